@@ -1,0 +1,342 @@
+//! IEEE 754 operations on bit patterns: nearest-even, denormals kept.
+//!
+//! An operation whose result is a NaN gives the one canonical NaN. Whoever needs another pattern
+//! says so with [`FloatOp::WithNan`], which keeps NaN freedom out of the arithmetic.
+
+pub(crate) mod circuit;
+pub(crate) mod host;
+pub(crate) mod soft;
+
+use crate::{Word, ones};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    Down,
+    Up,
+    TowardZero,
+    NearestEven,
+}
+
+/// The format beside an operation is that of its float operands, or of the result of `FromInt`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Mul,
+    Div,
+    Fma,
+    Sqrt,
+    /// To a whole number.
+    Round(Rounding),
+    Convert(Format),
+    ConvertTowardZero(Format),
+    FromInt { signed: bool },
+    /// Truncates and saturates; a NaN gives 0.
+    ToInt { signed: bool, width: u8 },
+    /// Times two to the power of a signed 32-bit value.
+    Scale,
+    /// Ignores one NaN operand and orders -0 below +0, as does `Max`.
+    Min,
+    Max,
+    Less,
+    Equal,
+    IsNan,
+    /// The first operand unless it is a NaN; then the second with its exponent set, and its quiet
+    /// bit too if it would otherwise be an infinity.
+    WithNan,
+}
+
+impl FloatOp {
+    pub fn arity(self) -> usize {
+        use FloatOp::*;
+        match self {
+            Fma => 3,
+            Add | Mul | Div | Scale | Min | Max | Less | Equal | WithNan => 2,
+            Sqrt | Round(_) | Convert(_) | ConvertTowardZero(_) | FromInt { .. } | ToInt { .. } | IsNan => 1,
+        }
+    }
+
+    pub fn result_width(self, format: Format) -> u32 {
+        match self {
+            FloatOp::Convert(to) | FloatOp::ConvertTowardZero(to) => to.width(),
+            FloatOp::ToInt { width, .. } => width.into(),
+            FloatOp::Less | FloatOp::Equal | FloatOp::IsNan => 1,
+            _ => format.width(),
+        }
+    }
+}
+
+impl Format {
+    pub const ALL: [Format; 4] = [Format::F16, Format::Bf16, Format::F32, Format::F64];
+
+    #[inline(always)]
+    pub const fn width(self) -> u32 {
+        match self {
+            Format::F16 | Format::Bf16 => 16,
+            Format::F32 => 32,
+            Format::F64 => 64,
+        }
+    }
+
+    #[inline(always)]
+    pub const fn fraction_width(self) -> u32 {
+        match self {
+            Format::F16 => 10,
+            Format::Bf16 => 7,
+            Format::F32 => 23,
+            Format::F64 => 52,
+        }
+    }
+
+    #[inline(always)]
+    pub const fn exponent_width(self) -> u32 {
+        self.width() - 1 - self.fraction_width()
+    }
+
+    #[inline(always)]
+    pub const fn bias(self) -> i128 {
+        ones(self.exponent_width() - 1) as i128
+    }
+
+    #[inline(always)]
+    pub const fn infinity(self) -> u128 {
+        ones(self.exponent_width()) << self.fraction_width()
+    }
+
+    #[inline(always)]
+    pub const fn quiet_bit(self) -> u128 {
+        1 << (self.fraction_width() - 1)
+    }
+
+    #[inline(always)]
+    pub const fn nan(self) -> u128 {
+        self.infinity() | self.quiet_bit()
+    }
+
+    /// Two to the power of `exponent`, which must give a normal number.
+    #[inline(always)]
+    pub const fn power_of_two(self, exponent: i128) -> u128 {
+        ((self.bias() + exponent) as u128) << self.fraction_width()
+    }
+
+    /// The pattern nearest to a host value.
+    pub fn encode(self, value: f64) -> u128 {
+        Format::F64.of(crate::Bv::new(64, value.to_bits().into())).convert(self).bits.bits()
+    }
+
+    #[inline(always)]
+    pub fn of<W: Word>(self, bits: W) -> Float<W> {
+        Float { bits, format: self }
+    }
+
+    #[inline(always)]
+    pub fn from_int<W: Word>(self, value: W, signed: bool) -> Float<W> {
+        self.of(W::float(FloatOp::FromInt { signed }, self, [value; 3]))
+    }
+}
+
+/// A word read as a float.
+#[derive(Clone, Copy, Debug)]
+pub struct Float<W> {
+    pub bits: W,
+    pub format: Format,
+}
+
+macro_rules! float_methods {
+    ($($name:ident $op:ident),*) => {$(
+        #[inline(always)]
+        pub fn $name(self, other: Self) -> Self {
+            self.format.of(self.run(FloatOp::$op, other.bits))
+        }
+    )*};
+}
+
+impl<W: Word> Float<W> {
+    float_methods!(plus Add, times Mul, over Div, min Min, max Max, with_nan WithNan);
+
+    #[inline(always)]
+    pub fn run(self, op: FloatOp, second: W) -> W {
+        W::float(op, self.format, [self.bits, second, second])
+    }
+
+    /// The float with these bits, in the format and domain of `self`.
+    #[inline(always)]
+    pub fn pattern(self, bits: u128) -> Self {
+        self.format.of(self.bits.constant(self.format.width(), bits))
+    }
+
+    /// `self` where `condition` is clear, else `other`.
+    #[inline(always)]
+    pub fn unless(self, condition: W, other: Self) -> Self {
+        self.format.of(condition.select(other.bits, self.bits))
+    }
+
+    #[inline(always)]
+    pub fn fma(self, factor: Self, addend: Self) -> Self {
+        self.format.of(W::float(FloatOp::Fma, self.format, [self.bits, factor.bits, addend.bits]))
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        self.format.of(self.run(FloatOp::Sqrt, self.bits))
+    }
+
+    #[inline(always)]
+    pub fn round(self, rounding: Rounding) -> Self {
+        self.format.of(self.run(FloatOp::Round(rounding), self.bits))
+    }
+
+    #[inline(always)]
+    pub fn convert(self, to: Format) -> Self {
+        to.of(self.run(FloatOp::Convert(to), self.bits))
+    }
+
+    #[inline(always)]
+    pub fn scale(self, exponent: W) -> Self {
+        self.format.of(self.run(FloatOp::Scale, exponent))
+    }
+
+    #[inline(always)]
+    pub fn to_int(self, width: u32, signed: bool) -> W {
+        self.run(FloatOp::ToInt { signed, width: width as u8 }, self.bits)
+    }
+
+    #[inline(always)]
+    pub fn less(self, other: Self) -> W {
+        self.run(FloatOp::Less, other.bits)
+    }
+
+    #[inline(always)]
+    pub fn equals(self, other: Self) -> W {
+        self.run(FloatOp::Equal, other.bits)
+    }
+
+    #[inline(always)]
+    pub fn is_nan(self) -> W {
+        self.run(FloatOp::IsNan, self.bits)
+    }
+
+    /// Whether one of the relations in `accepted` holds: less (1), equal (2), greater (4), unordered (8).
+    #[inline(always)]
+    pub fn compare(self, other: Self, accepted: u8) -> W {
+        // One spelling for a predicate and its negation, so that both become the same term.
+        let negate = accepted & 8 != 0;
+        let ordered = if negate { !accepted } else { accepted } & 7;
+        let wanted = |relation: u8| self.bits.truth(ordered & relation != 0);
+        let some = wanted(1) & self.less(other) | wanted(4) & other.less(self) | wanted(2) & self.equals(other);
+        self.bits.truth(ordered == 7).select(!(self.is_nan() | other.is_nan()), some) ^ self.bits.truth(negate)
+    }
+
+    #[inline(always)]
+    pub fn sign(self) -> W {
+        self.bits.sign()
+    }
+
+    #[inline(always)]
+    pub fn magnitude(self) -> W {
+        self.bits.low(self.format.width() - 1)
+    }
+
+    #[inline(always)]
+    pub fn exponent(self) -> W {
+        self.bits.field(self.format.fraction_width(), self.format.exponent_width())
+    }
+
+    #[inline(always)]
+    pub fn fraction(self) -> W {
+        self.bits.low(self.format.fraction_width())
+    }
+
+    #[inline(always)]
+    pub fn with_sign(self, sign: W) -> Self {
+        self.format.of(sign.concat(self.magnitude()))
+    }
+
+    #[inline(always)]
+    pub fn negated(self) -> Self {
+        self.format.of(self.bits ^ self.bits.signed_min())
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        self.with_sign(self.bits.truth(false))
+    }
+
+    #[inline(always)]
+    pub fn is_zero(self) -> W {
+        self.magnitude().is_zero()
+    }
+
+    #[inline(always)]
+    pub fn is_infinite(self) -> W {
+        self.abs().equals(self.pattern(self.format.infinity()))
+    }
+
+    #[inline(always)]
+    pub fn is_signalling(self) -> W {
+        self.is_nan() & !self.fraction().sign()
+    }
+
+    #[inline(always)]
+    pub fn is_denormal(self) -> W {
+        self.exponent().is_zero() & !self.fraction().is_zero()
+    }
+
+    /// With the quiet bit set, which is meant for a NaN.
+    #[inline(always)]
+    pub fn quieted(self) -> Self {
+        self.format.of(self.bits | self.pattern(self.format.quiet_bit()).bits)
+    }
+
+    /// A denormal becomes the zero of its sign.
+    #[inline(always)]
+    pub fn flushed(self) -> Self {
+        self.unless(self.exponent().is_zero(), self.pattern(0).with_sign(self.sign()))
+    }
+
+    /// Whether the class is among `classes`, with the ten bits of `llvm.is.fpclass` and `v_cmp_class`.
+    #[inline(always)]
+    pub fn is_in_class(self, classes: W) -> W {
+        let (special, tiny, whole) = (self.exponent().is(-1), self.exponent().is_zero(), self.fraction().is_zero());
+        let sign = self.sign();
+        let infinite = sign.select(classes.bit(2), classes.bit(9));
+        let normal = sign.select(classes.bit(3), classes.bit(8));
+        let denormal = sign.select(classes.bit(4), classes.bit(7));
+        let zero = sign.select(classes.bit(5), classes.bit(6));
+        let nan = self.fraction().sign().select(classes.bit(1), classes.bit(0));
+        special.select(whole.select(infinite, nan), tiny.select(whole.select(zero, denormal), normal))
+    }
+
+    /// `self`, with a NaN spelled as `wanted` if that payload is an operand's, quieted or not, and
+    /// otherwise as the quiet NaN without payload. The sign of the NaN is that of `wanted`.
+    pub fn propagating_nan(self, wanted: Self, operands: &[Self]) -> Self {
+        let (payload, width) = (wanted.fraction(), self.format.fraction_width());
+        let inherited = operands.iter().fold(payload.truth(false), |inherited, operand| {
+            let own = operand.fraction();
+            let aligned = match width.checked_sub(own.width()) {
+                Some(0) | None => own.high(width),
+                Some(padding) => own.concat(own.constant(padding, 0)),
+            };
+            let same = payload.low(width - 1).equals(aligned.low(width - 1)) & (payload.sign() | !aligned.sign());
+            inherited | operand.is_nan() & same
+        });
+        self.with_nan(self.pattern(self.format.nan()).with_sign(wanted.sign()).unless(inherited, wanted))
+    }
+
+    /// A fraction of magnitude in [0.5, 1) and a 32-bit exponent, for a finite value that is not zero.
+    #[inline(always)]
+    pub fn frexp(self) -> (Self, W) {
+        let (exponent, significand) = circuit::normalised(self);
+        let width = self.format.fraction_width();
+        let fraction = significand.field(significand.width() - 1 - width, width);
+        let half = self.pattern(self.format.power_of_two(-1)).with_sign(self.sign());
+        (self.format.of(half.bits.with_field(0, fraction)), exponent + exponent.of(1))
+    }
+}

@@ -1,0 +1,190 @@
+//! The store of hash-consed terms: equal terms of one pool are the same node.
+
+use crate::{Bv, Known, Op, Term, Word, simplify};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::cell::{Ref, RefCell};
+
+/// How much a pool rewrites as it builds. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Nothing: for exports, and to test the rewrites against.
+    Verbatim,
+    /// Only operations on constants are computed.
+    Constant,
+    /// Identities are removed, but masks and shifts stay: what instruction patterns match.
+    Folded,
+    /// Masks, constant shifts and extensions become fields and concatenations.
+    Canonical,
+    /// Fields move through operations and sums are sorted, so that most proofs end in one term.
+    Algebraic,
+}
+
+/// Who picks a variable's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// An argument or memory: a proof holds for all its values.
+    Input,
+    /// Left over in the machine, such as undefined upper bits: a proof holds for all its values.
+    Leftover,
+    /// A freedom of the IR (`undef`, NaN bits): one fitting value is enough.
+    Choice,
+    /// Hardware behaviour without evidence: a proof holds for all its values, and so must a refutation.
+    Unconstrained,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub role: Role,
+    /// Whether the lanes of a wave may see different values.
+    pub per_lane: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Shape {
+    pub op: Op,
+    pub width: u8,
+    pub arity: u8,
+    pub operands: [u32; 3],
+}
+
+pub(crate) struct Node {
+    pub shape: Shape,
+    pub known: Known,
+    pub sign_bits: u8,
+    pub per_lane: bool,
+}
+
+#[derive(Default)]
+struct Tables {
+    nodes: Vec<Node>,
+    variables: Vec<Variable>,
+    constants: FxHashMap<Bv, u32>,
+    interned: FxHashMap<Shape, u32>,
+    /// What each requested shape became, rewritten or not.
+    built: FxHashMap<Shape, u32>,
+}
+
+pub struct Pool {
+    level: Level,
+    tables: RefCell<Tables>,
+}
+
+impl Pool {
+    pub fn new(level: Level) -> Self {
+        Self { level, tables: RefCell::default() }
+    }
+
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    pub fn constant(&self, width: u32, bits: u128) -> Term<'_> {
+        let value = Bv::new(width, bits);
+        if let Some(&id) = self.tables.borrow().constants.get(&value) {
+            return Term { pool: self, id };
+        }
+        let term = self.leaf(Op::Constant, Known::exactly(value), false);
+        self.tables.borrow_mut().constants.insert(value, term.id);
+        term
+    }
+
+    pub fn truth(&self, value: bool) -> Term<'_> {
+        self.constant(1, value.into())
+    }
+
+    /// A new variable that is the same in every lane. The name is only for people.
+    pub fn variable(&self, name: impl Into<String>, width: u32, role: Role) -> Term<'_> {
+        self.declare(Variable { name: name.into(), role, per_lane: false }, width)
+    }
+
+    /// A new variable that may differ between the lanes of a wave.
+    pub fn lane_variable(&self, name: impl Into<String>, width: u32, role: Role) -> Term<'_> {
+        self.declare(Variable { name: name.into(), role, per_lane: true }, width)
+    }
+
+    pub fn declare(&self, variable: Variable, width: u32) -> Term<'_> {
+        let (index, per_lane) = (self.tables.borrow().variables.len() as u32, variable.per_lane);
+        self.tables.borrow_mut().variables.push(variable);
+        self.leaf(Op::Variable(index), Known::anything(width), per_lane)
+    }
+
+    pub(crate) fn node(&self, id: u32) -> Ref<'_, Node> {
+        Ref::map(self.tables.borrow(), |tables| &tables.nodes[id as usize])
+    }
+
+    pub(crate) fn variable_at(&self, index: u32) -> Variable {
+        self.tables.borrow().variables[index as usize].clone()
+    }
+
+    fn leaf(&self, op: Op, known: Known, per_lane: bool) -> Term<'_> {
+        let shape = Shape { op, width: known.width() as u8, arity: 0, operands: [0; 3] };
+        self.push(Node { shape, known, sign_bits: known_sign_bits(known) as u8, per_lane })
+    }
+
+    fn push(&self, node: Node) -> Term<'_> {
+        let mut tables = self.tables.borrow_mut();
+        tables.nodes.push(node);
+        Term { pool: self, id: tables.nodes.len() as u32 - 1 }
+    }
+
+    pub(crate) fn build<'p>(&'p self, op: Op, width: u32, operands: &[Term<'p>]) -> Term<'p> {
+        let shape = Shape::new(op, width, operands);
+        if let Some(&id) = self.tables.borrow().built.get(&shape) {
+            return Term { pool: self, id };
+        }
+        let term = self.rewritten(op, width, operands).unwrap_or_else(|| self.verbatim(op, width, operands));
+        self.tables.borrow_mut().built.insert(shape, term.id);
+        term
+    }
+
+    fn rewritten<'p>(&'p self, op: Op, width: u32, operands: &[Term<'p>]) -> Option<Term<'p>> {
+        let values: Option<SmallVec<[Bv; 3]>> = operands.iter().map(|operand| operand.value()).collect();
+        match values {
+            Some(values) if self.level >= Level::Constant => {
+                Some(self.constant(width, Bv::apply(op, width, &values).bits()))
+            }
+            _ if self.level >= Level::Folded => match known_result(op, width, operands).value() {
+                Some(value) => Some(self.constant(width, value.bits())),
+                None => simplify::rewrite(op, width, operands),
+            },
+            _ => None,
+        }
+    }
+
+    /// The node of exactly this shape, unless its value is known.
+    pub(crate) fn verbatim<'p>(&'p self, op: Op, width: u32, operands: &[Term<'p>]) -> Term<'p> {
+        let shape = Shape::new(op, width, operands);
+        if let Some(&id) = self.tables.borrow().interned.get(&shape) {
+            return Term { pool: self, id };
+        }
+        let (mut known, mut sign_bits) = (Known::anything(width), 1);
+        if self.level >= Level::Folded {
+            known = known_result(op, width, operands);
+            if let Some(value) = known.value() {
+                return self.constant(width, value.bits());
+            }
+            sign_bits = simplify::sign_bits(op, width, operands).max(known_sign_bits(known));
+        }
+        let per_lane = operands.iter().any(|operand| operand.is_per_lane());
+        let term = self.push(Node { shape, known, sign_bits: sign_bits as u8, per_lane });
+        self.tables.borrow_mut().interned.insert(shape, term.id);
+        term
+    }
+}
+
+impl Shape {
+    fn new(op: Op, width: u32, operands: &[Term]) -> Self {
+        let id = |index: usize| operands.get(index).map_or(0, |operand| operand.id);
+        Self { op, width: width as u8, arity: operands.len() as u8, operands: [id(0), id(1), id(2)] }
+    }
+}
+
+fn known_result(op: Op, width: u32, operands: &[Term]) -> Known {
+    Known::apply(op, width, &operands.iter().map(|operand| operand.known()).collect::<SmallVec<[Known; 3]>>())
+}
+
+fn known_sign_bits(known: Known) -> u32 {
+    known.leading_zeros().max((!known).leading_zeros()).max(1)
+}

@@ -1,0 +1,58 @@
+//! Rewrites of float operations. Most remove NaN patterns that the operation cannot see.
+
+use crate::{FloatOp, Format, Level, Op, Rounding, Term, Ternary, Word};
+
+pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) -> Option<Term<'p>> {
+    let a = operands[0];
+    if a.pool.level() < Level::Canonical {
+        return None;
+    }
+    let floats = match op {
+        FloatOp::FromInt { .. } => 0,
+        FloatOp::Scale | FloatOp::WithNan => 1,
+        _ => operands.len(),
+    };
+    let mut plain = operands.to_vec();
+    plain[..floats].iter_mut().for_each(|operand| *operand = without_nan_bits(*operand, format, 4));
+    if plain != operands {
+        return Some(Term::apply(Op::Float(op, format), op.result_width(format), &plain));
+    }
+    let is = |inner: FloatOp| a.op() == Op::Float(inner, format);
+    let whole = matches!(a.op(), Op::Float(FloatOp::Round(_) | FloatOp::FromInt { .. }, inner) if inner == format);
+    match op {
+        FloatOp::IsNan if never_nan(a, format) => Some(a.truth(false)),
+        FloatOp::IsNan if matches!(a.op(), Op::Float(FloatOp::Round(_), inner) if inner == format) => {
+            Some(format.of(a.operand(0)).is_nan())
+        }
+        FloatOp::WithNan if never_nan(a, format) => Some(a),
+        FloatOp::Round(_) if whole => Some(a),
+        FloatOp::ToInt { .. } if is(FloatOp::Round(Rounding::TowardZero)) => Some(format.of(a.operand(0)).run(op, a)),
+        FloatOp::Less if a == operands[1] => Some(a.truth(false)),
+        FloatOp::Equal if a == operands[1] => Some(!format.of(a).is_nan()),
+        _ => None,
+    }
+}
+
+fn never_nan(a: Term, format: Format) -> bool {
+    format.of(a.known()).is_nan().most() == 0
+        || matches!(a.op(), Op::Float(FloatOp::FromInt { .. }, inner) if inner == format)
+}
+
+/// A term that equals `a`, except that it may be another NaN where `a` is one.
+fn without_nan_bits(a: Term, format: Format, depth: u32) -> Term {
+    let inner = |term| without_nan_bits(term, format, depth - 1);
+    match a.op() {
+        Op::Float(FloatOp::WithNan, own) if own == format => a.operand(0),
+        _ if depth == 0 => a,
+        Op::Ternary(Ternary::Select) => a.operand(0).select(inner(a.operand(1)), inner(a.operand(2))),
+        Op::Concat if a.operand(0).width() == 1 => {
+            let (sign, (source, low)) = (a.operand(0), a.operand(1).as_field());
+            if low != 0 || source.op() != Op::Float(FloatOp::WithNan, format) {
+                return a;
+            }
+            let plain = format.of(source.operand(0));
+            if sign == !source.sign() { plain.negated().bits } else { plain.with_sign(sign).bits }
+        }
+        _ => a,
+    }
+}

@@ -1,0 +1,237 @@
+//! A handle to a node of a [`Pool`]: the symbolic domain.
+
+use crate::word::word_operators;
+use crate::{Binary, Bv, FloatOp, Format, Known, Op, Pool, Role, Ternary, Unary, Variable, Word};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+/// Terms compare by identity, and order by age: operands come before their users.
+#[derive(Clone, Copy)]
+pub struct Term<'p> {
+    pub(crate) pool: &'p Pool,
+    pub(crate) id: u32,
+}
+
+impl<'p> Term<'p> {
+    pub fn pool(self) -> &'p Pool {
+        self.pool
+    }
+
+    /// A number that no other term of the pool has.
+    pub fn index(self) -> usize {
+        self.id as usize
+    }
+
+    pub fn op(self) -> Op {
+        self.pool.node(self.id).shape.op
+    }
+
+    pub fn operands(self) -> SmallVec<[Term<'p>; 3]> {
+        let shape = self.pool.node(self.id).shape;
+        shape.operands[..shape.arity.into()].iter().map(|&id| Term { pool: self.pool, id }).collect()
+    }
+
+    pub fn operand(self, index: usize) -> Term<'p> {
+        Term { pool: self.pool, id: self.pool.node(self.id).shape.operands[index] }
+    }
+
+    /// The operands, if this is the given binary operation.
+    pub fn as_binary(self, op: Binary) -> Option<(Term<'p>, Term<'p>)> {
+        (self.op() == Op::Binary(op)).then(|| (self.operand(0), self.operand(1)))
+    }
+
+    pub fn value(self) -> Option<Bv> {
+        self.known().value()
+    }
+
+    pub fn is_constant(self, value: i128) -> bool {
+        self.value().is_some_and(|own| own == own.of(value))
+    }
+
+    pub fn variable(self) -> Option<Variable> {
+        match self.op() {
+            Op::Variable(index) => Some(self.pool.variable_at(index)),
+            _ => None,
+        }
+    }
+
+    pub fn has_role(self, role: Role) -> bool {
+        self.variable().is_some_and(|variable| variable.role == role)
+    }
+
+    pub fn known(self) -> Known {
+        self.pool.node(self.id).known
+    }
+
+    /// How many of the top bits are known to be equal; at least one.
+    pub fn sign_bits(self) -> u32 {
+        self.pool.node(self.id).sign_bits.into()
+    }
+
+    /// Whether it reads a variable that may differ between lanes.
+    pub fn is_per_lane(self) -> bool {
+        self.pool.node(self.id).per_lane
+    }
+
+    /// The parts of a concatenation, lowest first; any other term is its own only part.
+    pub fn pieces(self) -> Vec<Term<'p>> {
+        let (mut pieces, mut pending) = (Vec::new(), SmallVec::<[Term; 8]>::from_elem(self, 1));
+        while let Some(term) = pending.pop() {
+            if term.op() == Op::Concat { pending.extend(term.operands()) } else { pieces.push(term) }
+        }
+        pieces
+    }
+
+    /// The term that this is a field of, and where the field starts.
+    pub fn as_field(self) -> (Term<'p>, u32) {
+        match self.op() {
+            Op::Extract(low) => (self.operand(0), low.into()),
+            _ => (self, 0),
+        }
+    }
+
+    /// Every term that the roots are built from, operands first.
+    pub fn reachable(roots: &[Term<'p>]) -> Vec<Term<'p>> {
+        let (mut seen, mut pending) = (FxHashSet::default(), roots.to_vec());
+        while let Some(term) = pending.pop() {
+            if seen.insert(term) {
+                pending.extend(term.operands());
+            }
+        }
+        let mut terms: Vec<_> = seen.into_iter().collect();
+        terms.sort_unstable();
+        terms
+    }
+
+    pub fn variables(roots: &[Term<'p>]) -> Vec<Term<'p>> {
+        Self::reachable(roots).into_iter().filter(|term| matches!(term.op(), Op::Variable(_))).collect()
+    }
+
+    /// Computes the roots bottom-up: `step` gets each term with the results for its operands.
+    pub fn fold<T: Clone>(roots: &[Term<'p>], mut step: impl FnMut(Term<'p>, &[T]) -> T) -> Vec<T> {
+        let mut done = FxHashMap::<Term, T>::default();
+        for term in Self::reachable(roots) {
+            let operands: SmallVec<[T; 3]> = term.operands().iter().map(|operand| done[operand].clone()).collect();
+            done.insert(term, step(term, &operands));
+        }
+        roots.iter().map(|root| done[root].clone()).collect()
+    }
+
+    /// Computes the roots in the domain of `like`. `given` supplies every variable, and may
+    /// replace any other term.
+    pub fn translate<W: Word>(roots: &[Term<'p>], like: W, mut given: impl FnMut(Term<'p>) -> Option<W>) -> Vec<W> {
+        Self::fold(roots, |term, operands| match (given(term), term.value()) {
+            (Some(value), _) => value,
+            (None, Some(value)) => like.constant(value.width(), value.bits()),
+            (None, None) => W::apply(term.op(), term.width(), operands),
+        })
+    }
+
+    /// Rebuilds the roots with some terms replaced.
+    pub fn substitute(roots: &[Term<'p>], replacements: &FxHashMap<Term<'p>, Term<'p>>) -> Vec<Term<'p>> {
+        let Some(&like) = roots.first() else { return Vec::new() };
+        let kept = |term: Term<'p>| matches!(term.op(), Op::Variable(_)).then_some(term);
+        Self::translate(roots, like, |term| replacements.get(&term).copied().or(kept(term)))
+    }
+
+    /// The values of the roots, given those of the variables.
+    pub fn evaluate(roots: &[Term<'p>], mut variable: impl FnMut(Term<'p>) -> u128) -> Vec<Bv> {
+        Self::translate(roots, Bv::new(1, 0), |term| {
+            matches!(term.op(), Op::Variable(_)).then(|| Bv::new(term.width(), variable(term)))
+        })
+    }
+}
+
+impl Word for Term<'_> {
+    fn width(self) -> u32 {
+        self.pool.node(self.id).shape.width.into()
+    }
+
+    fn constant(self, width: u32, bits: u128) -> Self {
+        self.pool.constant(width, bits)
+    }
+
+    fn unary(self, op: Unary) -> Self {
+        self.pool.build(Op::Unary(op), self.width(), &[self])
+    }
+
+    fn binary(self, op: Binary, other: Self) -> Self {
+        assert_eq!(self.width(), other.width(), "the operands of {op:?} differ in width");
+        self.pool.build(Op::Binary(op), if op.is_comparison() { 1 } else { self.width() }, &[self, other])
+    }
+
+    fn ternary(self, op: Ternary, second: Self, third: Self) -> Self {
+        let first = if op == Ternary::Select { 1 } else { third.width() };
+        assert_eq!((self.width(), second.width()), (first, third.width()), "the operands of {op:?} differ in width");
+        self.pool.build(Op::Ternary(op), third.width(), &[self, second, third])
+    }
+
+    fn field(self, low: u32, width: u32) -> Self {
+        assert!(width > 0 && low + width <= self.width(), "a field lies outside its term");
+        if width == self.width() { self } else { self.pool.build(Op::Extract(low as u8), width, &[self]) }
+    }
+
+    fn concat(self, low: Self) -> Self {
+        assert!(self.width() + low.width() <= crate::MAX_WIDTH, "a term is too wide");
+        self.pool.build(Op::Concat, self.width() + low.width(), &[self, low])
+    }
+
+    fn sext(self, width: u32) -> Self {
+        assert!(width >= self.width(), "an extension narrows");
+        if width == self.width() { self } else { self.pool.build(Op::SignExtend, width, &[self]) }
+    }
+
+    fn float(op: FloatOp, format: Format, operands: [Self; 3]) -> Self {
+        operands[0].pool.build(Op::Float(op, format), op.result_width(format), &operands[..op.arity()])
+    }
+}
+
+word_operators!(Term<'_>);
+
+impl PartialEq for Term<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Term<'_> {}
+
+impl PartialOrd for Term<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Term<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.id.cmp(&other.id)
+    }
+}
+
+impl Hash for Term<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+/// Prints to the depth given as the precision, six by default, since shared terms multiply.
+impl fmt::Debug for Term<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let depth = out.precision().unwrap_or(6);
+        match (self.value(), self.variable()) {
+            (Some(value), _) => write!(out, "{value:?}"),
+            (_, Some(variable)) => write!(out, "{}", variable.name),
+            _ if depth == 0 => write!(out, "t{}", self.id),
+            _ => {
+                write!(out, "({:?}:{}", self.op(), self.width())?;
+                for operand in self.operands() {
+                    write!(out, " {operand:.0$?}", depth - 1)?;
+                }
+                write!(out, ")")
+            }
+        }
+    }
+}

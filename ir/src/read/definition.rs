@@ -1,0 +1,155 @@
+//! Reads the header and the one block of a `define`.
+
+use super::cursor::{Cursor, Parsed};
+use super::lexer::{Kind, Token};
+use super::{Context, instruction, types};
+use crate::function::{Operand, Source};
+use crate::{Convention, Function, Parameter, Type};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// The values that a body has defined so far.
+pub(super) struct Scope<'c, 't> {
+    pub context: &'c Context<'t>,
+    indices: FxHashMap<Cow<'t, str>, usize>,
+    types: Vec<Type>,
+    used: Vec<bool>,
+    next_number: u64,
+}
+
+impl<'t> Scope<'_, 't> {
+    /// Gives the name, which LLVM makes a number where there is none.
+    fn define(&mut self, name: Option<Token<'t>>, ty: Type) -> Parsed<Cow<'t, str>> {
+        let text = name.map_or_else(|| Cow::Owned(self.next_number.to_string()), |name| Cow::Borrowed(name.text));
+        if ty != Type::Void {
+            self.count_past(&text);
+            if let (Some(_), Some(name)) = (self.indices.insert(text.clone(), self.types.len()), name) {
+                return Err(name.place.invalid(format!("%{text} is defined twice")));
+            }
+        }
+        self.types.push(ty);
+        self.used.push(false);
+        Ok(text)
+    }
+
+    fn count_past(&mut self, name: &str) {
+        self.next_number = name.parse().map_or(self.next_number, |number: u64| number.saturating_add(1));
+    }
+
+    pub fn operand(&mut self, cursor: &mut Cursor, ty: Type) -> Parsed<Operand> {
+        let Some(name) = cursor.eat_kind(Kind::Local) else {
+            return Ok(Operand { source: Source::Constant(self.context.constant(cursor, &ty)?), ty });
+        };
+        let &index = self.indices.get(name.text).ok_or_else(|| name.place.invalid(format!("%{} is not defined", name.text)))?;
+        if self.types[index] != ty {
+            return Err(name.place.invalid(format!("%{} has type {}, not {ty}", name.text, self.types[index])));
+        }
+        self.used[index] = true;
+        Ok(Operand { ty, source: Source::Value(index) })
+    }
+
+    pub fn typed_operand(&mut self, cursor: &mut Cursor) -> Parsed<Operand> {
+        let ty = self.context.value_type(cursor)?;
+        self.context.value_attributes(cursor)?;
+        self.operand(cursor, ty)
+    }
+}
+
+pub(super) fn read<'t>(mut cursor: Cursor<'_, 't>, context: &Context<'t>) -> Parsed<Function> {
+    let place = cursor.next().place;
+    let convention = convention(cursor)?;
+    let result_attributes = context.value_attributes(&mut cursor)?;
+    let result = context.value_type(&mut cursor)?;
+    let name = cursor.eat_kind(Kind::Global).ok_or_else(|| cursor.expected("the function's name"))?.unescaped();
+    let mut scope = Scope { context, indices: FxHashMap::default(), types: Vec::new(), used: Vec::new(), next_number: 0 };
+    cursor.expect("(")?;
+    let parameters = cursor.list(")", |cursor| {
+        if cursor.eat("...") {
+            return Err(place.unsupported("variadic arguments"));
+        }
+        let (ty, attributes) = (context.value_type(cursor)?, context.value_attributes(cursor)?);
+        let name = scope.define(cursor.eat_kind(Kind::Local), ty.clone())?.into_owned();
+        Ok(Parameter { name, ty, attributes, used: false })
+    })?;
+    let mut function = Function {
+        name,
+        place,
+        convention,
+        parameters,
+        result,
+        result_attributes,
+        attributes: BTreeMap::new(),
+        required_group_size: None,
+        body: Vec::new(),
+        returned: None,
+    };
+    while !cursor.eat("{") {
+        if cursor.at_end() {
+            return Err(cursor.expected("`{`"));
+        }
+        let Some(key) = cursor.eat_kind(Kind::Metadata) else {
+            context.function_attribute(&mut cursor, &mut function.attributes);
+            continue;
+        };
+        if let ("reqd_work_group_size", &[x, y, z]) = (key.text, context.metadata_integers(&mut cursor).as_slice()) {
+            function.required_group_size = Some([x, y, z].map(|size| size.clamp(1, 1024) as u32));
+        }
+    }
+    body(&mut cursor, &mut scope, &mut function)?;
+    function.parameters.iter_mut().zip(scope.used).for_each(|(parameter, used)| parameter.used = used);
+    Ok(function)
+}
+
+fn convention(mut cursor: Cursor) -> Parsed<Convention> {
+    while !types::starts_type(cursor.peek()) && !cursor.at_end() {
+        let token = cursor.peek();
+        match token.text {
+            "amdgpu_kernel" | "spir_kernel" => return Ok(Convention::Kernel),
+            "amdgpu_ps" => return Ok(Convention::PixelShader),
+            "amdgpu_vs" | "amdgpu_gs" | "amdgpu_cs" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_ls" => return Ok(Convention::Shader),
+            "amdgpu_gfx" => return Ok(Convention::Graphics),
+            "ccc" | "fastcc" | "coldcc" => break,
+            other if other.ends_with("cc") || other.starts_with("cc") || other.starts_with("amdgpu_") => {
+                return Err(token.place.unsupported(format!("the calling convention {other}")));
+            }
+            _ => cursor.skip(),
+        }
+    }
+    Ok(Convention::Ordinary)
+}
+
+fn body<'t>(cursor: &mut Cursor<'_, 't>, scope: &mut Scope<'_, 't>, function: &mut Function) -> Parsed<()> {
+    match cursor.eat_kind(Kind::Label) {
+        Some(label) => scope.count_past(label.text),
+        None => scope.next_number = scope.next_number.saturating_add(1),
+    }
+    while !cursor.eat("ret") {
+        // A debug record, such as `#dbg_value(…)`.
+        if cursor.eat_kind(Kind::Group).is_some() {
+            cursor.skip();
+            continue;
+        }
+        let name = cursor.eat_kind(Kind::Local);
+        if name.is_some() {
+            cursor.expect("=")?;
+        }
+        if let Some(instruction) = instruction::read(cursor, scope)? {
+            scope.define(name, instruction.ty.clone())?;
+            function.body.push(instruction);
+        }
+    }
+    let (place, ty) = (cursor.place(), scope.context.value_type(cursor)?);
+    if ty != function.result {
+        return Err(place.invalid(format!("the function returns {}, not {ty}", function.result)));
+    }
+    function.returned = (ty != Type::Void).then(|| scope.operand(cursor, ty)).transpose()?;
+    while cursor.eat(",") {
+        cursor.next();
+        scope.context.metadata_integers(cursor);
+    }
+    match cursor.peek().kind {
+        Kind::Label => Err(cursor.place().unsupported("more than one basic block")),
+        _ => cursor.expect("}"),
+    }
+}

@@ -1,0 +1,150 @@
+//! IR types, and their layout under the AMDGPU data layout.
+
+use lanesmith_bits::Format;
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    Int(u32),
+    Float(Format),
+    /// With its address space.
+    Pointer(u32),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Type {
+    Void,
+    Scalar(Scalar),
+    Vector(u32, Scalar),
+    Array(u64, Box<Type>),
+    Struct { fields: Vec<Type>, packed: bool },
+}
+
+impl Scalar {
+    pub fn width(self) -> u32 {
+        match self {
+            Scalar::Int(width) => width,
+            Scalar::Float(format) => format.width(),
+            Scalar::Pointer(2 | 3 | 5 | 6) => 32,
+            Scalar::Pointer(_) => 64,
+        }
+    }
+
+    pub fn format(self) -> Option<Format> {
+        if let Scalar::Float(format) = self { Some(format) } else { None }
+    }
+}
+
+impl Type {
+    /// The type of a scalar, or of a vector's elements.
+    pub fn scalar(&self) -> Option<Scalar> {
+        if let Type::Scalar(scalar) | Type::Vector(_, scalar) = self { Some(*scalar) } else { None }
+    }
+
+    /// The same shape with other elements.
+    pub(crate) fn with_scalar(&self, scalar: Scalar) -> Type {
+        if let Type::Vector(count, _) = self { Type::Vector(*count, scalar) } else { Type::Scalar(scalar) }
+    }
+
+    /// How many scalars a value holds.
+    pub fn count(&self) -> usize {
+        match self {
+            Type::Void => 0,
+            Type::Scalar(_) => 1,
+            Type::Vector(count, _) => *count as usize,
+            Type::Array(count, element) => (*count as usize).saturating_mul(element.count()),
+            Type::Struct { fields, .. } => fields.iter().map(Type::count).fold(0, usize::saturating_add),
+        }
+    }
+
+    /// The scalars and vectors that make up the type, each with its byte offset in memory.
+    pub fn members(&self) -> Vec<(u64, &Type)> {
+        let count = match self {
+            Type::Void => 0,
+            Type::Scalar(_) | Type::Vector(..) => return vec![(0, self)],
+            Type::Array(count, element) => if element.count() == 0 { 0 } else { *count },
+            Type::Struct { fields, .. } => fields.len() as u64,
+        };
+        let children = (0..count).filter_map(|index| self.child(index));
+        children.flat_map(|(at, child)| child.members().into_iter().map(move |(inner, ty)| (at + inner, ty))).collect()
+    }
+
+    /// The type of each scalar of a value, in order.
+    pub fn scalars(&self) -> Vec<Scalar> {
+        self.members().into_iter().flat_map(|(_, member)| member.scalar().into_iter().cycle().take(member.count())).collect()
+    }
+
+    /// The byte offset and type of a field or array element.
+    pub(crate) fn child(&self, index: u64) -> Option<(u64, &Type)> {
+        match self {
+            Type::Array(count, element) if index < *count => Some((index.saturating_mul(element.size()), element)),
+            Type::Struct { fields, packed } => {
+                let field = fields.get(index as usize)?;
+                let start = |end: u64, field: &Type| round_up(end, if *packed { 1 } else { field.alignment() });
+                let end = fields[..index as usize].iter().fold(0, |end, ty| start(end, ty).saturating_add(ty.size()));
+                Some((start(end, field), field))
+            }
+            _ => None,
+        }
+    }
+
+    /// The bytes that a store writes.
+    pub fn store_size(&self) -> u64 {
+        match self {
+            Type::Void => 0,
+            Type::Scalar(scalar) | Type::Vector(_, scalar) => (self.count() as u64 * u64::from(scalar.width())).div_ceil(8),
+            Type::Array(count, element) => count.saturating_mul(element.size()),
+            Type::Struct { fields, .. } => {
+                let last = self.child((fields.len() as u64).wrapping_sub(1));
+                last.map_or(0, |(offset, field)| offset.saturating_add(field.size()))
+            }
+        }
+    }
+
+    /// The distance between neighbours in an array.
+    pub fn size(&self) -> u64 {
+        round_up(self.store_size(), self.alignment())
+    }
+
+    pub fn alignment(&self) -> u64 {
+        match self {
+            Type::Void | Type::Struct { packed: true, .. } => 1,
+            Type::Scalar(_) => self.store_size().next_power_of_two().min(8),
+            Type::Vector(..) => self.store_size().next_power_of_two(),
+            Type::Array(_, element) => element.alignment(),
+            Type::Struct { fields, .. } => fields.iter().map(Type::alignment).max().unwrap_or(1),
+        }
+    }
+}
+
+fn round_up(value: u64, multiple: u64) -> u64 {
+    value.checked_next_multiple_of(multiple).unwrap_or(u64::MAX)
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Scalar::Int(width) => write!(out, "i{width}"),
+            Scalar::Float(Format::F16) => write!(out, "half"),
+            Scalar::Float(Format::Bf16) => write!(out, "bfloat"),
+            Scalar::Float(Format::F32) => write!(out, "float"),
+            Scalar::Float(Format::F64) => write!(out, "double"),
+            Scalar::Pointer(0) => write!(out, "ptr"),
+            Scalar::Pointer(space) => write!(out, "ptr addrspace({space})"),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Type::Void => write!(out, "void"),
+            Type::Scalar(scalar) => write!(out, "{scalar}"),
+            Type::Vector(count, scalar) => write!(out, "<{count} x {scalar}>"),
+            Type::Array(count, element) => write!(out, "[{count} x {element}]"),
+            Type::Struct { fields, .. } => {
+                write!(out, "{{ {} }}", fields.iter().map(Type::to_string).collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
+}
