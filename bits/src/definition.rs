@@ -19,7 +19,8 @@ fn unary<W: Word>(op: Unary, a: W) -> Option<W> {
     let width = a.width();
     let count_width = (u32::BITS - width.leading_zeros()).min(width);
     let count = |value: u32| a.constant(count_width, value.into());
-    let first_set = |bit: &dyn Fn(u32) -> W| (0..width).rev().fold(count(width), |rest, i| bit(i).select(count(i), rest));
+    let first_set =
+        |bit: &dyn Fn(u32) -> W| (0..width).rev().fold(count(width), |rest, i| bit(i).select(count(i), rest));
     Some(match op {
         Unary::Not => return None,
         Unary::PopCount => population(a, count_width).zext(width),
@@ -65,7 +66,8 @@ fn funnel<W: Word>(op: Ternary, high: W, low: W, amount: W) -> W {
         return if op == Ternary::FunnelLeft { high } else { low };
     }
     let last = high.of((width - 1).into());
-    let amount = if width.is_power_of_two() { amount & last } else { amount.binary(Binary::URem, high.of(width.into())) };
+    let amount =
+        if width.is_power_of_two() { amount & last } else { amount.binary(Binary::URem, high.of(width.into())) };
     let (one, rest) = (high.of(1), last - amount);
     match op {
         Ternary::FunnelLeft => high.shl(amount) | low.lshr(one).lshr(rest),

@@ -110,6 +110,16 @@ impl Pool {
         self.leaf(Op::Variable(index), Known::anything(width), per_lane)
     }
 
+    /// A new variable that stands for a term of another pool, and of which as much is known.
+    /// Rewrites rely on that knowledge, so they hold only for the values that the term can take.
+    pub fn stand_in(&self, name: impl Into<String>, original: Term) -> Term<'_> {
+        let variable = Variable { name: name.into(), role: Role::Input, per_lane: original.is_per_lane() };
+        let term = self.declare(variable, original.width());
+        let node = &mut self.tables.borrow_mut().nodes[term.index()];
+        (node.known, node.sign_bits) = (original.known(), original.sign_bits() as u8);
+        term
+    }
+
     pub(crate) fn node(&self, id: u32) -> Ref<'_, Node> {
         Ref::map(self.tables.borrow(), |tables| &tables.nodes[id as usize])
     }

@@ -1,6 +1,8 @@
 //! Terms compiled for evaluation on many inputs at once.
 
-use crate::{Binary, Bv, FloatOp, Format, Kernel, Lane, Level, Op, Pool, Role, Simd, Term, Ternary, Unary, Word, define};
+use crate::{
+    Binary, Bv, FloatOp, Format, Kernel, Lane, Level, Op, Pool, Role, Simd, Term, Ternary, Unary, Word, define,
+};
 use rustc_hash::FxHashMap;
 
 /// How many inputs one run of a tape takes.

@@ -17,7 +17,8 @@ fn lanes_definitions_and_known_bits_agree_with_the_reference() {
                 assert_eq!(u128::from(Lane::apply(op, width, &lanes).bits()), expected.bits(), "{op:?} {values:?}");
             }
             assert_eq!(define(op, &values).unwrap_or(expected), expected, "{op:?} {values:?}");
-            let partly: Vec<_> = values.iter().map(|x| Known::new(x.width(), x.bits(), sampler.value(x.width()))).collect();
+            let partly: Vec<_> =
+                values.iter().map(|x| Known::new(x.width(), x.bits(), sampler.value(x.width()))).collect();
             assert!(Known::apply(op, width, &partly).allows(expected.bits()), "{op:?} {values:?} {partly:?}");
         }
     }
@@ -40,7 +41,8 @@ fn rewrites_and_tapes_keep_the_value_of_random_terms() {
             let rewritten =
                 Term::translate(&[term], pool.truth(true), |x| variables.binary_search(&x).ok().map(|i| copies[i]))[0];
             for lane in 0..12 {
-                let value = Term::evaluate(&[rewritten], |x| tape.input(copies.binary_search(&x).unwrap(), lane).bits())[0];
+                let value =
+                    Term::evaluate(&[rewritten], |x| tape.input(copies.binary_search(&x).unwrap(), lane).bits())[0];
                 assert_eq!(value, tape.output(0, lane), "seed {seed} at {level:?}:\n{term:.9?}\n{rewritten:.9?}");
                 assert!(rewritten.known().allows(value.bits()), "seed {seed}: wrong known bits");
                 let top = value.high(rewritten.sign_bits());

@@ -155,9 +155,19 @@ pub(crate) enum Operation {
     ExtractValue(usize),
     InsertValue(usize),
     /// The pointer, plus each index times its stride, plus an offset for the struct fields.
-    Address { strides: Vec<u64>, offset: u64 },
-    Load { volatile: bool, invariant: bool, alignment: u64 },
-    Store { volatile: bool, alignment: u64 },
+    Address {
+        strides: Vec<u64>,
+        offset: u64,
+    },
+    Load {
+        volatile: bool,
+        invariant: bool,
+        alignment: u64,
+    },
+    Store {
+        volatile: bool,
+        alignment: u64,
+    },
     /// Its name without `llvm.`, type suffixes included.
     Intrinsic(String),
 }
@@ -184,8 +194,12 @@ pub(crate) enum Cast {
     Resize,
     SignExtend,
     FloatResize,
-    FloatToInt { signed: bool },
-    IntToFloat { signed: bool },
+    FloatToInt {
+        signed: bool,
+    },
+    IntToFloat {
+        signed: bool,
+    },
     AddressSpace,
 }
 

@@ -62,7 +62,13 @@ impl Type {
         let count = match self {
             Type::Void => 0,
             Type::Scalar(_) | Type::Vector(..) => return vec![(0, self)],
-            Type::Array(count, element) => if element.count() == 0 { 0 } else { *count },
+            Type::Array(count, element) => {
+                if element.count() == 0 {
+                    0
+                } else {
+                    *count
+                }
+            }
             Type::Struct { fields, .. } => fields.len() as u64,
         };
         let children = (0..count).filter_map(|index| self.child(index));
@@ -71,7 +77,10 @@ impl Type {
 
     /// The type of each scalar of a value, in order.
     pub fn scalars(&self) -> Vec<Scalar> {
-        self.members().into_iter().flat_map(|(_, member)| member.scalar().into_iter().cycle().take(member.count())).collect()
+        self.members()
+            .into_iter()
+            .flat_map(|(_, member)| member.scalar().into_iter().cycle().take(member.count()))
+            .collect()
     }
 
     /// The byte offset and type of a field or array element.
@@ -92,7 +101,9 @@ impl Type {
     pub fn store_size(&self) -> u64 {
         match self {
             Type::Void => 0,
-            Type::Scalar(scalar) | Type::Vector(_, scalar) => (self.count() as u64 * u64::from(scalar.width())).div_ceil(8),
+            Type::Scalar(scalar) | Type::Vector(_, scalar) => {
+                (self.count() as u64 * u64::from(scalar.width())).div_ceil(8)
+            }
             Type::Array(count, element) => count.saturating_mul(element.size()),
             Type::Struct { fields, .. } => {
                 let last = self.child((fields.len() as u64).wrapping_sub(1));

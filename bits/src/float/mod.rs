@@ -37,9 +37,14 @@ pub enum FloatOp {
     Round(Rounding),
     Convert(Format),
     ConvertTowardZero(Format),
-    FromInt { signed: bool },
+    FromInt {
+        signed: bool,
+    },
     /// Truncates and saturates; a NaN gives 0.
-    ToInt { signed: bool, width: u8 },
+    ToInt {
+        signed: bool,
+        width: u8,
+    },
     /// Times two to the power of a signed 32-bit value.
     Scale,
     /// Ignores one NaN operand and orders -0 below +0, as does `Max`.

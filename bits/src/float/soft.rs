@@ -45,8 +45,8 @@ where
         FloatOp::Convert(to) => return convert(to, Round::NearestTiesToEven),
         FloatOp::ConvertTowardZero(to) => return convert(to, Round::TowardZero),
         FloatOp::ToInt { signed: true, width } => {
- return Bv::new(128, a.to_i128(128).value as u128).saturate(width.into(), true);
- }
+            return Bv::new(128, a.to_i128(128).value as u128).saturate(width.into(), true);
+        }
         FloatOp::ToInt { signed: false, width } => return Bv::new(width.into(), a.to_u128(width.into()).value),
         FloatOp::Less => return first.truth(a < b),
         FloatOp::Equal => return first.truth(a == b),

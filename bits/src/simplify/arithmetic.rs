@@ -54,7 +54,9 @@ fn extremum<'p>(op: Binary, a: Term<'p>, b: Term<'p>) -> Option<Term<'p>> {
     }
     let (narrow, sign_extended) = common_extension(a, b).filter(|_| a.pool.level() >= Level::Algebraic)?;
     let unsigned = if least { Binary::UMin } else { Binary::UMax };
-    Some(a.low(narrow).binary(if sign_extended { op } else { unsigned }, b.low(narrow)).extend(a.width(), sign_extended))
+    Some(
+        a.low(narrow).binary(if sign_extended { op } else { unsigned }, b.low(narrow)).extend(a.width(), sign_extended),
+    )
 }
 
 /// A product of extended values is the extension of a product just wide enough to hold it.

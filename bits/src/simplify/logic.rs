@@ -55,7 +55,8 @@ pub(super) fn bitwise<'p>(op: Binary, a: Term<'p>, b: Term<'p>) -> Option<Term<'
         }
     }
     // Splitting at a piece that is constant removes the operation there.
-    let holder = [a, b].into_iter().find(|term| term.op() == Op::Concat && term.pieces().iter().any(|p| p.value().is_some()))?;
+    let holder =
+        [a, b].into_iter().find(|term| term.op() == Op::Concat && term.pieces().iter().any(|p| p.value().is_some()))?;
     let split = holder.operand(1).width();
     let upper = a.width() - split;
     Some(a.high(upper).binary(op, b.high(upper)).concat(a.low(split).binary(op, b.low(split))))

@@ -108,7 +108,11 @@ fn join_fields<'p>(upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
 }
 
 fn repeated_bit(term: Term) -> (Term, u32) {
-    if term.op() == Op::SignExtend && term.operand(0).width() == 1 { (term.operand(0), term.width()) } else { (term, 1) }
+    if term.op() == Op::SignExtend && term.operand(0).width() == 1 {
+        (term.operand(0), term.width())
+    } else {
+        (term, 1)
+    }
 }
 
 /// Whether `upper` is copies of the top bit of `lower`.

@@ -15,12 +15,16 @@ pub fn every_operation(widths: &[u32]) -> Vec<(Op, Vec<u32>, u32)> {
         use FloatOp::*;
         let mut ops = vec![Add, Mul, Div, Fma, Sqrt, Min, Max, Less, Equal, IsNan, WithNan];
         ops.extend([Rounding::Down, Rounding::Up, Rounding::TowardZero, Rounding::NearestEven].map(Round));
-        ops.extend(Format::ALL.into_iter().filter(|&to| to != format).flat_map(|to| [Convert(to), ConvertTowardZero(to)]));
+        ops.extend(
+            Format::ALL.into_iter().filter(|&to| to != format).flat_map(|to| [Convert(to), ConvertTowardZero(to)]),
+        );
         for (&width, signed) in widths.iter().flat_map(|width| [(width, false), (width, true)]) {
             ops.push(ToInt { signed, width: width as u8 });
             all.push((Op::Float(FromInt { signed }, format), vec![width], format.width()));
         }
-        all.extend(ops.iter().map(|&op| (Op::Float(op, format), vec![format.width(); op.arity()], op.result_width(format))));
+        all.extend(
+            ops.iter().map(|&op| (Op::Float(op, format), vec![format.width(); op.arity()], op.result_width(format))),
+        );
         all.push((Op::Float(Scale, format), vec![format.width(), 32], format.width()));
     }
     all
@@ -56,7 +60,9 @@ pub fn random_term<'p>(pool: &'p Pool, sampler: &mut Sampler, size: u32, widths:
                 let narrow = |x: Term<'p>| x.low(part).extend(width, signed);
                 narrow(a).binary(sampler.pick(&Binary::ALL), narrow(b)).zext(width)
             }
-            (11, _) => a.low(part).binary(sampler.pick(&Binary::ALL), b.high(part)).zext(part).concat(c.low(width - part)),
+            (11, _) => {
+                a.low(part).binary(sampler.pick(&Binary::ALL), b.high(part)).zext(part).concat(c.low(width - part))
+            }
             (12 | 13, Some(format)) => {
                 let (x, y) = (format.of(a), format.of(b));
                 match sampler.below(9) {

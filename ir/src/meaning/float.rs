@@ -38,7 +38,8 @@ impl<'p> Evaluator<'p, '_> {
     ) -> Element<Term<'p>> {
         let flags = self.float_flags(instruction);
         if flags.contains(Flags::INEXACT) {
-            self.open_ended = Some(format!("the fast-math flags on line {} allow other results", instruction.place.line));
+            self.open_ended =
+                Some(format!("the fast-math flags on line {} allow other results", instruction.place.line));
         }
         let like = operands[0].bits;
         let forbidden = |x: Number<'p>| {
@@ -62,7 +63,9 @@ impl<'p> Evaluator<'p, '_> {
     /// The fast-math flags of a `select` speak only of the value that it picks.
     pub(super) fn selected(&mut self, instruction: &Instruction, picked: Element<Term<'p>>) -> Element<Term<'p>> {
         let flags = self.float_flags(instruction);
-        let Some(number) = instruction.ty.scalar().and_then(|scalar| scalar.format()).map(|format| format.of(picked.bits)) else {
+        let Some(number) =
+            instruction.ty.scalar().and_then(|scalar| scalar.format()).map(|format| format.of(picked.bits))
+        else {
             return picked;
         };
         let any_sign = flags.guard(Flags::NSZ, picked.bits, || number.is_zero() & self.choice("zero sign", 1));
@@ -91,7 +94,12 @@ impl<'p> Evaluator<'p, '_> {
         Some(factors.map(|bits| self.maybe_flushed(format.of(bits))))
     }
 
-    pub(super) fn float_lane(&mut self, instruction: &Instruction, lane: usize, operands: &[Element<Term<'p>>]) -> Element<Term<'p>> {
+    pub(super) fn float_lane(
+        &mut self,
+        instruction: &Instruction,
+        lane: usize,
+        operands: &[Element<Term<'p>>],
+    ) -> Element<Term<'p>> {
         let scalar = instruction.ty.scalar().expect("the reader checks that a float operation gives scalars");
         let to = scalar.format().unwrap_or(Format::F32);
         if let Operation::Cast(Cast::IntToFloat { signed }) = instruction.operation {
@@ -119,7 +127,8 @@ impl<'p> Evaluator<'p, '_> {
                         sum = sum.unless(this.choice("fuse", 1), second(a).fma(b, x[0]));
                     }
                     if this.float_flags(instruction).contains(Flags::CONTRACT) {
-                        this.open_ended = Some(format!("`contract` on line {} allows other fusions", instruction.place.line));
+                        this.open_ended =
+                            Some(format!("`contract` on line {} allows other fusions", instruction.place.line));
                     }
                     sum
                 }
@@ -130,7 +139,12 @@ impl<'p> Evaluator<'p, '_> {
     }
 
     /// One lane of a float intrinsic that `intrinsic::shape` knows.
-    pub(super) fn float_intrinsic(&mut self, name: &str, instruction: &Instruction, operands: &[Element<Term<'p>>]) -> Element<Term<'p>> {
+    pub(super) fn float_intrinsic(
+        &mut self,
+        name: &str,
+        instruction: &Instruction,
+        operands: &[Element<Term<'p>>],
+    ) -> Element<Term<'p>> {
         let width = instruction.ty.scalar().map_or(0, |scalar| scalar.width());
         self.fast_math(instruction, operands, |this, given| {
             let x: Vec<_> = given.iter().map(|&operand| this.maybe_flushed(operand)).collect();
@@ -145,7 +159,8 @@ impl<'p> Evaluator<'p, '_> {
                 "is.fpclass" => return exact(given[0].is_in_class(operands[1].bits)),
                 "fptosi.sat" | "fptoui.sat" => return exact(given[0].to_int(width, name == "fptosi.sat")),
                 "lrint" | "llrint" | "lround" | "llround" => {
-                    let whole = if name.ends_with("rint") { a.round(Rounding::NearestEven) } else { round_half_away(a) };
+                    let whole =
+                        if name.ends_with("rint") { a.round(Rounding::NearestEven) } else { round_half_away(a) };
                     let inside = to_int(whole, width, true);
                     return exact(inside.poison.select(this.choice("out of range", width), inside.bits));
                 }
@@ -178,7 +193,8 @@ impl<'p> Evaluator<'p, '_> {
         let ((fraction, exponent), special) = (x.frexp(), x.exponent().is(-1));
         let exponent = x.is_zero().select(exponent.of(0), exponent).sext(width.max(32)).low(width);
         let fraction = self.computed(fraction.unless(special | x.is_zero(), x), &[x]);
-        [fraction.bits, special.select(self.choice("exponent", width), exponent)].map(|bits| Element { bits, poison: value.poison })
+        [fraction.bits, special.select(self.choice("exponent", width), exponent)]
+            .map(|bits| Element { bits, poison: value.poison })
     }
 }
 

@@ -49,7 +49,12 @@ pub(super) fn division_is_undefined<W: Word>(op: Binary, left: Element<W>, right
     }
 }
 
-pub(super) fn compare<W: Word>(comparison: Comparison, flags: Flags, left: Element<W>, right: Element<W>) -> Element<W> {
+pub(super) fn compare<W: Word>(
+    comparison: Comparison,
+    flags: Flags,
+    left: Element<W>,
+    right: Element<W>,
+) -> Element<W> {
     let (a, b) = if comparison.swapped { (right.bits, left.bits) } else { (left.bits, right.bits) };
     let holds = a.binary(comparison.op, b);
     let poison = left.poison | right.poison | flags.guard(Flags::SAMESIGN, a, || a.sign() ^ b.sign());

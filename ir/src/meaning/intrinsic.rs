@@ -7,9 +7,11 @@ use lanesmith_bits::{Binary, MAX_WIDTH, Term, Ternary, Unary, Word};
 
 /// The name without its type suffixes.
 fn stem(name: &str) -> &str {
-    let is_type = |part: &str| part.starts_with(['i', 'f', 'v', 'p', 'b']) && {
-        let rest = part.trim_start_matches(['i', 'f', 'v', 'p', 'b']);
-        part.len() - rest.len() <= 2 && rest.starts_with(|first: char| first.is_ascii_digit())
+    let is_type = |part: &str| {
+        part.starts_with(['i', 'f', 'v', 'p', 'b']) && {
+            let rest = part.trim_start_matches(['i', 'f', 'v', 'p', 'b']);
+            part.len() - rest.len() <= 2 && rest.starts_with(|first: char| first.is_ascii_digit())
+        }
     };
     name.rsplit_once('.').filter(|(_, last)| is_type(last)).map_or(name, |(rest, _)| stem(rest))
 }
@@ -41,13 +43,17 @@ fn has_shape(instruction: &Instruction, name: &str, shape: &str) -> bool {
     let fits = |(operand, letter): (&Operand, char)| match (letter, operand.ty.scalar()) {
         ('i', Some(Scalar::Int(_))) | ('f', Some(Scalar::Float(_))) => operand.ty == *result,
         ('I', Some(Scalar::Int(_))) | ('F', Some(Scalar::Float(_))) => operand.ty.count() == result.count(),
-        ('c', Some(Scalar::Int(width))) => operand.ty.count() == 1 && width == if name == "is.fpclass" { 32 } else { 1 },
+        ('c', Some(Scalar::Int(width))) => {
+            operand.ty.count() == 1 && width == if name == "is.fpclass" { 32 } else { 1 }
+        }
         _ => false,
     };
     let gives = match (name, result.scalar()) {
         ("bswap", Some(Scalar::Int(width))) => width % 16 == 0,
         ("is.fpclass", scalar) => scalar == Some(Scalar::Int(1)),
-        ("scmp" | "ucmp", Some(Scalar::Int(2..))) => instruction.operands.iter().all(|operand| Some(&operand.ty) == first),
+        ("scmp" | "ucmp", Some(Scalar::Int(2..))) => {
+            instruction.operands.iter().all(|operand| Some(&operand.ty) == first)
+        }
         ("scmp" | "ucmp", _) | (_, None) => false,
         (_, Some(scalar)) => shape != "F" || matches!(scalar, Scalar::Int(_)),
     };
@@ -97,7 +103,12 @@ fn integer_lane<W: Word>(name: &str, operands: &[Element<W>], width: u32) -> Ele
 }
 
 impl<'p> Evaluator<'p, '_> {
-    pub(super) fn intrinsic(&mut self, full: &str, instruction: &Instruction, operands: &[Value<'p>]) -> Result<Value<'p>, Problem> {
+    pub(super) fn intrinsic(
+        &mut self,
+        full: &str,
+        instruction: &Instruction,
+        operands: &[Value<'p>],
+    ) -> Result<Value<'p>, Problem> {
         let (name, result) = (stem(full), &instruction.ty);
         let unknown = || instruction.place.unsupported(format!("the intrinsic @llvm.{full}"));
         let types: Vec<_> = instruction.operands.iter().map(|operand| &operand.ty).collect();
@@ -132,7 +143,12 @@ impl<'p> Evaluator<'p, '_> {
         value.ok_or_else(|| instruction.place.invalid(format!("@llvm.{full} does not have these types")))
     }
 
-    fn target_intrinsic(&mut self, name: &str, instruction: &Instruction, operands: &[Value<'p>]) -> Result<Value<'p>, Problem> {
+    fn target_intrinsic(
+        &mut self,
+        name: &str,
+        instruction: &Instruction,
+        operands: &[Value<'p>],
+    ) -> Result<Value<'p>, Problem> {
         let size = |ty: &Type| ty.scalar().map_or(0, |scalar| scalar.width() * ty.count() as u32);
         let mut types = instruction.operands.iter().map(|operand| &operand.ty).chain([&instruction.ty]);
         let bits = match types.all(|ty| (1..=MAX_WIDTH).contains(&size(ty))) {
@@ -177,7 +193,9 @@ impl<'p> Evaluator<'p, '_> {
 
     fn split_float(&mut self, types: &[&Type], result: &Type, operands: &[Value<'p>]) -> Option<Value<'p>> {
         let (Type::Struct { fields, .. }, [ty]) = (result, types) else { return None };
-        let (format, exponent @ Scalar::Int(_)) = (ty.scalar()?.format()?, fields.last()?.scalar()?) else { return None };
+        let (format, exponent @ Scalar::Int(_)) = (ty.scalar()?.format()?, fields.last()?.scalar()?) else {
+            return None;
+        };
         (*fields == [(*ty).clone(), ty.with_scalar(exponent)]).then(|| {
             let pairs: Vec<_> = operands[0].iter().map(|&value| self.frexp(value, format, exponent.width())).collect();
             [0, 1].iter().flat_map(|&half| pairs.iter().map(move |pair| pair[half])).collect()
@@ -185,9 +203,18 @@ impl<'p> Evaluator<'p, '_> {
     }
 }
 
-fn with_overflow<'p>(op: Binary, signed: bool, types: &[&Type], result: &Type, operands: &[Value<'p>]) -> Option<Value<'p>> {
+fn with_overflow<'p>(
+    op: Binary,
+    signed: bool,
+    types: &[&Type],
+    result: &Type,
+    operands: &[Value<'p>],
+) -> Option<Value<'p>> {
     let (Type::Struct { fields, .. }, [ty, other]) = (result, types) else { return None };
-    if ty != other || !matches!(ty.scalar(), Some(Scalar::Int(_))) || *fields != [(*ty).clone(), ty.with_scalar(Scalar::Int(1))] {
+    if ty != other
+        || !matches!(ty.scalar(), Some(Scalar::Int(_)))
+        || *fields != [(*ty).clone(), ty.with_scalar(Scalar::Int(1))]
+    {
         return None;
     }
     let part = |meaning: &dyn Fn(Term<'p>, Term<'p>) -> Term<'p>| -> Value<'p> {

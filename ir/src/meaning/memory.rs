@@ -48,7 +48,10 @@ pub(super) fn address<W: Word>(flags: Flags, operands: &[Element<W>], strides: &
     let bits = base + total;
     // With one index the total is that index's offset, so its sign says which way the address moves.
     let wraps = || (bits.ult(base) ^ total.sign()) & base.truth(strides.len() + usize::from(offset != 0) <= 1);
-    Element { bits, poison: poison | flags.guard(Flags::NUSW, base, wraps) | flags.guard(Flags::NUW, base, || bits.ult(base)) }
+    Element {
+        bits,
+        poison: poison | flags.guard(Flags::NUSW, base, wraps) | flags.guard(Flags::NUW, base, || bits.ult(base)),
+    }
 }
 
 impl<'p> Evaluator<'p, '_> {
@@ -65,8 +68,15 @@ impl<'p> Evaluator<'p, '_> {
         let ty = if stored { &instruction.operands[0].ty } else { &instruction.ty };
         let address = pointer.bits;
         self.undefined_if(pointer.poison | !(address & address.of(i128::from(alignment) - 1)).is_zero());
-        let access =
-            Access { place: instruction.place, address_space, address, size: ty.store_size(), alignment, volatile, invariant };
+        let access = Access {
+            place: instruction.place,
+            address_space,
+            address,
+            size: ty.store_size(),
+            alignment,
+            volatile,
+            invariant,
+        };
         if access.size == 0 {
             return Ok(Vec::new());
         }

@@ -29,7 +29,10 @@ impl<W: Word> Element<W> {
     }
 
     pub fn select(condition: W, if_set: Self, if_clear: Self) -> Self {
-        Self { bits: condition.select(if_set.bits, if_clear.bits), poison: condition.select(if_set.poison, if_clear.poison) }
+        Self {
+            bits: condition.select(if_set.bits, if_clear.bits),
+            poison: condition.select(if_set.poison, if_clear.poison),
+        }
     }
 }
 
@@ -162,13 +165,16 @@ impl<'p> Evaluator<'p, '_> {
     fn constrained(&mut self, mut value: Value<'p>, scalar: Option<Scalar>, attributes: &Attributes) -> Value<'p> {
         for element in &mut value {
             let bits = element.bits;
-            let within = |&(low, high): &(u128, u128)| (bits - bits.of(low as i128)).ult(bits.of(high.wrapping_sub(low) as i128));
+            let within = |&(low, high): &(u128, u128)| {
+                (bits - bits.of(low as i128)).ult(bits.of(high.wrapping_sub(low) as i128))
+            };
             if let Some(within_any) = attributes.ranges.iter().map(within).reduce(|a, b| a | b) {
                 *element = element.poisoned_if(!within_any);
             }
             match scalar {
                 Some(Scalar::Float(format)) if attributes.excluded_classes != 0 => {
-                    *element = element.poisoned_if(format.of(bits).is_in_class(bits.of(attributes.excluded_classes.into())));
+                    *element =
+                        element.poisoned_if(format.of(bits).is_in_class(bits.of(attributes.excluded_classes.into())));
                 }
                 Some(Scalar::Pointer(_)) => {
                     let misaligned = !(bits & bits.of(i128::from(attributes.alignment.unwrap_or(1)) - 1)).is_zero();
@@ -197,12 +203,16 @@ impl<'p> Evaluator<'p, '_> {
             Operation::InsertValue(first) => {
                 [&operands[0][..*first], &operands[1], &operands[0][first + operands[1].len()..]].concat()
             }
-            Operation::Load { .. } | Operation::Store { .. } => self.access(instruction, &operands).map_err(unsupported)?,
+            Operation::Load { .. } | Operation::Store { .. } => {
+                self.access(instruction, &operands).map_err(unsupported)?
+            }
             Operation::Intrinsic(name) => self.intrinsic(name, instruction, &operands)?,
             Operation::Cast(Cast::AddressSpace) if width != 64 || operands[0][0].bits.width() != 64 => {
                 return Err(unsupported("a cast between address spaces of different memories".into()));
             }
-            _ => (0..instruction.ty.count()).map(|lane| self.lane(instruction, lane, &lane_of(&operands, lane))).collect(),
+            _ => (0..instruction.ty.count())
+                .map(|lane| self.lane(instruction, lane, &lane_of(&operands, lane)))
+                .collect(),
         })
     }
 

@@ -33,14 +33,16 @@ fn out_of_range<W: Word>(index: Element<W>, count: usize) -> W {
 pub(super) fn extract<W: Word>(vector: &[Element<W>], index: Element<W>) -> Element<W> {
     let mut level = vector.to_vec();
     for bit in 0..index.bits.width().min(vector.len().next_power_of_two().ilog2()) {
-        level = level.chunks(2).map(|pair| Element::select(index.bits.bit(bit), pair[pair.len() - 1], pair[0])).collect();
+        level =
+            level.chunks(2).map(|pair| Element::select(index.bits.bit(bit), pair[pair.len() - 1], pair[0])).collect();
     }
     level[0].poisoned_if(out_of_range(index, vector.len()))
 }
 
 pub(super) fn insert<W: Word>(vector: &[Element<W>], new: Element<W>, index: Element<W>) -> Vec<Element<W>> {
     let (poison, index) = (out_of_range(index, vector.len()), index.bits.resize(index.bits.width().min(32)).zext(32));
-    let lane = |(lane, &old): (usize, &Element<W>)| Element::select(index.is(lane as i128), new, old).poisoned_if(poison);
+    let lane =
+        |(lane, &old): (usize, &Element<W>)| Element::select(index.is(lane as i128), new, old).poisoned_if(poison);
     vector.iter().enumerate().map(lane).collect()
 }
 

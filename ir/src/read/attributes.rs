@@ -11,8 +11,22 @@ use std::collections::BTreeMap;
 /// These change how an argument is passed, so they cannot be skipped.
 const PASSED_IN_MEMORY: [&str; 5] = ["byval", "sret", "inalloca", "preallocated", "swifterror"];
 const VALUE_WORDS: [&str; 16] = [
-    "true", "false", "null", "undef", "poison", "zeroinitializer", "splat", "getelementptr", "bitcast", "ptrtoint",
-    "inttoptr", "addrspacecast", "add", "sub", "xor", "trunc",
+    "true",
+    "false",
+    "null",
+    "undef",
+    "poison",
+    "zeroinitializer",
+    "splat",
+    "getelementptr",
+    "bitcast",
+    "ptrtoint",
+    "inttoptr",
+    "addrspacecast",
+    "add",
+    "sub",
+    "xor",
+    "trunc",
 ];
 
 impl Context<'_> {
@@ -26,7 +40,8 @@ impl Context<'_> {
                 _ = cursor.eat("=") && cursor.eat_kind(Kind::Text).is_some();
                 continue;
             }
-            let is_name = token.text.starts_with(|first: char| first.is_ascii_lowercase()) && !token.text.contains("0x");
+            let is_name =
+                token.text.starts_with(|first: char| first.is_ascii_lowercase()) && !token.text.contains("0x");
             if token.kind != Kind::Word || !is_name || types::starts_type(token) || VALUE_WORDS.contains(&token.text) {
                 return Ok(attributes);
             }
@@ -46,7 +61,9 @@ impl Context<'_> {
                 "align" => attributes.alignment = Some(alignment(&mut inside)?),
                 "byref" => attributes.by_reference = Some(self.any_type(&mut inside)?),
                 "range" => {
-                    let Type::Scalar(scalar) = self.any_type(&mut inside)? else { return Err(inside.expected("an integer")) };
+                    let Type::Scalar(scalar) = self.any_type(&mut inside)? else {
+                        return Err(inside.expected("an integer"));
+                    };
                     let (low, _) = (scalar_constant(&mut inside, scalar)?, inside.expect(",")?);
                     attributes.ranges.push((low, scalar_constant(&mut inside, scalar)?));
                 }
@@ -109,7 +126,9 @@ fn float_classes(name: &str) -> u16 {
     let single = ["snan", "qnan", "ninf", "nnorm", "nsub", "nzero", "pzero", "psub", "pnorm", "pinf"];
     match name {
         "all" => 0x3ff,
-        "nan" | "inf" | "norm" | "sub" | "zero" => (0..10).filter(|&bit| &single[bit][1..] == name).map(|bit| 1 << bit).sum(),
+        "nan" | "inf" | "norm" | "sub" | "zero" => {
+            (0..10).filter(|&bit| &single[bit][1..] == name).map(|bit| 1 << bit).sum()
+        }
         _ => single.iter().position(|class| *class == name).map_or(name.parse().unwrap_or(0), |bit| 1 << bit),
     }
 }

@@ -41,7 +41,8 @@ impl Context<'_> {
                 let (packed, array) = (cursor.eat("<"), matches!(ty, Type::Array(..)));
                 cursor.expect(if array { "[" } else { "{" })?;
                 let mut children = (0..).map(|index| ty.child(index).map(|(_, child)| child));
-                let members = cursor.list(if array { "]" } else { "}" }, |cursor| member(cursor, children.next().flatten()))?;
+                let members =
+                    cursor.list(if array { "]" } else { "}" }, |cursor| member(cursor, children.next().flatten()))?;
                 if packed {
                     cursor.expect(">")?;
                 }
@@ -92,7 +93,9 @@ fn float(text: &str, format: Format) -> Option<u128> {
     let wide = Format::F64.of(Bv::new(64, double.into()));
     let narrow = wide.convert(format);
     if wide.is_nan().is_set() {
-        return Some(narrow.with_sign(wide.sign()).bits.with_field(0, wide.fraction().high(format.fraction_width())).bits());
+        return Some(
+            narrow.with_sign(wide.sign()).bits.with_field(0, wide.fraction().high(format.fraction_width())).bits(),
+        );
     }
     // LLVM rejects a spelling that the type cannot hold exactly.
     (narrow.convert(Format::F64).bits == wide.bits).then_some(narrow.bits.bits())

@@ -41,7 +41,8 @@ impl<'t> Scope<'_, 't> {
         let Some(name) = cursor.eat_kind(Kind::Local) else {
             return Ok(Operand { source: Source::Constant(self.context.constant(cursor, &ty)?), ty });
         };
-        let &index = self.indices.get(name.text).ok_or_else(|| name.place.invalid(format!("%{} is not defined", name.text)))?;
+        let &index =
+            self.indices.get(name.text).ok_or_else(|| name.place.invalid(format!("%{} is not defined", name.text)))?;
         if self.types[index] != ty {
             return Err(name.place.invalid(format!("%{} has type {}, not {ty}", name.text, self.types[index])));
         }
@@ -62,7 +63,8 @@ pub(super) fn read<'t>(mut cursor: Cursor<'_, 't>, context: &Context<'t>) -> Par
     let result_attributes = context.value_attributes(&mut cursor)?;
     let result = context.value_type(&mut cursor)?;
     let name = cursor.eat_kind(Kind::Global).ok_or_else(|| cursor.expected("the function's name"))?.unescaped();
-    let mut scope = Scope { context, indices: FxHashMap::default(), types: Vec::new(), used: Vec::new(), next_number: 0 };
+    let mut scope =
+        Scope { context, indices: FxHashMap::default(), types: Vec::new(), used: Vec::new(), next_number: 0 };
     cursor.expect("(")?;
     let parameters = cursor.list(")", |cursor| {
         if cursor.eat("...") {
@@ -107,7 +109,9 @@ fn convention(mut cursor: Cursor) -> Parsed<Convention> {
         match token.text {
             "amdgpu_kernel" | "spir_kernel" => return Ok(Convention::Kernel),
             "amdgpu_ps" => return Ok(Convention::PixelShader),
-            "amdgpu_vs" | "amdgpu_gs" | "amdgpu_cs" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_ls" => return Ok(Convention::Shader),
+            "amdgpu_vs" | "amdgpu_gs" | "amdgpu_cs" | "amdgpu_hs" | "amdgpu_es" | "amdgpu_ls" => {
+                return Ok(Convention::Shader);
+            }
             "amdgpu_gfx" => return Ok(Convention::Graphics),
             "ccc" | "fastcc" | "coldcc" => break,
             other if other.ends_with("cc") || other.starts_with("cc") || other.starts_with("amdgpu_") => {

@@ -52,7 +52,11 @@ pub(super) fn read(cursor: &mut Cursor, scope: &mut Scope) -> Parsed<Option<Inst
     let Reader { operands, attributes, .. } = reader;
     if !well_typed(keyword.text, &operation, &operands, &ty) {
         let types: Vec<_> = operands.iter().map(|operand| operand.ty.to_string()).collect();
-        return Err(keyword.place.invalid(format!("`{}` cannot take {} and give {ty}", keyword.text, types.join(", "))));
+        return Err(keyword.place.invalid(format!(
+            "`{}` cannot take {} and give {ty}",
+            keyword.text,
+            types.join(", ")
+        )));
     }
     Ok(Some(Instruction { place: keyword.place, operation, flags, operands, ty, attributes }))
 }
@@ -129,26 +133,27 @@ fn well_typed(keyword: &str, operation: &Operation, operands: &[Operand], result
         Operation::Integer(_) => matches!(from, Some(Int(_))),
         Operation::IntegerCompare(_) => matches!(from, Some(Int(_) | Pointer(_))),
         Operation::Float(_) | Operation::FloatCompare(_) => matches!(from, Some(Float(_))),
-        Operation::Bitcast => from.zip(to).is_some_and(|(from, to)| {
-            from.width() as usize * ty(0).count() == to.width() as usize * result.count()
-        }),
+        Operation::Bitcast => from
+            .zip(to)
+            .is_some_and(|(from, to)| from.width() as usize * ty(0).count() == to.width() as usize * result.count()),
         Operation::Cast(_) => from.zip(to).is_some_and(|pair| {
             ty(0).with_scalar(pair.1) == *result
                 && match (keyword, pair) {
                     ("trunc", (Int(_), Int(_))) | ("fptrunc", (Float(_), Float(_))) => pair.0.width() > pair.1.width(),
-                    ("zext" | "sext", (Int(_), Int(_))) | ("fpext", (Float(_), Float(_))) => pair.0.width() < pair.1.width(),
+                    ("zext" | "sext", (Int(_), Int(_))) | ("fpext", (Float(_), Float(_))) => {
+                        pair.0.width() < pair.1.width()
+                    }
                     ("ptrtoint" | "ptrtoaddr", (Pointer(_), Int(_))) | ("inttoptr", (Int(_), Pointer(_))) => true,
                     ("fptosi" | "fptoui", (Float(_), Int(_))) | ("sitofp" | "uitofp", (Int(_), Float(_))) => true,
                     other => matches!(other, ("addrspacecast", (Pointer(_), Pointer(_)))),
                 }
         }),
-        Operation::Select => {
-            ty(1) == ty(2) && (*ty(0) == Type::Scalar(Int(1)) || *ty(0) == ty(1).with_scalar(Int(1)))
-        }
+        Operation::Select => ty(1) == ty(2) && (*ty(0) == Type::Scalar(Int(1)) || *ty(0) == ty(1).with_scalar(Int(1))),
         Operation::ExtractElement => is_vector(0) && is_index(1),
         Operation::InsertElement => is_vector(0) && from.map(Type::Scalar).as_ref() == Some(ty(1)) && is_index(2),
         Operation::Shuffle => {
-            let in_range = |literal: &Literal| !matches!(literal, Literal::Bits(index) if *index >= 2 * ty(0).count() as u128);
+            let in_range =
+                |literal: &Literal| !matches!(literal, Literal::Bits(index) if *index >= 2 * ty(0).count() as u128);
             let constant = matches!(&operands[2].source, Source::Constant(mask) if mask.iter().all(in_range));
             is_vector(0) && ty(0) == ty(1) && is_vector(2) && constant
         }
@@ -199,8 +204,10 @@ impl Reader<'_, '_, '_, '_, '_> {
     }
 
     fn compare(&mut self, float: bool) -> Parsed<(Operation, Type)> {
-        const FLOAT: [&str; 16] =
-            ["false", "olt", "oeq", "ole", "ogt", "one", "oge", "ord", "uno", "ult", "ueq", "ule", "ugt", "une", "uge", "true"];
+        const FLOAT: [&str; 16] = [
+            "false", "olt", "oeq", "ole", "ogt", "one", "oge", "ord", "uno", "ult", "ueq", "ule", "ugt", "une", "uge",
+            "true",
+        ];
         let name = self.cursor.peek().text;
         let order = if name.starts_with('s') { Binary::Slt } else { Binary::Ult };
         let integer = |op, swapped, negated| Some(Operation::IntegerCompare(Comparison { op, swapped, negated }));
@@ -248,8 +255,10 @@ impl Reader<'_, '_, '_, '_, '_> {
                 (Type::Array(_, element), _) => (**element).clone(),
                 (Type::Vector(_, scalar), _) => Type::Scalar(*scalar),
                 (Type::Struct { .. }, Source::Constant(literals)) => {
-                    let field = if let Some(&Literal::Bits(field)) = literals.first() { field as u64 } else { u64::MAX };
-                    let (at, field) = pointee.child(field).ok_or_else(|| place.invalid("the struct has no such field"))?;
+                    let field =
+                        if let Some(&Literal::Bits(field)) = literals.first() { field as u64 } else { u64::MAX };
+                    let (at, field) =
+                        pointee.child(field).ok_or_else(|| place.invalid("the struct has no such field"))?;
                     (offset, pointee) = (offset.wrapping_add(at), field.clone());
                     continue;
                 }
@@ -266,7 +275,8 @@ impl Reader<'_, '_, '_, '_, '_> {
         let (mut member, mut first) = (&whole, 0);
         while self.more() {
             let (place, index) = (self.cursor.place(), self.cursor.number::<u64>()?);
-            let (_, child) = member.child(index).ok_or_else(|| place.invalid(format!("a {member} has no member {index}")))?;
+            let (_, child) =
+                member.child(index).ok_or_else(|| place.invalid(format!("a {member} has no member {index}")))?;
             first += match member {
                 Type::Struct { fields, .. } => fields[..index as usize].iter().map(Type::count).sum(),
                 _ => index as usize * child.count(),
@@ -276,7 +286,11 @@ impl Reader<'_, '_, '_, '_, '_> {
         if insert && self.operands[1].ty != *member {
             return Err(self.cursor.place().invalid(format!("the inserted value is not a {member}")));
         }
-        Ok(if insert { (Operation::InsertValue(first), whole) } else { (Operation::ExtractValue(first), member.clone()) })
+        Ok(if insert {
+            (Operation::InsertValue(first), whole)
+        } else {
+            (Operation::ExtractValue(first), member.clone())
+        })
     }
 
     fn call(&mut self) -> Parsed<Option<(Operation, Type)>> {

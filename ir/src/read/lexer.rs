@@ -99,7 +99,8 @@ impl<'t> Lexer<'t> {
             }
             (self.line, self.line_start) = (self.line + 1, self.offset);
         }
-        let (offset, place) = (self.offset, Place { line: self.line, column: (self.offset - self.line_start) as u32 + 1 });
+        let (offset, place) =
+            (self.offset, Place { line: self.line, column: (self.offset - self.line_start) as u32 + 1 });
         let (kind, text) = match self.peek() {
             None => (Kind::End, "the end of the file"),
             Some(sigil @ (b'%' | b'@' | b'!' | b'#')) => {

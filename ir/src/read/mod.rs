@@ -42,7 +42,12 @@ fn next_item<'t>(lexer: &mut Lexer<'t>, tokens: &mut Vec<Token<'t>>) {
             *lexer = before;
             let last = tokens.last().unwrap_or(&token);
             let offset = last.offset + last.text.len();
-            return tokens.push(Token { kind: Kind::End, text: "the end of the definition", place: last.place, offset });
+            return tokens.push(Token {
+                kind: Kind::End,
+                text: "the end of the definition",
+                place: last.place,
+                offset,
+            });
         }
         if token.kind == Kind::Mark {
             depth += i32::from("([{".contains(token.text)) - i32::from(")]}".contains(token.text));
@@ -72,7 +77,9 @@ impl Module {
                 [name, _, keyword, rest @ ..] if name.kind == Kind::Local && keyword.is("type") => {
                     context.types.insert(name.text, rest.to_vec());
                 }
-                [name, _, open, rest @ ..] if name.kind == Kind::Metadata && open.text.is_empty() && !rest.is_empty() => {
+                [name, _, open, rest @ ..]
+                    if name.kind == Kind::Metadata && open.text.is_empty() && !rest.is_empty() =>
+                {
                     if let Some(flag) = rest.iter().position(|token| token.text == "amdhsa_code_object_version") {
                         module.code_object_version = rest.get(flag + 3).and_then(|token| token.text.parse().ok());
                     }

@@ -73,14 +73,16 @@ impl Context<'_> {
             }
             ("<", _) if cursor.eat("vscale") => Err(token.place.unsupported("a scalable vector")),
             ("<", _) => {
-                let (count, _, element, _) = (cursor.number()?, cursor.expect("x")?, inner(cursor)?, cursor.expect(">")?);
+                let (count, _, element, _) =
+                    (cursor.number()?, cursor.expect("x")?, inner(cursor)?, cursor.expect(">")?);
                 match element {
                     Type::Scalar(scalar) if count > 0 => Ok(Type::Vector(count, scalar)),
                     _ => Err(token.place.invalid("a vector holds one or more integers, floats or pointers")),
                 }
             }
             ("[", _) => {
-                let (count, _, element, _) = (cursor.number()?, cursor.expect("x")?, inner(cursor)?, cursor.expect("]")?);
+                let (count, _, element, _) =
+                    (cursor.number()?, cursor.expect("x")?, inner(cursor)?, cursor.expect("]")?);
                 Ok(Type::Array(count, Box::new(element)))
             }
             (other, _) => Err(token.place.unsupported(format!("the type {other}"))),

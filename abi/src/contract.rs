@@ -1,0 +1,106 @@
+//! A function as a demand on the machine.
+
+use crate::convention::{argument_registers, is_callable, result_registers, target_for};
+use crate::host::MachineHost;
+use crate::layout::{Slot, slots};
+use lanesmith_bits::{Pool, Role, Term, Variable, Word};
+use lanesmith_ir::{Convention, Element, Extension, Function, Problem, Scalar, Type};
+use lanesmith_isa::{Machine, Register, Target, Wave};
+
+/// Bits that a result register must hold unless they are poison.
+#[derive(Clone, Copy)]
+pub struct Field<'p> {
+    pub low: u32,
+    pub value: Element<Term<'p>>,
+    /// Which scalar of the result they belong to.
+    pub scalar: usize,
+}
+
+/// Bits outside the fields may hold anything.
+#[derive(Clone)]
+pub struct Expected<'p> {
+    pub register: Register,
+    pub fields: Vec<Field<'p>>,
+}
+
+pub struct Contract<'p> {
+    /// The machine on entry, in the function's float mode.
+    pub machine: Machine<'p>,
+    /// The registers that hold arguments, with their contents.
+    pub inputs: Vec<(Register, Term<'p>)>,
+    pub results: Vec<Expected<'p>>,
+    /// Set on inputs for which nothing is demanded.
+    pub undefined: Term<'p>,
+    /// Why other results may be right too, in which case a mismatch refutes nothing.
+    pub open_ended: Option<String>,
+}
+
+impl<'p> Contract<'p> {
+    pub fn new(pool: &'p Pool, function: &Function, target: &Target) -> Result<Self, Problem> {
+        if function.convention == Convention::Kernel {
+            return Err(function.place.unsupported("a kernel"));
+        }
+        let target = &target_for(function, target);
+        let mut machine = Machine::new(pool, target, Wave::any(pool, target));
+        let (mut inputs, mut arguments) = (Vec::new(), Vec::new());
+        for (parameter, registers) in function.parameters.iter().zip(argument_registers(function, target)?) {
+            let (scalars, per_lane) = (parameter.ty.scalars(), !parameter.attributes.inreg);
+            let declare = |(index, scalar): (usize, &Scalar)| {
+                let suffix = if scalars.len() == 1 { String::new() } else { format!("[{index}]") };
+                pool.declare(
+                    Variable { name: format!("%{}{suffix}", parameter.name), role: Role::Input, per_lane },
+                    scalar.width(),
+                )
+            };
+            let values: Vec<_> = scalars.iter().enumerate().map(declare).collect();
+            // Nothing extends the arguments of a shader.
+            let extension = if is_callable(function) { parameter.attributes.extension } else { Extension::None };
+            for (slot, register) in slots(&parameter.ty).iter().zip(registers) {
+                let elements: Vec<_> = values.iter().copied().map(Element::defined).collect();
+                let parts = fields(slot, &elements, &parameter.ty, extension).into_iter().map(|field| field.value.bits);
+                let defined = parts.reduce(|low, high| high.concat(low)).expect("a slot is not empty");
+                let leftover =
+                    Variable { name: format!("the upper bits of {register}"), role: Role::Leftover, per_lane };
+                let content = match 32 - defined.width() {
+                    0 => defined,
+                    upper => pool.declare(leftover, upper).concat(defined),
+                };
+                machine.set(register, content);
+                inputs.push((register, content));
+            }
+            arguments.push(values);
+        }
+        let outcome = function.evaluate(pool, &arguments, &mut MachineHost { machine: &mut machine })?;
+        let (mut results, mut undefined) = (Vec::new(), outcome.undefined);
+        for (slot, register) in slots(&function.result).iter().zip(result_registers(function)?) {
+            let mut fields = fields(slot, &outcome.result, &function.result, function.result_attributes.extension);
+            // A scalar register can hold the value of only one lane.
+            for Field { value, .. } in
+                fields.iter_mut().filter(|field| !register.is_vector() && reads_lanes(field.value.bits))
+            {
+                *value = Element {
+                    bits: machine.wave.in_first_lane(value.bits),
+                    poison: machine.wave.in_first_lane(value.poison),
+                };
+                undefined = undefined | machine.wave.in_first_lane(outcome.undefined);
+            }
+            results.push(Expected { register, fields });
+        }
+        Ok(Self { machine, inputs, results, undefined, open_ended: outcome.open_ended })
+    }
+}
+
+fn reads_lanes(term: Term) -> bool {
+    Term::variables(&[term]).iter().any(|variable| variable.is_per_lane() && !variable.has_role(Role::Choice))
+}
+
+fn fields<'p>(slot: &Slot, value: &[Element<Term<'p>>], ty: &Type, extension: Extension) -> Vec<Field<'p>> {
+    let extends = extension != Extension::None && matches!(ty, Type::Scalar(Scalar::Int(_)));
+    let field = |piece: &crate::layout::Piece| {
+        let Element { bits, poison } = value[piece.scalar];
+        let bits = bits.field(piece.from, piece.width);
+        let bits = if extends { bits.extend(32, extension == Extension::Sign) } else { bits };
+        Field { low: piece.at, value: Element { bits, poison }, scalar: piece.scalar }
+    };
+    slot.pieces.iter().map(field).collect()
+}

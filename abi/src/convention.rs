@@ -1,0 +1,107 @@
+//! Which registers each calling convention uses.
+
+use crate::layout::slots;
+use lanesmith_ir::{Convention, Function, Problem};
+use lanesmith_isa::{Features, Mode, Register, Target};
+
+/// Whether it is entered by a call, and so returns and preserves registers.
+pub fn is_callable(function: &Function) -> bool {
+    matches!(function.convention, Convention::Ordinary | Convention::Graphics)
+}
+
+/// The target in the float mode that the function runs in.
+pub fn target_for(function: &Function, target: &Target) -> Target {
+    let setting = |name, default| function.attribute(name).map_or(default, |value| value == "true");
+    let is_shader = matches!(function.convention, Convention::PixelShader | Convention::Shader);
+    let mut target = *target;
+    // gfx12 has neither bit: `omod` works as without IEEE mode, and `clamp` as with DX10.
+    target.mode = Mode {
+        ieee: setting("amdgpu-ieee", !is_shader) && !target.has(Features::GFX12),
+        dx10_clamp: setting("amdgpu-dx10-clamp", true) || target.has(Features::GFX12),
+        flush_f32: function.flushes_denormals(true),
+        flush_f16_f64: function.flushes_denormals(false),
+    };
+    target
+}
+
+/// Whether s0 to s3 describe the scratch memory of a callable function.
+fn has_scratch_descriptor(target: &Target) -> bool {
+    !target.has(Features::GFX940 | Features::GFX11_UP)
+}
+
+/// Whether a function must leave this register as it found it.
+pub fn is_preserved(function: &Function, target: &Target, register: Register) -> bool {
+    let index = register.index;
+    match function.convention {
+        _ if !is_callable(function) => false,
+        _ if register.is_vector() => index >= 40 && index % 16 >= 8,
+        _ if index >= target.scalar_registers() => false,
+        _ if index < 4 => has_scratch_descriptor(target),
+        Convention::Graphics => !(34..64).contains(&index),
+        _ => (30..40).contains(&index) || index >= 96 || index >= 48 && index % 16 < 8,
+    }
+}
+
+/// The implicit arguments that lie from s4 on unless an attribute removes them, with their sizes.
+const IMPLICIT_ARGUMENTS: [(&str, u16); 8] = [
+    ("amdgpu-no-dispatch-ptr", 2),
+    ("amdgpu-no-queue-ptr", 2),
+    ("amdgpu-no-implicitarg-ptr", 2),
+    ("amdgpu-no-dispatch-id", 2),
+    ("amdgpu-no-workgroup-id-x", 1),
+    ("amdgpu-no-workgroup-id-y", 1),
+    ("amdgpu-no-workgroup-id-z", 1),
+    ("amdgpu-no-lds-kernel-id", 1),
+];
+
+fn scalar_arguments(function: &Function, target: &Target) -> Vec<u16> {
+    match function.convention {
+        Convention::Graphics => (4..30).collect(),
+        Convention::Ordinary => {
+            let implicit = IMPLICIT_ARGUMENTS.iter().filter(|(name, _)| function.attribute(name).is_none());
+            let first_free = 4 + implicit.map(|(_, size)| size).sum::<u16>();
+            (0..4).filter(|_| !has_scratch_descriptor(target)).chain(first_free..30).collect()
+        }
+        _ => (0..44).collect(),
+    }
+}
+
+/// For each parameter, the register of each of its slots; none for one that a pixel shader drops.
+pub(crate) fn argument_registers(function: &Function, target: &Target) -> Result<Vec<Vec<Register>>, Problem> {
+    let interpolated = || function.parameters.iter().filter(|parameter| !parameter.attributes.inreg);
+    let requested: u32 = function.attribute("InitialPSInputAddr").and_then(|bits| bits.parse().ok()).unwrap_or(0);
+    let enabled =
+        interpolated().take(16).zip(0..).fold(requested, |bits, (input, index)| bits | u32::from(input.used) << index);
+    let is_pixel_shader = function.convention == Convention::PixelShader;
+    // The hardware needs an interpolation mode, so one is turned on, in v0 and v1, if none is used.
+    let forced = is_pixel_shader && (enabled & 0x7f == 0 || enabled & 0x80f == 0x800);
+    let mut vectors = match function.convention {
+        Convention::Ordinary => 0..31,
+        Convention::Graphics => 0..32,
+        _ => 2 * u16::from(forced)..136,
+    };
+    let (mut scalars, mut inputs) = (scalar_arguments(function, target).into_iter(), 0u32..);
+    let mut registers = Vec::new();
+    for parameter in &function.parameters {
+        let inreg = parameter.attributes.inreg;
+        let dropped =
+            is_pixel_shader && !inreg && inputs.next().is_some_and(|input| input < 16 && enabled >> input & 1 == 0);
+        let next = |_| if inreg { scalars.next().map(Register::scalar) } else { vectors.next().map(Register::vector) };
+        let own: Option<Vec<_>> = slots(&parameter.ty).iter().filter(|_| !dropped).map(next).collect();
+        let on_stack =
+            || format!("%{} does not fit the argument registers, so it is passed in private memory", parameter.name);
+        registers.push(own.ok_or_else(|| function.place.unsupported(on_stack()))?);
+    }
+    Ok(registers)
+}
+
+pub(crate) fn result_registers(function: &Function) -> Result<Vec<Register>, Problem> {
+    let callable = is_callable(function);
+    let (mut vectors, mut scalars) = (0..if callable { 32 } else { 136 }, 0..44);
+    let registers = slots(&function.result).into_iter().map(|slot| match callable || slot.is_float {
+        true => vectors.next().map(Register::vector),
+        false => scalars.next().map(Register::scalar),
+    });
+    let in_memory = "the result does not fit the result registers, so it is returned in private memory";
+    registers.collect::<Option<_>>().ok_or_else(|| function.place.unsupported(in_memory))
+}

@@ -1,0 +1,249 @@
+//! An opcode with its modifiers: all that decides what an instruction computes, whatever its
+//! registers and encoding.
+
+use crate::{Assumption, Domain, Family, Features, Inputs, Mode, Opcode, Outputs, Target, Traits, Ty};
+use lanesmith_bits::{Float, Format, Word};
+
+/// The part of a register that an operand reads or a result is written to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Part {
+    #[default]
+    Whole,
+    Byte(u8),
+    Half(u8),
+}
+
+impl Part {
+    pub const ALL: [Part; 7] =
+        [Part::Whole, Part::Half(0), Part::Half(1), Part::Byte(0), Part::Byte(1), Part::Byte(2), Part::Byte(3)];
+
+    /// Its lowest bit and its width.
+    pub fn span(self) -> (u32, u32) {
+        match self {
+            Part::Whole => (0, 32),
+            Part::Byte(index) => (8 * u32::from(index), 8),
+            Part::Half(index) => (16 * u32::from(index), 16),
+        }
+    }
+}
+
+/// How a source is read. SDWA, `op_sel` and true16 are spellings of the same `part`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Modifiers {
+    /// Of a packed source, `Half(1)` feeds the low result from the high half. Of a mixed-precision
+    /// source, a half is an f16.
+    pub part: Part,
+    pub sext: bool,
+    pub abs: bool,
+    pub neg: bool,
+    /// Packed only: the high result reads the low half.
+    pub high_from_low: bool,
+    pub neg_high: bool,
+}
+
+impl Modifiers {
+    pub fn part(part: Part) -> Self {
+        Self { part, ..Self::default() }
+    }
+
+    /// The operand that the opcode sees, from the 32 or 64 bits of a register or constant.
+    pub fn read<W: Word>(self, raw: W, ty: Ty, mixed: bool) -> W {
+        let signed = |value: W, neg: bool| {
+            let positive = if self.abs { value & value.signed_max() } else { value };
+            if neg { positive ^ positive.signed_min() } else { positive }
+        };
+        let (low, width) = self.part.span();
+        if ty.is_packed() {
+            let half = |high: bool| if high { raw.high(ty.width() / 2) } else { raw.low(ty.width() / 2) };
+            return signed(half(!self.high_from_low), self.neg_high).concat(signed(half(low != 0), self.neg));
+        }
+        let value = match self.part {
+            Part::Whole => raw,
+            _ if mixed => return Format::F16.of(signed(raw.field(low, 16), self.neg)).convert(Format::F32).bits,
+            _ => raw.field(low, width).extend(32, self.sext),
+        };
+        signed(value.low(ty.width()), self.neg)
+    }
+}
+
+/// What becomes of the bits of the destination that the result does not fill.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Rest {
+    #[default]
+    Zero,
+    /// Copies of the sign above the result, zeros below.
+    Sign,
+    Keep,
+    /// No source says.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Destination {
+    pub part: Part,
+    pub rest: Rest,
+}
+
+impl Destination {
+    /// What the opcode does on this target without SDWA or `op_sel`.
+    pub fn natural(opcode: &Opcode, target: &Target) -> Self {
+        let row = &opcode.row;
+        if row.result.is_none_or(|ty| ty.width() != 16) {
+            return Self::default();
+        }
+        let from_gfx8 = opcode.family(target) == Family::Short && target.has(Features::GFX8_9);
+        let rest = match () {
+            _ if row.is_scalar() => Rest::Unknown,
+            _ if row.is(Traits::ZEROES_UPPER) || target.has(Features::GFX8) => Rest::Zero,
+            _ if from_gfx8 && row.is(Traits::LOOSE) && !row.is(Traits::OWN_NAN) => Rest::Unknown,
+            _ if from_gfx8 => Rest::Zero,
+            _ => Rest::Keep,
+        };
+        Self { part: Part::Half(row.is(Traits::WRITES_HIGH).into()), rest }
+    }
+
+    /// The register after `value` is written; `other` is its old content, or what is unknown.
+    pub fn write<W: Word>(self, value: W, other: W) -> W {
+        let (low, width) = self.part.span();
+        match (self.part, self.rest) {
+            (Part::Whole, _) => value,
+            (_, Rest::Keep | Rest::Unknown) => other.low(32).with_field(low, value.low(width)),
+            (_, rest) => value.constant(32, 0).with_field(low, value.low(width).extend(32 - low, rest == Rest::Sign)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Form {
+    pub opcode: &'static Opcode,
+    pub sources: [Modifiers; 3],
+    pub destination: Destination,
+    pub clamp: bool,
+    /// `omod`, as a power of two from -1 to 2.
+    pub scale: i8,
+    /// The `bitop3` table, or which sources of a dot product are signed.
+    pub table: u8,
+}
+
+/// The values that an instruction runs on.
+#[derive(Clone, Copy)]
+pub struct Signals<W> {
+    /// Whole registers or constants, of 32 or 64 bits.
+    pub sources: [W; 3],
+    pub flag: W,
+    /// The destination's old content.
+    pub old: W,
+    /// 64 bits of unconstrained behaviour, read only if [`Form::is_loose`].
+    pub free: W,
+}
+
+impl Form {
+    pub fn plain(opcode: &'static Opcode, target: &Target) -> Self {
+        let destination = Destination::natural(opcode, target);
+        Self { opcode, sources: Default::default(), destination, clamp: false, scale: 0, table: 0 }
+    }
+
+    pub fn parameter(&self) -> u8 {
+        self.opcode.predicate | self.table
+    }
+
+    /// Whether the result depends on the destination's old content.
+    pub fn keeps_destination(&self) -> bool {
+        self.destination.rest == Rest::Keep
+    }
+
+    /// Whether a float result gets a NaN pattern that rests on an assumption.
+    fn computes_nans(&self) -> bool {
+        let row = &self.opcode.row;
+        let is_float = |ty: &Ty| ty.format().is_some();
+        row.result.iter().any(is_float) && row.sources.iter().any(is_float) && !row.is(Traits::OWN_NAN)
+    }
+
+    /// Modifiers that assemble, but whose effect no source gives.
+    pub fn has_unconfirmed_modifier(&self) -> bool {
+        let row = &self.opcode.row;
+        let on_integer = |(modifiers, ty): (&Modifiers, &Ty)| {
+            (modifiers.neg || modifiers.neg_high || modifiers.abs)
+                && ty.format().is_none()
+                && !row.is(Traits::SIGN_MODIFIERS)
+        };
+        let float_result = row.result.is_some_and(|ty| ty.format().is_some());
+        self.sources.iter().zip(row.sources).any(on_integer)
+            || self.clamp && !float_result && !row.is(Traits::SATURATES)
+            || self.scale != 0 && !float_result
+    }
+
+    pub fn is_loose(&self) -> bool {
+        self.opcode.row.is(Traits::LOOSE)
+            || self.computes_nans()
+            || self.destination.rest == Rest::Unknown
+            || self.scale != 0
+            || self.has_unconfirmed_modifier()
+    }
+
+    /// What a result of this instruction may rest on.
+    pub fn assumptions(&self) -> impl Iterator<Item = Assumption> + use<> {
+        let row = &self.opcode.row;
+        let nans = self.computes_nans().then_some(Assumption::NanPropagation);
+        [row.assumption, row.clamp_assumption.filter(|_| self.clamp), nans].into_iter().flatten()
+    }
+
+    /// The new destination, as whole registers, and the flag.
+    pub fn evaluate<W: Domain>(&self, signals: Signals<W>, mode: Mode) -> Outputs<W> {
+        let row = &self.opcode.row;
+        let mut sources = signals.sources;
+        for (index, &ty) in row.sources.iter().enumerate() {
+            sources[index] = self.sources[index].read(sources[index], ty, row.is(Traits::MIXED));
+        }
+        let Signals { flag, free, .. } = signals;
+        let inputs = Inputs { sources, flag, free, clamp: self.clamp, parameter: self.parameter(), mode: Some(mode) };
+        let mut outputs = if row.is_lanewise() {
+            let width = sources[0].width() / 2;
+            let half = |index: u32| {
+                let sources =
+                    [0, 1, 2].map(|source| sources[source.min(row.sources.len() - 1)].field(index * width, width));
+                self.element(Inputs { sources, free: free.lshr(free.of((32 * index).into())), ..inputs }, mode).value
+            };
+            Outputs::from(half(1).concat(half(0)))
+        } else {
+            self.element(inputs, mode)
+        };
+        if self.has_unconfirmed_modifier() {
+            outputs = Outputs { value: free.low(outputs.value.width()), flag: free.sign() };
+        }
+        let other = if self.keeps_destination() { signals.old } else { free.high(32) };
+        Outputs { value: self.destination.write(outputs.value, other), flag: outputs.flag }
+    }
+
+    /// The meaning on one element, inside the float unit's stages.
+    fn element<W: Domain>(&self, mut inputs: Inputs<W>, mode: Mode) -> Outputs<W> {
+        let row = &self.opcode.row;
+        let mut floats = smallvec::SmallVec::<[Float<W>; 3]>::new();
+        for (index, ty) in row.sources.iter().enumerate() {
+            let Some(format) = ty.format().filter(|format| format.width() == inputs.sources[index].width()) else {
+                continue;
+            };
+            floats.push(format.of(inputs.sources[index]));
+            if !row.is(Traits::NEVER_FLUSHES) {
+                inputs.sources[index] = inputs.in_mode(floats[floats.len() - 1]).bits;
+            }
+        }
+        let outputs = W::run(self.opcode, inputs);
+        let Some(mut result) = row.result.and_then(Ty::format).map(|format| format.of(outputs.value)) else {
+            return outputs;
+        };
+        let flushes = if result.format == Format::F32 { mode.flush_f32 } else { mode.flush_f16_f64 };
+        if self.scale != 0 && flushes && !mode.ieee {
+            let scaled = result.scale(result.bits.constant(32, self.scale as u128)).flushed();
+            result = scaled.unless(scaled.is_zero(), scaled.with_sign(inputs.free.sign()));
+        }
+        if self.computes_nans() {
+            result = inputs.computed(result, &floats, 0);
+        }
+        if self.clamp {
+            let (zero, one) = (result.pattern(0), result.pattern(result.format.power_of_two(0)));
+            result = result.max(zero).min(one).unless(result.is_nan(), if mode.dx10_clamp { zero } else { result });
+        }
+        result.into()
+    }
+}

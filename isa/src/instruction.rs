@@ -1,0 +1,108 @@
+//! Instructions with their registers, and the other statements of a program.
+
+use crate::{Flag, Form, Operand, Register, Traits};
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Encoding {
+    /// The 32-bit encodings: all scalar ones, and `_e32`.
+    Short,
+    /// VOP3 and VOP3P.
+    Long,
+    Sdwa,
+}
+
+/// A scalar or vector ALU instruction.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Instruction {
+    pub form: Form,
+    pub encoding: Encoding,
+    pub destination: Option<Register>,
+    /// One for each source of the opcode, a tied one included.
+    pub sources: SmallVec<[Operand; 3]>,
+    pub mask_out: Option<Register>,
+    pub mask_in: Option<Operand>,
+}
+
+impl Instruction {
+    /// The registers that are named as sources; a partly written destination is not among them.
+    pub fn reads(&self) -> impl Iterator<Item = Register> {
+        self.sources
+            .iter()
+            .chain(&self.mask_in)
+            .filter_map(|operand| operand.register())
+            .filter(|register| !register.is_null())
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = Register> + use<> {
+        self.destination.into_iter().chain(self.mask_out).filter(|register| !register.is_null())
+    }
+
+    pub fn is_vector(&self) -> bool {
+        !self.form.opcode.row.is_scalar()
+    }
+
+    pub fn writes_scc(&self) -> bool {
+        self.form.opcode.row.writes == Some(Flag::Scc)
+    }
+
+    /// The sources that assembly shows.
+    pub(crate) fn written_sources(&self) -> &[Operand] {
+        &self.sources[..self.sources.len() - usize::from(self.form.opcode.row.is(Traits::TIED))]
+    }
+}
+
+/// A wait, with the count that each counter must have fallen to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wait {
+    /// As it is written.
+    pub text: String,
+    /// Counters by their names in assembly: `vmcnt`, `kmcnt`, `sa_sdst` and so on.
+    pub counts: Vec<(String, u32)>,
+}
+
+impl Wait {
+    pub fn drains(&self, counter: &str) -> bool {
+        self.counts.iter().any(|(name, count)| name == counter && *count == 0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Statement {
+    Alu(Instruction),
+    /// VOPD: both halves read before either writes.
+    Dual(Box<[Instruction; 2]>),
+    /// `v_swap_b32`, or with the halves to exchange `v_swap_b16`.
+    Swap([Register; 2], Option<[u8; 2]>),
+    Wait(Wait),
+    /// `s_nop`, with the wait states that it gives.
+    Nop(u8),
+    /// A scheduling hint or a message without effect on results, as it is written.
+    Hint(String),
+    /// A jump to the address in these registers.
+    Return(Register),
+    End,
+}
+
+impl Statement {
+    pub fn instructions(&self) -> &[Instruction] {
+        match self {
+            Statement::Alu(instruction) => std::slice::from_ref(instruction),
+            Statement::Dual(pair) => &pair[..],
+            _ => &[],
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// Counted from one in its file.
+    pub number: u32,
+    pub statement: Statement,
+}
+
+impl Line {
+    pub fn numbered(statements: impl IntoIterator<Item = Statement>) -> Vec<Line> {
+        statements.into_iter().zip(1..).map(|(statement, number)| Line { number, statement }).collect()
+    }
+}

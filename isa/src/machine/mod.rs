@@ -1,0 +1,247 @@
+//! Runs statements on terms, for one lane of a wave. With constants in the registers it is an interpreter.
+
+mod wave;
+
+pub use wave::Wave;
+
+use crate::{
+    Assumption, Domain, Flag, Form, Inputs, Instruction, Line, Operand, Outputs, Register, Signals, Statement, Target,
+    Traits,
+};
+use lanesmith_bits::{Pool, Role, Term, Variable, Word};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Why a program cannot be followed, or is wrong on every input.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {reason}")]
+pub struct Fault {
+    pub line: u32,
+    pub reason: String,
+    /// Whether the program may be right although the model cannot say.
+    pub unsupported: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Content<'p> {
+    bits: Term<'p>,
+    /// Which word of a lane mask it was written as, and this lane's bit if the lane lies in that
+    /// word. It only spares proofs the indexing.
+    lane_bit: Option<(u8, Term<'p>)>,
+}
+
+#[derive(Clone)]
+pub struct Machine<'p> {
+    pool: &'p Pool,
+    target: Target,
+    pub wave: Wave<'p>,
+    initial: BTreeMap<Register, Term<'p>>,
+    /// Only the registers that were written, each with the line that did it last.
+    written: BTreeMap<Register, (Content<'p>, u32)>,
+    pub scc: Term<'p>,
+    assumed: BTreeSet<Assumption>,
+    line: u32,
+}
+
+impl<'p> Machine<'p> {
+    /// Every register holds whatever was left in it until it is `set`.
+    pub fn new(pool: &'p Pool, target: &Target, wave: Wave<'p>) -> Self {
+        let scc = pool.variable("scc", 1, Role::Leftover);
+        Self {
+            pool,
+            target: *target,
+            wave,
+            initial: BTreeMap::new(),
+            written: BTreeMap::new(),
+            scc,
+            assumed: BTreeSet::new(),
+            line: 0,
+        }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// Gives one register its content on entry.
+    pub fn set(&mut self, register: Register, bits: Term<'p>) {
+        self.initial.insert(register, bits);
+    }
+
+    /// The content of one register on entry.
+    pub fn initial(&mut self, register: Register) -> Term<'p> {
+        let leftover = || Variable { name: register.to_string(), role: Role::Leftover, per_lane: register.is_vector() };
+        *self.initial.entry(register).or_insert_with(|| self.pool.declare(leftover(), 32))
+    }
+
+    /// Each register that was written, with the line that wrote it last.
+    pub fn written(&self) -> Vec<(Register, u32)> {
+        self.written.iter().map(|(register, (_, line))| (*register, *line)).collect()
+    }
+
+    /// The assumptions behind the instructions that were run.
+    pub fn assumptions(&self) -> BTreeSet<Assumption> {
+        self.assumed.clone()
+    }
+
+    fn content(&mut self, word: Register) -> Content<'p> {
+        let exec = word.index.checked_sub(Register::EXEC.index).filter(|_| !word.is_vector());
+        match (self.written.get(&word), exec) {
+            (Some((content, _)), _) => *content,
+            (_, Some(half)) if u32::from(half) * 32 < self.target.wave_size() => Content {
+                bits: self.wave.exec.field(32 * u32::from(half), 32),
+                lane_bit: Some((half as u8, self.pool.truth(true))),
+            },
+            _ => Content { bits: self.initial(word), lane_bit: None },
+        }
+    }
+
+    fn word_of(&mut self, operand: Operand, offset: u8) -> Content<'p> {
+        match operand {
+            Operand::Register(register) if !register.is_null() => self.content(register.word(offset)),
+            Operand::Register(_) => self.word_of(Operand::Constant(0), offset),
+            Operand::Constant(bits) => {
+                Content { bits: self.pool.constant(32, (bits >> (32 * offset)).into()), lane_bit: None }
+            }
+        }
+    }
+
+    fn words_of(&mut self, operand: Operand, count: u8) -> Term<'p> {
+        (1..count).fold(self.word_of(operand, 0).bits, |low, offset| self.word_of(operand, offset).bits.concat(low))
+    }
+
+    /// The content of up to four registers.
+    pub fn read(&mut self, register: Register) -> Term<'p> {
+        self.words_of(Operand::Register(register), register.count)
+    }
+
+    /// This lane's bit, supposing that it lies in this word of a mask.
+    fn lane_bit(&mut self, operand: Operand, offset: u8) -> Term<'p> {
+        let Content { bits, lane_bit } = self.word_of(operand, offset);
+        lane_bit
+            .filter(|(word, _)| *word == offset)
+            .map_or_else(|| bits.lshr(self.wave.lane.zext(32)).bit(0), |(_, bit)| bit)
+    }
+
+    fn mask_bit(&mut self, mask: Operand) -> Term<'p> {
+        let (low, high) = (self.lane_bit(mask, 0), self.lane_bit(mask, self.target.mask_registers() - 1));
+        self.wave.lane.sign().select(high, low)
+    }
+
+    fn write(&mut self, register: Register, bits: Term<'p>, lane_bits: &[Term<'p>]) -> Result<(), Fault> {
+        if register.overlaps(Register::EXEC.spanning(2)) {
+            return Err(Fault {
+                line: self.line,
+                reason: "a write to EXEC, which is control flow".into(),
+                unsupported: true,
+            });
+        }
+        for offset in (0..(bits.width() / 32) as u8).filter(|_| !register.is_null()) {
+            let content = Content {
+                bits: bits.field(32 * u32::from(offset), 32),
+                lane_bit: lane_bits.get(usize::from(offset)).map(|&bit| (offset, bit)),
+            };
+            self.written.insert(register.word(offset), (content, self.line));
+        }
+        Ok(())
+    }
+
+    fn unconstrained(&self, what: &str, width: u32, per_lane: bool) -> Term<'p> {
+        let name = format!("{what} on line {}", self.line);
+        self.pool.declare(Variable { name, role: Role::Unconstrained, per_lane }, width)
+    }
+
+    /// What a form computes from these register contents. It changes no register.
+    pub fn compute(&mut self, form: &Form, sources: &[Term<'p>], flag: Term<'p>, old: Term<'p>) -> Outputs<Term<'p>> {
+        let mut sources = [0, 1, 2].map(|index| sources[index.min(sources.len() - 1)]);
+        match form.opcode.name.as_str() {
+            "v_readfirstlane_b32" => sources[0] = self.wave.in_first_lane(sources[0]),
+            "v_mbcnt_lo_u32_b32" => sources[0] = sources[0] & self.wave.lanes_below().low(32),
+            "v_mbcnt_hi_u32_b32" => sources[0] = sources[0] & self.wave.lanes_below().high(32),
+            _ => {}
+        }
+        // Lanes that are given the same operands behave alike.
+        let per_lane = sources.iter().chain([&flag]).any(|source| source.is_per_lane());
+        let what =
+            if form.has_unconfirmed_modifier() { "the effect of the modifiers of" } else { "what is left open of" };
+        let free = match form.is_loose() {
+            true => self.unconstrained(&format!("{what} `{}`", form.opcode.spelling(&self.target)), 64, per_lane),
+            false => self.pool.constant(64, 0),
+        };
+        self.assumed.extend(form.assumptions());
+        form.evaluate(Signals { sources, flag, old, free }, self.target.mode)
+    }
+
+    /// Runs until the program returns or ends.
+    pub fn run(&mut self, program: &[Line]) -> Result<(), Fault> {
+        for Line { number, statement } in program {
+            self.line = *number;
+            match statement {
+                Statement::Alu(_) | Statement::Dual(_) => {
+                    let results: Vec<_> =
+                        statement.instructions().iter().map(|instruction| self.execute(instruction)).collect();
+                    for (instruction, (outputs, lane_bits)) in statement.instructions().iter().zip(results) {
+                        self.retire(instruction, outputs, &lane_bits)?;
+                    }
+                }
+                Statement::Swap(registers, halves) => {
+                    let span = |index: usize| halves.map_or((0, 32), |halves| (16 * u32::from(halves[index]), 16));
+                    let parts = [0, 1].map(|index| self.read(registers[index]).field(span(index).0, span(index).1));
+                    for index in 0..2 {
+                        let swapped = self.read(registers[index]).with_field(span(index).0, parts[1 - index]);
+                        self.write(registers[index], swapped, &[])?;
+                    }
+                }
+                Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_) => {}
+                Statement::Return(_) | Statement::End => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// The outputs, and for logic on lane masks this lane's bit of each word of the result.
+    fn execute(&mut self, instruction: &Instruction) -> (Outputs<Term<'p>>, Vec<Term<'p>>) {
+        let (form, row) = (&instruction.form, &instruction.form.opcode.row);
+        let sources: Vec<_> = instruction
+            .sources
+            .iter()
+            .zip(row.sources)
+            .map(|(&operand, ty)| self.words_of(operand, ty.registers()))
+            .collect();
+        let flag = match (row.reads, instruction.mask_in) {
+            (_, Some(mask)) => self.mask_bit(mask),
+            (Some(Flag::Scc), _) => self.scc,
+            _ => self.pool.truth(false),
+        };
+        let old = instruction
+            .destination
+            .filter(|_| form.keeps_destination())
+            .map_or(sources[0], |register| self.read(register));
+        let words = row.result.filter(|_| row.is(Traits::BITWISE)).map_or(0, |ty| ty.registers());
+        let lane_bits = (0..words).map(|offset| {
+            let bits = [0, 1, 2].map(|index| self.lane_bit(instruction.sources[index.min(sources.len() - 1)], offset));
+            Term::run(form.opcode, Inputs { sources: bits, flag, free: flag, clamp: false, parameter: 0, mode: None })
+                .value
+        });
+        let lane_bits = lane_bits.collect();
+        (self.compute(form, &sources, flag, old), lane_bits)
+    }
+
+    fn retire(
+        &mut self,
+        instruction: &Instruction,
+        outputs: Outputs<Term<'p>>,
+        lane_bits: &[Term<'p>],
+    ) -> Result<(), Fault> {
+        if let Some(register) = instruction.destination {
+            self.write(register, outputs.value, lane_bits)?;
+        }
+        if let Some(mask) = instruction.mask_out {
+            let others = self.unconstrained("the other lanes of the mask", self.target.wave_size(), false);
+            self.write(mask, self.wave.ballot(outputs.flag, others), &[outputs.flag; 2])?;
+        }
+        if instruction.writes_scc() {
+            self.scc = outputs.flag;
+        }
+        Ok(())
+    }
+}

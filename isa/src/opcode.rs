@@ -1,0 +1,221 @@
+//! An opcode: a row of the tables, and its meaning in each domain.
+
+use crate::{Family, Features, Mode, Row, Target, Traits, visit_meanings};
+use lanesmith_bits::{Bv, Float, Format, Known, Term, Word};
+use rustc_hash::FxHashMap;
+use std::fmt;
+use std::sync::LazyLock;
+
+/// What a meaning computes from. Sources have the width of their type, with modifiers applied.
+#[derive(Clone, Copy)]
+pub struct Inputs<W> {
+    pub sources: [W; 3],
+    /// SCC, or this lane's bit of the mask.
+    pub flag: W,
+    /// 64 bits that stand for whatever the model leaves open.
+    pub free: W,
+    pub clamp: bool,
+    /// A comparison's predicate, a truth table, or which sources are signed.
+    pub parameter: u8,
+    /// `None` leaves out flushing and NaN patterns, for a search that proves its finds later.
+    pub mode: Option<Mode>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Outputs<W> {
+    pub value: W,
+    pub flag: W,
+}
+
+/// An opcode's one function. A comparison returns just its flag.
+pub trait Meaning {
+    const NAME: &'static str;
+    const ROW: Row;
+    fn of<W: Word>(inputs: Inputs<W>) -> Outputs<W>;
+}
+
+/// Sees each meaning as a type, so that it can compile one for its own domain.
+pub trait Visitor {
+    fn visit<M: Meaning>(&mut self);
+}
+
+impl<W: Word> From<W> for Outputs<W> {
+    #[inline(always)]
+    fn from(value: W) -> Self {
+        Self { value, flag: value }
+    }
+}
+
+impl<W: Word> From<Float<W>> for Outputs<W> {
+    #[inline(always)]
+    fn from(value: Float<W>) -> Self {
+        value.bits.into()
+    }
+}
+
+impl<W: Word> From<(W, W)> for Outputs<W> {
+    #[inline(always)]
+    fn from((value, flag): (W, W)) -> Self {
+        Self { value, flag }
+    }
+}
+
+impl<W: Word> Inputs<W> {
+    /// `value` as the float unit reads or writes it.
+    #[inline(always)]
+    pub(crate) fn in_mode(&self, value: Float<W>) -> Float<W> {
+        let single = matches!(value.format, Format::F32 | Format::Bf16);
+        let flushes = self.mode.is_some_and(|mode| if single { mode.flush_f32 } else { mode.flush_f16_f64 });
+        if flushes { value.flushed() } else { value }
+    }
+
+    /// The result of arithmetic on `operands`, whose NaN pattern comes from `free` at bit `at`.
+    #[inline(always)]
+    pub(crate) fn computed(&self, result: Float<W>, operands: &[Float<W>], at: u32) -> Float<W> {
+        if self.mode.is_none() {
+            return result;
+        }
+        let wanted = result.format.of(self.free.field(at, result.format.width())).quieted();
+        self.in_mode(result).propagating_nan(wanted, operands)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Functions {
+    concrete: fn(Inputs<Bv>) -> Outputs<Bv>,
+    partial: fn(Inputs<Known>) -> Outputs<Known>,
+    symbolic: for<'p> fn(Inputs<Term<'p>>) -> Outputs<Term<'p>>,
+}
+
+/// The domains for which every opcode is compiled in advance.
+pub trait Domain: Word {
+    fn run(opcode: &Opcode, inputs: Inputs<Self>) -> Outputs<Self>;
+}
+
+macro_rules! domains {
+    ($($domain:ty => $function:ident),*) => {$(
+        impl Domain for $domain {
+            fn run(opcode: &Opcode, inputs: Inputs<Self>) -> Outputs<Self> {
+                (opcode.functions.$function)(inputs)
+            }
+        }
+    )*};
+}
+domains!(Bv => concrete, Known => partial, Term<'_> => symbolic);
+
+pub struct Opcode {
+    /// Its name in tables, on every processor: that of gfx9 where it has one there.
+    pub name: String,
+    pub row: Row,
+    /// Its place in the order of [`visit_meanings`].
+    pub meaning: usize,
+    pub(crate) predicate: u8,
+    functions: Functions,
+}
+
+#[derive(Default)]
+struct Collector {
+    opcodes: Vec<Opcode>,
+    meanings: usize,
+}
+
+impl Visitor for Collector {
+    fn visit<M: Meaning>(&mut self) {
+        let functions = Functions { concrete: M::of, partial: M::of, symbolic: |inputs| M::of(inputs) };
+        let opcode = |name, predicate| Opcode { name, row: M::ROW, meaning: self.meanings, predicate, functions };
+        let (stem, ty) = M::NAME.rsplit_once('_').unwrap_or_default();
+        let variants =
+            M::ROW.predicates.iter().map(|(name, predicate)| opcode(format!("{stem}_{name}_{ty}"), *predicate));
+        self.opcodes.extend(variants.chain(M::ROW.predicates.is_empty().then(|| opcode(M::NAME.into(), 0))));
+        self.meanings += 1;
+    }
+}
+
+static ALL: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
+    let mut collector = Collector::default();
+    visit_meanings(&mut collector);
+    collector.opcodes
+});
+
+/// The opcodes that each name stands for on some processor.
+static BY_SPELLING: LazyLock<FxHashMap<&str, Vec<&Opcode>>> = LazyLock::new(|| {
+    let mut index = FxHashMap::<_, Vec<_>>::default();
+    for opcode in ALL.iter() {
+        opcode.spellings().for_each(|(_, name)| index.entry(name).or_default().push(opcode));
+    }
+    index
+});
+
+impl Opcode {
+    pub fn all() -> &'static [Opcode] {
+        &ALL
+    }
+
+    /// By its name in tables.
+    pub fn named(name: &str) -> Option<&'static Opcode> {
+        BY_SPELLING.get(name)?.iter().copied().find(|opcode| opcode.name == name)
+    }
+
+    /// By its name in assembly for `target`. From gfx11 on, the names of gfx10 work too.
+    pub fn spelled(name: &str, target: &Target) -> Option<&'static Opcode> {
+        let present = || BY_SPELLING.get(name).into_iter().flatten().copied().filter(|opcode| opcode.exists_on(target));
+        present()
+            .find(|opcode| opcode.spelling(target) == name)
+            .or_else(|| present().find(|_| target.has(Features::GFX11_UP)))
+    }
+
+    pub(crate) fn is_spelled_anywhere(name: &str) -> bool {
+        BY_SPELLING.contains_key(name)
+    }
+
+    fn spellings(&self) -> impl DoubleEndedIterator<Item = (Features, &str)> {
+        [(Features::ANY, self.name.as_str())].into_iter().chain(self.row.spellings).filter(|(_, name)| !name.is_empty())
+    }
+
+    pub fn spelling(&self, target: &Target) -> &str {
+        self.spellings().rfind(|(on, _)| target.has(*on)).map_or(&self.name, |(_, name)| name)
+    }
+
+    pub fn exists_on(&self, target: &Target) -> bool {
+        target.has(self.row.on) && !target.has(self.row.except)
+    }
+
+    pub fn family(&self, target: &Target) -> Family {
+        if target.has(self.row.vop3_only_on) { Family::Vop3 } else { self.row.family }
+    }
+
+    /// The opcode that gives the same result with the first two sources swapped.
+    pub fn swapped(&'static self) -> Option<&'static Opcode> {
+        let mirrored = self.predicate & !5 | (self.predicate & 1) << 2 | (self.predicate & 4) >> 2;
+        if !self.row.predicates.is_empty() {
+            return ALL.iter().find(|other| other.meaning == self.meaning && other.predicate == mirrored);
+        }
+        if self.row.is(Traits::COMMUTES) {
+            return Some(self);
+        }
+        let (stem, rest) = self.name.strip_prefix("v_sub")?.split_once('_')?;
+        Self::named(
+            &stem.strip_suffix("rev").map_or(format!("v_sub{stem}rev_{rest}"), |plain| format!("v_sub{plain}_{rest}")),
+        )
+    }
+}
+
+impl PartialEq for Opcode {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Opcode {}
+
+impl std::hash::Hash for Opcode {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        (self.meaning, self.predicate).hash(state);
+    }
+}
+
+impl fmt::Debug for Opcode {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.name)
+    }
+}

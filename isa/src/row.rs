@@ -1,0 +1,198 @@
+//! What the opcode tables say of an opcode besides its meaning.
+
+use crate::{Assumption, Features, Ty};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// SOP1, SOP2 and SOPC.
+    Scalar,
+    /// SOPK: one source is a 16-bit immediate.
+    ScalarImmediate,
+    /// VOP1, VOP2 and VOPC, which also have a VOP3 form and mostly an SDWA one.
+    Short,
+    Vop3,
+    Vop3p,
+}
+
+/// A condition bit that an instruction reads or writes beside its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Flag {
+    Scc,
+    /// This lane's bit of a lane mask.
+    Mask,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Traits: u32 {
+        /// The first two sources may change places.
+        const COMMUTES = 1;
+        /// The last source is the destination, and is not written in assembly.
+        const TIED = 1 << 1;
+        /// `clamp` saturates the integer result.
+        const SATURATES = 1 << 2;
+        /// Has VOP3 `op_sel` before true16.
+        const OP_SEL = 1 << 3;
+        const NO_SDWA = 1 << 4;
+        /// Has no VOP3 form.
+        const ONLY_SHORT = 1 << 5;
+        /// Treats each bit alike, so it can combine lane masks.
+        const BITWISE = 1 << 6;
+        /// Some of its result is unconstrained, and comes from `Inputs::free`.
+        const LOOSE = 1 << 7;
+        /// Its meaning says which NaN it gives.
+        const OWN_NAN = 1 << 8;
+        /// Each source is an f32, or an f16 half that is converted first.
+        const MIXED = 1 << 9;
+        /// Takes `neg` and `abs` although it only moves bits.
+        const SIGN_MODIFIERS = 1 << 10;
+        /// Takes a `bitop3` table.
+        const TRUTH_TABLE = 1 << 11;
+        /// `neg_lo` says which sources are signed.
+        const SIGNEDNESS = 1 << 12;
+        const ZEROES_UPPER = 1 << 13;
+        const WRITES_HIGH = 1 << 14;
+        /// Reads or crosses other lanes, so the machine runs it and the search leaves it out.
+        const CROSS_LANE = 1 << 15;
+        /// The destination must not overlap a source.
+        const EARLY_CLOBBER = 1 << 16;
+        /// May be one half of a VOPD pair: either half, or only the second.
+        const DUAL = 1 << 17;
+        const DUAL_SECOND = 1 << 18;
+        /// Sees denormals as they are in every mode.
+        const NEVER_FLUSHES = 1 << 19;
+        /// Always reads VCC, which assembly does not show.
+        const IMPLICIT_VCC = 1 << 20;
+        /// Its immediate is zero-extended.
+        const UNSIGNED_IMMEDIATE = 1 << 21;
+        const DOT_PRODUCT = 1 << 22;
+        /// May read only one scalar value even where others may read two.
+        const NARROW_BUS = 1 << 23;
+    }
+}
+
+/// The scheduling classes that differ in latency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rate {
+    Full,
+    Wide,
+    Multiply,
+    Convert,
+    Transcendental,
+    Double,
+    DoubleConvert,
+    DoubleTranscendental,
+}
+
+/// A row that stands for one opcode for each predicate, with the name after `cmp_` or `cmpk_`.
+pub(crate) type Predicates = &'static [(&'static str, u8)];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    pub family: Family,
+    pub result: Option<Ty>,
+    pub sources: &'static [Ty],
+    pub reads: Option<Flag>,
+    pub writes: Option<Flag>,
+    pub traits: Traits,
+    /// The source that is always a constant in the instruction.
+    pub immediate: Option<usize>,
+    pub(crate) on: Features,
+    pub(crate) except: Features,
+    pub(crate) vop3_only_on: Features,
+    /// Other names, the last that fits the target being the one in use.
+    pub(crate) spellings: [(Features, &'static str); 3],
+    pub(crate) rate: Rate,
+    pub(crate) assumption: Option<Assumption>,
+    pub(crate) clamp_assumption: Option<Assumption>,
+    pub(crate) predicates: Predicates,
+}
+
+impl Row {
+    pub(crate) const fn new(family: Family, result: Option<Ty>, sources: &'static [Ty]) -> Self {
+        Self {
+            family,
+            result,
+            sources,
+            reads: None,
+            writes: None,
+            traits: Traits::empty(),
+            immediate: None,
+            on: Features::ANY,
+            except: Features::empty(),
+            vop3_only_on: Features::empty(),
+            spellings: [(Features::empty(), ""); 3],
+            rate: Rate::Full,
+            assumption: None,
+            clamp_assumption: None,
+            predicates: &[],
+        }
+    }
+
+    #[inline(always)]
+    pub const fn is(&self, any_of: Traits) -> bool {
+        self.traits.intersects(any_of)
+    }
+
+    /// Whether the meaning is that of one half, and runs on both.
+    #[inline(always)]
+    pub const fn is_lanewise(&self) -> bool {
+        match (self.result, self.sources) {
+            (Some(result), [first, ..]) => result.is_packed() && result as u8 == *first as u8,
+            _ => false,
+        }
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        matches!(self.family, Family::Scalar | Family::ScalarImmediate)
+    }
+
+    pub(crate) const fn on(self, on: Features) -> Self {
+        Self { on, ..self }
+    }
+
+    pub(crate) const fn except(self, except: Features) -> Self {
+        Self { except, ..self }
+    }
+
+    pub(crate) const fn vop3_only_on(self, vop3_only_on: Features) -> Self {
+        Self { vop3_only_on, ..self }
+    }
+
+    pub(crate) const fn with(self, traits: Traits) -> Self {
+        Self { traits: self.traits.union(traits), ..self }
+    }
+
+    pub(crate) const fn spelled(self, on: Features, name: &'static str) -> Self {
+        Self { spellings: [self.spellings[1], self.spellings[2], (on, name)], ..self }
+    }
+
+    pub(crate) const fn reads(self, flag: Flag) -> Self {
+        Self { reads: Some(flag), ..self }
+    }
+
+    pub(crate) const fn writes(self, flag: Flag) -> Self {
+        Self { writes: Some(flag), ..self }
+    }
+
+    pub(crate) const fn immediate(self, source: usize) -> Self {
+        Self { immediate: Some(source), ..self }
+    }
+
+    pub(crate) const fn rate(self, rate: Rate) -> Self {
+        Self { rate, ..self }
+    }
+
+    pub(crate) const fn assuming(self, assumption: Assumption) -> Self {
+        Self { assumption: Some(assumption), ..self }
+    }
+
+    /// Takes `clamp`, but nothing says at which step it saturates.
+    pub(crate) const fn clamps_whole_sum(self) -> Self {
+        Self { clamp_assumption: Some(Assumption::ClampAfterWholeSum), ..self.with(Traits::SATURATES) }
+    }
+
+    pub(crate) const fn predicates(self, predicates: Predicates) -> Self {
+        Self { predicates, ..self }
+    }
+}

@@ -1,0 +1,119 @@
+//! Reads registers, constants and source modifiers.
+
+use super::{Parsed, invalid, unsupported};
+use crate::operand::INLINE_FLOATS;
+use crate::{File, Modifiers, Operand, Part, Register, Ty};
+use lanesmith_bits::{Bv, Word};
+
+pub(super) fn integer(text: &str) -> Option<i64> {
+    let (negative, digits) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
+    let magnitude = match digits.get(..2) {
+        Some("0x" | "0X") => u64::from_str_radix(&digits[2..], 16),
+        Some("0b") => u64::from_str_radix(&digits[2..], 2),
+        Some(_) if digits.starts_with('0') => u64::from_str_radix(digits, 8),
+        _ => digits.parse(),
+    };
+    magnitude.ok().map(|magnitude| if negative { (magnitude as i64).wrapping_neg() } else { magnitude as i64 })
+}
+
+pub(super) fn register(text: &str) -> Option<Register> {
+    if let Some((_, register)) = Register::NAMED.iter().find(|(name, _)| *name == text) {
+        return Some(*register);
+    }
+    let range = text.strip_prefix(['v', 's'])?;
+    let range = range.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).unwrap_or(range);
+    let (first, last) = range.split_once(':').unwrap_or((range, range));
+    let (first, last) = (first.trim().parse::<u8>().ok()?, last.trim().parse::<u8>().ok()?);
+    let file = if text.starts_with('v') { File::Vector } else { File::Scalar };
+    let in_file = file == File::Vector || u16::from(last) < Register::VCC.index;
+    Some(Register { file, index: first.into(), count: last.checked_sub(first)?.checked_add(1)? }).filter(|_| in_file)
+}
+
+impl std::str::FromStr for Register {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        register(text).ok_or_else(|| format!("`{text}` is not a register"))
+    }
+}
+
+/// A register, and which half of it if the text says.
+pub(super) fn register_half(text: &str) -> Parsed<(Register, Option<u8>)> {
+    let (name, half) = match text.rsplit_once('.') {
+        Some((name, half @ ("l" | "h"))) if name.starts_with('v') => (name, Some(u8::from(half == "h"))),
+        _ => (text, None),
+    };
+    let special = ["src_", "ttmp", "xnack_mask", "scc", "vccz", "execz", "lds_direct", "a"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix));
+    match register(name) {
+        Some(register) => Ok((register, half)),
+        None if special => Err(unsupported(format!("the special register `{name}`"))),
+        None => Err(invalid(format!("`{text}` is not a register or a constant"))),
+    }
+}
+
+/// Splits at commas and spaces, but not inside brackets or bars.
+pub(super) fn split(text: &str) -> Vec<&str> {
+    let (mut items, mut start, mut depth, mut in_bars) = (Vec::new(), 0, 0, false);
+    for (at, character) in text.char_indices().chain([(text.len(), ' ')]) {
+        depth += i32::from("([".contains(character)) - i32::from(")]".contains(character));
+        in_bars ^= character == '|';
+        if at == text.len() || depth == 0 && !in_bars && (character == ',' || character.is_whitespace()) {
+            items.extend(Some(&text[start..at]).filter(|item| !item.is_empty()));
+            start = at + character.len_utf8();
+        }
+    }
+    items
+}
+
+/// A source with its modifiers, and which half it names if it does.
+pub(super) fn source(text: &str, ty: Ty) -> Parsed<(Operand, Modifiers, Option<u8>)> {
+    let (mut text, mut modifiers) = (text, Modifiers::default());
+    let mut unwrap = |open: &str, close: &str| {
+        let inner = text.strip_prefix(open).and_then(|rest| rest.strip_suffix(close));
+        let is_number =
+            open == "-" && inner.is_some_and(|inner| inner.starts_with(|first: char| first.is_ascii_digit()));
+        inner.filter(|_| !is_number).inspect(|inner| text = inner.trim()).is_some()
+    };
+    modifiers.sext = unwrap("sext(", ")");
+    modifiers.neg = unwrap("neg(", ")") || unwrap("-", "");
+    modifiers.abs = unwrap("abs(", ")") || unwrap("|", "|");
+    if text.starts_with(|first: char| first.is_ascii_digit() || first == '-') {
+        return Ok((Operand::Constant(constant(text, ty)?), modifiers, None));
+    }
+    if text.contains('@') || text.starts_with("lit") {
+        return Err(unsupported(format!("the operand `{text}`")));
+    }
+    let (register, half) = register_half(text)?;
+    modifiers.part = if half == Some(1) { Part::Half(1) } else { Part::Whole };
+    Ok((Operand::Register(register), modifiers, half))
+}
+
+fn constant(text: &str, ty: Ty) -> Parsed<u64> {
+    let too_wide = || invalid(format!("`{text}` does not fit the operand"));
+    let Some(value) = integer(text) else {
+        let value: f64 = text.parse().map_err(|_| invalid(format!("`{text}` is not a number")))?;
+        let bits = ty.constant_format().encode(value) as u64;
+        let inline = INLINE_FLOATS.iter().position(|(_, known)| (known - value).abs() < 1e-8 && ty.width() < 64);
+        return match (inline, ty) {
+            (Some(index), _) => Ok(ty.inline_floats()[index]),
+            _ if ty.is_inline(bits) => Ok(bits),
+            (_, Ty::F64) => Ok(bits & !0xffff_ffff),
+            (_, Ty::I16 | Ty::U64 | Ty::I64) => Err(too_wide()),
+            _ => Ok(bits),
+        };
+    };
+    if ty.width() == 64 && !ty.is_packed() && ty.is_inline(value as u64) {
+        return Ok(value as u64);
+    }
+    let width = ty.width().min(32);
+    let truncated = Bv::new(width, value as u128);
+    if truncated.signed() != value.into() && truncated.bits() != value as u128 {
+        return Err(too_wide());
+    }
+    let extended = truncated.sext(32).bits() as u32;
+    let literal =
+        if width == 16 && ty.inline_integer(extended.into()).is_some() { extended } else { truncated.bits() as u32 };
+    Ok(ty.expand_literal(literal))
+}

@@ -1,0 +1,145 @@
+//! Prints statements as `llvm-mc` reads them.
+
+use super::read::{PART_NAMES, REST_NAMES, SCALE_NAMES};
+use crate::operand::INLINE_FLOATS;
+use crate::{
+    Destination, Encoding, Family, Instruction, Modifiers, Operand, Part, Register, Rest, Statement, Target, Traits, Ty,
+};
+
+impl Statement {
+    pub fn print(&self, target: &Target) -> String {
+        match self {
+            Statement::Alu(instruction) => instruction.print(target),
+            Statement::Dual(pair) => pair.each_ref().map(|half| half.print_as_half(target)).join(" :: "),
+            Statement::Swap([a, b], None) => format!("v_swap_b32 {a}, {b}"),
+            Statement::Swap([a, b], Some([x, y])) => format!("v_swap_b16 {}, {}", half(*a, *x == 1), half(*b, *y == 1)),
+            Statement::Wait(wait) => wait.text.clone(),
+            Statement::Nop(states) => format!("s_nop {}", states - 1),
+            Statement::Hint(text) => text.clone(),
+            Statement::Return(address) => format!("s_setpc_b64 {address}"),
+            Statement::End => "s_endpgm".into(),
+        }
+    }
+}
+
+fn half(register: Register, high: bool) -> String {
+    format!("{register}.{}", if high { 'h' } else { 'l' })
+}
+
+fn constant(bits: u64, ty: Ty) -> String {
+    if let Some(value) = ty.inline_integer(bits) {
+        return value.to_string();
+    }
+    match ty.inline_floats().iter().position(|&inline| inline == bits) {
+        Some(index) if ty.format().is_some() || ty.width() != 32 || ty.is_packed() => INLINE_FLOATS[index].0.into(),
+        _ => format!("{:#x}", ty.literal(bits).map_or(bits, u64::from)),
+    }
+}
+
+impl Instruction {
+    pub fn print(&self, target: &Target) -> String {
+        let opcode = self.form.opcode;
+        let suffix = match self.encoding {
+            _ if opcode.family(target) != Family::Short || opcode.row.is(Traits::ONLY_SHORT) => "",
+            Encoding::Short => "_e32",
+            Encoding::Long => "_e64",
+            Encoding::Sdwa => "_sdwa",
+        };
+        let operands = self.operands(target, !opcode.row.is(Traits::IMPLICIT_VCC));
+        let words = [format!("{}{suffix}", opcode.spelling(target)), operands];
+        words.into_iter().chain(self.modifiers(target)).collect::<Vec<_>>().join(" ")
+    }
+
+    fn print_as_half(&self, target: &Target) -> String {
+        format!("v_dual_{} {}", &self.form.opcode.spelling(target)[2..], self.operands(target, false))
+    }
+
+    fn operands(&self, target: &Target, with_mask: bool) -> String {
+        let (form, row) = (&self.form, &self.form.opcode.row);
+        let register = |register: Register, ty: Ty, part: Part| match form.names_halves(target)
+            && ty.width() == 16
+            && register.is_vector()
+        {
+            true => half(register, part == Part::Half(1)),
+            false => register.to_string(),
+        };
+        let mut items = Vec::new();
+        items.extend(
+            self.destination.zip(row.result).map(|(destination, ty)| register(destination, ty, form.destination.part)),
+        );
+        items.extend(self.mask_out.map(|mask| mask.to_string()));
+        for (index, operand) in self.written_sources().iter().enumerate() {
+            let (ty, modifiers) = (row.sources[index], form.sources[index]);
+            let mut text = match *operand {
+                Operand::Register(source) => register(source, ty, modifiers.part),
+                Operand::Constant(bits) if row.family == Family::ScalarImmediate => format!("{:#x}", bits as u16),
+                Operand::Constant(bits) if row.immediate == Some(index) => format!("{bits:#x}"),
+                Operand::Constant(bits) => constant(bits, ty),
+            };
+            if modifiers.abs {
+                text = format!("|{text}|");
+            }
+            if modifiers.neg && (row.family != Family::Vop3p || row.is(Traits::MIXED)) {
+                text = if operand.register().is_some() || modifiers.abs {
+                    format!("-{text}")
+                } else {
+                    format!("neg({text})")
+                };
+            }
+            items.push(if modifiers.sext { format!("sext({text})") } else { text });
+        }
+        items.extend(self.mask_in.and_then(Operand::register).filter(|_| with_mask).map(|mask| mask.to_string()));
+        items.join(", ")
+    }
+
+    fn modifiers(&self, target: &Target) -> Vec<String> {
+        let (form, row) = (&self.form, &self.form.opcode.row);
+        let sources = &form.sources[..row.sources.len()];
+        let list = |name: &str, bits: Vec<bool>, default: bool| {
+            let digits: Vec<_> = bits.iter().map(|&bit| if bit { "1" } else { "0" }).collect();
+            bits.iter().any(|&bit| bit != default).then(|| format!("{name}:[{}]", digits.join(",")))
+        };
+        let each = |flag: fn(&Modifiers) -> bool| sources.iter().map(flag).collect::<Vec<_>>();
+        let mut high_halves = each(|source| source.part == Part::Half(1));
+        let mut items = Vec::new();
+        if row.family == Family::Vop3p {
+            items.extend(list("op_sel", high_halves, false));
+            if row.is(Traits::MIXED) {
+                items.extend(list("op_sel_hi", each(|source| source.part != Part::Whole), false));
+            } else {
+                items.extend(list("op_sel_hi", each(|source| !source.high_from_low), true));
+                let negated = (0..sources.len()).map(|index| sources[index].neg || form.table >> index & 1 != 0);
+                items.extend(list("neg_lo", negated.collect(), false));
+                items.extend(list("neg_hi", each(|source| source.neg_high), false));
+            }
+        } else if self.encoding == Encoding::Long {
+            items.extend((form.table != 0).then(|| format!("bitop3:{:#x}", form.table)));
+            let unnamed = self.sources.iter().zip(&high_halves).any(|(operand, &high)| high && !operand.is_vector());
+            high_halves.push(form.destination.part == Part::Half(1));
+            items.extend(list("op_sel", high_halves, false).filter(|_| unnamed || !form.names_halves(target)));
+        }
+        items.extend(form.clamp.then(|| "clamp".into()));
+        items.extend(
+            SCALE_NAMES
+                .iter()
+                .find(|(_, scale)| *scale == form.scale && form.scale != 0)
+                .map(|(name, _)| name.to_string()),
+        );
+        if self.encoding == Encoding::Sdwa {
+            let name = |part: Part| PART_NAMES[Part::ALL.iter().position(|known| *known == part).unwrap_or(0)];
+            let whole = form.destination.rest == Rest::Unknown
+                || form.destination.rest == Rest::Zero && form.destination == Destination::natural(form.opcode, target);
+            let written = if whole { Destination::default() } else { form.destination };
+            let rest = REST_NAMES.iter().find(|(_, rest)| *rest == written.rest).map_or("", |(name, _)| name);
+            items.extend(row.result.map(|_| format!("dst_sel:{} dst_unused:{rest}", name(written.part))));
+            items.extend(
+                sources
+                    .iter()
+                    .take(2)
+                    .enumerate()
+                    .map(|(index, source)| format!("src{index}_sel:{}", name(source.part))),
+            );
+        }
+        items
+    }
+}

@@ -1,0 +1,218 @@
+//! Refinement: for all inputs, and whatever the hardware leaves open, the IR has choices under which
+//! every claim holds.
+//!
+//! Claims that share no choice are proved apart. Choices are replaced by witnesses, first guessed and
+//! then learnt from false alarms. An input refutes the goal only if it fails under every choice and
+//! every open behaviour.
+
+use crate::solve::holds;
+use crate::witness::{Witness, choices, guess};
+use crate::{Answer, Counterexample, Method, Model, satisfy};
+use lanesmith_bits::{Binary, Bv, Op, Role, Term, Unary, Word};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::time::Instant;
+
+#[derive(Clone)]
+pub struct Claim<'p> {
+    pub name: String,
+    pub expected: Term<'p>,
+    /// Set where any value will do.
+    pub poison: Term<'p>,
+    pub actual: Term<'p>,
+}
+
+pub struct Goal<'p> {
+    /// Set on the inputs for which the claims must hold.
+    pub defined: Term<'p>,
+    pub claims: Vec<Claim<'p>>,
+}
+
+#[derive(Debug)]
+pub enum Decision<'p> {
+    Holds(Method),
+    Fails(Model<'p>),
+    Unknown(String),
+}
+
+const MOST_WITNESSES: usize = 64;
+/// How many failures that rest on open behaviour are looked past before giving up.
+const MOST_OPEN_FAILURES: usize = 8;
+
+impl<'p> Claim<'p> {
+    fn fails(&self) -> Term<'p> {
+        !self.poison & !self.expected.equals(self.actual)
+    }
+}
+
+impl<'p> Goal<'p> {
+    pub fn decide(&self, deadline: Instant) -> Decision<'p> {
+        let (mut method, mut undecided) = (Method::Rewrite, None);
+        for group in self.groups() {
+            match self.decide_group(&group, deadline) {
+                Decision::Holds(own) => method = method.max(own),
+                Decision::Unknown(reason) => undecided = undecided.or(Some(reason)),
+                fails => return fails,
+            }
+        }
+        undecided.map_or(Decision::Holds(method), Decision::Unknown)
+    }
+
+    /// The claims that are not trivial, with those that share a choice together.
+    fn groups(&self) -> Vec<Vec<&Claim<'p>>> {
+        let shared = choices(&[self.defined]);
+        let mut groups: Vec<(FxHashSet<Term>, Vec<&Claim>)> = Vec::new();
+        for claim in self.claims.iter().filter(|claim| !claim.fails().is_constant(0)) {
+            let own = choices(&[claim.expected, claim.poison]).into_iter().collect::<FxHashSet<_>>();
+            let mut merged = (own, vec![claim]);
+            merged.0.extend(&shared);
+            for (others, claims) in
+                groups.extract_if(.., |(others, _)| !others.is_disjoint(&merged.0)).collect::<Vec<_>>()
+            {
+                merged.0.extend(others);
+                merged.1.extend(claims);
+            }
+            groups.push(merged);
+        }
+        groups.into_iter().map(|(_, claims)| claims).collect()
+    }
+
+    fn decide_group(&self, claims: &[&Claim<'p>], deadline: Instant) -> Decision<'p> {
+        let mismatch = claims.iter().fold(self.defined.truth(false), |fails, claim| fails | claim.fails());
+        let failure = self.defined & mismatch;
+        let all = choices(&[failure]);
+        let under = |witness: &Witness<'p>| Term::substitute(&[failure], witness)[0];
+        if all.is_empty() {
+            // Leaving out what is said of other variables keeps the query small, and a proof valid.
+            let local = related(self.defined, mismatch) & mismatch;
+            if let Some(Answer::Never(method)) = (local != failure).then(|| satisfy(local, deadline)) {
+                return Decision::Holds(method);
+            }
+        }
+        let mut guesses: Vec<_> = [(true, true), (false, true), (true, false), (false, false)]
+            .map(|(decided, by_origin)| under(&guess(claims, &all, decided, by_origin)))
+            .into();
+        if guesses.iter().any(|guess| guess.is_constant(0)) {
+            return Decision::Holds(Method::Rewrite);
+        }
+        guesses.reverse();
+        let (mut query, mut open_failures) = (guesses.pop().unwrap_or(failure), Vec::new());
+        for _ in 0..MOST_WITNESSES {
+            let model = match satisfy(query, deadline) {
+                Answer::Never(method) => return open_failures.pop().map_or(Decision::Holds(method), Decision::Unknown),
+                Answer::Unknown(reason) => return Decision::Unknown(open_failures.pop().unwrap_or(reason)),
+                Answer::When(model) => model,
+            };
+            if let Some(index) = guesses.iter().rposition(|&guess| !holds(guess, &model)) {
+                query = query & guesses.remove(index);
+                continue;
+            }
+            let passes = |open: &[Role]| satisfy(!fixed(failure, &model, open), deadline);
+            match (passes(&[Role::Choice]), || passes(&[Role::Choice, Role::Unconstrained])) {
+                (Answer::When(chosen), _) => query = query & under(&constants(&all, &chosen)),
+                (Answer::Unknown(reason), _) => return Decision::Unknown(reason),
+                (Answer::Never(_), in_any_behaviour) => match in_any_behaviour() {
+                    Answer::Never(_) => return Decision::Fails(shrunk(failure, model, deadline)),
+                    Answer::Unknown(reason) => return Decision::Unknown(reason),
+                    Answer::When(lucky) => {
+                        let mut open = Term::variables(&[fixed(failure, &model, &[Role::Choice, Role::Unconstrained])]);
+                        open.retain(|variable| variable.has_role(Role::Unconstrained));
+                        let name = open.first().and_then(|variable| variable.variable()).map(|variable| variable.name);
+                        open_failures.push(format!(
+                            "the result depends on {}, for which there is no evidence",
+                            name.unwrap_or_default()
+                        ));
+                        if open_failures.len() == MOST_OPEN_FAILURES {
+                            break;
+                        }
+                        // A refutation must fail under this behaviour too.
+                        query = query & under(&constants(&[open, all.clone()].concat(), &lucky));
+                    }
+                },
+            }
+        }
+        Decision::Unknown(
+            open_failures
+                .pop()
+                .unwrap_or("no choice of `undef` and NaN bits was found that matches on all inputs".into()),
+        )
+    }
+
+    /// Runs both sides with these variables set by name and the rest zero; `None` if they agree.
+    pub fn counterexample(&self, values: &FxHashMap<String, u128>, shown: &[Term<'p>]) -> Option<Counterexample> {
+        let name = |variable: Term| variable.variable().map(|variable| variable.name).unwrap_or_default();
+        let value = |variable: Term| values.get(&name(variable)).copied().unwrap_or(0);
+        let roots: Vec<_> =
+            self.claims.iter().flat_map(|claim| [self.defined & claim.fails(), claim.expected, claim.actual]).collect();
+        let mut example = Counterexample::default();
+        for (claim, results) in
+            self.claims.iter().zip(Term::evaluate(&roots, value).chunks(3)).filter(|(_, results)| results[0].is_set())
+        {
+            example.expected.push((claim.name.clone(), results[1]));
+            example.actual.push((claim.name.clone(), results[2]));
+        }
+        let relevant = |variable: &Term| {
+            variable.has_role(Role::Input) || variable.has_role(Role::Leftover) && value(*variable) != 0
+        };
+        let variables = Term::variables(&[&roots, shown].concat()).into_iter().filter(relevant);
+        example.inputs =
+            variables.map(|variable| (name(variable), Bv::new(variable.width(), value(variable)))).collect();
+        (!example.expected.is_empty()).then_some(example)
+    }
+}
+
+fn constants<'p>(variables: &[Term<'p>], model: &Model<'p>) -> Witness<'p> {
+    variables
+        .iter()
+        .map(|&variable| (variable, variable.of(model.get(&variable).copied().unwrap_or(0) as i128)))
+        .collect()
+}
+
+/// `term` with the model's values for all variables but those of the `open` roles.
+fn fixed<'p>(term: Term<'p>, model: &Model<'p>, open: &[Role]) -> Term<'p> {
+    let mut variables = Term::variables(&[term]);
+    variables.retain(|variable| !open.iter().any(|&role| variable.has_role(role)));
+    Term::substitute(&[term], &constants(&variables, model))[0]
+}
+
+/// The conjuncts of `condition` that speak only of variables of `subject`.
+fn related<'p>(condition: Term<'p>, subject: Term<'p>) -> Term<'p> {
+    let own = Term::variables(&[subject]);
+    let (mut kept, mut pending, mut seen) = (condition.truth(true), vec![condition], FxHashSet::default());
+    while let Some(part) = pending.pop() {
+        let neither = (part.op() == Op::Unary(Unary::Not)).then(|| part.operand(0).as_binary(Binary::Or)).flatten();
+        match part.as_binary(Binary::And).or(neither.map(|(a, b)| (!a, !b))) {
+            _ if !seen.insert(part) => {}
+            Some((a, b)) => pending.extend([a, b]),
+            None if Term::variables(&[part]).iter().all(|variable| own.binary_search(variable).is_ok()) => {
+                kept = kept & part
+            }
+            None => {}
+        }
+    }
+    kept
+}
+
+/// Clears what it can of a failing input, first whole values and then single bits.
+fn shrunk<'p>(failure: Term<'p>, mut model: Model<'p>, deadline: Instant) -> Model<'p> {
+    let open = [Role::Choice, Role::Unconstrained];
+    let mut variables = Term::variables(&[failure]);
+    let count = variables.len();
+    variables.retain(|variable| !open.iter().any(|&role| variable.has_role(role)));
+    let still_fails = |model: &Model<'p>| {
+        holds(failure, model)
+            && (variables.len() == count
+                || matches!(satisfy(!fixed(failure, model, &open), deadline), Answer::Never(_)))
+    };
+    let whole = variables.iter().map(|&variable| (variable, u128::MAX));
+    let bits = variables.iter().flat_map(|&variable| (0..variable.width()).rev().map(move |bit| (variable, 1 << bit)));
+    let stop = deadline.min(Instant::now() + std::time::Duration::from_millis(200));
+    for (variable, cleared) in whole.chain(bits).take_while(|_| Instant::now() < stop) {
+        let before = model.get(&variable).copied().unwrap_or(0);
+        model.insert(variable, before & !cleared);
+        if before & cleared != 0 && !still_fails(&model) {
+            model.insert(variable, before);
+        }
+    }
+    model.retain(|variable, _| variables.contains(variable));
+    model
+}

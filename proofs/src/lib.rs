@@ -1,0 +1,28 @@
+//! The trusted checker: proves that machine code refines IR, or finds an input on which it does not.
+//!
+//! ```
+//! use lanesmith_isa::{Listing, Target};
+//! use lanesmith_proofs::{Verdict, check_function};
+//! use std::time::{Duration, Instant};
+//!
+//! let module = lanesmith_ir::Module::read("define i32 @f(i32 %x) {\n %y = mul i32 %x, 2\n ret i32 %y\n}").unwrap();
+//! let function = module.definitions[0].function.as_ref().unwrap();
+//! let target = Target::new("gfx900", "").unwrap();
+//! let program = Listing::read("v_add_u32 v0, v0, v0", &target).functions.remove(0).program.unwrap();
+//! let verdict = check_function(function, &target, &program, Instant::now() + Duration::from_secs(10));
+//! assert!(matches!(verdict, Ok(Verdict::Proved { .. })));
+//! ```
+
+mod function;
+mod goal;
+mod smt;
+mod solve;
+mod verdict;
+mod witness;
+mod z3;
+
+pub use function::check_function;
+pub use goal::{Claim, Decision, Goal};
+pub use solve::{Answer, Model, satisfy};
+pub use verdict::{Counterexample, Method, Verdict};
+pub use z3::solver_version;

@@ -1,0 +1,129 @@
+//! Terms as SMT-LIB text. Every term is a bit vector; a truth value has one bit.
+
+use lanesmith_bits::{Binary, FloatOp, Format, Level, Op, Pool, Role, Term, Ternary, Unary, Word, define};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+/// Whether a solver that works bit by bit is slow on this operation.
+pub(crate) fn is_hard(term: Term) -> bool {
+    use Binary::*;
+    match term.op() {
+        Op::Binary(Mul | UMulHigh | SMulHigh) => term.width() > 8 && term.operand(1).value().is_none(),
+        Op::Binary(UDiv | URem | SDiv | SRem) => term.width() > 8,
+        Op::Float(op, _) => matches!(op, FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt),
+        _ => false,
+    }
+}
+
+pub(crate) struct Script<'p> {
+    pub text: String,
+    /// The variable at index `i` is called `x<i>`.
+    pub variables: Vec<Term<'p>>,
+    /// Whether it uses only the theory of bit vectors.
+    pub is_pure: bool,
+}
+
+/// Asserts `condition`. With `opaque`, hard operations become uninterpreted functions, so that
+/// `unsat` still holds of the real ones but `sat` says nothing.
+pub(crate) fn script(condition: Term, opaque: bool) -> Script {
+    let (variables, primitive) = (Term::variables(&[condition]), Pool::new(Level::Constant));
+    let (mut text, mut names) = (String::new(), FxHashMap::default());
+    let root = Term::fold(&[condition], |term, operands| match (variables.binary_search(&term), term.value()) {
+        (Ok(index), _) => {
+            let copy = primitive.variable("", term.width(), Role::Input);
+            _ = writeln!(text, "(declare-const x{index} (_ BitVec {}))", term.width());
+            names.insert(copy, format!("x{index}"));
+            copy
+        }
+        (_, Some(value)) => primitive.constant(value.width(), value.bits()),
+        _ => Term::apply(term.op(), term.width(), operands),
+    });
+    let root = Term::fold(&root, |term, operands| expanded(term, operands))[0];
+    let (mut body, mut functions, mut depth, mut is_pure) = (String::new(), BTreeSet::new(), 0, true);
+    let result = Term::fold(&[root], |term, operands: &[String]| {
+        if let Some(value) = term.value() {
+            return format!("(_ bv{} {})", value.bits(), value.width());
+        }
+        if let Some(name) = names.get(&term) {
+            return name.clone();
+        }
+        let hidden = opaque && is_hard(term);
+        is_pure &= !hidden && !matches!(term.op(), Op::Float(..));
+        let expression =
+            if hidden { uninterpreted(term, operands, &mut functions) } else { expression(term, operands) };
+        depth += 1;
+        _ = writeln!(body, "(let ((t{depth} {expression}))");
+        format!("t{depth}")
+    });
+    text.extend(functions);
+    _ = writeln!(text, "(assert {body}(= {} #b1){})", result[0], ")".repeat(depth));
+    Script { text, variables, is_pure }
+}
+
+/// `term` on these operands, with composite operations spelled out all the way down.
+fn expanded<'p>(term: Term<'p>, operands: &[Term<'p>]) -> Term<'p> {
+    if operands.is_empty() {
+        return term;
+    }
+    let Some(definition) = define(term.op(), operands) else { return Term::apply(term.op(), term.width(), operands) };
+    fn descend<'p>(term: Term<'p>, stop: &[Term<'p>], done: &mut FxHashMap<Term<'p>, Term<'p>>) -> Term<'p> {
+        if let Some(&known) = done.get(&term).or(stop.iter().find(|&&operand| operand == term)) {
+            return known;
+        }
+        let operands: Vec<_> = term.operands().into_iter().map(|operand| descend(operand, stop, done)).collect();
+        let result = expanded(term, &operands);
+        *done.entry(term).or_insert(result)
+    }
+    descend(definition, operands, &mut FxHashMap::default())
+}
+
+fn uninterpreted(term: Term, operands: &[String], functions: &mut BTreeSet<String>) -> String {
+    let name = format!("|{:?} {}|", term.op(), term.width());
+    let sort = format!("(_ BitVec {})", term.width());
+    functions.insert(format!("(declare-fun {name} ({}) {sort})\n", vec![sort.as_str(); operands.len()].join(" ")));
+    let call = |operands: &[String]| format!("({name} {})", operands.join(" "));
+    let mut swapped = operands.to_vec();
+    if !term.op().is_commutative() {
+        return call(operands);
+    }
+    swapped.swap(0, 1);
+    format!("(ite (bvule {} {}) {} {})", operands[0], operands[1], call(operands), call(&swapped))
+}
+
+fn expression(term: Term, operands: &[String]) -> String {
+    let (width, a) = (term.width(), &operands[0]);
+    match term.op() {
+        Op::Unary(Unary::Not) => format!("(bvnot {a})"),
+        Op::Binary(op) => binary(op, term.operand(0).width(), a, &operands[1]),
+        Op::Ternary(Ternary::Select) => format!("(ite (= {a} #b1) {} {})", operands[1], operands[2]),
+        Op::Extract(low) => format!("((_ extract {} {low}) {a})", u32::from(low) + width - 1),
+        Op::Concat => format!("(concat {a} {})", operands[1]),
+        Op::SignExtend => format!("((_ sign_extend {}) {a})", width - term.operand(0).width()),
+        Op::Float(op, format) => float(op, format, operands),
+        other => unreachable!("{other:?} has a definition"),
+    }
+}
+
+fn binary(op: Binary, width: u32, a: &str, b: &str) -> String {
+    let name = match op {
+        Binary::Eq => return format!("(bvcomp {a} {b})"),
+        Binary::UMulHigh | Binary::SMulHigh => {
+            let extend = format!("(_ {}_extend {width})", if op == Binary::SMulHigh { "sign" } else { "zero" });
+            return format!("((_ extract {} {width}) (bvmul ({extend} {a}) ({extend} {b})))", 2 * width - 1);
+        }
+        other => format!("bv{other:?}").to_lowercase(),
+    };
+    match op {
+        _ if op.is_comparison() => format!("(ite ({name} {a} {b}) #b1 #b0)"),
+        _ if op.is_shift() => format!("({name} {a} (bvand {b} (_ bv{} {width})))", width.next_power_of_two() - 1),
+        _ => format!("({name} {a} {b})"),
+    }
+}
+
+fn float(op: FloatOp, format: Format, operands: &[String]) -> String {
+    let sort = format!("(_ to_fp {} {})", format.exponent_width(), format.fraction_width() + 1);
+    let operands: Vec<_> = operands.iter().map(|operand| format!("({sort} {operand})")).collect();
+    let result = format!("(fp.{} RNE {})", format!("{op:?}").to_lowercase(), operands.join(" "));
+    format!("(let ((r {result})) (ite (fp.isNaN r) (_ bv{} {}) (fp.to_ieee_bv r)))", format.nan(), format.width())
+}

@@ -1,0 +1,79 @@
+//! Guesses how the IR's choices must fall for it to match the machine. Any guess is sound: a proof
+//! needs only that some choice matches.
+
+use crate::Claim;
+use lanesmith_bits::{FloatOp, Format, Op, Role, Term, Ternary, Word};
+use rustc_hash::FxHashMap;
+
+pub(crate) type Witness<'p> = FxHashMap<Term<'p>, Term<'p>>;
+
+pub(crate) fn choices<'p>(terms: &[Term<'p>]) -> Vec<Term<'p>> {
+    Term::variables(terms).into_iter().filter(|variable| variable.has_role(Role::Choice)).collect()
+}
+
+fn nan_format(term: Term) -> Option<Format> {
+    if let Op::Float(FloatOp::WithNan, format) = term.op() { Some(format) } else { None }
+}
+
+/// The pattern that a NaN-producing term asks for.
+fn wanted_nan(term: Term) -> Term {
+    let pattern = term.operand(1);
+    if pattern.op() == Op::Ternary(Ternary::Select) { pattern.operand(1) } else { pattern }
+}
+
+/// With every yes-or-no choice `decided` one way, each NaN spelled as the machine spells the same
+/// result, and every other choice taken from the machine's result.
+pub(crate) fn guess<'p>(claims: &[&Claim<'p>], all: &[Term<'p>], decided: bool, by_origin: bool) -> Witness<'p> {
+    let mut witness: Witness =
+        all.iter().filter(|choice| choice.width() == 1).map(|&choice| (choice, choice.truth(decided))).collect();
+    let actual: Vec<_> = claims.iter().map(|claim| claim.actual).collect();
+    let machine_nans: FxHashMap<_, _> = Term::reachable(&actual)
+        .into_iter()
+        .filter(|&term| nan_format(term).is_some())
+        .map(|term| (term.operand(0), term))
+        .collect();
+    for claim in claims {
+        for term in Term::reachable(&[claim.expected]) {
+            let Some((format, choice)) =
+                nan_format(term).and_then(|format| Some((format, *choices(&[wanted_nan(term)]).last()?)))
+            else {
+                continue;
+            };
+            let twin = machine_nans.get(&Term::substitute(&[term.operand(0)], &witness)[0]).filter(|_| by_origin);
+            let pattern = twin.map_or_else(|| as_nan_of(format, claim.actual), |&twin| wanted_nan(twin));
+            if pattern.width() == choice.width() {
+                witness.entry(choice).or_insert(pattern);
+            }
+        }
+        for choice in choices(&[claim.expected]) {
+            witness.entry(choice).or_insert_with(|| position_in(claim, choice));
+        }
+    }
+    all.iter().for_each(|&choice| _ = witness.entry(choice).or_insert(choice.of(0)));
+    witness
+}
+
+/// The sign and payload of `value`, read as a float of its width, in another format.
+fn as_nan_of(format: Format, value: Term) -> Term {
+    let own = [Format::F16, Format::F32, Format::F64].into_iter().find(|own| own.width() == value.width());
+    let Some(own) = own.filter(|own| own.width() != format.width()).map(|own| own.of(value)) else {
+        return value.resize(format.width());
+    };
+    let payload = own.fraction().concat(value.constant(64, 0)).high(format.fraction_width());
+    own.sign().concat(payload.zext(format.width() - 1))
+}
+
+/// The bits of the machine's result at the place where the choice shows in the expected one.
+fn position_in<'p>(claim: &Claim<'p>, choice: Term<'p>) -> Term<'p> {
+    let mut low = 0;
+    for piece in claim.expected.pieces() {
+        if choices(&[piece]).contains(&choice) {
+            break;
+        }
+        low += piece.width();
+    }
+    claim
+        .actual
+        .field(low.min(claim.actual.width() - 1), claim.actual.width().saturating_sub(low).max(1))
+        .resize(choice.width())
+}

@@ -1,0 +1,77 @@
+//! The options that several commands share.
+
+use crate::failure::{Failure, Fallible};
+use clap::Args;
+use lanesmith_ir::Function;
+use lanesmith_isa::{Target, TargetError};
+use std::ffi::OsString;
+use std::time::Duration;
+
+#[derive(Args, Clone)]
+pub struct TargetOptions {
+    /// The processor, such as gfx900 or tonga [default: the function's "target-cpu"]
+    #[arg(long, value_name = "CPU")]
+    pub mcpu: Option<String>,
+    /// Features, such as +wavefrontsize64 or -real-true16
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    pub mattr: Vec<String>,
+    /// The triple, which decides the kernel ABI [default: the file's]
+    #[arg(long, value_name = "TRIPLE")]
+    pub mtriple: Option<String>,
+}
+
+/// A processor that exists but is not modelled: its name and the reason.
+pub type Unmodelled = (String, String);
+
+impl TargetOptions {
+    /// The command line wins over the function's own attributes.
+    pub fn target(&self, function: Option<&Function>) -> Fallible<Result<Target, Unmodelled>> {
+        let attribute = |name| function.and_then(|function| function.attribute(name));
+        let name = self
+            .mcpu
+            .as_deref()
+            .or(attribute("target-cpu"))
+            .ok_or_else(|| Failure::new("no processor: give one with --mcpu"))?;
+        let features: Vec<_> =
+            attribute("target-features").into_iter().chain(self.mattr.iter().map(String::as_str)).collect();
+        match Target::new(name, &features.join(",")) {
+            Ok(target) => Ok(Ok(target)),
+            Err(error @ TargetError::Unsupported { .. }) => Ok(Err((name.into(), error.to_string()))),
+            Err(error) => Err(Failure::new(error)),
+        }
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct ResultOptions {
+    /// Work only on this function; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub function: Vec<String>,
+    /// Call a proof that rests on a hardware assumption `unknown`
+    #[arg(long)]
+    pub strict: bool,
+    /// Print one JSON object a line
+    #[arg(long)]
+    pub json: bool,
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    /// Far enough off to mean no limit, and near enough to add to the clock.
+    const MOST: f64 = 1e9;
+    let seconds =
+        text.parse::<f64>().ok().filter(|seconds| *seconds > 0.0).ok_or("expected a number of seconds above 0")?;
+    Ok(Duration::from_secs_f64(seconds.min(MOST)))
+}
+
+/// Doubles the dash of `-mcpu` and its kin, up to the `--` after which flags belong to llc.
+pub fn with_llc_spellings(arguments: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut ours = true;
+    let respell = |argument: OsString| {
+        ours &= argument != "--";
+        let text = argument
+            .to_str()
+            .filter(|text| ours && ["-mcpu", "-mattr", "-mtriple"].contains(&text.split('=').next().unwrap_or(text)));
+        text.map(|text| format!("-{text}").into()).unwrap_or(argument)
+    };
+    arguments.map(respell).collect()
+}
