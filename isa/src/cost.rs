@@ -44,6 +44,10 @@ impl Opcode {
             Rate::Double => [1, 8, 18, 34],
             Rate::DoubleConvert => [1, 4, 18, 34],
             Rate::DoubleTranscendental => [4, 16, 20, 36],
+            Rate::UniformTranscendental => [3; 4],
+            Rate::Quarter => [4; 4],
+            Rate::DivisionStep => [1, 16, 1, 1],
+            Rate::DoubleDivisionStep => [1, 16, 18, 34],
         };
         by_family[column.unwrap_or(3)]
     }

@@ -4,6 +4,9 @@
 use crate::{Assumption, Domain, Family, Features, Inputs, Mode, Opcode, Outputs, Target, Traits, Ty};
 use lanesmith_bits::{Float, Format, Word};
 
+/// The operands whose NaN payloads a result may inherit.
+type Floats<W> = smallvec::SmallVec<[Float<W>; 6]>;
+
 /// The part of a register that an operand reads or a result is written to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Part {
@@ -95,7 +98,7 @@ impl Destination {
         let rest = match () {
             _ if row.is_scalar() => Rest::Unknown,
             _ if row.is(Traits::ZEROES_UPPER) || target.has(Features::GFX8) => Rest::Zero,
-            _ if from_gfx8 && row.is(Traits::LOOSE) && !row.is(Traits::OWN_NAN) => Rest::Unknown,
+            _ if from_gfx8 && row.is(Traits::OPEN_UPPER) => Rest::Unknown,
             _ if from_gfx8 => Rest::Zero,
             _ => Rest::Keep,
         };
@@ -143,6 +146,17 @@ impl Form {
         Self { opcode, sources: Default::default(), destination, clamp: false, scale: 0, table: 0 }
     }
 
+    /// The type that gives a constant its bits.
+    pub fn constant_type(&self, source: usize) -> Ty {
+        let row = &self.opcode.row;
+        match row.sources[source] {
+            _ if row.is(Traits::MIXED) && self.sources[source].part != Part::Whole => Ty::F16,
+            // The assembler has no f16 inline constants for scalar comparisons, roundings and conversions.
+            Ty::F16 if row.is_scalar() && (row.result.is_none() || row.sources.len() == 1) => Ty::I16,
+            ty => ty,
+        }
+    }
+
     pub fn parameter(&self) -> u8 {
         self.opcode.predicate | self.table
     }
@@ -168,9 +182,17 @@ impl Form {
                 && !row.is(Traits::SIGN_MODIFIERS)
         };
         let float_result = row.result.is_some_and(|ty| ty.format().is_some());
+        let narrowed = row.result.is_some_and(|ty| self.destination.part.span().1 < ty.width().min(32));
         self.sources.iter().zip(row.sources).any(on_integer)
             || self.clamp && !float_result && !row.is(Traits::SATURATES)
+            || self.clamp && !float_result && narrowed
             || self.scale != 0 && !float_result
+            || self.table > 3 && row.is(Traits::SIGNEDNESS)
+    }
+
+    /// Whether its flag is unconstrained. `Signals::free` has no bit to spare for that of a 64-bit result.
+    pub fn has_open_flag(&self) -> bool {
+        self.opcode.row.writes.is_some() && (self.opcode.row.is(Traits::OPEN_FLAG) || self.has_unconfirmed_modifier())
     }
 
     pub fn is_loose(&self) -> bool {
@@ -192,7 +214,19 @@ impl Form {
     pub fn evaluate<W: Domain>(&self, signals: Signals<W>, mode: Mode) -> Outputs<W> {
         let row = &self.opcode.row;
         let mut sources = signals.sources;
+        // The f16 sources of a mixed-precision opcode, whose NaN payloads do not survive `read`.
+        let mut halves = Floats::new();
         for (index, &ty) in row.sources.iter().enumerate() {
+            if let (Part::Half(half), true) = (self.sources[index].part, row.is(Traits::MIXED)) {
+                let low = 16 * u32::from(half);
+                let value = Format::F16.of(sources[index].field(low, 16));
+                halves.push(value);
+                if mode.flush_f16_f64 {
+                    // No source says which of the two denormal modes they follow.
+                    let either = value.unless(signals.free.bit(32), value.flushed());
+                    sources[index] = sources[index].with_field(low, either.bits);
+                }
+            }
             sources[index] = self.sources[index].read(sources[index], ty, row.is(Traits::MIXED));
         }
         let Signals { flag, free, .. } = signals;
@@ -202,11 +236,12 @@ impl Form {
             let half = |index: u32| {
                 let sources =
                     [0, 1, 2].map(|source| sources[source.min(row.sources.len() - 1)].field(index * width, width));
-                self.element(Inputs { sources, free: free.lshr(free.of((32 * index).into())), ..inputs }, mode).value
+                let free = free.lshr(free.of((32 * index).into()));
+                self.element(Inputs { sources, free, ..inputs }, Floats::new(), mode).value
             };
             Outputs::from(half(1).concat(half(0)))
         } else {
-            self.element(inputs, mode)
+            self.element(inputs, halves, mode)
         };
         if self.has_unconfirmed_modifier() {
             outputs = Outputs { value: free.low(outputs.value.width()), flag: free.sign() };
@@ -216,9 +251,8 @@ impl Form {
     }
 
     /// The meaning on one element, inside the float unit's stages.
-    fn element<W: Domain>(&self, mut inputs: Inputs<W>, mode: Mode) -> Outputs<W> {
+    fn element<W: Domain>(&self, mut inputs: Inputs<W>, mut floats: Floats<W>, mode: Mode) -> Outputs<W> {
         let row = &self.opcode.row;
-        let mut floats = smallvec::SmallVec::<[Float<W>; 3]>::new();
         for (index, ty) in row.sources.iter().enumerate() {
             let Some(format) = ty.format().filter(|format| format.width() == inputs.sources[index].width()) else {
                 continue;
@@ -235,7 +269,7 @@ impl Form {
         let flushes = if result.format == Format::F32 { mode.flush_f32 } else { mode.flush_f16_f64 };
         if self.scale != 0 && flushes && !mode.ieee {
             let scaled = result.scale(result.bits.constant(32, self.scale as u128)).flushed();
-            result = scaled.unless(scaled.is_zero(), scaled.with_sign(inputs.free.sign()));
+            result = scaled.unless(scaled.is_zero(), scaled.with_sign(inputs.free.bit(2)));
         }
         if self.computes_nans() {
             result = inputs.computed(result, &floats, 0);

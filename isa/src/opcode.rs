@@ -110,6 +110,8 @@ pub struct Opcode {
     /// Its place in the order of [`visit_meanings`].
     pub meaning: usize,
     pub(crate) predicate: u8,
+    /// The name from gfx11 on of a float comparison that always holds.
+    renamed: Option<String>,
     functions: Functions,
 }
 
@@ -122,7 +124,14 @@ struct Collector {
 impl Visitor for Collector {
     fn visit<M: Meaning>(&mut self) {
         let functions = Functions { concrete: M::of, partial: M::of, symbolic: |inputs| M::of(inputs) };
-        let opcode = |name, predicate| Opcode { name, row: M::ROW, meaning: self.meanings, predicate, functions };
+        let opcode = |name: String, predicate| Opcode {
+            renamed: name.contains("_tru_").then(|| name.replace("_tru_", "_t_")),
+            name,
+            row: M::ROW,
+            meaning: self.meanings,
+            predicate,
+            functions,
+        };
         let (stem, ty) = M::NAME.rsplit_once('_').unwrap_or_default();
         let variants =
             M::ROW.predicates.iter().map(|(name, predicate)| opcode(format!("{stem}_{name}_{ty}"), *predicate));
@@ -159,9 +168,12 @@ impl Opcode {
     /// By its name in assembly for `target`. From gfx11 on, the names of gfx10 work too.
     pub fn spelled(name: &str, target: &Target) -> Option<&'static Opcode> {
         let present = || BY_SPELLING.get(name).into_iter().flatten().copied().filter(|opcode| opcode.exists_on(target));
+        let is_alias = |opcode: &&Opcode| {
+            opcode.spelling_on(Features::GFX10) == name || opcode.row.spellings.contains(&(Features::empty(), name))
+        };
         present()
             .find(|opcode| opcode.spelling(target) == name)
-            .or_else(|| present().find(|_| target.has(Features::GFX11_UP)))
+            .or_else(|| present().find(is_alias).filter(|_| target.has(Features::GFX11_UP)))
     }
 
     pub(crate) fn is_spelled_anywhere(name: &str) -> bool {
@@ -169,15 +181,43 @@ impl Opcode {
     }
 
     fn spellings(&self) -> impl DoubleEndedIterator<Item = (Features, &str)> {
-        [(Features::ANY, self.name.as_str())].into_iter().chain(self.row.spellings).filter(|(_, name)| !name.is_empty())
+        let renamed = (Features::GFX11_UP, self.renamed.as_deref().unwrap_or(""));
+        [(Features::ANY, self.name.as_str()), renamed]
+            .into_iter()
+            .chain(self.row.spellings)
+            .filter(|(_, name)| !name.is_empty())
     }
 
     pub fn spelling(&self, target: &Target) -> &str {
-        self.spellings().rfind(|(on, _)| target.has(*on)).map_or(&self.name, |(_, name)| name)
+        self.spelling_on(target.features())
+    }
+
+    fn spelling_on(&self, features: Features) -> &str {
+        self.spellings().rfind(|(on, _)| features.intersects(*on)).map_or(&self.name, |(_, name)| name)
     }
 
     pub fn exists_on(&self, target: &Target) -> bool {
-        target.has(self.row.on) && !target.has(self.row.except)
+        let dropped = || {
+            let narrow_integer = self.row.sources[0] == crate::Ty::I16;
+            self.row.is_scalar() || target.has(if narrow_integer { Features::GFX10_UP } else { Features::GFX12 })
+        };
+        target.has(self.row.on) && !target.has(self.row.except) && !(self.is_constant_comparison() && dropped())
+    }
+
+    /// Whether it is a comparison that always or never holds.
+    pub fn is_constant_comparison(&self) -> bool {
+        let always = if self.row.sources[0].format().is_some() { 15 } else { 7 };
+        !self.row.predicates.is_empty() && (self.predicate == 0 || self.predicate == always)
+    }
+
+    /// The float mode as this opcode obeys it.
+    pub fn mode(&self, target: &Target) -> Mode {
+        let obeys = !(self.row.is(Traits::EXTREMUM) && target.has(Features::GFX8));
+        Mode {
+            flush_f32: target.mode.flush_f32 && obeys,
+            flush_f16_f64: target.mode.flush_f16_f64 && obeys,
+            ..target.mode
+        }
     }
 
     pub fn family(&self, target: &Target) -> Family {

@@ -68,6 +68,21 @@ bitflags::bitflags! {
         const DOT_PRODUCT = 1 << 22;
         /// May read only one scalar value even where others may read two.
         const NARROW_BUS = 1 << 23;
+        /// A vector instruction whose destination is a scalar register.
+        const SCALAR_RESULT = 1 << 24;
+        /// Its flag is unconstrained, whatever its result is.
+        const OPEN_FLAG = 1 << 25;
+        /// A float minimum, maximum or median, which on gfx8 keeps denormals in every mode.
+        const EXTREMUM = 1 << 26;
+        /// No source says, or sources disagree on, what gfx9 does to the upper half of its result.
+        const OPEN_UPPER = 1 << 27;
+        /// Assembles with `clamp`, although no source says what that does.
+        const OPEN_CLAMP = 1 << 28;
+        /// Lacks a modifier that other opcodes on floats have.
+        const NO_CLAMP = 1 << 29;
+        const NO_SCALE = 1 << 30;
+        /// Its last source is a shift amount, which true16 may name as a half.
+        const HALF_AMOUNT = 1 << 31;
     }
 }
 
@@ -82,6 +97,10 @@ pub(crate) enum Rate {
     Double,
     DoubleConvert,
     DoubleTranscendental,
+    UniformTranscendental,
+    Quarter,
+    DivisionStep,
+    DoubleDivisionStep,
 }
 
 /// A row that stands for one opcode for each predicate, with the name after `cmp_` or `cmpk_`.
@@ -165,6 +184,11 @@ impl Row {
 
     pub(crate) const fn spelled(self, on: Features, name: &'static str) -> Self {
         Self { spellings: [self.spellings[1], self.spellings[2], (on, name)], ..self }
+    }
+
+    /// A name that the assembler also takes from gfx11 on.
+    pub(crate) const fn alias(self, name: &'static str) -> Self {
+        self.spelled(Features::empty(), name)
     }
 
     pub(crate) const fn reads(self, flag: Flag) -> Self {

@@ -168,7 +168,11 @@ impl<'p> Machine<'p> {
             false => self.pool.constant(64, 0),
         };
         self.assumed.extend(form.assumptions());
-        form.evaluate(Signals { sources, flag, old, free }, self.target.mode)
+        let mut outputs = form.evaluate(Signals { sources, flag, old, free }, form.opcode.mode(&self.target));
+        if form.has_open_flag() {
+            outputs.flag = self.unconstrained("the flag", 1, per_lane);
+        }
+        outputs
     }
 
     /// Runs until the program returns or ends.

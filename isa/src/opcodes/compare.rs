@@ -5,16 +5,16 @@ use super::vocabulary::*;
 use crate::row::Predicates;
 use crate::{Family, Ty};
 
-const INTEGER: Predicates = &[("lt", 1), ("eq", 2), ("le", 3), ("gt", 4), ("ne", 5), ("ge", 6)];
+const INTEGER: Predicates = &[("lt", 1), ("eq", 2), ("le", 3), ("gt", 4), ("ne", 5), ("ge", 6), ("f", 0), ("t", 7)];
 const SCALAR: Predicates = &[("lt", 1), ("eq", 2), ("le", 3), ("gt", 4), ("lg", 5), ("ge", 6)];
 #[rustfmt::skip]
 const FLOAT: Predicates = &[
     ("lt", 1), ("eq", 2), ("le", 3), ("gt", 4), ("lg", 5), ("ge", 6), ("o", 7),
-    ("u", 8), ("nge", 9), ("nlg", 10), ("ngt", 11), ("nle", 12), ("neq", 13), ("nlt", 14),
+    ("u", 8), ("nge", 9), ("nlg", 10), ("ngt", 11), ("nle", 12), ("neq", 13), ("nlt", 14), ("f", 0), ("tru", 15),
 ];
 
 const fn vector(sources: &'static [Ty]) -> Row {
-    Row::new(Family::Short, None, sources).writes(Mask)
+    Row::new(Family::Short, None, sources).writes(Mask).with(NO_SCALE)
 }
 
 const fn scalar(sources: &'static [Ty]) -> Row {
@@ -44,9 +44,9 @@ opcodes! {
     s_cmp_f16 = scalar(&[F16; 2]).predicates(FLOAT).on(SCALAR_FLOAT),
     s_cmp_f32 = scalar(&[F32; 2]).predicates(FLOAT).on(SCALAR_FLOAT)
         => floats [a, b] x { a.compare(b, x.parameter) }
-    v_cmp_class_f16 = vector(&[F16, I16]).with(NEVER_FLUSHES),
-    v_cmp_class_f32 = vector(&[F32, I32]).with(NEVER_FLUSHES),
-    v_cmp_class_f64 = vector(&[F64, I32]).with(NEVER_FLUSHES).rate(Double)
+    v_cmp_class_f16 = vector(&[F16, I16]).with(NEVER_FLUSHES).with(NO_CLAMP),
+    v_cmp_class_f32 = vector(&[F32, I32]).with(NEVER_FLUSHES).with(NO_CLAMP),
+    v_cmp_class_f64 = vector(&[F64, I32]).with(NEVER_FLUSHES).with(NO_CLAMP).rate(Double)
         => floats [a, classes] _ { a.is_in_class(classes.bits) }
     s_bitcmp0_b32 = scalar(&[I32; 2]), s_bitcmp0_b64 = scalar(&[U64, I32])
         => words [a, index] _ { !shift(Binary::Lshr, a, index).bit(0) }
@@ -56,8 +56,8 @@ opcodes! {
 
 #[inline(always)]
 fn relation<W: Word>(a: W, b: W, signed: bool, accepted: u8) -> W {
-    // Two relations are the negation of the third.
-    let negate = accepted.count_ones() == 2;
+    // Two or three relations are the negation of the rest.
+    let negate = accepted.count_ones() >= 2;
     let single = if negate { !accepted & 7 } else { accepted };
     let holds = a.truth(single == 1) & a.less(b, signed) | a.truth(single == 4) & b.less(a, signed);
     (holds | a.truth(single == 2) & a.equals(b)) ^ a.truth(negate)

@@ -20,8 +20,12 @@ const SCALAR_HALF2: Row = scalar_float(F16, &[F16; 2]);
 const SCALAR_SINGLE2: Row = scalar_float(F32, &[F32; 2]);
 const UNFUSED: Traits = NEVER_FLUSHES.union(COMMUTES);
 
+const fn accumulating(row: Row) -> Row {
+    Row { family: crate::Family::Short, ..row }.with(TIED)
+}
+
 const fn tied(row: Row) -> Row {
-    Row { family: crate::Family::Short, ..row }.with(TIED).with(NO_SDWA)
+    accumulating(row).with(NO_SDWA)
 }
 
 /// With a literal as the source at `index`.
@@ -41,7 +45,7 @@ const fn unfused(row: Row) -> Row {
 
 /// An extremum of gfx8 to gfx11, or the same with another name and NaN rule from gfx12 on.
 const fn old(row: Row) -> Row {
-    row.with(OWN_NAN).with(LOOSE).with(COMMUTES).except(GFX12)
+    row.with(OWN_NAN).with(LOOSE).with(COMMUTES).with(Traits::EXTREMUM).except(GFX12)
 }
 
 const fn new(row: Row) -> Row {
@@ -49,19 +53,11 @@ const fn new(row: Row) -> Row {
 }
 
 const fn number(row: Row, old_name: &'static str) -> Row {
-    new(row).spelled(Features::empty(), old_name)
+    new(row).alias(old_name)
 }
 
 const fn long(row: Row) -> Row {
     Row { family: crate::Family::Vop3, traits: row.traits.difference(DUAL), ..row }
-}
-
-const fn approximate(row: Row) -> Row {
-    row.with(LOOSE).with(OWN_NAN).rate(if matches!(row.result, Some(F64)) {
-        DoubleTranscendental
-    } else {
-        Transcendental
-    })
 }
 
 opcodes! {
@@ -94,14 +90,19 @@ opcodes! {
     v_fma_legacy_f32 = SINGLE3.on(GFX10_3.union(GFX11_UP)).spelled(GFX11_UP, "v_fma_dx9_zero_f32"),
     v_fmac_legacy_f32 = tied(SINGLE3).on(GFX10_3.union(GFX11)).spelled(GFX11, "v_fmac_dx9_zero_f32")
         => floats [a, b, c] _ { a.fma(b, c).unless(a.is_zero() | b.is_zero(), c) }
-    v_mad_f32 = unfused(SINGLE3).on(MAD_F32), v_mac_f32 = tied(unfused(SINGLE3)).on(MAD_F32),
+    v_mad_f32 = unfused(SINGLE3).on(MAD_F32), v_mac_f32 = unfused(accumulating(SINGLE3)).on(MAD_F32),
     v_madmk_f32 = with_literal(unfused(SINGLE3), 1).on(MAD_F32), v_madak_f32 = with_literal(unfused(SINGLE3), 2).on(MAD_F32),
     v_mad_f16 = unfused(HALF3).on(GFX9), v_mad_legacy_f16 = unfused(LEGACY3).spelled(GFX8, "v_mad_f16"),
-    v_mac_f16 = tied(unfused(HALF3)).on(GFX8_9).with(LOOSE),
-    v_madmk_f16 = with_literal(unfused(HALF3), 1).on(GFX8_9).with(LOOSE),
-    v_madak_f16 = with_literal(unfused(HALF3), 2).on(GFX8_9).with(LOOSE),
+    v_mac_f16 = unfused(accumulating(HALF3)).on(GFX8_9).with(Traits::OPEN_UPPER),
+    v_madmk_f16 = with_literal(unfused(HALF3), 1).on(GFX8_9).with(Traits::OPEN_UPPER),
+    v_madak_f16 = with_literal(unfused(HALF3), 2).on(GFX8_9).with(Traits::OPEN_UPPER),
     v_mad_mix_f32 = unfused(mixed(F32, MAD_MIX))
         => floats [a, b, c] _ { multiply_then_add(a, b, c) }
+    v_mad_legacy_f32 = unfused(SINGLE3).on(MAD_F32), v_mac_legacy_f32 = tied(unfused(SINGLE3)).on(MAD_F32).except(GFX8_9)
+        => floats [a, b, c] _ {
+        let zero = a.flushed().is_zero() | b.flushed().is_zero();
+        multiply_then_add(a.unless(zero, a.pattern(0)), b.unless(zero, a.pattern(0)), c)
+    }
     v_mad_mixlo_f16 = unfused(mixed(F16, MAD_MIX)), v_mad_mixhi_f16 = unfused(mixed(F16, MAD_MIX)).with(WRITES_HIGH)
         => floats [a, b, c] _ { multiply_then_add(a, b, c).convert(Format::F16) }
 
@@ -173,15 +174,11 @@ opcodes! {
         => floats [a, exponent] _ { a.scale(exponent.bits.sext(32)) }
     v_frexp_mant_f16 = HALF, v_frexp_mant_f32 = SINGLE, v_frexp_mant_f64 = DOUBLE
         => floats [a] _ { a.frexp().0.unless(a.is_zero() | a.exponent().is(-1), a) }
-    v_frexp_exp_i16_f16 = short(I16, &[F16]), v_frexp_exp_i32_f32 = short(I32, &[F32]),
+    v_frexp_exp_i16_f16 = short(I16, &[F16]), v_frexp_exp_i32_f32 = short(I32, &[F32]).with(NO_SCALE),
     v_frexp_exp_i32_f64 = short(I32, &[F64]).rate(Double) => floats [a] _ {
         let exponent = a.frexp().1.low(a.format.width().min(32));
         (a.is_zero() | a.exponent().is(-1)).select(exponent.of(0), exponent)
     }
-
-    v_rcp_f16 = approximate(HALF), v_rcp_f32 = approximate(SINGLE), v_rcp_iflag_f32 = approximate(SINGLE)
-        => floats [a] x { within_one_ulp(a.pattern(a.format.power_of_two(0)).over(a), a, x.free) }
-    v_sqrt_f16 = approximate(HALF), v_sqrt_f32 = approximate(SINGLE) => floats [a] x { within_one_ulp(a.sqrt(), a, x.free) }
 }
 
 #[inline(always)]
@@ -238,7 +235,9 @@ fn chain<W: Word>(
     [a, b, c]: [Float<W>; 3],
     inputs: &Inputs<W>,
 ) -> Float<W> {
-    extremum(second, nans, extremum(first, nans, a, b, inputs), c, inputs)
+    // Each step makes its own choice between two NaNs.
+    let later = Inputs { free: inputs.free.lshr(inputs.free.of(1)), ..*inputs };
+    extremum(second, nans, extremum(first, nans, a, b, inputs), c, &later)
 }
 
 #[inline(always)]
@@ -246,13 +245,4 @@ fn median<W: Word>(nans: Nans, [a, b, c]: [Float<W>; 3], inputs: &Inputs<W>) -> 
     let largest = a.max(b).max(c);
     let middle = a.max(b).unless(largest.equals(b), a.max(c)).unless(largest.equals(a), b.max(c));
     middle.unless(a.is_nan() | b.is_nan() | c.is_nan(), chain([Min, Min], nans, [a, b, c], inputs))
-}
-
-/// A neighbour of the rounded result, or that itself. Nothing is said unless all are normal numbers.
-#[inline(always)]
-fn within_one_ulp<W: Word>(rounded: Float<W>, operand: Float<W>, free: W) -> W {
-    let width = rounded.format.width();
-    let near = rounded.bits + free.bit(0).zext(width) - free.bit(1).zext(width);
-    let abnormal = |x: Float<W>| x.exponent().is_zero() | x.exponent().is(-1);
-    (abnormal(operand) | abnormal(rounded) | abnormal(rounded.format.of(near))).select(free.high(width), near)
 }

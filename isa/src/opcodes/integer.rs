@@ -8,21 +8,23 @@ const BINARY: Row = short(I32, &[I32; 2]);
 const TERNARY: Row = vop3(I32, &[I32; 3]);
 const TERNARY9: Row = TERNARY.on(GFX9_UP);
 const TERNARY16: Row = vop3_halves(I16, &[I16; 3]);
-const LOGIC16: Row = vop3_halves(I16, &[I16; 2]).on(GFX11_UP).with(COMMUTES);
+const EXTREMUM16: Row = TERNARY16.with(COMMUTES).with(OPEN_CLAMP);
+const ALIGN: Row = TERNARY.with(HALF_AMOUNT);
+const LOGIC16: Row = vop3(I16, &[I16; 2]).on(GFX11_UP).with(COMMUTES);
 const PACKED: Row = vop3p(PackedI16, &[PackedI16; 2]);
 const CARRY: Row = BINARY.writes(Mask).with(SATURATES).vop3_only_on(GFX10_UP);
-const CARRY_CHAIN: Row = BINARY.reads(Mask).writes(Mask);
+const CARRY_CHAIN: Row = BINARY.reads(Mask).writes(Mask).with(OPEN_CLAMP);
 const SHIFT64: Row = vop3(U64, &[I32, U64]).rate(Wide).with(NARROW_BUS);
 
 opcodes! {
     v_mov_b32 = UNARY.with(DUAL),
     v_mov_b16 = short(I16, &[I16]).on(Features::TRUE16),
     v_mov_b64 = short(U64, &[U64]).on(GFX940),
-    v_readfirstlane_b32 = UNARY.with(CROSS_LANE).with(ONLY_SHORT)
+    v_readfirstlane_b32 = UNARY.with(CROSS_LANE).with(ONLY_SHORT).with(Traits::SCALAR_RESULT)
         => words [a] _ { a }
     v_pk_mov_b32 = vop3p(U64, &[PackedI32; 2]).on(GFX90A) => words [a, b] _ { b.low(32).concat(a.low(32)) }
     v_cndmask_b32 = BINARY.reads(Mask).with(SIGN_MODIFIERS).with(DUAL),
-    v_cndmask_b16 = vop3_halves(I16, &[I16; 2]).on(GFX11_UP).reads(Mask).with(SIGN_MODIFIERS)
+    v_cndmask_b16 = vop3(I16, &[I16; 2]).on(GFX11_UP).reads(Mask).with(SIGN_MODIFIERS)
         => words [a, b] x { x.flag.select(b, a) }
 
     v_not_b32 = UNARY, v_not_b16 = short(I16, &[I16]).on(GFX11_UP) => words [a] _ { !a }
@@ -46,8 +48,8 @@ opcodes! {
     v_ashrrev_i64 = Row { sources: &[I32, I64], ..SHIFT64 }
         => words [amount, a] _ { shift(Ashr, a, amount) }
     v_lshl_or_b32 = TERNARY9 => words [a, amount, c] _ { a.shl(amount) | c }
-    v_alignbit_b32 = TERNARY => words [high, low, amount] _ { shift(Lshr, high.concat(low), amount.low(5)).low(32) }
-    v_alignbyte_b32 = TERNARY => words [high, low, bytes] _ {
+    v_alignbit_b32 = ALIGN => words [high, low, amount] _ { shift(Lshr, high.concat(low), amount.low(5)).low(32) }
+    v_alignbyte_b32 = ALIGN => words [high, low, bytes] _ {
         shift(Lshr, high.concat(low), bytes.low(2).concat(bytes.constant(3, 0))).low(32)
     }
     v_bfe_u32 = TERNARY => words [a, offset, width] _ { a.lshr(offset) & low_mask(width) }
@@ -60,6 +62,7 @@ opcodes! {
     }
 
     v_bfrev_b32 = UNARY => words [a] _ { a.unary(Unary::Reverse) }
+    v_prng_b32 = UNARY.on(GFX950) => words [a] _ { a.shl(a.of(1)) ^ a.sign().select(a.of(197), a.of(0)) }
     v_bcnt_u32_b32 = vop3(I32, &[I32; 2]) => words [a, b] _ { a.unary(Unary::PopCount) + b }
     v_mbcnt_lo_u32_b32 = vop3(I32, &[I32; 2]).with(CROSS_LANE), v_mbcnt_hi_u32_b32 = vop3(I32, &[I32; 2]).with(CROSS_LANE)
         => words [lanes_below, b] _ { lanes_below.unary(Unary::PopCount) + b }
@@ -67,22 +70,22 @@ opcodes! {
     v_ffbl_b32 = UNARY.spelled(GFX11_UP, "v_ctz_i32_b32") => words [a] _ { first_set(Unary::TrailingZeros, a) }
     v_ffbh_i32 = UNARY.spelled(GFX11_UP, "v_cls_i32") => words [a] _ { first_unlike_sign(a) }
 
-    v_add_u32 = BINARY.on(GFX9_UP).with(COMMUTES).with(SATURATES).with(DUAL_SECOND).spelled(GFX10_UP, "v_add_nc_u32"),
+    v_add_u32 = BINARY.on(GFX9_UP).with(COMMUTES).with(SATURATES).with(DUAL_SECOND).spelled(GFX10_UP, "v_add_nc_u32").alias("v_add_u32"),
     v_add_u16 = short16().with(COMMUTES).with(SATURATES).with(OP_SEL).spelled(GFX10_UP, "v_add_nc_u16"),
     v_pk_add_u16 = PACKED.with(COMMUTES).with(SATURATES)
         => words [a, b] x { if x.clamp { a.binary(UAddSat, b) } else { a.binary(Add, b) } }
-    v_sub_u32 = BINARY.on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_sub_nc_u32"),
+    v_sub_u32 = BINARY.on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_sub_nc_u32").alias("v_sub_u32"),
     v_sub_u16 = short16().with(SATURATES).with(OP_SEL).spelled(GFX10_UP, "v_sub_nc_u16"),
     v_pk_sub_u16 = PACKED.with(SATURATES)
         => words [a, b] x { if x.clamp { a.binary(USubSat, b) } else { a.binary(Sub, b) } }
-    v_subrev_u32 = BINARY.on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_subrev_nc_u32"),
+    v_subrev_u32 = BINARY.on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_subrev_nc_u32").alias("v_subrev_u32"),
     v_subrev_u16 = short16().on(GFX8_9).with(SATURATES)
         => words [b, a] x { if x.clamp { a.binary(USubSat, b) } else { a.binary(Sub, b) } }
-    v_add_i32 = vop3(I32, &[I32; 2]).on(GFX9_UP).with(COMMUTES).with(SATURATES).spelled(GFX10_UP, "v_add_nc_i32"),
+    v_add_i32 = vop3(I32, &[I32; 2]).on(GFX9_UP).with(COMMUTES).with(SATURATES).spelled(GFX10_UP, "v_add_nc_i32").alias("v_add_i32"),
     v_add_i16 = vop3_halves(I16, &[I16; 2]).with(COMMUTES).with(SATURATES).spelled(GFX10_UP, "v_add_nc_i16"),
     v_pk_add_i16 = PACKED.with(COMMUTES).with(SATURATES)
         => words [a, b] x { if x.clamp { a.binary(SAddSat, b) } else { a.binary(Add, b) } }
-    v_sub_i32 = vop3(I32, &[I32; 2]).on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_sub_nc_i32"),
+    v_sub_i32 = vop3(I32, &[I32; 2]).on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_sub_nc_i32").alias("v_sub_i32"),
     v_sub_i16 = vop3_halves(I16, &[I16; 2]).with(SATURATES).spelled(GFX10_UP, "v_sub_nc_i16"),
     v_pk_sub_i16 = PACKED.with(SATURATES)
         => words [a, b] x { if x.clamp { a.binary(SSubSat, b) } else { a.binary(Sub, b) } }
@@ -118,13 +121,13 @@ opcodes! {
         => words [a, b] _ { a.smin(b) }
     v_max_i32 = BINARY.with(COMMUTES), v_max_i16 = short16().with(COMMUTES), v_pk_max_i16 = PACKED.with(COMMUTES)
         => words [a, b] _ { a.smax(b) }
-    v_min3_u32 = TERNARY.with(COMMUTES), v_min3_u16 = TERNARY16.with(COMMUTES) => words [a, b, c] _ { a.umin(b).umin(c) }
-    v_max3_u32 = TERNARY.with(COMMUTES), v_max3_u16 = TERNARY16.with(COMMUTES) => words [a, b, c] _ { a.umax(b).umax(c) }
-    v_min3_i32 = TERNARY.with(COMMUTES), v_min3_i16 = TERNARY16.with(COMMUTES) => words [a, b, c] _ { a.smin(b).smin(c) }
-    v_max3_i32 = TERNARY.with(COMMUTES), v_max3_i16 = TERNARY16.with(COMMUTES) => words [a, b, c] _ { a.smax(b).smax(c) }
-    v_med3_u32 = TERNARY.with(COMMUTES), v_med3_u16 = TERNARY16.with(COMMUTES)
+    v_min3_u32 = TERNARY.with(COMMUTES), v_min3_u16 = EXTREMUM16 => words [a, b, c] _ { a.umin(b).umin(c) }
+    v_max3_u32 = TERNARY.with(COMMUTES), v_max3_u16 = EXTREMUM16 => words [a, b, c] _ { a.umax(b).umax(c) }
+    v_min3_i32 = TERNARY.with(COMMUTES), v_min3_i16 = EXTREMUM16 => words [a, b, c] _ { a.smin(b).smin(c) }
+    v_max3_i32 = TERNARY.with(COMMUTES), v_max3_i16 = EXTREMUM16 => words [a, b, c] _ { a.smax(b).smax(c) }
+    v_med3_u32 = TERNARY.with(COMMUTES), v_med3_u16 = EXTREMUM16
         => words [a, b, c] _ { a.umax(b.umin(c)).umin(b.umax(c)) }
-    v_med3_i32 = TERNARY.with(COMMUTES), v_med3_i16 = TERNARY16.with(COMMUTES)
+    v_med3_i32 = TERNARY.with(COMMUTES), v_med3_i16 = EXTREMUM16
         => words [a, b, c] _ { a.smax(b.smin(c)).smin(b.smax(c)) }
     v_minmax_u32 = TERNARY.on(GFX11_UP).with(COMMUTES) => words [a, b, c] _ { a.umin(b).umax(c) }
     v_maxmin_u32 = TERNARY.on(GFX11_UP).with(COMMUTES) => words [a, b, c] _ { a.umax(b).umin(c) }
@@ -136,7 +139,7 @@ opcodes! {
     v_cvt_pk_i16_i32 = vop3(I32, &[I32; 2]) => words [a, b] _ { b.saturate(16, true).concat(a.saturate(16, true)) }
     v_cvt_pk_u16_u32 = vop3(I32, &[I32; 2]).assuming(UnsignedPackSaturates)
         => words [a, b] _ { b.umin(b.of(0xffff)).low(16).concat(a.umin(a.of(0xffff)).low(16)) }
-    v_sat_pk_u8_i16 = short(I16, &[I32]).on(GFX9_UP).with(LOOSE)
+    v_sat_pk_u8_i16 = short(I16, &[I32]).on(GFX9_UP).with(Traits::OPEN_UPPER)
         => words [a] _ { a.high(16).saturate(8, false).concat(a.low(16).saturate(8, false)) }
     v_ashr_pk_i8_i32 = vop3_halves(I16, &[I32; 3]).on(GFX950)
         => words [a, b, amount] _ { b.ashr(amount).saturate(8, true).concat(a.ashr(amount).saturate(8, true)) }

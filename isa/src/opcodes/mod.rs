@@ -32,8 +32,10 @@ macro_rules! opcodes {
     };
 }
 
+mod approximate;
 mod compare;
 mod convert;
+mod cube;
 mod float;
 mod integer;
 mod multiply;
@@ -47,6 +49,8 @@ pub fn visit_meanings(visitor: &mut impl crate::Visitor) {
     float::visit(visitor);
     convert::visit(visitor);
     scalar::visit(visitor);
+    approximate::visit(visitor);
+    cube::visit(visitor);
 }
 
 /// The short names that keep a row on one line.
@@ -66,7 +70,7 @@ mod vocabulary {
     constants!(Features: GFX908 GFX90A GFX940 GFX950 GFX10_3 MAD_MIX FMA_MIX MAD_F32 DEEP_LEARNING DOT DOT_ACCUMULATE SCALAR_FLOAT);
     constants!(Traits: COMMUTES TIED SATURATES OP_SEL NO_SDWA ONLY_SHORT BITWISE LOOSE OWN_NAN MIXED SIGN_MODIFIERS);
     constants!(Traits: TRUTH_TABLE SIGNEDNESS ZEROES_UPPER WRITES_HIGH CROSS_LANE EARLY_CLOBBER DUAL DUAL_SECOND);
-    constants!(Traits: NEVER_FLUSHES UNSIGNED_IMMEDIATE DOT_PRODUCT NARROW_BUS);
+    constants!(Traits: NEVER_FLUSHES UNSIGNED_IMMEDIATE DOT_PRODUCT NARROW_BUS OPEN_CLAMP NO_CLAMP NO_SCALE HALF_AMOUNT);
 
     pub const fn short(result: Ty, sources: &'static [Ty]) -> Row {
         Row::new(Family::Short, Some(result), sources)

@@ -9,12 +9,13 @@ const MAD16: Row = vop3_halves(I16, &[I16; 3]).with(COMMUTES).clamps_whole_sum()
 const LEGACY16: Row = vop3(I16, &[I16; 3]).on(GFX8_9).with(COMMUTES).with(ZEROES_UPPER).clamps_whole_sum();
 const MAD32: Row = vop3_halves(I32, &[I16, I16, I32]).with(COMMUTES).clamps_whole_sum();
 const PACKED_MAD: Row = vop3p(PackedI16, &[PackedI16; 3]).with(COMMUTES).clamps_whole_sum();
-const MAD64: Row = vop3(U64, &[I32, I32, U64]).writes(Mask).with(COMMUTES).with(EARLY_CLOBBER).rate(Multiply);
+const MAD64: Row =
+    vop3(U64, &[I32, I32, U64]).writes(Mask).with(COMMUTES).with(EARLY_CLOBBER).with(OPEN_CLAMP).rate(Multiply);
 const DOT_SUM: Row = vop3p(I32, &[I32; 3]).on(DOT).with(COMMUTES).with(DOT_PRODUCT).clamps_whole_sum();
 const DOT2: Row = Row { sources: &[PackedI16, PackedI16, I32], ..DOT_SUM };
 const DOT_MIXED: Row = vop3p(I32, &[I32; 3]).on(GFX11_UP).with(SIGNEDNESS).with(DOT_PRODUCT).clamps_whole_sum();
-const DOT_TIED: Row = short(I32, &[I32; 3]).with(COMMUTES).with(TIED).with(DOT_PRODUCT).with(NO_SDWA);
-const QUAD: Row = vop3(U64, &[U64, I32, U64]).with(EARLY_CLOBBER).rate(Multiply);
+const DOT_TIED: Row = short(I32, &[I32; 3]).with(COMMUTES).with(TIED).with(DOT_PRODUCT).with(NO_SDWA).with(OPEN_CLAMP);
+const QUAD: Row = vop3(U64, &[U64, I32, U64]).with(EARLY_CLOBBER).with(OPEN_CLAMP);
 
 opcodes! {
     v_mul_lo_u32 = PRODUCT, v_mul_lo_u16 = short16().with(COMMUTES),
@@ -48,9 +49,9 @@ opcodes! {
         => words [a, b, c] x { dot::<4, W>(a, b, c, [true; 3], x.clamp) }
     v_dot8_i32_i4 = DOT_SUM, v_dot8c_i32_i4 = DOT_TIED.on(GFX908)
         => words [a, b, c] x { dot::<8, W>(a, b, c, [true; 3], x.clamp) }
-    v_dot4_i32_iu8 = DOT_MIXED.spelled(Features::empty(), "v_dot4_i32_i8")
+    v_dot4_i32_iu8 = DOT_MIXED.alias("v_dot4_i32_i8")
         => words [a, b, c] x { dot::<4, W>(a, b, c, [x.parameter & 1 != 0, x.parameter & 2 != 0, true], x.clamp) }
-    v_dot8_i32_iu4 = DOT_MIXED.spelled(Features::empty(), "v_dot8_i32_i4")
+    v_dot8_i32_iu4 = DOT_MIXED.alias("v_dot8_i32_i4")
         => words [a, b, c] x { dot::<8, W>(a, b, c, [x.parameter & 1 != 0, x.parameter & 2 != 0, true], x.clamp) }
 
     v_sad_u32 = SUM => words [a, b, c] x { accumulate(distances::<1, W>(a, b, false), c, x.clamp) }
@@ -59,7 +60,7 @@ opcodes! {
     v_sad_hi_u8 = SUM => words [a, b, c] x { accumulate(distances::<4, W>(a, b, false).shl(a.of(16)), c, x.clamp) }
     v_msad_u8 = vop3(I32, &[I32; 3]).clamps_whole_sum()
         => words [a, b, c] x { accumulate(distances::<4, W>(a, b, true), c, x.clamp) }
-    v_qsad_pk_u16_u8 = QUAD => words [a, b, c] _ { sliding_distances(a, b, c, false) }
+    v_qsad_pk_u16_u8 = QUAD.rate(Quarter) => words [a, b, c] _ { sliding_distances(a, b, c, false) }
     v_mqsad_pk_u16_u8 = QUAD => words [a, b, c] _ { sliding_distances(a, b, c, true) }
 }
 

@@ -56,6 +56,10 @@ opcodes! {
     s_pack_hh_b32_b16 = BINARY.on(GFX9_UP) => words [a, b] _ { b.high(16).concat(a.high(16)) }
 
     s_brev_b32 = UNARY, s_brev_b64 = sop(U64, &[U64]) => words [a] _ { a.unary(Unary::Reverse) }
+    s_bitreplicate_b64_b32 = sop(U64, &[I32]).on(GFX9_UP) => words [a] _ { by_groups(a, 1, 2) }
+    s_quadmask_b32 = UNARY.writes(Scc), s_quadmask_b64 = sop(U64, &[U64]).writes(Scc)
+        => words [a] _ { nonzero(by_groups(a, 4, 1).zext(a.width())) }
+    s_wqm_b32 = UNARY.writes(Scc), s_wqm_b64 = sop(U64, &[U64]).writes(Scc) => words [a] _ { nonzero(by_groups(a, 4, 4)) }
     s_bcnt0_i32_b32 = UNARY.writes(Scc), s_bcnt0_i32_b64 = SCAN64.writes(Scc)
         => words [a] _ { nonzero((!a).unary(Unary::PopCount).low(32)) }
     s_bcnt1_i32_b32 = UNARY.writes(Scc), s_bcnt1_i32_b64 = SCAN64.writes(Scc)
@@ -96,6 +100,17 @@ opcodes! {
 #[inline(always)]
 fn nonzero<W: Word>(value: W) -> (W, W) {
     (value, !value.is_zero())
+}
+
+/// For each group of `size` bits, `copies` bits that say whether any of it is set.
+#[inline(always)]
+fn by_groups<W: Word>(a: W, size: u32, copies: u32) -> W {
+    let any = |group: u32| (!a.field(group * size, size).is_zero()).sext(copies);
+    let mut result = any(0);
+    for group in 1..a.width() / size {
+        result = any(group).concat(result);
+    }
+    result
 }
 
 #[inline(always)]

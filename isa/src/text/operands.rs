@@ -68,7 +68,9 @@ pub(super) fn split(text: &str) -> Vec<&str> {
 }
 
 /// A source with its modifiers, and which half it names if it does.
-pub(super) fn source(text: &str, ty: Ty) -> Parsed<(Operand, Modifiers, Option<u8>)> {
+pub(super) type Source = (Operand, Modifiers, Option<u8>);
+
+pub(super) fn source(text: &str, ty: Ty) -> Parsed<Source> {
     let (mut text, mut modifiers) = (text, Modifiers::default());
     let mut unwrap = |open: &str, close: &str| {
         let inner = text.strip_prefix(open).and_then(|rest| rest.strip_suffix(close));
@@ -95,12 +97,13 @@ fn constant(text: &str, ty: Ty) -> Parsed<u64> {
     let Some(value) = integer(text) else {
         let value: f64 = text.parse().map_err(|_| invalid(format!("`{text}` is not a number")))?;
         let bits = ty.constant_format().encode(value) as u64;
-        let inline = INLINE_FLOATS.iter().position(|(_, known)| (known - value).abs() < 1e-8 && ty.width() < 64);
+        let inline = INLINE_FLOATS.iter().position(|(_, known)| *known == value && ty.width() < 64);
         return match (inline, ty) {
             (Some(index), _) => Ok(ty.inline_floats()[index]),
             _ if ty.is_inline(bits) => Ok(bits),
             (_, Ty::F64) => Ok(bits & !0xffff_ffff),
-            (_, Ty::I16 | Ty::U64 | Ty::I64) => Err(too_wide()),
+            (_, Ty::I16) => Err(unsupported(format!("the float `{text}` as a 16-bit integer"))),
+            (_, Ty::U64 | Ty::I64) => Err(too_wide()),
             _ => Ok(bits),
         };
     };
@@ -113,7 +116,12 @@ fn constant(text: &str, ty: Ty) -> Parsed<u64> {
         return Err(too_wide());
     }
     let extended = truncated.sext(32).bits() as u32;
-    let literal =
-        if width == 16 && ty.inline_integer(extended.into()).is_some() { extended } else { truncated.bits() as u32 };
-    Ok(ty.expand_literal(literal))
+    // The assembler takes 0xffff for the inline -1 only where the operand is a float.
+    let inline = width == 16 && ty.inline_integer(extended.into()).is_some() && (ty != Ty::I16 || value < 0);
+    let literal = if inline { extended } else { truncated.bits() as u32 };
+    let bits = ty.expand_literal(literal);
+    match ty == Ty::I64 && ty.is_inline(bits) {
+        true => Err(unsupported(format!("the literal `{text}`, which extends to an inline constant"))),
+        false => Ok(bits),
+    }
 }

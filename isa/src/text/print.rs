@@ -1,6 +1,6 @@
 //! Prints statements as `llvm-mc` reads them.
 
-use super::read::{PART_NAMES, REST_NAMES, SCALE_NAMES};
+use super::read::modifiers::{PART_NAMES, REST_NAMES, SCALE_NAMES};
 use crate::operand::INLINE_FLOATS;
 use crate::{
     Destination, Encoding, Family, Instruction, Modifiers, Operand, Part, Register, Rest, Statement, Target, Traits, Ty,
@@ -31,6 +31,7 @@ fn constant(bits: u64, ty: Ty) -> String {
         return value.to_string();
     }
     match ty.inline_floats().iter().position(|&inline| inline == bits) {
+        Some(8) if bits > u32::MAX.into() => "0.15915494309189532".into(),
         Some(index) if ty.format().is_some() || ty.width() != 32 || ty.is_packed() => INLINE_FLOATS[index].0.into(),
         _ => format!("{:#x}", ty.literal(bits).map_or(bits, u64::from)),
     }
@@ -70,11 +71,13 @@ impl Instruction {
         items.extend(self.mask_out.map(|mask| mask.to_string()));
         for (index, operand) in self.written_sources().iter().enumerate() {
             let (ty, modifiers) = (row.sources[index], form.sources[index]);
+            let is_high_amount = row.is(Traits::HALF_AMOUNT) && modifiers.part == Part::Half(1);
             let mut text = match *operand {
+                Operand::Register(source) if is_high_amount => register(source, Ty::I16, modifiers.part),
                 Operand::Register(source) => register(source, ty, modifiers.part),
                 Operand::Constant(bits) if row.family == Family::ScalarImmediate => format!("{:#x}", bits as u16),
                 Operand::Constant(bits) if row.immediate == Some(index) => format!("{bits:#x}"),
-                Operand::Constant(bits) => constant(bits, ty),
+                Operand::Constant(bits) => constant(bits, form.constant_type(index)),
             };
             if modifiers.abs {
                 text = format!("|{text}|");

@@ -1,11 +1,16 @@
 //! Reads one statement.
 
-use super::operands::{integer, register_half, source, split};
-use super::{Parsed, control, invalid, unsupported};
+pub(super) mod modifiers;
+
+use super::operands::{Source, integer, register_half, source, split};
+use super::{Parsed, SyntaxError, control, invalid, unsupported};
+use crate::encoding::UNCONFIRMED;
 use crate::{
-    Destination, Encoding, Family, Features, Flag, Form, Instruction, Opcode, Operand, Part, Register, Rest, Statement,
-    Target, Traits, Ty, nearest,
+    Encoding, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Statement, Target, Traits,
+    Ty, nearest,
 };
+use modifiers::NamedHalves;
+use smallvec::SmallVec;
 
 impl Statement {
     /// Reads a line without label or comment, and checks it against the operand rules.
@@ -28,6 +33,9 @@ impl Statement {
 fn dual_half(text: &str, target: &Target) -> Parsed<Instruction> {
     let rest = text.strip_prefix("v_dual_").ok_or_else(|| invalid("each half of a pair starts with `v_dual_`"))?;
     let (name, operands) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    if name.starts_with("dot2acc") && (name.ends_with("bf16") || target.has(Features::GFX12)) {
+        return Err(unsupported(format!("`v_dual_{name}`, which exists only as half of a pair")));
+    }
     instruction(&format!("v_{name}_e32"), operands, target)
 }
 
@@ -41,7 +49,7 @@ fn swap(mnemonic: &str, operands: &str) -> Parsed<Statement> {
     }
 }
 
-fn unknown_mnemonic(name: &str, target: &Target) -> super::SyntaxError {
+fn unknown_mnemonic(name: &str, target: &Target) -> SyntaxError {
     if Opcode::is_spelled_anywhere(name) {
         return invalid(format!("{} does not have `{name}`", target.name()));
     }
@@ -58,17 +66,44 @@ fn instruction(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Instru
     let suffixes = [("_e32", Encoding::Short), ("_e64", Encoding::Long), ("_sdwa", Encoding::Sdwa)];
     let suffixed =
         suffixes.iter().find_map(|(suffix, encoding)| Some((mnemonic.strip_suffix(suffix)?, Some(*encoding))));
-    let (name, mut encoding) = suffixed.unwrap_or((mnemonic, None));
+    let (name, suffix) = suffixed.unwrap_or((mnemonic, None));
     let opcode = Opcode::spelled(name, target).ok_or_else(|| unknown_mnemonic(name, target))?;
-    let row = &opcode.row;
-    let (modifiers, mut items): (Vec<_>, Vec<_>) = split(operands)
+    let (modifiers, items): (Vec<_>, Vec<_>) = split(operands)
         .into_iter()
         .partition(|item| *item == "clamp" || item.split(['[', '(']).next().is_some_and(|head| head.contains(':')));
-    let (writes_mask, reads_mask) = (row.writes == Some(Flag::Mask), row.reads == Some(Flag::Mask));
-    let shown = row.sources.len() - usize::from(row.is(Traits::TIED));
-    let expected = shown + [row.result.is_some(), writes_mask, reads_mask].iter().filter(|&&present| present).count();
+    let has = |prefix: &str| modifiers.iter().any(|item| item.starts_with(prefix));
+    let selects = has("dst_") || has("src0_") || has("src1_");
+    let encoding = suffix.or(selects.then_some(Encoding::Sdwa)).or(has("op_sel").then_some(Encoding::Long));
+    let text = Text { name, items: with_implied_mask(items, opcode, name, target)?, modifiers, target };
+    match text.read(opcode, encoding) {
+        // SDWA has its own defaults for what is not written.
+        Ok(Instruction { encoding: Encoding::Sdwa, .. }) if encoding.is_none() => {
+            text.read(opcode, Some(Encoding::Sdwa))
+        }
+        // The assembler gives this one every VOP2 modifier, whatever that may do to a packed value.
+        Err(_) if opcode.name == "v_pk_fmac_f16" && target.has(Features::GFX9) => Err(refused(name, UNCONFIRMED)),
+        read => read,
+    }
+}
+
+fn refused(name: &str, reason: &str) -> SyntaxError {
+    SyntaxError { unsupported: reason == UNCONFIRMED, ..invalid(format!("`{name}`: {reason}")) }
+}
+
+/// All the operands, with VCC where assembly may or must leave it out.
+fn with_implied_mask<'t>(
+    mut items: Vec<&'t str>,
+    opcode: &Opcode,
+    name: &str,
+    target: &Target,
+) -> Parsed<Vec<&'t str>> {
+    let row = &opcode.row;
+    let (writes_mask, hidden) = (row.writes == Some(Flag::Mask), row.is(Traits::IMPLICIT_VCC));
+    let others = [row.result.is_some(), writes_mask, row.reads == Some(Flag::Mask) && !hidden];
+    let expected =
+        row.sources.len() - usize::from(row.is(Traits::TIED)) + others.iter().filter(|&&shown| shown).count();
     let vcc = if target.wave_size() == 64 { "vcc" } else { "vcc_lo" };
-    if items.len() + 1 == expected && (row.is(Traits::IMPLICIT_VCC) || name == "v_cndmask_b32") {
+    if items.len() + 1 == expected && name == "v_cndmask_b32" {
         items.push(vcc);
     } else if items.len() + 1 == expected && row.result.is_none() && writes_mask {
         items.insert(0, vcc);
@@ -76,149 +111,116 @@ fn instruction(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Instru
     if items.len() != expected {
         return Err(invalid(format!("`{name}` takes {expected} operands, not {}", items.len())));
     }
-    let mut form = Form::plain(opcode, target);
-    let named_halves = form.names_halves(target);
-    let check_half = |register: Option<Register>, ty: Ty, half: Option<u8>| match (
-        named_halves && ty.width() == 16 && register.is_some_and(Register::is_vector),
-        half,
-    ) {
-        (true, None) => Err(invalid("a 16-bit operand needs `.l` or `.h` with +real-true16")),
-        (false, Some(_)) => Err(invalid("only a 16-bit operand takes `.l` or `.h`, and only with +real-true16")),
-        _ => Ok(()),
-    };
-    let mut items = items.into_iter();
-    let mut next = || items.next().unwrap_or_default();
-    let mut destination = None;
-    if let Some(ty) = row.result {
-        let (register, half) = register_half(next())?;
-        check_half(Some(register), ty, half)?;
-        form.destination.part = half.map_or(form.destination.part, Part::Half);
-        destination = Some(register);
-    }
-    let mask_out = writes_mask.then(|| register_half(next())).transpose()?.map(|(register, _)| register);
-    let mut sources = smallvec::SmallVec::new();
-    for (index, &ty) in row.sources[..shown].iter().enumerate() {
-        let (operand, modifiers, half) = source(next(), ty)?;
-        check_half(operand.register(), ty, half)?;
-        form.sources[index] = modifiers;
-        sources.push(match operand {
-            Operand::Constant(bits @ 0x8000..=0xffff)
-                if row.family == Family::ScalarImmediate && !row.is(Traits::UNSIGNED_IMMEDIATE) =>
-            {
-                Operand::Constant(bits | 0xffff_0000)
-            }
-            other => other,
-        });
-    }
-    sources.extend(destination.filter(|_| row.is(Traits::TIED)).map(Operand::Register));
-    let mask_in = reads_mask.then(|| source(next(), Ty::I32)).transpose()?.map(|(operand, ..)| operand);
-    if modifiers.iter().any(|item| ["dst_", "src0_", "src1_"].iter().any(|prefix| item.starts_with(prefix))) {
-        encoding = encoding.or(Some(Encoding::Sdwa));
-    }
-    read_modifiers(&mut form, &modifiers, encoding == Some(Encoding::Sdwa), target)?;
-    if row.is(Traits::TIED) && form.destination.part == Part::Half(1) {
-        form.sources[shown].part = Part::Half(1);
-    }
-    let instruction =
-        Instruction { form, encoding: encoding.unwrap_or(Encoding::Short), destination, sources, mask_out, mask_in };
-    match encoding {
-        Some(_) => instruction.check(target).map(|()| instruction),
-        None => instruction.encoded(target),
-    }
-    .map_err(|reason| invalid(format!("`{mnemonic}`: {reason}")))
+    items.extend(hidden.then_some(vcc));
+    Ok(items)
 }
 
-pub(super) const PART_NAMES: [&str; 7] = ["DWORD", "WORD_0", "WORD_1", "BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3"];
-pub(super) const REST_NAMES: [(&str, Rest); 3] =
-    [("UNUSED_PAD", Rest::Zero), ("UNUSED_SEXT", Rest::Sign), ("UNUSED_PRESERVE", Rest::Keep)];
-pub(super) const SCALE_NAMES: [(&str, i8); 5] = [("mul:2", 1), ("mul:4", 2), ("div:2", -1), ("mul:1", 0), ("div:1", 0)];
+/// An instruction cut into its words.
+struct Text<'t> {
+    name: &'t str,
+    items: Vec<&'t str>,
+    modifiers: Vec<&'t str>,
+    target: &'t Target,
+}
 
-fn read_modifiers(form: &mut Form, items: &[&str], sdwa: bool, target: &Target) -> Parsed<()> {
-    let row = &form.opcode.row;
-    let (count, mixed, packed) = (row.sources.len(), row.is(Traits::MIXED), row.family == Family::Vop3p);
-    let mut written = Destination { part: Part::Whole, rest: Rest::Keep };
-    let (mut low_halves, mut high_halves) = (0, if mixed { 0 } else { u8::MAX });
-    for &item in items {
-        let (key, value) = item.split_once(':').unwrap_or((item, ""));
-        let malformed = || invalid(format!("`{item}` is not a modifier of this instruction"));
-        let part = || {
-            PART_NAMES
-                .iter()
-                .position(|name| *name == value)
-                .map(|index| Part::ALL[index])
-                .filter(|_| sdwa)
-                .ok_or_else(malformed)
-        };
-        let bits = || {
-            let digits =
-                value.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).ok_or_else(malformed)?.split(',');
-            let bit = |(digit, index): (&str, u8)| {
-                ["0", "1"]
-                    .iter()
-                    .position(|known| *known == digit.trim())
-                    .filter(|_| index < 4)
-                    .map(|bit| (bit as u8) << index)
-            };
-            digits.zip(0..).map(bit).sum::<Option<u8>>().ok_or_else(malformed)
-        };
-        match key {
-            "clamp" => form.clamp = true,
-            "mul" | "div" => form.scale = SCALE_NAMES.iter().find(|(name, _)| *name == item).ok_or_else(malformed)?.1,
-            "bitop3" => form.table = integer(value).and_then(|table| table.try_into().ok()).ok_or_else(malformed)?,
-            "dst_sel" if row.result.is_some() => written.part = part()?,
-            "dst_unused" if sdwa => {
-                written.rest = REST_NAMES.iter().find(|(name, _)| *name == value).ok_or_else(malformed)?.1
-            }
-            "src0_sel" => form.sources[0].part = part()?,
-            "src1_sel" if count > 1 => form.sources[1].part = part()?,
-            "op_sel" if !sdwa && !row.is_scalar() => low_halves = bits()?,
-            "op_sel_hi" if packed => high_halves = bits()?,
-            "neg_lo" if row.is(Traits::SIGNEDNESS) => form.table = bits()?,
-            "neg_lo" | "neg_hi" if packed => {
-                let bits = bits()?;
-                for (index, source) in form.sources[..count].iter_mut().enumerate() {
-                    let flag = if key == "neg_lo" {
-                        &mut source.neg
-                    } else if mixed {
-                        &mut source.abs
-                    } else {
-                        &mut source.neg_high
-                    };
-                    *flag |= bits >> index & 1 != 0;
-                }
-            }
-            _ if ["quad_perm", "row_", "wave_", "dpp8", "bank_mask", "bound_ctrl"]
-                .iter()
-                .any(|dpp| key.starts_with(dpp)) =>
+impl Text<'_> {
+    fn read(&self, opcode: &'static Opcode, encoding: Option<Encoding>) -> Parsed<Instruction> {
+        let (row, target) = (&opcode.row, self.target);
+        let mut form = Form::plain(opcode, target);
+        let mut items = self.items.iter().copied();
+        let mut next = || items.next().unwrap_or_default();
+        let (mut destination, mut named) = (None, NamedHalves::default());
+        if let Some(ty) = row.result {
+            let (register, half) = register_half(next())?;
+            self.check_half(&form, Operand::Register(register), ty, half)?;
+            form.destination.part = half.map_or(form.destination.part, Part::Half);
+            (destination, named[row.sources.len()]) = (Some(register), half);
+        }
+        let mask_out = (row.writes == Some(Flag::Mask)).then(|| next().parse().map_err(invalid)).transpose()?;
+        let mut sources = SmallVec::new();
+        for (index, half) in named[..row.sources.len() - usize::from(row.is(Traits::TIED))].iter_mut().enumerate() {
+            let operand;
+            (operand, form.sources[index], *half) = self.source(&form, index, next(), encoding)?;
+            sources.push(operand);
+        }
+        let tied = sources.len();
+        sources.extend(destination.filter(|_| row.is(Traits::TIED)).map(Operand::Register));
+        let mask_in = (row.reads == Some(Flag::Mask)).then(|| next().parse().map_err(invalid)).transpose()?;
+        modifiers::read(&mut form, &self.modifiers, named, encoding, target)?;
+        if row.is(Traits::TIED) && form.destination.part == Part::Half(1) {
+            form.sources[tied].part = Part::Half(1);
+        }
+        for (index, operand) in sources.iter_mut().enumerate() {
+            if let (Operand::Constant(bits), Ty::F32, true) =
+                (operand, form.constant_type(index), row.is(Traits::MIXED))
             {
-                return Err(unsupported("DPP, which reads other lanes"));
+                *bits = widened(*bits).ok_or_else(|| refused(self.name, UNCONFIRMED))?;
             }
-            _ => return Err(malformed()),
+        }
+        let (mask_in, first) = (mask_in.map(Operand::Register), encoding.unwrap_or(Encoding::Short));
+        let instruction = Instruction { form, encoding: first, destination, sources, mask_out, mask_in };
+        match encoding {
+            Some(_) => instruction.check(target).map(|()| instruction),
+            None => instruction.encoded(target),
+        }
+        .map_err(|reason| refused(self.name, reason))
+    }
+
+    fn source(&self, form: &Form, index: usize, text: &str, encoding: Option<Encoding>) -> Parsed<Source> {
+        let (row, unconfirmed) = (&form.opcode.row, || Err(refused(self.name, UNCONFIRMED)));
+        if row.family == Family::ScalarImmediate && row.immediate == Some(index) {
+            let least = if row.is(Traits::UNSIGNED_IMMEDIATE) { 0 } else { i16::MIN.into() };
+            let value = integer(text).filter(|value| (least..=0xffff).contains(value));
+            let value = value.ok_or_else(|| invalid(format!("`{text}` is not a 16-bit immediate")))?;
+            let bits = if least == 0 { value as u32 } else { value as i16 as u32 };
+            return Ok((Operand::Constant(bits.into()), Modifiers::default(), None));
+        }
+        // The assembler reads a constant of a mixed-precision opcode as an f16 before it sees `op_sel_hi`.
+        let ty = if row.is(Traits::MIXED) { Ty::F16 } else { form.constant_type(index) };
+        let (mut operand, modifiers, half) = match source(text, ty) {
+            // The assembler takes 32 bits for some 16-bit operands beside an f16.
+            Err(error) if ty == Ty::I16 && row.sources[0] == Ty::F16 => match source(text, Ty::I32) {
+                Ok((Operand::Constant(bits @ 0xffff_8000..0xffff_fff0), modifiers, _)) if row.is_scalar() => {
+                    (Operand::Constant(bits & 0xffff), modifiers, None)
+                }
+                Ok(_) => return unconfirmed(),
+                Err(_) => return Err(error),
+            },
+            read => read?,
+        };
+        let names_amount = index == 2 && row.is(Traits::HALF_AMOUNT) && half.is_some();
+        self.check_half(form, operand, if names_amount { Ty::I16 } else { ty }, half)?;
+        let signed = modifiers.neg || modifiers.abs;
+        if signed && row.family == Family::Vop3p && !row.is(Traits::MIXED) {
+            return Err(invalid("a packed source is negated with `neg_lo` and `neg_hi`"));
+        }
+        if let Operand::Constant(bits) = &mut operand {
+            // Where a 32-bit encoding may be meant, the assembler folds the sign into the constant.
+            let short = matches!(form.opcode.family(self.target), Family::Short | Family::Scalar);
+            let folded = signed && short && matches!(encoding, None | Some(Encoding::Short));
+            // It also encodes a float literal of a scalar f16 opcode as an f32.
+            let as_single = row.is_scalar() && ty == Ty::F16 && integer(text).is_none() && !ty.is_inline(*bits);
+            if folded || as_single {
+                return unconfirmed();
+            }
+            if row.immediate == Some(index) && ty.width() == 16 {
+                *bits &= 0xffff;
+            }
+        }
+        Ok((operand, modifiers, half))
+    }
+
+    fn check_half(&self, form: &Form, operand: Operand, ty: Ty, half: Option<u8>) -> Parsed<()> {
+        match (form.names_halves(self.target) && ty.width() == 16 && operand.is_vector(), half) {
+            // The assembler lets some of these through, as if true16 were off.
+            (true, None) => Err(unsupported("a 16-bit operand without `.l` or `.h`, which needs -real-true16")),
+            (false, Some(_)) => Err(invalid("only a 16-bit operand takes `.l` or `.h`, and only with +real-true16")),
+            _ => Ok(()),
         }
     }
-    for (index, (source, ty)) in form.sources.iter_mut().zip(row.sources).enumerate() {
-        let (low, high) = (low_halves >> index & 1, high_halves >> index & 1 != 0);
-        source.high_from_low = ty.is_packed() && !high;
-        source.part = match source.part {
-            _ if mixed => {
-                if high {
-                    Part::Half(low)
-                } else {
-                    Part::Whole
-                }
-            }
-            _ if low == 1 => Part::Half(1),
-            Part::Half(0) if ty.width() == 16 => Part::Whole,
-            part => part,
-        };
-    }
-    if !packed && low_halves >> count & 1 != 0 {
-        form.destination.part = Part::Half(1);
-    }
-    if sdwa && written.part != Part::Whole {
-        form.destination = written;
-    } else if sdwa && form.destination.rest == Rest::Keep && target.has(Features::GFX10) {
-        form.destination.rest = Rest::Unknown;
-    }
-    Ok(())
+}
+
+/// The f32 inline constant that has the encoding of this f16 one.
+fn widened(half: u64) -> Option<u64> {
+    Ty::F16.inline_constants().zip(Ty::F32.inline_constants()).find(|(own, _)| *own == half).map(|(_, single)| single)
 }

@@ -1,5 +1,7 @@
 //! The operand rules: which encodings can express an instruction, and how long they are.
 
+mod pair;
+
 use crate::{
     Destination, Encoding, Family, Features, File, Form, Instruction, Modifiers, Operand, Part, Register, Rest, Target,
     Traits, Ty,
@@ -8,6 +10,9 @@ use smallvec::SmallVec;
 
 type Checked = Result<(), &'static str>;
 
+/// Why a form is refused that the assembler may take.
+pub(crate) const UNCONFIRMED: &str = "no source says what this form of it does";
+
 fn require(holds: bool, otherwise: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(otherwise) }
 }
@@ -15,7 +20,17 @@ fn require(holds: bool, otherwise: &'static str) -> Checked {
 impl Form {
     /// Whether the 16-bit operands are named as `vN.l` and `vN.h`.
     pub(crate) fn names_halves(&self, target: &Target) -> bool {
-        target.has(Features::TRUE16) && !self.opcode.row.is_scalar() && !self.opcode.row.is(Traits::MIXED)
+        target.has(Features::TRUE16)
+            && !self.opcode.row.is_scalar()
+            && !self.opcode.row.is(Traits::MIXED | Traits::SCALAR_RESULT)
+    }
+
+    /// Whether its VOP3 form has `op_sel` without true16.
+    pub(crate) fn takes_op_sel(&self, target: &Target) -> bool {
+        let row = &self.opcode.row;
+        let widened = target.has(Features::GFX10) && row.family == Family::Short && row.result == Some(Ty::I16);
+        let aligns = row.is(Traits::HALF_AMOUNT) && target.has(Features::GFX9_UP);
+        (row.is(Traits::OP_SEL) || widened || aligns) && self.opcode.family(target) == Family::Vop3
     }
 
     /// Whether `encoding` has room for these modifiers, whatever the operands are.
@@ -24,28 +39,27 @@ impl Form {
         require(self.opcode.exists_on(target), "the processor does not have this instruction")?;
         require(self.table == 0 || row.is(Traits::TRUTH_TABLE | Traits::SIGNEDNESS), "the instruction takes no table")?;
         let float_result = row.result.is_some_and(|ty| ty.format().is_some());
-        let reads_floats = row.sources.iter().any(|ty| ty.format().is_some());
+        let on_floats = float_result || row.sources.iter().any(|ty| ty.format().is_some());
+        let clamps = on_floats && !row.is(Traits::NO_CLAMP)
+            || row.is(Traits::SATURATES | Traits::OPEN_CLAMP)
+            || family == Family::Vop3p
+            || self.takes_op_sel(target) && (row.is(Traits::HALF_AMOUNT) || target.has(Features::GFX10));
+        require(!self.clamp || clamps || encoding == Encoding::Sdwa, "the instruction takes no clamp")?;
         require(
-            !self.clamp
-                || float_result
-                || reads_floats
-                || row.is(Traits::SATURATES)
-                || family == Family::Vop3p
-                || encoding == Encoding::Sdwa,
-            "the instruction takes no clamp",
-        )?;
-        require(
-            self.scale == 0 || (float_result || reads_floats) && family != Family::Vop3p,
+            self.scale == 0 || on_floats && family != Family::Vop3p && !row.is(Traits::NO_SCALE),
             "the instruction takes no output modifier",
         )?;
         let sources = || self.sources.iter().copied().zip(row.sources.iter().copied());
         for (index, (modifiers, ty)) in sources().enumerate() {
-            let signs = ty.format().is_some()
-                || row.is(Traits::SIGN_MODIFIERS)
-                || ty.is_packed() && index == 0
-                || ty == Ty::PackedI16;
+            let packed = family == Family::Vop3p && !row.is(Traits::MIXED);
+            let classes = row.is(Traits::NO_CLAMP) && ty == Ty::I16 && target.has(Features::GFX11_UP);
+            let signs = ty.format().is_some() || row.is(Traits::SIGN_MODIFIERS) || packed || classes;
             require(signs || !(modifiers.neg || modifiers.abs), "only a float operand takes neg or abs")?;
-            require(ty.is_packed() || !(modifiers.neg_high || modifiers.high_from_low), "the operand is not packed")?;
+            // The mask takes the place of abs in the instruction word.
+            require(!modifiers.abs || !row.is(Traits::OPEN_FLAG), UNCONFIRMED)?;
+            require(packed || !(modifiers.neg_high || modifiers.high_from_low), "the operand is not packed")?;
+            let selects = modifiers.high_from_low || modifiers.part != Part::Whole;
+            require(!(packed && selects && row.is(Traits::DOT_PRODUCT)), UNCONFIRMED)?;
             let tied = row.is(Traits::TIED) && index + 1 == row.sources.len();
             let follows = if self.destination.part == Part::Half(1) { Part::Half(1) } else { Part::Whole };
             require(!tied || modifiers == Modifiers::part(follows), "the accumulator takes no modifiers")?;
@@ -53,13 +67,17 @@ impl Form {
         let natural = Destination::natural(self.opcode, target);
         let high = Destination { part: Part::Half(1), rest: Rest::Keep };
         let halves = |allowed: bool| {
-            let source = |(modifiers, ty): (Modifiers, Ty)| {
-                !modifiers.sext
-                    && (modifiers.part == Part::Whole || allowed && ty.width() == 16 && modifiers.part == high.part)
+            let source = |(index, (modifiers, ty)): (usize, (Modifiers, Ty))| {
+                let is_half =
+                    ty.width() == 16 || index == 2 && row.is(Traits::HALF_AMOUNT) && self.names_halves(target);
+                !modifiers.sext && (modifiers.part == Part::Whole || allowed && is_half && modifiers.part == high.part)
             };
             let destination =
                 self.destination == natural || allowed && natural.rest == Rest::Keep && self.destination == high;
-            require(destination && sources().all(source), "this encoding cannot select that part of a register")
+            require(
+                destination && sources().enumerate().all(source),
+                "this encoding cannot select that part of a register",
+            )
         };
         match encoding {
             Encoding::Short => {
@@ -80,20 +98,33 @@ impl Form {
                 )
             }
             Encoding::Long => {
-                require(!row.is_scalar() && !row.is(Traits::ONLY_SHORT), "the instruction has no 64-bit encoding")?;
-                halves(self.names_halves(target) || row.is(Traits::OP_SEL) && family == Family::Vop3)
+                let short_dot = row.is(Traits::DOT_PRODUCT) && row.is(Traits::TIED) && target.has(Features::GFX10_UP);
+                require(
+                    !row.is_scalar() && !row.is(Traits::ONLY_SHORT) && !short_dot,
+                    "the instruction has no 64-bit encoding",
+                )?;
+                halves(self.names_halves(target) || self.takes_op_sel(target))
             }
             Encoding::Sdwa => {
                 let narrow = row.sources.iter().chain(&row.result).all(|ty| ty.width() <= 32);
                 let has_sdwa = family == Family::Short && narrow && !row.is(Traits::NO_SDWA | Traits::ONLY_SHORT);
                 require(has_sdwa && target.has(Features::GFX8_TO_10), "the instruction has no SDWA form")?;
+                let whole = self.destination == natural && target.has(Features::GFX8);
+                require(
+                    whole || !row.is(Traits::TIED),
+                    "an accumulator has SDWA only on gfx8, and with a whole result",
+                )?;
                 require(self.scale == 0 || target.has(Features::GFX9_UP), "SDWA has no output modifier on gfx8")?;
+                require(
+                    self.scale == 0 || float_result || row.sources.len() == 2,
+                    "an integer takes no output modifier",
+                )?;
                 require(
                     !self.clamp || row.result.is_some() || target.has(Features::GFX8),
                     "an SDWA comparison takes no clamp",
                 )?;
                 let extends = |(modifiers, ty): (Modifiers, Ty)| {
-                    !modifiers.sext || ty.format().is_none() && !(modifiers.neg || modifiers.abs)
+                    !modifiers.sext || ty.format().is_none() && !row.is(Traits::SIGN_MODIFIERS)
                 };
                 require(sources().all(extends), "only an integer operand takes sext")
             }
@@ -135,8 +166,8 @@ impl Instruction {
     pub fn literals(&self) -> SmallVec<[Option<u32>; 3]> {
         let row = &self.form.opcode.row;
         let mut literals = SmallVec::new();
-        for (index, (operand, ty)) in self.sources.iter().zip(row.sources).enumerate() {
-            let always = row.immediate == Some(index);
+        for (index, operand) in self.sources.iter().enumerate() {
+            let (ty, always) = (self.form.constant_type(index), row.immediate == Some(index));
             if let &Operand::Constant(bits) = operand
                 && (always || !ty.is_inline(bits))
                 && !(always && row.family == Family::ScalarImmediate)
@@ -162,10 +193,12 @@ impl Instruction {
 
     fn check_operands(&self, target: &Target) -> Checked {
         let row = &self.form.opcode.row;
-        let to_scalar = row.is_scalar() || self.form.opcode.name == "v_readfirstlane_b32";
+        let to_scalar = row.is_scalar() || row.is(Traits::SCALAR_RESULT);
         let file = if to_scalar { File::Scalar } else { File::Vector };
         if let Some((register, ty)) = self.destination.zip(row.result) {
             require(register.file == file, "the destination is in the wrong register file")?;
+            let barred = if row.is(Traits::CROSS_LANE) { Register::M0 } else { Register::EXEC.spanning(2) };
+            require(!row.is(Traits::SCALAR_RESULT) || !register.overlaps(barred), "it cannot write that register")?;
             check_register(register, ty.registers(), target)?;
         }
         for (operand, ty) in self.sources.iter().zip(row.sources) {
@@ -184,6 +217,7 @@ impl Instruction {
             row.immediate.is_none_or(|index| self.sources[index].register().is_none()),
             "the operand must be a constant",
         )?;
+        require((0..self.sources.len()).all(|index| self.has_known_bits(index)), UNCONFIRMED)?;
         let literals = self.literals();
         require(!literals.contains(&None), "no literal gives this constant")?;
         require(literals.len() <= 1, "an instruction has only one literal")?;
@@ -194,9 +228,20 @@ impl Instruction {
             )?;
             return self.check_immediate();
         }
-        require(!to_scalar || self.sources[0].is_vector(), "the source must be a vector register")?;
+        match (to_scalar, row.is(Traits::CROSS_LANE)) {
+            (true, true) => require(self.sources[0].is_vector(), "the source must be a vector register")?,
+            (true, false) => require(!self.sources[0].is_vector(), UNCONFIRMED)?,
+            _ => {}
+        }
         let bus = if target.has(Features::GFX10_UP) && !row.is(Traits::NARROW_BUS) { 2 } else { 1 };
-        require(self.scalar_reads().len() + literals.len() <= bus, "too many scalar values for the constant bus")?;
+        // The hidden operand is all of VCC even in wave32, so its low half is another value.
+        let twice = row.is(Traits::IMPLICIT_VCC)
+            && target.wave_size() == 32
+            && self.sources.contains(&Operand::Register(Register::VCC));
+        require(
+            self.scalar_reads().len() + usize::from(twice) + literals.len() <= bus,
+            "too many scalar values for the constant bus",
+        )?;
         let is_vcc = |mask: Option<Register>| mask.is_none_or(|register| register.word(0) == Register::VCC);
         let (reads_vcc, writes_vcc) = (is_vcc(self.mask_in.and_then(Operand::register)), is_vcc(self.mask_out));
         require(reads_vcc || !row.is(Traits::IMPLICIT_VCC), "the instruction reads only VCC")?;
@@ -240,6 +285,31 @@ impl Instruction {
         }
     }
 
+    /// False for a constant that the assembler, the compiler and the manuals do not read alike.
+    fn has_known_bits(&self, source: usize) -> bool {
+        let Operand::Constant(bits @ 1..) = self.sources[source] else { return true };
+        let (row, modifiers, ty) = (&self.form.opcode.row, self.form.sources[source], self.form.constant_type(source));
+        let low_half = matches!(modifiers.part, Part::Whole | Part::Half(0) | Part::Byte(0 | 1));
+        match ty {
+            _ if ty.width() == 16 && !low_half => false,
+            Ty::I16 if self.encoding == Encoding::Sdwa => ty.inline_integer(bits).is_some() || bits < 0xfff0,
+            Ty::I16 if row.is_scalar() => !ty.inline_floats().contains(&bits),
+            Ty::F64 => ty.is_inline(bits) || !(modifiers.neg || modifiers.abs),
+            // The exponent of `v_ldexp_f16` and the classes of `v_cmp_class_f16` are f16 on some processors.
+            Ty::I16 if row.sources[0] == Ty::F16 => {
+                ty.inline_integer(bits).is_some() || bits < 0xfff0 && !Ty::F16.is_inline(bits)
+            }
+            Ty::F32 if row.is(Traits::MIXED) => ty.is_inline(bits),
+            Ty::I32 if source == 2 && row.is(Traits::HALF_AMOUNT) => {
+                low_half && (bits < 0x8000 || ty.inline_integer(bits).is_some())
+            }
+            Ty::PackedF16 => !row.is(Traits::ONLY_SHORT),
+            Ty::PackedF32 => low_half && modifiers.high_from_low,
+            Ty::PackedI32 => low_half,
+            _ => true,
+        }
+    }
+
     fn check_immediate(&self) -> Checked {
         let row = &self.form.opcode.row;
         let Some(index) = row.immediate.filter(|_| row.family == Family::ScalarImmediate) else { return Ok(()) };
@@ -250,34 +320,6 @@ impl Instruction {
         };
         require(fits(&self.sources[index]), "the immediate does not fit 16 bits")?;
         require(index == 0 || self.sources[0].register().is_some(), "the first operand must be a register")
-    }
-
-    /// Whether the two can issue as the halves of one VOPD instruction.
-    pub fn pairs_with(&self, second: &Instruction, target: &Target) -> Checked {
-        require(target.has(Features::GFX11_UP) && target.wave_size() == 32, "VOPD needs gfx11 or later, in wave32")?;
-        let (x, y) = (&self.form.opcode.row, &second.form.opcode.row);
-        require(
-            x.is(Traits::DUAL) && y.is(Traits::DUAL | Traits::DUAL_SECOND),
-            "the instruction cannot be this half of a pair",
-        )?;
-        require(self.encoding == Encoding::Short && second.encoding == Encoding::Short, "VOPD takes no modifiers")?;
-        let differ = |a: Option<Register>, b: Option<Register>, banks: u16| {
-            a.zip(b).is_none_or(|(a, b)| !a.is_vector() || !b.is_vector() || a.index % banks != b.index % banks)
-        };
-        require(differ(self.destination, second.destination, 2), "one destination must be even and the other odd")?;
-        let moves = target.has(Features::GFX12) && x.sources.len() == 1 && y.sources.len() == 1;
-        for index in 0..3 {
-            let source = |half: &Instruction| half.sources.get(index).and_then(|operand| operand.register());
-            require(
-                moves || differ(source(self), source(second), if index == 2 { 2 } else { 4 }),
-                "the sources share a register bank",
-            )?;
-        }
-        let (mut literals, mut scalars) = (self.literals(), self.scalar_reads());
-        literals.extend(second.literals().into_iter().filter(|literal| !self.literals().contains(literal)));
-        scalars.extend(second.scalar_reads().into_iter().filter(|register| !self.scalar_reads().contains(register)));
-        require(literals.len() <= 1, "a pair has only one literal")?;
-        require(literals.len() + scalars.len() <= 2, "too many scalar values for the constant bus")
     }
 }
 

@@ -1,0 +1,7 @@
+//! Compares the model with sources that were written elsewhere. `docs/model.md` describes each test.
+//!
+//! It is one program, so that the generated page of opcodes can list what the comparisons found.
+
+mod assembler;
+mod cycles;
+mod tools;
