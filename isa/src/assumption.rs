@@ -26,7 +26,7 @@ impl Assumption {
         match self {
             Assumption::NanPropagation => (
                 "nan_propagation",
-                "a NaN from arithmetic or a conversion is quiet, has either sign, and has no payload or that of a NaN operand",
+                "a NaN from arithmetic or a conversion is quiet (unless the pseudocode passes it through), has either sign, and has no payload or that of a NaN operand",
             ),
             Assumption::ClampAfterWholeSum => (
                 "clamp_after_whole_sum",

@@ -271,7 +271,10 @@ impl Form {
             let scaled = result.scale(result.bits.constant(32, self.scale as u128)).flushed();
             result = scaled.unless(scaled.is_zero(), scaled.with_sign(inputs.free.bit(2)));
         }
-        if self.computes_nans() {
+        if row.is(Traits::MAY_SIGNAL) {
+            let wanted = result.format.of(inputs.free.low(result.format.width()));
+            result = inputs.in_mode(result).propagating_nan(wanted, &floats);
+        } else if self.computes_nans() {
             result = inputs.computed(result, &floats, 0);
         }
         if self.clamp {

@@ -199,7 +199,7 @@ impl Opcode {
     pub fn exists_on(&self, target: &Target) -> bool {
         let dropped = || {
             let narrow_integer = self.row.sources[0] == crate::Ty::I16;
-            self.row.is_scalar() || target.has(if narrow_integer { Features::GFX10_UP } else { Features::GFX12 })
+            target.has(if narrow_integer { Features::GFX10_UP } else { Features::GFX12 })
         };
         target.has(self.row.on) && !target.has(self.row.except) && !(self.is_constant_comparison() && dropped())
     }

@@ -24,7 +24,7 @@ pub enum Flag {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Traits: u32 {
+    pub struct Traits: u64 {
         /// The first two sources may change places.
         const COMMUTES = 1;
         /// The last source is the destination, and is not written in assembly.
@@ -83,6 +83,8 @@ bitflags::bitflags! {
         const NO_SCALE = 1 << 30;
         /// Its last source is a shift amount, which true16 may name as a half.
         const HALF_AMOUNT = 1 << 31;
+        /// The pseudocode passes a signalling NaN through, so it may stay signalling.
+        const MAY_SIGNAL = 1 << 32;
     }
 }
 

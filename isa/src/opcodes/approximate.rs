@@ -13,6 +13,7 @@ const SINGLE: Row = open(short(F32, &[F32])).rate(Transcendental);
 const DOUBLE: Row = open(short(F64, &[F64])).rate(DoubleTranscendental);
 const UNIFORM_HALF: Row = uniform(F16, &[F16]).with(ZEROES_UPPER);
 const UNIFORM_SINGLE: Row = uniform(F32, &[F32]);
+const FIXES_UP: Traits = LOOSE.union(MAY_SIGNAL);
 const NORMALISE: Row = open(short(I16, &[F16])).on(GFX9_UP).with(Traits::OPEN_UPPER);
 const PACK_HALVES: Row = open(vop3_halves(I32, &[F16; 2])).with(NO_SCALE);
 const PACK_SINGLES: Row = open(vop3(I32, &[F32; 2])).with(NO_SCALE);
@@ -74,9 +75,9 @@ opcodes! {
         let open = x.flag | a.is_denormal() | b.is_denormal() | c.is_denormal();
         a.fma(b, c).unless(open, a.format.of(x.free.low(a.format.width())))
     }
-    v_div_fixup_f16 = vop3_halves(F16, &[F16; 3]).with(LOOSE),
-    v_div_fixup_legacy_f16 = vop3(F16, &[F16; 3]).on(GFX8_9).with(LOOSE).with(ZEROES_UPPER).spelled(GFX8, "v_div_fixup_f16"),
-    v_div_fixup_f32 = vop3(F32, &[F32; 3]).with(LOOSE), v_div_fixup_f64 = vop3(F64, &[F64; 3]).with(LOOSE).rate(Double)
+    v_div_fixup_f16 = vop3_halves(F16, &[F16; 3]).with(FIXES_UP),
+    v_div_fixup_legacy_f16 = vop3(F16, &[F16; 3]).on(GFX8_9).with(FIXES_UP).with(ZEROES_UPPER).spelled(GFX8, "v_div_fixup_f16"),
+    v_div_fixup_f32 = vop3(F32, &[F32; 3]).with(FIXES_UP), v_div_fixup_f64 = vop3(F64, &[F64; 3]).with(FIXES_UP).rate(Double)
         => floats [quotient, divisor, dividend] x { fixed_up(quotient, divisor, dividend, x.free) }
 
     // Only a whole number in range is sure to convert to itself.

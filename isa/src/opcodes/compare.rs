@@ -12,6 +12,8 @@ const FLOAT: Predicates = &[
     ("lt", 1), ("eq", 2), ("le", 3), ("gt", 4), ("lg", 5), ("ge", 6), ("o", 7),
     ("u", 8), ("nge", 9), ("nlg", 10), ("ngt", 11), ("nle", 12), ("neq", 13), ("nlt", 14), ("f", 0), ("tru", 15),
 ];
+/// Without the two that never and always hold.
+const SCALAR_FLOATS: Predicates = FLOAT.split_at(14).0;
 
 const fn vector(sources: &'static [Ty]) -> Row {
     Row::new(Family::Short, None, sources).writes(Mask).with(NO_SCALE)
@@ -41,8 +43,8 @@ opcodes! {
     v_cmp_f16 = vector(&[F16; 2]).predicates(FLOAT),
     v_cmp_f32 = vector(&[F32; 2]).predicates(FLOAT),
     v_cmp_f64 = vector(&[F64; 2]).predicates(FLOAT).rate(Double),
-    s_cmp_f16 = scalar(&[F16; 2]).predicates(FLOAT).on(SCALAR_FLOAT),
-    s_cmp_f32 = scalar(&[F32; 2]).predicates(FLOAT).on(SCALAR_FLOAT)
+    s_cmp_f16 = scalar(&[F16; 2]).predicates(SCALAR_FLOATS).on(SCALAR_FLOAT),
+    s_cmp_f32 = scalar(&[F32; 2]).predicates(SCALAR_FLOATS).on(SCALAR_FLOAT)
         => floats [a, b] x { a.compare(b, x.parameter) }
     v_cmp_class_f16 = vector(&[F16, I16]).with(NEVER_FLUSHES).with(NO_CLAMP),
     v_cmp_class_f32 = vector(&[F32, I32]).with(NEVER_FLUSHES).with(NO_CLAMP),

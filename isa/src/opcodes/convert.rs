@@ -43,7 +43,7 @@ opcodes! {
     v_cvt_f32_f16 = convert(F32, &[F16]), v_cvt_f32_f64 = convert(F32, &[F64]), s_cvt_f32_f16 = scalar_float(F32, &[F16])
         => floats [a] _ { a.convert(Format::F32) }
     v_cvt_f64_f32 = convert(F64, &[F32]) => floats [a] _ { a.convert(Format::F64) }
-    v_cvt_f32_bf16 = convert(F32, &[Bf16]).on(GFX950) => words [a] _ { a.concat(a.of(0)) }
+    v_cvt_f32_bf16 = convert(F32, &[Bf16]).on(GFX950).with(MAY_SIGNAL) => words [a] _ { a.concat(a.of(0)) }
     s_cvt_hi_f32_f16 = scalar_float(F32, &[I32]).with(OWN_NAN).with(LOOSE).assuming(NanPropagation) => words [a] x {
         let half = x.in_mode(Format::F16.of(a.high(16)));
         x.computed(half.convert(Format::F32), &[half], 0)

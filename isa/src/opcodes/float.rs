@@ -87,8 +87,8 @@ opcodes! {
         => floats [a, b, c] _ { a.fma(b, c) }
     v_fma_mixlo_f16 = mixed(F16, FMA_MIX), v_fma_mixhi_f16 = mixed(F16, FMA_MIX).with(WRITES_HIGH)
         => floats [a, b, c] _ { a.fma(b, c).convert(Format::F16) }
-    v_fma_legacy_f32 = SINGLE3.on(GFX10_3.union(GFX11_UP)).spelled(GFX11_UP, "v_fma_dx9_zero_f32"),
-    v_fmac_legacy_f32 = tied(SINGLE3).on(GFX10_3.union(GFX11)).spelled(GFX11, "v_fmac_dx9_zero_f32")
+    v_fma_legacy_f32 = SINGLE3.with(MAY_SIGNAL).on(GFX10_3.union(GFX11_UP)).spelled(GFX11_UP, "v_fma_dx9_zero_f32"),
+    v_fmac_legacy_f32 = tied(SINGLE3).with(MAY_SIGNAL).on(GFX10_3.union(GFX11)).spelled(GFX11, "v_fmac_dx9_zero_f32")
         => floats [a, b, c] _ { a.fma(b, c).unless(a.is_zero() | b.is_zero(), c) }
     v_mad_f32 = unfused(SINGLE3).on(MAD_F32), v_mac_f32 = unfused(accumulating(SINGLE3)).on(MAD_F32),
     v_madmk_f32 = with_literal(unfused(SINGLE3), 1).on(MAD_F32), v_madak_f32 = with_literal(unfused(SINGLE3), 2).on(MAD_F32),
@@ -172,7 +172,7 @@ opcodes! {
     }
     v_ldexp_f16 = short(F16, &[F16, I16]), v_ldexp_f32 = vop3(F32, &[F32, I32]), v_ldexp_f64 = vop3(F64, &[F64, I32]).rate(Double)
         => floats [a, exponent] _ { a.scale(exponent.bits.sext(32)) }
-    v_frexp_mant_f16 = HALF, v_frexp_mant_f32 = SINGLE, v_frexp_mant_f64 = DOUBLE
+    v_frexp_mant_f16 = HALF.with(MAY_SIGNAL), v_frexp_mant_f32 = SINGLE.with(MAY_SIGNAL), v_frexp_mant_f64 = DOUBLE.with(MAY_SIGNAL)
         => floats [a] _ { a.frexp().0.unless(a.is_zero() | a.exponent().is(-1), a) }
     v_frexp_exp_i16_f16 = short(I16, &[F16]), v_frexp_exp_i32_f32 = short(I32, &[F32]).with(NO_SCALE),
     v_frexp_exp_i32_f64 = short(I32, &[F64]).rate(Double) => floats [a] _ {

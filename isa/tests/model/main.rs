@@ -3,5 +3,10 @@
 //! It is one program, so that the generated page of opcodes can list what the comparisons found.
 
 mod assembler;
+mod compiler;
 mod cycles;
+mod domains;
+mod modes;
+mod page;
+mod pseudocode;
 mod tools;

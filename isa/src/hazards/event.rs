@@ -1,0 +1,124 @@
+//! What the hazard rules need to know of a statement.
+
+use crate::row::Rate;
+use crate::{Encoding, Family, Instruction, Part, Register, Rest, Statement, Traits};
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Scalar,
+    Vector,
+    Return,
+}
+
+#[derive(Clone)]
+pub(super) struct Event {
+    pub kind: Kind,
+    pub reads: SmallVec<[Register; 4]>,
+    pub writes: SmallVec<[Register; 2]>,
+    /// `v_readfirstlane_b32` or `v_readlane_b32`.
+    pub reads_one_lane: bool,
+    /// Unless it is a pair, a swap or a transfer.
+    pub alone: Option<Instruction>,
+}
+
+impl Event {
+    /// `None` for what touches no register.
+    pub fn of(statement: &Statement) -> Option<Self> {
+        let bare = |kind, reads: &[Register], writes: &[Register]| Self {
+            kind,
+            reads: reads.into(),
+            writes: writes.into(),
+            reads_one_lane: false,
+            alone: None,
+        };
+        let halves = statement.instructions();
+        Some(match statement {
+            Statement::Swap(registers, _) => bare(Kind::Vector, registers, registers),
+            Statement::Return(address) => bare(Kind::Return, &[*address], &[]),
+            _ => {
+                let first = halves.first()?;
+                let merges = first.encoding == Encoding::Sdwa && first.form.destination.rest == Rest::Keep;
+                Self {
+                    kind: if first.is_vector() { Kind::Vector } else { Kind::Scalar },
+                    reads: halves
+                        .iter()
+                        .flat_map(Instruction::reads)
+                        .chain(first.destination.filter(|_| merges))
+                        .collect(),
+                    writes: halves.iter().flat_map(Instruction::writes).collect(),
+                    reads_one_lane: first.form.opcode.row.traits.contains(Traits::CROSS_LANE | Traits::SCALAR_RESULT),
+                    alone: (halves.len() == 1).then(|| first.clone()),
+                }
+            }
+        })
+    }
+
+    fn holds(&self, of_instruction: impl FnOnce(&Instruction) -> bool) -> bool {
+        self.alone.as_ref().is_some_and(of_instruction)
+    }
+
+    pub fn is(&self, any_of: Traits) -> bool {
+        self.holds(|own| own.form.opcode.row.is(any_of))
+    }
+
+    pub fn is_transcendental(&self) -> bool {
+        self.holds(|own| matches!(own.form.opcode.row.rate, Rate::Transcendental | Rate::DoubleTranscendental))
+    }
+
+    /// Whether SDWA or `op_sel` picks the part of the destination.
+    pub fn writes_part(&self) -> bool {
+        self.holds(|own| match (own.encoding, own.form.destination) {
+            // A 16-bit result that is padded with zeros is written as a whole register.
+            (Encoding::Sdwa, written) if written.part == Part::Half(0) && written.rest != Rest::Sign => {
+                written.rest == Rest::Keep || own.form.opcode.row.result.is_some_and(|ty| ty.width() > 16)
+            }
+            (Encoding::Sdwa, written) => written.part != Part::Whole,
+            (_, written) => written.part == Part::Half(1) && !self.is_packed(),
+        })
+    }
+
+    pub fn is_packed(&self) -> bool {
+        self.holds(|own| own.form.opcode.row.family == Family::Vop3p)
+    }
+
+    pub fn writes_vcc(&self) -> bool {
+        self.writes.iter().any(|written| written.overlaps(Register::VCC.spanning(2)))
+    }
+
+    pub fn reads_vector_of(&self, earlier: &Event) -> bool {
+        overlap(&self.reads, &earlier.writes, true)
+    }
+
+    /// Whether all that it reads of a register is the half that a 16-bit result left alone.
+    pub fn reads_other_half_of(&self, earlier: &Event) -> bool {
+        let (Some(own), Some(other)) = (&self.alone, &earlier.alone) else { return false };
+        let Part::Half(written) = other.form.destination.part else { return false };
+        let misses = |index: usize| match (own.form.sources[index].part, own.form.opcode.row.sources[index]) {
+            (Part::Half(half), ty) => half != written && !ty.is_packed(),
+            (_, ty) => written == 1 && ty.width() == 16,
+        };
+        let reads = |index: &usize| overlap(own.sources[*index].register().as_slice(), &earlier.writes, true);
+        (0..own.sources.len()).filter(reads).all(misses)
+    }
+
+    pub fn reads_scalar_of(&self, earlier: &Event) -> bool {
+        overlap(&self.reads, &earlier.writes, false)
+    }
+
+    pub fn touches_vector_of(&self, earlier: &Event) -> bool {
+        self.reads_vector_of(earlier) || overlap(&self.writes, &earlier.writes, true)
+    }
+
+    /// Whether it is the same opcode, and reads the earlier result at most as its last source.
+    pub fn only_accumulates(&self, earlier: &Event) -> bool {
+        self.holds(|own| {
+            let factors: Vec<_> = own.sources.iter().take(2).filter_map(|source| source.register()).collect();
+            earlier.holds(|other| other.form.opcode == own.form.opcode) && !overlap(&factors, &earlier.writes, true)
+        })
+    }
+}
+
+fn overlap(some: &[Register], others: &[Register], vector: bool) -> bool {
+    some.iter().any(|one| one.is_vector() == vector && others.iter().any(|other| one.overlaps(*other)))
+}

@@ -1,0 +1,142 @@
+//! The places where hardware does not interlock, and the padding that they need.
+//!
+//! The rules are those of llc's hazard passes. Where llc pads without a known need, we pad our own
+//! code too, but do not fault code that leaves the padding out.
+
+mod event;
+mod scalar_writes;
+
+use crate::{Features, Line, Statement, Target, Traits, Wait};
+use event::{Event, Kind};
+use scalar_writes::ScalarWrites;
+use std::collections::VecDeque;
+
+/// No hazard that is cured by distance reaches further than this.
+const HORIZON: u8 = 6;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    Confirmed,
+    Suspected,
+}
+
+/// Follows a straight-line program and says what must come before each statement.
+#[derive(Clone)]
+pub struct Hazards {
+    target: Target,
+    /// Recent instructions, each with the wait states since; from gfx10 on, the vector instructions since.
+    recent: VecDeque<(Event, u8)>,
+    scalar_writes: ScalarWrites,
+}
+
+impl Hazards {
+    /// A callee cannot know what its caller has read.
+    pub fn new(target: &Target, callee: bool) -> Self {
+        Self { target: *target, recent: VecDeque::new(), scalar_writes: ScalarWrites::new(target, callee) }
+    }
+
+    /// The statements with the padding that they need.
+    pub fn pad(mut self, statements: impl IntoIterator<Item = Statement>) -> Vec<Statement> {
+        let mut padded = Vec::new();
+        for statement in statements {
+            for statement in self.needed_before(&statement).into_iter().chain([statement]) {
+                self.advance(&statement);
+                padded.push(statement);
+            }
+        }
+        padded
+    }
+
+    /// The number of the first line that runs into a confirmed hazard, and what is wrong there.
+    pub fn first_violation(target: &Target, callee: bool, program: &[Line]) -> Option<(u32, String)> {
+        let mut hazards = Self::new(target, callee);
+        for Line { number, statement } in program {
+            if let Some(padding) = hazards.padding(statement, Need::Confirmed) {
+                return Some((
+                    *number,
+                    format!("a hardware hazard needs `{}` before this line", padding.print(target)),
+                ));
+            }
+            if overwrites_own_source(statement, target) {
+                return Some((*number, "the destination is written before an overlapping source is read".into()));
+            }
+            if matches!(statement, Statement::Return(_) | Statement::End) {
+                break;
+            }
+            hazards.advance(statement);
+        }
+        None
+    }
+
+    pub fn needed_before(&self, next: &Statement) -> Option<Statement> {
+        self.padding(next, Need::Suspected)
+    }
+
+    fn padding(&self, next: &Statement, need: Need) -> Option<Statement> {
+        let later = Event::of(next)?;
+        if self.target.has(Features::GFX8_9) {
+            let missing = |(earlier, since): &(Event, u8)| self.distance(earlier, &later, need).saturating_sub(*since);
+            return self.recent.iter().map(missing).max().filter(|&states| states > 0).map(Statement::Nop);
+        }
+        let mut counters = self.scalar_writes.counters_before(&later, need);
+        counters.extend(self.reads_fresh_transcendental(&later, need).then_some("va_vdst"));
+        (!counters.is_empty()).then(|| Statement::Wait(Wait::for_alu(&counters, &self.target)))
+    }
+
+    /// The wait states that must lie between two instructions on gfx8 and gfx9.
+    fn distance(&self, earlier: &Event, later: &Event, need: Need) -> u8 {
+        let (forwards, matrix) = (self.target.has(Features::GFX940), self.target.has(Features::GFX90A));
+        let (reads, touches) = (later.reads_vector_of(earlier), later.touches_vector_of(earlier));
+        let (scalar, alu) =
+            (earlier.kind == Kind::Vector && later.reads_scalar_of(earlier), later.kind == Kind::Vector);
+        let partial = earlier.writes_part() || need == Need::Suspected && earlier.is_packed();
+        let needs = [
+            (scalar && later.is(Traits::IMPLICIT_VCC) && earlier.writes_vcc(), 4),
+            (scalar && alu && forwards, 2),
+            (reads && alu && forwards && earlier.is_transcendental() && !later.is_transcendental(), 1),
+            (reads && forwards && earlier.kind == Kind::Vector && later.reads_one_lane, 1),
+            (touches && alu && forwards && partial, 1),
+            (touches && matrix && earlier.is(Traits::DOT_PRODUCT) && !later.only_accumulates(earlier), 3),
+        ];
+        needs.into_iter().filter(|(applies, _)| *applies).map(|(_, states)| states).max().unwrap_or(0)
+    }
+
+    /// The result has arrived once two more transcendentals have issued.
+    fn reads_fresh_transcendental(&self, later: &Event, need: Need) -> bool {
+        let latest = self.recent.iter().rev().map(|(event, _)| event).filter(|event| event.is_transcendental());
+        self.target.has(Features::TRANSCENDENTAL_HAZARD)
+            && later.kind == Kind::Vector
+            && latest.take(2).any(|earlier| {
+                later.reads_vector_of(earlier) && (need == Need::Suspected || !later.reads_other_half_of(earlier))
+            })
+    }
+
+    pub fn advance(&mut self, statement: &Statement) {
+        let event = Event::of(statement);
+        let states = match (statement, self.target.has(Features::GFX8_9)) {
+            (Statement::Nop(states), true) => *states,
+            (_, true) => 1,
+            (_, false) => event.as_ref().is_some_and(|event| event.kind == Kind::Vector).into(),
+        };
+        self.recent.iter_mut().for_each(|(_, since)| *since = since.saturating_add(states));
+        self.recent.retain(|(_, since)| *since < HORIZON);
+        if let Statement::Wait(wait) = statement {
+            self.scalar_writes.wait(wait);
+            self.recent.retain(|_| !wait.drains("va_vdst"));
+        }
+        if let Some(event) = event {
+            self.scalar_writes.advance(&event);
+            self.recent.extend((event.kind == Kind::Vector).then_some((event, 0)));
+        }
+    }
+}
+
+/// The sliding sums of differences do this everywhere, and the 64-bit multiply-adds on gfx11.0.
+fn overwrites_own_source(statement: &Statement, target: &Target) -> bool {
+    statement.instructions().iter().any(|instruction| {
+        let row = &instruction.form.opcode.row;
+        let early =
+            row.is(Traits::EARLY_CLOBBER) && (row.writes.is_none() || target.has(Features::TRANSCENDENTAL_HAZARD));
+        early && instruction.destination.is_some_and(|written| instruction.reads().any(|read| read.overlaps(written)))
+    })
+}
