@@ -126,9 +126,12 @@ impl Report {
                 (if refusal.is_some() { Status::Unknown } else { Status::Proved }, refusal)
             }
             Verdict::Refuted(example) => {
+                let names: Vec<_> = example.assumptions.iter().map(|assumption| assumption.describe().0).collect();
+                let proviso = (!names.is_empty()).then(|| format!("the failure assumes {}", names.join(", ")));
+                self.assumptions = proviso.is_some().then_some(names);
                 let [inputs, expected, actual] = [example.inputs, example.expected, example.actual].map(Values);
                 self.counterexample = Some(Counterexample { inputs, expected, actual });
-                (Status::Refuted, None)
+                (if strict && proviso.is_some() { Status::Unknown } else { Status::Refuted }, proviso)
             }
             Verdict::Faulty { line, reason } => {
                 self.line = Some(line);

@@ -1,10 +1,12 @@
 //! A function as a demand on the machine.
 
 use crate::convention::{argument_registers, is_callable, result_registers, target_for};
+use crate::dispatch::Dispatch;
 use crate::host::MachineHost;
 use crate::layout::{Slot, slots};
+use crate::memory::Memory;
 use lanesmith_bits::{Pool, Role, Term, Variable, Word};
-use lanesmith_ir::{Convention, Element, Extension, Function, Problem, Scalar, Type};
+use lanesmith_ir::{Convention, Element, Extension, Function, Parameter, Problem, Scalar, Type};
 use lanesmith_isa::{Machine, Register, Target, Wave};
 
 /// Bits that a result register must hold unless they are poison.
@@ -35,24 +37,44 @@ pub struct Contract<'p> {
     pub open_ended: Option<String>,
 }
 
+/// The scalars of each parameter.
+pub(crate) fn declare_arguments<'p>(pool: &'p Pool, function: &Function) -> Vec<Vec<Term<'p>>> {
+    let declare = |parameter: &Parameter| {
+        let scalars = parameter.ty.scalars();
+        let per_lane = !parameter.attributes.inreg && function.convention != Convention::Kernel;
+        let declare = |(index, scalar): (usize, &Scalar)| {
+            let suffix = if scalars.len() == 1 { String::new() } else { format!("[{index}]") };
+            pool.declare(
+                Variable { name: format!("%{}{suffix}", parameter.name), role: Role::Input, per_lane },
+                scalar.width(),
+            )
+        };
+        scalars.iter().enumerate().map(declare).collect()
+    };
+    function.parameters.iter().map(declare).collect()
+}
+
 impl<'p> Contract<'p> {
+    /// The contract of a function that uses only registers. [`World`](crate::World) has that of any other.
     pub fn new(pool: &'p Pool, function: &Function, target: &Target) -> Result<Self, Problem> {
         if function.convention == Convention::Kernel {
             return Err(function.place.unsupported("a kernel"));
         }
         let target = &target_for(function, target);
-        let mut machine = Machine::new(pool, target, Wave::any(pool, target));
-        let (mut inputs, mut arguments) = (Vec::new(), Vec::new());
-        for (parameter, registers) in function.parameters.iter().zip(argument_registers(function, target)?) {
-            let (scalars, per_lane) = (parameter.ty.scalars(), !parameter.attributes.inreg);
-            let declare = |(index, scalar): (usize, &Scalar)| {
-                let suffix = if scalars.len() == 1 { String::new() } else { format!("[{index}]") };
-                pool.declare(
-                    Variable { name: format!("%{}{suffix}", parameter.name), role: Role::Input, per_lane },
-                    scalar.width(),
-                )
-            };
-            let values: Vec<_> = scalars.iter().enumerate().map(declare).collect();
+        let machine = Machine::new(pool, target, Wave::any(pool, target));
+        Self::bind(function, machine, declare_arguments(pool, function), None)
+    }
+
+    pub(crate) fn bind(
+        function: &Function,
+        mut machine: Machine<'p>,
+        arguments: Vec<Vec<Term<'p>>>,
+        world: Option<(&mut Memory<'p>, &mut Dispatch<'p>)>,
+    ) -> Result<Self, Problem> {
+        let (pool, mut inputs) = (machine.scc.pool(), Vec::new());
+        let registers = argument_registers(function, machine.target())?;
+        for ((parameter, registers), values) in function.parameters.iter().zip(registers).zip(&arguments) {
+            let per_lane = !parameter.attributes.inreg;
             // Nothing extends the arguments of a shader.
             let extension = if is_callable(function) { parameter.attributes.extension } else { Extension::None };
             for (slot, register) in slots(&parameter.ty).iter().zip(registers) {
@@ -68,9 +90,9 @@ impl<'p> Contract<'p> {
                 machine.set(register, content);
                 inputs.push((register, content));
             }
-            arguments.push(values);
         }
-        let outcome = function.evaluate(pool, &arguments, &mut MachineHost { machine: &mut machine })?;
+        let outcome =
+            function.evaluate(pool, &arguments, &mut MachineHost { function, machine: &mut machine, world })?;
         let (mut results, mut undefined) = (Vec::new(), outcome.undefined);
         for (slot, register) in slots(&function.result).iter().zip(result_registers(function)?) {
             let mut fields = fields(slot, &outcome.result, &function.result, function.result_attributes.extension);

@@ -25,7 +25,7 @@ pub fn target_for(function: &Function, target: &Target) -> Target {
 }
 
 /// Whether s0 to s3 describe the scratch memory of a callable function.
-fn has_scratch_descriptor(target: &Target) -> bool {
+pub(crate) fn has_scratch_descriptor(target: &Target) -> bool {
     !target.has(Features::GFX940 | Features::GFX11_UP)
 }
 
@@ -54,6 +54,13 @@ const IMPLICIT_ARGUMENTS: [(&str, u16); 8] = [
     ("amdgpu-no-lds-kernel-id", 1),
 ];
 
+/// The first register of an implicit argument of an ordinary function, by its name in attributes.
+pub(crate) fn implicit_argument(function: &Function, name: &str) -> Option<u16> {
+    let present = || IMPLICIT_ARGUMENTS.iter().filter(|(name, _)| function.attribute(name).is_none());
+    let index = present().position(|(own, _)| own.strip_prefix("amdgpu-no-") == Some(name))?;
+    Some(4 + present().take(index).map(|(_, size)| size).sum::<u16>())
+}
+
 fn scalar_arguments(function: &Function, target: &Target) -> Vec<u16> {
     match function.convention {
         Convention::Graphics => (4..30).collect(),
@@ -68,6 +75,9 @@ fn scalar_arguments(function: &Function, target: &Target) -> Vec<u16> {
 
 /// For each parameter, the register of each of its slots; none for one that a pixel shader drops.
 pub(crate) fn argument_registers(function: &Function, target: &Target) -> Result<Vec<Vec<Register>>, Problem> {
+    if function.convention == Convention::Kernel {
+        return Ok(vec![Vec::new(); function.parameters.len()]);
+    }
     let interpolated = || function.parameters.iter().filter(|parameter| !parameter.attributes.inreg);
     let requested: u32 = function.attribute("InitialPSInputAddr").and_then(|bits| bits.parse().ok()).unwrap_or(0);
     let enabled =

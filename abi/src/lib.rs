@@ -15,8 +15,16 @@
 
 mod contract;
 mod convention;
+mod dispatch;
+mod environment;
 mod host;
+mod intrinsic;
 mod layout;
+mod memory;
+mod world;
 
 pub use contract::{Contract, Expected, Field};
 pub use convention::{is_callable, is_preserved, target_for};
+pub use environment::{Environment, default_triple};
+pub use memory::{Addressing, Demand, Memory};
+pub use world::World;

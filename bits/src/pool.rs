@@ -120,6 +120,11 @@ impl Pool {
         term
     }
 
+    /// A term of another pool, built again here on new variables.
+    pub fn copy(&self, original: Term) -> Term<'_> {
+        Term::translate(&[original], self.truth(true), |term| Some(self.declare(term.variable()?, term.width())))[0]
+    }
+
     pub(crate) fn node(&self, id: u32) -> Ref<'_, Node> {
         Ref::map(self.tables.borrow(), |tables| &tables.nodes[id as usize])
     }

@@ -48,6 +48,8 @@ pub struct Attributes {
     pub inreg: bool,
     pub noalias: bool,
     pub alignment: Option<u64>,
+    /// The bytes behind a pointer that may be read.
+    pub dereferenceable: u64,
     /// The type behind a `byref` kernel argument.
     pub by_reference: Option<Type>,
     pub(crate) noundef: bool,
@@ -100,6 +102,15 @@ impl Function {
         })
     }
 
+    /// Whether it loads or stores in this address space.
+    pub fn accesses(&self, address_space: u32) -> bool {
+        let pointer = Type::Scalar(crate::Scalar::Pointer(address_space));
+        self.body.iter().any(|instruction| {
+            matches!(instruction.operation, Operation::Load { .. } | Operation::Store { .. })
+                && instruction.operands.last().is_some_and(|address| address.ty == pointer)
+        })
+    }
+
     /// Where it first loads or stores.
     pub fn first_memory_access(&self) -> Option<Place> {
         let accesses = |operation: &Operation| matches!(operation, Operation::Load { .. } | Operation::Store { .. });
@@ -109,6 +120,8 @@ impl Function {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Instruction {
+    /// Kept only for loads, whose values a counterexample shows.
+    pub name: String,
     pub place: Place,
     pub operation: Operation,
     pub flags: Flags,

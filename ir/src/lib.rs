@@ -14,6 +14,6 @@ mod read;
 mod types;
 
 pub use function::{Attributes, Convention, Definition, Extension, Function, Module, Parameter};
-pub use meaning::{Access, Element, Host, Outcome, from_bytes, to_bytes};
+pub use meaning::{Access, Element, Host, Origin, Outcome, from_bytes, to_bytes};
 pub use problem::{Place, Problem, ProblemKind};
 pub use types::{Scalar, Type};

@@ -1,6 +1,6 @@
 //! Instructions with their registers, and the other statements of a program.
 
-use crate::{Flag, Form, Operand, Register, Traits};
+use crate::{Flag, Form, Operand, Register, Traits, Transfer};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,6 +74,8 @@ pub enum Statement {
     Dual(Box<[Instruction; 2]>),
     /// `v_swap_b32`, or with the halves to exchange `v_swap_b16`.
     Swap([Register; 2], Option<[u8; 2]>),
+    /// A load, a store or a move that a spill needs.
+    Transfer(Box<Transfer>),
     Wait(Wait),
     /// `s_nop`, with the wait states that it gives.
     Nop(u8),

@@ -1,48 +1,15 @@
 //! Checks a program against a whole function.
 
-use crate::{Answer, Claim, Decision, Goal, Verdict, satisfy};
-use lanesmith_abi::{Contract, is_preserved};
-use lanesmith_bits::{Level, Pool, Term, Word};
+use crate::goal::Values;
+use crate::lowering::{Lowering, Run};
+use crate::{Code, Decision, Goal, Method, Model, Verdict};
+use lanesmith_abi::{Addressing, Environment};
+use lanesmith_bits::{Level, Pool, Role, Term};
 use lanesmith_ir::{Function, Problem};
-use lanesmith_isa::{Fault, Line, Target};
-use std::time::Instant;
+use lanesmith_isa::{Assumption, Fault, Line, Target};
+use std::time::{Duration, Instant};
 
-/// The goal that a program must meet, and the contract with its machine run to the end.
-fn goal<'p>(
-    pool: &'p Pool,
-    function: &Function,
-    target: &Target,
-    program: &[Line],
-) -> Result<Result<(Goal<'p>, Contract<'p>), Fault>, Problem> {
-    let mut contract = Contract::new(pool, function, target)?;
-    let machine = &mut contract.machine;
-    if let Err(fault) = machine.run(program) {
-        return Ok(Err(fault));
-    }
-    let mut claims = Vec::new();
-    for result in &contract.results {
-        for field in &result.fields {
-            let (register, low, width) = (result.register, field.low, field.value.bits.width());
-            let name =
-                if width == 32 { register.to_string() } else { format!("{register}[{}:{low}]", low + width - 1) };
-            let actual = machine.read(register).field(low, width);
-            claims.push(Claim { name, expected: field.value.bits, poison: field.value.poison, actual });
-        }
-    }
-    for (register, line) in
-        machine.written().into_iter().filter(|(register, _)| is_preserved(function, target, *register))
-    {
-        if machine.read(register) != machine.initial(register) && pool.level() == Level::Algebraic {
-            return Ok(Err(Fault {
-                line,
-                reason: format!("{register} must be preserved, but is overwritten"),
-                unsupported: false,
-            }));
-        }
-    }
-    Ok(Ok((Goal { defined: !contract.undefined, claims }, contract)))
-}
-
+/// Checks a bare sequence, which may leave out the wait on entry, hazard padding and the return.
 /// Fails only if the function itself cannot be used.
 pub fn check_function(
     function: &Function,
@@ -50,34 +17,97 @@ pub fn check_function(
     program: &[Line],
     deadline: Instant,
 ) -> Result<Verdict, Problem> {
-    let pool = Pool::new(Level::Algebraic);
-    let (simplified, contract) = match goal(&pool, function, target, program)? {
-        Ok(built) => built,
-        Err(fault) if fault.unsupported => return Ok(Verdict::Unsupported(fault.to_string())),
-        Err(Fault { line, reason, .. }) => return Ok(Verdict::Faulty { line, reason }),
-    };
-    Ok(match (simplified.decide(deadline), contract.open_ended) {
-        (Decision::Unknown(reason), _) | (Decision::Fails(_), Some(reason)) => Verdict::Unknown(reason),
-        (Decision::Holds(method), _) => match satisfy(simplified.defined, deadline) {
-            Answer::When(_) => Verdict::Proved { method, assumptions: contract.machine.assumptions() },
-            Answer::Never(_) => Verdict::Unknown("the function is undefined on every input".into()),
-            Answer::Unknown(reason) => Verdict::Unknown(reason),
-        },
-        (Decision::Fails(model), None) => {
-            let values =
-                model.into_iter().filter_map(|(variable, value)| Some((variable.variable()?.name, value))).collect();
-            // Both sides run again without any rewrite, so that a wrong rewrite cannot refute.
-            let plain = Pool::new(Level::Constant);
-            let example = goal(&plain, function, target, program)?.ok().and_then(|(goal, contract)| {
-                goal.counterexample(
-                    &values,
-                    &contract.inputs.iter().map(|(_, content)| *content).collect::<Vec<Term>>(),
-                )
-            });
-            example.map_or(
-                Verdict::Unknown("a failing input was found but did not fail when run".into()),
-                Verdict::Refuted,
-            )
-        }
+    check_code(function, target, &Code { program, is_whole: false, environment: Environment::default() }, deadline)
+}
+
+/// Fails only if the function itself cannot be used.
+pub fn check_code(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Result<Verdict, Problem> {
+    let lowering = Lowering { function, target, code, doubted: None };
+    let unconfirmed = || Verdict::Unknown("a failing input was found but did not fail when run".into());
+    Ok(match check(lowering, true, deadline)? {
+        Some(verdict) => verdict,
+        // A guess about an address may have been wrong where the code is not.
+        None => check(lowering, false, deadline)?.unwrap_or_else(unconfirmed),
     })
+}
+
+/// `None` if a failure was not confirmed.
+fn check(lowering: Lowering, guess: bool, deadline: Instant) -> Result<Option<Verdict>, Problem> {
+    let (start, pool) = (Instant::now(), Pool::new(Level::Algebraic));
+    let run = lowering.run(&pool, Addressing::Symbolic { guess })?;
+    let decision = match &run.fault {
+        Some(fault) if fault.unsupported => return Ok(Some(Verdict::Unsupported(fault.to_string()))),
+        _ => decide(&run, deadline),
+    };
+    let excuse = run.world.contract.open_ended.clone().or(run.world.memory.ambiguity.clone());
+    Ok(Some(match (decision, excuse) {
+        (Decision::Unknown(reason), _) | (Decision::Fails(_), Some(reason)) => Verdict::Unknown(reason),
+        (Decision::Fails(model), None) => return confirm(lowering, &by_name(model), deadline),
+        (Decision::Holds(method), _) => match (run.goal.why_vacuous(deadline), run.fault) {
+            (Some(reason), _) => Verdict::Unknown(reason),
+            (_, Some(Fault { line, reason, .. })) => {
+                run.world.memory.ambiguity.map_or(Verdict::Faulty { line, reason }, Verdict::Unknown)
+            }
+            (None, None) => {
+                let mut assumptions = run.world.contract.machine.assumptions();
+                let limit = deadline.min(Instant::now() + (2 * start.elapsed()).max(Duration::from_secs(1)));
+                assumptions.retain(|&assumption| !holds_without(assumption, lowering, guess, limit));
+                Verdict::Proved { method, assumptions }
+            }
+        },
+    }))
+}
+
+/// Looks for a failure among all starting states, and then among those that can occur.
+fn decide<'p>(run: &Run<'p>, deadline: Instant) -> Decision<'p> {
+    let (first, memory) = (run.goal.decide(deadline), &run.world.memory);
+    if !matches!(first, Decision::Fails(_)) || memory.apart().is_constant(1) {
+        return first;
+    }
+    let among = |states: Term<'p>| {
+        Goal { defined: run.goal.defined & states, claims: run.goal.claims.clone() }.decide(deadline)
+    };
+    match among(memory.apart()) {
+        Decision::Holds(_) => match memory.consistent().map(among) {
+            Some(Decision::Holds(method)) => Decision::Holds(method.max(Method::Z3)),
+            other => other.unwrap_or(Decision::Unknown("the result depends on how large accesses overlap".into())),
+        },
+        other => other,
+    }
+}
+
+/// An assumption counts as needed unless the proof goes through without it in the time given.
+fn holds_without(assumption: Assumption, lowering: Lowering, guess: bool, deadline: Instant) -> bool {
+    let (pool, lowering) =
+        (Pool::new(Level::Algebraic), Lowering { doubted: Some((assumption, Role::Leftover)), ..lowering });
+    lowering.run(&pool, Addressing::Symbolic { guess }).is_ok_and(|run| run.fault.is_none() && run.goal.holds(deadline))
+}
+
+fn by_name(model: Model) -> Values {
+    model.into_iter().filter_map(|(variable, value)| Some((variable.variable()?.name, value))).collect()
+}
+
+/// Runs both sides again on the one input, without rewrites and with real addresses, so that neither a
+/// wrong rewrite nor a wrong guess can refute.
+fn confirm(lowering: Lowering, values: &Values, deadline: Instant) -> Result<Option<Verdict>, Problem> {
+    let (value, plain) = (|name: &str| values.get(name).copied().unwrap_or(0), Pool::new(Level::Constant));
+    let run = lowering.run(&plain, Addressing::Concrete(&value))?;
+    match (run.fault, run.world.memory.ambiguity) {
+        (_, Some(reason)) => return Ok(Some(Verdict::Unknown(reason))),
+        (Some(fault), _) if fault.unsupported => return Ok(Some(Verdict::Unsupported(fault.to_string()))),
+        (Some(Fault { line, reason, .. }), _) => return Ok(Some(Verdict::Faulty { line, reason })),
+        (None, None) => {}
+    }
+    let shown: Vec<_> = run.world.contract.inputs.iter().map(|(_, content)| *content).collect();
+    let Some(mut example) = run.goal.counterexample(values, &shown).filter(|_| run.goal.must_fail(values, deadline))
+    else {
+        return Ok(None);
+    };
+    for assumption in run.world.contract.machine.assumptions() {
+        let doubting = Lowering { doubted: Some((assumption, Role::Unconstrained)), ..lowering };
+        if !doubting.run(&plain, Addressing::Concrete(&value))?.goal.must_fail(values, deadline) {
+            example.assumptions.insert(assumption);
+        }
+    }
+    Ok(Some(Verdict::Refuted(example)))
 }

@@ -8,7 +8,7 @@
 use crate::solve::holds;
 use crate::witness::{Witness, choices, guess};
 use crate::{Answer, Counterexample, Method, Model, satisfy};
-use lanesmith_bits::{Binary, Bv, Op, Role, Term, Unary, Word};
+use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Unary, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::Instant;
 
@@ -34,6 +34,9 @@ pub enum Decision<'p> {
     Unknown(String),
 }
 
+/// Values of variables by name. One that is missing is zero.
+pub(crate) type Values = FxHashMap<String, u128>;
+
 const MOST_WITNESSES: usize = 64;
 /// How many failures that rest on open behaviour are looked past before giving up.
 const MOST_OPEN_FAILURES: usize = 8;
@@ -46,6 +49,51 @@ impl<'p> Claim<'p> {
 
 impl<'p> Goal<'p> {
     pub fn decide(&self, deadline: Instant) -> Decision<'p> {
+        match self.search(deadline) {
+            Decision::Fails(model) => {
+                let failure = self.failure();
+                Decision::Fails(shrunk(failure, model, deadline))
+            }
+            other => other,
+        }
+    }
+
+    pub(crate) fn holds(&self, deadline: Instant) -> bool {
+        matches!(self.search(deadline), Decision::Holds(_))
+    }
+
+    fn failure(&self) -> Term<'p> {
+        self.defined & self.claims.iter().fold(self.defined.truth(false), |fails, claim| fails | claim.fails())
+    }
+
+    /// Whether these values fail under every choice and every open behaviour.
+    pub(crate) fn must_fail(&self, values: &Values, deadline: Instant) -> bool {
+        let failure = self.failure();
+        let named = |variable: Term<'p>| Some((variable, *values.get(&variable.variable()?.name)?));
+        let model = Term::variables(&[failure]).into_iter().filter_map(named).collect();
+        let remains = fixed(failure, &model, &[Role::Choice, Role::Unconstrained]);
+        matches!(satisfy(!Pool::new(Level::Algebraic).copy(remains), deadline), Answer::Never(_))
+    }
+
+    /// Why a proof would mean nothing: no input was found that is defined under every choice.
+    pub(crate) fn why_vacuous(&self, deadline: Instant) -> Option<String> {
+        let (all, mut query) = (choices(&[self.defined]), self.defined);
+        for _ in 0..MOST_WITNESSES {
+            let model = match satisfy(query, deadline) {
+                Answer::When(model) => model,
+                Answer::Never(_) => break,
+                Answer::Unknown(reason) => return Some(reason),
+            };
+            match satisfy(!fixed(self.defined, &model, &[Role::Choice]), deadline) {
+                Answer::Never(_) => return None,
+                Answer::When(chosen) => query = query & Term::substitute(&[self.defined], &constants(&all, &chosen))[0],
+                Answer::Unknown(reason) => return Some(reason),
+            }
+        }
+        Some("the function is undefined on every input".into())
+    }
+
+    fn search(&self, deadline: Instant) -> Decision<'p> {
         let (mut method, mut undecided) = (Method::Rewrite, None);
         for group in self.groups() {
             match self.decide_group(&group, deadline) {
@@ -111,7 +159,7 @@ impl<'p> Goal<'p> {
                 (Answer::When(chosen), _) => query = query & under(&constants(&all, &chosen)),
                 (Answer::Unknown(reason), _) => return Decision::Unknown(reason),
                 (Answer::Never(_), in_any_behaviour) => match in_any_behaviour() {
-                    Answer::Never(_) => return Decision::Fails(shrunk(failure, model, deadline)),
+                    Answer::Never(_) => return Decision::Fails(model),
                     Answer::Unknown(reason) => return Decision::Unknown(reason),
                     Answer::When(lucky) => {
                         let mut open = Term::variables(&[fixed(failure, &model, &[Role::Choice, Role::Unconstrained])]);
@@ -196,16 +244,15 @@ fn related<'p>(condition: Term<'p>, subject: Term<'p>) -> Term<'p> {
 fn shrunk<'p>(failure: Term<'p>, mut model: Model<'p>, deadline: Instant) -> Model<'p> {
     let open = [Role::Choice, Role::Unconstrained];
     let mut variables = Term::variables(&[failure]);
-    let count = variables.len();
+    let (count, stop) = (variables.len(), deadline.min(Instant::now() + std::time::Duration::from_millis(200)));
     variables.retain(|variable| !open.iter().any(|&role| variable.has_role(role)));
     let still_fails = |model: &Model<'p>| {
         holds(failure, model)
             && (variables.len() == count
-                || matches!(satisfy(!fixed(failure, model, &open), deadline), Answer::Never(_)))
+                || matches!(satisfy(!fixed(failure, model, &open), stop), Answer::Never(_)))
     };
     let whole = variables.iter().map(|&variable| (variable, u128::MAX));
     let bits = variables.iter().flat_map(|&variable| (0..variable.width()).rev().map(move |bit| (variable, 1 << bit)));
-    let stop = deadline.min(Instant::now() + std::time::Duration::from_millis(200));
     for (variable, cleared) in whole.chain(bits).take_while(|_| Instant::now() < stop) {
         let before = model.get(&variable).copied().unwrap_or(0);
         model.insert(variable, before & !cleared);

@@ -15,14 +15,17 @@
 
 mod function;
 mod goal;
+mod lowering;
+mod rules;
 mod smt;
 mod solve;
 mod verdict;
 mod witness;
 mod z3;
 
-pub use function::check_function;
+pub use function::{check_code, check_function};
 pub use goal::{Claim, Decision, Goal};
+pub use lowering::Code;
 pub use solve::{Answer, Model, satisfy};
 pub use verdict::{Counterexample, Method, Verdict};
 pub use z3::solver_version;

@@ -39,6 +39,9 @@ pub fn satisfy(condition: Term, deadline: Instant) -> Answer {
     if let Some(value) = condition.value() {
         return if value.is_set() { Answer::When(Model::default()) } else { Answer::Never(Method::Rewrite) };
     }
+    if holds(condition, &Model::default()) {
+        return Answer::When(Model::default());
+    }
     let variables = Term::variables(&[condition]);
     let mut tape = Tape::new(&variables, &[condition], Simd::detect());
     let mut sampler = Sampler::new(0).near(&[condition]);

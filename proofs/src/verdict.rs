@@ -28,6 +28,8 @@ pub struct Counterexample {
     pub inputs: Vec<(String, Bv)>,
     pub expected: Vec<(String, Bv)>,
     pub actual: Vec<(String, Bv)>,
+    /// Those without which the code might be right on this input.
+    pub assumptions: BTreeSet<Assumption>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

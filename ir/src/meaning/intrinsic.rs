@@ -159,7 +159,7 @@ impl<'p> Evaluator<'p, '_> {
             false => Err(format!("the intrinsic @llvm.amdgcn.{name}")),
         };
         let bits = bits.map_err(|reason| instruction.place.unsupported(reason))?;
-        let whole = Element { bits, poison: any_poison(bits, &operands.concat()) };
+        let whole = Element { bits, poison: self.host.target_poison(name, any_poison(bits, &operands.concat())) };
         Ok(vector::regroup(&[whole], instruction.ty.scalars()[0].width()))
     }
 

@@ -1,14 +1,27 @@
 //! Addresses, loads and stores, in terms of the host's bytes.
 
 use super::{Element, Evaluator, Value, any_poison, integer, vector};
-use crate::function::{Flags, Instruction, Operation};
+use crate::function::{Cast, Flags, Instruction, Literal, Operand, Operation, Source};
 use crate::{Place, Scalar, Type};
-use lanesmith_bits::{Binary, Term, Word};
+use lanesmith_bits::{Binary, Role, Term, Word};
+
+/// The pointer that an address is an offset from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Parameter(usize),
+    /// `undef`, which stands for one arbitrary address. The address of the access is the offset from it.
+    Undef,
+    Other,
+}
 
 #[derive(Clone, Copy, Debug)]
-pub struct Access<'p> {
+pub struct Access<'p, 'f> {
     pub place: Place,
+    /// The name of the loaded value.
+    pub name: &'f str,
+    pub ty: &'f Type,
     pub address_space: u32,
+    pub origin: Origin,
     pub address: Term<'p>,
     pub size: u64,
     pub alignment: u64,
@@ -55,6 +68,27 @@ pub(super) fn address<W: Word>(flags: Flags, operands: &[Element<W>], strides: &
 }
 
 impl<'p> Evaluator<'p, '_> {
+    fn origin(&self, pointer: &Operand) -> Origin {
+        let mut source = &pointer.source;
+        loop {
+            let index = match source {
+                Source::Constant(literals) if matches!(literals[..], [Literal::Undef]) => return Origin::Undef,
+                Source::Constant(_) => return Origin::Other,
+                Source::Value(index) => *index,
+            };
+            let Some(producer) = index.checked_sub(self.function.parameters.len()).map(|at| &self.function.body[at])
+            else {
+                return Origin::Parameter(index);
+            };
+            match producer.operation {
+                Operation::Address { .. } | Operation::Bitcast | Operation::Cast(Cast::AddressSpace) => {
+                    source = &producer.operands[0].source
+                }
+                _ => return Origin::Other,
+            }
+        }
+    }
+
     pub(super) fn access(&mut self, instruction: &Instruction, operands: &[Value<'p>]) -> Result<Value<'p>, String> {
         let (pointer, stored) = (operands[operands.len() - 1][0], operands.len() == 2);
         let Some(Scalar::Pointer(address_space)) = instruction.operands[operands.len() - 1].ty.scalar() else {
@@ -66,10 +100,21 @@ impl<'p> Evaluator<'p, '_> {
             _ => unreachable!("only loads and stores access memory"),
         };
         let ty = if stored { &instruction.operands[0].ty } else { &instruction.ty };
-        let address = pointer.bits;
-        self.undefined_if(pointer.poison | !(address & address.of(i128::from(alignment) - 1)).is_zero());
+        let (mut address, origin) = (pointer.bits, self.origin(&instruction.operands[operands.len() - 1]));
+        let choices: Vec<_> =
+            Term::variables(&[address]).into_iter().filter(|own| own.has_role(Role::Choice)).collect();
+        if origin == Origin::Undef {
+            address = Term::substitute(&[address], &choices.iter().map(|&own| (own, own.of(0))).collect())[0];
+        } else if choices.is_empty() {
+            self.undefined_if(pointer.poison | !(address & address.of(i128::from(alignment) - 1)).is_zero());
+        } else {
+            return Err("an address that depends on `undef`, `freeze` or the bits of a NaN".into());
+        }
         let access = Access {
             place: instruction.place,
+            name: &instruction.name,
+            ty,
+            origin,
             address_space,
             address,
             size: ty.store_size(),
@@ -81,7 +126,15 @@ impl<'p> Evaluator<'p, '_> {
             return Ok(Vec::new());
         }
         if !stored {
-            return Ok(from_bytes(&self.host.load(access)?, ty));
+            let bytes = self.host.load(access)?;
+            let mut value = from_bytes(&bytes, ty);
+            // Only a store of the same type gives such a value, and that fills its last byte with zeros.
+            if let Type::Scalar(Scalar::Int(width)) = ty
+                && width % 8 != 0
+            {
+                value[0] = value[0].poisoned_if(!bytes[bytes.len() - 1].bits.high(8 - width % 8).is_zero());
+            }
+            return Ok(value);
         }
         let padding = Element { bits: self.pool.constant(8, 0), poison: self.pool.truth(true) };
         let (mut bytes, mut rest) = (vec![padding; access.size as usize], operands[0].as_slice());
@@ -89,7 +142,8 @@ impl<'p> Evaluator<'p, '_> {
             let (own, later) = rest.split_at(member.count());
             for (slot, byte) in bytes[offset as usize..].iter_mut().zip(to_bytes(own)) {
                 let spare = 8 - byte.bits.width();
-                let bits = if spare == 0 { byte.bits } else { self.choice("padding", spare).concat(byte.bits) };
+                let is_free = spare > 0 && matches!(member, Type::Vector(..));
+                let bits = if is_free { self.choice("padding", spare).concat(byte.bits) } else { byte.bits.zext(8) };
                 *slot = Element { bits, poison: byte.poison };
             }
             rest = later;

@@ -6,7 +6,7 @@ mod intrinsic;
 mod memory;
 mod vector;
 
-pub use memory::{Access, from_bytes, to_bytes};
+pub use memory::{Access, Origin, from_bytes, to_bytes};
 
 use crate::function::{Cast, Flags, Instruction, Literal, Operand, Operation, Source};
 use crate::{Attributes, Function, Problem, Scalar};
@@ -41,10 +41,14 @@ type Value<'p> = Vec<Element<Term<'p>>>;
 /// What a function needs from the machine that it runs on. An error is the reason why it is unsupported.
 pub trait Host<'p> {
     /// Gives the bytes, lowest address first.
-    fn load(&mut self, access: Access<'p>) -> Result<Vec<Element<Term<'p>>>, String>;
-    fn store(&mut self, access: Access<'p>, bytes: Vec<Element<Term<'p>>>) -> Result<(), String>;
+    fn load(&mut self, access: Access<'p, '_>) -> Result<Vec<Element<Term<'p>>>, String>;
+    fn store(&mut self, access: Access<'p, '_>, bytes: Vec<Element<Term<'p>>>) -> Result<(), String>;
     /// `llvm.amdgcn.<name>`, with each argument and the result as one word.
     fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, String>;
+    /// When the result of that intrinsic is poison, given when an argument is in this lane.
+    fn target_poison(&mut self, _name: &str, poison: Term<'p>) -> Term<'p> {
+        poison
+    }
 }
 
 pub struct Outcome<'p> {

@@ -59,6 +59,7 @@ impl Context<'_> {
                 "nonnull" => attributes.nonnull = true,
                 "align" if cursor.peek().text.parse::<u64>().is_ok() => attributes.alignment = Some(alignment(cursor)?),
                 "align" => attributes.alignment = Some(alignment(&mut inside)?),
+                "dereferenceable" => attributes.dereferenceable = inside.number()?,
                 "byref" => attributes.by_reference = Some(self.any_type(&mut inside)?),
                 "range" => {
                     let Type::Scalar(scalar) = self.any_type(&mut inside)? else {

@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token};
 use super::{Context, instruction, types};
-use crate::function::{Operand, Source};
+use crate::function::{Operand, Operation, Source};
 use crate::{Convention, Function, Parameter, Type};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -138,8 +138,11 @@ fn body<'t>(cursor: &mut Cursor<'_, 't>, scope: &mut Scope<'_, 't>, function: &m
         if name.is_some() {
             cursor.expect("=")?;
         }
-        if let Some(instruction) = instruction::read(cursor, scope)? {
-            scope.define(name, instruction.ty.clone())?;
+        if let Some(mut instruction) = instruction::read(cursor, scope)? {
+            let name = scope.define(name, instruction.ty.clone())?;
+            if matches!(instruction.operation, Operation::Load { .. }) {
+                instruction.name = name.into_owned();
+            }
             function.body.push(instruction);
         }
     }

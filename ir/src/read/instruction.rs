@@ -58,7 +58,7 @@ pub(super) fn read(cursor: &mut Cursor, scope: &mut Scope) -> Parsed<Option<Inst
             types.join(", ")
         )));
     }
-    Ok(Some(Instruction { place: keyword.place, operation, flags, operands, ty, attributes }))
+    Ok(Some(Instruction { name: String::new(), place: keyword.place, operation, flags, operands, ty, attributes }))
 }
 
 fn flags(cursor: &mut Cursor) -> Flags {

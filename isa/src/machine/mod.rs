@@ -1,12 +1,16 @@
 //! Runs statements on terms, for one lane of a wave. With constants in the registers it is an interpreter.
 
+mod doubt;
+mod in_flight;
+mod memory;
 mod wave;
 
+pub use memory::{Loaded, Memory, Request};
 pub use wave::Wave;
 
 use crate::{
-    Assumption, Domain, Flag, Form, Inputs, Instruction, Line, Operand, Outputs, Register, Signals, Statement, Target,
-    Traits,
+    Assumption, Domain, Flag, Form, Inputs, Instruction, Line, Opcode, Operand, Outputs, Register, Rest, Signals,
+    Statement, Target, Traits,
 };
 use lanesmith_bits::{Pool, Role, Term, Variable, Word};
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +23,16 @@ pub struct Fault {
     pub reason: String,
     /// Whether the program may be right although the model cannot say.
     pub unsupported: bool,
+}
+
+impl Fault {
+    pub fn wrong(line: u32, reason: impl Into<String>) -> Self {
+        Self { line, reason: reason.into(), unsupported: false }
+    }
+
+    pub fn unsupported(line: u32, reason: impl Into<String>) -> Self {
+        Self { unsupported: true, ..Self::wrong(line, reason) }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -39,6 +53,13 @@ pub struct Machine<'p> {
     written: BTreeMap<Register, (Content<'p>, u32)>,
     pub scc: Term<'p>,
     assumed: BTreeSet<Assumption>,
+    /// An assumption to do without, and who then picks what it decided.
+    doubted: Option<(Assumption, Role)>,
+    /// What was left open of the instructions behind intrinsics, by opcode and operands.
+    open: Vec<(&'static Opcode, Vec<Term<'p>>, Term<'p>)>,
+    in_flight: in_flight::InFlight,
+    /// The scalars that were spilled to lanes of vector registers.
+    lanes: BTreeMap<Register, BTreeMap<u8, Term<'p>>>,
     line: u32,
 }
 
@@ -54,6 +75,10 @@ impl<'p> Machine<'p> {
             written: BTreeMap::new(),
             scc,
             assumed: BTreeSet::new(),
+            doubted: None,
+            open: Vec::new(),
+            in_flight: Default::default(),
+            lanes: BTreeMap::new(),
             line: 0,
         }
     }
@@ -81,6 +106,16 @@ impl<'p> Machine<'p> {
     /// The assumptions behind the instructions that were run.
     pub fn assumptions(&self) -> BTreeSet<Assumption> {
         self.assumed.clone()
+    }
+
+    /// From now on, whatever `assumption` would decide is a variable of this role.
+    pub fn doubt(&mut self, assumption: Assumption, role: Role) {
+        self.doubted = Some((assumption, role));
+    }
+
+    /// The line of a load that has not been waited for.
+    pub fn load_in_flight(&self) -> Option<u32> {
+        self.in_flight.oldest_line()
     }
 
     fn content(&mut self, word: Register) -> Content<'p> {
@@ -140,6 +175,7 @@ impl<'p> Machine<'p> {
                 bits: bits.field(32 * u32::from(offset), 32),
                 lane_bit: lane_bits.get(usize::from(offset)).map(|&bit| (offset, bit)),
             };
+            self.lanes.remove(&register.word(offset));
             self.written.insert(register.word(offset), (content, self.line));
         }
         Ok(())
@@ -164,7 +200,9 @@ impl<'p> Machine<'p> {
         let what =
             if form.has_unconfirmed_modifier() { "the effect of the modifiers of" } else { "what is left open of" };
         let free = match form.is_loose() {
-            true => self.unconstrained(&format!("{what} `{}`", form.opcode.spelling(&self.target)), 64, per_lane),
+            true => self.open_as_in_intrinsic(form, &sources).unwrap_or_else(|| {
+                self.unconstrained(&format!("{what} `{}`", form.opcode.spelling(&self.target)), 64, per_lane)
+            }),
             false => self.pool.constant(64, 0),
         };
         self.assumed.extend(form.assumptions());
@@ -172,13 +210,51 @@ impl<'p> Machine<'p> {
         if form.has_open_flag() {
             outputs.flag = self.unconstrained("the flag", 1, per_lane);
         }
+        if let Some((assumption, role)) =
+            self.doubted.filter(|(doubted, _)| form.assumptions().any(|own| own == *doubted))
+        {
+            let name = format!("`{}` on line {} without {}", form.opcode.name, self.line, assumption.describe().0);
+            let anything = self.pool.declare(Variable { name, role, per_lane }, outputs.value.width());
+            outputs.value = doubt::loosened(assumption, form, sources, outputs.value, anything);
+        }
         outputs
+    }
+
+    /// What an intrinsic that stands for this form gives. The instruction, run later on the same
+    /// operands, gives the same even where the model leaves the result open.
+    pub fn compute_intrinsic(&mut self, form: &Form, operands: &[Term<'p>]) -> Outputs<Term<'p>> {
+        let sources: Vec<_> =
+            operands.iter().map(|operand| operand.zext(operand.width().next_multiple_of(32))).collect();
+        if form.is_loose() && self.open_as_in_intrinsic(form, &sources).is_none() {
+            let name = format!("what is left open of intrinsic {} (`{}`)", self.open.len() + 1, form.opcode.name);
+            let per_lane = operands.iter().any(|operand| operand.is_per_lane());
+            let free = self.pool.declare(Variable { name, role: Role::Unconstrained, per_lane }, 64);
+            self.open.push((form.opcode, operands.to_vec(), free));
+        }
+        self.compute(form, &sources, self.pool.truth(false), self.pool.constant(32, 0))
+    }
+
+    fn open_as_in_intrinsic(&self, form: &Form, sources: &[Term<'p>]) -> Option<Term<'p>> {
+        let row = &form.opcode.row;
+        let operand =
+            |index: usize| form.sources[index].read(sources[index], row.sources[index], row.is(Traits::MIXED));
+        let plain = form.destination.rest != Rest::Unknown && form.scale == 0 && !form.has_unconfirmed_modifier();
+        let same = |operands: &[Term<'p>]| operands.iter().enumerate().all(|(index, &own)| own == operand(index));
+        self.open
+            .iter()
+            .find(|(opcode, operands, _)| plain && *opcode == form.opcode && same(operands))
+            .map(|entry| entry.2)
     }
 
     /// Runs until the program returns or ends.
     pub fn run(&mut self, program: &[Line]) -> Result<(), Fault> {
+        self.run_with(program, &mut memory::NoMemory)
+    }
+
+    pub fn run_with(&mut self, program: &[Line], memory: &mut dyn Memory<'p>) -> Result<(), Fault> {
         for Line { number, statement } in program {
             self.line = *number;
+            self.in_flight.admit(statement, self.line)?;
             match statement {
                 Statement::Alu(_) | Statement::Dual(_) => {
                     let results: Vec<_> =
@@ -195,7 +271,9 @@ impl<'p> Machine<'p> {
                         self.write(registers[index], swapped, &[])?;
                     }
                 }
-                Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_) => {}
+                Statement::Transfer(transfer) => self.transfer(transfer, memory)?,
+                Statement::Wait(wait) => self.in_flight.wait(wait),
+                Statement::Nop(_) | Statement::Hint(_) => {}
                 Statement::Return(_) | Statement::End => break,
             }
         }

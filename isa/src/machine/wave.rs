@@ -46,6 +46,11 @@ impl<'p> Wave<'p> {
         })[0]
     }
 
+    /// Whether this variable has been read from the first lane.
+    pub fn is_read_in_first_lane(&self, variable: Term<'p>) -> bool {
+        self.first_lane.contains_key(&variable)
+    }
+
     /// Whether anything has been read from the first lane.
     pub fn involves_first_lane(&self) -> bool {
         !self.first_lane.is_empty()

@@ -60,7 +60,7 @@ pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Pa
             Err(unsupported(format!("a branch (`{mnemonic}`)")))
         }
         "s_swappc_b64" | "s_call_b64" | "s_getpc_b64" => Err(unsupported(format!("a call (`{mnemonic}`)"))),
-        _ => return None,
+        _ => return super::transfer::read(mnemonic, operands, target),
     })
 }
 
@@ -74,13 +74,20 @@ fn counts(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Vec<(String
         };
         return items.map(count).collect::<Option<_>>().ok_or_else(malformed);
     }
+    if operands.split_once(',').is_some_and(|(register, _)| register.trim() != "null") {
+        return Err(unsupported("a wait whose count is in a register"));
+    }
     let bits = operands.rsplit(',').next().and_then(|last| integer(last.trim())).ok_or_else(malformed)? as u32;
     let field = |low: u32, width: u32| bits >> low & ((1 << width) - 1);
     let named = |counts: &[(&str, u32)]| counts.iter().map(|(name, count)| (name.to_string(), *count)).collect();
     Ok(match mnemonic {
         "s_wait_alu" | "s_waitcnt_depctr" => named(&ALU_COUNTERS.map(|(name, low, width)| (name, field(low, width)))),
-        "s_waitcnt" if target.has(Features::GFX11_UP) => named(&[("vmcnt", field(10, 6)), ("lgkmcnt", field(4, 6))]),
-        "s_waitcnt" => named(&[("vmcnt", field(0, 4) | field(14, 2) << 4), ("lgkmcnt", field(8, 6))]),
+        "s_waitcnt" if target.has(Features::GFX11_UP) => {
+            named(&[("vmcnt", field(10, 6)), ("expcnt", field(0, 3)), ("lgkmcnt", field(4, 6))])
+        }
+        "s_waitcnt" => {
+            named(&[("vmcnt", field(0, 4) | field(14, 2) << 4), ("expcnt", field(4, 3)), ("lgkmcnt", field(8, 6))])
+        }
         _ => match mnemonic.split('_').skip(2).collect::<Vec<_>>()[..] {
             [first, second] => named(&[(first, field(8, 6)), (second, field(0, 6))]),
             [only] => named(&[(only, bits)]),

@@ -4,6 +4,7 @@ mod control;
 mod operands;
 mod print;
 mod read;
+mod transfer;
 
 use crate::{Line, Statement, Target};
 
@@ -40,6 +41,26 @@ pub struct Listing {
     pub functions: Vec<ListingFunction>,
 }
 
+const USER_REGISTERS_COMMENT: &str = "; COMPUTE_PGM_RSRC2:USER_SGPR:";
+
+impl ListingFunction {
+    /// Whether what follows in the file is no longer run as part of it.
+    pub fn has_ended(&self) -> bool {
+        let stops = |line: &Line| matches!(line.statement, Statement::Return(_) | Statement::End);
+        self.program.as_ref().is_ok_and(|program| program.iter().rev().any(stops))
+            || self.directives.iter().any(|(name, _)| name == ".size")
+    }
+}
+
+/// Whether a directive in the middle of a function leaves its code as it is.
+fn is_inert(directive: &str) -> bool {
+    const EMITTING: &str = ".byte .short .hword .word .int .long .quad .octa .2byte .4byte .8byte .value .fill .zero .space \
+        .skip .org .ascii .asciz .string .float .single .double .sleb128 .uleb128 .inst .insn .include .incbin .macro .rept \
+        .rep .irp .irpc .else .end .subsection .pushsection .popsection .previous .reloc .p2alignl .balignl";
+    !EMITTING.split(' ').any(|name| name == directive)
+        && ![".if", ".dc", ".ds"].iter().any(|stem| directive.starts_with(stem))
+}
+
 impl Listing {
     /// A line that cannot be read costs only its function.
     pub fn read(text: &str, target: &Target) -> Listing {
@@ -54,6 +75,10 @@ impl Listing {
             let (label, rest) = split_label(raw);
             let is_local = |label: &str| label.starts_with(".L") || label.ends_with("$local");
             functions.extend(label.filter(|label| !is_local(label)).map(|label| function(Some(label.to_owned()))));
+            // Without a kernel descriptor, this comment is all that says how a kernel is entered.
+            if let (Some(count), Some(current)) = (rest.strip_prefix(USER_REGISTERS_COMMENT), functions.last_mut()) {
+                current.directives.push((".user_sgpr_count".into(), count.trim().into()));
+            }
             let code = rest.split(';').next().and_then(|code| code.split("//").next()).unwrap_or("").trim();
             if code.is_empty() || code.starts_with('#') || code.starts_with('.') && functions.is_empty() {
                 continue;
@@ -64,6 +89,10 @@ impl Listing {
             let current = functions.last_mut().expect("one was just added");
             if code.starts_with('.') {
                 let (name, arguments) = code.split_once(char::is_whitespace).unwrap_or((code, ""));
+                if !current.has_ended() && !is_inert(name) && current.program.is_ok() {
+                    let error = unsupported(format!("the directive `{name}`, which may add or hide code"));
+                    current.program = Err(SyntaxError { line: number, ..error });
+                }
                 current.directives.push((name.to_owned(), arguments.trim().to_owned()));
             } else if let Ok(program) = &mut current.program {
                 match Statement::read(code, target) {

@@ -13,6 +13,7 @@ impl Statement {
             Statement::Dual(pair) => pair.each_ref().map(|half| half.print_as_half(target)).join(" :: "),
             Statement::Swap([a, b], None) => format!("v_swap_b32 {a}, {b}"),
             Statement::Swap([a, b], Some([x, y])) => format!("v_swap_b16 {}, {}", half(*a, *x == 1), half(*b, *y == 1)),
+            Statement::Transfer(transfer) => transfer.text.clone(),
             Statement::Wait(wait) => wait.text.clone(),
             Statement::Nop(states) => format!("s_nop {}", states - 1),
             Statement::Hint(text) => text.clone(),

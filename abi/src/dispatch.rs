@@ -1,0 +1,220 @@
+//! What the hardware or the caller provides besides the arguments: ids, and pointers to the dispatch.
+
+use crate::convention::{has_scratch_descriptor, implicit_argument, is_callable};
+use crate::environment::{Environment, System};
+use lanesmith_bits::{Pool, Role, Term, Word};
+use lanesmith_ir::{Convention, Function};
+use lanesmith_isa::{Features, Machine, Register, Target};
+use std::collections::BTreeMap;
+
+const AXES: [&str; 3] = ["x", "y", "z"];
+const MOST_ITEMS: u32 = 1024;
+
+/// The pointers that follow the scratch descriptor, by their names in the descriptor, in attributes and in intrinsics.
+const USER_POINTERS: [(&str, &str, &str); 5] = [
+    ("dispatch_ptr", "dispatch-ptr", "dispatch.ptr"),
+    ("queue_ptr", "queue-ptr", "queue.ptr"),
+    ("kernarg_segment_ptr", "", "kernarg.segment.ptr"),
+    ("dispatch_id", "dispatch-id", "dispatch.id"),
+    ("flat_scratch_init", "flat-scratch-init", "the flat scratch base"),
+];
+
+pub(crate) struct Dispatch<'p> {
+    pool: &'p Pool,
+    /// By the name of the intrinsic that gives them.
+    values: BTreeMap<String, Term<'p>>,
+    /// What holds in every launch.
+    pub facts: Term<'p>,
+    /// What a kernel must add to the base of its scratch descriptor.
+    pub scratch_offset: Option<Term<'p>>,
+    pub has_scratch_descriptor: bool,
+}
+
+fn lacks(function: &Function, input: &str) -> bool {
+    function.attribute(&format!("amdgpu-no-{input}")).is_some()
+}
+
+fn most_items(function: &Function) -> u32 {
+    let limits = function.attribute("amdgpu-flat-work-group-size");
+    limits.and_then(|limits| limits.split_once(',')?.1.trim().parse().ok()).unwrap_or(MOST_ITEMS).clamp(1, MOST_ITEMS)
+}
+
+impl<'p> Dispatch<'p> {
+    pub fn new(pool: &'p Pool) -> Self {
+        Self {
+            pool,
+            values: BTreeMap::new(),
+            facts: pool.truth(true),
+            scratch_offset: None,
+            has_scratch_descriptor: false,
+        }
+    }
+
+    pub fn value(&mut self, name: &str, width: u32) -> Term<'p> {
+        *self.values.entry(name.into()).or_insert_with(|| self.pool.variable(name, width, Role::Input))
+    }
+
+    fn item_id(&mut self, function: &Function, axis: usize) -> Term<'p> {
+        let name = format!("workitem.id.{}", AXES[axis]);
+        let size = function.required_group_size.map_or(most_items(function), |sizes| sizes[axis]);
+        let id = *self.values.entry(name.clone()).or_insert_with(|| match size.next_power_of_two().ilog2() {
+            0 => self.pool.constant(32, 0),
+            width => self.pool.lane_variable(name, width, Role::Input).zext(32),
+        });
+        self.facts = self.facts & id.ult(id.of(size.into()));
+        id
+    }
+
+    /// The first `count` ids, ten bits each.
+    fn packed_item_ids(&mut self, function: &Function, count: usize) -> Term<'p> {
+        (0..count).fold(self.pool.constant(32, 0), |all, axis| {
+            all.with_field(10 * axis as u32, self.item_id(function, axis).low(10))
+        })
+    }
+
+    /// Fills the registers as the hardware does when it starts a kernel.
+    pub fn enter_kernel(
+        &mut self,
+        function: &Function,
+        environment: &Environment,
+        machine: &mut Machine<'p>,
+    ) -> Result<(), String> {
+        let target = *machine.target();
+        let (described, system) = (environment.has(".amdhsa_kernel"), environment.system(function));
+        let wave32 =
+            environment.field("wavefront_size32").is_some_and(|wave32| (wave32 == 1) != (target.wave_size() == 32));
+        if wave32
+            || ["float_round_mode_32", "float_round_mode_16_64", "fp16_overflow"]
+                .iter()
+                .any(|name| environment.field(name) > Some(0))
+        {
+            return Err("a kernel descriptor with another wave size or rounding mode".into());
+        }
+        if target.has(Features::GFX90A) && function.parameters.iter().any(|parameter| parameter.attributes.inreg) {
+            return Err("preloaded kernel arguments".into());
+        }
+        let enabled =
+            |field: &str, otherwise: bool| if described { environment.field(field) == Some(1) } else { otherwise };
+        let sets_up_scratch = matches!(system, System::Hsa | System::Mesa) && has_scratch_descriptor(&target);
+        self.has_scratch_descriptor = enabled("user_sgpr_private_segment_buffer", sets_up_scratch);
+        let mut next = 4 * u16::from(self.has_scratch_descriptor);
+        for (field, attribute, name) in USER_POINTERS {
+            let by_default = match field {
+                "kernarg_segment_ptr" => !function.parameters.is_empty() || !lacks(function, "implicitarg-ptr"),
+                _ => !lacks(function, attribute) && (field != "flat_scratch_init" || sets_up_scratch),
+            };
+            if enabled(&format!("user_sgpr_{field}"), by_default) {
+                let value = self.value(name, 64);
+                (0..2)
+                    .for_each(|word| machine.set(Register::scalar(next + word), value.field(32 * u32::from(word), 32)));
+                next += 2;
+            }
+        }
+        next += u16::from(enabled("user_sgpr_private_segment_size", false));
+        let has_group_id = |axis: &str| match environment.field(&format!("system_sgpr_workgroup_id_{axis}")) {
+            Some(enabled) => enabled == 1,
+            None => axis == "x" || !described && !lacks(function, &format!("workgroup-id-{axis}")),
+        };
+        let axes: Vec<_> = AXES.into_iter().filter(|axis| has_group_id(axis) && !target.has(Features::GFX12)).collect();
+        if pads_user_registers(&target) {
+            next = next.max(16 - axes.len() as u16);
+        }
+        match (environment.field("user_sgpr_count"), environment.number(".user_sgpr_count")) {
+            (Some(count), _) | (_, Some(count)) if described => next = count.min(32) as u16,
+            (_, Some(count)) if count != u32::from(next) => {
+                return Err(format!(
+                    "a kernel without a descriptor that has {count} user SGPRs, where its attributes give {next}"
+                ));
+            }
+            _ => {}
+        }
+        for axis in axes {
+            machine.set(Register::scalar(next), self.value(&format!("workgroup.id.{axis}"), 32));
+            next += 1;
+        }
+        next += u16::from(enabled("system_sgpr_workgroup_info", false));
+        if enabled("system_sgpr_private_segment_wavefront_offset", has_scratch_descriptor(&target)) {
+            self.scratch_offset = Some(machine.initial(Register::scalar(next)));
+        }
+        let is_wanted = |axis: usize| {
+            !lacks(function, &format!("workitem-id-{}", AXES[axis]))
+                && function.required_group_size.is_none_or(|sizes| sizes[axis] > 1)
+        };
+        let last_axis = match described {
+            true => environment.field("system_vgpr_workitem_id").unwrap_or(0).min(2) as usize,
+            false => (1..3).rfind(|&axis| is_wanted(axis)).unwrap_or(0),
+        };
+        if target.has(Features::GFX90A | Features::GFX11_UP) {
+            machine.set(Register::vector(0), self.packed_item_ids(function, last_axis + 1));
+        } else {
+            (0..=last_axis).for_each(|axis| machine.set(Register::vector(axis as u16), self.item_id(function, axis)));
+        }
+        Ok(())
+    }
+
+    /// The result of an intrinsic that reads the dispatch. A callable function gets its registers now.
+    pub fn intrinsic(&mut self, name: &str, function: &Function, machine: &mut Machine<'p>) -> Option<Term<'p>> {
+        let callable = function.convention == Convention::Ordinary;
+        if !callable && function.convention != Convention::Kernel {
+            return None;
+        }
+        if let Some(axis) = name.strip_prefix("workitem.id.").and_then(|axis| AXES.iter().position(|own| *own == axis))
+        {
+            if is_callable(function) && !self.values.keys().any(|known| known.starts_with("workitem")) {
+                let upper = self.pool.lane_variable("the upper bits of v31", 2, Role::Leftover);
+                machine.set(Register::vector(31), self.packed_item_ids(function, 3).with_field(30, upper));
+            }
+            return Some(self.item_id(function, axis));
+        }
+        let width = match name {
+            "workgroup.id.x" | "workgroup.id.y" | "workgroup.id.z" if machine.target().has(Features::GFX12) => {
+                return None;
+            }
+            "workgroup.id.x" | "workgroup.id.y" | "workgroup.id.z" => 32,
+            "dispatch.ptr" | "queue.ptr" | "implicitarg.ptr" | "dispatch.id" => 64,
+            "kernarg.segment.ptr" if !callable => 64,
+            _ => return None,
+        };
+        let value = self.value(name, width);
+        if callable {
+            let first = implicit_argument(function, &name.replace('.', "-"))?;
+            (0..width / 32)
+                .for_each(|word| machine.set(Register::scalar(first + word as u16), value.field(32 * word, 32)));
+        }
+        if name.ends_with(".ptr") {
+            self.facts = self.facts & value.low(2).is_zero();
+        }
+        Some(value)
+    }
+
+    pub fn define(&mut self, name: &str, value: Term<'p>) {
+        self.values.insert(name.into(), value);
+    }
+
+    /// Ties the lane to the work-item: a wave holds consecutive items, counted along x first.
+    pub fn wave_facts(&mut self, function: &Function, machine: &Machine<'p>) -> Term<'p> {
+        let (pool, wave_size) = (self.pool, machine.target().wave_size());
+        if function.convention != Convention::Kernel {
+            return pool.truth(true);
+        }
+        let ids = [0, 1, 2].map(|axis| self.item_id(function, axis));
+        let sizes = [0, 1, 2].map(|axis| match function.required_group_size {
+            Some(sizes) => pool.constant(32, sizes[axis].into()),
+            None => {
+                let last = pool.variable(format!("the last workitem.id.{}", AXES[axis]), 10, Role::Leftover);
+                last.zext(32) + pool.constant(32, 1)
+            }
+        });
+        let items = sizes[0] * sizes[1] * sizes[2];
+        let inside =
+            ids.iter().zip(sizes).fold(!items.of(MOST_ITEMS.into()).ult(items), |all, (id, size)| all & id.ult(size));
+        let wave = pool.variable("the wave's number in its group", 5, Role::Leftover);
+        let place = wave.concat(machine.wave.lane.low(wave_size.ilog2())).zext(32);
+        inside & place.equals(ids[0] + sizes[0] * (ids[1] + sizes[1] * ids[2]))
+    }
+}
+
+/// Some gfx11 processors start a 32-lane wave wrongly with fewer than 16 initialised scalar registers.
+fn pads_user_registers(target: &Target) -> bool {
+    target.wave_size() == 32 && ["gfx1100", "gfx1102", "gfx11-generic"].contains(&target.name())
+}

@@ -1,0 +1,200 @@
+//! Memory as both sides see it.
+//!
+//! The IR runs first. Each of its addresses is a base term plus a constant, and the bytes that share
+//! a base form a [`Region`]. A load looks through the stores before it, and compares addresses
+//! wherever regions may overlap. The machine's addresses are then placed in those regions: by their
+//! spelling, or by a guess that becomes a [`Demand`]. One that cannot be placed is compared with
+//! every byte. What the regions hold at the start is independent, which covers more than can happen,
+//! so a failing input counts only if it is also [`Memory::consistent`].
+
+mod machine;
+mod outcome;
+mod placing;
+mod scratch;
+mod source;
+
+use lanesmith_bits::{Binary, Pool, Term, Word};
+use lanesmith_ir::Element;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+pub(crate) use scratch::Scratch;
+
+type Byte<'p> = Element<Term<'p>>;
+
+/// How addresses are told apart.
+#[derive(Clone, Copy)]
+pub enum Addressing<'p> {
+    /// By their terms. With `guess`, also by their values on samples.
+    Symbolic { guess: bool },
+    /// By their values, given those of the variables by name: for running one input.
+    Concrete(&'p dyn Fn(&str) -> u128),
+}
+
+/// Two values that must be equal unless the expected one is poison.
+pub struct Demand<'p> {
+    pub name: String,
+    pub expected: Element<Term<'p>>,
+    pub actual: Term<'p>,
+}
+
+struct Region<'p> {
+    /// Of 32 bits in LDS, else of 64.
+    base: Term<'p>,
+    /// The one arbitrary address that `undef` stands for. It overlaps nothing else.
+    is_undef: bool,
+    /// The pointer argument that it is reached from, and whether that is `noalias`.
+    argument: Option<(usize, bool)>,
+    /// Whether it is reached through a flat pointer that may point into LDS.
+    may_be_shared: bool,
+    initial: BTreeMap<i64, Term<'p>>,
+    /// The bytes that the IR loads or stores without `volatile`, and those of them that it stores.
+    accessed: BTreeSet<i64>,
+    stored: BTreeSet<i64>,
+    invariant: BTreeSet<i64>,
+    /// What can be read without a fault, if the IR's own accesses can.
+    readable: Vec<Range<i64>>,
+    /// Offsets whose addresses are multiples of an alignment.
+    aligned: Vec<(i64, u64)>,
+}
+
+/// Stores in order; neighbours to one region share an entry.
+#[derive(Default)]
+struct Log<'p>(Vec<(usize, BTreeMap<i64, Byte<'p>>)>);
+
+/// A store or a volatile load of the IR.
+struct Event<'p> {
+    line: u32,
+    store: bool,
+    region: usize,
+    offset: i64,
+    bytes: Vec<Byte<'p>>,
+    /// The bytes of each element.
+    step: usize,
+    /// If it is volatile: for each byte, what the machine has moved.
+    performed: Option<Vec<Option<Term<'p>>>>,
+}
+
+pub struct Memory<'p> {
+    pool: &'p Pool,
+    addressing: Addressing<'p>,
+    regions: Vec<Region<'p>>,
+    events: Vec<Event<'p>>,
+    source_log: Log<'p>,
+    machine_log: Log<'p>,
+    demands: Vec<Demand<'p>>,
+    /// Each variable that stands for loaded bytes, with its address.
+    pub(crate) loaded: Vec<(Term<'p>, Term<'p>)>,
+    pub(crate) scratch: Scratch<'p>,
+    /// How many more bytes the machine may store to `undef`.
+    undef_bytes_left: usize,
+    /// Why a mismatch may be the fault of how accesses were paired.
+    pub ambiguity: Option<String>,
+    /// Whether an address was placed by its values on samples.
+    pub has_guessed: bool,
+}
+
+impl<'p> Region<'p> {
+    fn new(base: Term<'p>) -> Self {
+        Self {
+            base,
+            is_undef: false,
+            argument: None,
+            may_be_shared: false,
+            initial: BTreeMap::new(),
+            accessed: BTreeSet::new(),
+            stored: BTreeSet::new(),
+            invariant: BTreeSet::new(),
+            readable: Vec::new(),
+            aligned: Vec::new(),
+        }
+    }
+
+    fn at(&self, offset: i64) -> Term<'p> {
+        self.base + self.base.of(offset.into())
+    }
+
+    fn shares_space_with(&self, other: &Self) -> bool {
+        self.base.width() == other.base.width() && !self.is_undef && !other.is_undef
+    }
+
+    /// Whether the function promises that no store to `other` changes this byte.
+    fn is_shielded(&self, offset: i64, other: &Self) -> bool {
+        let distinct = matches!((self.argument, other.argument), (Some((a, x)), Some((b, y))) if a != b && (x || y));
+        distinct || self.invariant.contains(&offset)
+    }
+
+    /// Whether the byte at `offset` is the one at `other_offset` of `other`.
+    fn meets(&self, offset: i64, other: &Self, other_offset: i64) -> Term<'p> {
+        (self.base - other.base).is(i128::from(other_offset) - i128::from(offset))
+    }
+}
+
+impl<'p> Log<'p> {
+    fn record(&mut self, region: usize, offset: i64, byte: Byte<'p>) {
+        match self.0.last_mut() {
+            Some((last, bytes)) if *last == region => _ = bytes.insert(offset, byte),
+            _ => self.0.push((region, BTreeMap::from([(offset, byte)]))),
+        }
+    }
+
+    /// A byte after these stores. `before` is asked only if none of them is sure to have written it.
+    fn read(&self, regions: &[Region<'p>], index: usize, offset: i64, before: impl FnOnce() -> Byte<'p>) -> Byte<'p> {
+        let last = self.0.iter().rposition(|(region, bytes)| *region == index && bytes.contains_key(&offset));
+        let (own, mut byte) = (&regions[index], last.map_or_else(before, |last| self.0[last].1[&offset]));
+        for (region, bytes) in &self.0[last.map_or(0, |last| last + 1)..] {
+            let other = &regions[*region];
+            if *region != index && own.shares_space_with(other) && !own.is_shielded(offset, other) {
+                byte = bytes
+                    .iter()
+                    .fold(byte, |byte, (&at, &new)| Element::select(own.meets(offset, other, at), new, byte));
+            }
+        }
+        byte
+    }
+}
+
+impl<'p> Memory<'p> {
+    pub(crate) fn new(pool: &'p Pool, addressing: Addressing<'p>) -> Self {
+        Self {
+            pool,
+            addressing,
+            regions: Vec::new(),
+            events: Vec::new(),
+            source_log: Log::default(),
+            machine_log: Log::default(),
+            demands: Vec::new(),
+            loaded: Vec::new(),
+            scratch: Scratch::default(),
+            undef_bytes_left: 0,
+            ambiguity: None,
+            has_guessed: false,
+        }
+    }
+
+    /// An address as a base and a constant.
+    fn split(&self, address: Term<'p>) -> (Term<'p>, i64) {
+        /// Far from the ends of both address widths, so that offsets never wrap.
+        const MOST_OFFSET: i128 = 1 << 30;
+        let address = match self.addressing {
+            Addressing::Concrete(value) => {
+                let named = |variable: Term| variable.variable().map_or(0, |variable| value(&variable.name));
+                let bits = Term::evaluate(&[address], named)[0].bits();
+                // One base for all, but for the sake of the offsets two halves.
+                return (address.of(bits as i128 & !(i64::MAX as i128 >> 1)), (bits as i64) & i64::MAX >> 1);
+            }
+            Addressing::Symbolic { .. } => address,
+        };
+        let (base, constant) = address.as_binary(Binary::Add).unwrap_or((address.of(0), address));
+        match constant.value().map(|constant| constant.signed()).filter(|offset| offset.abs() < MOST_OFFSET) {
+            Some(offset) => (base, offset as i64),
+            None => (address, 0),
+        }
+    }
+
+    fn demand(&mut self, name: String, expected: Term<'p>, actual: Term<'p>) {
+        if expected != actual {
+            self.demands.push(Demand { name, expected: Element::defined(expected), actual });
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The private memory that spills use, and buffer descriptors.
+
+use super::Memory;
+use lanesmith_bits::{Role, Term, Word};
+use lanesmith_isa::{Fault, Request, Unit};
+use std::collections::BTreeMap;
+
+/// The last word of the descriptors that LLVM makes for plain addresses, on each generation and system.
+const PLAIN_FORMATS: [u128; 6] = [0xf000, 0x0100_f000, 0x1100_f000, 0x3101_6000, 0x3100_4000, 0x3101_4000];
+/// Those for scratch, which interleave the lanes.
+const SCRATCH_FORMATS: [u128; 4] = [0xe8_0000, 0xe0_0000, 0x31c1_6000, 0x31e1_6000];
+
+#[derive(Default)]
+pub(crate) struct Scratch<'p> {
+    /// The address of this wave's scratch, and the other words of its descriptor unless the code must make them.
+    pub descriptor: Option<(Term<'p>, Option<Term<'p>>)>,
+    /// The address that the loader fills in.
+    pub relocated: Option<Term<'p>>,
+    /// Where the function's own frame starts; `None` if it has none.
+    pub frame: Option<Term<'p>>,
+    pub size: Option<u32>,
+    pub has_flat_scratch: bool,
+    bytes: BTreeMap<i64, Term<'p>>,
+}
+
+impl<'p> Memory<'p> {
+    /// The address of an access that is not to scratch.
+    pub(super) fn address(&mut self, request: &Request<'p>) -> Result<Option<Term<'p>>, Fault> {
+        let line = request.line;
+        if let Some(limit) = request.limit {
+            self.demand(format!("m0, which bounds the LDS access on line {line}"), limit.of(-1), limit);
+        }
+        let Some([low, high, records, format]) = request.descriptor else {
+            return Ok((request.unit != Unit::Scratch).then(|| request.address()));
+        };
+        let name = |part: &str| format!("{part} of the buffer descriptor on line {line}");
+        let is_among = |known: &[u128]| format.value().is_some_and(|format| known.contains(&format.bits()));
+        match self.scratch.descriptor {
+            Some((base, Some(rest))) if format == rest.high(32) => {
+                self.demand(name("the base"), base, high.concat(low));
+                self.demand(name("the size"), rest.low(32), records);
+                return Ok(None);
+            }
+            Some((base, None)) if is_among(&SCRATCH_FORMATS) => {
+                self.demand(name("the base"), base, high.concat(low));
+                self.demand(name("the size"), records.of(-1), records);
+                return Ok(None);
+            }
+            _ if is_among(&PLAIN_FORMATS) => {}
+            _ if format.value().is_some() => {
+                return Err(Fault::unsupported(line, "a buffer descriptor of an unknown format"));
+            }
+            _ => self.demand(name("the format"), format.of(PLAIN_FORMATS[0] as i128), format),
+        }
+        if records.value().is_some() && !records.is_constant(-1) {
+            return Err(Fault::unsupported(line, "a buffer with bounds"));
+        }
+        self.demand(name("the size"), records.of(-1), records);
+        Ok(Some(high.concat(low) + request.address()))
+    }
+
+    /// The offsets in the frame of the bytes that a spill or a reload moves.
+    fn slot(&self, request: &Request<'p>) -> Result<std::ops::Range<i64>, Fault> {
+        let is_buffer = request.unit == Unit::Buffer;
+        let frame = self.scratch.frame.filter(|_| is_buffer || self.scratch.has_flat_scratch);
+        let distance = frame.and_then(|frame| match request.registers.low(32) {
+            own if own == frame => Some(0),
+            // A buffer's scalar offset counts the bytes of all lanes.
+            own => (own - frame).value().filter(|_| !is_buffer).map(|distance| distance.signed() as i64),
+        });
+        let start = distance
+            .ok_or_else(|| Fault::unsupported(request.line, "private memory other than a spill slot"))?
+            + request.immediate;
+        let end = start + i64::from(request.size);
+        match start < 0 || self.scratch.size.is_some_and(|size| end > size.into()) {
+            true => Err(Fault::wrong(request.line, "a spill slot lies outside the function's frame")),
+            false => Ok(start..end),
+        }
+    }
+
+    pub(super) fn spill(&mut self, request: &Request<'p>, bytes: Vec<Term<'p>>) -> Result<(), Fault> {
+        let slot = self.slot(request)?;
+        self.scratch.bytes.extend(slot.zip(bytes));
+        Ok(())
+    }
+
+    pub(super) fn reload(&mut self, request: &Request<'p>) -> Result<Vec<Term<'p>>, Fault> {
+        let leftover = |at| self.pool.lane_variable(format!("byte {at} of the frame"), 8, Role::Leftover);
+        Ok(self.slot(request)?.map(|at| *self.scratch.bytes.entry(at).or_insert_with(|| leftover(at))).collect())
+    }
+}

@@ -1,0 +1,133 @@
+//! The IR's loads and stores.
+
+use super::{Addressing, Byte, Event, Memory, Region};
+use lanesmith_bits::{Role, Term, Variable, Word};
+use lanesmith_ir::{Access, Convention, Element, Function, Origin, Scalar, Type};
+
+/// The bytes of one variable or one claim: an element where that is whole bytes.
+fn step(ty: &Type) -> usize {
+    ty.scalar().map(Scalar::width).filter(|width| width % 8 == 0).map_or(4, |width| width as usize / 8)
+}
+
+impl<'p> Memory<'p> {
+    fn region(&mut self, base: Term<'p>, is_undef: bool, argument: Option<(usize, bool)>) -> usize {
+        let is_same = |own: &Region| (own.base, own.is_undef, own.argument) == (base, is_undef, argument);
+        self.regions.iter().position(is_same).unwrap_or_else(|| {
+            self.regions.push(Region { is_undef, argument, ..Region::new(base) });
+            self.regions.len() - 1
+        })
+    }
+
+    /// Finds the region of an access, and notes what the access shows about it.
+    fn enter(&mut self, function: &Function, access: &Access<'p, '_>) -> Result<(usize, i64), String> {
+        match access.address_space {
+            3 if function.accesses(0) => return Err("flat and LDS accesses in one function".into()),
+            0 | 1 | 3 | 4 => {}
+            5 => return Err("private memory".into()),
+            space => return Err(format!("an access in address space {space}")),
+        }
+        let (base, offset) = self.split(access.address);
+        let parameter = if let Origin::Parameter(index) = access.origin {
+            Some((index, &function.parameters[index]))
+        } else {
+            None
+        };
+        let argument = parameter
+            .filter(|(_, own)| {
+                own.attributes.by_reference.is_none() && matches!(self.addressing, Addressing::Symbolic { .. })
+            })
+            .map(|(index, own)| (index, own.attributes.noalias));
+        let index = self.region(base, access.origin == Origin::Undef, argument);
+        let region = &mut self.regions[index];
+        let is_flat = |ty: &Type| ty.scalar() == Some(Scalar::Pointer(0));
+        region.may_be_shared |= access.address_space == 0
+            && function.convention != Convention::Kernel
+            && parameter.is_some_and(|(_, own)| is_flat(&own.ty));
+        region.aligned.push((offset, access.alignment));
+        region.readable.push(offset..offset + access.size.next_multiple_of(access.alignment.min(1 << 12)) as i64);
+        Ok((index, offset))
+    }
+
+    /// Notes what the attributes of a pointer argument promise.
+    pub(crate) fn promise(&mut self, function: &Function, index: usize, pointer: Term<'p>) {
+        let attributes = &function.parameters[index].attributes;
+        if attributes.alignment.is_some() || attributes.dereferenceable > 0 {
+            let (base, offset) = self.split(pointer);
+            let argument =
+                matches!(self.addressing, Addressing::Symbolic { .. }).then_some((index, attributes.noalias));
+            let index = self.region(base, false, argument);
+            self.regions[index].aligned.push((offset, attributes.alignment.unwrap_or(1)));
+            self.regions[index].readable.push(offset..offset + attributes.dereferenceable.min(1 << 30) as i64);
+        }
+    }
+
+    /// Lays out the arguments of a kernel, by their offsets from `pointer`, in a segment of `size` bytes.
+    pub(crate) fn hold_arguments(&mut self, pointer: Term<'p>, bytes: Vec<(i64, Term<'p>)>, size: u64) {
+        let (base, start) = self.split(pointer);
+        let index = self.region(base, false, None);
+        let region = &mut self.regions[index];
+        region.aligned.push((start, 16));
+        region.readable.push(start..start + size.next_multiple_of(16) as i64);
+        region.initial.extend(bytes.iter().map(|&(offset, byte)| (start + offset, byte)));
+        region.accessed.extend(bytes.iter().map(|(offset, _)| start + offset));
+        region.invariant.extend(start..start + size as i64);
+    }
+
+    pub(crate) fn source_load(&mut self, function: &Function, access: Access<'p, '_>) -> Result<Vec<Byte<'p>>, String> {
+        let ((index, offset), step, size) = (self.enter(function, &access)?, step(access.ty), access.size as usize);
+        let mut fresh = Vec::new();
+        for first in (0..size).step_by(step) {
+            let part = if size <= step { String::new() } else { format!("[{}]", first / step) };
+            let name = format!("the memory behind %{}{part}", access.name);
+            let per_lane = access.address.is_per_lane() || access.origin == Origin::Undef;
+            let count = step.min(size - first) as u32;
+            let variable = self.pool.declare(Variable { name, role: Role::Input, per_lane }, 8 * count);
+            self.loaded.push((variable, access.address));
+            fresh.extend((0..count).map(|byte| variable.field(8 * byte, 8)));
+        }
+        if access.volatile {
+            let bytes: Vec<_> = fresh.into_iter().map(Element::defined).collect();
+            let (line, performed) = (access.place.line, Some(vec![None; size]));
+            self.events.push(Event {
+                line,
+                store: false,
+                region: index,
+                offset,
+                bytes: bytes.clone(),
+                step,
+                performed,
+            });
+            return Ok(bytes);
+        }
+        let (region, span) = (&mut self.regions[index], offset..offset + size as i64);
+        region.accessed.extend(span.clone());
+        region.invariant.extend(span.clone().filter(|_| access.invariant || access.address_space == 4));
+        let initial: Vec<_> =
+            span.clone().zip(fresh).map(|(at, byte)| *region.initial.entry(at).or_insert(byte)).collect();
+        Ok(span
+            .zip(initial)
+            .map(|(at, byte)| self.source_log.read(&self.regions, index, at, || Element::defined(byte)))
+            .collect())
+    }
+
+    pub(crate) fn source_store(
+        &mut self,
+        function: &Function,
+        access: Access<'p, '_>,
+        bytes: Vec<Byte<'p>>,
+    ) -> Result<(), String> {
+        let (index, offset) = self.enter(function, &access)?;
+        let region = &mut self.regions[index];
+        for (at, &byte) in (offset..).zip(&bytes) {
+            self.source_log.record(index, at, byte);
+            if !access.volatile {
+                region.accessed.insert(at);
+                region.stored.insert(at);
+            }
+        }
+        self.undef_bytes_left += if region.is_undef { bytes.len() } else { 0 };
+        let (line, performed) = (access.place.line, access.volatile.then(|| vec![None; bytes.len()]));
+        self.events.push(Event { line, store: true, region: index, offset, bytes, step: step(access.ty), performed });
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! The contract of any function, with kernels and memory.
+
+use crate::contract::{Contract, declare_arguments};
+use crate::convention::{has_scratch_descriptor, is_callable, target_for};
+use crate::dispatch::Dispatch;
+use crate::environment::{Environment, System};
+use crate::memory::{Addressing, Memory};
+use lanesmith_bits::{Pool, Role, Term, Word};
+use lanesmith_ir::{Convention, Element, Extension, Function, Problem, Scalar, Type, to_bytes};
+use lanesmith_isa::{Features, Machine, Register, Target, Wave};
+
+/// Where the arguments of a kernel start if the triple names no system.
+const UNNAMED_SYSTEM_OFFSET: u64 = 36;
+const STACK_POINTER: Register = Register::scalar(32);
+
+pub struct World<'p> {
+    pub contract: Contract<'p>,
+    pub memory: Memory<'p>,
+    dispatch: Dispatch<'p>,
+}
+
+impl<'p> World<'p> {
+    pub fn new(
+        pool: &'p Pool,
+        function: &Function,
+        target: &Target,
+        environment: &Environment,
+        addressing: Addressing<'p>,
+    ) -> Result<Self, Problem> {
+        let target = &in_described_mode(target_for(function, target), environment).ok_or_else(|| {
+            function.place.unsupported("a kernel descriptor that flushes denormals only on input or only on output")
+        })?;
+        let mut machine = Machine::new(pool, target, Wave::any(pool, target));
+        let (mut memory, mut dispatch) = (Memory::new(pool, addressing), Dispatch::new(pool));
+        let mut arguments = declare_arguments(pool, function);
+        if function.convention == Convention::Kernel {
+            dispatch
+                .enter_kernel(function, environment, &mut machine)
+                .map_err(|reason| function.place.unsupported(reason))?;
+            lay_out_arguments(function, environment, &mut arguments, &mut dispatch, &mut memory)?;
+        }
+        for (index, parameter) in function.parameters.iter().enumerate() {
+            if matches!(parameter.ty, Type::Scalar(Scalar::Pointer(_))) && parameter.attributes.by_reference.is_none() {
+                memory.promise(function, index, arguments[index][0]);
+            }
+        }
+        let mut contract = Contract::bind(function, machine, arguments, Some((&mut memory, &mut dispatch)))?;
+        set_up_scratch(function, environment, &mut contract.machine, &dispatch, &mut memory);
+        Ok(Self { contract, memory, dispatch })
+    }
+
+    /// The inputs on which something is demanded. Ask after the machine has run: `reads_lane` says
+    /// whether a result depends on the number of the lane.
+    pub fn defined(&mut self, function: &Function, reads_lane: bool) -> Term<'p> {
+        let machine = &mut self.contract.machine;
+        let crosses_lanes = machine.wave.involves_first_lane();
+        let mut facts = if crosses_lanes || reads_lane {
+            self.dispatch.wave_facts(function, machine)
+        } else {
+            machine.scc.truth(true)
+        };
+        facts = facts & self.dispatch.facts & !self.contract.undefined;
+        if !crosses_lanes {
+            return facts;
+        }
+        let wave = &mut machine.wave;
+        facts = facts & wave.in_first_lane(facts);
+        // Two lanes that load from one address at once get one value.
+        for &(value, address) in self.memory.loaded.iter().rev() {
+            if wave.is_read_in_first_lane(value) {
+                facts =
+                    facts & (!wave.in_first_lane(address).equals(address) | wave.in_first_lane(value).equals(value));
+            }
+        }
+        facts
+    }
+}
+
+/// The descriptor, not the IR, sets the float mode that a kernel really runs in.
+fn in_described_mode(mut target: Target, environment: &Environment) -> Option<Target> {
+    if environment.has(".amdhsa_kernel") {
+        let flushes = |name, default| {
+            [Some(true), None, None, Some(false)]
+                .get(environment.field(name).unwrap_or(default) as usize)
+                .copied()
+                .flatten()
+        };
+        target.mode.flush_f32 = flushes("float_denorm_mode_32", 0)?;
+        target.mode.flush_f16_f64 = flushes("float_denorm_mode_16_64", 3)?;
+        if !target.has(Features::GFX12) {
+            target.mode.ieee = environment.field("ieee_mode") != Some(0);
+            target.mode.dx10_clamp = environment.field("dx10_clamp") != Some(0);
+        }
+    }
+    Some(target)
+}
+
+/// Puts the arguments in the kernel's argument segment, and makes each `byref` one a pointer into it.
+fn lay_out_arguments<'p>(
+    function: &Function,
+    environment: &Environment,
+    arguments: &mut [Vec<Term<'p>>],
+    dispatch: &mut Dispatch<'p>,
+    memory: &mut Memory<'p>,
+) -> Result<(), Problem> {
+    const MOST_BYTES: u64 = 1 << 20;
+    let system = environment.system(function);
+    let start = if system == System::Unnamed { UNNAMED_SYSTEM_OFFSET } else { 0 };
+    let (pointer, mut end, mut bytes) = (dispatch.value("kernarg.segment.ptr", 64), 0u64, Vec::new());
+    for (parameter, scalars) in function.parameters.iter().zip(arguments) {
+        let (attributes, by_reference) = (&parameter.attributes, parameter.attributes.by_reference.as_ref());
+        let ty = by_reference.unwrap_or(&parameter.ty);
+        let offset = end.next_multiple_of(by_reference.and(attributes.alignment).unwrap_or(ty.alignment()));
+        end = offset.saturating_add(ty.size());
+        if end > MOST_BYTES || by_reference.is_some() && parameter.ty != Type::Scalar(Scalar::Pointer(4)) {
+            return Err(function.place.unsupported(format!("the kernel argument %{}", parameter.name)));
+        }
+        if by_reference.is_some() {
+            *scalars = vec![pointer + pointer.of((start + offset).into())];
+            continue;
+        }
+        let mut rest = scalars.iter().copied().map(Element::defined);
+        for (inner, member) in ty.members() {
+            for (at, byte) in
+                (start + offset + inner..).zip(to_bytes(&rest.by_ref().take(member.count()).collect::<Vec<_>>()))
+            {
+                let padding = |width| {
+                    pointer.pool().variable(format!("the padding of argument byte {at}"), width, Role::Leftover)
+                };
+                let byte = match (8 - byte.bits.width(), attributes.extension) {
+                    (spare @ 1.., Extension::None) => padding(spare).concat(byte.bits),
+                    (_, extension) => byte.bits.extend(8, extension == Extension::Sign),
+                };
+                bytes.push((at as i64, byte));
+            }
+        }
+    }
+    let implicit = start + end.next_multiple_of(if system == System::Hsa { 8 } else { 4 });
+    dispatch.define("implicitarg.ptr", pointer + pointer.of(implicit.into()));
+    dispatch.facts = dispatch.facts & pointer.low(4).is_zero();
+    memory.hold_arguments(pointer, bytes, start + end);
+    Ok(())
+}
+
+fn set_up_scratch<'p>(
+    function: &Function,
+    environment: &Environment,
+    machine: &mut Machine<'p>,
+    dispatch: &Dispatch<'p>,
+    memory: &mut Memory<'p>,
+) {
+    let (scratch, pool) = (&mut memory.scratch, machine.scc.pool());
+    scratch.has_flat_scratch = !has_scratch_descriptor(machine.target());
+    let mut given = |first| machine.read(Register::scalar(first).spanning(2));
+    if is_callable(function) {
+        scratch.descriptor = (!scratch.has_flat_scratch).then(|| (given(0), Some(given(2))));
+        scratch.frame = Some(machine.read(STACK_POINTER));
+    } else if function.convention == Convention::Kernel {
+        scratch.relocated =
+            (!dispatch.has_scratch_descriptor).then(|| pool.variable("the scratch address", 64, Role::Leftover));
+        let descriptor = scratch.relocated.map_or_else(|| (given(0), Some(given(2))), |base| (base, None));
+        scratch.descriptor = dispatch.scratch_offset.map(|offset| (descriptor.0 + offset.zext(64), descriptor.1));
+        (scratch.frame, scratch.size) = (Some(pool.constant(32, 0)), environment.field("private_segment_fixed_size"));
+    }
+}

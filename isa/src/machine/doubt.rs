@@ -1,0 +1,48 @@
+//! What an instruction may give if an assumption about it is withdrawn.
+
+use crate::{Assumption, Form, Ty};
+use lanesmith_bits::{Format, Term, Word};
+
+/// `value`, the new destination, with `anything` wherever the assumption decided it.
+pub(super) fn loosened<'p>(
+    assumption: Assumption,
+    form: &Form,
+    sources: [Term<'p>; 3],
+    value: Term<'p>,
+    anything: Term<'p>,
+) -> Term<'p> {
+    let row = &form.opcode.row;
+    let source = |index: usize| form.sources[index].read(sources[index], row.sources[index], false);
+    let (low, written) = form.destination.part.span();
+    let result_width = row.result.map_or(0, Ty::width);
+    let each_element = |width: u32, loosen: &dyn Fn(usize, Term<'p>, Term<'p>) -> Term<'p>| {
+        (low..low + result_width).step_by(width as usize).enumerate().fold(value, |value, (index, at)| {
+            value.with_field(at, loosen(index, value.field(at, width), anything.field(at, width)))
+        })
+    };
+    let halves_are_sources = result_width == 16 * row.sources.len() as u32;
+    match assumption {
+        _ if written < result_width.min(32) || low + result_width > value.width() => anything,
+        Assumption::NanPropagation => {
+            let packs = form
+                .opcode
+                .name
+                .contains("pk")
+                .then(|| if form.opcode.name.contains("bf16") { Format::Bf16 } else { Format::F16 });
+            let Some(format) = row.result.and_then(Ty::format).or(packs) else { return anything };
+            each_element(format.width(), &|_, own, any| format.of(own).with_nan(format.of(any)).bits)
+        }
+        Assumption::UnsignedPackSaturates if halves_are_sources => {
+            each_element(16, &|index, own, any| source(index).high(16).is_zero().select(own, any))
+        }
+        Assumption::NarrowConversionSaturates if halves_are_sources && row.sources[0].format().is_some() => {
+            let signed = form.opcode.name.contains("i16");
+            each_element(16, &|index, own, any| {
+                let number = row.sources[index].format().unwrap_or(Format::F32).of(source(index));
+                let fits = number.to_int(32, true).equals(own.extend(32, signed)) & !number.is_nan();
+                fits.select(own, any)
+            })
+        }
+        _ => each_element(result_width, &|_, _, any| any),
+    }
+}

@@ -1,0 +1,92 @@
+//! Runs a function and its code side by side, and states what must then be equal.
+
+use crate::{Claim, Goal, rules};
+use lanesmith_abi::{Addressing, Environment, World, is_preserved};
+use lanesmith_bits::{Pool, Role, Term, Word};
+use lanesmith_ir::{Function, Problem};
+use lanesmith_isa::{Assumption, Fault, Line, Statement, Target};
+
+#[derive(Clone, Copy)]
+pub struct Code<'a> {
+    pub program: &'a [Line],
+    /// Whether it must wait on entry, pad its hazards and return. A bare sequence need not.
+    pub is_whole: bool,
+    pub environment: Environment<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Lowering<'a> {
+    pub function: &'a Function,
+    pub target: &'a Target,
+    pub code: &'a Code<'a>,
+    /// An assumption to do without, and who then picks what it decided.
+    pub doubted: Option<(Assumption, Role)>,
+}
+
+pub(crate) struct Run<'p> {
+    pub world: World<'p>,
+    pub goal: Goal<'p>,
+    /// With a fault, the goal has no claims.
+    pub fault: Option<Fault>,
+}
+
+impl Lowering<'_> {
+    pub fn run<'p>(&self, pool: &'p Pool, addressing: Addressing<'p>) -> Result<Run<'p>, Problem> {
+        let mut world = World::new(pool, self.function, self.target, &self.code.environment, addressing)?;
+        let (claims, fault) =
+            self.claims(&mut world).map_or_else(|fault| (Vec::new(), Some(fault)), |claims| (claims, None));
+        let roots: Vec<_> = claims
+            .iter()
+            .filter(|claim| claim.expected != claim.actual)
+            .flat_map(|claim| [claim.expected, claim.actual])
+            .collect();
+        let lane = Term::variables(&[world.contract.machine.wave.lane]);
+        let reads_lane = Term::variables(&roots).iter().any(|variable| lane.contains(variable));
+        Ok(Run { goal: Goal { defined: world.defined(self.function, reads_lane), claims }, world, fault })
+    }
+
+    fn claims<'p>(&self, world: &mut World<'p>) -> Result<Vec<Claim<'p>>, Fault> {
+        let (machine, lines) = (&mut world.contract.machine, rules::executed(self.code.program));
+        if let Some((assumption, role)) = self.doubted {
+            machine.doubt(assumption, role);
+        }
+        machine.run_with(lines, &mut world.memory)?;
+        rules::check(self.function, self.target, self.code)?;
+        let (last_line, ends) = lines.last().map_or((0, false), |last| (last.number, last.statement == Statement::End));
+        if let Some(line) = machine.load_in_flight().filter(|_| !ends) {
+            return Err(Fault::wrong(
+                last_line,
+                format!("the function returns before a wait for the load on line {line}"),
+            ));
+        }
+        let mut claims = Vec::new();
+        for result in &world.contract.results {
+            for field in &result.fields {
+                let (register, low, width) = (result.register, field.low, field.value.bits.width());
+                let name =
+                    if width == 32 { register.to_string() } else { format!("{register}[{}:{low}]", low + width - 1) };
+                let actual = machine.read(register).field(low, width);
+                claims.push(Claim { name, expected: field.value.bits, poison: field.value.poison, actual });
+            }
+        }
+        let never = machine.scc.truth(false);
+        for (register, line) in machine.written() {
+            if is_preserved(self.function, self.target, register) {
+                let name = format!("{register}, which must be preserved but is written on line {line}");
+                claims.push(Claim {
+                    name,
+                    expected: machine.initial(register),
+                    poison: never,
+                    actual: machine.read(register),
+                });
+            }
+        }
+        claims.extend(world.memory.finish(last_line)?.into_iter().map(|demand| Claim {
+            name: demand.name,
+            expected: demand.expected.bits,
+            poison: demand.expected.poison,
+            actual: demand.actual,
+        }));
+        Ok(claims)
+    }
+}

@@ -1,0 +1,148 @@
+//! Reads a lit test: the configurations on its RUN lines, and the assembly in its CHECK lines.
+
+use crate::options::TargetOptions;
+use std::collections::BTreeMap;
+
+/// One way to compile the file.
+#[derive(Clone)]
+pub struct Configuration {
+    /// That of its RUN line.
+    pub line: Option<u32>,
+    pub target: TargetOptions,
+    pub flags: Vec<String>,
+    pub prefixes: Vec<String>,
+    /// Why it gives no assembly.
+    pub obstacle: Option<String>,
+}
+
+impl Configuration {
+    pub fn new(target: TargetOptions) -> Self {
+        Self { line: None, target, flags: Vec::new(), prefixes: Vec::new(), obstacle: None }
+    }
+
+    /// Takes llc's arguments; those that choose the target go there.
+    pub fn absorb<'a>(&mut self, arguments: impl IntoIterator<Item = &'a str>) {
+        let (mut arguments, mut architecture) = (arguments.into_iter(), None);
+        while let Some(argument) = arguments.next() {
+            let (name, attached) = option(argument);
+            let mut value = || attached.or_else(|| arguments.next()).map(str::to_owned);
+            match name {
+                "mcpu" => self.target.mcpu = value(),
+                "mtriple" => self.target.mtriple = value(),
+                "mattr" => self.target.mattr.extend(value()),
+                "march" => architecture = value(),
+                "o" => _ = value(),
+                "filetype" if attached == Some("asm") => {}
+                "filetype" | "run-pass" | "stop-after" | "stop-before" | "passes" => {
+                    self.obstacle = Some(format!("`{argument}` makes llc print something other than assembly"));
+                }
+                _ => self.flags.push(argument.to_owned()),
+            }
+        }
+        self.target.mtriple = self.target.mtriple.take().or(architecture);
+    }
+}
+
+/// The name of an option without its dashes, and any value after `=`.
+fn option(argument: &str) -> (&str, Option<&str>) {
+    let bare = argument.strip_prefix('-').map_or("", |rest| rest.trim_start_matches('-'));
+    bare.split_once('=').map_or((bare, None), |(name, value)| (name, Some(value)))
+}
+
+/// The RUN lines that call llc.
+pub fn configurations(text: &str) -> Vec<Configuration> {
+    let (mut commands, mut continued) = (Vec::<(u32, String)>::new(), false);
+    for (line, number) in text.lines().zip(1..) {
+        let Some(command) = comment(line).and_then(|comment| comment.strip_prefix("RUN:")) else { continue };
+        let bare = command.trim_end().trim_end_matches('\\');
+        match commands.last_mut().filter(|_| continued) {
+            Some((_, earlier)) => *earlier += bare,
+            None => commands.push((number, bare.to_owned())),
+        }
+        continued = command.trim_end().ends_with('\\');
+    }
+    commands.iter().filter_map(|(line, command)| configuration(*line, command)).collect()
+}
+
+fn comment(line: &str) -> Option<&str> {
+    Some(line.trim_start().strip_prefix(';')?.trim_start_matches([';', ' ', '\t']))
+}
+
+fn configuration(line: u32, command: &str) -> Option<Configuration> {
+    let words = |stage: &'_ str| stage.split_whitespace().map(|word| word.replace(['"', '\''], "")).collect::<Vec<_>>();
+    let stages: Vec<_> = command.split(['|', '&']).map(words).collect();
+    let (stage, at) = stages
+        .iter()
+        .enumerate()
+        .find_map(|(stage, words)| Some((stage, words.iter().position(|word| word == "llc")?)))?;
+    let mut found = Configuration::new(TargetOptions { mcpu: None, mattr: Vec::new(), mtriple: None });
+    found.absorb(stages[stage][at + 1..].iter().map(String::as_str));
+    // A test file is not trusted to make llc load code or touch other files.
+    found.flags.retain(|flag| {
+        flag.starts_with('-') && flag != "-" && !flag.contains(['/', '\\', '%']) && !option(flag).0.starts_with("load")
+    });
+    if stage > 0 || at > 0 {
+        found.obstacle =
+            Some(format!("the RUN line starts with `{}`, not with llc", stages[0].first().map_or("", String::as_str)));
+    }
+    let mut checker = stages.iter().filter(|words| words.first().is_some_and(|word| word == "FileCheck")).flatten();
+    while let Some(argument) = checker.next() {
+        if let ("check-prefix" | "check-prefixes", value) = option(argument) {
+            let list = value.or_else(|| checker.next().map(String::as_str)).unwrap_or_default();
+            found.prefixes.extend(list.split(',').map(str::to_owned));
+        }
+    }
+    if found.prefixes.is_empty() {
+        found.prefixes.push("CHECK".into());
+    }
+    Some(Configuration { line: Some(line), ..found })
+}
+
+/// The assembly that CHECK lines spell out, each line where it is in the file.
+pub struct Checks {
+    pub assembly: String,
+    /// The functions whose lines leave something open, with the reason.
+    pub incomplete: BTreeMap<String, String>,
+}
+
+pub fn checks(text: &str, prefixes: &[String]) -> Checks {
+    let (mut assembly, mut incomplete) = (String::new(), BTreeMap::new());
+    let (mut function, mut after_label) = (None::<String>, false);
+    for (line, number) in text.lines().zip(1..) {
+        let directive = comment(line).and_then(|comment| comment.split_once(':')).and_then(|(name, pattern)| {
+            let is_kind = |kind: &&str| {
+                matches!(*kind, "" | "-NEXT" | "-LABEL" | "-EMPTY" | "-DAG" | "-NOT" | "-SAME")
+                    || kind.starts_with("-COUNT")
+            };
+            Some((
+                prefixes.iter().find_map(|prefix| name.strip_prefix(prefix.as_str()).filter(is_kind))?,
+                pattern.trim(),
+            ))
+        });
+        match (directive, &function) {
+            (Some(("-LABEL", pattern)), _) => {
+                let label =
+                    pattern.trim_start_matches("{{^}}").trim_start_matches('@').split(':').next().unwrap_or_default();
+                assembly += &format!("\"{}\":", label.trim_matches('"'));
+                (function, after_label) = (Some(label.trim_matches('"').to_owned()), true);
+            }
+            (Some((kind, pattern)), Some(name)) => {
+                // The generator leaves a gap only before the first block.
+                let is_adjacent = matches!(kind, "-NEXT" | "-EMPTY")
+                    || kind.is_empty()
+                        && after_label
+                        && (pattern.starts_with("; %bb.0") || pattern.ends_with("$local:") || pattern.starts_with('.'));
+                if is_adjacent && !pattern.contains("{{") && !pattern.contains("[[") {
+                    assembly += pattern;
+                } else {
+                    let reason = format!("line {number}: its CHECK lines are patterns, not generated assembly");
+                    incomplete.entry(name.clone()).or_insert(reason);
+                }
+                after_label = false;
+            }
+            _ => {}
+        }
+        assembly.push('\n');
+    }
+    Checks { assembly, incomplete }
+}
