@@ -33,7 +33,7 @@ mod word;
 
 pub use concrete::{Bv, Lane};
 pub use definition::define;
-pub use float::{Float, FloatOp, Format, Rounding};
+pub use float::{Float, FloatOp, Format, Rounding, arithmetic_circuit};
 pub use known::Known;
 pub use op::{Binary, Op, Ternary, Unary};
 pub use pool::{Level, Pool, Role, Variable};

@@ -88,6 +88,11 @@ impl Function {
         self.attributes.get(name).map(String::as_str)
     }
 
+    /// Whether calls to it are read as its body.
+    pub fn is_always_inlined(&self) -> bool {
+        self.convention == Convention::Ordinary && self.attribute("alwaysinline").is_some()
+    }
+
     /// Whether denormals of `f32`, or else of the other formats, are flushed to zero.
     pub fn flushes_denormals(&self, single: bool) -> bool {
         let own = self.attribute("denormal-fp-math-f32").filter(|_| single);
@@ -183,6 +188,8 @@ pub(crate) enum Operation {
     },
     /// Its name without `llvm.`, type suffixes included.
     Intrinsic(String),
+    /// A call to this `alwaysinline` function. The reader replaces it with the function's body.
+    Inlined(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -248,8 +248,7 @@ fn shrunk<'p>(failure: Term<'p>, mut model: Model<'p>, deadline: Instant) -> Mod
     variables.retain(|variable| !open.iter().any(|&role| variable.has_role(role)));
     let still_fails = |model: &Model<'p>| {
         holds(failure, model)
-            && (variables.len() == count
-                || matches!(satisfy(!fixed(failure, model, &open), stop), Answer::Never(_)))
+            && (variables.len() == count || matches!(satisfy(!fixed(failure, model, &open), stop), Answer::Never(_)))
     };
     let whole = variables.iter().map(|&variable| (variable, u128::MAX));
     let bits = variables.iter().flat_map(|&variable| (0..variable.width()).rev().map(move |bit| (variable, 1 << bit)));

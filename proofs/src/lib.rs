@@ -13,10 +13,13 @@
 //! assert!(matches!(verdict, Ok(Verdict::Proved { .. })));
 //! ```
 
+mod abstraction;
 mod function;
 mod goal;
+mod integer;
 mod lowering;
 mod rules;
+mod search;
 mod smt;
 mod solve;
 mod verdict;
@@ -26,6 +29,7 @@ mod z3;
 pub use function::{check_code, check_function};
 pub use goal::{Claim, Decision, Goal};
 pub use lowering::Code;
+pub use smt::smt_lib;
 pub use solve::{Answer, Model, satisfy};
 pub use verdict::{Counterexample, Method, Verdict};
-pub use z3::solver_version;
+pub use z3::{satisfy_plainly, solver_version};

@@ -1,20 +1,10 @@
 //! Terms as SMT-LIB text. Every term is a bit vector; a truth value has one bit.
 
-use lanesmith_bits::{Binary, FloatOp, Format, Level, Op, Pool, Role, Term, Ternary, Unary, Word, define};
+use lanesmith_bits::{
+    Binary, FloatOp, Format, Level, Op, Pool, Role, Term, Ternary, Unary, Word, arithmetic_circuit, define,
+};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeSet;
 use std::fmt::Write;
-
-/// Whether a solver that works bit by bit is slow on this operation.
-pub(crate) fn is_hard(term: Term) -> bool {
-    use Binary::*;
-    match term.op() {
-        Op::Binary(Mul | UMulHigh | SMulHigh) => term.width() > 8 && term.operand(1).value().is_none(),
-        Op::Binary(UDiv | URem | SDiv | SRem) => term.width() > 8,
-        Op::Float(op, _) => matches!(op, FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt),
-        _ => false,
-    }
-}
 
 pub(crate) struct Script<'p> {
     pub text: String,
@@ -24,9 +14,18 @@ pub(crate) struct Script<'p> {
     pub is_pure: bool,
 }
 
-/// Asserts `condition`. With `opaque`, hard operations become uninterpreted functions, so that
-/// `unsat` still holds of the real ones but `sat` says nothing.
-pub(crate) fn script(condition: Term, opaque: bool) -> Script {
+/// SMT-LIB that asserts `condition` without a rewrite: composite operations are spelled out, and
+/// float arithmetic is that of the solver's float theory.
+pub fn smt_lib(condition: Term) -> String {
+    written(condition, false).text
+}
+
+/// Asserts `condition` in the form that Z3 decides fastest.
+pub(crate) fn script(condition: Term) -> Script {
+    written(condition, true)
+}
+
+pub(crate) fn written(condition: Term, circuits: bool) -> Script {
     let (variables, primitive) = (Term::variables(&[condition]), Pool::new(Level::Constant));
     let (mut text, mut names) = (String::new(), FxHashMap::default());
     let root = Term::fold(&[condition], |term, operands| match (variables.binary_search(&term), term.value()) {
@@ -39,8 +38,8 @@ pub(crate) fn script(condition: Term, opaque: bool) -> Script {
         (_, Some(value)) => primitive.constant(value.width(), value.bits()),
         _ => Term::apply(term.op(), term.width(), operands),
     });
-    let root = Term::fold(&root, |term, operands| expanded(term, operands))[0];
-    let (mut body, mut functions, mut depth, mut is_pure) = (String::new(), BTreeSet::new(), 0, true);
+    let root = Term::fold(&root, |term, operands| expanded(term, operands, circuits))[0];
+    let (mut body, mut depth, mut is_pure) = (String::new(), 0, true);
     let result = Term::fold(&[root], |term, operands: &[String]| {
         if let Some(value) = term.value() {
             return format!("(_ bv{} {})", value.bits(), value.width());
@@ -48,47 +47,37 @@ pub(crate) fn script(condition: Term, opaque: bool) -> Script {
         if let Some(name) = names.get(&term) {
             return name.clone();
         }
-        let hidden = opaque && is_hard(term);
-        is_pure &= !hidden && !matches!(term.op(), Op::Float(..));
-        let expression =
-            if hidden { uninterpreted(term, operands, &mut functions) } else { expression(term, operands) };
+        is_pure &= !matches!(term.op(), Op::Float(..));
+        let expression = expression(term, operands);
         depth += 1;
         _ = writeln!(body, "(let ((t{depth} {expression}))");
         format!("t{depth}")
     });
-    text.extend(functions);
     _ = writeln!(text, "(assert {body}(= {} #b1){})", result[0], ")".repeat(depth));
     Script { text, variables, is_pure }
 }
 
 /// `term` on these operands, with composite operations spelled out all the way down.
-fn expanded<'p>(term: Term<'p>, operands: &[Term<'p>]) -> Term<'p> {
+fn expanded<'p>(term: Term<'p>, operands: &[Term<'p>], circuits: bool) -> Term<'p> {
     if operands.is_empty() {
         return term;
     }
-    let Some(definition) = define(term.op(), operands) else { return Term::apply(term.op(), term.width(), operands) };
+    let circuit = || match term.op() {
+        Op::Float(op, format) if circuits => arithmetic_circuit(op, format, operands),
+        _ => None,
+    };
+    let Some(definition) = define(term.op(), operands).or_else(circuit) else {
+        return Term::apply(term.op(), term.width(), operands);
+    };
     fn descend<'p>(term: Term<'p>, stop: &[Term<'p>], done: &mut FxHashMap<Term<'p>, Term<'p>>) -> Term<'p> {
         if let Some(&known) = done.get(&term).or(stop.iter().find(|&&operand| operand == term)) {
             return known;
         }
         let operands: Vec<_> = term.operands().into_iter().map(|operand| descend(operand, stop, done)).collect();
-        let result = expanded(term, &operands);
+        let result = expanded(term, &operands, false);
         *done.entry(term).or_insert(result)
     }
     descend(definition, operands, &mut FxHashMap::default())
-}
-
-fn uninterpreted(term: Term, operands: &[String], functions: &mut BTreeSet<String>) -> String {
-    let name = format!("|{:?} {}|", term.op(), term.width());
-    let sort = format!("(_ BitVec {})", term.width());
-    functions.insert(format!("(declare-fun {name} ({}) {sort})\n", vec![sort.as_str(); operands.len()].join(" ")));
-    let call = |operands: &[String]| format!("({name} {})", operands.join(" "));
-    let mut swapped = operands.to_vec();
-    if !term.op().is_commutative() {
-        return call(operands);
-    }
-    swapped.swap(0, 1);
-    format!("(ite (bvule {} {}) {} {})", operands[0], operands[1], call(operands), call(&swapped))
 }
 
 fn expression(term: Term, operands: &[String]) -> String {

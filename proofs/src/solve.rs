@@ -1,11 +1,14 @@
 //! Decides whether a one-bit term can be set, by the cheapest means that settles it.
 
-use crate::smt::{is_hard, script};
+use crate::abstraction::{abstracted, is_hard, is_product_or_quotient};
+use crate::integer::Integers;
+use crate::search::Search;
+use crate::smt::{Script, script};
 use crate::{Method, z3};
-use lanesmith_bits::{BATCH, Sampler, Simd, Tape, Term, Word};
+use lanesmith_bits::{Binary, Op, Term, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{LazyLock, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Values of variables. One that is missing is zero.
 pub type Model<'p> = FxHashMap<Term<'p>, u128>;
@@ -24,8 +27,10 @@ impl Answer<'_> {
 }
 
 /// Operations on lanes that take about as long as a small query to Z3.
-const QUICK_ENUMERATION: u128 = 30_000_000;
-const SAMPLE_BATCHES: usize = 2;
+const QUICK_ENUMERATION: u64 = 10_000_000;
+/// Those that are worth spending once Z3 has not answered at once.
+const PATIENT_ENUMERATION: u64 = 30_000_000_000;
+const FIRST_TRY: Duration = Duration::from_millis(300);
 const MOST_REMEMBERED_BYTES: usize = 64 << 20;
 
 /// The queries found unsatisfiable so far, and their total size: lanes and functions repeat them.
@@ -42,70 +47,112 @@ pub fn satisfy(condition: Term, deadline: Instant) -> Answer {
     if holds(condition, &Model::default()) {
         return Answer::When(Model::default());
     }
-    let variables = Term::variables(&[condition]);
-    let mut tape = Tape::new(&variables, &[condition], Simd::detect());
-    let mut sampler = Sampler::new(0).near(&[condition]);
-    for _ in 0..SAMPLE_BATCHES {
-        variables.iter().enumerate().for_each(|(index, variable)| {
-            let width = variable.width();
-            tape.fill(index, |_| sampler.value(width));
-        });
-        if let Some(model) = first_hit(&mut tape, &variables) {
-            return Answer::When(model);
-        }
+    let mut search = Search::new(condition);
+    if let Some(model) = search.sample(2, deadline) {
+        return Answer::When(model);
     }
-    let free_bits: u32 = variables.iter().map(|variable| variable.width()).sum();
-    if free_bits <= 32 && (tape.cost() as u128) << free_bits <= QUICK_ENUMERATION {
-        return enumerate(&mut tape, &variables, free_bits, deadline);
+    if search.enumeration_cost().is_some_and(|cost| cost <= QUICK_ENUMERATION) {
+        return search.enumerate(deadline);
     }
-    match ask_z3(condition, deadline) {
-        Answer::When(model) if !holds(condition, &model) => {
-            Answer::Unknown("Z3's model does not satisfy the query".into())
-        }
-        answer => answer,
+    let terms = Term::reachable(&[condition]);
+    let multiplies = terms.iter().copied().any(is_product_or_quotient);
+    let adds_wide =
+        terms.iter().any(|term| matches!(term.op(), Op::Binary(Binary::Add | Binary::Sub)) && term.width() > 32);
+    let has_floats = terms.iter().any(|term| matches!(term.op(), Op::Float(..)));
+    let integers = (multiplies || adds_wide && !has_floats)
+        .then(|| Integers::new(condition, share(deadline, 4).min(Instant::now() + FIRST_TRY)))
+        .flatten();
+    if integers.as_ref().is_some_and(Integers::is_never_set) {
+        return Answer::Never(Method::Rewrite);
     }
+    let mut means = Vec::new();
+    means.extend(integers.filter(|_| multiplies).map(|integers| Means::Integers(integers.script())));
+    means.extend(terms.iter().copied().any(is_hard).then_some(Means::Abstraction));
+    means.push(Means::Bits);
+    take_turns(condition, means, search, deadline)
 }
 
-fn first_hit<'p>(tape: &mut Tape, variables: &[Term<'p>]) -> Option<Model<'p>> {
-    tape.run();
-    let lane = tape.outputs(0).iter().position(|&bit| bit != 0)?;
-    Some(variables.iter().enumerate().map(|(index, &variable)| (variable, tape.input(index, lane).bits())).collect())
+/// The ways to put a condition to Z3. All but the last may find values that do not set it.
+enum Means {
+    Integers(String),
+    Abstraction,
+    Bits,
 }
 
-fn enumerate<'p>(tape: &mut Tape, variables: &[Term<'p>], free_bits: u32, deadline: Instant) -> Answer<'p> {
-    for first in (0..1u64 << free_bits).step_by(BATCH) {
-        let mut low = 0;
-        for (index, variable) in variables.iter().enumerate() {
-            tape.fill(index, |lane| ((first + lane as u64) >> low).into());
-            low += variable.width();
+/// When one of `parts` equal parts of the remaining time is over.
+fn share(deadline: Instant, parts: usize) -> Instant {
+    Instant::now() + deadline.saturating_duration_since(Instant::now()) / parts as u32
+}
+
+/// Gives each means a short try, then tries values, then shares the rest of the time among the means.
+fn take_turns<'p>(condition: Term<'p>, mut means: Vec<Means>, mut search: Search<'p>, deadline: Instant) -> Answer<'p> {
+    let enumerable = search.enumeration_cost().is_some_and(|cost| cost <= PATIENT_ENUMERATION);
+    for is_first_round in [true, false] {
+        let mut index = 0;
+        while let Some(next) = means.get(index) {
+            let fair = share(deadline, means.len() - index);
+            let is_brief = is_first_round && (means.len() > 1 || enumerable);
+            let limit = if is_brief { share(deadline, 8).min(Instant::now() + FIRST_TRY) } else { fair };
+            let t0 = Instant::now(); //TRACE
+            let answer = match next {
+                Means::Integers(text) => {
+                    remembering(&Script { text: text.clone(), variables: Vec::new(), is_pure: false }, limit)
+                }
+                Means::Abstraction => remembering(&script(abstracted(condition)), limit),
+                Means::Bits => remembering(&script(condition), limit),
+            };
+            if std::env::var_os("TRACE").is_some() {
+                eprintln!(
+                    "{} {:?} {:.40}",
+                    match next {
+                        Means::Bits => "bits",
+                        Means::Abstraction => "abs",
+                        _ => "int",
+                    },
+                    t0.elapsed(),
+                    format!("{answer:?}")
+                );
+                if std::env::var("TRACE").unwrap() == "2" {
+                    for t in Term::reachable(&[condition]) {
+                        if !t.operands().is_empty() {
+                            eprintln!("t{} = {t:.1?}", t.index());
+                        }
+                    }
+                }
+            } //TRACE
+            match answer {
+                Answer::When(model) if holds(condition, &model) => return Answer::When(model),
+                Answer::When(_) if matches!(next, Means::Bits) => {
+                    return Answer::Unknown("Z3's model does not satisfy the query".into());
+                }
+                Answer::When(_) => _ = means.remove(index),
+                Answer::Unknown(_) if is_brief || index + 1 < means.len() => index += 1,
+                settled => return settled,
+            }
         }
-        if let Some(model) = first_hit(tape, variables) {
-            return Answer::When(model);
-        }
-        if first % (1 << 16) == 0 && Instant::now() > deadline {
-            return Answer::timed_out();
+        let answer = match enumerable {
+            true => search.enumerate(share(deadline, 2)),
+            false => search
+                .sample(10 * QUICK_ENUMERATION / search.batch_cost(), share(deadline, 8))
+                .map_or_else(Answer::timed_out, Answer::When),
+        };
+        if !matches!(answer, Answer::Unknown(_)) {
+            return answer;
         }
     }
-    Answer::Never(Method::Exhaustive)
+    Answer::timed_out()
 }
 
-fn ask_z3(condition: Term, deadline: Instant) -> Answer {
-    let exact = script(condition, false);
-    if REMEMBERED.lock().is_ok_and(|remembered| remembered.0.contains(&exact.text)) {
+fn remembering<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
+    if REMEMBERED.lock().is_ok_and(|remembered| remembered.0.contains(&script.text)) {
         return Answer::Never(Method::Z3);
     }
-    let halfway = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
-    let has_hard_part = Term::reachable(&[condition]).into_iter().any(is_hard);
-    let answer = match has_hard_part.then(|| z3::check(&script(condition, true), halfway)) {
-        Some(Answer::Never(method)) => Answer::Never(method),
-        Some(Answer::When(model)) if holds(condition, &model) => Answer::When(model),
-        _ => z3::check(&exact, deadline),
-    };
+    let answer = z3::check(script, deadline);
     if let (Answer::Never(_), Ok(mut remembered)) = (&answer, REMEMBERED.lock())
         && remembered.1 < MOST_REMEMBERED_BYTES
     {
-        remembered.1 += exact.text.len();
-        remembered.0.insert(exact.text);
+        remembered.1 += script.text.len();
+        remembered.0.insert(script.text.clone());
     }
     answer
 }

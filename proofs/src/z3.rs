@@ -1,14 +1,19 @@
 //! The one place that talks to Z3.
 
-use crate::smt::Script;
+use crate::smt::{Script, written};
 use crate::{Answer, Method};
-use lanesmith_bits::Word;
+use lanesmith_bits::{Term, Word};
 use std::time::Instant;
 use z3::ast::BV;
 use z3::{Params, SatResult, Solver, Tactic};
 
 pub fn solver_version() -> &'static str {
     z3::full_version()
+}
+
+/// Asks Z3 about [`smt_lib`](crate::smt_lib) and does nothing else: what rewrites and lemmas are tested against.
+pub fn satisfy_plainly(condition: Term, deadline: Instant) -> Answer {
+    check(&written(condition, false), deadline)
 }
 
 pub(crate) fn check<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {

@@ -118,7 +118,7 @@ fn from_int<W: Word>(value: W, signed: bool, to: Format) -> W {
 
 /// Rounds a normalised significand to a positive float.
 #[inline(always)]
-fn pack<W: Word>(to: Format, exponent: W, significand: W, toward_zero: bool) -> W {
+pub(super) fn pack<W: Word>(to: Format, exponent: W, significand: W, toward_zero: bool) -> W {
     let wide = significand.width().max(to.width());
     let padding = wide - significand.width();
     let full = if padding == 0 { significand } else { significand.concat(significand.constant(padding, 0)) };

@@ -3,9 +3,12 @@
 //! An operation whose result is a NaN gives the one canonical NaN. Whoever needs another pattern
 //! says so with [`FloatOp::WithNan`], which keeps NaN freedom out of the arithmetic.
 
+mod arithmetic;
 pub(crate) mod circuit;
 pub(crate) mod host;
 pub(crate) mod soft;
+
+pub use arithmetic::arithmetic_circuit;
 
 use crate::{Word, ones};
 

@@ -1,6 +1,6 @@
 //! Rewrites of float operations. Most remove NaN patterns that the operation cannot see.
 
-use crate::{FloatOp, Format, Level, Op, Rounding, Term, Ternary, Word};
+use crate::{Float, FloatOp, Format, Level, Op, Rounding, Term, Ternary, Word};
 
 pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) -> Option<Term<'p>> {
     let a = operands[0];
@@ -29,6 +29,55 @@ pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) ->
         FloatOp::ToInt { .. } if is(FloatOp::Round(Rounding::TowardZero)) => Some(format.of(a.operand(0)).run(op, a)),
         FloatOp::Less if a == operands[1] => Some(a.truth(false)),
         FloatOp::Equal if a == operands[1] => Some(!format.of(a).is_nan()),
+        _ if a.pool.level() >= Level::Algebraic => algebraic(op, format, operands),
+        _ => None,
+    }
+}
+
+/// Whether every value of `narrow` is one of `wide`.
+fn holds_exactly(wide: Format, narrow: Format) -> bool {
+    wide.exponent_width() >= narrow.exponent_width() && wide.fraction_width() >= narrow.fraction_width()
+}
+
+/// The operand of a conversion to `format` that loses nothing.
+fn widened(a: Term, format: Format) -> Option<Float<Term>> {
+    let Op::Float(FloatOp::Convert(to), from) = a.op() else { return None };
+    (to == format && holds_exactly(to, from)).then(|| from.of(a.operand(0)))
+}
+
+fn algebraic<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) -> Option<Term<'p>> {
+    let a = operands[0];
+    match op {
+        FloatOp::Mul => {
+            let factor = format.of(operands[1].value()?);
+            let is_power = factor.fraction().is_zero() & !factor.exponent().is_zero() & !factor.exponent().is(-1);
+            let signed = if factor.sign().is_set() { format.of(a).negated() } else { format.of(a) };
+            is_power
+                .is_set()
+                .then(|| signed.scale(a.constant(32, (factor.exponent().bits() as i128 - format.bias()) as u128)).bits)
+        }
+        FloatOp::Convert(to) => {
+            widened(a, format).filter(|narrow| narrow.format != to).map(|narrow| narrow.convert(to).bits)
+        }
+        FloatOp::ToInt { .. } => widened(a, format).map(|narrow| narrow.run(op, narrow.bits)),
+        FloatOp::IsNan => match a.op() {
+            Op::Float(FloatOp::Convert(to) | FloatOp::ConvertTowardZero(to), from) if to == format => {
+                Some(from.of(a.operand(0)).is_nan())
+            }
+            Op::Float(FloatOp::Scale, own) if own == format => Some(format.of(a.operand(0)).is_nan()),
+            _ => None,
+        },
+        FloatOp::FromInt { signed } => {
+            let zeros = a.known().leading_zeros().min(a.width() - 1);
+            let spare = if zeros > 0 {
+                zeros
+            } else if signed {
+                a.sign_bits() - 1
+            } else {
+                0
+            };
+            (spare > 0).then(|| format.from_int(a.low(a.width() - spare), zeros == 0).bits)
+        }
         _ => None,
     }
 }

@@ -128,11 +128,11 @@ impl<'p> Evaluator<'p, '_> {
         if !stored {
             let bytes = self.host.load(access)?;
             let mut value = from_bytes(&bytes, ty);
-            // Only a store of the same type gives such a value, and that fills its last byte with zeros.
-            if let Type::Scalar(Scalar::Int(width)) = ty
-                && width % 8 != 0
-            {
-                value[0] = value[0].poisoned_if(!bytes[bytes.len() - 1].bits.high(8 - width % 8).is_zero());
+            // Only a store of the same type gives such a value, and LLVM fills its last byte with zeros.
+            let used = ty.scalar().map_or(0, |scalar| scalar.width() * ty.count() as u32 % 8);
+            let padding = bytes[bytes.len() - 1].bits.high(8 - used);
+            if used != 0 && !Term::variables(&[padding]).iter().any(|own| own.has_role(Role::Choice)) {
+                value.iter_mut().for_each(|element| *element = element.poisoned_if(!padding.is_zero()));
             }
             return Ok(value);
         }

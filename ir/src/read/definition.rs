@@ -2,7 +2,7 @@
 
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token};
-use super::{Context, instruction, types};
+use super::{Context, inline, instruction, types};
 use crate::function::{Operand, Operation, Source};
 use crate::{Convention, Function, Parameter, Type};
 use rustc_hash::FxHashMap;
@@ -139,6 +139,14 @@ fn body<'t>(cursor: &mut Cursor<'_, 't>, scope: &mut Scope<'_, 't>, function: &m
             cursor.expect("=")?;
         }
         if let Some(mut instruction) = instruction::read(cursor, scope)? {
+            if let Operation::Inlined(callee) = &instruction.operation {
+                let expansion = inline::expansion(&instruction, &scope.context.inlinable[callee], scope.types.len())?;
+                let (result, steps) = expansion.split_last().expect("an expansion ends with its result");
+                scope.types.extend(steps.iter().map(|step| step.ty.clone()));
+                scope.used.resize(scope.types.len(), true);
+                function.body.extend_from_slice(steps);
+                instruction = result.clone();
+            }
             let name = scope.define(name, instruction.ty.clone())?;
             if matches!(instruction.operation, Operation::Load { .. }) {
                 instruction.name = name.into_owned();

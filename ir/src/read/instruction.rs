@@ -300,13 +300,15 @@ impl Reader<'_, '_, '_, '_, '_> {
             self.cursor.skip();
         }
         let callee = self.cursor.next();
+        let is_inlined = callee.kind == Kind::Global && self.scope.context.inlinable.contains_key(callee.text);
         let name = match (callee.kind, callee.text.strip_prefix("llvm.")) {
             (Kind::Global, Some(name)) => name,
+            _ if is_inlined => callee.text,
             (Kind::Global, None) => return Err(callee.place.unsupported(format!("a call to @{}", callee.text))),
             _ if callee.is("asm") => return Err(callee.place.unsupported("inline assembly")),
             _ => return Err(callee.place.unsupported("an indirect call")),
         };
-        let skipped = WITHOUT_EFFECT.iter().any(|prefix| name.starts_with(prefix));
+        let skipped = !is_inlined && WITHOUT_EFFECT.iter().any(|prefix| name.starts_with(prefix));
         let mut close = *self.cursor;
         close.skip();
         if skipped {
@@ -323,7 +325,8 @@ impl Reader<'_, '_, '_, '_, '_> {
         while self.cursor.peek().kind == Kind::Group && !self.cursor.peek().text.starts_with("dbg") {
             self.cursor.next();
         }
-        Ok((!skipped).then(|| (Operation::Intrinsic(name.to_owned()), ty)))
+        let operation = if is_inlined { Operation::Inlined } else { Operation::Intrinsic };
+        Ok((!skipped).then(|| (operation(name.to_owned()), ty)))
     }
 
     fn at_trailer_or_next(&self) -> bool {

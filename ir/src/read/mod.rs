@@ -4,11 +4,12 @@ mod attributes;
 mod constant;
 mod cursor;
 mod definition;
+mod inline;
 mod instruction;
 mod lexer;
 mod types;
 
-use crate::{Definition, Module, Place, Problem};
+use crate::{Definition, Function, Module, Place, Problem};
 use cursor::Cursor;
 use lexer::{Kind, Lexer, Token};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -19,6 +20,8 @@ struct Context<'t> {
     types: FxHashMap<&'t str, Vec<Token<'t>>>,
     groups: FxHashMap<&'t str, Vec<Token<'t>>>,
     metadata: FxHashMap<&'t str, Vec<Token<'t>>>,
+    /// The `alwaysinline` functions that have been read.
+    inlinable: FxHashMap<String, Function>,
 }
 
 const ITEM_KEYWORDS: [&str; 8] =
@@ -90,7 +93,7 @@ impl Module {
             }
         }
         let mut names = FxHashSet::default();
-        for mut start in starts {
+        for mut start in starts.iter().cloned() {
             next_item(&mut start, &mut tokens);
             let place: Place = tokens[0].place;
             let name = tokens.iter().find(|token| token.kind == Kind::Global).map(Token::unescaped);
@@ -102,6 +105,21 @@ impl Module {
             let function = definition::read(Cursor::new(&tokens), &context);
             module.definitions.push(Definition { name, span, function });
         }
-        Ok(module)
+        // A function may call one that is defined after it, and that one another.
+        loop {
+            let usable = module.definitions.iter().filter_map(|definition| definition.function.as_ref().ok());
+            let inlinable: Vec<_> = usable.filter(|function| function.is_always_inlined()).collect();
+            if inlinable.len() == context.inlinable.len() {
+                return Ok(module);
+            }
+            context.inlinable =
+                inlinable.into_iter().map(|function| (function.name.clone(), function.clone())).collect();
+            for (definition, start) in
+                module.definitions.iter_mut().zip(&starts).filter(|(own, _)| own.function.is_err())
+            {
+                next_item(&mut start.clone(), &mut tokens);
+                definition.function = definition::read(Cursor::new(&tokens), &context);
+            }
+        }
     }
 }

@@ -109,6 +109,10 @@ pub fn checks(text: &str, prefixes: &[String]) -> Checks {
     let (mut assembly, mut incomplete) = (String::new(), BTreeMap::new());
     let (mut function, mut after_label) = (None::<String>, false);
     for (line, number) in text.lines().zip(1..) {
+        // Lines for prefixes that no function uses follow this note at the end of the file.
+        if line.contains("NOTE: These prefixes are unused") {
+            function = None;
+        }
         let directive = comment(line).and_then(|comment| comment.split_once(':')).and_then(|(name, pattern)| {
             let is_kind = |kind: &&str| {
                 matches!(*kind, "" | "-NEXT" | "-LABEL" | "-EMPTY" | "-DAG" | "-NOT" | "-SAME")

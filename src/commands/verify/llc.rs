@@ -1,7 +1,7 @@
 //! Finds llc and runs it, so that one function that it cannot compile costs only itself.
 
 use crate::failure::{Failure, Fallible};
-use lanesmith_ir::{Definition, Module};
+use lanesmith_ir::{Definition, Function, Module};
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -91,10 +91,22 @@ impl Llc {
     }
 }
 
-/// The file with every other definition made a declaration, and every line where it was.
+/// The file with every line where it was, and the other definitions made declarations unless they are inlined.
 fn keeping(text: &str, module: &Module, kept: &[&Definition]) -> String {
     let (mut result, mut copied) = (String::new(), 0);
-    for definition in module.definitions.iter().filter(|own| !kept.iter().any(|kept| kept.span == own.span)) {
+    for definition in &module.definitions {
+        let is_kept = kept.iter().any(|kept| kept.span == definition.span);
+        if is_kept || !kept.is_empty() && definition.function.as_ref().is_ok_and(Function::is_always_inlined) {
+            // llc drops a local function once nothing calls it.
+            let local = ["define internal ", "define private "]
+                .into_iter()
+                .find(|head| is_kept && text[definition.span.clone()].starts_with(head));
+            if let Some(head) = local {
+                result = result + &text[copied..definition.span.start] + "define ";
+                copied = definition.span.start + head.len();
+            }
+            continue;
+        }
         let name: String = definition.name.bytes().map(|byte| format!("\\{byte:02x}")).collect();
         let is_numbered = definition.name.bytes().all(|byte| byte.is_ascii_digit());
         result += &text[copied..definition.span.start];

@@ -76,8 +76,10 @@ impl Job<'_> {
     pub fn check(&self, task: &Task) -> Fallible<Report> {
         let (start, definition) = (Instant::now(), task.definition);
         let target = self.target(task.configuration, definition.function.as_ref().ok())?;
-        let mut report =
-            Report::of_function(&definition.name, target.as_ref().map_or_else(|(name, _)| name.as_str(), |target| target.name()));
+        let mut report = Report::of_function(
+            &definition.name,
+            target.as_ref().map_or_else(|(name, _)| name.as_str(), |target| target.name()),
+        );
         report.extra.extend(task.configuration.line.map(|line| ("run_line".into(), line.into())));
         let mut report = match (&definition.function, target, &task.assembly) {
             (Err(problem), ..) => self.refuse(report, problem)?,
