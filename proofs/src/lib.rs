@@ -14,9 +14,11 @@
 //! ```
 
 mod abstraction;
+mod cases;
 mod function;
 mod goal;
 mod integer;
+mod lemma;
 mod lowering;
 mod rules;
 mod search;

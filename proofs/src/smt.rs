@@ -26,7 +26,8 @@ pub(crate) fn script(condition: Term) -> Script {
 }
 
 pub(crate) fn written(condition: Term, circuits: bool) -> Script {
-    let (variables, primitive) = (Term::variables(&[condition]), Pool::new(Level::Constant));
+    let (variables, primitive) =
+        (Term::variables(&[condition]), Pool::new(if circuits { Level::Folded } else { Level::Constant }));
     let (mut text, mut names) = (String::new(), FxHashMap::default());
     let root = Term::fold(&[condition], |term, operands| match (variables.binary_search(&term), term.value()) {
         (Ok(index), _) => {
@@ -38,7 +39,8 @@ pub(crate) fn written(condition: Term, circuits: bool) -> Script {
         (_, Some(value)) => primitive.constant(value.width(), value.bits()),
         _ => Term::apply(term.op(), term.width(), operands),
     });
-    let root = Term::fold(&root, |term, operands| expanded(term, operands, circuits))[0];
+    let mut done = FxHashMap::default();
+    let root = Term::fold(&root, |term, operands| expanded(term, operands, circuits, &mut done))[0];
     let (mut body, mut depth, mut is_pure) = (String::new(), 0, true);
     let result = Term::fold(&[root], |term, operands: &[String]| {
         if let Some(value) = term.value() {
@@ -58,26 +60,32 @@ pub(crate) fn written(condition: Term, circuits: bool) -> Script {
 }
 
 /// `term` on these operands, with composite operations spelled out all the way down.
-fn expanded<'p>(term: Term<'p>, operands: &[Term<'p>], circuits: bool) -> Term<'p> {
+fn expanded<'p>(
+    term: Term<'p>,
+    operands: &[Term<'p>],
+    circuits: bool,
+    done: &mut FxHashMap<Term<'p>, Term<'p>>,
+) -> Term<'p> {
+    fn descend<'p>(term: Term<'p>, done: &mut FxHashMap<Term<'p>, Term<'p>>) -> Term<'p> {
+        if let Some(&known) = done.get(&term) {
+            return known;
+        }
+        let operands: Vec<_> = term.operands().into_iter().map(|operand| descend(operand, done)).collect();
+        let result = expanded(term, &operands, false, done);
+        *done.entry(term).or_insert(result)
+    }
     if operands.is_empty() {
         return term;
     }
+    done.extend(operands.iter().map(|&operand| (operand, operand)));
     let circuit = || match term.op() {
         Op::Float(op, format) if circuits => arithmetic_circuit(op, format, operands),
         _ => None,
     };
-    let Some(definition) = define(term.op(), operands).or_else(circuit) else {
-        return Term::apply(term.op(), term.width(), operands);
-    };
-    fn descend<'p>(term: Term<'p>, stop: &[Term<'p>], done: &mut FxHashMap<Term<'p>, Term<'p>>) -> Term<'p> {
-        if let Some(&known) = done.get(&term).or(stop.iter().find(|&&operand| operand == term)) {
-            return known;
-        }
-        let operands: Vec<_> = term.operands().into_iter().map(|operand| descend(operand, stop, done)).collect();
-        let result = expanded(term, &operands, false);
-        *done.entry(term).or_insert(result)
+    match define(term.op(), operands).or_else(circuit) {
+        Some(definition) => descend(definition, done),
+        None => Term::apply(term.op(), term.width(), operands),
     }
-    descend(definition, operands, &mut FxHashMap::default())
 }
 
 fn expression(term: Term, operands: &[String]) -> String {

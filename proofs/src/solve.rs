@@ -1,10 +1,11 @@
 //! Decides whether a one-bit term can be set, by the cheapest means that settles it.
 
 use crate::abstraction::{abstracted, is_hard, is_product_or_quotient};
+use crate::cases::{cases, normalised_variable};
 use crate::integer::Integers;
 use crate::search::Search;
 use crate::smt::{Script, script};
-use crate::{Method, z3};
+use crate::{Method, lemma, z3};
 use lanesmith_bits::{Binary, Op, Term, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::{LazyLock, Mutex};
@@ -41,11 +42,18 @@ pub(crate) fn holds(condition: Term, model: &Model) -> bool {
 }
 
 pub fn satisfy(condition: Term, deadline: Instant) -> Answer {
+    solve(condition, true, deadline)
+}
+
+fn solve(condition: Term, may_split: bool, deadline: Instant) -> Answer {
     if let Some(value) = condition.value() {
         return if value.is_set() { Answer::When(Model::default()) } else { Answer::Never(Method::Rewrite) };
     }
     if holds(condition, &Model::default()) {
         return Answer::When(Model::default());
+    }
+    if Instant::now() > deadline {
+        return Answer::timed_out();
     }
     let mut search = Search::new(condition);
     if let Some(model) = search.sample(2, deadline) {
@@ -55,6 +63,15 @@ pub fn satisfy(condition: Term, deadline: Instant) -> Answer {
         return search.enumerate(deadline);
     }
     let terms = Term::reachable(&[condition]);
+    let is_established =
+        |own: &lemma::Instance| matches!(solve(!own.premise, false, share(deadline, 4)), Answer::Never(_));
+    if let Some(lemma) = terms.iter().filter_map(|&term| lemma::instance(term)).find(is_established) {
+        let simpler = Term::substitute(&[condition], &FxHashMap::from_iter([(lemma.term, lemma.equal)]))[0];
+        return match solve(simpler, may_split, deadline) {
+            Answer::Never(_) => Answer::Never(Method::Z3),
+            other => other,
+        };
+    }
     let multiplies = terms.iter().copied().any(is_product_or_quotient);
     let adds_wide =
         terms.iter().any(|term| matches!(term.op(), Op::Binary(Binary::Add | Binary::Sub)) && term.width() > 32);
@@ -69,7 +86,7 @@ pub fn satisfy(condition: Term, deadline: Instant) -> Answer {
     means.extend(integers.filter(|_| multiplies).map(|integers| Means::Integers(integers.script())));
     means.extend(terms.iter().copied().any(is_hard).then_some(Means::Abstraction));
     means.push(Means::Bits);
-    take_turns(condition, means, search, deadline)
+    take_turns(condition, means, search, may_split, deadline)
 }
 
 /// The ways to put a condition to Z3. All but the last may find values that do not set it.
@@ -85,15 +102,24 @@ fn share(deadline: Instant, parts: usize) -> Instant {
 }
 
 /// Gives each means a short try, then tries values, then shares the rest of the time among the means.
-fn take_turns<'p>(condition: Term<'p>, mut means: Vec<Means>, mut search: Search<'p>, deadline: Instant) -> Answer<'p> {
+fn take_turns<'p>(
+    condition: Term<'p>,
+    mut means: Vec<Means>,
+    mut search: Search<'p>,
+    may_split: bool,
+    deadline: Instant,
+) -> Answer<'p> {
     let enumerable = search.enumeration_cost().is_some_and(|cost| cost <= PATIENT_ENUMERATION);
+    let pivot = normalised_variable(condition).filter(|_| may_split);
     for is_first_round in [true, false] {
         let mut index = 0;
+        if Instant::now() > deadline {
+            break;
+        }
         while let Some(next) = means.get(index) {
             let fair = share(deadline, means.len() - index);
-            let is_brief = is_first_round && (means.len() > 1 || enumerable);
+            let is_brief = is_first_round && (means.len() > 1 || enumerable || pivot.is_some());
             let limit = if is_brief { share(deadline, 8).min(Instant::now() + FIRST_TRY) } else { fair };
-            let t0 = Instant::now(); //TRACE
             let answer = match next {
                 Means::Integers(text) => {
                     remembering(&Script { text: text.clone(), variables: Vec::new(), is_pure: false }, limit)
@@ -101,25 +127,6 @@ fn take_turns<'p>(condition: Term<'p>, mut means: Vec<Means>, mut search: Search
                 Means::Abstraction => remembering(&script(abstracted(condition)), limit),
                 Means::Bits => remembering(&script(condition), limit),
             };
-            if std::env::var_os("TRACE").is_some() {
-                eprintln!(
-                    "{} {:?} {:.40}",
-                    match next {
-                        Means::Bits => "bits",
-                        Means::Abstraction => "abs",
-                        _ => "int",
-                    },
-                    t0.elapsed(),
-                    format!("{answer:?}")
-                );
-                if std::env::var("TRACE").unwrap() == "2" {
-                    for t in Term::reachable(&[condition]) {
-                        if !t.operands().is_empty() {
-                            eprintln!("t{} = {t:.1?}", t.index());
-                        }
-                    }
-                }
-            } //TRACE
             match answer {
                 Answer::When(model) if holds(condition, &model) => return Answer::When(model),
                 Answer::When(_) if matches!(next, Means::Bits) => {
@@ -127,6 +134,12 @@ fn take_turns<'p>(condition: Term<'p>, mut means: Vec<Means>, mut search: Search
                 }
                 Answer::When(_) => _ = means.remove(index),
                 Answer::Unknown(_) if is_brief || index + 1 < means.len() => index += 1,
+                settled => return settled,
+            }
+        }
+        if let Some(variable) = pivot.filter(|_| is_first_round) {
+            match by_cases(condition, variable, deadline - deadline.saturating_duration_since(Instant::now()) / 4) {
+                Answer::Unknown(_) => {}
                 settled => return settled,
             }
         }
@@ -141,6 +154,22 @@ fn take_turns<'p>(condition: Term<'p>, mut means: Vec<Means>, mut search: Search
         }
     }
     Answer::timed_out()
+}
+
+fn by_cases<'p>(condition: Term<'p>, variable: Term<'p>, deadline: Instant) -> Answer<'p> {
+    let mut method = Method::Rewrite;
+    for case in cases(condition, variable) {
+        match solve(case.condition, false, deadline) {
+            Answer::Never(own) => method = method.max(own),
+            Answer::When(mut model) => {
+                let value = Term::evaluate(&[case.value], |variable| model.get(&variable).copied().unwrap_or(0))[0];
+                model.insert(case.variable, value.bits());
+                return Answer::When(model);
+            }
+            unknown => return unknown,
+        }
+    }
+    Answer::Never(method)
 }
 
 fn remembering<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {

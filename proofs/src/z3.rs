@@ -18,7 +18,7 @@ pub fn satisfy_plainly(condition: Term, deadline: Instant) -> Answer {
 
 pub(crate) fn check<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
     let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Answer::timed_out() };
-    let steps = ["simplify", "propagate-values", "solve-eqs", "bit-blast", "sat"];
+    let steps = ["simplify", "propagate-values", "solve-eqs", "max-bv-sharing", "bit-blast", "aig", "sat"];
     let pipeline = || steps.into_iter().map(Tactic::new).reduce(|first, next| first.and_then(&next));
     let solver = script.is_pure.then(pipeline).flatten().map_or_else(Solver::new, |tactic| tactic.solver());
     let mut parameters = Params::new();

@@ -29,7 +29,9 @@ pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) ->
         FloatOp::ToInt { .. } if is(FloatOp::Round(Rounding::TowardZero)) => Some(format.of(a.operand(0)).run(op, a)),
         FloatOp::Less if a == operands[1] => Some(a.truth(false)),
         FloatOp::Equal if a == operands[1] => Some(!format.of(a).is_nan()),
-        _ if a.pool.level() >= Level::Algebraic => algebraic(op, format, operands),
+        _ if a.pool.level() >= Level::Algebraic => {
+            algebraic(op, format, operands).or_else(|| super::conversion::rewrite(op, format, operands))
+        }
         _ => None,
     }
 }

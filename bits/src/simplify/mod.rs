@@ -2,6 +2,7 @@
 //! tests them against Z3.
 
 mod arithmetic;
+mod conversion;
 mod float;
 mod logic;
 mod wiring;
