@@ -177,15 +177,17 @@ impl Text<'_> {
         }
         // The assembler reads a constant of a mixed-precision opcode as an f16 before it sees `op_sel_hi`.
         let ty = if row.is(Traits::MIXED) { Ty::F16 } else { form.constant_type(index) };
+        let is_wide = row.is_scalar() || row.result.is_none() && self.target.has(Features::GFX8_TO_10);
         let (mut operand, modifiers, half) = match source(text, ty) {
             // The assembler takes 32 bits for some 16-bit operands beside an f16.
             Err(error) if ty == Ty::I16 && row.sources[0] == Ty::F16 => match source(text, Ty::I32) {
-                Ok((Operand::Constant(bits @ 0xffff_8000..0xffff_fff0), modifiers, _)) if row.is_scalar() => {
+                Ok((Operand::Constant(bits @ 0xffff_8000..0xffff_fff0), modifiers, _)) if is_wide => {
                     (Operand::Constant(bits & 0xffff), modifiers, None)
                 }
                 Ok(_) => return unconfirmed(),
                 Err(_) => return Err(error),
             },
+            Err(_) if ty.is_packed() && ty.width() == 64 && source(text, Ty::F64).is_ok() => return unconfirmed(),
             read => read?,
         };
         let names_amount = index == 2 && row.is(Traits::HALF_AMOUNT) && half.is_some();
@@ -200,7 +202,10 @@ impl Text<'_> {
             let folded = signed && short && matches!(encoding, None | Some(Encoding::Short));
             // It also encodes a float literal of a scalar f16 opcode as an f32.
             let as_single = row.is_scalar() && ty == Ty::F16 && integer(text).is_none() && !ty.is_inline(*bits);
-            if folded || as_single {
+            let wide_amount = index == 2 && row.is(Traits::HALF_AMOUNT) && integer(text).is_some_and(|amount| amount > 0xffff);
+            // It counts two spellings of one literal, such as -17 and 0xffffffef, as two literals.
+            let respelled = |other: &&str| integer(other).zip(integer(text)).is_some_and(|(a, b)| a != b && a as i32 == b as i32);
+            if folded || as_single || wide_amount || !ty.is_inline(*bits) && self.items.iter().any(respelled) {
                 return unconfirmed();
             }
             if row.immediate == Some(index) && ty.width() == 16 {

@@ -112,12 +112,15 @@ fn select_halves(form: &mut Form, bits: u8, named: NamedHalves) -> Parsed<()> {
         let ty = row.sources.get(index).or(row.result.as_ref().filter(|_| index == row.sources.len()));
         let is_tied = row.is(Traits::TIED) && index + 1 == row.sources.len();
         match (bits >> index & 1, named) {
+            (bit, None) if is_tied && bit != bits >> (index + 1) & 1 => {
+                return Err(unsupported("`op_sel` that differs between an accumulator and its destination"));
+            }
             (bit, Some(half)) if bit == half => {}
             (1, Some(_)) => return Err(invalid("`op_sel` contradicts `.l`")),
             (0, Some(_)) => return Err(invalid("`op_sel` contradicts `.h`")),
             (0, None) => {}
-            _ if is_tied && bits >> (index + 1) & 1 == 1 => {}
-            _ if is_tied || ty.is_none_or(|ty| ty.width() != 16) => {
+            _ if is_tied => {}
+            _ if ty.is_none_or(|ty| ty.width() != 16) => {
                 return Err(unsupported(format!("`op_sel`: {UNCONFIRMED}")));
             }
             _ if index == row.sources.len() => form.destination.part = Part::Half(1),

@@ -240,7 +240,7 @@ impl Builder<'_> {
                 self.call(name, ty, &[&a], "")
             }
             3 => {
-                let name = self.pick(&["minimum", "maximum"]);
+                let name = self.pick(&["minimum", "maximum", "minimumnum", "maximumnum"]);
                 self.call(name, ty, &[&a, &b], "")
             }
             4 => {
@@ -250,6 +250,11 @@ impl Builder<'_> {
             5 => {
                 let sign = self.reinterpret(&b, ty, ty);
                 self.call("copysign", ty, &[&a, &sign], "")
+            }
+            6 if ty.lanes == 1 && self.random.bool() => {
+                let exponent = self.value(INTEGERS[2], 0);
+                let exponent = self.cast("sext", &exponent, "i8", "i32");
+                self.call("ldexp", ty, &[&a], &format!(", i32 {exponent}"))
             }
             10 => self.binary("fdiv", ty, &a, &b),
             11 | 12 => self.call("sqrt", ty, &[&a], ""),

@@ -59,7 +59,9 @@ fn we_pad_what_llc_pads_and_accept_its_code() {
             }
             let bare = || program.iter().map(|line| line.statement.clone()).filter(|statement| !is_padding(statement));
             caught += usize::from(violation(&Line::numbered(bare())).is_some());
-            assert_eq!(violation(&Line::numbered(Hazards::new(&target, is_callable(index)).pad(bare()))), None);
+            if violation(&Line::numbered(Hazards::new(&target, is_callable(index)).pad(bare()))).is_some() {
+                findings.add(format!("our padding is not enough on {}", label(&target)), listing(program, &target));
+            }
         }
         println!("{}: {pads} paddings; without them {caught} functions are faulted", label(&target));
         assert!(caught > 0 || pads < 20);

@@ -5,7 +5,7 @@ use super::{compile, is_callable, listing, scalar_arguments};
 use crate::tools::{Findings, run, seed};
 use fastrand::Rng;
 use lanesmith_bits::{Level, Pool, Role, Sampler, Term, Word};
-use lanesmith_isa::{Features, Line, Machine, Register, Target, Wave};
+use lanesmith_isa::{Encoding, Features, Instruction, Line, Machine, Register, Target, Wave};
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -14,11 +14,21 @@ const PROCESSORS: [&str; 8] = ["gfx803", "gfx900", "gfx942", "gfx950", "gfx1010"
 const FUNCTIONS: usize = 160;
 const INPUTS: usize = 24;
 
-/// Whether llc 22 is known to miscompile the function. `docs/model.md` shows both bugs.
-fn is_miscompiled(function: usize, target: &Target, global_isel: bool) -> bool {
-    let reads_low_half_of_scalar = global_isel && target.has(Features::TRUE16) && !is_callable(function);
-    let drops_sext_in_sdwa = seed() == 0 && function == 73 && target.has(Features::GFX8_TO_10);
-    reads_low_half_of_scalar || drops_sext_in_sdwa
+/// Whether the code has the shape of one of the bugs of llc 22 that `docs/model.md` shows.
+fn is_known_bug(body: &str, program: &[Line], target: &Target, global_isel: bool) -> bool {
+    let instructions = || program.iter().flat_map(|line| line.statement.instructions());
+    let drops_sext = |instruction: &Instruction| {
+        let mut sources = instruction.form.sources.iter().zip(instruction.form.opcode.row.sources);
+        instruction.encoding == Encoding::Sdwa && sources.any(|(source, ty)| ty.format().is_some() && source.part.span().1 < ty.width())
+    };
+    let drops_clamp = |instruction: &Instruction| {
+        instruction.form.opcode.name.ends_with("_co_u32") && !instruction.literals().is_empty()
+    };
+    let has_scalar_argument = |instruction: &Instruction| instruction.reads().any(|read| !read.is_vector() && read.index < 4);
+    let has_halves = body.contains("<2 x half>") || body.contains("<2 x i16>");
+    body.contains("sext") && instructions().any(drops_sext)
+        || target.has(Features::GFX8) && body.contains(".sat(i32") && instructions().any(drops_clamp)
+        || global_isel && target.has(Features::TRUE16) && has_halves && instructions().any(has_scalar_argument)
 }
 
 #[derive(Default)]
@@ -88,7 +98,7 @@ pub static OUTCOME: LazyLock<Outcome> = LazyLock::new(|| {
             let actual = run_in_model(index, program, &target, &inputs);
             let expected = |input: usize| expected[input * FUNCTIONS + index];
             match (0..INPUTS).find(|&input| actual[input] != expected(input)) {
-                Some(_) if is_miscompiled(index, &target, global_isel) => outcome.miscompiled += 1,
+                Some(_) if is_known_bug(&bodies[index], program, &target, global_isel) => outcome.miscompiled += 1,
                 Some(at) => outcome.findings.add(
                     format!("function {index}\n{}", bodies[index]),
                     format!(
@@ -119,5 +129,5 @@ fn compiled_code_gives_what_lli_computes() {
         OUTCOME.miscompiled
     );
     OUTCOME.findings.assert_none();
-    assert!(OUTCOME.programs > FUNCTIONS * PROCESSORS.len() * 19 / 10);
+    assert!(OUTCOME.programs > FUNCTIONS * PROCESSORS.len() * 39 / 20);
 }
