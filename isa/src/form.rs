@@ -182,12 +182,16 @@ impl Form {
                 && !row.is(Traits::SIGN_MODIFIERS)
         };
         let float_result = row.result.is_some_and(|ty| ty.format().is_some());
-        let narrowed = row.result.is_some_and(|ty| self.destination.part.span().1 < ty.width().min(32));
         self.sources.iter().zip(row.sources).any(on_integer)
             || self.clamp && !float_result && !row.is(Traits::SATURATES)
-            || self.clamp && !float_result && narrowed
             || self.scale != 0 && !float_result
             || self.table > 3 && row.is(Traits::SIGNEDNESS)
+    }
+
+    /// Whether `clamp` saturates an integer that SDWA then narrows. No source says to which width.
+    fn clamps_narrowed(&self) -> bool {
+        let narrowed = |ty: Ty| ty.format().is_none() && self.destination.part.span().1 < ty.width().min(32);
+        self.clamp && self.opcode.row.result.is_some_and(narrowed)
     }
 
     /// Whether its flag is unconstrained. `Signals::free` has no bit to spare for that of a 64-bit result.
@@ -200,6 +204,7 @@ impl Form {
             || self.computes_nans()
             || self.destination.rest == Rest::Unknown
             || self.scale != 0
+            || self.clamps_narrowed()
             || self.has_unconfirmed_modifier()
     }
 
@@ -243,6 +248,11 @@ impl Form {
         } else {
             self.element(inputs, halves, mode)
         };
+        if self.clamps_narrowed() {
+            let (value, signed) = (outputs.value, self.opcode.name.contains("_i32"));
+            let fits = value.low(self.destination.part.span().1).extend(value.width(), signed).equals(value);
+            outputs.value = fits.select(value, free.low(value.width()));
+        }
         if self.has_unconfirmed_modifier() {
             outputs = Outputs { value: free.low(outputs.value.width()), flag: free.sign() };
         }

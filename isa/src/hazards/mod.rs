@@ -135,8 +135,10 @@ impl Hazards {
 fn overwrites_own_source(statement: &Statement, target: &Target) -> bool {
     statement.instructions().iter().any(|instruction| {
         let row = &instruction.form.opcode.row;
-        let early =
-            row.is(Traits::EARLY_CLOBBER) && (row.writes.is_none() || target.has(Features::TRANSCENDENTAL_HAZARD));
-        early && instruction.destination.is_some_and(|written| instruction.reads().any(|read| read.overlaps(written)))
+        let multiplies = row.writes.is_some();
+        let early = row.is(Traits::EARLY_CLOBBER) && (!multiplies || target.has(Features::TRANSCENDENTAL_HAZARD));
+        // llc lets the upper word of the addend overlap where it does not use the upper word of the sum.
+        let mut sources = instruction.reads().map(|read| if multiplies { read.word(0) } else { read });
+        early && instruction.destination.is_some_and(|written| sources.any(|read| read.overlaps(written)))
     })
 }

@@ -202,9 +202,11 @@ impl Text<'_> {
             let folded = signed && short && matches!(encoding, None | Some(Encoding::Short));
             // It also encodes a float literal of a scalar f16 opcode as an f32.
             let as_single = row.is_scalar() && ty == Ty::F16 && integer(text).is_none() && !ty.is_inline(*bits);
-            let wide_amount = index == 2 && row.is(Traits::HALF_AMOUNT) && integer(text).is_some_and(|amount| amount > 0xffff);
+            let wide_amount =
+                index == 2 && row.is(Traits::HALF_AMOUNT) && integer(text).is_some_and(|amount| amount > 0xffff);
             // It counts two spellings of one literal, such as -17 and 0xffffffef, as two literals.
-            let respelled = |other: &&str| integer(other).zip(integer(text)).is_some_and(|(a, b)| a != b && a as i32 == b as i32);
+            let respelled =
+                |other: &&str| integer(other).zip(integer(text)).is_some_and(|(a, b)| a != b && a as i32 == b as i32);
             if folded || as_single || wide_amount || !ty.is_inline(*bits) && self.items.iter().any(respelled) {
                 return unconfirmed();
             }

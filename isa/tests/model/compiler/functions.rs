@@ -240,7 +240,7 @@ impl Builder<'_> {
                 self.call(name, ty, &[&a], "")
             }
             3 => {
-                let name = self.pick(&["minimum", "maximum", "minimumnum", "maximumnum"]);
+                let name = self.pick(&["minimum", "maximum"]);
                 self.call(name, ty, &[&a, &b], "")
             }
             4 => {

@@ -19,12 +19,14 @@ fn is_known_bug(body: &str, program: &[Line], target: &Target, global_isel: bool
     let instructions = || program.iter().flat_map(|line| line.statement.instructions());
     let drops_sext = |instruction: &Instruction| {
         let mut sources = instruction.form.sources.iter().zip(instruction.form.opcode.row.sources);
-        instruction.encoding == Encoding::Sdwa && sources.any(|(source, ty)| ty.format().is_some() && source.part.span().1 < ty.width())
+        instruction.encoding == Encoding::Sdwa
+            && sources.any(|(source, ty)| ty.format().is_some() && source.part.span().1 < ty.width())
     };
     let drops_clamp = |instruction: &Instruction| {
         instruction.form.opcode.name.ends_with("_co_u32") && !instruction.literals().is_empty()
     };
-    let has_scalar_argument = |instruction: &Instruction| instruction.reads().any(|read| !read.is_vector() && read.index < 4);
+    let has_scalar_argument =
+        |instruction: &Instruction| instruction.reads().any(|read| !read.is_vector() && read.index < 4);
     let has_halves = body.contains("<2 x half>") || body.contains("<2 x i16>");
     body.contains("sext") && instructions().any(drops_sext)
         || target.has(Features::GFX8) && body.contains(".sat(i32") && instructions().any(drops_clamp)
