@@ -1,13 +1,14 @@
 //! What the hazard rules need to know of a statement.
 
 use crate::row::Rate;
-use crate::{Encoding, Family, Instruction, Part, Register, Rest, Statement, Traits};
+use crate::{Encoding, Family, Instruction, MemoryAccess, Movement, Part, Register, Rest, Statement, Traits, Unit};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Scalar,
     Vector,
+    Memory(Unit),
     Return,
 }
 
@@ -18,6 +19,8 @@ pub(super) struct Event {
     pub writes: SmallVec<[Register; 2]>,
     /// `v_readfirstlane_b32` or `v_readlane_b32`.
     pub reads_one_lane: bool,
+    /// The data of a store of more than 64 bits, which is read late.
+    pub late_data: Option<Register>,
     /// Unless it is a pair, a swap or a transfer.
     pub alone: Option<Instruction>,
 }
@@ -30,12 +33,24 @@ impl Event {
             reads: reads.into(),
             writes: writes.into(),
             reads_one_lane: false,
+            late_data: None,
             alone: None,
         };
         let halves = statement.instructions();
         Some(match statement {
             Statement::Swap(registers, _) => bare(Kind::Vector, registers, registers),
             Statement::Return(address) => bare(Kind::Return, &[*address], &[]),
+            Statement::Transfer(transfer) => {
+                let event = |kind| bare(kind, &transfer.reads(), &transfer.writes());
+                match &transfer.movement {
+                    Movement::Memory(access) => {
+                        Self { late_data: late_data(access), ..event(Kind::Memory(access.unit)) }
+                    }
+                    Movement::ReadLane { .. } => Self { reads_one_lane: true, ..event(Kind::Vector) },
+                    Movement::WriteLane { .. } => event(Kind::Vector),
+                    Movement::ScratchAddress { .. } => event(Kind::Scalar),
+                }
+            }
             _ => {
                 let first = halves.first()?;
                 let merges = first.encoding == Encoding::Sdwa && first.form.destination.rest == Rest::Keep;
@@ -48,6 +63,7 @@ impl Event {
                         .collect(),
                     writes: halves.iter().flat_map(Instruction::writes).collect(),
                     reads_one_lane: first.form.opcode.row.traits.contains(Traits::CROSS_LANE | Traits::SCALAR_RESULT),
+                    late_data: None,
                     alone: (halves.len() == 1).then(|| first.clone()),
                 }
             }
@@ -80,6 +96,19 @@ impl Event {
 
     pub fn is_packed(&self) -> bool {
         self.holds(|own| own.form.opcode.row.family == Family::Vop3p)
+    }
+
+    /// Whether it goes through the vector memory pipeline, as LDS and scalar accesses do not.
+    pub fn is_vector_memory(&self) -> bool {
+        matches!(self.kind, Kind::Memory(Unit::Flat | Unit::Global | Unit::Buffer | Unit::Scratch))
+    }
+
+    pub fn overwrites_data_of(&self, earlier: &Event) -> bool {
+        overlap(&self.writes, earlier.late_data.as_slice(), true)
+    }
+
+    pub fn overwrites_scalar_read_by(&self, earlier: &Event) -> bool {
+        overlap(&self.writes, &earlier.reads, false)
     }
 
     pub fn writes_vcc(&self) -> bool {
@@ -117,6 +146,12 @@ impl Event {
             earlier.holds(|other| other.form.opcode == own.form.opcode) && !overlap(&factors, &earlier.writes, true)
         })
     }
+}
+
+fn late_data(access: &MemoryAccess) -> Option<Register> {
+    let has_scalar_offset = access.addends.iter().any(|addend| addend.register().is_some() && !addend.is_vector());
+    let exempt = matches!(access.unit, Unit::Scalar | Unit::Shared) || access.unit == Unit::Buffer && has_scalar_offset;
+    access.parts.first().map(|(data, _)| *data).filter(|data| access.store && data.count > 2 && !exempt)
 }
 
 fn overlap(some: &[Register], others: &[Register], vector: bool) -> bool {

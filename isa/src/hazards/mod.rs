@@ -6,7 +6,7 @@
 mod event;
 mod scalar_writes;
 
-use crate::{Features, Line, Statement, Target, Traits, Wait};
+use crate::{Features, Line, Statement, Target, Traits, Unit, Wait};
 use event::{Event, Kind};
 use scalar_writes::ScalarWrites;
 use std::collections::VecDeque;
@@ -80,6 +80,7 @@ impl Hazards {
         }
         let mut counters = self.scalar_writes.counters_before(&later, need);
         counters.extend(self.reads_fresh_transcendental(&later, need).then_some("va_vdst"));
+        counters.extend(self.overwrites_address_in_use(&later).then_some("vm_vsrc"));
         (!counters.is_empty()).then(|| Statement::Wait(Wait::for_alu(&counters, &self.target)))
     }
 
@@ -92,6 +93,8 @@ impl Hazards {
         let partial = earlier.writes_part() || need == Need::Suspected && earlier.is_packed();
         let needs = [
             (scalar && later.is(Traits::IMPLICIT_VCC) && earlier.writes_vcc(), 4),
+            (scalar && later.is_vector_memory(), 5),
+            (alu && later.overwrites_data_of(earlier), if forwards { 2 } else { 1 }),
             (scalar && alu && forwards, 2),
             (reads && alu && forwards && earlier.is_transcendental() && !later.is_transcendental(), 1),
             (reads && forwards && earlier.kind == Kind::Vector && later.reads_one_lane, 1),
@@ -111,6 +114,17 @@ impl Hazards {
             })
     }
 
+    /// On gfx10.1 a vector memory access reads its scalar registers late, unless a vector instruction follows it.
+    fn overwrites_address_in_use(&self, later: &Event) -> bool {
+        let in_use = |(earlier, since): &(Event, u8)| {
+            *since == 0 && earlier.is_vector_memory() && later.overwrites_scalar_read_by(earlier)
+        };
+        self.target.has(Features::GFX10)
+            && !self.target.has(Features::GFX10_3)
+            && matches!(later.kind, Kind::Scalar | Kind::Memory(Unit::Scalar))
+            && self.recent.iter().any(in_use)
+    }
+
     pub fn advance(&mut self, statement: &Statement) {
         let event = Event::of(statement);
         let states = match (statement, self.target.has(Features::GFX8_9)) {
@@ -122,11 +136,25 @@ impl Hazards {
         self.recent.retain(|(_, since)| *since < HORIZON);
         if let Statement::Wait(wait) = statement {
             self.scalar_writes.wait(wait);
-            self.recent.retain(|_| !wait.drains("va_vdst"));
+            let drained = |event: &Event| match event.kind {
+                Kind::Vector => wait.drains("va_vdst"),
+                _ => {
+                    self.target.has(Features::GFX10)
+                        && ["vm_vsrc", "vmcnt", "vscnt"].iter().any(|counter| wait.drains(counter))
+                }
+            };
+            self.recent.retain(|(event, _)| !drained(event));
         }
         if let Some(event) = event {
             self.scalar_writes.advance(&event);
-            self.recent.extend((event.kind == Kind::Vector).then_some((event, 0)));
+            if self.target.has(Features::GFX11_UP)
+                && (event.is_vector_memory() || event.kind == Kind::Memory(Unit::Shared))
+            {
+                // These wait for the vector unit by themselves.
+                self.recent.clear();
+            } else if event.kind == Kind::Vector || event.is_vector_memory() {
+                self.recent.push_back((event, 0));
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use super::Need;
 use super::event::{Event, Kind};
-use crate::{Features, Register, Target, Wait};
+use crate::{Features, Register, Target, Unit, Wait};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Pending {
@@ -19,7 +19,7 @@ pub(super) struct ScalarWrites {
     mask_read_arms: bool,
     /// A bit for each pair of registers.
     armed: u64,
-    /// The mask that the vector unit read, if it has read no other scalar value since.
+    /// The mask that the vector unit read, if it has read no other scalar value since and nothing has waited.
     fresh_mask: Option<Register>,
     pending: Vec<Pending>,
 }
@@ -46,6 +46,9 @@ impl ScalarWrites {
     }
 
     pub fn counters_before(&self, next: &Event, need: Need) -> Vec<&'static str> {
+        if matches!(next.kind, Kind::Memory(_)) {
+            return Vec::new();
+        }
         let exposed = |pending: &&Pending| {
             let reads = tracked(&next.reads).any(|word| word == pending.word || is_vcc(word) && is_vcc(pending.word));
             let interlocked = next.kind == Kind::Scalar && pending.counter != "sa_sdst" && self.any_read_arms;
@@ -60,10 +63,15 @@ impl ScalarWrites {
 
     pub fn wait(&mut self, wait: &Wait) {
         self.pending.retain(|pending| !wait.drains(pending.counter));
+        self.fresh_mask =
+            self.fresh_mask.filter(|_| !["sa_sdst", "va_sdst", "va_vcc"].iter().any(|counter| wait.drains(counter)));
     }
 
     pub fn advance(&mut self, event: &Event) {
-        if self.any_read_arms {
+        if let Kind::Memory(unit) = event.kind {
+            // These wait for every write of a scalar register by themselves.
+            self.pending.retain(|_| !(self.any_read_arms && matches!(unit, Unit::Scalar | Unit::Buffer)));
+        } else if self.any_read_arms {
             self.advance_any(event);
         } else if self.mask_read_arms {
             self.advance_masks(event);

@@ -1,12 +1,12 @@
 //! Our hazard rules against the padding in llc's code.
 
 use super::functions::{Extras, body};
-use super::{compile, is_callable, listing};
+use super::{compile_functions, compile_kernels, is_callable, listing};
 use crate::tools::{Findings, label, seed};
 use fastrand::Rng;
 use lanesmith_isa::{Features, Hazards, Line, Listing, Register, Statement, Target};
 
-const COUNTERS: [&str; 4] = ["sa_sdst", "va_sdst", "va_vcc", "va_vdst"];
+const COUNTERS: [&str; 5] = ["vm_vsrc", "sa_sdst", "va_sdst", "va_vcc", "va_vdst"];
 
 fn is_padding(statement: &Statement) -> bool {
     match statement {
@@ -32,21 +32,24 @@ fn covers(hazards: &Hazards, theirs: &Statement, next: &Statement, target: &Targ
 fn we_pad_what_llc_pads_and_accept_its_code() {
     let (mut findings, mut random) = (Findings::default(), Rng::with_seed(seed()));
     let wave64 = "+wavefrontsize64";
-    let names = ["gfx803", "gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1150", "gfx1200"];
+    let names =
+        ["gfx803", "gfx900", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1150", "gfx1200"];
     for (name, attributes) in names.map(|name| (name, "")).into_iter().chain([("gfx1100", wave64), ("gfx1200", wave64)])
     {
         let target = Target::new(name, attributes).unwrap();
         let extras = Extras { approximations: true, dot_products: target.has(Features::DOT | Features::GFX11_UP) };
         let bodies: Vec<_> = (0..120).map(|_| body(&mut random, extras)).collect();
         let (mut pads, mut caught) = (0, 0);
-        for (index, program) in compile(&bodies, &target, false).iter().enumerate() {
-            let violation = |program: &[Line]| Hazards::first_violation(&target, is_callable(index), program);
+        let functions = compile_functions(&bodies, &target, false).into_iter().zip((0..).map(is_callable));
+        let kernels = compile_kernels(&bodies[..40], &target).into_iter().map(|program| (program, false));
+        for (ref program, callee) in functions.chain(kernels) {
+            let violation = |program: &[Line]| Hazards::first_violation(&target, callee, program);
             let around = |at: usize| listing(&program[at.saturating_sub(6)..program.len().min(at + 2)], &target);
             if let Some((number, reason)) = violation(program) {
                 let at = program.iter().position(|line| line.number == number).unwrap();
                 findings.add(format!("false alarm on {}", label(&target)), reason + &around(at));
             }
-            let mut hazards = Hazards::new(&target, is_callable(index));
+            let mut hazards = Hazards::new(&target, callee);
             for (at, Line { statement, .. }) in program.iter().enumerate() {
                 let is_work =
                     |next: &&Statement| !matches!(next, Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_));
@@ -59,7 +62,7 @@ fn we_pad_what_llc_pads_and_accept_its_code() {
             }
             let bare = || program.iter().map(|line| line.statement.clone()).filter(|statement| !is_padding(statement));
             caught += usize::from(violation(&Line::numbered(bare())).is_some());
-            if violation(&Line::numbered(Hazards::new(&target, is_callable(index)).pad(bare()))).is_some() {
+            if violation(&Line::numbered(Hazards::new(&target, callee).pad(bare()))).is_some() {
                 findings.add(format!("our padding is not enough on {}", label(&target)), listing(program, &target));
             }
         }
@@ -81,6 +84,10 @@ fn a_missing_wait_or_an_overlap_is_reported_on_its_line() {
         ("gfx1150", "v_rcp_f32 v0, v0\nv_not_b32 v0, v0", None),
         ("gfx1100", "v_mad_u64_u32 v[0:1], null, v0, v2, 0", Some(1)),
         ("gfx1030", "v_mad_u64_u32 v[0:1], null, v0, v2, 0", None),
+        ("gfx900", "v_readfirstlane_b32 s0, v0\ns_nop 3\nglobal_load_dword v0, v1, s[0:1]", Some(3)),
+        ("gfx803", "flat_store_dwordx4 v[0:1], v[2:5]\nv_mov_b32 v4, 0", Some(2)),
+        ("gfx1010", "global_load_dword v0, v1, s[0:1]\ns_mov_b32 s0, 0", Some(2)),
+        ("gfx1030", "global_load_dword v0, v1, s[0:1]\ns_mov_b32 s0, 0", None),
         ("gfx1200", "s_mov_b32 s0, 5\nv_mov_b32 v0, s0", Some(2)),
     ];
     for (name, text, line) in cases {

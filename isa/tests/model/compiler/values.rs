@@ -1,7 +1,7 @@
 //! llc's code, run in the model, must give what `lli` computes, whatever the model leaves open.
 
 use super::functions::{Extras, body};
-use super::{compile, is_callable, listing, scalar_arguments};
+use super::{compile_functions, is_callable, listing, scalar_arguments};
 use crate::tools::{Findings, run, seed};
 use fastrand::Rng;
 use lanesmith_bits::{Level, Pool, Role, Sampler, Term, Word};
@@ -95,7 +95,7 @@ pub static OUTCOME: LazyLock<Outcome> = LazyLock::new(|| {
     for (name, global_isel) in PROCESSORS.into_iter().flat_map(|name| [(name, false), (name, true)]) {
         let target = Target::new(name, "").unwrap();
         for (index, program) in
-            compile(&bodies, &target, global_isel).iter().enumerate().filter(|(_, code)| !code.is_empty())
+            compile_functions(&bodies, &target, global_isel).iter().enumerate().filter(|(_, code)| !code.is_empty())
         {
             let actual = run_in_model(index, program, &target, &inputs);
             let expected = |input: usize| expected[input * FUNCTIONS + index];
