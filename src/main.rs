@@ -3,9 +3,11 @@
 mod commands;
 mod failure;
 mod files;
+mod lowering;
 mod options;
 mod progress;
 mod report;
+mod tables;
 
 use clap::Parser;
 use std::process::ExitCode;

@@ -105,6 +105,10 @@ impl Report {
         Self { function: Some(name.into()), mcpu: mcpu.into(), ..Self::default() }
     }
 
+    pub fn of_rule(name: &str, mcpu: &str) -> Self {
+        Self { rule: Some(name.into()), mcpu: mcpu.into(), ..Self::default() }
+    }
+
     pub fn unsupported(self, reason: impl ToString) -> Self {
         Self { status: Status::Unsupported, reason: Some(reason.to_string()), ..self }
     }
@@ -141,10 +145,6 @@ impl Report {
             Verdict::Unsupported(reason) => (Status::Unsupported, Some(reason)),
         };
         self
-    }
-
-    pub fn asm(&self) -> &[String] {
-        self.code.as_ref().map_or(&[], |code| &code.asm)
     }
 
     /// One line for the result, then the failing input if there is one.

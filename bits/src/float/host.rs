@@ -3,8 +3,22 @@
 use super::{FloatOp, Format, circuit};
 use crate::{Lane, Word};
 
+/// Only the commonest operations inline: a copy of the circuits in every kernel takes the compiler
+/// many minutes and gigabytes.
 #[inline(always)]
 pub(crate) fn evaluate(op: FloatOp, format: Format, operands: [Lane; 3]) -> Lane {
+    let single = |index: usize| f32::from_bits(operands[index].bits() as u32);
+    let result = match (op, format) {
+        (FloatOp::IsNan, _) => return circuit::is_nan(format.of(operands[0])),
+        (FloatOp::Add, Format::F32) => single(0) + single(1),
+        (FloatOp::Mul, Format::F32) => single(0) * single(1),
+        _ => return outlined(op, format, operands),
+    };
+    Lane::new(32, if result.is_nan() { format.nan() as u64 } else { result.to_bits().into() })
+}
+
+#[inline(never)]
+fn outlined(op: FloatOp, format: Format, operands: [Lane; 3]) -> Lane {
     if let Some(result) = circuit::define(op, format, operands) {
         return result;
     }

@@ -1,0 +1,31 @@
+//! Selection rules: a source pattern over machine words, and the instructions that compute it.
+//!
+//! ```
+//! let table = lanesmith_patterns::Table::read(r#"(version: 1, rules: [(
+//!     name: "and_or",
+//!     source: "(or (and $a, $b), $c)",
+//!     result: ["$r = v_and_or_b32 $a, $b, $c"],
+//! )])"#)?;
+//! let gfx803 = lanesmith_isa::Target::new("gfx803", "").unwrap();
+//! assert!(table.rules[0].lowering(&gfx803).is_none());
+//! # Ok::<(), lanesmith_patterns::TableError>(())
+//! ```
+
+mod dag;
+mod index;
+mod predicate;
+mod rule;
+mod scanner;
+mod sequence;
+mod stamp;
+mod table;
+mod template;
+
+pub use dag::{Dag, Operator, Placeholder};
+pub use index::{Index, Match};
+pub use predicate::predicates_of;
+pub use rule::{Lowering, Origin, Record, Rule};
+pub use sequence::{Bank, Sequence, Step, Value};
+pub use stamp::Stamp;
+pub use table::{FORMAT_VERSION, Table, TableError};
+pub use template::{View, write_result};

@@ -1,0 +1,56 @@
+//! Subtarget predicates: a feature or float mode, `!` for its absence, and `|` between alternatives.
+
+use crate::scanner::Parsed;
+use lanesmith_isa::{Features, Target};
+
+#[derive(Clone, Copy, Debug)]
+enum Condition {
+    AnyOf(Features),
+    Ieee,
+    Dx10Clamp,
+    Denormals,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Predicate(Vec<(Condition, bool)>);
+
+impl Predicate {
+    pub fn read(text: &str) -> Parsed<Self> {
+        let alternative = |text: &str| {
+            let (name, wanted) = text.trim().strip_prefix('!').map_or((text.trim(), true), |name| (name, false));
+            let condition = match name {
+                "ieee" => Some(Condition::Ieee),
+                "dx10_clamp" => Some(Condition::Dx10Clamp),
+                "denormals" => Some(Condition::Denormals),
+                _ => Features::from_name(&name.to_uppercase()).map(Condition::AnyOf),
+            };
+            condition
+                .map(|condition| (condition, wanted))
+                .ok_or_else(|| format!("`{name}` is not a feature or a float mode"))
+        };
+        text.split('|').map(alternative).collect::<Parsed<_>>().map(Self)
+    }
+
+    pub fn holds(&self, target: &Target) -> bool {
+        self.0.iter().any(|&(condition, wanted)| {
+            wanted
+                == match condition {
+                    Condition::AnyOf(features) => target.has(features),
+                    Condition::Ieee => target.mode.ieee,
+                    Condition::Dx10Clamp => target.mode.dx10_clamp,
+                    Condition::Denormals => !target.mode.flush_f32 && !target.mode.flush_f16_f64,
+                }
+        })
+    }
+}
+
+/// Ever narrower sets of predicates that hold of the target, starting with none.
+pub fn predicates_of(target: &Target) -> Vec<Vec<String>> {
+    let generation = (target.features() & Features::ANY).iter_names().map(|(name, _)| name.to_lowercase());
+    let generation: Vec<_> = generation.collect();
+    let signed = |name: &str| {
+        format!("{}{name}", if Predicate::read(name).is_ok_and(|mode| mode.holds(target)) { "" } else { "!" })
+    };
+    let (denormals, modes) = (vec![signed("denormals")], ["denormals", "ieee", "dx10_clamp"].map(signed).to_vec());
+    vec![Vec::new(), denormals, generation.clone(), modes.clone(), [generation, modes].concat()]
+}

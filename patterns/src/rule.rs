@@ -1,0 +1,169 @@
+//! A rule as it is stored, and as it is understood.
+
+use crate::dag::DagReader;
+use crate::predicate::Predicate;
+use crate::scanner::Scanner;
+use crate::template::Template;
+use crate::{Dag, Placeholder, Sequence, Stamp, View};
+use itertools::{Itertools, iproduct};
+use lanesmith_bits::Op;
+use lanesmith_isa::{Cost, Destination, Encoding, Features, Mode, Target};
+use serde::{Deserialize, Serialize};
+use std::sync::LazyLock;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// Written, and lowers one primitive operation: what `--base-only` keeps.
+    Base,
+    /// Written, and a shortcut.
+    #[default]
+    Written,
+    /// Found by the search, in this function.
+    Discovered(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Record {
+    pub name: String,
+    pub source: String,
+    /// Conditions on the constants and on the known bits of the values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub when: Vec<String>,
+    pub result: Vec<String>,
+    /// Beyond the existence of its instructions.
+    #[serde(default)]
+    pub predicates: Vec<String>,
+    /// For the reader: the selector costs each use on its own target.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Cost>,
+    #[serde(default)]
+    pub origin: Origin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Stamp>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub record: Record,
+    pub placeholders: Vec<Placeholder>,
+    pub source: Dag,
+    pub conditions: Vec<Dag>,
+    predicates: Vec<Predicate>,
+    template: Template,
+}
+
+/// What a rule gives on one target.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Lowering {
+    /// `Input(2 * i + w)` is word `w` of the rule's operand `i`.
+    pub sequence: Sequence,
+    pub view: Option<View>,
+}
+
+static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(Target::representatives);
+
+impl Rule {
+    /// An error gives the string at fault and what is wrong with it.
+    pub fn new(record: Record) -> Result<Self, (String, String)> {
+        let mut dags = DagReader::default();
+        let read = |dags: &mut DagReader, text: &String, width| {
+            let mut scanner = Scanner::new(text);
+            dags.read(&mut scanner, width)
+                .and_then(|dag| scanner.finish().map(|()| dag))
+                .map_err(|message| (text.clone(), message))
+        };
+        let source = read(&mut dags, &record.source, 32)?;
+        if !matches!(source, Dag::Node(..)) {
+            return Err((record.source, "a source pattern starts with an operation".into()));
+        }
+        dags.closed = true;
+        let conditions: Vec<_> = record.when.iter().map(|text| read(&mut dags, text, 1)).try_collect()?;
+        if let Some(index) = conditions.iter().position(|condition| condition.width(&dags.placeholders) != 1) {
+            return Err((record.when[index].clone(), "a condition is an i1".into()));
+        }
+        let width = source.width(&dags.placeholders);
+        let template = Template::read(&record.result, &mut dags, width)
+            .map_err(|(line, message)| (record.result.get(line).unwrap_or(&record.name).clone(), message))?;
+        let predicates = record
+            .predicates
+            .iter()
+            .map(|text| Predicate::read(text).map_err(|message| (text.clone(), message)))
+            .try_collect()?;
+        Ok(Self { record, placeholders: dags.placeholders, source, conditions, predicates, template })
+    }
+
+    pub fn width(&self) -> u32 {
+        self.source.width(&self.placeholders)
+    }
+
+    /// The expressions that the result reads, each selected in turn.
+    pub fn operands(&self) -> &[Dag] {
+        &self.template.operands
+    }
+
+    /// `None` where the rule does not apply.
+    pub fn lowering(&self, target: &Target) -> Option<Lowering> {
+        let mut sequence = self.template.sequence.clone();
+        for (step, &explicit) in sequence.steps.iter_mut().zip(&self.template.explicit_destinations) {
+            if !explicit {
+                step.form.destination = Destination::natural(step.form.opcode, target);
+            }
+            let fits_wave = !step.on_masks || step.form.opcode.row.sources[0].registers() == target.mask_registers();
+            if !fits_wave || !step.form.is_encodable(target) {
+                return None;
+            }
+        }
+        self.predicates
+            .iter()
+            .all(|predicate| predicate.holds(target))
+            .then_some(Lowering { sequence, view: self.template.view })
+    }
+
+    /// Whether the float mode can matter to it.
+    fn involves_floats(&self) -> bool {
+        let is_float = |dag: &Dag| matches!(dag, Dag::Node((Op::Float(..), _), _));
+        let typed = self
+            .template
+            .sequence
+            .steps
+            .iter()
+            .map(|step| &step.form.opcode.row)
+            .flat_map(|row| row.sources.iter().chain(&row.result));
+        [&self.source].into_iter().chain(self.operands()).any(|dag| dag.contains(&is_float))
+            || typed.into_iter().any(|ty| ty.format().is_some())
+    }
+
+    /// Each distinct thing that the rule can mean, with all the targets on which it means that.
+    pub fn variants(&self) -> Vec<(Lowering, Vec<Target>)> {
+        let settings = if self.involves_floats() { &[false, true][..] } else { &[false] };
+        let mut variants: Vec<(Lowering, Vec<Target>)> = Vec::new();
+        for (&no_ieee, &no_dx10, &flush_f32, &flush_f16_f64, &target) in
+            iproduct!(settings, settings, settings, settings, &*TARGETS)
+        {
+            let mut target = target;
+            let is_fixed = target.has(Features::GFX12);
+            target.mode =
+                Mode { ieee: !no_ieee && !is_fixed, dx10_clamp: !no_dx10 || is_fixed, flush_f32, flush_f16_f64 };
+            let Some(lowering) = self.lowering(&target) else { continue };
+            let same = |(own, targets): &&mut (Lowering, Vec<Target>)| {
+                *own == lowering && (settings.len() == 1 || targets[0].mode == target.mode)
+            };
+            match variants.iter_mut().find(same) {
+                Some((_, targets)) => targets.push(target),
+                None => variants.push((lowering, vec![target])),
+            }
+        }
+        variants
+    }
+
+    /// The cost of its own instructions on the first target that has them, with operands in registers.
+    pub fn nominal_cost(&self) -> Option<Cost> {
+        let (lowering, targets) = self.variants().into_iter().next()?;
+        let cost = |step: &crate::Step| {
+            let bytes = if step.form.fits(Encoding::Short, &targets[0]).is_ok() { 4 } else { 8 };
+            Cost { instructions: 1, cycles: step.form.opcode.cycles(&targets[0]), bytes }
+        };
+        Some(lowering.sequence.steps.iter().map(cost).fold(Cost::default(), |sum, cost| sum + cost))
+    }
+}

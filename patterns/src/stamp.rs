@@ -1,0 +1,66 @@
+//! The record that a rule was proved. It goes stale when the rule, the meaning of one of its
+//! instructions, or the set of processors that it reaches changes.
+
+use crate::{Rule, Value};
+use lanesmith_bits::{Level, Pool, Role, Term, Word};
+use lanesmith_isa::{Assumption, Machine, Wave};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stamp {
+    pub hash: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<Assumption>,
+}
+
+impl Rule {
+    pub fn stamp_hash(&self) -> String {
+        let mut hasher = Sha256::new();
+        let mut add = |text: String| hasher.update(text + "\n");
+        [&self.source]
+            .into_iter()
+            .chain(&self.conditions)
+            .chain(self.operands())
+            .for_each(|dag| add(dag.write(&self.placeholders)));
+        add(self.conditions.len().to_string());
+        for (lowering, targets) in self.variants() {
+            targets
+                .iter()
+                .for_each(|target| add(format!("{} {} {:?}", target.name(), target.attributes(), target.mode)));
+            add(format!("{:?}", lowering.view));
+            let pool = Pool::new(Level::Constant);
+            let words = self
+                .operands()
+                .iter()
+                .flat_map(|operand| [if operand.width(&self.placeholders) == 1 { 1 } else { 32 }; 2]);
+            let inputs: Vec<_> = words.map(|width| pool.variable("", width, Role::Input)).collect();
+            let mut sequence = lowering.sequence;
+            sequence.outputs.retain(|&output| output != Value::Undefined);
+            let outputs =
+                sequence.evaluate(&mut Machine::new(&pool, &targets[0], Wave::full(&pool, &targets[0])), &inputs);
+            let mut numbers = 0..;
+            let roots = Term::fold(&outputs, |term, operands: &[u32]| {
+                let identity = term.variable().map_or(format!("{:?}", term.op()), |own| {
+                    format!("{:?} {:?}", own.role, inputs.iter().position(|&input| input == term))
+                });
+                add(format!("{identity} {} {:?} {operands:?}", term.width(), term.value()));
+                numbers.next().unwrap_or(0)
+            });
+            add(format!("{roots:?}"));
+        }
+        hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// Whether its stamp is there and still describes it.
+    pub fn is_stamped(&self) -> bool {
+        self.record.proof.as_ref().is_some_and(|stamp| stamp.hash == self.stamp_hash())
+    }
+
+    /// Records a proof, which the caller must have.
+    pub fn stamp(&mut self, assumptions: impl IntoIterator<Item = Assumption>) {
+        self.record.cost = self.nominal_cost();
+        self.record.proof = Some(Stamp { hash: self.stamp_hash(), assumptions: assumptions.into_iter().collect() });
+    }
+}

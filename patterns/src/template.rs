@@ -1,0 +1,319 @@
+//! The `result` of a rule: lines such as `$r = v_add_u32 $a.byte1, (not $b) clamp`.
+//!
+//! The rule's value is `$r`, or `$lo` and `$hi`. A line without an opcode gives it as another
+//! expression, or as one that an instruction can read through source modifiers.
+
+use crate::dag::{DagReader, write_number};
+use crate::scanner::{Parsed, Scanner, number};
+use crate::{Dag, Sequence, Step, Value};
+use itertools::Itertools;
+use lanesmith_bits::Bv;
+use lanesmith_isa::{Destination, Form, Modifiers, Opcode, Part, Rest, Target, Traits, nearest};
+
+/// Source modifiers that make an instruction read the rule's value from its operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct View {
+    pub modifiers: Modifiers,
+    /// Whether it is for the sources of packed instructions, and for no others.
+    pub packed: bool,
+}
+
+/// `Input(2 * i + w)` is word `w` of operand `i`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Template {
+    pub operands: Vec<Dag>,
+    pub sequence: Sequence,
+    /// For each step, whether its destination is written out or is the target's natural one.
+    pub explicit_destinations: Vec<bool>,
+    pub view: Option<View>,
+}
+
+const PARTS: [&str; 7] = ["dword", "word0", "word1", "byte0", "byte1", "byte2", "byte3"];
+const RESTS: [(&str, Rest); 3] = [("pad", Rest::Zero), ("sext", Rest::Sign), ("unknown", Rest::Unknown)];
+
+fn part(name: &str) -> Option<Part> {
+    PARTS.iter().position(|own| *own == name).map(|index| Part::ALL[index])
+}
+
+fn part_name(part: Part) -> &'static str {
+    PARTS[Part::ALL.iter().position(|own| *own == part).unwrap_or(0)]
+}
+
+/// The words of a value, and its width.
+type Words = ([Value; 2], u32);
+
+struct Reader<'r> {
+    dags: &'r mut DagReader,
+    template: Template,
+    results: Vec<(String, Words)>,
+}
+
+impl Template {
+    /// `width` is that of the source pattern.
+    pub fn read(lines: &[String], dags: &mut DagReader, width: u32) -> Result<Self, (usize, String)> {
+        let mut reader = Reader { dags, template: Template::default(), results: Vec::new() };
+        for (index, line) in lines.iter().enumerate() {
+            reader.line(&mut Scanner::new(line), width, lines.len() == 1).map_err(|message| (index, message))?;
+        }
+        let named = |name: &str| {
+            reader.named(name).map(|([low, high], own)| ([low, high].into_iter().take(own.div_ceil(32) as usize), own))
+        };
+        let outputs: Option<Vec<_>> = match (named("r"), named("lo"), named("hi")) {
+            (Some((words, own)), ..) if own == width || own == 32 && (2..32).contains(&width) => Some(words.collect()),
+            (None, Some((low, 32)), Some((high, 32))) if width == 64 => Some(low.chain(high).collect()),
+            _ => None,
+        };
+        let missing = format!("the result must define `$r` as an i{width}, or `$lo` and `$hi` for an i64");
+        reader.template.sequence.outputs = outputs.ok_or((lines.len().saturating_sub(1), missing))?;
+        Ok(reader.template)
+    }
+}
+
+impl Reader<'_> {
+    fn named(&self, name: &str) -> Option<Words> {
+        self.results.iter().find(|(own, _)| own == name).map(|(_, words)| *words)
+    }
+
+    fn line(&mut self, scanner: &mut Scanner, width: u32, alone: bool) -> Parsed<()> {
+        let mut names = Vec::new();
+        while names.is_empty() || scanner.eat(",") {
+            let (_, name) = (scanner.expect("$")?, scanner.word()?);
+            if self.named(name).is_some() || self.dags.placeholders.iter().any(|placeholder| placeholder.name == name) {
+                return Err(format!("`${name}` is already defined"));
+            }
+            names.push(name.to_owned());
+        }
+        scanner.expect("=")?;
+        let defined = if scanner.sees("v_") || scanner.sees("s_") {
+            self.instruction(scanner)?
+        } else {
+            let (words, view) = self.operand(scanner, if names[0] == "r" { width } else { 32 })?;
+            if view.packed || view.modifiers != Modifiers::default() {
+                let fits = alone && (words.1 == width || width.max(words.1) <= 32 && width.min(words.1) >= 16);
+                self.template.view = Some(view).filter(|_| fits);
+                self.template.view.ok_or("modifiers need an instruction, or a rule of this one line")?;
+                vec![(words.0, width)]
+            } else {
+                vec![words]
+            }
+        };
+        if names.len() > defined.len() {
+            return Err(format!(
+                "the line has only {} to name",
+                if defined.len() == 1 { "one result" } else { "two results" }
+            ));
+        }
+        self.results.extend(names.into_iter().zip(defined));
+        scanner.finish()
+    }
+
+    fn instruction(&mut self, scanner: &mut Scanner) -> Parsed<Vec<Words>> {
+        let name = scanner.word()?;
+        let opcode = Opcode::named(name).ok_or_else(|| {
+            let hint = nearest(name, Opcode::all().iter().map(|opcode| opcode.name.as_str()));
+            format!(
+                "`{name}` is not an opcode of the tables{}",
+                hint.map_or(String::new(), |hint| format!("; did you mean `{hint}`?"))
+            )
+        })?;
+        let row = &opcode.row;
+        if row.is(Traits::CROSS_LANE) {
+            return Err(format!("`{name}` reads other lanes, which a rule cannot"));
+        }
+        let form = Form {
+            opcode,
+            sources: Default::default(),
+            destination: Destination::default(),
+            clamp: false,
+            scale: 0,
+            table: 0,
+        };
+        let mut step = Step::new(form, &[]);
+        for (index, ty) in row.sources.iter().enumerate() {
+            if index > 0 {
+                scanner.expect(",").map_err(|_| format!("`{name}` takes {} sources", row.sources.len()))?;
+            }
+            let ((words, width), view) = self.operand(scanner, ty.width().max(32))?;
+            step.on_masks |= index == 0 && width == 1 && row.is(Traits::BITWISE);
+            if step.on_masks != (width == 1) || !step.on_masks && width.div_ceil(32) != ty.registers().into() {
+                return Err(format!("source {index} of `{name}` cannot be an i{width}"));
+            }
+            (step.sources[index], step.form.sources[index]) = (words, view.modifiers);
+        }
+        if row.reads.is_some() {
+            let (_, (([flag, _], width), _)) = (scanner.expect(",")?, self.operand(scanner, 1)?);
+            step.flag =
+                Some(flag).filter(|_| width == 1).ok_or_else(|| format!("the last operand of `{name}` is an i1"))?;
+        }
+        let explicit = self.modifiers(scanner, &mut step)?;
+        let index = self.template.sequence.steps.len() as u32;
+        self.template.sequence.steps.push(step);
+        self.template.explicit_destinations.push(explicit);
+        let width = if step.on_masks { 1 } else { 32 * u32::from(step.result_words()) };
+        let value = row.result.map(|_| {
+            ([Value::Word(index, 0), if width == 64 { Value::Word(index, 1) } else { Value::Undefined }], width)
+        });
+        Ok(value
+            .into_iter()
+            .chain(row.writes.filter(|_| !step.on_masks).map(|_| ([Value::Flag(index), Value::Undefined], 1)))
+            .collect())
+    }
+
+    /// Says whether a destination was given.
+    fn modifiers(&mut self, scanner: &mut Scanner, step: &mut Step) -> Parsed<bool> {
+        let mut explicit = false;
+        while !scanner.at_end() {
+            let (key, _) = (scanner.word()?, scanner.eat(":"));
+            let invalid = || format!("`{key}` is not a modifier, or cannot have that value");
+            let destination = &mut step.form.destination;
+            explicit |= matches!(key, "dst" | "unused" | "preserve");
+            match key {
+                "clamp" => step.form.clamp = true,
+                "omod" => {
+                    step.form.scale =
+                        number(scanner.word()?).filter(|power| (-1..=2).contains(power)).ok_or_else(invalid)? as i8
+                }
+                "table" => {
+                    step.form.table =
+                        number(scanner.word()?).and_then(|table| table.try_into().ok()).ok_or_else(invalid)?
+                }
+                "dst" => destination.part = part(scanner.word()?).ok_or_else(invalid)?,
+                "unused" => {
+                    destination.rest = scanner
+                        .word()
+                        .ok()
+                        .and_then(|word| RESTS.iter().find(|(name, _)| *name == word))
+                        .ok_or_else(invalid)?
+                        .1
+                }
+                "preserve" => {
+                    destination.rest = Rest::Keep;
+                    if !scanner.eat("undef") {
+                        let (([old, _], width), _) = self.operand(scanner, 32)?;
+                        step.old = Some(old).filter(|_| (2..=32).contains(&width)).ok_or_else(invalid)?;
+                    }
+                }
+                _ => return Err(invalid()),
+            }
+        }
+        let Destination { part, rest } = step.form.destination;
+        let is_half = step.form.opcode.row.result.is_some_and(|ty| ty.width() == 16);
+        if explicit && part == Part::Whole && (is_half || rest != Rest::Zero) {
+            return Err("`dst` must say which part is written".into());
+        }
+        Ok(explicit)
+    }
+
+    fn operand(&mut self, scanner: &mut Scanner, width: u32) -> Parsed<(Words, View)> {
+        let mut ahead = *scanner;
+        let earlier = ahead.eat("$").then(|| ahead.word().ok()).flatten().and_then(|name| self.named(name));
+        let (mut words, mut width) = if let Some(words) = earlier {
+            *scanner = ahead;
+            words
+        } else if scanner.eat("[") {
+            let mut word = |close| self.plain_word(scanner).and_then(|value| scanner.expect(close).map(|()| value));
+            ([word(",")?, word("]")?], 64)
+        } else {
+            let dag = self.dags.read(scanner, width)?;
+            let (width, operands) = (dag.width(&self.dags.placeholders), &mut self.template.operands);
+            let index = operands
+                .iter()
+                .position(|known| *known == dag)
+                .unwrap_or_else(|| (operands.len(), operands.push(dag)).0) as u32;
+            ([Value::Input(2 * index), if width > 32 { Value::Input(2 * index + 1) } else { Value::Undefined }], width)
+        };
+        let mut view = View { modifiers: Modifiers::default(), packed: false };
+        while scanner.eat(".") {
+            match scanner.word()? {
+                name @ ("lo" | "hi") if width == 64 => {
+                    (words, width) = ([words[usize::from(name == "hi")], Value::Undefined], 32)
+                }
+                "sext" => view.modifiers.sext = true,
+                "abs" => view.modifiers.abs = true,
+                "neg" => view.modifiers.neg = true,
+                "neg_hi" => view.modifiers.neg_high = true,
+                "hi_from_lo" => view.modifiers.high_from_low = true,
+                "packed" => view.packed = true,
+                name => {
+                    view.modifiers.part = part(name).ok_or_else(|| format!("`.{name}` is not a source modifier"))?
+                }
+            }
+        }
+        Ok(((words, width), view))
+    }
+
+    fn plain_word(&mut self, scanner: &mut Scanner) -> Parsed<Value> {
+        match self.operand(scanner, 32)? {
+            (([value, _], 2..=32), view) if view.modifiers == Modifiers::default() => Ok(value),
+            _ => Err("a register pair holds two plain words".into()),
+        }
+    }
+}
+
+/// The lines for a sequence with one output, whose inputs have these spellings.
+pub fn write_result(sequence: &Sequence, inputs: &[String], target: &Target) -> Vec<String> {
+    let output = sequence.outputs[0];
+    let is_output =
+        |value: Value| value == output && value.step().is_some_and(|step| sequence.steps[step].result_words() <= 1);
+    let name = |value: Value| match value {
+        _ if is_output(value) => "$r".into(),
+        Value::Word(step, _) => format!("$t{step}"),
+        Value::Flag(step) => format!("$c{step}"),
+        Value::Input(index) => inputs[index as usize].clone(),
+        Value::Constant(bits) => write_number(Bv::new(32, bits.into())),
+        Value::Undefined | Value::Exec => "undef".into(),
+    };
+    let word = |value: Value| match value {
+        Value::Word(step, word) if sequence.steps[step as usize].result_words() == 2 => {
+            format!("{}.{}", name(value), ["lo", "hi"][usize::from(word)])
+        }
+        Value::Undefined => "0".into(),
+        _ => name(value),
+    };
+    let line = |(index, step): (usize, &Step)| {
+        let (form, row) = (&step.form, &step.form.opcode.row);
+        let results = [
+            row.result.map(|_| Value::Word(index as u32, 0)),
+            row.writes.filter(|_| !step.on_masks).map(|_| Value::Flag(index as u32)),
+        ];
+        let source = |index: usize| {
+            let ([low, high], Modifiers { part, sext, abs, neg, high_from_low, neg_high }) =
+                (step.sources[index], form.sources[index]);
+            let flags = [
+                (part != Part::Whole, part_name(part)),
+                (sext, "sext"),
+                (abs, "abs"),
+                (neg, "neg"),
+                (high_from_low, "hi_from_lo"),
+                (neg_high, "neg_hi"),
+            ];
+            let value =
+                if step.source_words(index) == 2 { format!("[{}, {}]", word(low), word(high)) } else { word(low) };
+            flags.iter().filter(|(present, _)| *present).fold(value, |text, (_, modifier)| format!("{text}.{modifier}"))
+        };
+        let mut operands = (0..row.sources.len()).map(source).chain(row.reads.map(|_| word(step.flag)));
+        let mut text = format!(
+            "{} = {} {}",
+            results.into_iter().flatten().map(name).join(", "),
+            form.opcode.name,
+            operands.join(", ")
+        );
+        text.extend(form.clamp.then_some(" clamp"));
+        text.extend((form.scale != 0).then(|| format!(" omod:{}", form.scale)));
+        text.extend((form.table != 0).then(|| format!(" table:{:#x}", form.table)));
+        if form.destination != Destination::natural(form.opcode, target) || step.old != Value::Undefined {
+            let rest =
+                RESTS.iter().find(|(_, rest)| *rest == form.destination.rest).map(|(name, _)| format!("unused:{name}"));
+            let old = if step.old == Value::Undefined { name(step.old) } else { word(step.old) };
+            text += &format!(" dst:{} {}", part_name(form.destination.part), rest.unwrap_or(format!("preserve:{old}")));
+        }
+        text
+    };
+    sequence
+        .steps
+        .iter()
+        .enumerate()
+        .map(line)
+        .chain((!is_output(output)).then(|| format!("$r = {}", word(output))))
+        .collect()
+}

@@ -1,0 +1,142 @@
+//! Checks a table rule, for all its constants and on every target and float mode that it reaches.
+
+use crate::{Answer, Claim, Decision, Goal, Method, Verdict, satisfy};
+use lanesmith_bits::{Float, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
+use lanesmith_isa::{Assumption, Machine, Mode, Target, Ty, Wave};
+use lanesmith_patterns::{Dag, Lowering, Operator, Rule};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+/// The verdict, and the first target on which it is not a proof.
+pub fn check_rule(rule: &Rule, deadline: Instant) -> (Verdict, Option<Target>) {
+    let (mut method, mut assumptions, variants) = (Method::Rewrite, BTreeSet::new(), rule.variants());
+    if variants.is_empty() {
+        return (Verdict::Unknown("no processor has all its instructions and meets its predicates".into()), None);
+    }
+    for (lowering, targets) in variants {
+        match check_variant(rule, &lowering, &targets[0], deadline) {
+            Verdict::Proved { method: own, assumptions: needed } => {
+                method = method.max(own);
+                assumptions.extend(needed);
+            }
+            other => return (other, Some(targets[0])),
+        }
+    }
+    (Verdict::Proved { method, assumptions }, None)
+}
+
+fn check_variant(rule: &Rule, lowering: &Lowering, target: &Target, deadline: Instant) -> Verdict {
+    let pool = Pool::new(Level::Algebraic);
+    let (simplified, _, assumptions) = goal(&pool, rule, lowering, target);
+    match (simplified.decide(deadline), || satisfy(simplified.defined, deadline)) {
+        (Decision::Unknown(reason), _) => Verdict::Unknown(reason),
+        (Decision::Holds(method), possible) => match possible() {
+            Answer::When(_) => Verdict::Proved { method, assumptions },
+            Answer::Never(_) => Verdict::Unknown("its conditions never hold".into()),
+            Answer::Unknown(reason) => Verdict::Unknown(reason),
+        },
+        (Decision::Fails(model), _) => {
+            let values =
+                model.into_iter().filter_map(|(variable, value)| Some((variable.variable()?.name, value))).collect();
+            let plain = Pool::new(Level::Constant);
+            let (goal, placeholders, _) = goal(&plain, rule, lowering, target);
+            goal.counterexample(&values, &placeholders).map_or(
+                Verdict::Unknown("a failing input was found but did not fail when run".into()),
+                Verdict::Refuted,
+            )
+        }
+    }
+}
+
+fn goal<'p>(
+    pool: &'p Pool,
+    rule: &Rule,
+    lowering: &Lowering,
+    target: &Target,
+) -> (Goal<'p>, Vec<Term<'p>>, BTreeSet<Assumption>) {
+    let declare = |own: &lanesmith_patterns::Placeholder| {
+        pool.variable(format!("{}{}", if own.is_constant { '#' } else { '$' }, own.name), own.width, Role::Input)
+    };
+    let bindings: Vec<_> = rule.placeholders.iter().map(declare).collect();
+    // Each `anyext` may find other bits above its value, except where the term is one and the same.
+    let meaning = |dags: &[Dag], role: Role| {
+        let (undefined, mut known) = (pool.variable("", 16, Role::Leftover), FxHashMap::default());
+        let mut apply = |operator: Operator, operands: &[Term<'p>]| {
+            let count = known.len();
+            *known.entry((operator, operands.to_vec())).or_insert_with(|| match operands {
+                [upper, low] if *upper == undefined => pool
+                    .variable(format!("the bits above value {count} of the {role:?}"), 16, Role::Leftover)
+                    .concat(*low),
+                _ => with_freedom(operator, operands, target.mode, role),
+            })
+        };
+        dags.iter().map(|dag| dag.term_with(&bindings, undefined, &mut apply)).collect::<Vec<_>>()
+    };
+    let expected = meaning(std::slice::from_ref(&rule.source), Role::Choice)[0];
+    // Other rules compute the operands, and may use all the freedom that their patterns give.
+    let words = meaning(rule.operands(), Role::Unconstrained).into_iter().zip(0..).flat_map(|(operand, index)| {
+        let spare = operand.width().next_multiple_of(32) - operand.width();
+        let filled = if spare == 0 || operand.width() == 1 {
+            operand
+        } else {
+            pool.variable(format!("the bits above operand {index}"), spare, Role::Leftover).concat(operand)
+        };
+        [filled.low(filled.width().min(32)), filled.high(filled.width().min(32))]
+    });
+    let mut machine = Machine::new(pool, target, Wave::full(pool, target));
+    let outputs = lowering.sequence.evaluate(&mut machine, &words.collect::<Vec<_>>());
+    let register = outputs.into_iter().reduce(|low, high| high.concat(low)).expect("a rule has a result");
+    let actual = lowering.view.map_or(register, |view| {
+        let ty = match register.width() {
+            64 => Ty::F64,
+            _ if view.packed => Ty::PackedF16,
+            _ => Ty::I32,
+        };
+        view.modifiers.read(register, if expected.width() == 16 { Ty::I16 } else { ty }, false)
+    });
+    let defined = meaning(&rule.conditions, Role::Unconstrained)
+        .into_iter()
+        .fold(pool.truth(true), |all, condition| all & condition);
+    // The halves of a packed result make their choices apart, so they are claims of their own.
+    let is_packed = matches!(rule.source, Dag::Node((Op::Concat, 32), _));
+    let fields =
+        if is_packed { vec![("$r[15:0]", 0, 16), ("$r[31:16]", 16, 16)] } else { vec![("$r", 0, expected.width())] };
+    let claim = |(name, low, width): (&str, u32, u32)| Claim {
+        name: name.into(),
+        expected: expected.field(low, width),
+        poison: pool.truth(false),
+        actual: actual.resize(expected.width()).field(low, width),
+    };
+    (Goal { defined, claims: fields.into_iter().map(claim).collect() }, bindings, machine.assumptions())
+}
+
+/// A float operation of a pattern leaves open what the same operation of the IR does.
+fn with_freedom<'p>((op, width): Operator, operands: &[Term<'p>], mode: Mode, role: Role) -> Term<'p> {
+    let Op::Float(float, format) = op else { return Term::apply(op, width, operands) };
+    let open = |name: &str, width| operands[0].pool().variable(name, width, role);
+    let maybe_flushed = |value: Float<Term<'p>>| {
+        let flushes =
+            if matches!(value.format, Format::F32 | Format::Bf16) { mode.flush_f32 } else { mode.flush_f16_f64 };
+        if flushes { value.unless(open("flush", 1), value.flushed()) } else { value }
+    };
+    let (floats, result) = match float {
+        FloatOp::FromInt { .. } | FloatOp::ToInt { .. } | FloatOp::IsNan => return Term::apply(op, width, operands),
+        FloatOp::Less | FloatOp::Equal => (2, None),
+        FloatOp::Convert(to) => (1, Some(to)),
+        FloatOp::Scale => (1, Some(format)),
+        _ => (operands.len(), Some(format)),
+    };
+    let given: Vec<_> = operands[..floats].iter().map(|&bits| format.of(bits)).collect();
+    let read: Vec<_> =
+        given.iter().map(|&operand| maybe_flushed(operand).bits).chain(operands[floats..].iter().copied()).collect();
+    let bits = Term::apply(op, width, &read);
+    let Some(mut result) = result.map(|format| format.of(bits)) else { return bits };
+    if let FloatOp::Min | FloatOp::Max = float {
+        result = result.unless(
+            open("signal", 1) & (given[0].is_signalling() | given[1].is_signalling()),
+            result.pattern(format.nan()),
+        );
+    }
+    maybe_flushed(result).propagating_nan(result.format.of(open("nan", width)), &given).bits
+}

@@ -1,0 +1,43 @@
+//! `lanesmith compile`.
+
+use crate::failure::Fallible;
+use crate::lowering::{Completeness, Lowered, Lowering};
+use crate::options::seconds;
+use crate::report::{Exit, Status};
+use crate::tables::SelectionOptions;
+use lanesmith_backend::Backend;
+use lanesmith_proofs::check_function;
+use std::time::{Duration, Instant};
+
+/// Select instructions from the rule table, without any search
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lanesmith compile copysign.ll --mcpu gfx900 --verify -o copysign.s")]
+pub struct Compile {
+    #[command(flatten)]
+    lowering: Lowering,
+    #[command(flatten)]
+    selection: SelectionOptions,
+    /// Prove the assembly against the IR
+    #[arg(long)]
+    verify: bool,
+    /// Seconds for the proof of each function
+    #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
+    timeout: Duration,
+}
+
+impl Compile {
+    pub fn run(&self) -> Fallible<Exit> {
+        let table = self.selection.table()?;
+        let backend = Backend::new(&table, self.selection.model());
+        self.lowering.run("compiling", Completeness::AllOrNothing, |function, target, report| {
+            let program = backend.compile(function, target)?;
+            let mut report = report.with_code(&program, target);
+            report.status = Status::Compiled;
+            if self.verify {
+                let verdict = check_function(function, target, &program, Instant::now() + self.timeout)?;
+                report = report.with_verdict(verdict, self.lowering.results.strict);
+            }
+            Ok(Lowered { report, program, notes: Vec::new() })
+        })
+    }
+}

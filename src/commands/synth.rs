@@ -1,0 +1,131 @@
+//! `lanesmith synth`.
+
+use crate::failure::{Failure, Fallible};
+use crate::files;
+use crate::lowering::{Completeness, Lowered, Lowering};
+use crate::options::seconds;
+use crate::report::Exit;
+use crate::tables::{SelectionOptions, read_table};
+use lanesmith_backend::Backend;
+use lanesmith_isa::Target;
+use lanesmith_patterns::{Rule, Table};
+use lanesmith_synth::{Limits, Outcome, discovered_rules, synthesize};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+/// Search for the cheapest instruction sequence, and prove it
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lanesmith synth copysign.ll --function v2f16 --mcpu gfx900 --emit mine.ron")]
+pub struct Synth {
+    #[command(flatten)]
+    lowering: Lowering,
+    #[command(flatten)]
+    selection: SelectionOptions,
+    /// Seconds for each function
+    #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
+    timeout: Duration,
+    /// Stop after this many candidates instead, for a result that is the same on every run
+    #[arg(long, value_name = "N")]
+    budget: Option<u64>,
+    /// The most memory for the search's tables, such as 512M
+    #[arg(long, value_name = "BYTES", default_value = "2G", value_parser = bytes)]
+    memory: usize,
+    /// Add what is found to this table, as proved rules
+    #[arg(long, value_name = "T.ron")]
+    emit: Option<PathBuf>,
+}
+
+fn bytes(text: &str) -> Result<usize, String> {
+    let (digits, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let power =
+        ["", "K", "M", "G", "T"].iter().position(|known| unit.to_uppercase().trim_end_matches(['I', 'B']) == *known);
+    let amount = digits.trim().parse::<f64>().ok().filter(|amount| *amount > 0.0);
+    amount
+        .zip(power)
+        .map(|(amount, power)| (amount * 1024f64.powi(power as i32)) as usize)
+        .ok_or("expected a size such as 512M or 2GiB".into())
+}
+
+impl Synth {
+    pub fn run(&self) -> Fallible<Exit> {
+        let table = self.selection.table()?;
+        let backend = Backend::new(&table, self.selection.model());
+        // A table that cannot be added to is better found before the search than after.
+        self.emit.as_deref().map(existing_table).transpose()?;
+        let (strict, memory) = (self.lowering.results.strict, self.memory / rayon::current_num_threads());
+        let limits = Limits { budget: self.budget, memory, strict, ..Limits::with_timeout(self.timeout) };
+        let interrupted = limits.interrupted.clone();
+        // The first Ctrl-C asks for the best so far; a second one does not wait for it.
+        let on_interrupt = move || {
+            if interrupted.swap(true, Ordering::Relaxed) {
+                std::process::exit(130)
+            }
+        };
+        ctrlc::set_handler(on_interrupt).map_err(|error| Failure::new(format!("cannot catch Ctrl-C: {error}")))?;
+        let rules = Mutex::new(Vec::<Rule>::new());
+        let exit = self.lowering.run("searching", Completeness::WhatThereIs, |function, target, mut report| {
+            let outcome = synthesize(function, target, &backend, &limits)?;
+            let mut notes = vec![describe(&outcome)];
+            report.extra = fields(&outcome, target);
+            let found = self
+                .emit
+                .iter()
+                .flat_map(|_| discovered_rules(function, target, &backend, &outcome, Instant::now() + self.timeout));
+            for rule in found {
+                notes.push(rule.as_ref().map_or_else(
+                    |reason| format!("a find gave no rule: {reason}"),
+                    |rule| format!("rule {}", rule.record.name),
+                ));
+                rule.as_ref()
+                    .err()
+                    .inspect(|reason| eprintln!("note: a find in {} gave no rule: {reason}", function.name));
+                rules.lock().expect("a panic has already ended the run").extend(rule);
+            }
+            let report = report.with_code(&outcome.program, target).with_verdict(outcome.verdict, strict);
+            Ok(Lowered { report, program: outcome.program, notes })
+        });
+        let mut rules = rules.into_inner().expect("a panic has already ended the run");
+        if let Some(path) = self.emit.as_ref().filter(|_| exit.is_ok() || !rules.is_empty()) {
+            rules.sort_by_key(|rule| (rule.record.name.clone(), format!("{:?}", rule.record.origin)));
+            let mut table = existing_table(path)?;
+            rules.into_iter().for_each(|rule| table.insert(rule));
+            files::write_atomically(path, &table.write())?;
+        }
+        exit
+    }
+}
+
+fn existing_table(path: &Path) -> Fallible<Table> {
+    if path.metadata().is_ok_and(|file| file.len() > 0) { read_table(path) } else { Ok(Table::default()) }
+}
+
+fn stop_name(outcome: &Outcome) -> String {
+    format!("{:?}", outcome.stop).to_lowercase()
+}
+
+fn describe(outcome: &Outcome) -> String {
+    let scope =
+        if outcome.space.is_whole { "all modelled instructions" } else { "its own opcodes and those of the start" };
+    let standing = match outcome.is_minimal {
+        true => format!("minimal among {scope}"),
+        false => format!("not shown minimal (lower bound {}; stopped: {})", outcome.lower_bound, stop_name(outcome)),
+    };
+    format!("{standing}; the search started from {} instructions", outcome.start.instructions)
+}
+
+fn fields(outcome: &Outcome, target: &Target) -> serde_json::Map<String, serde_json::Value> {
+    let opcodes: Vec<_> = outcome.space.opcodes.iter().map(|opcode| opcode.spelling(target)).collect();
+    let space = json!({ "opcodes": opcodes, "all_modelled_opcodes": outcome.space.is_whole, "modifiers": "all", "constants": "any", "shared_values": true });
+    let fields = [
+        ("minimal", json!(outcome.is_minimal)),
+        ("lower_bound", json!(outcome.lower_bound)),
+        ("stopped", json!(stop_name(outcome))),
+        ("candidates", json!(outcome.candidates)),
+        ("start", json!(outcome.start)),
+        ("space", space),
+    ];
+    fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}

@@ -1,0 +1,55 @@
+//! Which input bytes a correct program must read, shown by pairs of examples.
+
+use crate::examples::{Example, Oracle};
+use itertools::Itertools;
+use lanesmith_bits::{Role, Sampler, Word};
+
+/// Bit `4 * r + b` is byte `b` of input `r`.
+pub(super) type Bytes = u128;
+
+/// Two inputs that differ only in `bytes` demand different results, so one of those bytes is read.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Dependence {
+    pub bytes: Bytes,
+    pub output: usize,
+    /// The bits of the output that differ.
+    pub bits: u32,
+}
+
+/// Past this many inputs nothing is claimed.
+const MOST_INPUTS: usize = 32;
+const TRIALS: usize = 6;
+
+/// Those that changing one byte of an argument shows.
+pub(super) fn dependences(oracle: &Oracle, examples: &[&Example]) -> Vec<Dependence> {
+    let (mut sampler, mut found) = (Sampler::new(3), Vec::new());
+    let variables = oracle
+        .variables
+        .iter()
+        .enumerate()
+        .filter(|(_, variable)| variable.has_role(Role::Input) && examples[0].inputs.len() <= MOST_INPUTS);
+    for (index, variable) in variables {
+        for (low, _) in (0..variable.width()).step_by(8).cartesian_product(0..TRIALS) {
+            let (first, width) = (sampler.pick(examples), (variable.width() - low).min(8));
+            let mut values = first.variables.clone();
+            values[index] ^= (sampler.uniform(width) | sampler.uniform(1) << (width - 1)).max(1) << low;
+            let Some(second) = oracle.example(values) else { continue };
+            let differing = first
+                .inputs
+                .iter()
+                .zip(&second.inputs)
+                .flat_map(|(a, b)| (a ^ b).to_le_bytes())
+                .positions(|byte| byte != 0);
+            let bytes = differing.fold(0, |bytes: Bytes, position| bytes | 1 << position);
+            let outputs = first.outputs.iter().zip(&second.outputs).map(|(a, b)| (a.0 ^ b.0) & a.1 & b.1).enumerate();
+            found.extend(outputs.filter(|&(_, bits)| bits != 0).map(|(output, bits)| Dependence {
+                bytes,
+                output,
+                bits,
+            }));
+        }
+    }
+    let merged =
+        found.into_iter().into_grouping_map_by(|own| (own.bytes, own.output)).fold(0, |bits, _, own| bits | own.bits);
+    merged.into_iter().sorted().map(|((bytes, output), bits)| Dependence { bytes, output, bits }).collect()
+}

@@ -1,0 +1,458 @@
+//! Every single instruction of the target, with every modifier, register and constant.
+//!
+//! Sources are chosen one at a time, the rest being unknown, so that one wrong bit on one example
+//! rules out all that follows from the choices so far. A register that holds no argument may hold
+//! anything, so it is given noise. What the model leaves open is taken to be zero.
+
+use super::constants::{self, Literal, Template};
+use super::dependence::{Bytes, Dependence, dependences};
+use crate::examples::{Block, Example, Oracle};
+use crate::limits::Clock;
+use crate::space::{destinations, variants, views};
+use itertools::{Itertools, iproduct};
+use lanesmith_backend::Frame;
+use lanesmith_bits::{Known, Word};
+use lanesmith_isa::{
+    Domain, Encoding, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Register, Rest,
+    Signals, Traits, Ty,
+};
+use lanesmith_patterns::{Sequence, Step, Value};
+use rayon::prelude::*;
+
+pub(super) enum Verdict {
+    RuledOut,
+    Passes(Sequence),
+    /// Time ran out, or a constant could not be decided.
+    Open,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Register(Register),
+    Inline(u64),
+    Literal,
+    /// Some constant, not yet chosen.
+    Unknown,
+}
+
+struct Problem<'a> {
+    frame: &'a Frame,
+    examples: Vec<&'a Example>,
+    dependences: Vec<Dependence>,
+    clock: &'a Clock<'a>,
+    deadline: std::time::Instant,
+}
+
+#[derive(Clone, Copy)]
+struct Attempt<'a> {
+    problem: &'a Problem<'a>,
+    form: Form,
+    destination: Register,
+    sources: [Source; 3],
+    /// The mask that is read; for SCC, any register of noise.
+    flag: Register,
+}
+
+/// The examples that are tried on a partial choice.
+const FEW: usize = 10;
+
+pub(super) fn search(frame: &Frame, changed: &[usize], oracle: &Oracle, blocks: &[Block], clock: &Clock) -> Verdict {
+    let examples = blocks.iter().flat_map(|block| &block.examples).collect_vec();
+    let problem =
+        &Problem { frame, dependences: dependences(oracle, &examples), examples, clock, deadline: clock.deadline(0.4) };
+    let registers = changed.iter().map(|&output| frame.outputs[output]).collect_vec();
+    if problem.is_swap(&registers) {
+        return Verdict::Open;
+    }
+    let opcodes =
+        Opcode::all().iter().filter(|opcode| opcode.exists_on(&frame.target) && is_needed(opcode)).collect_vec();
+    let verdicts: Vec<_> = opcodes.par_iter().map(|opcode| problem.opcode(opcode, &registers)).collect();
+    let rank = |verdict: &Verdict| match verdict {
+        Verdict::Passes(sequence) => sequence.steps[0].form.opcode.cycles(&frame.target),
+        Verdict::Open => u32::MAX - 1,
+        Verdict::RuledOut => u32::MAX,
+    };
+    verdicts.into_iter().min_by_key(rank).unwrap_or(Verdict::RuledOut)
+}
+
+/// A comparison leaves other lanes' bits open, so it never gives a result. In lane 0 `v_mbcnt` is a
+/// move, and an opcode with a 16-bit immediate does what one with a literal does.
+fn is_needed(opcode: &Opcode) -> bool {
+    let row = &opcode.row;
+    row.result.is_some()
+        && row.family != Family::ScalarImmediate
+        && !(row.is(Traits::CROSS_LANE) && row.sources.len() == 2)
+}
+
+/// The first verdict that rules nothing out.
+fn first_open(mut verdicts: impl Iterator<Item = Verdict>) -> Verdict {
+    verdicts.find(|verdict| !matches!(verdict, Verdict::RuledOut)).unwrap_or(Verdict::RuledOut)
+}
+
+impl Problem<'_> {
+    fn input(&self, register: Register) -> Option<usize> {
+        self.frame.inputs.iter().position(|&input| input == register)
+    }
+
+    fn content(&self, word: Register, example: usize) -> u32 {
+        match self.input(word) {
+            Some(input) => self.examples[example].inputs[input],
+            None if word.is_null() => 0,
+            None if word.overlaps(Register::EXEC.spanning(2)) => u32::MAX,
+            None => (example as u32 * 512 + u32::from(word.index) + 1)
+                .wrapping_mul(0x9e37_79b9)
+                .rotate_left(9)
+                .wrapping_mul(0x85eb_ca6b)
+                .rotate_left(7),
+        }
+    }
+
+    fn read<W: Word>(&self, like: W, register: Register, example: usize) -> W {
+        let bits = register.words().rev().fold(0, |high, word| high << 32 | u128::from(self.content(word, example)));
+        like.constant(32 * u32::from(register.count), bits)
+    }
+
+    /// The value and the cared bits that registers must end with.
+    fn demanded(&self, register: Register, example: usize) -> (u128, u128) {
+        register.words().rev().fold((0, 0), |(value, care), word| {
+            let own = self
+                .frame
+                .outputs
+                .iter()
+                .position(|&output| output == word)
+                .map_or((0, 0), |output| self.examples[example].outputs[output]);
+            (value << 32 | u128::from(own.0), care << 32 | u128::from(own.1))
+        })
+    }
+
+    /// Whether a `v_swap_b32` or `v_swap_b16` might do: they are not opcodes of the tables.
+    fn is_swap(&self, changed: &[Register]) -> bool {
+        let others = self
+            .frame
+            .inputs
+            .iter()
+            .copied()
+            .filter(|other| other.is_vector() && changed.iter().skip(1).all(|second| second == other));
+        let parts = [((0, 32), (0, 32))].into_iter().chain(
+            iproduct!([(0, 16), (16, 16)], [(0, 16), (16, 16)]).filter(|_| self.frame.target.has(Features::GFX11_UP)),
+        );
+        let exchanges = |(other, (own, theirs)): (Register, ((u32, u32), (u32, u32)))| {
+            (0..self.examples.len()).all(|example| {
+                let [first, second] =
+                    [changed[0], other].map(|register| self.read(Known::anything(1), register, example));
+                let mut after = first.with_field(own.0, second.field(theirs.0, theirs.1));
+                let mut other_after =
+                    (if other == changed[0] { after } else { second }).with_field(theirs.0, first.field(own.0, own.1));
+                if other == changed[0] {
+                    (after, other_after) = (other_after, other_after);
+                }
+                [(changed[0], after), (other, other_after)].into_iter().all(|(register, bits)| {
+                    let (value, care) = self.demanded(register, example);
+                    (bits.ones ^ value) & care == 0
+                })
+            })
+        };
+        self.frame.target.has(Features::GFX9_UP) && others.cartesian_product(parts.collect_vec()).any(exchanges)
+    }
+
+    fn opcode(&self, opcode: &'static Opcode, changed: &[Register]) -> Verdict {
+        let (row, target) = (&opcode.row, &self.frame.target);
+        let count = row.result.map_or(1, Ty::registers);
+        let starts = (0..u16::from(count)).filter_map(|below| changed[0].index.checked_sub(below));
+        let is_vector = !row.is_scalar() && !row.is(Traits::SCALAR_RESULT);
+        let covering = starts
+            .map(|index| Register { index, count, ..changed[0] })
+            .filter(|own| own.is_vector() == is_vector && changed.iter().all(|&word| own.overlaps(word)));
+        let mask = |register: Register| register.spanning(target.mask_registers());
+        let flags = match row.reads {
+            Some(Flag::Mask) => [Register::VCC, Register::EXEC, Register::NULL]
+                .into_iter()
+                .chain(self.frame.inputs.iter().copied().filter(|input| !input.is_vector()))
+                .map(mask)
+                .collect(),
+            _ => vec![mask(Register::VCC)],
+        };
+        // `omod` is ignored unless denormals are flushed outside IEEE mode.
+        let scales = if row.result.is_some_and(|ty| ty.format().is_some())
+            && !target.mode.ieee
+            && (target.mode.flush_f32 || target.mode.flush_f16_f64)
+        {
+            -1..3
+        } else {
+            0..1
+        };
+        let tables = 0..=if row.is(Traits::TRUTH_TABLE) { 255 } else { 0 };
+        let forms = iproduct!(variants(opcode, target), scales, tables).map(|(form, scale, table)| Form {
+            scale,
+            table: form.table | table,
+            ..form
+        });
+        let (plain, placements) = (Form::plain(opcode, target), covering.cartesian_product(flags).collect_vec());
+        let writings = destinations(&plain, target).into_iter().cartesian_product(placements).filter(
+            |&(writing, (register, _))| {
+                (0..self.examples.len().min(8 * FEW)).all(|example| {
+                    let (old, (value, care)) =
+                        (self.read(Known::anything(1), register, example), self.demanded(register, example));
+                    let after = writing
+                        .write(Known::anything(old.width()), if writing.rest == Rest::Keep { old } else { old.of(0) });
+                    let sign_copies = if writing.rest == Rest::Sign {
+                        care & u128::MAX << (writing.part.span().0 + writing.part.span().1 - 1)
+                    } else {
+                        0
+                    };
+                    (after.ones ^ value) & care & !after.unknown == 0
+                        && [0, sign_copies].contains(&(value & sign_copies))
+                })
+            },
+        );
+        let all_views = (0..row.sources.len()).map(|index| views(&plain, index, target)).collect_vec();
+        first_open(writings.cartesian_product(forms.collect_vec()).map(|((writing, (destination, flag)), form)| {
+            let attempt = Attempt {
+                problem: self,
+                form: Form { destination: writing, ..form },
+                destination,
+                sources: [Source::Unknown; 3],
+                flag,
+            };
+            attempt.choose_registers(0, &all_views)
+        }))
+    }
+
+    /// The registers that a source of this type could name: those with an argument, and one without.
+    fn registers(&self, ty: Ty, is_scalar: bool) -> Vec<Register> {
+        let count = ty.registers();
+        let noise = (0..256)
+            .step_by(2)
+            .map(|index| Register::vector(index).spanning(count))
+            .find(|free| !self.frame.inputs.iter().any(|input| input.overlaps(*free)));
+        let around = self.frame.inputs.iter().flat_map(|input| {
+            (0..u16::from(count))
+                .filter_map(move |below| Some(Register { index: input.index.checked_sub(below)?, count, ..*input }))
+        });
+        around.chain(noise).filter(|register| !is_scalar || !register.is_vector()).unique().collect()
+    }
+
+    /// The input bytes that a source reads.
+    fn bytes(&self, register: Register, view: Modifiers, ty: Ty, mixed: bool) -> Bytes {
+        let (low, width) = match view.part {
+            _ if ty.is_packed() || ty.width() == 64 => (0, 32),
+            Part::Whole if !mixed => (0, ty.width()),
+            part => part.span(),
+        };
+        let inputs = register.words().filter_map(|word| self.input(word)).filter(|&input| input < 32);
+        inputs.fold(0, |bytes, input| bytes | ((1 << (width / 8)) - 1) << (4 * input as u32 + low / 8))
+    }
+}
+
+impl Template for Attempt<'_> {
+    fn examples(&self) -> usize {
+        self.problem.examples.len()
+    }
+
+    fn error<W: Domain>(&self, literal: W, example: usize) -> W {
+        self.error_with(literal, example, |width| literal.constant(width, 0))
+    }
+}
+
+impl Attempt<'_> {
+    fn error_with<W: Domain>(&self, literal: W, example: usize, unknown: impl Fn(u32) -> W) -> W {
+        let (problem, types) = (self.problem, self.form.opcode.row.sources);
+        let source = |index: usize| {
+            let ty = types[index.min(types.len() - 1)];
+            match self.sources[index.min(types.len() - 1)] {
+                Source::Register(register) => problem.read(literal, register, example),
+                Source::Inline(bits) => literal.constant(ty.width().max(32), bits.into()),
+                Source::Literal if ty == Ty::F64 => literal.concat(literal.of(0)),
+                Source::Literal => literal.extend(ty.width().max(32), ty == Ty::I64),
+                Source::Unknown => unknown(ty.width().max(32)),
+            }
+        };
+        let (flag, old) =
+            (problem.read(literal, self.flag, example).bit(0), problem.read(literal, self.destination, example));
+        let result = self
+            .form
+            .evaluate(
+                Signals { sources: [0, 1, 2].map(source), flag, old, free: literal.constant(64, 0) },
+                problem.frame.target.mode,
+            )
+            .value;
+        let (value, care) = problem.demanded(self.destination, example);
+        (result ^ result.of(value as i128)) & result.of(care as i128)
+    }
+
+    /// Whether the choices so far already fail one of the first examples.
+    fn is_refuted(&self) -> bool {
+        self.problem.clock.spend(256);
+        (0..self.examples().min(FEW))
+            .any(|example| self.error_with(Known::anything(32), example, Known::anything).ones != 0)
+    }
+
+    /// Whether the sources before `chosen`, and `spare` more registers, can read all that is depended on.
+    fn can_read_enough(&self, chosen: usize, spare: u32) -> bool {
+        let (problem, row) = (self.problem, &self.form.opcode.row);
+        let named = (0..chosen).map(|index| match self.sources[index] {
+            Source::Register(register) => {
+                problem.bytes(register, self.form.sources[index], row.sources[index], row.is(Traits::MIXED))
+            }
+            _ => 0,
+        });
+        let read = named.fold(problem.bytes(self.flag, Modifiers::default(), Ty::U64, false), |all, bytes| all | bytes);
+        let (low, width) = self.form.destination.part.span();
+        let computed = if self.form.keeps_destination() { ((1u32 << width) - 1) << low } else { u32::MAX };
+        let is_unmet = |own: &&Dependence| {
+            self.destination.overlaps(problem.frame.outputs[own.output])
+                && own.bits & computed != 0
+                && own.bytes & read == 0
+        };
+        let lacking = problem
+            .dependences
+            .iter()
+            .filter(is_unmet)
+            .filter(|own| spare == 0 || own.bytes >> (own.bytes.trailing_zeros() / 4 * 4) < 16);
+        lacking.fold(0u32, |inputs, own| inputs | 1 << (own.bytes.trailing_zeros() / 4).min(31)).count_ones() <= spare
+    }
+
+    /// Decides for each source from `index` on whether it is a register, and which, or a constant.
+    fn choose_registers(mut self, index: usize, all_views: &[Vec<Modifiers>]) -> Verdict {
+        let (problem, row) = (self.problem, &self.form.opcode.row);
+        if !self.can_read_enough(index, row.sources[index..].iter().map(|ty| u32::from(ty.registers())).sum()) {
+            return Verdict::RuledOut;
+        }
+        if problem.clock.must_abandon().is_some()
+            || !problem.clock.is_deterministic() && std::time::Instant::now() > problem.deadline
+        {
+            return Verdict::Open;
+        }
+        if index == row.sources.len() {
+            return self.choose_constants(all_views);
+        }
+        let is_tied = row.is(Traits::TIED) && index + 1 == row.sources.len();
+        let registers =
+            if is_tied { vec![self.destination] } else { problem.registers(row.sources[index], row.is_scalar()) };
+        let halves = [Modifiers::default(), Modifiers::part(Part::Half(1))];
+        let views = if is_tied { &halves[..] } else { &all_views[index] };
+        let options = iproduct!(registers, views).map(|(register, &view)| (Source::Register(register), view));
+        first_open(options.chain((!is_tied).then_some((Source::Unknown, Modifiers::default()))).map(
+            |(source, view)| {
+                (self.sources[index], self.form.sources[index]) = (source, view);
+                self.choose_registers(index + 1, all_views)
+            },
+        ))
+    }
+
+    /// Fills the unknown sources with each inline constant, and with the literal.
+    fn choose_constants(mut self, all_views: &[Vec<Modifiers>]) -> Verdict {
+        let row = &self.form.opcode.row;
+        if self.instruction(0x1234).is_none() || self.is_refuted() {
+            return Verdict::RuledOut;
+        }
+        let Some(index) = self.sources[..row.sources.len()].iter().position(|&source| source == Source::Unknown) else {
+            return self.choose_literal();
+        };
+        let (ty, mixed) = (row.sources[index], row.is(Traits::MIXED));
+        let seen_as = |&(bits, view): &(u64, Modifiers)| {
+            let class = if self.problem.frame.target.has(Features::GFX8_TO_10) && view.part != Part::Whole {
+                view.part
+            } else {
+                Part::Whole
+            };
+            (
+                view.read(Known::new(ty.width().max(32), bits.into(), 0), ty, mixed).ones,
+                view == Modifiers::default(),
+                class == Part::Whole,
+            )
+        };
+        let inline = iproduct!(&all_views[index], ty.inline_constants().collect_vec())
+            .map(|(&view, bits)| (bits, view))
+            .unique_by(seen_as);
+        let inline = inline
+            .map(|(bits, view)| (Source::Inline(bits), view))
+            .filter(|_| row.immediate != Some(index))
+            .collect_vec();
+        // A view of a literal that is read once is just another literal.
+        let is_shared = self.sources.contains(&Source::Literal) || ty.width() == 64;
+        let literal = all_views[index].iter().take(
+            if is_shared || self.sources[index + 1..row.sources.len()].contains(&Source::Unknown) {
+                usize::MAX
+            } else {
+                1
+            },
+        );
+        first_open(inline.into_iter().chain(literal.map(|&view| (Source::Literal, view))).map(|(source, view)| {
+            (self.sources[index], self.form.sources[index]) = (source, view);
+            let is_late = self.problem.clock.must_abandon().is_some();
+            if is_late { Verdict::Open } else { self.choose_constants(all_views) }
+        }))
+    }
+
+    fn choose_literal(self) -> Verdict {
+        let types = self.form.opcode.row.sources;
+        let widths = types
+            .iter()
+            .zip(self.sources)
+            .filter(|(_, source)| *source == Source::Literal)
+            .map(|(ty, _)| ty.width().min(32));
+        match constants::solve(&self, widths.max().map_or(0, |width| u32::MAX >> (32 - width)), self.problem.clock) {
+            Literal::None => Verdict::RuledOut,
+            Literal::Undecided => Verdict::Open,
+            Literal::Is(bits) => self.sequence(bits).map_or(Verdict::Open, Verdict::Passes),
+        }
+    }
+
+    /// `None` if no encoding takes these operands. An unknown source counts as the most acceptable constant.
+    fn instruction(&self, literal: u32) -> Option<Instruction> {
+        let row = &self.form.opcode.row;
+        let operand = |(index, ty): (usize, &Ty)| match self.sources[index] {
+            Source::Register(register) => Operand::Register(register),
+            Source::Inline(bits) => Operand::Constant(bits),
+            Source::Unknown if row.immediate != Some(index) => Operand::Constant(0),
+            _ if *ty == Ty::F64 => Operand::Constant(u64::from(literal) << 32),
+            _ if *ty == Ty::I64 => Operand::Constant(i64::from(literal as i32) as u64),
+            _ => Operand::Constant(literal.into()),
+        };
+        let vcc = Register::VCC.spanning(self.problem.frame.target.mask_registers());
+        let (mask_out, mask_in) = (
+            (row.writes == Some(Flag::Mask)).then_some(vcc),
+            (row.reads == Some(Flag::Mask)).then_some(Operand::Register(self.flag)),
+        );
+        let sources = row.sources.iter().enumerate().map(operand).collect();
+        Instruction {
+            form: self.form,
+            encoding: Encoding::Short,
+            destination: Some(self.destination),
+            sources,
+            mask_out,
+            mask_in,
+        }
+        .encoded(&self.problem.frame.target)
+        .ok()
+    }
+
+    /// `None` if it reads a mask, which a sequence cannot take from an argument.
+    fn sequence(&self, literal: u32) -> Option<Sequence> {
+        let (problem, instruction) =
+            (self.problem, self.instruction(literal).filter(|_| self.form.opcode.row.reads.is_none())?);
+        let held = |word: Register| problem.input(word).map_or(Value::Undefined, |input| Value::Input(input as u32));
+        let mut step = Step {
+            old: if self.form.keeps_destination() { held(self.destination) } else { Value::Undefined },
+            ..Step::new(self.form, &[])
+        };
+        for (index, operand) in instruction.sources.iter().enumerate() {
+            for word in 0..step.source_words(index) {
+                step.sources[index][word] = match *operand {
+                    Operand::Register(register) => Some(held(register.word(word as u8)))
+                        .filter(|&value| value != Value::Undefined)
+                        .unwrap_or(Value::Constant(0)),
+                    Operand::Constant(bits) => Value::Constant((bits >> (32 * word)) as u32),
+                };
+            }
+        }
+        let output = |&register: &Register| {
+            self.destination
+                .words()
+                .position(|word| word == register)
+                .map_or(held(register), |word| Value::Word(0, word as u8))
+        };
+        Some(Sequence { steps: vec![step], outputs: problem.frame.outputs.iter().map(output).collect() })
+    }
+}

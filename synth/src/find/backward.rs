@@ -1,0 +1,176 @@
+//! Meets in the middle: fixes all of a last step but one operand, works out from the goal what that
+//! operand must be, and searches for one step that gives it.
+//!
+//! No opcode has an inverse written for it. The operand is read off from how the step answers to
+//! trial values, which covers sums, logic, shifts, fields and extrema.
+
+use super::forward::step_of;
+use super::operands::{Catalogue, Constants, Demand, Kind, patterns, tuples};
+use super::{Context, Find, last_step};
+use crate::examples::{Column, EXAMPLES, Goal};
+use crate::kernel::{Operands, Wanted, compute};
+use crate::rewrite::Patch;
+use crate::simulate::leftover;
+use crate::space::Group;
+use crate::window::{Charges, Support, Window};
+use itertools::Itertools;
+use lanesmith_isa::{Destination, Form, Part, Rest, Traits};
+use lanesmith_patterns::{Bank, Step, Value};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+/// A last step whose source `hole` is still open.
+struct Opening {
+    step: Step,
+    hole: usize,
+    goal: Goal,
+    support: Support,
+    keeps: Charges,
+}
+
+/// The most goals that are searched for, the cheapest first.
+const MOST_OPENINGS: usize = 160;
+
+pub(super) fn find(window: &Window, constants: usize, context: Context) -> Vec<Find> {
+    let Some(most_kept) =
+        context.allowance.checked_sub(2).filter(|_| matches!(window.banks[0], Bank::Vector | Bank::Scalar))
+    else {
+        return Vec::new();
+    };
+    let complete = |opening: &Opening| {
+        let mut inner = Window {
+            goal: opening.goal.clone(),
+            support: window.support & !opening.support,
+            banks: vec![opening.step.bank_of(Value::Word(0, 0))],
+            ..window.clone()
+        };
+        inner.divisors.iter_mut().for_each(|divisor| divisor.keeps &= !opening.keeps);
+        let kept = opening.keeps.count_ones();
+        let finds =
+            last_step::find(&inner, constants, &[], Context { allowance: context.allowance - 1 - kept, ..context });
+        let joined = |find: Find| {
+            let (mut steps, mut step) = (find.patch.steps, opening.step);
+            step.sources[opening.hole][0] = find.patch.value;
+            steps.push(step);
+            let inner_cost = context.priced(Patch { steps: steps[..1].to_vec(), value: find.patch.value }, 0)?.rank.0;
+            context.priced(
+                Patch { steps, value: Value::Word(context.steps.len() as u32 + 1, 0) },
+                kept + find.rank.0 - inner_cost,
+            )
+        };
+        finds.into_iter().sorted_by_key(|find| find.rank).take(4).filter_map(joined).collect_vec()
+    };
+    openings(window, most_kept, context)
+        .par_iter()
+        .flat_map_iter(|opening| if context.clock.must_abandon().is_some() { Vec::new() } else { complete(opening) })
+        .collect()
+}
+
+fn openings(window: &Window, most_kept: u32, context: Context) -> Vec<Opening> {
+    let in_bank = |group: &&Group| {
+        !group.is_float && window.banks.contains(if group.is_scalar { &Bank::Scalar } else { &Bank::Vector })
+    };
+    let groups = context.space.groups.iter().filter(in_bank).collect_vec();
+    let catalogue = Catalogue::new(&groups, window, Constants::Few, &[]);
+    let is_whole = |form: &Form| {
+        form.destination == Destination::default()
+            || form.destination.part == Part::Half(0) && window.goal.cared_bits() >> 16 == 0
+    };
+    let mut openings = Vec::new();
+    for &group in &groups {
+        let slots = group.slots.len();
+        let forms = group
+            .shapes
+            .iter()
+            .map(|shape| shape.form)
+            .filter(|form| form.opcode.row.result.is_some() && !form.opcode.row.is(Traits::TRUTH_TABLE));
+        let forms = forms.filter(|form| is_whole(form) || form.destination.rest == Rest::Zero).collect_vec();
+        // Here the hole stands for a value, so the other operands may all be constants.
+        for kinds in patterns(slots + 1, 3, 1, 0).into_iter().filter(|kinds| kinds[slots] == Kind::Divisor) {
+            let Some(hole) = kinds.iter().position(|&kind| kind == Kind::Hole) else { continue };
+            let pattern = catalogue.pattern(group, &kinds[..slots]);
+            let longest = pattern[..slots].iter().map(|choices| choices.len()).max().unwrap_or(0);
+            tuples(pattern, slots, 0..longest, Demand { support: 0, kept: 0, most_kept }, |tuple| {
+                let views = (0..slots)
+                    .filter(|&slot| pattern[slot].origins[tuple[slot] as usize].1 != Default::default())
+                    .count();
+                let columns = [0, 1, 2]
+                    .map(|slot: usize| slot.min(slots - 1))
+                    .map(|slot| &pattern[slot].columns[tuple[slot] as usize][..]);
+                for form in forms.iter().filter(|_| views == 0 || slots < 3) {
+                    context.clock.spend(64);
+                    if let Some(goal) = required(form, columns, hole, &window.goal, context) {
+                        let (step, support, keeps) = step_of(*form, group, pattern, tuple);
+                        openings.push(Opening { step, hole, goal, support, keeps });
+                    }
+                }
+                context.clock.must_abandon().is_none()
+            });
+        }
+    }
+    // A step that can reach any goal says little; one that leaves fewer bits or inputs to find says more.
+    let work_left = |opening: &Opening| {
+        let bits: u32 = opening.goal.care.iter().map(|care| care.count_ones()).sum();
+        let is_plain = opening.step.form.sources == [Default::default(); 3];
+        bits / 128
+            + 6 * (window.support & !opening.support).count_ones()
+            + 4 * opening.step.uses().count() as u32
+            + if is_plain { 0 } else { 6 }
+    };
+    let mut seen = FxHashSet::from_iter([window.goal.clone()]);
+    let sorted = openings
+        .into_iter()
+        .filter(|opening| opening.step.form.is_encodable(&context.frame.target))
+        .sorted_by_cached_key(|opening| (work_left(opening), opening.keeps.count_ones()));
+    sorted.filter(|opening| seen.insert(opening.goal.clone())).take(MOST_OPENINGS).collect()
+}
+
+/// What the operand at `hole` must be for the form to meet the goal, if trial values reveal that.
+fn required(form: &Form, columns: [&[u32]; 3], hole: usize, goal: &Goal, context: Context) -> Option<Goal> {
+    let run = |operand: &Column| {
+        let (mut sources, mut results) = (columns, [0; EXAMPLES]);
+        sources[hole] = operand;
+        compute(context.simd, form, Wanted::Low, &Operands::narrow(sources), &mut results);
+        results
+    };
+    let each = |word: &dyn Fn(usize) -> u32| -> Column { std::array::from_fn(word) };
+    let (at_zero, at_ones) = (run(&[0; EXAMPLES]), run(&[u32::MAX; EXAMPLES]));
+    let missing = each(&|index| (goal.target[index] ^ at_zero[index]) & goal.care[index]);
+    let minus = |a: u32, b: u32| {
+        if form.opcode.row.is_lanewise() {
+            (a & 0xffff_0000).wrapping_sub(b & 0xffff_0000) | a.wrapping_sub(b) & 0xffff
+        } else {
+            a.wrapping_sub(b)
+        }
+    };
+    let offsets = [
+        each(&|index| minus(goal.target[index], at_zero[index])),
+        each(&|index| minus(at_zero[index], goal.target[index])),
+    ];
+    let direct = offsets.into_iter().chain([missing, goal.target]).find(|operand| goal.is_met_by(&run(operand)));
+    // Where bits only move, each bit of the operand is needed exactly where the result lacks what it brings.
+    let moves_bits = || (0..EXAMPLES).all(|index| missing[index] & !(at_zero[index] ^ at_ones[index]) == 0);
+    let moved = || {
+        let singles = (0..32).map(|bit| (bit, run(&[1 << bit; EXAMPLES]))).collect_vec();
+        each(&|index| {
+            singles.iter().fold(0, |bits, (bit, single)| {
+                bits | u32::from((single[index] ^ at_zero[index]) & missing[index] != 0) << bit
+            })
+        })
+    };
+    let target = direct.or_else(|| moves_bits().then(moved).filter(|operand| goal.is_met_by(&run(operand))))?;
+    let mut care = [0; EXAMPLES];
+    for bit in 0..form.opcode.row.sources[hole].width() {
+        let flipped = run(&target.map(|word| word ^ 1 << bit));
+        (0..EXAMPLES).for_each(|index| {
+            care[index] |= u32::from((flipped[index] ^ goal.target[index]) & goal.care[index] != 0) << bit
+        });
+    }
+    let noise = leftover(1);
+    let scrambled = run(&each(&|index| target[index] & care[index] | noise[index] & !care[index]));
+    // Where the free bits are not free together, as under a minimum, the example says nothing.
+    let care =
+        each(&|index| if (scrambled[index] ^ goal.target[index]) & goal.care[index] == 0 { care[index] } else { 0 });
+    (care.iter().filter(|&&care| care != 0).count() >= EXAMPLES / 4)
+        .then(|| Goal { target: each(&|index| target[index] & care[index]), care })
+}

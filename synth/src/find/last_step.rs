@@ -1,0 +1,317 @@
+//! The inner loop: every opcode on batches of operand tuples, first on a few telling examples.
+
+use super::forward::NewValue;
+use super::operands::{Catalogue, Choices, Constants, Demand, Kind, Origin, patterns, tuples};
+use super::{Context, Find, constants};
+use crate::examples::{EXAMPLES, Goal};
+use crate::kernel::{BLOCK, Operands, Wanted, compute, keep_matching};
+use crate::rewrite::Patch;
+use crate::simulate::written;
+use crate::space::{Group, Slot};
+use crate::window::{Charges, Support, Window};
+use itertools::Itertools;
+use lanesmith_isa::{Destination, Form, Part, Rest, Traits};
+use lanesmith_patterns::{Bank, Step, Value};
+use rayon::prelude::*;
+
+/// Tuples in a batch: with its results, it stays in the first-level cache.
+const BATCH: usize = 1024;
+const PROBES: usize = 6;
+/// About as many tuples make one task for a thread.
+const TASK: usize = 1 << 17;
+const MOST_FINDS_OF_TASK: usize = 48;
+
+/// The goal as the opcode must compute it, given how its result is written.
+pub(super) struct Aim {
+    pub goal: Goal,
+    /// `None` for a flag.
+    destination: Option<Destination>,
+    old: Origin,
+    support: Support,
+    kept: Charges,
+    /// The examples that are tried first.
+    probes: Vec<usize>,
+}
+
+fn probes(goal: &Goal, window: &Window) -> Vec<usize> {
+    // A target that no operand equals, and that is unlike the earlier probes, rules out the most.
+    let mut probes: Vec<usize> = Vec::new();
+    for _ in 0..PROBES {
+        let merit = |&index: &usize| {
+            let (target, care) = (goal.target[index] & goal.care[index], goal.care[index]);
+            let echoes = window.divisors.iter().filter(|divisor| divisor.column[index] & care == target).count();
+            let repeats = probes.iter().filter(|&&probe| goal.target[probe] & care == target).count();
+            let variety = target.count_ones().min((care & !target).count_ones()).min(6) as i32;
+            (
+                !probes.contains(&index) && care != 0,
+                variety + care.count_ones().min(16) as i32 - 4 * (echoes.min(2) + 2 * repeats) as i32,
+                std::cmp::Reverse(index),
+            )
+        };
+        probes.extend((0..EXAMPLES).max_by_key(merit));
+    }
+    probes
+}
+
+fn aims(window: &Window, new: &[NewValue]) -> Vec<Aim> {
+    let whole = &window.goal;
+    let aim = |goal: Goal, destination, old, (support, kept): (Support, Charges)| Aim {
+        probes: probes(&goal, window),
+        goal,
+        destination,
+        old,
+        support: window.support & !support,
+        kept,
+    };
+    let no_old = Origin::Existing(Value::Undefined);
+    if matches!(window.banks[0], Bank::Mask | Bank::Scc) {
+        return vec![aim(whole.clone(), None, no_old, (0, 0))];
+    }
+    let mut aims = vec![aim(whole.clone(), Some(Destination::default()), no_old, (0, 0))];
+    for part in &Part::ALL[1..] {
+        let (part, (low, width)) = (*part, part.span());
+        let field = (1 << width) - 1;
+        let inner = Goal {
+            target: whole.target.map(|bits| bits >> low & field),
+            care: whole.care.map(|bits| bits >> low & field),
+        };
+        let outer = Goal { target: whole.target, care: whole.care.map(|bits| bits & !(field << low)) };
+        if inner.cared_bits() == 0 {
+            continue;
+        }
+        if outer.cared_bits() == 0 {
+            let rests = [Rest::Zero, Rest::Keep, Rest::Unknown]
+                .into_iter()
+                .filter(|&rest| width == 16 || rest == Rest::Zero && low > 0);
+            aims.extend(rests.map(|rest| aim(inner.clone(), Some(Destination { part, rest }), no_old, (0, 0))));
+            continue;
+        }
+        for destination in [Rest::Zero, Rest::Sign].map(|rest| Destination { part, rest }) {
+            if outer.is_met_by(&written(&inner.target, destination, &inner.target)) {
+                aims.push(aim(inner.clone(), Some(destination), no_old, (0, 0)));
+            }
+        }
+        let existing =
+            window.divisors.iter().filter(|divisor| divisor.bank == Bank::Vector && outer.is_met_by(&divisor.column));
+        let fresh =
+            new.iter().enumerate().filter(|(_, value)| value.bank == Bank::Vector && outer.is_met_by(&value.column));
+        let olds = existing.map(|old| (Origin::Existing(old.value), (old.support, old.keeps))).take(2);
+        let olds = olds.chain(
+            fresh
+                .map(|(index, old)| (Origin::New(index), (old.support, old.keeps)))
+                .min_by_key(|(_, (_, keeps))| keeps.count_ones()),
+        );
+        aims.extend(
+            olds.map(|(old, needs)| aim(inner.clone(), Some(Destination { part, rest: Rest::Keep }), old, needs)),
+        );
+    }
+    aims
+}
+
+/// The forms of a group that can write the aim's way.
+fn forms(group: &Group, aim: &Aim, window: &Window) -> Vec<Form> {
+    let writes_flag = |form: &Form| form.opcode.row.writes.is_some_and(|flag| window.banks[0] == flag.into());
+    let in_bank = window.banks.contains(if group.is_scalar { &Bank::Scalar } else { &Bank::Vector });
+    let adapted = group.shapes.iter().filter_map(|shape| match aim.destination {
+        None => Some(shape.form).filter(|form| writes_flag(form) && !form.clamp),
+        // With nothing to keep, only a 16-bit opcode gains from writing just the low half.
+        Some(destination)
+            if destination.part == Part::Half(0) && aim.is_alone(window) && destination != shape.form.destination =>
+        {
+            None
+        }
+        Some(destination) => {
+            (in_bank && shape.destinations.contains(&destination)).then_some(Form { destination, ..shape.form })
+        }
+    });
+    adapted.collect()
+}
+
+impl Aim {
+    /// Whether nothing outside the written part matters.
+    fn is_alone(&self, window: &Window) -> bool {
+        self.destination
+            .is_some_and(|destination| window.goal.cared_bits() >> destination.part.span().0 == self.goal.cared_bits())
+    }
+
+    pub fn wanted(&self) -> Wanted {
+        if self.destination.is_some() { Wanted::Low } else { Wanted::Flag }
+    }
+}
+
+struct Task<'a> {
+    aim: &'a Aim,
+    group: &'a Group,
+    forms: &'a [Form],
+    pattern: [&'a Choices; 3],
+    hole: Option<usize>,
+    part: std::ops::Range<usize>,
+    demand: Demand,
+    new: &'a [NewValue],
+}
+
+/// With `new` values, only steps that use one of them.
+pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], context: Context) -> Vec<Find> {
+    let steps = 1 + u32::from(!new.is_empty());
+    let Some(most_kept) = context.allowance.checked_sub(steps) else { return Vec::new() };
+    let aims = aims(window, new);
+    let usable = |group: &&Group| {
+        (!group.is_float || window.has_floats)
+            && (!group.is_scalar || window.divisors.iter().any(|divisor| divisor.bank == Bank::Scalar))
+    };
+    let work = aims
+        .iter()
+        .cartesian_product(context.space.groups.iter().filter(usable))
+        .map(|(aim, group)| (aim, group, forms(group, aim, window)));
+    let work = work.filter(|(.., forms)| !forms.is_empty()).collect_vec();
+    let amount = if new.is_empty() && most_constants > 0 { Constants::Many } else { Constants::Few };
+    let catalogue = Catalogue::new(&work.iter().map(|(_, group, _)| *group).collect_vec(), window, amount, new);
+    let mut tasks = Vec::new();
+    for (aim, group, forms) in &work {
+        let (slots, needs_new) =
+            (group.slots.len(), usize::from(!new.is_empty() && !matches!(aim.old, Origin::New(_))));
+        let demand = Demand { support: aim.support, kept: aim.kept, most_kept };
+        for kinds in patterns(slots, most_constants.max(1), usize::from(needs_new == 0), needs_new) {
+            let (pattern, hole) = (catalogue.pattern(group, &kinds), kinds.iter().position(|&kind| kind == Kind::Hole));
+            let lengths = pattern[..slots].iter().map(|choices| choices.len());
+            let (longest, all) = (lengths.clone().max().unwrap_or(0), lengths.product::<usize>());
+            let step = (longest * if hole.is_some() { TASK / 256 } else { TASK } / all.max(1)).max(1);
+            let parts = (0..longest).step_by(step).filter(|_| all > 0).map(|start| start..longest.min(start + step));
+            tasks.extend(parts.map(|part| Task { aim, group, forms, pattern, hole, part, demand, new }));
+        }
+    }
+    tasks.par_iter().flat_map_iter(|task| task.run(context)).collect()
+}
+
+/// Tuples that wait to be tried, with their operands on each probe once those are needed.
+struct Batch {
+    tuples: Vec<[u32; 3]>,
+    operands: Vec<[Vec<u32>; 3]>,
+    results: Vec<u32>,
+}
+
+impl Task<'_> {
+    fn run(&self, context: Context) -> Vec<Find> {
+        let (mut finds, mut batch) =
+            (Vec::new(), Batch { tuples: Vec::new(), operands: Vec::new(), results: Vec::new() });
+        if context.clock.must_abandon().is_some() {
+            return finds;
+        }
+        tuples(self.pattern, self.group.slots.len(), self.part.clone(), self.demand, |tuple| {
+            batch.tuples.push(tuple);
+            let is_full = batch.tuples.len() == if self.hole.is_some() { 16 } else { BATCH };
+            !is_full || {
+                self.flush(&mut batch, &mut finds, context);
+                finds.len() < MOST_FINDS_OF_TASK && context.clock.must_abandon().is_none()
+            }
+        });
+        self.flush(&mut batch, &mut finds, context);
+        finds
+    }
+
+    fn columns(&self, tuple: [u32; 3]) -> [&[u32]; 3] {
+        [0, 1, 2]
+            .map(|slot: usize| slot.min(self.group.slots.len() - 1))
+            .map(|slot| &self.pattern[slot].columns[tuple[slot] as usize][..])
+    }
+
+    fn flush(&self, batch: &mut Batch, finds: &mut Vec<Find>, context: Context) {
+        if batch.tuples.is_empty() {
+            return;
+        }
+        for form in self.forms {
+            let has_table = form.opcode.row.is(Traits::TRUTH_TABLE);
+            let survivors = if self.hole.is_some() || has_table {
+                batch.tuples.clone()
+            } else {
+                self.survivors(form, batch, context)
+            };
+            context.clock.spend(if self.hole.is_some() { 64 } else { 1 } * batch.tuples.len() as u64);
+            for tuple in survivors {
+                let solutions = match self.hole {
+                    _ if finds.len() >= MOST_FINDS_OF_TASK => break,
+                    None if has_table => {
+                        constants::truth_table(form, self.columns(tuple), &self.aim.goal).map(|form| (form, 0))
+                    }
+                    None => self.is_met(form, self.columns(tuple), context).then_some((*form, 0)),
+                    Some(hole) => constants::solve(context.simd, form, self.columns(tuple), hole, self.aim)
+                        .map(|bits| (*form, bits)),
+                };
+                finds.extend(solutions.and_then(|(form, constant)| self.patch(form, tuple, constant, context)));
+            }
+        }
+        batch.tuples.clear();
+        batch.operands.clear();
+    }
+
+    fn is_met(&self, form: &Form, columns: [&[u32]; 3], context: Context) -> bool {
+        let mut results = [0; EXAMPLES];
+        compute(context.simd, form, self.aim.wanted(), &Operands::narrow(columns), &mut results);
+        self.aim.goal.is_met_by(&results)
+    }
+
+    /// The tuples on which the form passes the probes, of which it tries no more than pay.
+    fn survivors(&self, form: &Form, batch: &mut Batch, context: Context) -> Vec<[u32; 3]> {
+        let (count, goal) = (batch.tuples.len(), &self.aim.goal);
+        let padded = count.next_multiple_of(BLOCK);
+        let mut alive = [u64::MAX; BATCH / BLOCK];
+        let alive = &mut alive[..padded / BLOCK];
+        alive[padded / BLOCK - 1] >>= padded - count;
+        batch.results.resize(padded, 0);
+        for (depth, &probe) in self.aim.probes.iter().enumerate() {
+            if batch.operands.len() == depth {
+                let gather = |slot: usize| {
+                    let slot = slot.min(self.group.slots.len() - 1);
+                    let mut words = batch
+                        .tuples
+                        .iter()
+                        .map(|tuple| self.pattern[slot].columns[tuple[slot] as usize][probe])
+                        .collect_vec();
+                    words.resize(padded, 0);
+                    words
+                };
+                batch.operands.push([0, 1, 2].map(gather));
+            }
+            compute(
+                context.simd,
+                form,
+                self.aim.wanted(),
+                &Operands::narrow(batch.operands[depth].each_ref().map(|words| &words[..])),
+                &mut batch.results,
+            );
+            keep_matching(context.simd, &batch.results, goal.target[probe], goal.care[probe], alive);
+            if alive.iter().map(|bits| bits.count_ones() as usize).sum::<usize>() <= padded / 128 {
+                break;
+            }
+        }
+        let lanes = alive.iter().enumerate().filter(|(_, bits)| **bits != 0).flat_map(|(block, &bits)| {
+            (0..BLOCK).filter(move |lane| bits >> lane & 1 != 0).map(move |lane| block * BLOCK + lane)
+        });
+        lanes.map(|lane| batch.tuples[lane]).collect()
+    }
+
+    fn patch(&self, form: Form, tuple: [u32; 3], constant: u32, context: Context) -> Option<Find> {
+        let (mut steps, mut kept, first) = (Vec::new(), self.aim.kept, context.steps.len());
+        let mut value_of = |origin: Origin| match origin {
+            Origin::Existing(value) => value,
+            Origin::Hole => Value::Constant(constant),
+            Origin::New(index) => {
+                steps.push(self.new[index].step);
+                self.new[index].result.with_step(first + steps.len() - 1)
+            }
+        };
+        let mut step = Step { old: value_of(self.aim.old), ..Step::new(form, &[]) };
+        for (index, slot) in self.group.slots.iter().enumerate() {
+            let (origin, view) = self.pattern[index].origins[tuple[index] as usize];
+            kept |= self.pattern[index].needs[tuple[index] as usize].1;
+            match slot {
+                Slot::Flag(_) => step.flag = value_of(origin),
+                Slot::Word { .. } => (step.sources[index][0], step.form.sources[index]) = (value_of(origin), view),
+            }
+        }
+        let last = (first + steps.len()) as u32;
+        steps.push(step);
+        let value = if self.aim.destination.is_some() { Value::Word(last, 0) } else { Value::Flag(last) };
+        context.priced(Patch { steps, value }, kept.count_ones())
+    }
+}

@@ -1,0 +1,215 @@
+//! What can stand in each source of a group of opcodes, and the tuples worth trying.
+
+use super::forward::NewValue;
+use crate::examples::{Column, EXAMPLES};
+use crate::simulate::viewed;
+use crate::space::{Group, Slot};
+use crate::window::{Charges, Support, Window};
+use itertools::Itertools;
+use lanesmith_isa::{Modifiers, Ty};
+use lanesmith_patterns::{Bank, Value};
+use rustc_hash::FxHashSet;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Existing(Value),
+    /// An index into the new values.
+    New(usize),
+    /// A constant that is still to be solved for.
+    Hole,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Divisor,
+    Constant,
+    New,
+    Hole,
+}
+
+/// Operands of one kind for one slot. What the inner loops read is stored apart from the rest.
+#[derive(Default)]
+pub(super) struct Choices {
+    pub needs: Vec<(Support, Charges)>,
+    pub columns: Vec<Column>,
+    pub origins: Vec<(Origin, Modifiers)>,
+}
+
+impl Choices {
+    fn push(&mut self, origin: Origin, view: Modifiers, column: Column, needs: (Support, Charges)) {
+        self.needs.push(needs);
+        self.columns.push(column);
+        self.origins.push((origin, view));
+    }
+
+    pub fn len(&self) -> usize {
+        self.needs.len()
+    }
+}
+
+/// The choices of a slot, by `Kind`.
+pub(super) type SlotChoices = [Choices; 4];
+
+/// Which constants are listed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Constants {
+    /// The window's own and the commonest.
+    Few,
+    /// Also every inline constant, and the neighbours of the window's own.
+    Many,
+}
+
+fn listed_constants(window: &Window, ty: Ty, amount: Constants) -> Vec<u32> {
+    const MOST_OWN: usize = 12;
+    let own = window.constants.iter().copied().take(MOST_OWN);
+    let common = [0, 1, u32::MAX, 8, 16, 24, 31, 15, 7];
+    let mut listed = own.clone().chain(common).collect_vec();
+    if amount == Constants::Many {
+        listed.extend(ty.inline_constants().map(|bits| bits as u32));
+        listed.extend(
+            own.flat_map(|bits| [!bits, bits.wrapping_neg(), bits.wrapping_add(1), bits.wrapping_sub(1), bits >> 16]),
+        );
+    }
+    let as_read = |bits: u32| match ty.width() {
+        16 => vec![bits & 0xffff],
+        _ if ty.is_packed() => vec![(bits & 0xffff) * 0x10001, bits],
+        _ => vec![bits],
+    };
+    listed.into_iter().flat_map(as_read).unique().collect()
+}
+
+pub(super) fn choices(
+    window: &Window,
+    slot: &Slot,
+    is_scalar: bool,
+    amount: Constants,
+    new: &[NewValue],
+) -> SlotChoices {
+    /// New values are many, so only the first get views.
+    const MOST_VIEWED: usize = 1024;
+    let mut all = SlotChoices::default();
+    let plain = [Modifiers::default()];
+    let (ty, mixed, views) = match slot {
+        Slot::Word { ty, mixed, views } => (*ty, *mixed, &views[..]),
+        Slot::Flag(_) => (Ty::I32, false, &plain[..]),
+    };
+    let fits = |bank: Bank| match slot {
+        Slot::Flag(flag) => bank == (*flag).into(),
+        Slot::Word { .. } => bank == Bank::Scalar || bank == Bank::Vector && !is_scalar,
+    };
+    let read = |column: &Column, view: Modifiers| {
+        viewed(column, view, ty, mixed).map(|bits| bits & u32::MAX >> (32 - ty.width()))
+    };
+    let mut seen = FxHashSet::default();
+    for divisor in window.divisors.iter().filter(|divisor| fits(divisor.bank)) {
+        for &view in views {
+            let column = read(&divisor.column, view);
+            // A later divisor with the same bits is kept only in its plain form, which may encode better.
+            if (seen.insert(column) || view == plain[0]) && column != [column[0]; EXAMPLES] {
+                all[Kind::Divisor as usize].push(
+                    Origin::Existing(divisor.value),
+                    view,
+                    column,
+                    (divisor.support, divisor.keeps),
+                );
+            }
+        }
+    }
+    for (index, value) in new.iter().enumerate().filter(|(_, value)| fits(value.bank)) {
+        for &view in &views[..if index < MOST_VIEWED { views.len() } else { 1 }] {
+            all[Kind::New as usize].push(
+                Origin::New(index),
+                view,
+                read(&value.column, view),
+                (value.support, value.keeps),
+            );
+        }
+    }
+    if matches!(slot, Slot::Word { .. }) {
+        for bits in listed_constants(window, ty, amount) {
+            all[Kind::Constant as usize].push(
+                Origin::Existing(Value::Constant(bits)),
+                plain[0],
+                [bits; EXAMPLES],
+                (0, 0),
+            );
+        }
+        all[Kind::Hole as usize].push(Origin::Hole, plain[0], [0; EXAMPLES], (0, 0));
+    }
+    all
+}
+
+/// The choices of every slot of a space, each worked out once.
+#[derive(Default)]
+pub(super) struct Catalogue<'s>(Vec<((&'s Slot, bool), SlotChoices)>);
+
+impl<'s> Catalogue<'s> {
+    pub fn new(groups: &[&'s Group], window: &Window, amount: Constants, new: &[NewValue]) -> Self {
+        let slots = groups.iter().flat_map(|group| group.slots.iter().map(|slot| (slot, group.is_scalar))).unique();
+        Self(slots.map(|key| (key, choices(window, key.0, key.1, amount, new))).collect())
+    }
+
+    /// The choices of these kinds for the slots of a group. Slots that it lacks repeat the last.
+    pub fn pattern(&self, group: &Group, kinds: &[Kind]) -> [&Choices; 3] {
+        [0, 1, 2].map(|index: usize| index.min(kinds.len() - 1)).map(|index| {
+            let (_, all) = self
+                .0
+                .iter()
+                .find(|(key, _)| *key == (&group.slots[index], group.is_scalar))
+                .expect("every slot is listed");
+            &all[kinds[index] as usize]
+        })
+    }
+}
+
+/// The ways to give each of `slots` a kind, with exactly `new` new values and something that is no constant.
+pub(super) fn patterns(slots: usize, most_constants: usize, most_holes: usize, new: usize) -> Vec<Vec<Kind>> {
+    let all = (0..slots).map(|_| [Kind::Divisor, Kind::Constant, Kind::New, Kind::Hole]).multi_cartesian_product();
+    let wanted = |kinds: &Vec<Kind>| {
+        let count = |kind: Kind| kinds.iter().filter(|&&own| own == kind).count();
+        let fixed = count(Kind::Constant) + count(Kind::Hole);
+        count(Kind::New) == new && count(Kind::Hole) <= most_holes && fixed <= most_constants && fixed < slots
+    };
+    all.filter(wanted).collect()
+}
+
+/// What a tuple must bring, and what it may keep.
+#[derive(Clone, Copy)]
+pub(super) struct Demand {
+    pub support: Support,
+    pub kept: Charges,
+    pub most_kept: u32,
+}
+
+/// Calls `visit` with each tuple of indices that meets the demand, until it says stop. `part` picks
+/// which of the longest list of choices are used.
+pub(super) fn tuples(
+    pattern: [&Choices; 3],
+    slots: usize,
+    part: std::ops::Range<usize>,
+    demand: Demand,
+    mut visit: impl FnMut([u32; 3]) -> bool,
+) {
+    let mut order = [0, 1, 2];
+    order.sort_by_key(|&slot| if slot < slots { pattern[slot].len() } else { 0 });
+    let unused = [(0, 0)];
+    let [outer, middle, inner] = order.map(|slot| if slot < slots { &pattern[slot].needs[..] } else { &unused[..] });
+    let reach = inner[part.clone()].iter().fold(0, |all, (support, _)| all | support);
+    for ((first, a), (second, b)) in outer.iter().enumerate().cartesian_product(middle.iter().enumerate()) {
+        let (missing, kept) = (demand.support & !(a.0 | b.0), demand.kept | a.1 | b.1);
+        if missing & !reach != 0 || kept.count_ones() > demand.most_kept {
+            continue;
+        }
+        let mut tuple = [0; 3];
+        (tuple[order[0]], tuple[order[1]]) = (first as u32, second as u32);
+        for third in part.clone() {
+            let (support, keeps) = inner[third];
+            if missing & !support == 0 && (keeps & !kept == 0 || (kept | keeps).count_ones() <= demand.most_kept) {
+                tuple[order[2]] = third as u32;
+                if !visit(tuple) {
+                    return;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,410 @@
+//! The descent from the backend's code to the cheapest that is found.
+//!
+//! Each means of search is tried on every window before the next, dearer one; an improvement starts
+//! again with the cheapest. Changes pass many examples at once and are proved in batches, and a
+//! refutation adds its input to the examples and goes back to the last proved program.
+
+use crate::bound::{self, Bound, SearchSpace};
+use crate::examples::{Block, EXAMPLES, Example, Oracle};
+use crate::find::{Context, Means, find};
+use crate::limits::{Clock, Limits, Stop};
+use crate::simulate::Trace;
+use crate::space::Space;
+use crate::window::{Care, Survey, Window};
+use lanesmith_abi::Contract;
+use lanesmith_backend::{Backend, Frame, Selection};
+use lanesmith_bits::{Level, Pool, Sampler, Simd};
+use lanesmith_ir::{Function, Problem};
+use lanesmith_isa::{Cost, CostModel, Line, Target};
+use lanesmith_patterns::{Sequence, Value};
+use lanesmith_proofs::{Verdict, check_function};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
+use std::time::{Duration, Instant};
+
+pub struct Outcome {
+    pub program: Vec<Line>,
+    /// That of the backend's code if it is not a proof.
+    pub verdict: Verdict,
+    /// What the backend's code costs.
+    pub start: Cost,
+    /// Whether every sequence of `space` that is cheaper in the model's first measure was ruled out.
+    pub is_minimal: bool,
+    /// No sequence of `space` costs less than this in the model's first measure.
+    pub lower_bound: u32,
+    pub space: SearchSpace,
+    pub stop: Stop,
+    pub candidates: u64,
+    pub(crate) sequence: Sequence,
+}
+
+#[derive(Clone)]
+struct Candidate {
+    sequence: Sequence,
+    program: Vec<Line>,
+    /// The cost as the model ranks it, then the number of steps.
+    rank: ([u32; 3], usize),
+}
+
+/// What is tried on each window, in order: the means, which bits count, and how many divisors.
+const LADDER: [(Means, Care, usize); 8] = [
+    (Means::One { constants: 1 }, Care::Anywhere, 12),
+    (Means::One { constants: 2 }, Care::Anywhere, 16),
+    (Means::One { constants: 1 }, Care::Exact, 32),
+    (Means::Forward { values: 600 }, Care::Anywhere, 8),
+    (Means::Backward { constants: 1 }, Care::Anywhere, 8),
+    (Means::Forward { values: 8_000 }, Care::Anywhere, 10),
+    (Means::Backward { constants: 2 }, Care::Exact, 12),
+    (Means::Forward { values: 100_000 }, Care::Anywhere, 12),
+];
+/// The rungs that come before the lower bound is worked out, and that a walk descends.
+const QUICK_RUNGS: usize = 3;
+const CHECK_BLOCKS: usize = 7;
+/// Of the finds for one window, how many are given registers and costed.
+const MOST_TRIALS: usize = 24;
+/// Walks in a row that may end in nothing new before the search gives up.
+const PATIENCE: u32 = 40;
+
+struct Search<'a, 'p> {
+    function: &'a Function,
+    frame: &'a Frame,
+    model: CostModel,
+    limits: &'a Limits,
+    clock: &'a Clock<'a>,
+    space: &'a Space,
+    oracle: Oracle<'a, 'p>,
+    /// The first is searched on, and the rest check what is found.
+    blocks: Vec<Block>,
+    learnt: usize,
+    best: Candidate,
+    verdict: Verdict,
+    /// Passes all examples, but may not be proved yet.
+    current: Candidate,
+    proof_time: Duration,
+    last_proof: Instant,
+    /// After a proof has failed, each change is proved by itself.
+    is_careful: bool,
+    /// Windows that gave nothing, and sequences that cannot be proved.
+    barren: FxHashSet<u64>,
+    bound: Option<Bound>,
+}
+
+pub fn synthesize(
+    function: &Function,
+    target: &Target,
+    backend: &Backend,
+    limits: &Limits,
+) -> Result<Outcome, Problem> {
+    let (clock, source, words) = (Clock::new(limits), Pool::new(Level::Canonical), Pool::new(Level::Folded));
+    let contract = Contract::new(&source, function, target)?;
+    let Selection { sequence, frame, .. } = backend.select(function, &contract, &words)?;
+    let start = candidate(sequence, &frame, backend.model()).map_err(|reason| function.place.unsupported(reason))?;
+    let verdict = check_function(function, target, &start.program, clock.deadline(1.0))?;
+    let (start_cost, proof_time, space) =
+        (Cost::of(&start.program, &frame.target), clock.start.elapsed(), Space::of(&frame.target));
+    let mut search = Search {
+        function,
+        frame: &frame,
+        model: backend.model(),
+        limits,
+        clock: &clock,
+        space: &space,
+        oracle: Oracle::new(&contract),
+        blocks: Vec::new(),
+        learnt: 0,
+        current: start.clone(),
+        best: start,
+        verdict,
+        proof_time,
+        last_proof: Instant::now(),
+        is_careful: false,
+        barren: FxHashSet::default(),
+        bound: None,
+    };
+    let stop = search.run();
+    let lower_bound = search.lower_bound().min(search.best.rank.0[0]);
+    let Search { best, verdict, .. } = search;
+    Ok(Outcome {
+        is_minimal: lower_bound == best.rank.0[0] && matches!(verdict, Verdict::Proved { .. }),
+        lower_bound,
+        space: SearchSpace::whole(&frame.target),
+        program: best.program,
+        sequence: best.sequence,
+        verdict,
+        start: start_cost,
+        stop,
+        candidates: clock.spent(),
+    })
+}
+
+fn candidate(sequence: Sequence, frame: &Frame, model: CostModel) -> Result<Candidate, String> {
+    let program = frame.finish(&sequence)?;
+    Ok(Candidate { rank: (model.rank(Cost::of(&program, &frame.target)), sequence.steps.len()), program, sequence })
+}
+
+fn fingerprint(item: impl std::hash::Hash) -> u64 {
+    FxBuildHasher.hash_one(item)
+}
+
+impl Search<'_, '_> {
+    fn lower_bound(&self) -> u32 {
+        self.bound.as_ref().map_or(0, |bound| bound.cost(self.model, &self.frame.target))
+    }
+
+    fn is_minimal(&self) -> bool {
+        self.best.rank.0[0] <= self.lower_bound()
+    }
+
+    fn run(&mut self) -> Stop {
+        if !matches!(self.verdict, Verdict::Proved { .. }) {
+            return Stop::Unproved;
+        }
+        let examples = if self.is_minimal() {
+            Vec::new()
+        } else {
+            self.oracle.sample(EXAMPLES * (1 + CHECK_BLOCKS), self.clock.deadline(0.2))
+        };
+        self.blocks = examples.chunks(EXAMPLES).map(Block::new).collect();
+        if self.blocks.is_empty() {
+            return if self.is_minimal() { Stop::Minimal } else { Stop::Exhausted };
+        }
+        self.forgive_start();
+        self.bound = Some(Bound::new(self.frame, &self.blocks));
+        let mut sampler = Sampler::new(2);
+        for rungs in QUICK_RUNGS..=LADDER.len() {
+            self.descend(rungs);
+            self.prove();
+            self.raise_bound();
+            let mut fruitless = 0;
+            while fruitless < PATIENCE * (rungs - QUICK_RUNGS) as u32 / 4
+                && !self.is_minimal()
+                && self.clock.stop().is_none()
+            {
+                let before = self.best.rank;
+                self.walk(&mut sampler);
+                fruitless = if self.best.rank.0[0] < before.0[0] { 0 } else { fruitless + 1 };
+            }
+            self.raise_bound();
+            if let Some(stop) = self.is_minimal().then_some(Stop::Minimal).or(self.clock.stop()) {
+                return stop;
+            }
+        }
+        Stop::Exhausted
+    }
+
+    /// The SIMD kernels do not flush denormals or pick among NaNs, so they may get the proved start
+    /// wrong. Such examples would only mislead.
+    fn forgive_start(&mut self) {
+        for block in &mut self.blocks {
+            let failures = Trace::new(&self.best.sequence, &block.inputs).failures(&self.best.sequence.outputs, block);
+            let misleading = (0..EXAMPLES).filter(|index| failures >> index & 1 != 0);
+            misleading.for_each(|index| block.outputs.iter_mut().for_each(|goal| goal.care[index] = 0));
+        }
+    }
+
+    /// Rules out single instructions once that would settle the matter, or finds one.
+    fn raise_bound(&mut self) {
+        const MOST_ROUNDS: usize = 16;
+        for _ in 0..MOST_ROUNDS {
+            let (cost, target) = (self.best.rank.0[0], &self.frame.target);
+            let Some(bound) = self
+                .bound
+                .as_mut()
+                .filter(|bound| bound.cost(self.model, target) < cost && bound.could_reach(cost, self.model, target))
+            else {
+                return;
+            };
+            let Some(found) = bound::single_instruction(bound, self.frame, &self.oracle, &self.blocks, self.clock)
+            else {
+                return;
+            };
+            let learnt = self.learnt;
+            if let Some(found) =
+                candidate(found, self.frame, self.model).ok().filter(|found| found.rank < self.best.rank)
+            {
+                self.current = found;
+                self.prove();
+            }
+            if self.learnt == learnt {
+                self.bound.iter_mut().for_each(Bound::give_up);
+            }
+        }
+    }
+
+    fn descend(&mut self, rungs: usize) {
+        let mut rung = 0;
+        while rung < rungs && self.clock.stop().is_none() && self.current.rank.0[0] >= self.lower_bound() {
+            rung = if self.sweep(rung) { 0 } else { rung + 1 };
+            // At the bound, only the cheap rungs are worth it, to break ties.
+            if rung >= QUICK_RUNGS && self.current.rank.0[0] <= self.lower_bound() {
+                break;
+            }
+        }
+    }
+
+    /// Tries one rung on each window. The cheapest goes on after an improvement; the others return.
+    fn sweep(&mut self, rung: usize) -> bool {
+        let (mut improved, mut done) = (false, FxHashSet::default());
+        'changed: loop {
+            let (sequence, block) = (self.current.sequence.clone(), self.blocks[0].clone());
+            let survey = Survey::new(&sequence, self.frame, &block, self.model);
+            let (means, care, divisors) = LADDER[rung];
+            for root in survey.roots().into_iter().filter(|&root| done.insert(fingerprint(survey.trace.column(root)))) {
+                if self.clock.stop().is_some() {
+                    return false;
+                }
+                let Some(window) = survey.window(root, care, divisors) else { continue };
+                let needs = window.divisors.iter().map(|divisor| (divisor.column, divisor.keeps.count_ones()));
+                let key = fingerprint((rung, &window.goal, window.cost, needs.collect::<Vec<_>>()));
+                if self.barren.contains(&key) {
+                    continue;
+                }
+                // A patch of the same cost is wanted only from the cheapest rung, to break ties.
+                let allowance = window.cost - u32::from(rung > 0);
+                let (learnt, before) = (self.learnt, self.current.rank);
+                match self
+                    .alternatives(&sequence, &window, means, allowance)
+                    .into_iter()
+                    .filter(|found| found.rank < before)
+                    .min_by_key(|found| found.rank)
+                {
+                    Some(better) => self.adopt(better),
+                    None if self.learnt == learnt => {
+                        self.barren.insert(key);
+                        continue;
+                    }
+                    None => {}
+                }
+                improved = true;
+                if rung > 0 {
+                    return true;
+                }
+                continue 'changed;
+            }
+            return improved;
+        }
+    }
+
+    /// The sequences that patches of a window give and that pass all examples.
+    fn alternatives(&mut self, sequence: &Sequence, window: &Window, means: Means, allowance: u32) -> Vec<Candidate> {
+        /// A new value is stored once for each kind of source that may read it.
+        const BYTES_OF_VALUE: usize = 8 << 10;
+        let means = if let Means::Forward { values } = means {
+            Means::Forward { values: values.min(self.limits.memory / BYTES_OF_VALUE) }
+        } else {
+            means
+        };
+        let context = Context {
+            space: self.space,
+            frame: self.frame,
+            model: self.model,
+            clock: self.clock,
+            simd: Simd::detect(),
+            steps: &sequence.steps,
+            allowance,
+        };
+        let (mut passed, mut lessons) = (Vec::new(), Vec::new());
+        for found in find(window, means, context).into_iter().take(8 * MOST_TRIALS) {
+            let patched = found.patch.applied(sequence, window.root);
+            let failure = |block: &Block| {
+                Some(Trace::new(&patched, &block.inputs).failures(&patched.outputs, block))
+                    .filter(|&failures| failures != 0)
+            };
+            match self.blocks.iter().enumerate().find_map(|(index, block)| Some((index, failure(block)?))) {
+                Some((0, _)) => {}
+                Some((index, failures)) => {
+                    lessons.push(self.blocks[index].examples[failures.trailing_zeros() as usize].clone())
+                }
+                None if self.barren.contains(&fingerprint(&patched)) => {}
+                None => passed.extend(candidate(patched, self.frame, self.model)),
+            }
+            if passed.len() >= MOST_TRIALS || self.clock.must_abandon().is_some() {
+                break;
+            }
+        }
+        lessons.dedup();
+        // False finds that crowd out true ones are worth new examples; a few are not.
+        if lessons.len() > 2 && passed.is_empty() && self.learnt < EXAMPLES {
+            lessons.into_iter().take(2).for_each(|example| self.learn(example));
+        }
+        passed
+    }
+
+    /// Puts an example into the block that is searched on. The one that it displaces stays as a check.
+    fn learn(&mut self, example: Example) {
+        let place = EXAMPLES - 1 - self.learnt % (EXAMPLES * 3 / 4);
+        let mut examples = self.blocks[0].examples.clone();
+        if place == EXAMPLES - 1 {
+            self.blocks.push(self.blocks[0].clone());
+        }
+        examples[place] = example;
+        self.blocks[0] = Block::new(&examples);
+        self.learnt += 1;
+        self.forgive_start();
+    }
+
+    fn adopt(&mut self, better: Candidate) {
+        self.current = better;
+        self.clock.reserve(2 * self.proof_time);
+        let is_due = !self.clock.is_deterministic() && self.last_proof.elapsed() > 8 * self.proof_time;
+        if self.is_careful || is_due {
+            self.prove();
+        }
+    }
+
+    /// Makes the current sequence the best if it is cheaper and can be proved, or else drops it.
+    fn prove(&mut self) {
+        if self.current.rank >= self.best.rank {
+            return;
+        }
+        let start = Instant::now();
+        match check_function(self.function, &self.frame.target, &self.current.program, self.clock.deadline(0.25)) {
+            Ok(Verdict::Proved { method, assumptions }) if assumptions.is_empty() || !self.limits.strict => {
+                (self.best, self.verdict) = (self.current.clone(), Verdict::Proved { method, assumptions });
+                self.proof_time = start.elapsed().max(self.proof_time / 2);
+            }
+            verdict => {
+                let example = if let Ok(Verdict::Refuted(example)) = verdict {
+                    self.oracle.named_example(&example.inputs)
+                } else {
+                    None
+                };
+                self.is_careful |= example.is_none();
+                example.into_iter().for_each(|example| self.learn(example));
+                self.barren.insert(fingerprint(&self.current.sequence));
+                self.current = self.best.clone();
+            }
+        }
+        self.last_proof = Instant::now();
+        self.clock.reserve(Duration::ZERO);
+    }
+
+    /// Takes a few random steps that cost little, and descends from where they lead.
+    fn walk(&mut self, sampler: &mut Sampler) {
+        for _ in 0..=sampler.below(3) {
+            let (sequence, block) = (self.current.sequence.clone(), self.blocks[0].clone());
+            let survey = Survey::new(&sequence, self.frame, &block, self.model);
+            let roots: Vec<Value> = survey.roots();
+            let care = sampler.pick(&[Care::Anywhere, Care::Exact]);
+            let Some(window) = (!roots.is_empty()).then(|| survey.window(sampler.pick(&roots), care, 10)).flatten()
+            else {
+                continue;
+            };
+            let means = if window.cost > 1 && sampler.below(2) == 0 {
+                Means::Forward { values: 600 }
+            } else {
+                Means::One { constants: 1 }
+            };
+            let mut options = self.alternatives(&sequence, &window, means, window.cost);
+            options.retain(|option| option.sequence != sequence && option.rank.0[0] <= self.best.rank.0[0] + 1);
+            if !options.is_empty() {
+                self.current = options.swap_remove(sampler.below(options.len() as u32) as usize);
+            }
+        }
+        self.descend(2);
+        self.prove();
+        if self.current.rank.0[0] > self.best.rank.0[0] {
+            self.current = self.best.clone();
+        }
+    }
+}

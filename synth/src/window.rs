@@ -1,0 +1,225 @@
+//! One value of the best sequence so far, seen as a small problem of its own: which of its bits
+//! matter, which steps exist only for it, and which other values it could be computed from.
+
+use crate::examples::{Block, Column, EXAMPLES, Goal};
+use crate::kernel::involves_floats;
+use crate::simulate::Trace;
+use itertools::Itertools;
+use lanesmith_backend::Frame;
+use lanesmith_isa::CostModel;
+use lanesmith_patterns::{Bank, Sequence, Value};
+
+/// A set of input registers; those past the 63rd share a bit.
+pub(crate) type Support = u64;
+
+/// Parts of the cost that the window could save, one bit for each unit.
+pub(crate) type Charges = u64;
+
+/// A value that a replacement may use.
+#[derive(Clone, Hash)]
+pub(crate) struct Divisor {
+    pub value: Value,
+    pub bank: Bank,
+    pub column: Column,
+    pub support: Support,
+    /// What stays in the sequence if it is used.
+    pub keeps: Charges,
+}
+
+#[derive(Clone)]
+pub(crate) struct Window {
+    pub root: Value,
+    pub banks: Vec<Bank>,
+    pub goal: Goal,
+    /// The inputs on which the goal is seen to depend.
+    pub support: Support,
+    /// Cheapest first.
+    pub divisors: Vec<Divisor>,
+    /// Those near the root first.
+    pub constants: Vec<u32>,
+    /// The cost of the steps that exist only for the root.
+    pub cost: u32,
+    pub has_floats: bool,
+}
+
+/// What all windows of one sequence share.
+pub(crate) struct Survey<'a> {
+    sequence: &'a Sequence,
+    frame: &'a Frame,
+    block: &'a Block,
+    pub trace: Trace<'a>,
+    /// For each input, the trace with that input taken from the next example.
+    varied: Vec<Vec<(Value, Column)>>,
+    supports: Vec<Support>,
+    costs: Vec<u32>,
+}
+
+fn input_bit(index: u32) -> Support {
+    1 << index.min(63)
+}
+
+/// Which bits of a value are taken to matter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Care {
+    /// Those that matter in some example, in all examples.
+    Anywhere,
+    /// Example by example, those whose flipping shows in an output.
+    Exact,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(sequence: &'a Sequence, frame: &'a Frame, block: &'a Block, model: CostModel) -> Self {
+        let (mut supports, mut costs) = (Vec::new(), Vec::new());
+        for (index, step) in sequence.steps.iter().enumerate() {
+            supports.push(step.uses().fold(0, |support, used| support | support_of(used, &supports)));
+            let cost = frame.estimate(step, &sequence.steps[..index]).unwrap_or_default();
+            costs.push(if model == CostModel::Bytes { cost.bytes / 4 } else { model.rank(cost)[0] }.clamp(1, 8));
+        }
+        let varied = (0..block.inputs.len()).map(|input| {
+            let mut inputs = block.inputs.clone();
+            inputs[input].rotate_left(1);
+            let trace = Trace::new(sequence, &inputs);
+            let reached =
+                results(sequence).filter(|&value| support_of(value, &supports) & input_bit(input as u32) != 0);
+            reached.map(|value| (value, trace.column(value))).collect()
+        });
+        Self {
+            sequence,
+            frame,
+            block,
+            trace: Trace::new(sequence, &block.inputs),
+            varied: varied.collect(),
+            supports,
+            costs,
+        }
+    }
+
+    /// The values that could be replaced, last first.
+    pub fn roots(&self) -> Vec<Value> {
+        let used = self.sequence.steps.iter().flat_map(|step| step.uses()).chain(self.sequence.outputs.iter().copied());
+        used.filter(|value| value.step().is_some())
+            .sorted_by_key(|value| (std::cmp::Reverse(value.step()), *value))
+            .dedup()
+            .collect()
+    }
+
+    /// The steps that depend on a value, in order.
+    fn users(&self, root: Value) -> Vec<usize> {
+        let mut depends = vec![false; self.sequence.steps.len()];
+        for (index, step) in self.sequence.steps.iter().enumerate() {
+            depends[index] = step.uses().any(|used| used == root || used.step().is_some_and(|step| depends[step]));
+        }
+        depends.into_iter().positions(|depends| depends).collect()
+    }
+
+    fn care(&self, root: Value, bank: Bank, users: &[usize], mode: Care) -> Column {
+        let outputs = || self.sequence.outputs.iter().zip(&self.block.outputs);
+        let mut care = [0; EXAMPLES];
+        outputs()
+            .filter(|(output, _)| **output == root)
+            .for_each(|(_, goal)| (0..EXAMPLES).for_each(|index| care[index] |= goal.care[index]));
+        if users.is_empty() {
+            return care;
+        }
+        let (original, mut trace) = (self.trace.column(root), self.trace.clone());
+        for bit in 0..if matches!(bank, Bank::Mask | Bank::Scc) { 1 } else { 32 } {
+            trace.replace(root, original.map(|word| word ^ 1 << bit), self.sequence, users);
+            let failures = trace.failures(&self.sequence.outputs, self.block);
+            (0..EXAMPLES).for_each(|index| care[index] |= ((failures >> index & 1) as u32) << bit);
+        }
+        if mode == Care::Exact {
+            return care;
+        }
+        let anywhere = care.iter().fold(0, |all, care| all | care);
+        let reached = outputs()
+            .filter(|(output, _)| **output == root || output.step().is_some_and(|step| users.contains(&step)))
+            .collect_vec();
+        std::array::from_fn(|index| if reached.iter().any(|(_, goal)| goal.care[index] != 0) { anywhere } else { 0 })
+    }
+
+    /// `None` if nothing would be saved without the root.
+    pub fn window(&self, root: Value, mode: Care, most_divisors: usize) -> Option<Window> {
+        let (steps, bank, users) =
+            (&self.sequence.steps, self.frame.bank_of(root, &self.sequence.steps), self.users(root));
+        let cut = |value: Value| if value == root { Value::Undefined } else { value };
+        let without = Sequence {
+            steps: steps.iter().map(|step| step.map(cut)).collect(),
+            outputs: self.sequence.outputs.iter().copied().map(cut).collect(),
+        };
+        let (survives, in_cone) = (without.cone(&without.outputs), self.sequence.cone(&[root]));
+        // The steps nearest the root get bits of their own; far ones share the last.
+        let (mut keeps, mut cost) = (vec![0 as Charges; steps.len()], 0);
+        for index in (0..steps.len()).rev().filter(|&index| !survives[index]) {
+            keeps[index] = ((1 << self.costs[index]) - 1) << cost.min(Charges::BITS - 8);
+            cost += self.costs[index];
+        }
+        if cost == 0 {
+            return None;
+        }
+        for (index, step) in steps.iter().enumerate() {
+            keeps[index] |= step.uses().filter_map(Value::step).fold(0, |all, used| all | keeps[used]);
+        }
+        let goal = Goal { target: self.trace.column(root), care: self.care(root, bank, &users, mode) };
+        let shows = |other: &Column| {
+            (0..EXAMPLES).any(|index| {
+                (other[index] ^ goal.target[index]) & goal.care[index] & goal.care[(index + 1) % EXAMPLES] != 0
+            })
+        };
+        let varied =
+            self.varied.iter().positions(|values| values.iter().any(|(value, column)| *value == root && shows(column)));
+        let (support, reach) =
+            (varied.fold(0, |support, input| support | input_bit(input as u32)), support_of(root, &self.supports));
+        let inputs = (0..self.frame.inputs.len() as u32).map(Value::Input);
+        let usable = results(self.sequence)
+            .filter(|value| value.step().is_some_and(|step| Some(step) != root.step() && !users.contains(&step)));
+        let related = inputs
+            .chain(usable)
+            .filter(|&value| support_of(value, &self.supports) & !reach == 0 && support_of(value, &self.supports) != 0);
+        let is_near = |value: &Value| value.step().is_none_or(|step| in_cone[step]);
+        let nearest = related
+            .sorted_by_key(|value| (!is_near(value), std::cmp::Reverse(value.step().unwrap_or(usize::MAX))))
+            .take(most_divisors);
+        let divisor = |value: Value| Divisor {
+            value,
+            bank: self.frame.bank_of(value, steps),
+            column: self.trace.column(value),
+            support: support_of(value, &self.supports),
+            keeps: value.step().map_or(0, |step| keeps[step]),
+        };
+        let divisors =
+            nearest.map(divisor).sorted_by_key(|divisor| (divisor.keeps.count_ones(), divisor.value)).collect();
+        let cone = || steps.iter().zip(&in_cone).filter(|(_, near)| **near).map(|(step, _)| step).rev();
+        let constants = cone()
+            .flat_map(|step| step.uses())
+            .filter_map(|used| if let Value::Constant(bits) = used { Some(bits) } else { None });
+        let ends_in_vector = self
+            .sequence
+            .outputs
+            .iter()
+            .zip(&self.frame.outputs)
+            .any(|(&output, register)| output == root && register.is_vector());
+        let may_move = bank == Bank::Scalar && ends_in_vector && users.is_empty();
+        Some(Window {
+            root,
+            banks: [bank].into_iter().chain(may_move.then_some(Bank::Vector)).collect(),
+            goal,
+            support,
+            divisors,
+            constants: constants.unique().collect(),
+            cost: cost.min(Charges::BITS) + u32::from(may_move),
+            has_floats: cone().any(|step| involves_floats(&step.form.opcode.row)),
+        })
+    }
+}
+
+fn support_of(value: Value, of_steps: &[Support]) -> Support {
+    if let Value::Input(index) = value { input_bit(index) } else { value.step().map_or(0, |step| of_steps[step]) }
+}
+
+/// The words and flags that the steps give.
+fn results(sequence: &Sequence) -> impl Iterator<Item = Value> {
+    sequence.steps.iter().zip(0..).flat_map(|(step, index)| {
+        let flag = step.form.opcode.row.writes.filter(|_| !step.on_masks).map(|_| Value::Flag(index));
+        (0..step.result_words()).map(move |word| Value::Word(index, word)).chain(flag)
+    })
+}
