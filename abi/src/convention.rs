@@ -1,7 +1,7 @@
 //! Which registers each calling convention uses.
 
 use crate::layout::slots;
-use lanesmith_ir::{Convention, Function, Problem};
+use lanesmith_ir::{Convention, Function, Problem, Scalar};
 use lanesmith_isa::{Features, Mode, Register, Target};
 
 /// Whether it is entered by a call, and so returns and preserves registers.
@@ -42,22 +42,29 @@ pub fn is_preserved(function: &Function, target: &Target, register: Register) ->
     }
 }
 
+/// Whether attributes remove an implicit input. A group's id is also its cluster's, so that takes two.
+pub(crate) fn lacks(function: &Function, input: &str) -> bool {
+    [input, &input.replace("workgroup", "cluster")]
+        .iter()
+        .all(|name| function.attribute(&format!("amdgpu-no-{name}")).is_some())
+}
+
 /// The implicit arguments that lie from s4 on unless an attribute removes them, with their sizes.
 const IMPLICIT_ARGUMENTS: [(&str, u16); 8] = [
-    ("amdgpu-no-dispatch-ptr", 2),
-    ("amdgpu-no-queue-ptr", 2),
-    ("amdgpu-no-implicitarg-ptr", 2),
-    ("amdgpu-no-dispatch-id", 2),
-    ("amdgpu-no-workgroup-id-x", 1),
-    ("amdgpu-no-workgroup-id-y", 1),
-    ("amdgpu-no-workgroup-id-z", 1),
-    ("amdgpu-no-lds-kernel-id", 1),
+    ("dispatch-ptr", 2),
+    ("queue-ptr", 2),
+    ("implicitarg-ptr", 2),
+    ("dispatch-id", 2),
+    ("workgroup-id-x", 1),
+    ("workgroup-id-y", 1),
+    ("workgroup-id-z", 1),
+    ("lds-kernel-id", 1),
 ];
 
 /// The first register of an implicit argument of an ordinary function, by its name in attributes.
 pub(crate) fn implicit_argument(function: &Function, name: &str) -> Option<u16> {
-    let present = || IMPLICIT_ARGUMENTS.iter().filter(|(name, _)| function.attribute(name).is_none());
-    let index = present().position(|(own, _)| own.strip_prefix("amdgpu-no-") == Some(name))?;
+    let present = || IMPLICIT_ARGUMENTS.iter().filter(|(name, _)| !lacks(function, name));
+    let index = present().position(|(own, _)| *own == name)?;
     Some(4 + present().take(index).map(|(_, size)| size).sum::<u16>())
 }
 
@@ -65,7 +72,7 @@ fn scalar_arguments(function: &Function, target: &Target) -> Vec<u16> {
     match function.convention {
         Convention::Graphics => (4..30).collect(),
         Convention::Ordinary => {
-            let implicit = IMPLICIT_ARGUMENTS.iter().filter(|(name, _)| function.attribute(name).is_none());
+            let implicit = IMPLICIT_ARGUMENTS.iter().filter(|(name, _)| !lacks(function, name));
             let first_free = 4 + implicit.map(|(_, size)| size).sum::<u16>();
             (0..4).filter(|_| !has_scratch_descriptor(target)).chain(first_free..30).collect()
         }
@@ -93,6 +100,9 @@ pub(crate) fn argument_registers(function: &Function, target: &Target) -> Result
     let (mut scalars, mut inputs) = (scalar_arguments(function, target).into_iter(), 0u32..);
     let mut registers = Vec::new();
     for parameter in &function.parameters {
+        if function.convention == Convention::Graphics && parameter.ty.scalars().contains(&Scalar::Int(1)) {
+            return Err(function.place.unsupported("an i1 argument of amdgpu_gfx, which is passed in private memory"));
+        }
         let inreg = parameter.attributes.inreg;
         let dropped =
             is_pixel_shader && !inreg && inputs.next().is_some_and(|input| input < 16 && enabled >> input & 1 == 0);

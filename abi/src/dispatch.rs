@@ -1,6 +1,6 @@
 //! What the hardware or the caller provides besides the arguments: ids, and pointers to the dispatch.
 
-use crate::convention::{has_scratch_descriptor, implicit_argument, is_callable};
+use crate::convention::{has_scratch_descriptor, implicit_argument, is_callable, lacks};
 use crate::environment::{Environment, System};
 use lanesmith_bits::{Pool, Role, Term, Word};
 use lanesmith_ir::{Convention, Function};
@@ -28,10 +28,6 @@ pub(crate) struct Dispatch<'p> {
     /// What a kernel must add to the base of its scratch descriptor.
     pub scratch_offset: Option<Term<'p>>,
     pub has_scratch_descriptor: bool,
-}
-
-fn lacks(function: &Function, input: &str) -> bool {
-    function.attribute(&format!("amdgpu-no-{input}")).is_some()
 }
 
 fn most_items(function: &Function) -> u32 {
@@ -111,7 +107,10 @@ impl<'p> Dispatch<'p> {
             }
         }
         next += u16::from(enabled("user_sgpr_private_segment_size", false));
-        let has_group_id = |axis: &str| match environment.field(&format!("system_sgpr_workgroup_id_{axis}")) {
+        let has_group_id = |axis: &str| match environment
+            .field(&format!("system_sgpr_workgroup_id_{axis}"))
+            .or(environment.number(&format!("TGID_{}_EN", axis.to_uppercase())))
+        {
             Some(enabled) => enabled == 1,
             None => axis == "x" || !described && !lacks(function, &format!("workgroup-id-{axis}")),
         };
@@ -119,7 +118,7 @@ impl<'p> Dispatch<'p> {
         if pads_user_registers(&target) {
             next = next.max(16 - axes.len() as u16);
         }
-        match (environment.field("user_sgpr_count"), environment.number(".user_sgpr_count")) {
+        match (environment.field("user_sgpr_count"), environment.number("USER_SGPR")) {
             (Some(count), _) | (_, Some(count)) if described => next = count.min(32) as u16,
             (_, Some(count)) if count != u32::from(next) => {
                 return Err(format!(

@@ -20,7 +20,7 @@ pub(crate) enum System {
 
 pub fn default_triple(function: &Function) -> &'static str {
     match function.convention {
-        Convention::PixelShader | Convention::Shader => "amdgcn-amd-amdpal",
+        Convention::PixelShader | Convention::Shader | Convention::Graphics => "amdgcn-amd-amdpal",
         _ => "amdgcn-amd-amdhsa",
     }
 }

@@ -151,14 +151,15 @@ fn set_up_scratch<'p>(
 ) {
     let (scratch, pool) = (&mut memory.scratch, machine.scc.pool());
     scratch.has_flat_scratch = !has_scratch_descriptor(machine.target());
-    let mut given = |first| machine.read(Register::scalar(first).spanning(2));
+    let mut word = |index| machine.read(Register::scalar(index));
+    let mut given = || (word(1).concat(word(0)), Some([word(2), word(3)]));
     if is_callable(function) {
-        scratch.descriptor = (!scratch.has_flat_scratch).then(|| (given(0), Some(given(2))));
+        scratch.descriptor = (!scratch.has_flat_scratch).then(given);
         scratch.frame = Some(machine.read(STACK_POINTER));
     } else if function.convention == Convention::Kernel {
         scratch.relocated =
             (!dispatch.has_scratch_descriptor).then(|| pool.variable("the scratch address", 64, Role::Leftover));
-        let descriptor = scratch.relocated.map_or_else(|| (given(0), Some(given(2))), |base| (base, None));
+        let descriptor = scratch.relocated.map_or_else(given, |base| (base, None));
         scratch.descriptor = dispatch.scratch_offset.map(|offset| (descriptor.0 + offset.zext(64), descriptor.1));
         (scratch.frame, scratch.size) = (Some(pool.constant(32, 0)), environment.field("private_segment_fixed_size"));
     }

@@ -1,6 +1,6 @@
 //! Instructions with their registers, and the other statements of a program.
 
-use crate::{Flag, Form, Operand, Register, Traits, Transfer};
+use crate::{Features, Flag, Form, Operand, Register, Target, Traits, Transfer};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,6 +44,17 @@ impl Instruction {
 
     pub fn writes_scc(&self) -> bool {
         self.form.opcode.row.writes == Some(Flag::Scc)
+    }
+
+    /// The addend of a 64-bit multiply-add whose high word, and no other source, may be overwritten before
+    /// it is read. That spoils only the high word of the result, and LLVM allows it where that is unused.
+    pub fn addend_with_spoilt_top(&self, target: &Target) -> Option<Register> {
+        let (row, written) = (&self.form.opcode.row, self.destination?);
+        let addend =
+            self.sources.get(2)?.register().filter(|addend| addend.count == 2 && addend.word(1) == written.word(0))?;
+        let is_exposed =
+            row.is(Traits::EARLY_CLOBBER) && row.writes.is_some() && target.has(Features::TRANSCENDENTAL_HAZARD);
+        is_exposed.then_some(addend)
     }
 
     /// The sources that assembly shows.

@@ -1,6 +1,6 @@
 //! Hides the operations on which a solver that works bit by bit is slow.
 
-use lanesmith_bits::{Binary, FloatOp, Op, Role, Term, Word};
+use lanesmith_bits::{Binary, FloatOp, MAX_WIDTH, Op, Role, Rounding, Term, Word};
 
 /// Relating more pairs than this costs more than it finds.
 const MOST_PAIRS: usize = 600;
@@ -17,25 +17,64 @@ pub(crate) fn is_hard(term: Term) -> bool {
     }
 }
 
-/// `condition` with each hard operation a new variable, of which it is known only that equal operands
-/// give equal results. If that can never be set, neither can `condition`.
-pub(crate) fn abstracted(condition: Term) -> Term {
+/// Whether its circuit is large, although a proof seldom needs to look inside.
+pub(crate) fn is_bulky(term: Term) -> bool {
+    match term.op() {
+        Op::Float(FloatOp::FromInt { .. }, _) => term.operand(0).width() > 8,
+        Op::Float(FloatOp::Round(rounding), _) => rounding != Rounding::TowardZero && term.width() > 16,
+        _ => false,
+    }
+}
+
+/// The operands of a product without their leading zeros, at the width that holds all of it.
+fn whole_product<'p>(a: Term<'p>, b: Term<'p>) -> Option<Vec<Term<'p>>> {
+    let used = |factor: Term| (factor.width() - factor.known().leading_zeros()).max(1);
+    let width = Some(used(a) + used(b)).filter(|&width| width <= MAX_WIDTH)?;
+    let mut factors = vec![a.low(used(a)).zext(width), b.low(used(b)).zext(width)];
+    factors.sort();
+    Some(factors)
+}
+
+/// `condition` with each operation that `hides` a new variable, of which it is known only that equal
+/// operands give equal results. If that can never be set, neither can `condition`.
+pub(crate) fn abstracted<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> Term<'p> {
     let mut hidden: Vec<(Op, Vec<Term>, Term)> = Vec::new();
-    let mut result = Term::fold(&[condition], |term, operands| match operands {
+    let mut result = Term::fold(&[condition], |term, operands: &[Term]| match operands {
         [] => term,
-        _ if is_hard(term) => {
-            let variable = term.pool().variable("", term.width(), Role::Input) & term.of(term.known().most() as i128);
-            hidden.push((term.op(), operands.to_vec(), variable));
-            variable
+        _ if hides(term) => {
+            let whole =
+                (term.op() == Op::Binary(Binary::Mul)).then(|| whole_product(operands[0], operands[1])).flatten();
+            let (op, width, operands) = match (term.op(), whole.clone()) {
+                (op, Some(factors)) => (op, factors[0].width(), factors),
+                // Integers of different types meet as values of one that holds them all.
+                (Op::Float(FloatOp::FromInt { signed }, format), _) if operands[0].width() <= 64 => (
+                    Op::Float(FloatOp::FromInt { signed: true }, format),
+                    term.width(),
+                    vec![operands[0].extend(65, signed)],
+                ),
+                (op, _) => (op, term.width(), operands.to_vec()),
+            };
+            let known = hidden
+                .iter()
+                .find(|(own_op, own, result)| *own_op == op && *own == operands && result.width() == width);
+            let variable = known.map(|known| known.2).unwrap_or_else(|| {
+                let free = term.pool().variable("", width, Role::Input);
+                let variable =
+                    if whole.is_some() { free.with_field(0, operands[0].bit(0) & operands[1].bit(0)) } else { free };
+                hidden.push((op, operands, variable));
+                variable
+            });
+            variable.resize(term.width()) & term.of(term.known().most() as i128)
         }
         _ => Term::apply(term.op(), term.width(), operands),
     })[0];
     let pairs = hidden.iter().enumerate().flat_map(|(index, a)| hidden[..index].iter().map(move |b| (a, b)));
-    for ((op, first, a), (_, second, b)) in
-        pairs.filter(|(a, b)| a.0 == b.0 && a.2.width() == b.2.width()).take(MOST_PAIRS)
+    for ((op, first, a), (_, second, b)) in pairs
+        .filter(|(a, b)| a.0 == b.0 && a.2.width() == b.2.width() && a.1[0].width() == b.1[0].width())
+        .take(MOST_PAIRS)
     {
         let same = |x: usize, y: usize| match op {
-            Op::Float(_, format) => {
+            Op::Float(op, format) if !matches!(op, FloatOp::FromInt { .. }) => {
                 first[x].equals(second[y]) | format.of(first[x]).is_nan() & format.of(second[y]).is_nan()
             }
             _ => first[x].equals(second[y]),

@@ -2,7 +2,7 @@
 
 use crate::{Claim, Goal, rules};
 use lanesmith_abi::{Addressing, Environment, World, is_preserved};
-use lanesmith_bits::{Pool, Role, Term, Word};
+use lanesmith_bits::{Op, Pool, Role, Term, Word};
 use lanesmith_ir::{Function, Problem};
 use lanesmith_isa::{Assumption, Fault, Line, Statement, Target};
 
@@ -87,6 +87,12 @@ impl Lowering<'_> {
             poison: demand.expected.poison,
             actual: demand.actual,
         }));
+        let roots: Vec<_> = claims.iter().flat_map(|claim| [claim.expected, claim.actual]).collect();
+        if !self.function.has_plain_denormal_mode()
+            && Term::reachable(&roots).iter().any(|term| matches!(term.op(), Op::Float(..)))
+        {
+            return Err(Fault::unsupported(last_line, "float arithmetic in a denormal mode that is dynamic or mixed"));
+        }
         Ok(claims)
     }
 }

@@ -1,6 +1,6 @@
 //! Decides whether a one-bit term can be set, by the cheapest means that settles it.
 
-use crate::abstraction::{abstracted, is_hard, is_product_or_quotient};
+use crate::abstraction::{abstracted, is_bulky, is_hard, is_product_or_quotient};
 use crate::cases::{cases, normalised_variable};
 use crate::integer::Integers;
 use crate::search::Search;
@@ -84,7 +84,10 @@ fn solve(condition: Term, may_split: bool, deadline: Instant) -> Answer {
     }
     let mut means = Vec::new();
     means.extend(integers.filter(|_| multiplies).map(|integers| Means::Integers(integers.script())));
-    means.extend(terms.iter().copied().any(is_hard).then_some(Means::Abstraction));
+    means.extend(
+        terms.iter().copied().any(is_bulky).then_some(Means::Abstraction(|term| is_hard(term) || is_bulky(term))),
+    );
+    means.extend(terms.iter().copied().any(is_hard).then_some(Means::Abstraction(is_hard)));
     means.push(Means::Bits);
     take_turns(condition, means, search, may_split, deadline)
 }
@@ -92,7 +95,7 @@ fn solve(condition: Term, may_split: bool, deadline: Instant) -> Answer {
 /// The ways to put a condition to Z3. All but the last may find values that do not set it.
 enum Means {
     Integers(String),
-    Abstraction,
+    Abstraction(fn(Term) -> bool),
     Bits,
 }
 
@@ -120,13 +123,33 @@ fn take_turns<'p>(
             let fair = share(deadline, means.len() - index);
             let is_brief = is_first_round && (means.len() > 1 || enumerable || pivot.is_some());
             let limit = if is_brief { share(deadline, 8).min(Instant::now() + FIRST_TRY) } else { fair };
+            let t0 = Instant::now(); //TRACE
             let answer = match next {
                 Means::Integers(text) => {
                     remembering(&Script { text: text.clone(), variables: Vec::new(), is_pure: false }, limit)
                 }
-                Means::Abstraction => remembering(&script(abstracted(condition)), limit),
+                Means::Abstraction(hides) => remembering(&script(abstracted(condition, hides)), limit),
                 Means::Bits => remembering(&script(condition), limit),
             };
+            if let Ok(level) = std::env::var("TRACE") {
+                eprintln!(
+                    "{} {:?} {:.40}",
+                    match next {
+                        Means::Bits => "bits",
+                        Means::Abstraction(_) => "abs",
+                        _ => "int",
+                    },
+                    t0.elapsed(),
+                    format!("{answer:?}")
+                );
+                if level == "2" {
+                    for t in Term::reachable(&[condition]) {
+                        if !t.operands().is_empty() {
+                            eprintln!("t{} = {t:.1?}", t.index());
+                        }
+                    }
+                }
+            } //TRACE
             match answer {
                 Answer::When(model) if holds(condition, &model) => return Answer::When(model),
                 Answer::When(_) if matches!(next, Means::Bits) => {
@@ -137,7 +160,7 @@ fn take_turns<'p>(
                 settled => return settled,
             }
         }
-        if let Some(variable) = pivot.filter(|_| is_first_round) {
+        if let Some(variable) = pivot.filter(|_| is_first_round && means.len() == 1) {
             match by_cases(condition, variable, deadline - deadline.saturating_duration_since(Instant::now()) / 4) {
                 Answer::Unknown(_) => {}
                 settled => return settled,

@@ -150,7 +150,6 @@ impl<'p> Memory<'p> {
     ) -> Result<(), Fault> {
         let (line, alignment) = (request.line, request.size.min(4));
         for placement in used.iter().filter(|placement| placement.is_guess) {
-            self.has_guessed = true;
             self.demand(
                 format!("the address on line {line}"),
                 self.regions[placement.region].at(placement.offset),

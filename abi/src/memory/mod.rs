@@ -90,8 +90,6 @@ pub struct Memory<'p> {
     undef_bytes_left: usize,
     /// Why a mismatch may be the fault of how accesses were paired.
     pub ambiguity: Option<String>,
-    /// Whether an address was placed by its values on samples.
-    pub has_guessed: bool,
 }
 
 impl<'p> Region<'p> {
@@ -168,7 +166,6 @@ impl<'p> Memory<'p> {
             scratch: Scratch::default(),
             undef_bytes_left: 0,
             ambiguity: None,
-            has_guessed: false,
         }
     }
 

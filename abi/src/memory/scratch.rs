@@ -13,7 +13,7 @@ const SCRATCH_FORMATS: [u128; 4] = [0xe8_0000, 0xe0_0000, 0x31c1_6000, 0x31e1_60
 #[derive(Default)]
 pub(crate) struct Scratch<'p> {
     /// The address of this wave's scratch, and the other words of its descriptor unless the code must make them.
-    pub descriptor: Option<(Term<'p>, Option<Term<'p>>)>,
+    pub descriptor: Option<(Term<'p>, Option<[Term<'p>; 2]>)>,
     /// The address that the loader fills in.
     pub relocated: Option<Term<'p>>,
     /// Where the function's own frame starts; `None` if it has none.
@@ -36,9 +36,9 @@ impl<'p> Memory<'p> {
         let name = |part: &str| format!("{part} of the buffer descriptor on line {line}");
         let is_among = |known: &[u128]| format.value().is_some_and(|format| known.contains(&format.bits()));
         match self.scratch.descriptor {
-            Some((base, Some(rest))) if format == rest.high(32) => {
+            Some((base, Some([size, own_format]))) if format == own_format => {
                 self.demand(name("the base"), base, high.concat(low));
-                self.demand(name("the size"), rest.low(32), records);
+                self.demand(name("the size"), size, records);
                 return Ok(None);
             }
             Some((base, None)) if is_among(&SCRATCH_FORMATS) => {
@@ -63,11 +63,10 @@ impl<'p> Memory<'p> {
     fn slot(&self, request: &Request<'p>) -> Result<std::ops::Range<i64>, Fault> {
         let is_buffer = request.unit == Unit::Buffer;
         let frame = self.scratch.frame.filter(|_| is_buffer || self.scratch.has_flat_scratch);
-        let distance = frame.and_then(|frame| match request.registers.low(32) {
-            own if own == frame => Some(0),
-            // A buffer's scalar offset counts the bytes of all lanes.
-            own => (own - frame).value().filter(|_| !is_buffer).map(|distance| distance.signed() as i64),
-        });
+        let distance = frame.map(|frame| self.split(request.registers.low(32) - frame));
+        // A buffer's scalar offset counts the bytes of all lanes, so it can only be the frame itself.
+        let distance =
+            distance.filter(|(rest, bytes)| rest.is_constant(0) && (*bytes == 0 || !is_buffer)).map(|(_, bytes)| bytes);
         let start = distance
             .ok_or_else(|| Fault::unsupported(request.line, "private memory other than a spill slot"))?
             + request.immediate;

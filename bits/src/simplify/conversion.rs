@@ -28,7 +28,7 @@ fn unsigned(a: Float<Term>) -> Float<Term> {
 }
 
 fn is_whole(a: Float<Term>) -> bool {
-    matches!(unsigned(a).bits.op(), Op::Float(FloatOp::Round(_), format) if format == a.format)
+    matches!(unsigned(a).bits.op(), Op::Float(FloatOp::Round(_) | FloatOp::FromInt { .. }, format) if format == a.format)
 }
 
 /// A conversion to an integer truncates by itself.

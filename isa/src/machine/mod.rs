@@ -283,12 +283,16 @@ impl<'p> Machine<'p> {
     /// The outputs, and for logic on lane masks this lane's bit of each word of the result.
     fn execute(&mut self, instruction: &Instruction) -> (Outputs<Term<'p>>, Vec<Term<'p>>) {
         let (form, row) = (&instruction.form, &instruction.form.opcode.row);
-        let sources: Vec<_> = instruction
+        let mut sources: Vec<_> = instruction
             .sources
             .iter()
             .zip(row.sources)
             .map(|(&operand, ty)| self.words_of(operand, ty.registers()))
             .collect();
+        if let Some(addend) = instruction.addend_with_spoilt_top(&self.target) {
+            sources[2] =
+                sources[2].with_field(32, self.unconstrained(&format!("the overwritten {}", addend.word(1)), 32, true));
+        }
         let flag = match (row.reads, instruction.mask_in) {
             (_, Some(mask)) => self.mask_bit(mask),
             (Some(Flag::Scc), _) => self.scc,

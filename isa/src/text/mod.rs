@@ -41,7 +41,7 @@ pub struct Listing {
     pub functions: Vec<ListingFunction>,
 }
 
-const USER_REGISTERS_COMMENT: &str = "; COMPUTE_PGM_RSRC2:USER_SGPR:";
+const SECTIONS: [&str; 5] = [".section", ".text", ".data", ".rodata", ".bss"];
 
 impl ListingFunction {
     /// Whether what follows in the file is no longer run as part of it.
@@ -75,9 +75,10 @@ impl Listing {
             let (label, rest) = split_label(raw);
             let is_local = |label: &str| label.starts_with(".L") || label.ends_with("$local");
             functions.extend(label.filter(|label| !is_local(label)).map(|label| function(Some(label.to_owned()))));
-            // Without a kernel descriptor, this comment is all that says how a kernel is entered.
-            if let (Some(count), Some(current)) = (rest.strip_prefix(USER_REGISTERS_COMMENT), functions.last_mut()) {
-                current.directives.push((".user_sgpr_count".into(), count.trim().into()));
+            // Without a kernel descriptor, these comments are all that says how a kernel is entered.
+            let setting = rest.strip_prefix("; COMPUTE_PGM_RSRC2:").and_then(|setting| setting.split_once(':'));
+            if let (Some((name, value)), Some(current)) = (setting, functions.last_mut()) {
+                current.directives.push((name.into(), value.trim().into()));
             }
             let code = rest.split(';').next().and_then(|code| code.split("//").next()).unwrap_or("").trim();
             if code.is_empty() || code.starts_with('#') || code.starts_with('.') && functions.is_empty() {
@@ -94,8 +95,13 @@ impl Listing {
                     current.program = Err(SyntaxError { line: number, ..error });
                 }
                 current.directives.push((name.to_owned(), arguments.trim().to_owned()));
-            } else if let Ok(program) = &mut current.program {
-                match Statement::read(code, target) {
+                continue;
+            }
+            let is_elsewhere =
+                current.directives.iter().any(|(name, _)| SECTIONS.contains(&name.as_str())) && !current.has_ended();
+            if let Ok(program) = &mut current.program {
+                let elsewhere = || Err(unsupported("code after a change of section"));
+                match if is_elsewhere { elsewhere() } else { Statement::read(code, target) } {
                     Ok(statement) => program.push(Line { number, statement }),
                     Err(error) => current.program = Err(SyntaxError { line: number, ..error }),
                 }

@@ -258,3 +258,6 @@ impl<'p> Integers<'p> {
         both
     }
 }
+
+#[cfg(test)]
+mod tests;

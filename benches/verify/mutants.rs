@@ -1,0 +1,142 @@
+//! Breaks right assembly in seeded ways, and asks the checker about each mutant that a concrete run shows wrong.
+
+use super::{command, oracle};
+use lanesmith_bits::Sampler;
+use lanesmith_ir::Module;
+use lanesmith_isa::{Listing, ListingFunction, Opcode, Statement, Target};
+use serde_json::Value;
+use std::path::Path;
+
+const MODIFIER_SWAPS: [(&str, &str); 12] = [
+    (" clamp", ""),
+    ("WORD_0", "WORD_1"),
+    ("WORD_1", "DWORD"),
+    ("BYTE_0", "BYTE_2"),
+    ("BYTE_1", "BYTE_3"),
+    ("UNUSED_PAD", "UNUSED_SEXT"),
+    (".l", ".h"),
+    (".h", ".l"),
+    (":[0", ":[1"),
+    (":[1", ":[0"),
+    ("|", ""),
+    ("-v", "v"),
+];
+const WIDTH_NAMES: [&str; 14] =
+    ["ubyte", "sbyte", "ushort", "sshort", "dword", "byte", "short", "u8", "i8", "u16", "i16", "b8", "b16", "b32"];
+
+fn pick<'a, T>(sampler: &mut Sampler, choices: &'a [T]) -> Option<&'a T> {
+    choices.get(sampler.below(choices.len().max(1) as u32) as usize)
+}
+
+/// The line with one number changed: that of a register, or else a constant.
+fn renumbered(line: &str, register: bool, sampler: &mut Sampler) -> Option<String> {
+    let words = line
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .map(|word| (word.as_ptr() as usize - line.as_ptr() as usize, word));
+    let number = |word: &str| match register {
+        true => word.strip_prefix(['v', 's'])?.parse::<u64>().ok(),
+        false => word.strip_prefix("0x").map_or(word.parse().ok(), |digits| u64::from_str_radix(digits, 16).ok()),
+    };
+    let candidates: Vec<_> = words.filter_map(|(at, word)| Some((at, word, number(word)?))).collect();
+    let &(at, word, old) = pick(sampler, &candidates)?;
+    let new = match register {
+        true => format!("{}{}", &word[..1], (old + u64::from(sampler.below(7))).saturating_sub(3)),
+        false => (old ^ 1 << sampler.below(old.max(4).ilog2() + 1)).to_string(),
+    };
+    Some(format!("{}{new}{}", &line[..at], &line[at + word.len()..]))
+}
+
+fn mutated(line: &str, kind: u32, target: &Target, sampler: &mut Sampler) -> Option<String> {
+    let (mnemonic, operands) = line.split_once(' ')?;
+    match kind {
+        0 | 1 => renumbered(line, kind == 0, sampler),
+        2 if !mnemonic.starts_with(['v', 's']) => {
+            Some(format!("{}_{} {operands}", mnemonic.rsplit_once('_')?.0, pick(sampler, &WIDTH_NAMES)?))
+        }
+        2 => {
+            let suffix = ["_e32", "_e64", "_sdwa"].into_iter().find(|suffix| mnemonic.ends_with(suffix)).unwrap_or("");
+            Some(format!("{}{suffix} {operands}", pick(sampler, Opcode::all())?.spelling(target)))
+        }
+        3 => Some(match pick(sampler, &MODIFIER_SWAPS).filter(|(old, _)| line.contains(old)) {
+            Some((old, new)) => line.replacen(old, new, if *old == "|" { 2 } else { 1 }),
+            None if sampler.below(2) == 0 => format!("{line} clamp"),
+            None => line.replacen(", v", ", -v", 1),
+        }),
+        _ => Some(String::new()),
+    }
+}
+
+fn text_of(name: &str, lines: &[String], original: &ListingFunction) -> String {
+    let descriptor = original.directives.iter().filter(|(name, _)| name.starts_with(".amdhsa_"));
+    format!(
+        "{name}:\n{}\n{}",
+        lines.join("\n"),
+        descriptor.map(|(name, value)| format!("{name} {value}\n")).collect::<String>()
+    )
+}
+
+/// A mutant that assembles, as its text and as read.
+fn mutant(
+    name: &str,
+    original: &ListingFunction,
+    target: &Target,
+    sampler: &mut Sampler,
+) -> Option<(String, ListingFunction)> {
+    let program = original.program.as_ref().ok()?;
+    let is_work = |at: &usize| {
+        !matches!(
+            program[*at].statement,
+            Statement::Hint(_) | Statement::Nop(_) | Statement::Return(_) | Statement::End
+        )
+    };
+    let (work, kind): (Vec<_>, _) = ((0..program.len()).filter(is_work).collect(), sampler.below(5));
+    let mut lines: Vec<_> = program.iter().map(|line| line.statement.print(target)).collect();
+    let (at, line) = (0..100).find_map(|_| {
+        let at = *pick(sampler, &work)?;
+        let line = mutated(&lines[at], kind, target, sampler)?;
+        (line.is_empty() || Statement::read(&line, target).is_ok_and(|own| own != program[at].statement))
+            .then_some((at, line))
+    })?;
+    lines[at] = line;
+    let text = text_of(name, &lines, original);
+    let code = Listing::read(&text, target).functions.pop()?;
+    Some((text, code))
+}
+
+/// Makes `count` mutants of llc's code for a file, and gives the checker's results for those that differ.
+pub fn check(file: &Path, processor: &str, count: usize, seed: u64) -> Vec<Value> {
+    let text = std::fs::read_to_string(file).expect("the file can be read");
+    let (module, target) =
+        (Module::read(&text).expect("it is IR"), Target::new(processor, "").expect("it is modelled"));
+    let listing = Listing::read(&command::compile(file, processor), &target);
+    let (mut source, mut assembly, mut sampler) = (text.clone(), String::new(), Sampler::new(seed));
+    module.definitions.iter().rev().for_each(|definition| source.replace_range(definition.span.clone(), ""));
+    let mut made = 0;
+    while made < count {
+        let definition = pick(&mut sampler, &module.definitions).expect("the file has functions");
+        let original = listing.functions.iter().find(|code| code.name.as_ref() == Some(&definition.name));
+        let (name, (Ok(function), Some(original))) =
+            (format!("{}.{made}", definition.name), (&definition.function, original))
+        else {
+            continue;
+        };
+        let Some((mutant, code)) = mutant(&name, original, &target, &mut sampler) else { continue };
+        let differs = oracle::differs(function, &target, &code);
+        if differs && oracle::differs(function, &target, original) {
+            continue;
+        }
+        made += 1;
+        if differs {
+            source +=
+                &(text[definition.span.clone()].replacen(&format!("@{}(", definition.name), &format!("@{name}("), 1)
+                    + "\n");
+            assembly += &mutant;
+        }
+    }
+    let folder = tempfile::tempdir().expect("a folder can be made");
+    let [source_file, assembly_file] = [("mutants.ll", source), ("mutants.s", assembly)].map(|(name, text)| {
+        std::fs::write(folder.path().join(name), text).expect("a file can be written");
+        folder.path().join(name)
+    });
+    command::verify(&source_file, &["--mcpu", processor, "--asm", &assembly_file.to_string_lossy()])
+}

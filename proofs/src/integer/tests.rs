@@ -1,0 +1,65 @@
+//! The polynomial of a term, and every bound and normal form on the way, must fit the term's value.
+
+use super::*;
+use lanesmith_bits::{Level, Pool, Sampler};
+use num_integer::Integer;
+use std::time::Duration;
+
+#[path = "../../../bits/tests/random_terms/mod.rs"]
+#[allow(dead_code)]
+mod random_terms;
+
+fn value_of(polynomial: &Polynomial, atoms: &[BigInt]) -> BigInt {
+    polynomial
+        .0
+        .iter()
+        .map(|(monomial, coefficient)| monomial.iter().map(|&atom| &atoms[atom]).product::<BigInt>() * coefficient)
+        .sum()
+}
+
+/// The value of each atom, given those of the variables by their indices.
+fn atom_values(atoms: &Atoms, variable: impl Fn(usize) -> u128) -> Vec<BigInt> {
+    let mut values = Vec::new();
+    for (atom, (_, most)) in &atoms.all {
+        let of = |polynomial| value_of(polynomial, &values);
+        values.push(match atom {
+            Atom::Slice(index, low) => BigInt::from(variable(*index) >> low) & most,
+            Atom::Floor(value, divisor) => of(value).div_floor(divisor),
+            Atom::IsZero(value) => u8::from(of(value).is_zero()).into(),
+            Atom::Select([condition, a, b]) => of(if of(condition).is_zero() { b } else { a }),
+            Atom::Opaque(op, width, operands) => {
+                let numbers: Vec<u128> = operands.iter().map(|operand| of(operand).try_into().unwrap()).collect();
+                let (own_width, numbers) = numbers.split_last().unwrap();
+                let words: Vec<_> =
+                    numbers.iter().map(|&bits| lanesmith_bits::Bv::new(*own_width as u32, bits)).collect();
+                Word::apply(*op, *width, &words).bits().into()
+            }
+        });
+    }
+    values
+}
+
+#[test]
+fn polynomials_and_bounds_fit_random_terms() {
+    for seed in 0..4000 {
+        let (mut sampler, plain, pool) = (Sampler::new(seed), Pool::new(Level::Verbatim), Pool::new(Level::Algebraic));
+        let term = pool.copy(random_terms::random_term(&plain, &mut sampler, 12, &[3, 8, 32, 64]));
+        let integers = Integers::new(term, Instant::now() + Duration::from_secs(600)).unwrap();
+        let (terms, polynomials): (Vec<_>, Vec<_>) = integers.values.iter().map(|(term, value)| (*term, value)).unzip();
+        for _ in 0..8 {
+            let inputs: FxHashMap<_, _> =
+                Term::variables(&[term]).iter().map(|own| (own.index(), sampler.value(own.width()))).collect();
+            let atoms = atom_values(&integers.atoms, |index| inputs[&index]);
+            for (polynomial, expected) in polynomials.iter().zip(Term::evaluate(&terms, |own| inputs[&own.index()])) {
+                assert_eq!(value_of(polynomial, &atoms), expected.bits().into(), "seed {seed}: {term:.9?}");
+            }
+            let learnt =
+                integers.atoms.learnt.iter().map(|(polynomial, bounds)| (value_of(polynomial, &atoms), bounds));
+            for (value, (least, most)) in
+                learnt.chain(atoms.iter().cloned().zip(integers.atoms.all.iter().map(|atom| &atom.1)))
+            {
+                assert!(*least <= value && value <= *most, "seed {seed}: {term:.9?}");
+            }
+        }
+    }
+}

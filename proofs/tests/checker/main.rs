@@ -1,0 +1,23 @@
+//! The term layer against Z3, and refinement on small functions.
+
+#[path = "../../../bits/tests/random_terms/mod.rs"]
+mod random_terms;
+
+mod definitions;
+mod refinement;
+mod rewrites;
+
+use lanesmith_bits::Term;
+use lanesmith_proofs::{Answer, satisfy_plainly};
+use std::time::{Duration, Instant};
+
+/// Long enough that a slow machine changes no answer.
+fn patience() -> Instant {
+    Instant::now() + Duration::from_secs(600)
+}
+
+#[track_caller]
+fn assert_never(condition: Term, what: impl std::fmt::Display) {
+    let answer = satisfy_plainly(condition, patience());
+    assert!(matches!(answer, Answer::Never(_)), "{what}: {answer:?}");
+}
