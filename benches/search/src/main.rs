@@ -1,0 +1,149 @@
+//! `cargo run --release -p lanesmith-search-bench`
+
+use clap::{Parser, ValueEnum};
+use itertools::iproduct;
+use lanesmith_isa::Target;
+use lanesmith_search_bench::cvc5::Cvc5;
+use lanesmith_search_bench::lanesmith::Lanesmith;
+use lanesmith_search_bench::planted::{self, Planted};
+use lanesmith_search_bench::report::planted::{LONGEST_MINIMAL, Trial, compare_with_cvc5, print_found, print_minimal};
+use lanesmith_search_bench::{Fallible, report::known};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+/// Measure the search, and print the figures as Markdown. Needs opt-22, llc-22 and python3 with pip
+#[derive(Parser)]
+#[command(after_help = "A short run:\n  --sections planted --lengths 1,2 --count 5 --timeout 1\n\n\
+    Exit status: 0 measured; 1 the search made a false claim; 2 the benchmark could not run")]
+struct Options {
+    /// The sections to run [default: all]
+    #[arg(long, value_delimiter = ',')]
+    sections: Vec<Section>,
+    /// The lengths of the planted programs
+    #[arg(long, value_name = "K", value_delimiter = ',', default_value = "1,2,3,4,6")]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=12))]
+    lengths: Vec<u8>,
+    /// Planted problems for each length and processor
+    #[arg(long, value_name = "N", default_value = "20")]
+    count: usize,
+    /// The processors of the planted and Hacker's Delight problems
+    #[arg(long, value_name = "CPU", value_delimiter = ',', default_value = "gfx900,gfx1100")]
+    mcpu: Vec<String>,
+    /// Decides the planted problems. Tune on another, such as 1, so that the default ones stay unseen
+    #[arg(long, value_name = "N", default_value = "2011")]
+    seed: u64,
+    /// Seconds for each problem, for lanesmith and for cvc5
+    #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
+    timeout: Duration,
+    /// Measure this program instead of building one
+    #[arg(long, value_name = "PATH")]
+    lanesmith: Option<PathBuf>,
+    /// Only write the planted problems, as DIR/k<K>.<CPU>.ll
+    #[arg(long, value_name = "DIR")]
+    write: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Section {
+    /// How many planted problems are found, and how soon
+    Planted,
+    /// How many short results are proved minimal
+    Minimal,
+    /// The planted problems, also given to cvc5
+    Cvc5,
+    /// examples/mission/at-most.tsv
+    Mission,
+    /// examples/missed/
+    Missed,
+    /// examples/hackers-delight.ll
+    Delight,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| *seconds > 0.0 && *seconds < 1e9);
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds above 0")
+}
+
+impl Options {
+    fn wants(&self, section: Section) -> bool {
+        self.sections.is_empty() || self.sections.contains(&section)
+    }
+
+    fn draw(&self, length: u8, mcpu: &str) -> Fallible<Vec<Planted>> {
+        planted::problems(&Target::new(mcpu, "")?, length.into(), self.count, self.seed)
+    }
+
+    fn write_problems(&self, folder: &Path) -> Fallible<()> {
+        std::fs::create_dir_all(folder)?;
+        for (&length, mcpu) in iproduct!(&self.lengths, &self.mcpu) {
+            std::fs::write(folder.join(format!("k{length}.{mcpu}.ll")), planted::module(&self.draw(length, mcpu)?))?;
+        }
+        Ok(())
+    }
+
+    /// Gives the false claims that were made.
+    fn measure_planted(&self, lanesmith: &Lanesmith) -> Fallible<Vec<String>> {
+        let cvc5 = self.wants(Section::Cvc5).then(Cvc5::install).transpose()?;
+        let wants_found = self.wants(Section::Planted) || cvc5.is_some();
+        let is_short = |length: u32| self.wants(Section::Minimal) && length <= LONGEST_MINIMAL;
+        let mut problems = Vec::new();
+        for (&length, mcpu) in iproduct!(&self.lengths, &self.mcpu) {
+            if wants_found || is_short(length.into()) {
+                problems.extend(self.draw(length, mcpu)?);
+            }
+        }
+        let (mut stopped, mut complete) = (Vec::new(), Vec::new());
+        if wants_found {
+            stopped = problems.iter().map(|problem| Trial::until_found(problem, lanesmith)).collect::<Fallible<_>>()?;
+            print_found(&stopped);
+        }
+        if self.wants(Section::Minimal) {
+            let short = problems.iter().filter(|problem| is_short(problem.length()));
+            complete = short.map(|problem| Trial::to_the_end(problem, lanesmith)).collect::<Fallible<_>>()?;
+            print_minimal(&complete);
+        }
+        if let Some(cvc5) = cvc5 {
+            compare_with_cvc5(&stopped, &cvc5, self.timeout)?;
+        }
+        Ok(stopped.iter().chain(&complete).filter_map(Trial::false_claim).collect())
+    }
+
+    fn run(&self) -> Fallible<ExitCode> {
+        if let Some(folder) = &self.write {
+            return self.write_problems(folder).map(|()| ExitCode::SUCCESS);
+        }
+        let lanesmith = Lanesmith::new(self.lanesmith.clone(), self.timeout)?;
+        println!(
+            "# The search\n\n{} s a problem on {} cores. Planted with seed {}: {} for each K on each of {}.",
+            self.timeout.as_secs_f64(),
+            std::thread::available_parallelism()?,
+            self.seed,
+            self.count,
+            self.mcpu.join(", ")
+        );
+        let false_claims = self.measure_planted(&lanesmith)?;
+        if self.wants(Section::Mission) {
+            known::mission(&lanesmith)?;
+        }
+        if self.wants(Section::Missed) {
+            known::missed_by_llc(&lanesmith)?;
+        }
+        if self.wants(Section::Delight) {
+            known::hackers_delight(&lanesmith, &self.mcpu)?;
+        }
+        if false_claims.is_empty() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        println!("\n## FALSE CLAIMS\n\n- {}", false_claims.join("\n- "));
+        eprintln!("error: the search made {} false claims", false_claims.len());
+        Ok(ExitCode::FAILURE)
+    }
+}
+
+fn main() -> ExitCode {
+    Options::parse().run().unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,116 @@
+//! The sections on planted problems: what is found, what is minimal, and what cvc5 does.
+
+use super::{median, print_list, print_table, seconds, share};
+use crate::cvc5::{Cvc5, VERSION};
+use crate::lanesmith::{Answer, Lanesmith};
+use crate::planted::Planted;
+use crate::{Fallible, llvm};
+use itertools::Itertools;
+use std::time::Duration;
+
+/// The longest programs for which minimality is measured.
+pub const LONGEST_MINIMAL: u32 = 3;
+
+pub struct Trial<'p> {
+    problem: &'p Planted,
+    answer: Answer,
+}
+
+impl<'p> Trial<'p> {
+    /// The search stops when it is as short as the planted program.
+    pub fn until_found(problem: &'p Planted, lanesmith: &Lanesmith) -> Fallible<Self> {
+        Self::run(problem, lanesmith, Some(problem.length()))
+    }
+
+    pub fn to_the_end(problem: &'p Planted, lanesmith: &Lanesmith) -> Fallible<Self> {
+        Self::run(problem, lanesmith, None)
+    }
+
+    fn run(problem: &'p Planted, lanesmith: &Lanesmith, stop_at: Option<u32>) -> Fallible<Self> {
+        let module = format!("{}{}", llvm::HEADER, problem.ir);
+        let trial = Self { problem, answer: lanesmith.synth(&module, &problem.name, problem.target.name(), stop_at)? };
+        trial.false_claim().inspect(|claim| eprintln!("FALSE CLAIM: {claim}"));
+        Ok(trial)
+    }
+
+    fn seconds_to_find(&self) -> Option<f64> {
+        self.answer.seconds_to(self.problem.length())
+    }
+
+    /// A claim that no program is as short as the planted one.
+    pub fn false_claim(&self) -> Option<String> {
+        let (Planted { program, target, .. }, Answer { space, .. }) = (self.problem, &self.answer);
+        let claimed = self.answer.claimed_least();
+        let mut opcodes = program.sequence.steps.iter().map(|step| step.form.opcode.spelling(target));
+        let is_inside = space.all_modelled_opcodes || opcodes.all(|name| space.opcodes.iter().any(|own| *own == name));
+        (claimed > self.problem.length()).then(|| {
+            format!(
+                "{} is said to need {claimed} instructions, but `{}` does it ({} the stated space)",
+                self.problem.label(),
+                program.assembly.join(" | "),
+                if is_inside { "inside" } else { "outside" }
+            )
+        })
+    }
+}
+
+pub fn print_found(trials: &[Trial]) {
+    let rows = trials.chunk_by(|a, b| a.problem.length() == b.problem.length()).map(|trials| {
+        let found = trials.iter().filter_map(Trial::seconds_to_find).collect_vec();
+        let of_all = median(trials.iter().map(|trial| trial.seconds_to_find().unwrap_or(f64::INFINITY)));
+        let llc = median(trials.iter().map(|trial| trial.problem.llc.into()));
+        [
+            trials[0].problem.length().to_string(),
+            share(found.len(), trials.len()),
+            seconds(median(found)),
+            seconds(of_all.filter(|seconds| seconds.is_finite())),
+            llc.iter().join(""),
+        ]
+    });
+    let header = ["K", "found", "median time of those found", "median time of all", "median length from llc"];
+    print_table("Planted problems", header, rows);
+    let missed = trials.iter().filter(|trial| trial.seconds_to_find().is_none());
+    print_list("Missed", missed.map(|trial| format!("{} ({})", trial.problem.label(), trial.answer.summary())));
+}
+
+pub fn print_minimal(trials: &[Trial]) {
+    let of_length = |length| trials.iter().filter(move |trial| trial.answer.proved_length() == Some(length));
+    let rows = (1..=LONGEST_MINIMAL).map(|length| {
+        let (all, minimal) = (of_length(length).count(), of_length(length).filter(|trial| trial.answer.minimal));
+        let among_all = minimal.clone().filter(|trial| trial.answer.space.all_modelled_opcodes);
+        [length.to_string(), share(minimal.count(), all), share(among_all.count(), all)]
+    });
+    let header = ["instructions in the result", "minimal in its stated space", "minimal among all modelled opcodes"];
+    print_table("Minimality", header, rows);
+    let open = (1..=LONGEST_MINIMAL).flat_map(of_length).filter(|trial| !trial.answer.minimal);
+    print_list(
+        "Not shown minimal",
+        open.map(|trial| format!("{} ({})", trial.problem.label(), trial.answer.summary())),
+    );
+}
+
+pub fn compare_with_cvc5(trials: &[Trial], cvc5: &Cvc5, limit: Duration) -> Fallible<()> {
+    let raced = trials.iter().map(|trial| Ok((trial, cvc5.solve(trial.problem, limit)?)));
+    let raced = raced.collect::<Fallible<Vec<_>>>()?;
+    let row = |title: String, raced: &[(&Trial, Option<f64>)]| {
+        let both = raced.iter().filter_map(|(trial, theirs)| theirs.zip(trial.seconds_to_find())).collect_vec();
+        let ratios = both.iter().map(|(theirs, ours)| theirs / ours);
+        let times = |ratio: Option<f64>| ratio.map_or("-".into(), |ratio| format!("{ratio:.1}"));
+        [
+            title,
+            share(raced.iter().filter(|(_, theirs)| theirs.is_some()).count(), raced.len()),
+            both.len().to_string(),
+            seconds(median(both.iter().map(|pair| pair.0))),
+            seconds(median(both.iter().map(|pair| pair.1))),
+            times(median(ratios.clone())),
+            times(ratios.min_by(f64::total_cmp)),
+        ]
+    };
+    let by_length = raced.chunk_by(|(a, _), (b, _)| a.problem.length() == b.problem.length());
+    let rows = by_length.map(|raced| row(raced[0].0.problem.length().to_string(), raced));
+    let header = ["K", "cvc5 solves", "both solve", "cvc5's median", "our median", "median speed-up", "least speed-up"];
+    print_table(&format!("Against cvc5 {VERSION}"), header, rows.chain([row("all".into(), &raced)]));
+    let lost = raced.iter().filter(|(trial, theirs)| theirs.is_some() && trial.seconds_to_find().is_none());
+    print_list("Solved by cvc5 and missed by us", lost.map(|(trial, _)| trial.problem.label()));
+    Ok(())
+}
