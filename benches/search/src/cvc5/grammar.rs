@@ -53,11 +53,15 @@ pub fn problem(planted: &Planted, constants: Constants) -> Fallible<String> {
         entries.iter().try_for_each(|entry| grammar.add_opcode(entry, depth, depth < planted.length()))?;
     }
 
+    let options = match constants {
+        Constants::Any => "",
+        Constants::Listed => "(set-option :sygus-enum fast)\n",
+    };
     let declared = grammar.symbols.iter().map(|(name, width, _)| format!("({name} {})", sort(*width))).join(" ");
     let rules =
         grammar.symbols.iter().map(|(name, width, rules)| format!("({name} {} ({}))", sort(*width), rules.join(" ")));
     Ok(format!(
-        "(set-logic BV)\n{}{}(synth-fun program ({}) {word}\n({declared})\n({}))\n{}\
+        "{options}(set-logic BV)\n{}{}(synth-fun program ({}) {word}\n({declared})\n({}))\n{}\
          (constraint (= (program {names}) (wanted {names})))\n(check-synth)\n",
         grammar.functions.iter().map(|(.., definition)| definition).join(""),
         define_fun("wanted", &arguments, wanted)?,
