@@ -152,7 +152,7 @@ fn set_up_scratch<'p>(
     let (scratch, pool) = (&mut memory.scratch, machine.scc.pool());
     scratch.has_flat_scratch = !has_scratch_descriptor(machine.target());
     let mut word = |index| machine.read(Register::scalar(index));
-    let mut given = || (word(1).concat(word(0)), Some([word(2), word(3)]));
+    let given = || (word(1).concat(word(0)), Some([word(2), word(3)]));
     if is_callable(function) {
         scratch.descriptor = (!scratch.has_flat_scratch).then(given);
         scratch.frame = Some(machine.read(STACK_POINTER));

@@ -17,6 +17,8 @@ const MUTANTS: [usize; 2] = [1000, 250];
 /// The reasons that stand for branches, calls, inline assembly and private memory.
 const OUT_OF_SCOPE: [&str; 4] = ["control flow", "a call to", "inline assembly", "private memory"];
 
+const OPEN: &str = " that differ only where the model is open";
+
 fn project() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
@@ -82,9 +84,9 @@ fn runs(part: &str, processor: &str) -> Vec<(String, Vec<Value>)> {
         }
         _ => {
             let files = [libclc(), project().join("examples/verify/kernels.ll")];
-            let results =
-                files.iter().zip(MUTANTS).flat_map(|(file, count)| mutants::check(file, processor, count, seed));
-            vec![(format!(", those of {} that differ", MUTANTS.iter().sum::<usize>()), results.collect())]
+            let results = files.iter().zip(MUTANTS).map(|(file, count)| mutants::check(file, processor, count, seed));
+            let (definite, open): (Vec<_>, Vec<_>) = results.unzip();
+            vec![(" that differ".into(), definite.concat()), (OPEN.into(), open.concat())]
         }
     }
 }
@@ -101,19 +103,19 @@ fn main() {
         if named.is_empty() { all.to_vec() } else { named }
     };
     for part in chosen(&PARTS) {
-        let mut all = Vec::new();
+        let (mut all, mut open) = (Vec::new(), Vec::new());
         for processor in
             chosen(&PROCESSORS).into_iter().filter(|own| part != "lit" || ["gfx803", "gfx900", "gfx1100"].contains(own))
         {
             for (variant, results) in runs(part, processor) {
-                summarise(
-                    &format!("{part} {processor}{variant}"),
-                    &results,
-                    Some(if part == "mutants" { "refuted" } else { "proved" }),
-                );
-                all.extend(results);
+                let usual = Some(if part == "mutants" { "refuted" } else { "proved" }).filter(|_| variant != OPEN);
+                summarise(&format!("{part} {processor}{variant}"), &results, usual);
+                if variant == OPEN { &mut open } else { &mut all }.extend(results);
             }
         }
         summarise(part, &all, None);
+        if !open.is_empty() {
+            summarise(&format!("{part}{OPEN}"), &open, None);
+        }
     }
 }

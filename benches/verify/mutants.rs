@@ -1,6 +1,7 @@
 //! Breaks right assembly in seeded ways, and asks the checker about each mutant that a concrete run shows wrong.
 
-use super::{command, oracle};
+use super::command;
+use super::oracle::{Difference, difference};
 use lanesmith_bits::Sampler;
 use lanesmith_ir::Module;
 use lanesmith_isa::{Listing, ListingFunction, Opcode, Statement, Target};
@@ -103,15 +104,16 @@ fn mutant(
     Some((text, code))
 }
 
-/// Makes `count` mutants of llc's code for a file, and gives the checker's results for those that differ.
-pub fn check(file: &Path, processor: &str, count: usize, seed: u64) -> Vec<Value> {
+/// Makes `count` mutants of llc's code for a file, and gives the checker's results for those that differ:
+/// first definitely, then only in results that the model leaves open.
+pub fn check(file: &Path, processor: &str, count: usize, seed: u64) -> (Vec<Value>, Vec<Value>) {
     let text = std::fs::read_to_string(file).expect("the file can be read");
     let (module, target) =
         (Module::read(&text).expect("it is IR"), Target::new(processor, "").expect("it is modelled"));
     let listing = Listing::read(&command::compile(file, processor), &target);
     let (mut source, mut assembly, mut sampler) = (text.clone(), String::new(), Sampler::new(seed));
     module.definitions.iter().rev().for_each(|definition| source.replace_range(definition.span.clone(), ""));
-    let mut made = 0;
+    let (mut made, mut definite) = (0, Vec::new());
     while made < count {
         let definition = pick(&mut sampler, &module.definitions).expect("the file has functions");
         let original = listing.functions.iter().find(|code| code.name.as_ref() == Some(&definition.name));
@@ -121,12 +123,13 @@ pub fn check(file: &Path, processor: &str, count: usize, seed: u64) -> Vec<Value
             continue;
         };
         let Some((mutant, code)) = mutant(&name, original, &target, &mut sampler) else { continue };
-        let differs = oracle::differs(function, &target, &code);
-        if differs && oracle::differs(function, &target, original) {
+        let own = difference(function, &target, &code);
+        if own > Difference::NotSeen && difference(function, &target, original) > Difference::NotSeen {
             continue;
         }
         made += 1;
-        if differs {
+        if own > Difference::NotSeen {
+            definite.extend((own == Difference::Definite).then(|| Value::from(name.as_str())));
             source +=
                 &(text[definition.span.clone()].replacen(&format!("@{}(", definition.name), &format!("@{name}("), 1)
                     + "\n");
@@ -138,5 +141,6 @@ pub fn check(file: &Path, processor: &str, count: usize, seed: u64) -> Vec<Value
         std::fs::write(folder.path().join(name), text).expect("a file can be written");
         folder.path().join(name)
     });
-    command::verify(&source_file, &["--mcpu", processor, "--asm", &assembly_file.to_string_lossy()])
+    let results = command::verify(&source_file, &["--mcpu", processor, "--asm", &assembly_file.to_string_lossy()]);
+    results.into_iter().partition(|result| definite.contains(&result["function"]))
 }

@@ -6,20 +6,46 @@ use lanesmith_ir::{Element, Function};
 use lanesmith_isa::{ListingFunction, Target};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+/// How many outcomes of what the model leaves open must agree for a result to count as definite.
+const BEHAVIOURS: u64 = 32;
+
 fn sampler(name: &str, round: u64) -> Sampler {
     let mut hasher = DefaultHasher::new();
     (name.trim_end_matches(" in the first lane"), round).hash(&mut hasher);
     Sampler::new(hasher.finish())
 }
 
-pub fn differs(function: &Function, target: &Target, code: &ListingFunction) -> bool {
+/// In order of strength.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Difference {
+    NotSeen,
+    /// Only in results that the model leaves open, so that no run has one outcome.
+    Open,
+    Definite,
+}
+
+pub fn difference(function: &Function, target: &Target, code: &ListingFunction) -> Difference {
     let uses_memory = function.first_memory_access().is_some();
     // With memory, addresses are computed as the terms are built, so each input needs its own run.
     let (runs, inputs) = if uses_memory { (12, 1) } else { (1, 300) };
-    (0..runs).any(|run| differs_on(function, target, code, run * inputs..(run + 1) * inputs))
+    strongest((0..runs).map(|run| difference_on(function, target, code, run * inputs..(run + 1) * inputs)))
 }
 
-fn differs_on(function: &Function, target: &Target, code: &ListingFunction, rounds: std::ops::Range<u64>) -> bool {
+fn strongest(mut differences: impl Iterator<Item = Difference>) -> Difference {
+    let mut seen = Difference::NotSeen;
+    differences.any(|difference| {
+        seen = seen.max(difference);
+        seen == Difference::Definite
+    });
+    seen
+}
+
+fn difference_on(
+    function: &Function,
+    target: &Target,
+    code: &ListingFunction,
+    rounds: std::ops::Range<u64>,
+) -> Difference {
     let (pool, uses_memory) = (Pool::new(Level::Constant), function.first_memory_access().is_some());
     // Aligned and far apart as pointers, and any bits as a narrow value.
     let plausible = |name: &str| {
@@ -34,12 +60,12 @@ fn differs_on(function: &Function, target: &Target, code: &ListingFunction, roun
     let (Ok(mut world), Ok(program)) =
         (World::new(&pool, function, target, &environment, Addressing::Concrete(&plausible)), &code.program)
     else {
-        return false;
+        return Difference::NotSeen;
     };
     let ran = world.contract.machine.run_with(program, &mut world.memory).and_then(|()| world.memory.finish(0));
     let demands = match ran {
         Ok(demands) => demands,
-        Err(fault) => return !fault.unsupported,
+        Err(fault) => return if fault.unsupported { Difference::NotSeen } else { Difference::Definite },
     };
     let mut pairs: Vec<_> = demands.iter().map(|demand| (demand.expected, demand.actual)).collect();
     let machine = &mut world.contract.machine;
@@ -55,23 +81,36 @@ fn differs_on(function: &Function, target: &Target, code: &ListingFunction, roun
     {
         pairs.push((Element::defined(machine.initial(register)), machine.read(register)));
     }
-    let mut failure = pairs
-        .iter()
-        .fold(pool.truth(false), |any, (expected, actual)| any | !expected.poison & !expected.bits.equals(*actual));
-    failure = failure & world.defined(function, false);
+    let mut counts = world.defined(function, false);
     // Where the IR computes a NaN it allows many results, so such an input shows nothing.
     let expected: Vec<_> = pairs.iter().map(|(expected, _)| expected.bits).collect();
     for term in Term::reachable(&expected) {
         if let Op::Float(lanesmith_bits::FloatOp::WithNan, format) = term.op() {
-            failure = failure & !format.of(term.operand(0)).is_nan();
+            counts = counts & !format.of(term.operand(0)).is_nan();
         }
     }
-    rounds.clone().any(|round| {
-        let value = |variable: Term, chosen: u128| match variable.variable().expect("it is a variable") {
-            own if own.role == Role::Choice => chosen,
-            own if uses_memory => plausible(&own.name),
-            own => sampler(&own.name, round).value(variable.width()),
+    let roots: Vec<_> = pairs
+        .iter()
+        .flat_map(|&(expected, actual)| [counts & !expected.poison & !expected.bits.equals(actual), actual])
+        .collect();
+    strongest(rounds.clone().map(|round| {
+        let run = |chosen: u128, behaviour: u64| {
+            Term::evaluate(&roots, |variable| match variable.variable().expect("it is a variable") {
+                own if own.role == Role::Choice => chosen,
+                own if own.role == Role::Unconstrained => sampler(&own.name, behaviour).uniform(128),
+                own if uses_memory => plausible(&own.name),
+                own => sampler(&own.name, round).value(variable.width()),
+            })
         };
-        [0, u128::MAX].iter().all(|&chosen| Term::evaluate(&[failure], |variable| value(variable, chosen))[0].is_set())
-    })
+        let first = run(0, 0);
+        let mut failing: Vec<_> = (0..roots.len()).step_by(2).filter(|&at| first[at].is_set()).collect();
+        if failing.is_empty() || !run(u128::MAX, 0).iter().step_by(2).any(|fails| fails.is_set()) {
+            return Difference::NotSeen;
+        }
+        for behaviour in 1..BEHAVIOURS {
+            let other = if failing.is_empty() { break } else { run(0, behaviour) };
+            failing.retain(|&at| other[at..at + 2] == first[at..at + 2]);
+        }
+        if failing.is_empty() { Difference::Open } else { Difference::Definite }
+    }))
 }

@@ -36,7 +36,7 @@ fn whole_product<'p>(a: Term<'p>, b: Term<'p>) -> Option<Vec<Term<'p>>> {
 }
 
 /// `condition` with each operation that `hides` a new variable, of which it is known only that equal
-/// operands give equal results. If that can never be set, neither can `condition`.
+/// operands give equal results, and a NaN the one NaN. If that can never be set, neither can `condition`.
 pub(crate) fn abstracted<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> Term<'p> {
     let mut hidden: Vec<(Op, Vec<Term>, Term)> = Vec::new();
     let mut result = Term::fold(&[condition], |term, operands: &[Term]| match operands {
@@ -68,6 +68,14 @@ pub(crate) fn abstracted<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) 
         }
         _ => Term::apply(term.op(), term.width(), operands),
     })[0];
+    for (op, operands, value) in &hidden {
+        let Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt, format) = *op else {
+            continue;
+        };
+        let is_nan =
+            operands.iter().fold(format.of(*value).is_nan(), |any, &operand| any | format.of(operand).is_nan());
+        result = result & (!is_nan | value.is(format.nan() as i128));
+    }
     let pairs = hidden.iter().enumerate().flat_map(|(index, a)| hidden[..index].iter().map(move |b| (a, b)));
     for ((op, first, a), (_, second, b)) in pairs
         .filter(|(a, b)| a.0 == b.0 && a.2.width() == b.2.width() && a.1[0].width() == b.1[0].width())

@@ -41,7 +41,9 @@ impl Lowering<'_> {
             .flat_map(|claim| [claim.expected, claim.actual])
             .collect();
         let lane = Term::variables(&[world.contract.machine.wave.lane]);
-        let reads_lane = Term::variables(&roots).iter().any(|variable| lane.contains(variable));
+        // Without rewrites every lane mask seems to read it, although the input was found without it.
+        let reads_lane = matches!(addressing, Addressing::Symbolic { .. })
+            && Term::variables(&roots).iter().any(|variable| lane.contains(variable));
         Ok(Run { goal: Goal { defined: world.defined(self.function, reads_lane), claims }, world, fault })
     }
 

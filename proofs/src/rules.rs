@@ -3,7 +3,7 @@
 use crate::Code;
 use lanesmith_abi::is_callable;
 use lanesmith_ir::{Convention, Function, Type};
-use lanesmith_isa::{Fault, Hazards, Line, Movement, Operand, Statement, Target, Wait};
+use lanesmith_isa::{Fault, Hazards, Line, Movement, Statement, Target, Wait};
 
 /// The lines up to the first that returns or ends.
 pub(crate) fn executed(program: &[Line]) -> &[Line] {
@@ -37,16 +37,7 @@ pub(crate) fn check(function: &Function, target: &Target, code: &Code) -> Result
     if callable {
         check_entry(lines, target)?;
     }
-    let mut lines = lines.to_vec();
-    for line in &mut lines {
-        // The machine leaves that word open, so it matters only if a result depends on it.
-        if let Statement::Alu(instruction) = &mut line.statement
-            && let Some(addend) = instruction.addend_with_spoilt_top(target)
-        {
-            instruction.sources[2] = Operand::Register(addend.word(0));
-        }
-    }
-    Hazards::first_violation(target, callable, &lines).map_or(Ok(()), |(line, reason)| Err(Fault::wrong(line, reason)))
+    Hazards::first_violation(target, callable, lines).map_or(Ok(()), |(line, reason)| Err(Fault::wrong(line, reason)))
 }
 
 /// The caller's loads and exports may still be in flight, to and from any register.

@@ -77,13 +77,9 @@ fn assert_all_proved(results: &[Value]) {
 fn mutants_that_differ_on_a_concrete_run_are_refuted() {
     let files = ["examples/verify/kernels.ll", "examples/mission/bytes.ll", "examples/mission/copysign.ll"];
     for (seed, (file, processor)) in files.iter().flat_map(|file| [(file, "gfx803"), (file, "gfx1100")]).enumerate() {
-        let results = mutants::check(&project(file), processor, 60, seed as u64);
-        let refuted = results.iter().filter(|result| result["status"] == "refuted").count();
-        assert!(
-            results.len() >= 20 && refuted * 10 >= results.len() * 9,
-            "{file} on {processor}: {refuted} of {}",
-            results.len()
-        );
-        results.iter().for_each(|result| assert_ne!(result["status"], "proved", "{result}"));
+        let (definite, open) = mutants::check(&project(file), processor, 60, seed as u64);
+        assert!(definite.len() >= 20, "{file} on {processor}: only {} differ", definite.len());
+        definite.iter().for_each(|result| assert_is(result, "refuted", ""));
+        open.iter().for_each(|result| assert_ne!(result["status"], "proved", "{result}"));
     }
 }
