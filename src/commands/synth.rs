@@ -9,7 +9,7 @@ use crate::tables::{SelectionOptions, read_table};
 use lanesmith_backend::Backend;
 use lanesmith_isa::Target;
 use lanesmith_patterns::{Rule, Table};
-use lanesmith_synth::{Limits, Outcome, discovered_rules, synthesize};
+use lanesmith_synth::{Limits, Outcome, Stop, discovered_rules, synthesize};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -30,6 +30,9 @@ pub struct Synth {
     /// Stop after this many candidates instead, for a result that is the same on every run
     #[arg(long, value_name = "N")]
     budget: Option<u64>,
+    /// Stop as soon as a proved program costs no more than this
+    #[arg(long, value_name = "N")]
+    stop_at: Option<u32>,
     /// The most memory for the search's tables, such as 512M
     #[arg(long, value_name = "BYTES", default_value = "2G", value_parser = bytes)]
     memory: usize,
@@ -56,7 +59,13 @@ impl Synth {
         // A table that cannot be added to is better found before the search than after.
         self.emit.as_deref().map(existing_table).transpose()?;
         let (strict, memory) = (self.lowering.results.strict, self.memory / rayon::current_num_threads());
-        let limits = Limits { budget: self.budget, memory, strict, ..Limits::with_timeout(self.timeout) };
+        let limits = Limits {
+            budget: self.budget,
+            good_enough: self.stop_at,
+            memory,
+            strict,
+            ..Limits::with_timeout(self.timeout)
+        };
         let interrupted = limits.interrupted.clone();
         // The first Ctrl-C asks for the best so far; a second one does not wait for it.
         let on_interrupt = move || {
@@ -102,8 +111,16 @@ fn existing_table(path: &Path) -> Fallible<Table> {
     if path.metadata().is_ok_and(|file| file.len() > 0) { read_table(path) } else { Ok(Table::default()) }
 }
 
-fn stop_name(outcome: &Outcome) -> String {
-    format!("{:?}", outcome.stop).to_lowercase()
+fn stop_name(outcome: &Outcome) -> &'static str {
+    match outcome.stop {
+        Stop::Minimal => "minimal",
+        Stop::Exhausted => "exhausted",
+        Stop::GoodEnough => "good_enough",
+        Stop::Timeout => "timeout",
+        Stop::Budget => "budget",
+        Stop::Interrupted => "interrupted",
+        Stop::Unproved => "unproved",
+    }
 }
 
 fn describe(outcome: &Outcome) -> String {
@@ -123,6 +140,7 @@ fn fields(outcome: &Outcome, target: &Target) -> serde_json::Map<String, serde_j
         ("minimal", json!(outcome.is_minimal)),
         ("lower_bound", json!(outcome.lower_bound)),
         ("stopped", json!(stop_name(outcome))),
+        ("seconds_to_best", json!(outcome.time_to_best.as_secs_f64())),
         ("candidates", json!(outcome.candidates)),
         ("start", json!(outcome.start)),
         ("space", space),

@@ -21,6 +21,7 @@ mod examples;
 mod find;
 mod kernel;
 mod limits;
+mod remap;
 mod rewrite;
 mod rules;
 mod search;

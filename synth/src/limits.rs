@@ -16,11 +16,13 @@ pub struct Limits {
     pub interrupted: Arc<AtomicBool>,
     /// Whether a proof may not rest on a hardware assumption.
     pub strict: bool,
+    /// Stop once a proved program costs no more than this, in the first measure of the cost model.
+    pub good_enough: Option<u32>,
 }
 
 impl Limits {
     pub fn with_timeout(timeout: Duration) -> Self {
-        Self { timeout, budget: None, memory: 2 << 30, interrupted: Arc::default(), strict: false }
+        Self { timeout, budget: None, memory: 2 << 30, interrupted: Arc::default(), strict: false, good_enough: None }
     }
 
     pub fn with_budget(candidates: u64) -> Self {
@@ -33,6 +35,7 @@ pub enum Stop {
     Minimal,
     /// Every means was tried, but nothing shows that the result is minimal.
     Exhausted,
+    GoodEnough,
     Timeout,
     Budget,
     Interrupted,

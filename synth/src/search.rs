@@ -8,9 +8,10 @@ use crate::bound::{self, Bound, SearchSpace};
 use crate::examples::{Block, EXAMPLES, Example, Oracle};
 use crate::find::{Context, Means, find};
 use crate::limits::{Clock, Limits, Stop};
+use crate::remap::remapped;
 use crate::simulate::Trace;
 use crate::space::Space;
-use crate::window::{Care, Survey, Window};
+use crate::window::{Care, Survey, Window, input_masks};
 use lanesmith_abi::Contract;
 use lanesmith_backend::{Backend, Frame, Selection};
 use lanesmith_bits::{Level, Pool, Sampler, Simd};
@@ -35,6 +36,8 @@ pub struct Outcome {
     pub space: SearchSpace,
     pub stop: Stop,
     pub candidates: u64,
+    /// When the first measure of the cost last fell, with its proof done.
+    pub time_to_best: Duration,
     pub(crate) sequence: Sequence,
 }
 
@@ -48,8 +51,8 @@ struct Candidate {
 
 /// What is tried on each window, in order: the means, which bits count, and how many divisors.
 const LADDER: [(Means, Care, usize); 8] = [
-    (Means::One { constants: 1 }, Care::Anywhere, 12),
-    (Means::One { constants: 2 }, Care::Anywhere, 16),
+    (Means::One { constants: 1 }, Care::Anywhere, 16),
+    (Means::One { constants: 2 }, Care::Anywhere, 12),
     (Means::One { constants: 1 }, Care::Exact, 32),
     (Means::Forward { values: 600 }, Care::Anywhere, 8),
     (Means::Backward { constants: 1 }, Care::Anywhere, 8),
@@ -57,13 +60,39 @@ const LADDER: [(Means, Care, usize); 8] = [
     (Means::Backward { constants: 2 }, Care::Exact, 12),
     (Means::Forward { values: 100_000 }, Care::Anywhere, 12),
 ];
-/// The rungs that come before the lower bound is worked out, and that a walk descends.
-const QUICK_RUNGS: usize = 3;
+
+enum Stage {
+    /// Down this many rungs of the ladder.
+    Descend(usize),
+    /// Map the starting sequence anew, with these means and so many divisors for each.
+    Remap(&'static [(Means, usize)]),
+    /// Take random steps until so many in a row have led to nothing.
+    Walk(u32),
+}
+
+/// The lower bound is looked at after each.
+const PLAN: [Stage; 13] = [
+    Stage::Descend(1),
+    Stage::Descend(2),
+    Stage::Remap(&[(Means::One { constants: 1 }, 28), (Means::One { constants: 2 }, 10)]),
+    Stage::Descend(3),
+    Stage::Descend(5),
+    Stage::Walk(8),
+    Stage::Remap(&[
+        (Means::One { constants: 1 }, 40),
+        (Means::One { constants: 2 }, 16),
+        (Means::Forward { values: 600 }, 8),
+    ]),
+    Stage::Descend(6),
+    Stage::Walk(20),
+    Stage::Descend(7),
+    Stage::Walk(20),
+    Stage::Descend(8),
+    Stage::Walk(100),
+];
 const CHECK_BLOCKS: usize = 7;
 /// Of the finds for one window, how many are given registers and costed.
 const MOST_TRIALS: usize = 24;
-/// Walks in a row that may end in nothing new before the search gives up.
-const PATIENCE: u32 = 40;
 
 struct Search<'a, 'p> {
     function: &'a Function,
@@ -76,6 +105,9 @@ struct Search<'a, 'p> {
     /// The first is searched on, and the rest check what is found.
     blocks: Vec<Block>,
     learnt: usize,
+    input_masks: Vec<u32>,
+    start: Sequence,
+    time_to_best: Duration,
     best: Candidate,
     verdict: Verdict,
     /// Passes all examples, but may not be proved yet.
@@ -112,6 +144,9 @@ pub fn synthesize(
         oracle: Oracle::new(&contract),
         blocks: Vec::new(),
         learnt: 0,
+        input_masks: Vec::new(),
+        start: start.sequence.clone(),
+        time_to_best: proof_time,
         current: start.clone(),
         best: start,
         verdict,
@@ -123,7 +158,7 @@ pub fn synthesize(
     };
     let stop = search.run();
     let lower_bound = search.lower_bound().min(search.best.rank.0[0]);
-    let Search { best, verdict, .. } = search;
+    let Search { best, verdict, time_to_best, .. } = search;
     Ok(Outcome {
         is_minimal: lower_bound == best.rank.0[0] && matches!(verdict, Verdict::Proved { .. }),
         lower_bound,
@@ -134,6 +169,7 @@ pub fn synthesize(
         start: start_cost,
         stop,
         candidates: clock.spent(),
+        time_to_best,
     })
 }
 
@@ -170,26 +206,62 @@ impl Search<'_, '_> {
         }
         self.forgive_start();
         self.bound = Some(Bound::new(self.frame, &self.blocks));
+        self.input_masks = input_masks(&self.start, &self.blocks);
         let mut sampler = Sampler::new(2);
-        for rungs in QUICK_RUNGS..=LADDER.len() {
-            self.descend(rungs);
-            self.prove();
-            self.raise_bound();
-            let mut fruitless = 0;
-            while fruitless < PATIENCE * (rungs - QUICK_RUNGS) as u32 / 4
-                && !self.is_minimal()
-                && self.clock.stop().is_none()
-            {
-                let before = self.best.rank;
-                self.walk(&mut sampler);
-                fruitless = if self.best.rank.0[0] < before.0[0] { 0 } else { fruitless + 1 };
+        for stage in &PLAN {
+            match *stage {
+                Stage::Descend(rungs) => self.descend(rungs),
+                Stage::Remap(ladder) => self.remap(ladder),
+                Stage::Walk(patience) => {
+                    let mut fruitless = 0;
+                    while fruitless < patience && self.stop().is_none() {
+                        let before = self.best.rank.0[0];
+                        self.walk(&mut sampler);
+                        fruitless = if self.best.rank.0[0] < before { 0 } else { fruitless + 1 };
+                    }
+                }
             }
-            self.raise_bound();
-            if let Some(stop) = self.is_minimal().then_some(Stop::Minimal).or(self.clock.stop()) {
+            self.prove();
+            if self.stop().is_none() {
+                self.raise_bound();
+            }
+            if let Some(stop) = self.stop() {
                 return stop;
             }
         }
         Stop::Exhausted
+    }
+
+    fn is_good_enough(&self, candidate: &Candidate) -> bool {
+        self.limits.good_enough.is_some_and(|cost| candidate.rank.0[0] <= cost)
+    }
+
+    fn stop(&self) -> Option<Stop> {
+        let reached = self.is_minimal().then_some(Stop::Minimal);
+        reached.or(self.is_good_enough(&self.best).then_some(Stop::GoodEnough)).or(self.clock.stop())
+    }
+
+    fn context<'c>(&'c self, sequence: &'c Sequence, allowance: u32) -> Context<'c> {
+        let Self { space, frame, model, clock, .. } = *self;
+        Context { space, frame, model, clock, simd: Simd::detect(), steps: &sequence.steps, allowance }
+    }
+
+    fn remap(&mut self, ladder: &[(Means, usize)]) {
+        let survey = Survey::new(&self.start, self.frame, &self.blocks[0], &self.input_masks, self.model);
+        let mapped = remapped(&self.start, &survey, &self.blocks, ladder, self.context(&self.start, 0));
+        let passes = |mapped: &Sequence| {
+            self.blocks.iter().all(|block| Trace::new(mapped, &block.inputs).failures(&mapped.outputs, block) == 0)
+        };
+        let Some(mapped) = mapped.filter(passes).and_then(|mapped| candidate(mapped, self.frame, self.model).ok())
+        else {
+            return;
+        };
+        self.adopt(mapped);
+        self.descend(2);
+        self.prove();
+        if self.current.rank.0[0] > self.best.rank.0[0] {
+            self.current = self.best.clone();
+        }
     }
 
     /// The SIMD kernels do not flush denormals or pick among NaNs, so they may get the proved start
@@ -235,8 +307,8 @@ impl Search<'_, '_> {
         let mut rung = 0;
         while rung < rungs && self.clock.stop().is_none() && self.current.rank.0[0] >= self.lower_bound() {
             rung = if self.sweep(rung) { 0 } else { rung + 1 };
-            // At the bound, only the cheap rungs are worth it, to break ties.
-            if rung >= QUICK_RUNGS && self.current.rank.0[0] <= self.lower_bound() {
+            // At the bound, only the first rung is worth it, to break ties.
+            if rung > 0 && self.current.rank.0[0] <= self.lower_bound() || self.is_good_enough(&self.best) {
                 break;
             }
         }
@@ -246,11 +318,12 @@ impl Search<'_, '_> {
     fn sweep(&mut self, rung: usize) -> bool {
         let (mut improved, mut done) = (false, FxHashSet::default());
         'changed: loop {
-            let (sequence, block) = (self.current.sequence.clone(), self.blocks[0].clone());
-            let survey = Survey::new(&sequence, self.frame, &block, self.model);
+            let (sequence, block, masks) =
+                (self.current.sequence.clone(), self.blocks[0].clone(), self.input_masks.clone());
+            let survey = Survey::new(&sequence, self.frame, &block, &masks, self.model);
             let (means, care, divisors) = LADDER[rung];
             for root in survey.roots().into_iter().filter(|&root| done.insert(fingerprint(survey.trace.column(root)))) {
-                if self.clock.stop().is_some() {
+                if self.clock.stop().is_some() || self.is_good_enough(&self.best) {
                     return false;
                 }
                 let Some(window) = survey.window(root, care, divisors) else { continue };
@@ -294,15 +367,7 @@ impl Search<'_, '_> {
         } else {
             means
         };
-        let context = Context {
-            space: self.space,
-            frame: self.frame,
-            model: self.model,
-            clock: self.clock,
-            simd: Simd::detect(),
-            steps: &sequence.steps,
-            allowance,
-        };
+        let context = self.context(sequence, allowance);
         let (mut passed, mut lessons) = (Vec::new(), Vec::new());
         for found in find(window, means, context).into_iter().take(8 * MOST_TRIALS) {
             let patched = found.patch.applied(sequence, window.root);
@@ -347,7 +412,7 @@ impl Search<'_, '_> {
         self.current = better;
         self.clock.reserve(2 * self.proof_time);
         let is_due = !self.clock.is_deterministic() && self.last_proof.elapsed() > 8 * self.proof_time;
-        if self.is_careful || is_due {
+        if self.is_careful || is_due || self.is_good_enough(&self.current) {
             self.prove();
         }
     }
@@ -360,6 +425,9 @@ impl Search<'_, '_> {
         let start = Instant::now();
         match check_function(self.function, &self.frame.target, &self.current.program, self.clock.deadline(0.25)) {
             Ok(Verdict::Proved { method, assumptions }) if assumptions.is_empty() || !self.limits.strict => {
+                if self.current.rank.0[0] < self.best.rank.0[0] {
+                    self.time_to_best = self.clock.start.elapsed();
+                }
                 (self.best, self.verdict) = (self.current.clone(), Verdict::Proved { method, assumptions });
                 self.proof_time = start.elapsed().max(self.proof_time / 2);
             }
@@ -382,8 +450,9 @@ impl Search<'_, '_> {
     /// Takes a few random steps that cost little, and descends from where they lead.
     fn walk(&mut self, sampler: &mut Sampler) {
         for _ in 0..=sampler.below(3) {
-            let (sequence, block) = (self.current.sequence.clone(), self.blocks[0].clone());
-            let survey = Survey::new(&sequence, self.frame, &block, self.model);
+            let (sequence, block, masks) =
+                (self.current.sequence.clone(), self.blocks[0].clone(), self.input_masks.clone());
+            let survey = Survey::new(&sequence, self.frame, &block, &masks, self.model);
             let roots: Vec<Value> = survey.roots();
             let care = sampler.pick(&[Care::Anywhere, Care::Exact]);
             let Some(window) = (!roots.is_empty()).then(|| survey.window(sampler.pick(&roots), care, 10)).flatten()

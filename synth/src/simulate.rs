@@ -14,22 +14,42 @@ pub(crate) fn leftover(salt: u32) -> Column {
     })
 }
 
-/// A register of at most 32 bits as an opcode sees it.
+/// A register as an opcode sees it, in its low bits. This is `Modifiers::read` with the choices made
+/// outside the loop, so that the loop vectorises.
 pub(crate) fn viewed(column: &Column, modifiers: Modifiers, ty: Ty, mixed: bool) -> Column {
-    if modifiers == Modifiers::default() {
-        return *column;
+    let Modifiers { part, sext, abs, neg, high_from_low, neg_high } = modifiers;
+    let (low, width) = part.span();
+    if mixed && part != Part::Whole {
+        return column.map(|bits| modifiers.read(Lane::new(32, bits.into()), ty, mixed).bits() as u32);
     }
-    column.map(|bits| modifiers.read(Lane::new(32, bits.into()), ty, mixed).bits() as u32)
+    let (mut view, spare) = (*column, 32 - width);
+    let (signs, flipped) = match ty.is_packed() {
+        true => (0x8000_8000, u32::from(neg_high) << 31 | u32::from(neg) << 15),
+        false => (1 << (ty.width().min(32) - 1), u32::from(neg) << (ty.width().min(32) - 1)),
+    };
+    match () {
+        _ if ty.is_packed() => view
+            .iter_mut()
+            .for_each(|bits| *bits = *bits << (16 * u32::from(high_from_low)) & 0xffff_0000 | *bits >> low & 0xffff),
+        _ if sext => view.iter_mut().for_each(|bits| *bits = ((*bits << (spare - low)) as i32 >> spare) as u32),
+        _ => view.iter_mut().for_each(|bits| *bits = *bits << (spare - low) >> spare),
+    }
+    let kept = if abs { !signs } else { u32::MAX } & u32::MAX >> (32 - ty.width().min(32));
+    view.iter_mut().for_each(|bits| *bits = *bits & kept ^ flipped);
+    view
 }
 
-/// The register after a result is written to a part of it.
+/// The register after a result is written to a part of it: `Destination::write`, likewise.
 pub(crate) fn written(result: &Column, destination: Destination, old: &Column) -> Column {
-    if destination.part == Part::Whole {
-        return *result;
+    let (low, width) = destination.part.span();
+    let (spare, mut register) = (32 - width, *result);
+    let field = u32::MAX >> spare << low;
+    match destination.rest {
+        Rest::Zero => register.iter_mut().for_each(|bits| *bits = *bits << low & field),
+        Rest::Sign => register.iter_mut().for_each(|bits| *bits = (((*bits << spare) as i32 >> spare) as u32) << low),
+        _ => register.iter_mut().zip(old).for_each(|(bits, old)| *bits = *bits << low & field | old & !field),
     }
-    std::array::from_fn(|index| {
-        destination.write(Lane::new(32, result[index].into()), Lane::new(32, old[index].into())).bits() as u32
-    })
+    register
 }
 
 /// The values of the steps of a sequence.
@@ -66,6 +86,10 @@ impl<'b> Trace<'b> {
         }
     }
 
+    pub fn truncate(&mut self, steps: usize) {
+        self.results.truncate(steps);
+    }
+
     /// Gives a value another content, and runs the marked steps again.
     pub fn replace(&mut self, value: Value, column: Column, sequence: &Sequence, affected: &[usize]) {
         if let Some(step) = value.step() {
@@ -81,7 +105,9 @@ impl<'b> Trace<'b> {
             let ([first, second], modifiers) = (step.sources[index], form.sources[index]);
             low[index] = self.column(first);
             if step.source_words(index) == 1 {
-                low[index] = viewed(&low[index], modifiers, ty, row.is(Traits::MIXED));
+                if modifiers != Modifiers::default() {
+                    low[index] = viewed(&low[index], modifiers, ty, row.is(Traits::MIXED));
+                }
                 continue;
             }
             high[index] = self.column(second);

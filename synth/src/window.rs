@@ -6,7 +6,7 @@ use crate::kernel::involves_floats;
 use crate::simulate::Trace;
 use itertools::Itertools;
 use lanesmith_backend::Frame;
-use lanesmith_isa::CostModel;
+use lanesmith_isa::{Cost, CostModel};
 use lanesmith_patterns::{Bank, Sequence, Value};
 
 /// A set of input registers; those past the 63rd share a bit.
@@ -52,6 +52,8 @@ pub(crate) struct Survey<'a> {
     varied: Vec<Vec<(Value, Column)>>,
     supports: Vec<Support>,
     costs: Vec<u32>,
+    /// For each input, the bits that show in some output.
+    input_masks: &'a [u32],
 }
 
 fn input_bit(index: u32) -> Support {
@@ -68,12 +70,17 @@ pub(crate) enum Care {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(sequence: &'a Sequence, frame: &'a Frame, block: &'a Block, model: CostModel) -> Self {
+    pub fn new(
+        sequence: &'a Sequence,
+        frame: &'a Frame,
+        block: &'a Block,
+        input_masks: &'a [u32],
+        model: CostModel,
+    ) -> Self {
         let (mut supports, mut costs) = (Vec::new(), Vec::new());
         for (index, step) in sequence.steps.iter().enumerate() {
             supports.push(step.uses().fold(0, |support, used| support | support_of(used, &supports)));
-            let cost = frame.estimate(step, &sequence.steps[..index]).unwrap_or_default();
-            costs.push(if model == CostModel::Bytes { cost.bytes / 4 } else { model.rank(cost)[0] }.clamp(1, 8));
+            costs.push(units(frame.estimate(step, &sequence.steps[..index]).unwrap_or_default(), model).clamp(1, 8));
         }
         let varied = (0..block.inputs.len()).map(|input| {
             let mut inputs = block.inputs.clone();
@@ -91,6 +98,7 @@ impl<'a> Survey<'a> {
             varied: varied.collect(),
             supports,
             costs,
+            input_masks,
         }
     }
 
@@ -137,6 +145,58 @@ impl<'a> Survey<'a> {
         std::array::from_fn(|index| if reached.iter().any(|(_, goal)| goal.care[index] != 0) { anywhere } else { 0 })
     }
 
+    /// What a value must be, and the inputs on which that is seen to depend.
+    pub fn goal(&self, root: Value, mode: Care) -> (Goal, Support) {
+        let bank = self.frame.bank_of(root, &self.sequence.steps);
+        let goal = Goal { target: self.trace.column(root), care: self.care(root, bank, &self.users(root), mode) };
+        let shows = |other: &Column| {
+            (0..EXAMPLES).any(|index| {
+                (other[index] ^ goal.target[index]) & goal.care[index] & goal.care[(index + 1) % EXAMPLES] != 0
+            })
+        };
+        let varied =
+            self.varied.iter().positions(|values| values.iter().any(|(value, column)| *value == root && shows(column)));
+        let support = varied.fold(0, |support, input| support | input_bit(input as u32));
+        (goal, support)
+    }
+
+    /// Constants worth trying: those that the root is computed with, nearest first, those at which
+    /// it saturates, and the masks of the argument bits that matter.
+    pub fn constants(&self, root: Value, goal: &Goal) -> Vec<u32> {
+        let steps = self.sequence.steps.iter().zip(self.sequence.cone(&[root])).filter(|(_, near)| *near).rev();
+        let own = steps
+            .flat_map(|(step, _)| step.uses())
+            .filter_map(|used| if let Value::Constant(bits) = used { Some(bits) } else { None });
+        let cared =
+            (0..EXAMPLES).filter(|&index| goal.care[index] != 0).map(|index| goal.target[index] & goal.care[index]);
+        let frequent = cared
+            .sorted()
+            .dedup_with_count()
+            .filter(|(count, _)| *count >= 3)
+            .sorted()
+            .rev()
+            .take(2)
+            .map(|(_, bits)| bits);
+        let reach = support_of(root, &self.supports);
+        let masks = self
+            .input_masks
+            .iter()
+            .zip(0..)
+            .filter(|(_, input)| reach & input_bit(*input) != 0)
+            .map(|(mask, _)| *mask)
+            .take(2);
+        let is_common = |bits: &u32| [0, 1, 8, 16, 24, 31, u32::MAX].contains(bits);
+        frequent.chain(masks).chain(own).filter(|bits| !is_common(bits)).unique().collect()
+    }
+
+    pub fn has_floats(&self, root: Value) -> bool {
+        self.sequence
+            .steps
+            .iter()
+            .zip(self.sequence.cone(&[root]))
+            .any(|(step, near)| near && involves_floats(&step.form.opcode.row))
+    }
+
     /// `None` if nothing would be saved without the root.
     pub fn window(&self, root: Value, mode: Care, most_divisors: usize) -> Option<Window> {
         let (steps, bank, users) =
@@ -159,16 +219,7 @@ impl<'a> Survey<'a> {
         for (index, step) in steps.iter().enumerate() {
             keeps[index] |= step.uses().filter_map(Value::step).fold(0, |all, used| all | keeps[used]);
         }
-        let goal = Goal { target: self.trace.column(root), care: self.care(root, bank, &users, mode) };
-        let shows = |other: &Column| {
-            (0..EXAMPLES).any(|index| {
-                (other[index] ^ goal.target[index]) & goal.care[index] & goal.care[(index + 1) % EXAMPLES] != 0
-            })
-        };
-        let varied =
-            self.varied.iter().positions(|values| values.iter().any(|(value, column)| *value == root && shows(column)));
-        let (support, reach) =
-            (varied.fold(0, |support, input| support | input_bit(input as u32)), support_of(root, &self.supports));
+        let ((goal, support), reach) = (self.goal(root, mode), support_of(root, &self.supports));
         let inputs = (0..self.frame.inputs.len() as u32).map(Value::Input);
         let usable = results(self.sequence)
             .filter(|value| value.step().is_some_and(|step| Some(step) != root.step() && !users.contains(&step)));
@@ -188,10 +239,6 @@ impl<'a> Survey<'a> {
         };
         let divisors =
             nearest.map(divisor).sorted_by_key(|divisor| (divisor.keeps.count_ones(), divisor.value)).collect();
-        let cone = || steps.iter().zip(&in_cone).filter(|(_, near)| **near).map(|(step, _)| step).rev();
-        let constants = cone()
-            .flat_map(|step| step.uses())
-            .filter_map(|used| if let Value::Constant(bits) = used { Some(bits) } else { None });
         let ends_in_vector = self
             .sequence
             .outputs
@@ -202,22 +249,43 @@ impl<'a> Survey<'a> {
         Some(Window {
             root,
             banks: [bank].into_iter().chain(may_move.then_some(Bank::Vector)).collect(),
+            constants: self.constants(root, &goal),
             goal,
             support,
             divisors,
-            constants: constants.unique().collect(),
             cost: cost.min(Charges::BITS) + u32::from(may_move),
-            has_floats: cone().any(|step| involves_floats(&step.form.opcode.row)),
+            has_floats: self.has_floats(root),
         })
     }
 }
 
-fn support_of(value: Value, of_steps: &[Support]) -> Support {
+/// A cost in the units that windows count in.
+pub(crate) fn units(cost: Cost, model: CostModel) -> u32 {
+    if model == CostModel::Bytes { cost.bytes / 4 } else { model.rank(cost)[0] }
+}
+
+/// For each input, the bits whose flipping makes the sequence fail some example.
+pub(crate) fn input_masks(sequence: &Sequence, blocks: &[Block]) -> Vec<u32> {
+    const MOST_INPUTS: usize = 4;
+    let shows = |input: usize, bit: u32, block: &Block| {
+        let mut inputs = block.inputs.clone();
+        inputs[input].iter_mut().for_each(|word| *word ^= 1 << bit);
+        Trace::new(sequence, &inputs).failures(&sequence.outputs, block) != 0
+    };
+    let mask = |input| {
+        (0..32)
+            .filter(|&bit| blocks.iter().take(2).any(|block| shows(input, bit, block)))
+            .fold(0, |mask, bit| mask | 1 << bit)
+    };
+    (0..blocks[0].inputs.len().min(MOST_INPUTS)).map(mask).collect()
+}
+
+pub(crate) fn support_of(value: Value, of_steps: &[Support]) -> Support {
     if let Value::Input(index) = value { input_bit(index) } else { value.step().map_or(0, |step| of_steps[step]) }
 }
 
 /// The words and flags that the steps give.
-fn results(sequence: &Sequence) -> impl Iterator<Item = Value> {
+pub(crate) fn results(sequence: &Sequence) -> impl Iterator<Item = Value> {
     sequence.steps.iter().zip(0..).flat_map(|(step, index)| {
         let flag = step.form.opcode.row.writes.filter(|_| !step.on_masks).map(|_| Value::Flag(index));
         (0..step.result_words()).map(move |word| Value::Word(index, word)).chain(flag)

@@ -73,7 +73,9 @@ impl Bound {
 
     /// Whether the search for a single instruction is still to be done, and near enough to matter.
     pub fn could_reach(&self, cost: u32, model: CostModel, target: &Target) -> bool {
-        !self.is_final && self.instructions == 1 && cost <= self.cost_of(2, model, target).max(2) * 2
+        !self.is_final
+            && self.instructions == 1
+            && cost <= self.cost_of(2, model, target) * if model == CostModel::Bytes { 2 } else { 1 }
     }
 
     pub fn give_up(&mut self) {

@@ -7,17 +7,20 @@
 use super::constants::{self, Literal, Template};
 use super::dependence::{Bytes, Dependence, dependences};
 use crate::examples::{Block, Example, Oracle};
+use crate::kernel::{Operands, Wanted, compute, involves_floats};
 use crate::limits::Clock;
 use crate::space::{destinations, variants, views};
 use itertools::{Itertools, iproduct};
 use lanesmith_backend::Frame;
-use lanesmith_bits::{Known, Word};
+use lanesmith_bits::{Known, Lane, Simd, Word};
+use lanesmith_isa::Mode;
 use lanesmith_isa::{
     Domain, Encoding, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Register, Rest,
     Signals, Traits, Ty,
 };
 use lanesmith_patterns::{Sequence, Step, Value};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 pub(super) enum Verdict {
     RuledOut,
@@ -53,11 +56,38 @@ struct Attempt<'a> {
     flag: Register,
 }
 
+#[derive(Clone, Copy)]
+struct Inline {
+    bits: u64,
+    view: Modifiers,
+    /// As the opcode sees it.
+    value: u64,
+}
+
+/// What one source of an opcode can be.
+struct Options {
+    registers: Vec<Register>,
+    views: Vec<Modifiers>,
+    inline: Vec<Inline>,
+}
+
 /// The examples that are tried on a partial choice.
 const FEW: usize = 10;
 
 pub(super) fn search(frame: &Frame, changed: &[usize], oracle: &Oracle, blocks: &[Block], clock: &Clock) -> Verdict {
-    let examples = blocks.iter().flat_map(|block| &block.examples).collect_vec();
+    let mut examples = blocks.iter().flat_map(|block| &block.examples).collect_vec();
+    // Arithmetic on a NaN gives a NaN whatever the other operands are, so such examples rule out most at once.
+    let nan_halves = |example: &Example| {
+        example
+            .inputs
+            .iter()
+            .map(|&word| u32::from(word << 1 > 0xff80_0000) + u32::from(word & 0x7fff > 0x7f80))
+            .sum::<u32>()
+    };
+    let richest = (0..examples.len())
+        .sorted_by_key(|&index| std::cmp::Reverse(nan_halves(examples[index])))
+        .map(|index| examples[index]);
+    examples = richest.unique_by(|example| example.outputs.clone()).take(2).chain(examples.iter().copied()).collect();
     let problem =
         &Problem { frame, dependences: dependences(oracle, &examples), examples, clock, deadline: clock.deadline(0.4) };
     let registers = changed.iter().map(|&output| frame.outputs[output]).collect_vec();
@@ -89,7 +119,33 @@ fn first_open(mut verdicts: impl Iterator<Item = Verdict>) -> Verdict {
     verdicts.find(|verdict| !matches!(verdict, Verdict::RuledOut)).unwrap_or(Verdict::RuledOut)
 }
 
+impl Options {
+    fn new(plain: &Form, index: usize, problem: &Problem) -> Self {
+        let (row, views) = (&plain.opcode.row, views(plain, index, &problem.frame.target));
+        let (ty, mut inline, mut seen) = (row.sources[index], Vec::new(), FxHashSet::default());
+        for &view in views.iter().filter(|_| row.immediate != Some(index)) {
+            let mut form = *plain;
+            form.sources[index] = view;
+            for bits in form.constant_type(index).inline_constants() {
+                let value = view.read(Lane::new(ty.width().max(32), bits), ty, row.is(Traits::MIXED)).bits();
+                // A value that needs no modifier is never better for having one.
+                let is_plain = view == Modifiers::default();
+                if !seen.contains(&(value, true, false))
+                    && seen.insert((value, is_plain, view.sext || matches!(view.part, Part::Byte(_))))
+                {
+                    inline.push(Inline { bits, view, value });
+                }
+            }
+        }
+        Self { registers: problem.registers(ty, row.is_scalar()), views, inline }
+    }
+}
+
 impl Problem<'_> {
+    fn is_late(&self) -> bool {
+        self.clock.must_abandon().is_some()
+            || !self.clock.is_deterministic() && std::time::Instant::now() > self.deadline
+    }
     fn input(&self, register: Register) -> Option<usize> {
         self.frame.inputs.iter().position(|&input| input == register)
     }
@@ -205,17 +261,23 @@ impl Problem<'_> {
                 })
             },
         );
-        let all_views = (0..row.sources.len()).map(|index| views(&plain, index, target)).collect_vec();
-        first_open(writings.cartesian_product(forms.collect_vec()).map(|((writing, (destination, flag)), form)| {
-            let attempt = Attempt {
-                problem: self,
-                form: Form { destination: writing, ..form },
-                destination,
-                sources: [Source::Unknown; 3],
-                flag,
-            };
-            attempt.choose_registers(0, &all_views)
-        }))
+        let writings = writings.collect_vec();
+        if writings.is_empty() {
+            return Verdict::RuledOut;
+        }
+        let options = (0..row.sources.len()).map(|index| Options::new(&plain, index, self)).collect_vec();
+        first_open(writings.into_iter().cartesian_product(forms.collect_vec()).map(
+            |((writing, (destination, flag)), form)| {
+                let attempt = Attempt {
+                    problem: self,
+                    form: Form { destination: writing, ..form },
+                    destination,
+                    sources: [Source::Unknown; 3],
+                    flag,
+                };
+                attempt.choose_registers(0, &options)
+            },
+        ))
     }
 
     /// The registers that a source of this type could name: those with an argument, and one without.
@@ -273,7 +335,7 @@ impl Attempt<'_> {
             .form
             .evaluate(
                 Signals { sources: [0, 1, 2].map(source), flag, old, free: literal.constant(64, 0) },
-                problem.frame.target.mode,
+                self.form.opcode.mode(&problem.frame.target),
             )
             .value;
         let (value, care) = problem.demanded(self.destination, example);
@@ -281,9 +343,9 @@ impl Attempt<'_> {
     }
 
     /// Whether the choices so far already fail one of the first examples.
-    fn is_refuted(&self) -> bool {
+    fn is_refuted(&self, examples: usize) -> bool {
         self.problem.clock.spend(256);
-        (0..self.examples().min(FEW))
+        (0..self.examples().min(examples))
             .any(|example| self.error_with(Known::anything(32), example, Known::anything).ones != 0)
     }
 
@@ -313,76 +375,151 @@ impl Attempt<'_> {
     }
 
     /// Decides for each source from `index` on whether it is a register, and which, or a constant.
-    fn choose_registers(mut self, index: usize, all_views: &[Vec<Modifiers>]) -> Verdict {
+    fn choose_registers(mut self, index: usize, options: &[Options]) -> Verdict {
         let (problem, row) = (self.problem, &self.form.opcode.row);
         if !self.can_read_enough(index, row.sources[index..].iter().map(|ty| u32::from(ty.registers())).sum()) {
             return Verdict::RuledOut;
         }
-        if problem.clock.must_abandon().is_some()
-            || !problem.clock.is_deterministic() && std::time::Instant::now() > problem.deadline
-        {
+        if problem.is_late() {
             return Verdict::Open;
         }
         if index == row.sources.len() {
-            return self.choose_constants(all_views);
+            return self.choose_constants(options);
         }
         let is_tied = row.is(Traits::TIED) && index + 1 == row.sources.len();
-        let registers =
-            if is_tied { vec![self.destination] } else { problem.registers(row.sources[index], row.is_scalar()) };
+        let own = [self.destination];
+        let registers = if is_tied { &own[..] } else { &options[index].registers };
         let halves = [Modifiers::default(), Modifiers::part(Part::Half(1))];
-        let views = if is_tied { &halves[..] } else { &all_views[index] };
-        let options = iproduct!(registers, views).map(|(register, &view)| (Source::Register(register), view));
-        first_open(options.chain((!is_tied).then_some((Source::Unknown, Modifiers::default()))).map(
+        let views = if is_tied { &halves[..] } else { &options[index].views };
+        let named = iproduct!(registers, views).map(|(&register, &view)| (Source::Register(register), view));
+        first_open(named.chain((!is_tied).then_some((Source::Unknown, Modifiers::default()))).map(|(source, view)| {
+            (self.sources[index], self.form.sources[index]) = (source, view);
+            self.choose_registers(index + 1, options)
+        }))
+    }
+
+    /// Fills the unknown sources with each inline constant, and with the literal.
+    fn choose_constants(mut self, options: &[Options]) -> Verdict {
+        let sources = &self.sources[..self.form.opcode.row.sources.len()];
+        if self.is_refuted(2) || self.instruction(0x1234).is_none() || self.selects_from_too_few() {
+            return Verdict::RuledOut;
+        }
+        let Some(index) = sources.iter().position(|&source| source == Source::Unknown) else {
+            return self.choose_literal();
+        };
+        let (has_literal, is_last) =
+            (sources.contains(&Source::Literal), !sources[index + 1..].contains(&Source::Unknown));
+        let is_batched = is_last && !has_literal && self.is_exact_in_kernels();
+        if !is_batched && self.is_refuted(FEW) {
+            return Verdict::RuledOut;
+        }
+        let own = &options[index];
+        let inline = if is_batched { self.surviving(index, &own.inline) } else { own.inline.clone() };
+        // A view of a literal that is read once is just another literal.
+        let may_be_shared = has_literal || !is_last || self.form.opcode.row.sources[index].width() == 64;
+        let literal =
+            own.views.iter().take(if may_be_shared { usize::MAX } else { 1 }).map(|&view| (Source::Literal, view));
+        first_open(inline.iter().map(|inline| (Source::Inline(inline.bits), inline.view)).chain(literal).map(
             |(source, view)| {
                 (self.sources[index], self.form.sources[index]) = (source, view);
-                self.choose_registers(index + 1, all_views)
+                if self.problem.is_late() { Verdict::Open } else { self.choose_constants(options) }
             },
         ))
     }
 
-    /// Fills the unknown sources with each inline constant, and with the literal.
-    fn choose_constants(mut self, all_views: &[Vec<Modifiers>]) -> Verdict {
+    /// A source that is chosen, as the opcode sees it on an example.
+    fn seen(&self, index: usize, example: usize) -> Option<u64> {
         let row = &self.form.opcode.row;
-        if self.instruction(0x1234).is_none() || self.is_refuted() {
-            return Verdict::RuledOut;
-        }
-        let Some(index) = self.sources[..row.sources.len()].iter().position(|&source| source == Source::Unknown) else {
-            return self.choose_literal();
+        let raw = match self.sources[index] {
+            Source::Register(register) => self.problem.read(Known::anything(1), register, example).ones as u64,
+            Source::Inline(bits) => bits,
+            Source::Literal | Source::Unknown => return None,
         };
-        let (ty, mixed) = (row.sources[index], row.is(Traits::MIXED));
-        let seen_as = |&(bits, view): &(u64, Modifiers)| {
-            let class = if self.problem.frame.target.has(Features::GFX8_TO_10) && view.part != Part::Whole {
-                view.part
-            } else {
-                Part::Whole
+        let ty = *row.sources.get(index)?;
+        Some(self.form.sources[index].read(Lane::new(ty.width().max(32), raw), ty, row.is(Traits::MIXED)).bits())
+    }
+
+    /// The part of the result that the opcode computes: its demanded value and cared bits.
+    fn demanded(&self, example: usize) -> (u32, u32) {
+        let ((value, care), (low, width)) =
+            (self.problem.demanded(self.destination, example), self.form.destination.part.span());
+        let width = width.min(self.form.opcode.row.result.map_or(32, Ty::width));
+        ((value >> low) as u32, (care >> low) as u32 & u32::MAX >> (32 - width))
+    }
+
+    /// A float extremum gives one of its operands, maybe quieted, or a bound of `clamp`. So it cannot
+    /// give more values that no register has than those few.
+    fn selects_from_too_few(&self) -> bool {
+        let (row, mode) = (&self.form.opcode.row, self.problem.frame.target.mode);
+        let format = row.result.and_then(Ty::format).filter(|format| format.width() <= 32 && row.is(Traits::EXTREMUM));
+        let Some(format) = format.filter(|_| {
+            !mode.flush_f32 && !mode.flush_f16_f64 && self.sources[..row.sources.len()].contains(&Source::Unknown)
+        }) else {
+            return false;
+        };
+        let beyond = (0..self.examples().min(8 * FEW)).filter_map(|example| {
+            let (value, care) = self.demanded(example);
+            let settled = u32::MAX >> (32 - format.width()) & !format.quiet_bit() as u32;
+            let is_register = |index: usize| matches!(self.sources[index], Source::Register(_));
+            let echoes = (0..row.sources.len()).any(|index| {
+                is_register(index) && self.seen(index, example).is_some_and(|seen| (seen as u32 ^ value) & settled == 0)
+            });
+            (care & settled == settled && !echoes).then_some(value & settled)
+        });
+        beyond.unique().nth(row.sources.len() + 2).is_some()
+    }
+
+    /// Whether the SIMD kernels give what the model does with nothing left open, NaNs aside.
+    fn is_exact_in_kernels(&self) -> bool {
+        let (row, target) = (&self.form.opcode.row, &self.problem.frame.target);
+        let is_default = Mode { ieee: target.mode.ieee || target.has(Features::GFX12), ..target.mode } == Mode::COMPUTE;
+        !involves_floats(row) || is_default && !(self.form.clamp && row.result.is_some_and(|ty| ty.width() == 64))
+    }
+
+    /// The inline constants for the last open source that no early example refutes, all tried at once.
+    fn surviving(&self, open: usize, constants: &[Inline]) -> Vec<Inline> {
+        let (mut alive, row) = (constants.to_vec(), &self.form.opcode.row);
+        let mut results = vec![0; alive.len()];
+        // The kernels spell every NaN alike, so an example whose result may be one says nothing.
+        let may_be_nan = |(value, care): (u32, u32)| {
+            [0x7f80_0000, 0x7c00_0000, 0x7c00].iter().any(|&exponent| (value | !care) & exponent == exponent)
+        };
+        let is_telling = |&example: &usize| {
+            !involves_floats(row)
+                || row.result.is_some_and(|ty| ty.width() < 64) && !may_be_nan(self.demanded_or_clear(example))
+        };
+        for example in (0..self.examples().min(4 * FEW)).filter(is_telling) {
+            let words = |index: usize, shift: u32| match self.seen(index, example) {
+                _ if index == open => alive.iter().map(|inline| (inline.value >> shift) as u32).collect(),
+                seen => vec![(seen.unwrap_or(0) >> shift) as u32; alive.len()],
             };
-            (
-                view.read(Known::new(ty.width().max(32), bits.into(), 0), ty, mixed).ones,
-                view == Modifiers::default(),
-                class == Part::Whole,
-            )
-        };
-        let inline = iproduct!(&all_views[index], ty.inline_constants().collect_vec())
-            .map(|(&view, bits)| (bits, view))
-            .unique_by(seen_as);
-        let inline = inline
-            .map(|(bits, view)| (Source::Inline(bits), view))
-            .filter(|_| row.immediate != Some(index))
-            .collect_vec();
-        // A view of a literal that is read once is just another literal.
-        let is_shared = self.sources.contains(&Source::Literal) || ty.width() == 64;
-        let literal = all_views[index].iter().take(
-            if is_shared || self.sources[index + 1..row.sources.len()].contains(&Source::Unknown) {
-                usize::MAX
-            } else {
-                1
-            },
-        );
-        first_open(inline.into_iter().chain(literal.map(|&view| (Source::Literal, view))).map(|(source, view)| {
-            (self.sources[index], self.form.sources[index]) = (source, view);
-            let is_late = self.problem.clock.must_abandon().is_some();
-            if is_late { Verdict::Open } else { self.choose_constants(all_views) }
-        }))
+            let [low, high] = [0, 32].map(|shift| [0, 1, 2].map(|index| words(index, shift)));
+            let flag = vec![self.problem.content(self.flag.word(0), example) & 1; alive.len()];
+            let operands = Operands {
+                low: low.each_ref().map(|words| &words[..]),
+                high: high.each_ref().map(|words| &words[..]),
+                flag: &flag,
+            };
+            results.truncate(alive.len());
+            compute(Simd::detect(), &self.form, Wanted::Low, &operands, &mut results);
+            self.problem.clock.spend(alive.len() as u64);
+            let ((value, care), mut results) = (self.demanded(example), results.iter());
+            alive.retain(|_| results.next().is_some_and(|result| (result ^ value) & care == 0));
+            if alive.is_empty() {
+                break;
+            }
+        }
+        alive
+    }
+
+    /// As `demanded`, with the bits above a 16-bit result said to be clear.
+    fn demanded_or_clear(&self, example: usize) -> (u32, u32) {
+        let (value, care) = self.demanded(example);
+        if self.form.opcode.row.result.is_some_and(|ty| ty.width() == 16) {
+            (value & 0xffff, care | 0xffff_0000)
+        } else {
+            (value, care)
+        }
     }
 
     fn choose_literal(self) -> Verdict {

@@ -4,8 +4,9 @@
 //! No opcode has an inverse written for it. The operand is read off from how the step answers to
 //! trial values, which covers sums, logic, shifts, fields and extrema.
 
+use super::constants::difference;
 use super::forward::step_of;
-use super::operands::{Catalogue, Constants, Demand, Kind, patterns, tuples};
+use super::operands::{Catalogue, Constants, Demand, Kind, columns, patterns, tuples};
 use super::{Context, Find, last_step};
 use crate::examples::{Column, EXAMPLES, Goal};
 use crate::kernel::{Operands, Wanted, compute};
@@ -94,9 +95,7 @@ fn openings(window: &Window, most_kept: u32, context: Context) -> Vec<Opening> {
                 let views = (0..slots)
                     .filter(|&slot| pattern[slot].origins[tuple[slot] as usize].1 != Default::default())
                     .count();
-                let columns = [0, 1, 2]
-                    .map(|slot: usize| slot.min(slots - 1))
-                    .map(|slot| &pattern[slot].columns[tuple[slot] as usize][..]);
+                let columns = columns(pattern, slots, tuple);
                 for form in forms.iter().filter(|_| views == 0 || slots < 3) {
                     context.clock.spend(64);
                     if let Some(goal) = required(form, columns, hole, &window.goal, context) {
@@ -133,26 +132,19 @@ fn required(form: &Form, columns: [&[u32]; 3], hole: usize, goal: &Goal, context
         compute(context.simd, form, Wanted::Low, &Operands::narrow(sources), &mut results);
         results
     };
-    let each = |word: &dyn Fn(usize) -> u32| -> Column { std::array::from_fn(word) };
     let (at_zero, at_ones) = (run(&[0; EXAMPLES]), run(&[u32::MAX; EXAMPLES]));
-    let missing = each(&|index| (goal.target[index] ^ at_zero[index]) & goal.care[index]);
-    let minus = |a: u32, b: u32| {
-        if form.opcode.row.is_lanewise() {
-            (a & 0xffff_0000).wrapping_sub(b & 0xffff_0000) | a.wrapping_sub(b) & 0xffff
-        } else {
-            a.wrapping_sub(b)
-        }
-    };
+    let missing = each(|index| (goal.target[index] ^ at_zero[index]) & goal.care[index]);
+    let minus = |a, b| difference(form, a, b);
     let offsets = [
-        each(&|index| minus(goal.target[index], at_zero[index])),
-        each(&|index| minus(at_zero[index], goal.target[index])),
+        each(|index| minus(goal.target[index], at_zero[index])),
+        each(|index| minus(at_zero[index], goal.target[index])),
     ];
     let direct = offsets.into_iter().chain([missing, goal.target]).find(|operand| goal.is_met_by(&run(operand)));
     // Where bits only move, each bit of the operand is needed exactly where the result lacks what it brings.
     let moves_bits = || (0..EXAMPLES).all(|index| missing[index] & !(at_zero[index] ^ at_ones[index]) == 0);
     let moved = || {
         let singles = (0..32).map(|bit| (bit, run(&[1 << bit; EXAMPLES]))).collect_vec();
-        each(&|index| {
+        each(|index| {
             singles.iter().fold(0, |bits, (bit, single)| {
                 bits | u32::from((single[index] ^ at_zero[index]) & missing[index] != 0) << bit
             })
@@ -167,10 +159,14 @@ fn required(form: &Form, columns: [&[u32]; 3], hole: usize, goal: &Goal, context
         });
     }
     let noise = leftover(1);
-    let scrambled = run(&each(&|index| target[index] & care[index] | noise[index] & !care[index]));
+    let scrambled = run(&each(|index| target[index] & care[index] | noise[index] & !care[index]));
     // Where the free bits are not free together, as under a minimum, the example says nothing.
     let care =
-        each(&|index| if (scrambled[index] ^ goal.target[index]) & goal.care[index] == 0 { care[index] } else { 0 });
+        each(|index| if (scrambled[index] ^ goal.target[index]) & goal.care[index] == 0 { care[index] } else { 0 });
     (care.iter().filter(|&&care| care != 0).count() >= EXAMPLES / 4)
-        .then(|| Goal { target: each(&|index| target[index] & care[index]), care })
+        .then(|| Goal { target: each(|index| target[index] & care[index]), care })
+}
+
+fn each(word: impl Fn(usize) -> u32) -> Column {
+    std::array::from_fn(word)
 }

@@ -3,7 +3,7 @@
 
 use super::last_step::Aim;
 use crate::examples::{Column, EXAMPLES, Goal};
-use crate::kernel::{Operands, compute};
+use crate::kernel::{Operands, compute, involves_floats};
 use crate::window::Window;
 use lanesmith_bits::Simd;
 use lanesmith_isa::Form;
@@ -22,6 +22,36 @@ pub(super) fn fixed(window: &Window) -> Option<Value> {
     let bits = any((0..EXAMPLES).map(|index| target[index] & care[index]));
     (matches!(window.banks[0], Bank::Vector | Bank::Scalar) && window.goal.is_met_by(&[bits; EXAMPLES]))
         .then_some(Value::Constant(bits))
+}
+
+/// What a constant source is to its opcode, where that takes a method of its own.
+#[derive(PartialEq)]
+pub(super) enum Role {
+    Selector,
+    Factor,
+    Other,
+}
+
+pub(super) fn role(form: &Form, source: usize) -> Role {
+    let name = form.opcode.name.as_bytes();
+    match name.get(2..6) {
+        Some(b"perm") if source == 2 => Role::Selector,
+        Some(b"mul_" | b"mad_") if source < 2 && !form.clamp && !involves_floats(&form.opcode.row) => Role::Factor,
+        _ => Role::Other,
+    }
+}
+
+/// `a - b` in each lane of the opcode.
+#[inline]
+pub(super) fn difference(form: &Form, a: u32, b: u32) -> u32 {
+    let borrow = u32::from(form.opcode.row.is_lanewise() && (a as u16) < b as u16) << 16;
+    a.wrapping_sub(b).wrapping_add(borrow)
+}
+
+/// The inverse of an odd number, modulo 2^32.
+#[inline]
+pub(super) fn inverse(odd: u32) -> u32 {
+    (0..4).fold(odd, |guess, _| guess.wrapping_mul(2u32.wrapping_sub(odd.wrapping_mul(guess))))
 }
 
 pub(super) fn solve(simd: Simd, form: &Form, columns: [&[u32]; 3], hole: usize, aim: &Aim) -> Option<u32> {
@@ -46,26 +76,21 @@ pub(super) fn solve(simd: Simd, form: &Form, columns: [&[u32]; 3], hole: usize, 
         wrong(&results)
     };
     let (at_zero, at_ones) = (on_few(0), on_few(u32::MAX));
-    let fullest = (0..FEW).max_by_key(|&index| care[index].count_ones())?;
-    let by_halves = |a: u32, b: u32| (a & 0xffff_0000).wrapping_sub(b & 0xffff_0000) | a.wrapping_sub(b) & 0xffff;
-    let minus = |a: u32, b: u32| if form.opcode.row.is_lanewise() { by_halves(a, b) } else { a.wrapping_sub(b) };
-    let first_miss = |results: &[u32; FEW]| {
-        (0..FEW).find(|&index| (results[index] ^ target[index]) & care[index] != 0).map(|index| target[index])
-    };
-    // Each bit on its own, as in logic; an offset, as in a sum; a bound, as in a minimum.
+    let fullest = (0..FEW).rev().max_by_key(|&index| care[index].count_ones())?;
+    let minus = |a, b| difference(form, a, b);
+    // Each bit on its own, as in logic, or an offset, as in a sum.
     let is_bitwise = wrong(&at_zero) & wrong(&at_ones) == 0;
     let bitwise = is_bitwise.then(|| [wrong_on_all(0), !wrong_on_all(u32::MAX)]).into_iter().flatten();
     let offsets = [minus(target[fullest], at_zero[fullest]), minus(at_zero[fullest], target[fullest])]
         .map(|bits| bits & care[fullest]);
-    let bounds = [first_miss(&at_zero), first_miss(&at_ones)].into_iter().flatten();
-    let special = match form.opcode.name.as_str() {
-        "v_perm_b32" if hole == 2 => selector(&wrong_on_all),
-        name if name.contains("_mul_") || name.contains("_mad_") && hole < 2 => factor(&at_zero, &on_few(1), &aim.goal),
-        _ => None,
+
+    let special = match role(form, hole) {
+        Role::Selector => selector(&|bits| wrong(&on_few(bits))).and_then(|_| selector(&wrong_on_all)),
+        Role::Factor => factor(&at_zero, &on_few(1), &aim.goal),
+        Role::Other => None,
     };
     let width = form.opcode.row.sources[hole].width();
-    let mut guesses =
-        special.into_iter().chain(bitwise).chain(offsets).chain(bounds).map(|bits| bits & u32::MAX >> (32 - width));
+    let mut guesses = special.into_iter().chain(bitwise).chain(offsets).map(|bits| bits & u32::MAX >> (32 - width));
     guesses.find(|&guess| wrong(&on_few(guess)) == 0 && wrong_on_all(guess) == 0)
 }
 
@@ -88,9 +113,7 @@ fn selector(wrong_bits: &dyn Fn(u32) -> u32) -> Option<u32> {
 fn factor(at_zero: &[u32; FEW], at_one: &[u32; FEW], goal: &Goal) -> Option<u32> {
     let step = |index: usize| at_one[index].wrapping_sub(at_zero[index]);
     let index = (0..FEW).filter(|&index| step(index) % 2 == 1).max_by_key(|&index| goal.care[index].trailing_ones())?;
-    let inverse =
-        (0..4).fold(step(index), |guess, _| guess.wrapping_mul(2u32.wrapping_sub(step(index).wrapping_mul(guess))));
-    Some(goal.target[index].wrapping_sub(at_zero[index]).wrapping_mul(inverse) & goal.care[index])
+    Some(goal.target[index].wrapping_sub(at_zero[index]).wrapping_mul(inverse(step(index))) & goal.care[index])
 }
 
 /// The form with the `bitop3` table that the examples spell out, if they agree on one.

@@ -1,7 +1,7 @@
 //! Values that one new step computes from a window's divisors, one for each behaviour.
 
 use super::Context;
-use super::operands::{Catalogue, Choices, Constants, Demand, Origin, patterns, tuples};
+use super::operands::{Catalogue, Choices, Constants, Demand, Origin, columns, patterns, tuples};
 use crate::examples::{Column, EXAMPLES};
 use crate::kernel::{Operands, Wanted, compute};
 use crate::simulate::{leftover, written};
@@ -73,9 +73,7 @@ pub(super) fn new_values(window: &Window, most: usize, context: Context) -> Vec<
         if values.len() >= most || count % 64 == 0 && context.clock.must_abandon().is_some() {
             break;
         }
-        let columns = [0, 1, 2]
-            .map(|slot: usize| slot.min(group.slots.len() - 1))
-            .map(|slot| &pattern[slot].columns[tuple[slot] as usize][..]);
+        let columns = columns(pattern, group.slots.len(), tuple);
         context.clock.spend(16 * group.shapes.len() as u64);
         for form in group.shapes.iter().map(|shape| shape.form).filter(|form| !form.opcode.row.is(Traits::TRUTH_TABLE))
         {

@@ -1,10 +1,11 @@
 //! The inner loop: every opcode on batches of operand tuples, first on a few telling examples.
 
+use super::batch::Batch;
 use super::forward::NewValue;
-use super::operands::{Catalogue, Choices, Constants, Demand, Kind, Origin, patterns, tuples};
+use super::operands::{Catalogue, Choices, Constants, Demand, Kind, Origin, columns, patterns, tuples};
 use super::{Context, Find, constants};
 use crate::examples::{EXAMPLES, Goal};
-use crate::kernel::{BLOCK, Operands, Wanted, compute, keep_matching};
+use crate::kernel::{Operands, Wanted, compute};
 use crate::rewrite::Patch;
 use crate::simulate::written;
 use crate::space::{Group, Slot};
@@ -14,8 +15,6 @@ use lanesmith_isa::{Destination, Form, Part, Rest, Traits};
 use lanesmith_patterns::{Bank, Step, Value};
 use rayon::prelude::*;
 
-/// Tuples in a batch: with its results, it stays in the first-level cache.
-const BATCH: usize = 1024;
 const PROBES: usize = 6;
 /// About as many tuples make one task for a thread.
 const TASK: usize = 1 << 17;
@@ -30,7 +29,7 @@ pub(super) struct Aim {
     support: Support,
     kept: Charges,
     /// The examples that are tried first.
-    probes: Vec<usize>,
+    pub probes: Vec<usize>,
 }
 
 fn probes(goal: &Goal, window: &Window) -> Vec<usize> {
@@ -171,11 +170,11 @@ pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], con
         let (slots, needs_new) =
             (group.slots.len(), usize::from(!new.is_empty() && !matches!(aim.old, Origin::New(_))));
         let demand = Demand { support: aim.support, kept: aim.kept, most_kept };
-        for kinds in patterns(slots, most_constants.max(1), usize::from(needs_new == 0), needs_new) {
+        for kinds in patterns(slots, most_constants.max(1), 1, needs_new) {
             let (pattern, hole) = (catalogue.pattern(group, &kinds), kinds.iter().position(|&kind| kind == Kind::Hole));
             let lengths = pattern[..slots].iter().map(|choices| choices.len());
             let (longest, all) = (lengths.clone().max().unwrap_or(0), lengths.product::<usize>());
-            let step = (longest * if hole.is_some() { TASK / 256 } else { TASK } / all.max(1)).max(1);
+            let step = (longest * TASK / all.max(1)).max(1);
             let parts = (0..longest).step_by(step).filter(|_| all > 0).map(|start| start..longest.min(start + step));
             tasks.extend(parts.map(|part| Task { aim, group, forms, pattern, hole, part, demand, new }));
         }
@@ -183,24 +182,15 @@ pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], con
     tasks.par_iter().flat_map_iter(|task| task.run(context)).collect()
 }
 
-/// Tuples that wait to be tried, with their operands on each probe once those are needed.
-struct Batch {
-    tuples: Vec<[u32; 3]>,
-    operands: Vec<[Vec<u32>; 3]>,
-    results: Vec<u32>,
-}
-
 impl Task<'_> {
     fn run(&self, context: Context) -> Vec<Find> {
         let (mut finds, mut batch) =
-            (Vec::new(), Batch { tuples: Vec::new(), operands: Vec::new(), results: Vec::new() });
+            (Vec::new(), Batch::new(self.pattern, self.group.slots.len(), self.aim, context.simd));
         if context.clock.must_abandon().is_some() {
             return finds;
         }
         tuples(self.pattern, self.group.slots.len(), self.part.clone(), self.demand, |tuple| {
-            batch.tuples.push(tuple);
-            let is_full = batch.tuples.len() == if self.hole.is_some() { 16 } else { BATCH };
-            !is_full || {
+            !batch.push(tuple) || {
                 self.flush(&mut batch, &mut finds, context);
                 finds.len() < MOST_FINDS_OF_TASK && context.clock.must_abandon().is_none()
             }
@@ -209,39 +199,41 @@ impl Task<'_> {
         finds
     }
 
-    fn columns(&self, tuple: [u32; 3]) -> [&[u32]; 3] {
-        [0, 1, 2]
-            .map(|slot: usize| slot.min(self.group.slots.len() - 1))
-            .map(|slot| &self.pattern[slot].columns[tuple[slot] as usize][..])
-    }
-
     fn flush(&self, batch: &mut Batch, finds: &mut Vec<Find>, context: Context) {
-        if batch.tuples.is_empty() {
+        if batch.is_empty() {
             return;
         }
+        let mut survivors = Vec::new();
+        context.clock.spend((batch.len() * self.forms.len()) as u64);
         for form in self.forms {
             let has_table = form.opcode.row.is(Traits::TRUTH_TABLE);
-            let survivors = if self.hole.is_some() || has_table {
-                batch.tuples.clone()
-            } else {
-                self.survivors(form, batch, context)
-            };
-            context.clock.spend(if self.hole.is_some() { 64 } else { 1 } * batch.tuples.len() as u64);
-            for tuple in survivors {
-                let solutions = match self.hole {
-                    _ if finds.len() >= MOST_FINDS_OF_TASK => break,
-                    None if has_table => {
-                        constants::truth_table(form, self.columns(tuple), &self.aim.goal).map(|form| (form, 0))
+            batch.survivors(form, self.hole, &mut survivors);
+            // Those that keep the least come first, since only so many are taken.
+            survivors.sort_by_key(|&tuple| self.kept(tuple));
+            for &tuple in &survivors {
+                let columns = columns(self.pattern, self.group.slots.len(), tuple);
+                let solution = match self.hole {
+                    _ if finds.len() >= MOST_FINDS_OF_TASK
+                        && finds.iter().any(|find| find.rank.0 <= self.kept(tuple) + 1) =>
+                    {
+                        break;
                     }
-                    None => self.is_met(form, self.columns(tuple), context).then_some((*form, 0)),
-                    Some(hole) => constants::solve(context.simd, form, self.columns(tuple), hole, self.aim)
-                        .map(|bits| (*form, bits)),
+                    None if has_table => constants::truth_table(form, columns, &self.aim.goal).map(|form| (form, 0)),
+                    None => self.is_met(form, columns, context).then_some((*form, 0)),
+                    Some(hole) => {
+                        constants::solve(context.simd, form, columns, hole, self.aim).map(|bits| (*form, bits))
+                    }
                 };
-                finds.extend(solutions.and_then(|(form, constant)| self.patch(form, tuple, constant, context)));
+                finds.extend(solution.and_then(|(form, constant)| self.patch(form, tuple, constant, context)));
             }
         }
-        batch.tuples.clear();
-        batch.operands.clear();
+        batch.clear();
+    }
+
+    fn kept(&self, tuple: [u32; 3]) -> u32 {
+        (0..self.group.slots.len())
+            .fold(self.aim.kept, |kept, slot| kept | self.pattern[slot].needs[tuple[slot] as usize].1)
+            .count_ones()
     }
 
     fn is_met(&self, form: &Form, columns: [&[u32]; 3], context: Context) -> bool {
@@ -250,48 +242,8 @@ impl Task<'_> {
         self.aim.goal.is_met_by(&results)
     }
 
-    /// The tuples on which the form passes the probes, of which it tries no more than pay.
-    fn survivors(&self, form: &Form, batch: &mut Batch, context: Context) -> Vec<[u32; 3]> {
-        let (count, goal) = (batch.tuples.len(), &self.aim.goal);
-        let padded = count.next_multiple_of(BLOCK);
-        let mut alive = [u64::MAX; BATCH / BLOCK];
-        let alive = &mut alive[..padded / BLOCK];
-        alive[padded / BLOCK - 1] >>= padded - count;
-        batch.results.resize(padded, 0);
-        for (depth, &probe) in self.aim.probes.iter().enumerate() {
-            if batch.operands.len() == depth {
-                let gather = |slot: usize| {
-                    let slot = slot.min(self.group.slots.len() - 1);
-                    let mut words = batch
-                        .tuples
-                        .iter()
-                        .map(|tuple| self.pattern[slot].columns[tuple[slot] as usize][probe])
-                        .collect_vec();
-                    words.resize(padded, 0);
-                    words
-                };
-                batch.operands.push([0, 1, 2].map(gather));
-            }
-            compute(
-                context.simd,
-                form,
-                self.aim.wanted(),
-                &Operands::narrow(batch.operands[depth].each_ref().map(|words| &words[..])),
-                &mut batch.results,
-            );
-            keep_matching(context.simd, &batch.results, goal.target[probe], goal.care[probe], alive);
-            if alive.iter().map(|bits| bits.count_ones() as usize).sum::<usize>() <= padded / 128 {
-                break;
-            }
-        }
-        let lanes = alive.iter().enumerate().filter(|(_, bits)| **bits != 0).flat_map(|(block, &bits)| {
-            (0..BLOCK).filter(move |lane| bits >> lane & 1 != 0).map(move |lane| block * BLOCK + lane)
-        });
-        lanes.map(|lane| batch.tuples[lane]).collect()
-    }
-
     fn patch(&self, form: Form, tuple: [u32; 3], constant: u32, context: Context) -> Option<Find> {
-        let (mut steps, mut kept, first) = (Vec::new(), self.aim.kept, context.steps.len());
+        let (mut steps, first) = (Vec::new(), context.steps.len());
         let mut value_of = |origin: Origin| match origin {
             Origin::Existing(value) => value,
             Origin::Hole => Value::Constant(constant),
@@ -303,7 +255,7 @@ impl Task<'_> {
         let mut step = Step { old: value_of(self.aim.old), ..Step::new(form, &[]) };
         for (index, slot) in self.group.slots.iter().enumerate() {
             let (origin, view) = self.pattern[index].origins[tuple[index] as usize];
-            kept |= self.pattern[index].needs[tuple[index] as usize].1;
+
             match slot {
                 Slot::Flag(_) => step.flag = value_of(origin),
                 Slot::Word { .. } => (step.sources[index][0], step.form.sources[index]) = (value_of(origin), view),
@@ -312,6 +264,6 @@ impl Task<'_> {
         let last = (first + steps.len()) as u32;
         steps.push(step);
         let value = if self.aim.destination.is_some() { Value::Word(last, 0) } else { Value::Flag(last) };
-        context.priced(Patch { steps, value }, kept.count_ones())
+        context.priced(Patch { steps, value }, self.kept(tuple))
     }
 }

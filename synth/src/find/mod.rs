@@ -5,6 +5,7 @@
 //! that one new step computes) or another goal (what an operand of the last step would have to be).
 
 mod backward;
+mod batch;
 mod constants;
 mod forward;
 mod last_step;
@@ -14,13 +15,13 @@ pub(crate) mod throughput;
 use crate::limits::Clock;
 use crate::rewrite::Patch;
 use crate::space::Space;
-use crate::window::Window;
+use crate::window::{Window, units};
 use lanesmith_backend::Frame;
 use lanesmith_bits::Simd;
 use lanesmith_isa::CostModel;
 use lanesmith_patterns::{Bank, Step};
 
-/// How much to try. Each is a superset of a cheaper search only in what it is for.
+/// How much to try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Means {
     /// One step, with at most this many listed constants; one more may be solved for.
@@ -59,10 +60,7 @@ impl Context<'_> {
         let (mut steps, mut rank) = (std::borrow::Cow::Borrowed(self.steps), (kept, 0));
         for (index, step) in patch.steps.iter().enumerate() {
             let cost = self.frame.estimate(step, &steps)?;
-            rank = (
-                rank.0 + if self.model == CostModel::Bytes { cost.bytes / 4 } else { self.model.rank(cost)[0] },
-                rank.1 + cost.bytes + 4 * cost.cycles,
-            );
+            rank = (rank.0 + units(cost, self.model), rank.1 + cost.bytes + 4 * cost.cycles);
             if index + 1 < patch.steps.len() {
                 steps.to_mut().push(*step);
             }

@@ -8,7 +8,8 @@ use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Modifiers, Ty};
 use lanesmith_patterns::{Bank, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -60,7 +61,7 @@ pub(super) enum Constants {
 }
 
 fn listed_constants(window: &Window, ty: Ty, amount: Constants) -> Vec<u32> {
-    const MOST_OWN: usize = 12;
+    const MOST_OWN: usize = 14;
     let own = window.constants.iter().copied().take(MOST_OWN);
     let common = [0, 1, u32::MAX, 8, 16, 24, 31, 15, 7];
     let mut listed = own.clone().chain(common).collect_vec();
@@ -71,11 +72,12 @@ fn listed_constants(window: &Window, ty: Ty, amount: Constants) -> Vec<u32> {
         );
     }
     let as_read = |bits: u32| match ty.width() {
-        16 => vec![bits & 0xffff],
-        _ if ty.is_packed() => vec![(bits & 0xffff) * 0x10001, bits],
-        _ => vec![bits],
+        16 => [bits & 0xffff; 2],
+        _ if ty.is_packed() => [(bits & 0xffff) * 0x10001, bits],
+        _ => [bits; 2],
     };
-    listed.into_iter().flat_map(as_read).unique().collect()
+    let mut seen = FxHashSet::default();
+    listed.into_iter().flat_map(as_read).filter(|&bits| seen.insert(bits)).collect()
 }
 
 pub(super) fn choices(
@@ -97,15 +99,13 @@ pub(super) fn choices(
         Slot::Flag(flag) => bank == (*flag).into(),
         Slot::Word { .. } => bank == Bank::Scalar || bank == Bank::Vector && !is_scalar,
     };
-    let read = |column: &Column, view: Modifiers| {
-        viewed(column, view, ty, mixed).map(|bits| bits & u32::MAX >> (32 - ty.width()))
-    };
+    let read = |column: &Column, view: Modifiers| viewed(column, view, ty, mixed);
     let mut seen = FxHashSet::default();
     for divisor in window.divisors.iter().filter(|divisor| fits(divisor.bank)) {
         for &view in views {
             let column = read(&divisor.column, view);
             // A later divisor with the same bits is kept only in its plain form, which may encode better.
-            if (seen.insert(column) || view == plain[0]) && column != [column[0]; EXAMPLES] {
+            if (seen.insert(FxBuildHasher.hash_one(column)) || view == plain[0]) && column != [column[0]; EXAMPLES] {
                 all[Kind::Divisor as usize].push(
                     Origin::Existing(divisor.value),
                     view,
@@ -145,8 +145,13 @@ pub(super) struct Catalogue<'s>(Vec<((&'s Slot, bool), SlotChoices)>);
 
 impl<'s> Catalogue<'s> {
     pub fn new(groups: &[&'s Group], window: &Window, amount: Constants, new: &[NewValue]) -> Self {
-        let slots = groups.iter().flat_map(|group| group.slots.iter().map(|slot| (slot, group.is_scalar))).unique();
-        Self(slots.map(|key| (key, choices(window, key.0, key.1, amount, new))).collect())
+        let mut catalogue = Self::default();
+        for key in groups.iter().flat_map(|group| group.slots.iter().map(|slot| (slot, group.is_scalar))) {
+            if !catalogue.0.iter().any(|(known, _)| *known == key) {
+                catalogue.0.push((key, choices(window, key.0, key.1, amount, new)));
+            }
+        }
+        catalogue
     }
 
     /// The choices of these kinds for the slots of a group. Slots that it lacks repeat the last.
@@ -212,4 +217,9 @@ pub(super) fn tuples(
             }
         }
     }
+}
+
+/// The operands of a tuple on all examples. Slots that the group lacks repeat the last.
+pub(super) fn columns(pattern: [&Choices; 3], slots: usize, tuple: [u32; 3]) -> [&[u32]; 3] {
+    [0, 1, 2].map(|slot: usize| slot.min(slots - 1)).map(|slot| &pattern[slot].columns[tuple[slot] as usize][..])
 }

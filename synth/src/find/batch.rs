@@ -1,0 +1,196 @@
+//! A batch of operand tuples, one in each SIMD lane, on which opcodes are tried one example at a time.
+
+use super::constants::{Role, difference, inverse, role};
+use super::last_step::Aim;
+use super::operands::Choices;
+use crate::kernel::{BLOCK, Operands, compute, keep_matching};
+use lanesmith_bits::Simd;
+use lanesmith_isa::{Form, Traits};
+
+/// With its results, a batch stays in the first-level cache.
+const CAPACITY: usize = 1024;
+
+type Alive = [u64; CAPACITY / BLOCK];
+
+pub(super) struct Batch<'a> {
+    pattern: [&'a Choices; 3],
+    slots: usize,
+    aim: &'a Aim,
+    simd: Simd,
+    tuples: Vec<[u32; 3]>,
+    /// The operands on each probe that has been needed so far.
+    operands: Vec<[Vec<u32>; 3]>,
+    results: Vec<u32>,
+    /// A value for the hole in each lane.
+    guesses: Vec<u32>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(pattern: [&'a Choices; 3], slots: usize, aim: &'a Aim, simd: Simd) -> Self {
+        Self {
+            pattern,
+            slots,
+            aim,
+            simd,
+            tuples: Vec::new(),
+            operands: Vec::new(),
+            results: Vec::new(),
+            guesses: Vec::new(),
+        }
+    }
+
+    /// Says whether the batch is now full.
+    #[inline]
+    pub fn push(&mut self, tuple: [u32; 3]) -> bool {
+        self.tuples.push(tuple);
+        self.tuples.len() == CAPACITY
+    }
+
+    pub fn len(&self) -> usize {
+        self.tuples.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tuples.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.tuples.clear();
+        self.operands.clear();
+    }
+
+    fn lanes(&self) -> usize {
+        self.tuples.len().next_multiple_of(BLOCK)
+    }
+
+    /// Runs the form on one probe, with the guesses in the hole, and gives that probe's target and care.
+    fn run(&mut self, form: &Form, depth: usize, hole: Option<usize>) -> (u32, u32) {
+        while self.operands.len() <= depth {
+            let probe = self.aim.probes[self.operands.len()];
+            let gather = |slot: usize| {
+                let (mut words, columns) =
+                    (vec![0; if slot < self.slots { self.lanes() } else { 0 }], &self.pattern[slot].columns);
+                words
+                    .iter_mut()
+                    .zip(&self.tuples)
+                    .for_each(|(word, tuple)| *word = columns[tuple[slot] as usize][probe]);
+                words
+            };
+            self.operands.push([0, 1, 2].map(gather));
+        }
+        self.results.resize(self.lanes(), 0);
+        let source = |slot: usize| {
+            &if Some(slot) == hole { &self.guesses } else { &self.operands[depth][slot.min(self.slots - 1)] }[..]
+        };
+        compute(self.simd, form, self.aim.wanted(), &Operands::narrow([0, 1, 2].map(source)), &mut self.results);
+        (self.aim.goal.target[self.aim.probes[depth]], self.aim.goal.care[self.aim.probes[depth]])
+    }
+
+    fn everyone(&self) -> Alive {
+        std::array::from_fn(|block| {
+            u64::MAX.checked_shr((BLOCK * (block + 1)).saturating_sub(self.len()) as u32).unwrap_or(0)
+        })
+    }
+
+    fn are_few(&self, alive: &Alive) -> bool {
+        alive.iter().map(|bits| bits.count_ones() as usize).sum::<usize>() <= self.lanes() / 256
+    }
+
+    /// The lanes that pass the probes from `first` on, of which no more are tried than pay.
+    fn passing(&mut self, form: &Form, first: usize, hole: Option<usize>) -> Alive {
+        let mut alive = self.everyone();
+        for depth in first..self.aim.probes.len() {
+            let (target, care) = self.run(form, depth, hole);
+            keep_matching(self.simd, &self.results, target, care, &mut alive);
+            if self.are_few(&alive) {
+                break;
+            }
+        }
+        alive
+    }
+
+    fn with_constant(&mut self, form: &Form, depth: usize, hole: usize, bits: u32) -> (u32, u32) {
+        self.guesses.clear();
+        self.guesses.resize(self.lanes(), bits);
+        self.run(form, depth, Some(hole))
+    }
+
+    /// The lanes in which, on each probe, every bit of the result is right for one of these constants.
+    /// With `bytes`, each whole byte must be.
+    fn reachable(&mut self, form: &Form, hole: usize, constants: &[u32], bytes: bool) -> Alive {
+        let (mut alive, mut wrong) = (self.everyone(), Vec::new());
+        for depth in 0..self.aim.probes.len() {
+            wrong.clear();
+            wrong.resize(self.lanes(), u32::MAX);
+            for &constant in constants {
+                let (target, care) = self.with_constant(form, depth, hole, constant);
+                let nonzero_bytes = |bits: u32| ((bits & 0x7f7f_7f7f) + 0x7f7f_7f7f | bits) & 0x8080_8080;
+                let errors = self.results.iter().map(|result| (result ^ target) & care);
+                wrong
+                    .iter_mut()
+                    .zip(errors)
+                    .for_each(|(wrong, error)| *wrong &= if bytes { nonzero_bytes(error) } else { error });
+            }
+            keep_matching(self.simd, &wrong, 0, u32::MAX, &mut alive);
+            if self.are_few(&alive) {
+                break;
+            }
+        }
+        alive
+    }
+
+    /// The lanes in which one of the solver's methods may find a constant for the hole.
+    fn solvable(&mut self, form: &Form, hole: usize) -> Alive {
+        let own = role(form, hole);
+        if own == Role::Selector {
+            return self.reachable(
+                form,
+                hole,
+                &std::array::from_fn::<_, 14, _>(|choice| choice as u32 * 0x0101_0101),
+                true,
+            );
+        }
+        let mut alive = self.reachable(form, hole, &[0, u32::MAX], false);
+        let mut add = |more: Alive| alive.iter_mut().zip(more).for_each(|(alive, more)| *alive |= more);
+        // A factor can be read off only where the other one is odd, so several probes are tried.
+        for depth in 0..if own == Role::Factor { self.aim.probes.len() - 2 } else { 1 } {
+            let (target, _) = self.with_constant(form, depth, hole, 0);
+            let at_zero = self.results.clone();
+            if own == Role::Factor {
+                self.with_constant(form, depth, hole, 1);
+                let factors = at_zero
+                    .iter()
+                    .zip(&self.results)
+                    .map(|(zero, one)| target.wrapping_sub(*zero).wrapping_mul(inverse(one.wrapping_sub(*zero))));
+                self.guesses = factors.collect();
+                add(self.passing(form, depth + 1, Some(hole)));
+                continue;
+            }
+            for is_added in [true, false] {
+                let offset = |&zero: &u32| {
+                    if is_added { difference(form, target, zero) } else { difference(form, zero, target) }
+                };
+                self.guesses.iter_mut().zip(at_zero.iter().map(offset)).for_each(|(guess, offset)| *guess = offset);
+                add(self.passing(form, 1, Some(hole)));
+            }
+        }
+        alive
+    }
+
+    /// The tuples that are worth trying on all examples.
+    pub fn survivors(&mut self, form: &Form, hole: Option<usize>, survivors: &mut Vec<[u32; 3]>) {
+        let alive = match (hole, form.opcode.row.is(Traits::TRUTH_TABLE)) {
+            (None, false) => self.passing(form, 0, None),
+            (Some(hole), false) => self.solvable(form, hole),
+            (None, true) => self.everyone(),
+            (Some(_), true) => Alive::default(),
+        };
+        survivors.clear();
+        for (block, mut bits) in alive.into_iter().enumerate() {
+            while bits != 0 {
+                survivors.push(self.tuples[block * BLOCK + bits.trailing_zeros() as usize]);
+                bits &= bits - 1;
+            }
+        }
+    }
+}
