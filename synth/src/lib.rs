@@ -19,7 +19,6 @@
 mod bound;
 mod examples;
 mod find;
-mod kernel;
 mod limits;
 mod remap;
 mod rewrite;
@@ -27,6 +26,7 @@ mod rules;
 mod search;
 mod simulate;
 mod space;
+mod wide;
 mod window;
 
 pub use bound::SearchSpace;

@@ -39,7 +39,7 @@ pub enum Stop {
     Timeout,
     Budget,
     Interrupted,
-    /// The backend's own code was not proved, so there was nothing to start from.
+    /// Neither the backend's code nor the first improvements of it were proved.
     Unproved,
 }
 

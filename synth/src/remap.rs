@@ -126,7 +126,7 @@ pub(crate) fn remapped(
                 divisors: Vec::new(),
                 constants,
                 cost: 0,
-                has_floats: survey.has_floats(root),
+                floats: survey.floats(root),
             };
             for &(means, most_divisors) in ladder {
                 context.clock.stop().map_or(Some(()), |_| None)?;

@@ -11,6 +11,7 @@ use crate::limits::{Clock, Limits, Stop};
 use crate::remap::remapped;
 use crate::simulate::Trace;
 use crate::space::Space;
+use crate::wide::widened;
 use crate::window::{Care, Survey, Window, input_masks};
 use lanesmith_abi::Contract;
 use lanesmith_backend::{Backend, Frame, Selection};
@@ -66,16 +67,19 @@ enum Stage {
     Descend(usize),
     /// Map the starting sequence anew, with these means and so many divisors for each.
     Remap(&'static [(Means, usize)]),
+    /// Try the steps with 64-bit sources or results.
+    Widen,
     /// Take random steps until so many in a row have led to nothing.
     Walk(u32),
 }
 
 /// The lower bound is looked at after each.
-const PLAN: [Stage; 13] = [
+const PLAN: [Stage; 14] = [
     Stage::Descend(1),
     Stage::Descend(2),
     Stage::Remap(&[(Means::One { constants: 1 }, 28), (Means::One { constants: 2 }, 10)]),
     Stage::Descend(3),
+ Stage::Widen,
     Stage::Descend(5),
     Stage::Walk(8),
     Stage::Remap(&[
@@ -131,7 +135,7 @@ pub fn synthesize(
     let contract = Contract::new(&source, function, target)?;
     let Selection { sequence, frame, .. } = backend.select(function, &contract, &words)?;
     let start = candidate(sequence, &frame, backend.model()).map_err(|reason| function.place.unsupported(reason))?;
-    let verdict = check_function(function, target, &start.program, clock.deadline(1.0))?;
+    let verdict = check_function(function, target, &start.program, clock.deadline(0.3))?;
     let (start_cost, proof_time, space) =
         (Cost::of(&start.program, &frame.target), clock.start.elapsed(), Space::of(&frame.target));
     let mut search = Search {
@@ -187,12 +191,16 @@ impl Search<'_, '_> {
         self.bound.as_ref().map_or(0, |bound| bound.cost(self.model, &self.frame.target))
     }
 
+    fn is_proved(&self) -> bool {
+        matches!(self.verdict, Verdict::Proved { .. })
+    }
+
     fn is_minimal(&self) -> bool {
-        self.best.rank.0[0] <= self.lower_bound()
+        self.is_proved() && self.best.rank.0[0] <= self.lower_bound()
     }
 
     fn run(&mut self) -> Stop {
-        if !matches!(self.verdict, Verdict::Proved { .. }) {
+        if !matches!(self.verdict, Verdict::Proved { .. } | Verdict::Unknown(_)) {
             return Stop::Unproved;
         }
         let examples = if self.is_minimal() {
@@ -208,10 +216,11 @@ impl Search<'_, '_> {
         self.bound = Some(Bound::new(self.frame, &self.blocks));
         self.input_masks = input_masks(&self.start, &self.blocks);
         let mut sampler = Sampler::new(2);
-        for stage in &PLAN {
+        for (index, stage) in PLAN.iter().enumerate() {
             match *stage {
                 Stage::Descend(rungs) => self.descend(rungs),
-                Stage::Remap(ladder) => self.remap(ladder),
+                Stage::Widen => while self.widen() {},
+ Stage::Remap(ladder) => self.remap(ladder),
                 Stage::Walk(patience) => {
                     let mut fruitless = 0;
                     while fruitless < patience && self.stop().is_none() {
@@ -222,6 +231,15 @@ impl Search<'_, '_> {
                 }
             }
             self.prove();
+            // A shorter program is often easier to prove than the start, but the search cannot be waited for.
+            if index == 1 && !self.is_proved() {
+                let verdict = check_function(self.function, &self.frame.target, &self.best.program, self.clock.deadline(1.0));
+                self.verdict = verdict.unwrap_or_else(|problem| Verdict::Unsupported(problem.to_string()));
+                if !self.is_proved() {
+                    return Stop::Unproved;
+                }
+            }
+            if std::env::var("DBG").is_ok() { eprintln!("STAGE {:?} {:?} {}", self.clock.start.elapsed(), self.best.rank, self.learnt); }
             if self.stop().is_none() {
                 self.raise_bound();
             }
@@ -238,7 +256,7 @@ impl Search<'_, '_> {
 
     fn stop(&self) -> Option<Stop> {
         let reached = self.is_minimal().then_some(Stop::Minimal);
-        reached.or(self.is_good_enough(&self.best).then_some(Stop::GoodEnough)).or(self.clock.stop())
+        reached.or((self.is_proved() && self.is_good_enough(&self.best)).then_some(Stop::GoodEnough)).or(self.clock.stop())
     }
 
     fn context<'c>(&'c self, sequence: &'c Sequence, allowance: u32) -> Context<'c> {
@@ -246,13 +264,26 @@ impl Search<'_, '_> {
         Context { space, frame, model, clock, simd: Simd::detect(), steps: &sequence.steps, allowance }
     }
 
+    fn passes(&self, sequence: &Sequence) -> bool {
+        let is_met = |block: &Block| Trace::new(sequence, &block.inputs).failures(&sequence.outputs, block) == 0;
+        self.blocks.iter().all(is_met) && !self.barren.contains(&fingerprint(sequence))
+    }
+
+    fn widen(&mut self) -> bool {
+        let sequence = &self.current.sequence;
+        let survey = Survey::new(sequence, self.frame, &self.blocks[0], &self.input_masks, self.model);
+        let better = survey.roots().into_iter().take_while(|_| self.stop().is_none()).find_map(|root| {
+            let options = widened(sequence, &survey, root, self.context(sequence, 0)).into_iter().filter(|option| self.passes(option));
+            let options = options.filter_map(|option| candidate(option, self.frame, self.model).ok());
+            options.filter(|option| option.rank < self.current.rank).min_by_key(|option| option.rank)
+        });
+        better.map(|better| self.adopt(better)).is_some()
+    }
+
     fn remap(&mut self, ladder: &[(Means, usize)]) {
         let survey = Survey::new(&self.start, self.frame, &self.blocks[0], &self.input_masks, self.model);
         let mapped = remapped(&self.start, &survey, &self.blocks, ladder, self.context(&self.start, 0));
-        let passes = |mapped: &Sequence| {
-            self.blocks.iter().all(|block| Trace::new(mapped, &block.inputs).failures(&mapped.outputs, block) == 0)
-        };
-        let Some(mapped) = mapped.filter(passes).and_then(|mapped| candidate(mapped, self.frame, self.model).ok())
+        let Some(mapped) = mapped.filter(|mapped| self.passes(mapped)).and_then(|mapped| candidate(mapped, self.frame, self.model).ok())
         else {
             return;
         };
@@ -430,6 +461,7 @@ impl Search<'_, '_> {
                 }
                 (self.best, self.verdict) = (self.current.clone(), Verdict::Proved { method, assumptions });
                 self.proof_time = start.elapsed().max(self.proof_time / 2);
+ if std::env::var("DBG").is_ok() { eprintln!("PROVED {:?} {:?}", start.elapsed(), self.best.rank); }
             }
             verdict => {
                 let example = if let Ok(Verdict::Refuted(example)) = verdict {
@@ -438,6 +470,7 @@ impl Search<'_, '_> {
                     None
                 };
                 self.is_careful |= example.is_none();
+ if std::env::var("DBG").is_ok() { eprintln!("FAILED {:?} {:?} {}", start.elapsed(), self.current.rank, example.is_some()); }
                 example.into_iter().for_each(|example| self.learn(example));
                 self.barren.insert(fingerprint(&self.current.sequence));
                 self.current = self.best.clone();

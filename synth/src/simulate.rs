@@ -1,7 +1,7 @@
 //! Runs sequences on a block of examples.
 
 use crate::examples::{Block, Column, EXAMPLES};
-use crate::kernel::{Operands, Wanted, compute};
+use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_bits::{Lane, Simd, Word};
 use lanesmith_isa::{Destination, Modifiers, Part, Rest, Traits, Ty};
 use lanesmith_patterns::{Sequence, Step, Value};

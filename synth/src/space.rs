@@ -1,9 +1,9 @@
 //! The instructions of a target, grouped by the operands that they can take. All that a group
 //! holds runs on the same batch of operands.
 
-use crate::kernel::involves_floats;
+use lanesmith_kernels::involves_floats;
 use itertools::{Itertools, iproduct};
-use lanesmith_isa::{Destination, Flag, Form, Modifiers, Opcode, Part, Rest, Target, Traits, Ty};
+use lanesmith_isa::{Destination, Flag, Form, Modifiers, Opcode, Part, Rest, Row, Target, Traits, Ty};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -19,11 +19,31 @@ pub(crate) struct Shape {
     pub destinations: Vec<Destination>,
 }
 
+/// How much an opcode has to do with floats. A window is searched only with opcodes that go no
+/// further than its own, since those on floats are slow and seldom help elsewhere.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Floats {
+    None,
+    /// Conversions, roundings and comparisons.
+    Simple,
+    Arithmetic,
+}
+
+impl Floats {
+    pub fn of(row: &Row) -> Self {
+        match row.sources.len() > 1 && row.result.is_some_and(|ty| ty.format().is_some()) {
+            true => Floats::Arithmetic,
+            false if involves_floats(row) => Floats::Simple,
+            false => Floats::None,
+        }
+    }
+}
+
 pub(crate) struct Group {
     pub slots: Vec<Slot>,
     pub shapes: Vec<Shape>,
     pub is_scalar: bool,
-    pub is_float: bool,
+    pub floats: Floats,
 }
 
 pub(crate) struct Space {
@@ -119,12 +139,12 @@ impl Space {
                 views: views(&plain, index, target),
             };
             let slots: Vec<_> = row.sources.iter().enumerate().map(word).chain(row.reads.map(Slot::Flag)).collect();
-            let (is_scalar, is_float) = (row.is_scalar(), involves_floats(row));
+            let (is_scalar, floats) = (row.is_scalar(), Floats::of(row));
             let known = groups
                 .iter()
-                .position(|group| (&group.slots, group.is_scalar, group.is_float) == (&slots, is_scalar, is_float));
+                .position(|group| (&group.slots, group.is_scalar, group.floats) == (&slots, is_scalar, floats));
             let index = known.unwrap_or_else(|| {
-                (groups.len(), groups.push(Group { slots, shapes: Vec::new(), is_scalar, is_float })).0
+                (groups.len(), groups.push(Group { slots, shapes: Vec::new(), is_scalar, floats })).0
             });
             groups[index].shapes.extend(
                 variants(opcode, target)

@@ -2,7 +2,7 @@
 //! matter, which steps exist only for it, and which other values it could be computed from.
 
 use crate::examples::{Block, Column, EXAMPLES, Goal};
-use crate::kernel::involves_floats;
+use crate::space::Floats;
 use crate::simulate::Trace;
 use itertools::Itertools;
 use lanesmith_backend::Frame;
@@ -39,7 +39,7 @@ pub(crate) struct Window {
     pub constants: Vec<u32>,
     /// The cost of the steps that exist only for the root.
     pub cost: u32,
-    pub has_floats: bool,
+    pub floats: Floats,
 }
 
 /// What all windows of one sequence share.
@@ -189,12 +189,9 @@ impl<'a> Survey<'a> {
         frequent.chain(masks).chain(own).filter(|bits| !is_common(bits)).unique().collect()
     }
 
-    pub fn has_floats(&self, root: Value) -> bool {
-        self.sequence
-            .steps
-            .iter()
-            .zip(self.sequence.cone(&[root]))
-            .any(|(step, near)| near && involves_floats(&step.form.opcode.row))
+    pub fn floats(&self, root: Value) -> Floats {
+        let near = self.sequence.steps.iter().zip(self.sequence.cone(&[root])).filter(|(_, near)| *near);
+        near.map(|(step, _)| Floats::of(&step.form.opcode.row)).max().unwrap_or(Floats::None)
     }
 
     /// `None` if nothing would be saved without the root.
@@ -254,7 +251,7 @@ impl<'a> Survey<'a> {
             support,
             divisors,
             cost: cost.min(Charges::BITS) + u32::from(may_move),
-            has_floats: self.has_floats(root),
+            floats: self.floats(root),
         })
     }
 }

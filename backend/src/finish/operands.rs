@@ -17,7 +17,7 @@ pub(super) fn constant(step: &Step, index: usize) -> Option<u64> {
         Value::Constant(bits) => Some(u64::from(bits)),
         other => (other == Value::Undefined).then_some(0),
     };
-    let (ty, bits) = (step.form.opcode.row.sources[index], word(1)? << 32 | word(0)?);
+    let (ty, bits) = (step.form.constant_type(index), word(1)? << 32 | word(0)?);
     let sign_extended = u64::from(bits as i16 as u32);
     Some(match ty {
         Ty::U64 if step.on_masks => bits as i32 as u64,

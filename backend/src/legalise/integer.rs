@@ -91,9 +91,15 @@ impl<'s, 'w> Legaliser<'s, 'w> {
         use Binary::*;
         let (width, size) = (a.width(), container(a.width()));
         let signed = matches!(op, Ashr | SMin | SMax | Slt | SAddSat | SSubSat);
+        let fits_word = |term: Term| term.sign_bits() + 32 > width;
         Ok(match op {
+            Eq | Ult | Slt | UMin | UMax | SMin | SMax if size == 64 && fits_word(a) && fits_word(b) => {
+                let word = self.value(a.low(32))?.binary(op, self.value(b.low(32))?);
+                if op.is_comparison() { word } else { word.ashr(word.of(31)).concat(word) }
+            }
             And | Or | Xor => by_words(self.value(a)?, self.value(b)?, |a, b| a.binary(op, b)),
             Add | Sub => self.value(a)?.binary(op, self.value(b)?),
+            Mul if size == 64 => self.factor(a)? * self.factor(b)?,
             Mul => {
                 let product = self.value(a)? * self.value(b)?;
                 // A product of up to 16 bits can use the cheaper 16-bit multiplier.
@@ -125,6 +131,16 @@ impl<'s, 'w> Legaliser<'s, 'w> {
                     || matches!(op, Eq | Ult | UMin | UMax) && self.is_sign_extended(a)? && self.is_sign_extended(b)?;
                 self.extended(a, size, by_sign)?.binary(op, self.extended(b, size, by_sign)?)
             }
+        })
+    }
+
+    /// An operand of a 64-bit product, spelled as the extension of one word if it is that.
+    fn factor(&mut self, term: Term<'s>) -> Legal<Term<'w>> {
+        let (low, upper) = (self.value(term.low(32))?, term.width() - 32);
+        Ok(match () {
+            _ if term.known().leading_zeros() >= upper => low.zext(64),
+            _ if term.sign_bits() > upper => low.ashr(low.of(31)).concat(low),
+            _ => self.value(term)?,
         })
     }
 

@@ -7,13 +7,13 @@
 use super::constants::{self, Literal, Template};
 use super::dependence::{Bytes, Dependence, dependences};
 use crate::examples::{Block, Example, Oracle};
-use crate::kernel::{Operands, Wanted, compute, involves_floats};
+use lanesmith_kernels::{Operands, Wanted, compute, involves_floats};
 use crate::limits::Clock;
 use crate::space::{destinations, variants, views};
 use itertools::{Itertools, iproduct};
 use lanesmith_backend::Frame;
 use lanesmith_bits::{Known, Lane, Simd, Word};
-use lanesmith_isa::Mode;
+use lanesmith_isa::{Assumption, Mode};
 use lanesmith_isa::{
     Domain, Encoding, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Register, Rest,
     Signals, Traits, Ty,
@@ -96,7 +96,7 @@ pub(super) fn search(frame: &Frame, changed: &[usize], oracle: &Oracle, blocks: 
     }
     let opcodes =
         Opcode::all().iter().filter(|opcode| opcode.exists_on(&frame.target) && is_needed(opcode)).collect_vec();
-    let verdicts: Vec<_> = opcodes.par_iter().map(|opcode| problem.opcode(opcode, &registers)).collect();
+    let verdicts: Vec<_> = opcodes.par_iter().map(|opcode| { let t = std::time::Instant::now(); let v = problem.opcode(opcode, &registers); if std::env::var("DBG").is_ok() { eprintln!("DBG {} {:?} {}", t.elapsed().as_micros(), opcode, match v { Verdict::Open => "open", Verdict::RuledOut => "out", _ => "pass" }); } v }).collect();
     let rank = |verdict: &Verdict| match verdict {
         Verdict::Passes(sequence) => sequence.steps[0].form.opcode.cycles(&frame.target),
         Verdict::Open => u32::MAX - 1,
@@ -275,7 +275,7 @@ impl Problem<'_> {
                     sources: [Source::Unknown; 3],
                     flag,
                 };
-                attempt.choose_registers(0, &options)
+                if attempt.is_out_of_range() { Verdict::RuledOut } else { attempt.choose_registers(0, &options) }
             },
         ))
     }
@@ -386,6 +386,9 @@ impl Attempt<'_> {
         if index == row.sources.len() {
             return self.choose_constants(options);
         }
+        if index > 0 && self.sources[index - 1] != Source::Unknown && self.is_refuted(2) {
+            return Verdict::RuledOut;
+        }
         let is_tied = row.is(Traits::TIED) && index + 1 == row.sources.len();
         let own = [self.destination];
         let registers = if is_tied { &own[..] } else { &options[index].registers };
@@ -445,6 +448,21 @@ impl Attempt<'_> {
             (self.problem.demanded(self.destination, example), self.form.destination.part.span());
         let width = width.min(self.form.opcode.row.result.map_or(32, Ty::width));
         ((value >> low) as u32, (care >> low) as u32 & u32::MAX >> (32 - width))
+    }
+
+    /// Whether some example demands a float that the form never gives: one outside the range of
+    /// `clamp`, or a NaN other than the one that arithmetic gives when nothing is left open.
+    fn is_out_of_range(&self) -> bool {
+        let row = &self.form.opcode.row;
+        let Some(format) = row.result.and_then(Ty::format).filter(|format| format.width() <= 32) else { return false };
+        let is_arithmetic = !row.is(Traits::OWN_NAN) && self.form.assumptions().any(|own| own == Assumption::NanPropagation);
+        let clamps = self.form.clamp && self.problem.frame.target.mode.dx10_clamp;
+        let element = u32::MAX >> (32 - format.width());
+        (0..self.examples()).map(|example| self.demanded(example)).any(|(value, care)| {
+            let bits = u128::from(value & element);
+            let is_odd_nan = bits & u128::from(element >> 1) > format.infinity() && bits != format.nan();
+            care & element == element && (is_arithmetic && is_odd_nan || clamps && bits > format.power_of_two(0))
+        })
     }
 
     /// A float extremum gives one of its operands, maybe quieted, or a bound of `clamp`. So it cannot

@@ -3,7 +3,7 @@
 use super::constants::{Role, difference, inverse, role};
 use super::last_step::Aim;
 use super::operands::Choices;
-use crate::kernel::{BLOCK, Operands, compute, keep_matching};
+use lanesmith_kernels::{BLOCK, Operands, compute, keep_matching};
 use lanesmith_bits::Simd;
 use lanesmith_isa::{Form, Traits};
 
@@ -80,7 +80,7 @@ impl<'a> Batch<'a> {
         }
         self.results.resize(self.lanes(), 0);
         let source = |slot: usize| {
-            &if Some(slot) == hole { &self.guesses } else { &self.operands[depth][slot.min(self.slots - 1)] }[..]
+            if Some(slot) == hole { &self.guesses[..] } else { &self.operands[depth][slot.min(self.slots - 1)][..] }
         };
         compute(self.simd, form, self.aim.wanted(), &Operands::narrow([0, 1, 2].map(source)), &mut self.results);
         (self.aim.goal.target[self.aim.probes[depth]], self.aim.goal.care[self.aim.probes[depth]])

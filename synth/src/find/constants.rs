@@ -3,7 +3,7 @@
 
 use super::last_step::Aim;
 use crate::examples::{Column, EXAMPLES, Goal};
-use crate::kernel::{Operands, compute, involves_floats};
+use lanesmith_kernels::{Operands, compute, involves_floats};
 use crate::window::Window;
 use lanesmith_bits::Simd;
 use lanesmith_isa::Form;

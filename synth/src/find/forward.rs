@@ -3,7 +3,7 @@
 use super::Context;
 use super::operands::{Catalogue, Choices, Constants, Demand, Origin, columns, patterns, tuples};
 use crate::examples::{Column, EXAMPLES};
-use crate::kernel::{Operands, Wanted, compute};
+use lanesmith_kernels::{Operands, Wanted, compute};
 use crate::simulate::{leftover, written};
 use crate::space::{Group, Slot};
 use crate::window::{Charges, Support, Window};
@@ -44,7 +44,7 @@ pub(super) fn new_values(window: &Window, most: usize, context: Context) -> Vec<
     let Some(most_kept) = context.allowance.checked_sub(2) else { return Vec::new() };
     let is_uniform = matches!(window.banks[0], Bank::Scalar | Bank::Scc);
     let usable = |group: &&Group| {
-        (!group.is_float || window.has_floats) && (group.is_scalar || !is_uniform || window.banks.len() > 1)
+        group.floats <= window.floats && (group.is_scalar || !is_uniform || window.banks.len() > 1)
     };
     let groups = context.space.groups.iter().filter(usable).collect_vec();
     let catalogue = Catalogue::new(&groups, window, Constants::Few, &[]);

@@ -5,10 +5,10 @@ use super::forward::NewValue;
 use super::operands::{Catalogue, Choices, Constants, Demand, Kind, Origin, columns, patterns, tuples};
 use super::{Context, Find, constants};
 use crate::examples::{EXAMPLES, Goal};
-use crate::kernel::{Operands, Wanted, compute};
+use lanesmith_kernels::{Operands, Wanted, compute};
 use crate::rewrite::Patch;
 use crate::simulate::written;
-use crate::space::{Group, Slot};
+use crate::space::{Floats, Group, Slot};
 use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Destination, Form, Part, Rest, Traits};
@@ -155,7 +155,7 @@ pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], con
     let Some(most_kept) = context.allowance.checked_sub(steps) else { return Vec::new() };
     let aims = aims(window, new);
     let usable = |group: &&Group| {
-        (!group.is_float || window.has_floats)
+        group.floats <= window.floats
             && (!group.is_scalar || window.divisors.iter().any(|divisor| divisor.bank == Bank::Scalar))
     };
     let work = aims
@@ -170,7 +170,7 @@ pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], con
         let (slots, needs_new) =
             (group.slots.len(), usize::from(!new.is_empty() && !matches!(aim.old, Origin::New(_))));
         let demand = Demand { support: aim.support, kept: aim.kept, most_kept };
-        for kinds in patterns(slots, most_constants.max(1), 1, needs_new) {
+        for kinds in patterns(slots, most_constants.max(1), usize::from(group.floats == Floats::None), needs_new) {
             let (pattern, hole) = (catalogue.pattern(group, &kinds), kinds.iter().position(|&kind| kind == Kind::Hole));
             let lengths = pattern[..slots].iter().map(|choices| choices.len());
             let (longest, all) = (lengths.clone().max().unwrap_or(0), lengths.product::<usize>());

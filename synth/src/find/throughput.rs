@@ -4,11 +4,11 @@ use super::{Context, last_step};
 use crate::examples::{EXAMPLES, Goal};
 use crate::limits::{Clock, Limits};
 use crate::simulate::leftover;
-use crate::space::Space;
+use crate::space::{Floats, Space};
 use crate::window::{Divisor, Window};
 use lanesmith_backend::Frame;
-use lanesmith_bits::{Bv, Simd, Word};
-use lanesmith_isa::{CostModel, Domain, Inputs, Target};
+use lanesmith_bits::Simd;
+use lanesmith_isa::CostModel;
 use lanesmith_patterns::{Bank, Value};
 use std::sync::Arc;
 
@@ -37,14 +37,12 @@ impl Throughput {
             divisors: (0..frame.inputs.len() as u32).map(divisor).collect(),
             constants: Vec::new(),
             cost: 2,
-            has_floats: false,
+            floats: Floats::None,
         };
         Self { space: Space::of(&frame.target), frame, window }
     }
 
-    pub fn target(&self) -> &Target {
-        &self.frame.target
-    }
+    
 
     /// Searches for one step, and gives the number of candidates that were tried.
     pub fn search(&self, simd: Simd) -> u64 {
@@ -61,33 +59,5 @@ impl Throughput {
         };
         assert!(last_step::find(&self.window, 1, &[], context).is_empty(), "one instruction gave noise");
         clock.spent()
-    }
-
-    /// Tries the same opcodes on the same divisors, one value at a time, and gives the number of candidates.
-    pub fn search_without_simd(&self) -> u64 {
-        let (mut tried, words) =
-            (0, self.window.divisors.iter().map(|divisor| Bv::new(32, divisor.column[0].into())).collect::<Vec<_>>());
-        for shape in
-            self.space.groups.iter().filter(|group| !group.is_scalar && !group.is_float).flat_map(|group| &group.shapes)
-        {
-            let (form, row) = (&shape.form, &shape.form.opcode.row);
-            let narrowed = |word: Bv, index: usize| {
-                word.low(row.sources.get(index).map_or(32, |ty| ty.width()) >> u32::from(row.is_lanewise()))
-            };
-            for (&a, &b, &c) in itertools::iproduct!(&words, &words, &words) {
-                let sources = [narrowed(a, 0), narrowed(b, 1), narrowed(c, 2)];
-                let inputs = Inputs {
-                    sources,
-                    flag: c.bit(0),
-                    free: c.constant(64, 0),
-                    clamp: form.clamp,
-                    parameter: form.parameter(),
-                    mode: None,
-                };
-                std::hint::black_box(Bv::run(form.opcode, inputs).value.bits() == self.window.goal.target[0].into());
-                tried += 1;
-            }
-        }
-        tried
     }
 }

@@ -1,12 +1,14 @@
 //! Each opcode's meaning compiled as a SIMD loop. The lanes are examples of one candidate, or
 //! candidates on one example.
+//!
+//! This is a crate of its own because it takes far longer to compile than the search that uses it.
 
 use lanesmith_bits::{Kernel, Lane, Simd, Word};
 use lanesmith_isa::{Form, Inputs, Meaning, Outputs, Row, Visitor, visit_meanings};
 use std::sync::LazyLock;
 
 /// Operands with their modifiers applied. All slices are as long as the results.
-pub(crate) struct Operands<'a> {
+pub struct Operands<'a> {
     pub low: [&'a [u32]; 3],
     /// Read only for 64-bit sources.
     pub high: [&'a [u32]; 3],
@@ -23,7 +25,7 @@ impl<'a> Operands<'a> {
 
 /// Which result of the opcode to compute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Wanted {
+pub enum Wanted {
     Low,
     High,
     Flag,
@@ -100,7 +102,7 @@ impl<M: Meaning> Kernel for Loop<'_, M> {
     }
 }
 
-pub(crate) const fn involves_floats(row: &Row) -> bool {
+pub const fn involves_floats(row: &Row) -> bool {
     row.sources[0].format().is_some() || matches!(row.result, Some(ty) if ty.format().is_some())
 }
 
@@ -123,7 +125,7 @@ static COMPILED: LazyLock<Compiled> = LazyLock::new(|| {
 });
 
 /// The bare result: every NaN is the canonical one, and nothing is flushed.
-pub(crate) fn compute(simd: Simd, form: &Form, wanted: Wanted, operands: &Operands, results: &mut [u32]) {
+pub fn compute(simd: Simd, form: &Form, wanted: Wanted, operands: &Operands, results: &mut [u32]) {
     let call = Call { operands, clamp: form.clamp, parameter: form.parameter(), wanted, results: &mut *results };
     COMPILED.0[form.opcode.meaning](simd, call);
     if let Some(format) =
@@ -138,10 +140,10 @@ pub(crate) fn compute(simd: Simd, form: &Form, wanted: Wanted, operands: &Operan
 }
 
 /// The lanes that a bit set covers.
-pub(crate) const BLOCK: usize = 64;
+pub const BLOCK: usize = 64;
 
 /// Clears the bit of each lane whose result differs from `target` in a bit of `care`.
-pub(crate) fn keep_matching(simd: Simd, results: &[u32], target: u32, care: u32, alive: &mut [u64]) {
+pub fn keep_matching(simd: Simd, results: &[u32], target: u32, care: u32, alive: &mut [u64]) {
     simd.run(Compare { results, target, care, alive });
 }
 
