@@ -32,11 +32,15 @@ struct Scalar {
 
 impl Visitor for Scalar {
     fn visit<M: Meaning>(&mut self) {
-        if const { M::ROW.sources.len() < 2 || M::ROW.result.is_none() || lanesmith_kernels::involves_floats(&M::ROW) } {
+        if const { M::ROW.sources.len() < 2 || M::ROW.result.is_none() || lanesmith_kernels::involves_floats(&M::ROW) }
+        {
             return;
         }
         let is_narrow = M::ROW.sources.iter().all(|ty| ty.width() <= 32);
-        if !is_narrow || M::ROW.is_scalar() || !Opcode::named(M::NAME).is_some_and(|opcode| opcode.exists_on(&self.target)) {
+        if !is_narrow
+            || M::ROW.is_scalar()
+            || !Opcode::named(M::NAME).is_some_and(|opcode| opcode.exists_on(&self.target))
+        {
             return;
         }
         let source = |index: usize, word: u64| Lane::new(M::ROW.sources.get(index).map_or(32, |ty| ty.width()), word);
@@ -49,7 +53,9 @@ impl Visitor for Scalar {
                 // Hiding the operands keeps the compiler from vectorising the loop, or hoisting its work.
                 let sources = [source(0, black_box(a)), source(1, black_box(b)), source(2, c)];
                 let result = match M::ROW.is_lanewise() {
-                    true => evaluate(sources.map(|word| word.high(16))).concat(evaluate(sources.map(|word| word.low(16)))),
+                    true => {
+                        evaluate(sources.map(|word| word.high(16))).concat(evaluate(sources.map(|word| word.low(16))))
+                    }
                     false => evaluate(sources),
                 };
                 self.tried += 1 + u64::from(result.bits() == 0x1234_5678);

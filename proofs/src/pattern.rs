@@ -1,7 +1,7 @@
 //! Checks a table rule, for all its constants and on every target and float mode that it reaches.
 
 use crate::{Answer, Claim, Decision, Goal, Method, Verdict, satisfy};
-use lanesmith_bits::{Float, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
+use lanesmith_bits::{Binary, Float, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
 use lanesmith_isa::{Assumption, Machine, Mode, Target, Ty, Wave};
 use lanesmith_patterns::{Dag, Lowering, Operator, Rule};
 use rustc_hash::FxHashMap;
@@ -58,9 +58,9 @@ fn goal<'p>(
     let declare = |own: &lanesmith_patterns::Placeholder| {
         pool.variable(format!("{}{}", if own.is_constant { '#' } else { '$' }, own.name), own.width, Role::Input)
     };
-    let bindings: Vec<_> = rule.placeholders.iter().map(declare).collect();
+    let variables: Vec<_> = rule.placeholders.iter().map(declare).collect();
     // Each `anyext` may find other bits above its value, except where the term is one and the same.
-    let meaning = |dags: &[Dag], role: Role| {
+    let meaning_on = |bindings: &[Term<'p>], dags: &[Dag], role: Role| {
         let (undefined, mut known) = (pool.variable("", 16, Role::Leftover), FxHashMap::default());
         let mut apply = |operator: Operator, operands: &[Term<'p>]| {
             let count = known.len();
@@ -71,8 +71,19 @@ fn goal<'p>(
                 _ => with_freedom(operator, operands, target.mode, role),
             })
         };
-        dags.iter().map(|dag| dag.term_with(&bindings, undefined, &mut apply)).collect::<Vec<_>>()
+        dags.iter().map(|dag| dag.term_with(bindings, undefined, &mut apply)).collect::<Vec<_>>()
     };
+    // Where a condition equates a placeholder with an expression, the rewrites see more in the expression.
+    let mut bindings = variables.clone();
+    for condition in &rule.conditions {
+        if let Dag::Node((Op::Binary(Binary::Eq), _), sides) = condition
+            && let [Dag::Placeholder(index), other] | [other, Dag::Placeholder(index)] = &sides[..]
+            && !other.contains(&|dag| matches!(dag, Dag::Undefined | Dag::Node((Op::Float(..), _), _)))
+        {
+            bindings[*index] = meaning_on(&variables, std::slice::from_ref(other), Role::Unconstrained)[0];
+        }
+    }
+    let meaning = |dags: &[Dag], role: Role| meaning_on(&bindings, dags, role);
     let expected = meaning(std::slice::from_ref(&rule.source), Role::Choice)[0];
     // Other rules compute the operands, and may use all the freedom that their patterns give.
     let words = meaning(rule.operands(), Role::Unconstrained).into_iter().zip(0..).flat_map(|(operand, index)| {
@@ -95,7 +106,7 @@ fn goal<'p>(
         };
         view.modifiers.read(register, if expected.width() == 16 { Ty::I16 } else { ty }, false)
     });
-    let defined = meaning(&rule.conditions, Role::Unconstrained)
+    let defined = meaning_on(&variables, &rule.conditions, Role::Unconstrained)
         .into_iter()
         .fold(pool.truth(true), |all, condition| all & condition);
     // The halves of a packed result make their choices apart, so they are claims of their own.
@@ -108,7 +119,7 @@ fn goal<'p>(
         poison: pool.truth(false),
         actual: actual.resize(expected.width()).field(low, width),
     };
-    (Goal { defined, claims: fields.into_iter().map(claim).collect() }, bindings, machine.assumptions())
+    (Goal { defined, claims: fields.into_iter().map(claim).collect() }, variables, machine.assumptions())
 }
 
 /// A float operation of a pattern leaves open what the same operation of the IR does.

@@ -79,7 +79,7 @@ const PLAN: [Stage; 14] = [
     Stage::Descend(2),
     Stage::Remap(&[(Means::One { constants: 1 }, 28), (Means::One { constants: 2 }, 10)]),
     Stage::Descend(3),
- Stage::Widen,
+    Stage::Widen,
     Stage::Descend(5),
     Stage::Walk(8),
     Stage::Remap(&[
@@ -110,7 +110,9 @@ struct Search<'a, 'p> {
     blocks: Vec<Block>,
     learnt: usize,
     input_masks: Vec<u32>,
-    start: Sequence,
+    start: Candidate,
+    /// Whether the steps that write two registers have been tried.
+    has_widened: bool,
     time_to_best: Duration,
     best: Candidate,
     verdict: Verdict,
@@ -149,7 +151,8 @@ pub fn synthesize(
         blocks: Vec::new(),
         learnt: 0,
         input_masks: Vec::new(),
-        start: start.sequence.clone(),
+        start: start.clone(),
+        has_widened: false,
         time_to_best: proof_time,
         current: start.clone(),
         best: start,
@@ -161,12 +164,13 @@ pub fn synthesize(
         bound: None,
     };
     let stop = search.run();
-    let lower_bound = search.lower_bound().min(search.best.rank.0[0]);
+    let (lower_bound, space) =
+        search.narrow_bound().unwrap_or_else(|| (search.lower_bound(), SearchSpace::whole(&frame.target)));
     let Search { best, verdict, time_to_best, .. } = search;
     Ok(Outcome {
         is_minimal: lower_bound == best.rank.0[0] && matches!(verdict, Verdict::Proved { .. }),
         lower_bound,
-        space: SearchSpace::whole(&frame.target),
+        space,
         program: best.program,
         sequence: best.sequence,
         verdict,
@@ -191,12 +195,17 @@ impl Search<'_, '_> {
         self.bound.as_ref().map_or(0, |bound| bound.cost(self.model, &self.frame.target))
     }
 
+    fn narrow_bound(&self) -> Option<(u32, SearchSpace)> {
+        self.bound.as_ref()?.among_own([&self.start.program, &self.best.program], self.model, &self.frame.target)
+    }
+
     fn is_proved(&self) -> bool {
         matches!(self.verdict, Verdict::Proved { .. })
     }
 
     fn is_minimal(&self) -> bool {
-        self.is_proved() && self.best.rank.0[0] <= self.lower_bound()
+        let narrow = self.has_widened.then(|| self.narrow_bound()).flatten();
+        self.is_proved() && self.best.rank.0[0] <= narrow.map_or(self.lower_bound(), |(cost, _)| cost)
     }
 
     fn run(&mut self) -> Stop {
@@ -214,13 +223,16 @@ impl Search<'_, '_> {
         }
         self.forgive_start();
         self.bound = Some(Bound::new(self.frame, &self.blocks));
-        self.input_masks = input_masks(&self.start, &self.blocks);
+        self.input_masks = input_masks(&self.start.sequence, &self.blocks);
         let mut sampler = Sampler::new(2);
         for (index, stage) in PLAN.iter().enumerate() {
             match *stage {
                 Stage::Descend(rungs) => self.descend(rungs),
-                Stage::Widen => while self.widen() {},
- Stage::Remap(ladder) => self.remap(ladder),
+                Stage::Widen => {
+                    while self.widen() {}
+                    self.has_widened = true;
+                }
+                Stage::Remap(ladder) => self.remap(ladder),
                 Stage::Walk(patience) => {
                     let mut fruitless = 0;
                     while fruitless < patience && self.stop().is_none() {
@@ -233,13 +245,13 @@ impl Search<'_, '_> {
             self.prove();
             // A shorter program is often easier to prove than the start, but the search cannot be waited for.
             if index == 1 && !self.is_proved() {
-                let verdict = check_function(self.function, &self.frame.target, &self.best.program, self.clock.deadline(1.0));
+                let verdict =
+                    check_function(self.function, &self.frame.target, &self.best.program, self.clock.deadline(1.0));
                 self.verdict = verdict.unwrap_or_else(|problem| Verdict::Unsupported(problem.to_string()));
                 if !self.is_proved() {
                     return Stop::Unproved;
                 }
             }
-            if std::env::var("DBG").is_ok() { eprintln!("STAGE {:?} {:?} {}", self.clock.start.elapsed(), self.best.rank, self.learnt); }
             if self.stop().is_none() {
                 self.raise_bound();
             }
@@ -256,7 +268,9 @@ impl Search<'_, '_> {
 
     fn stop(&self) -> Option<Stop> {
         let reached = self.is_minimal().then_some(Stop::Minimal);
-        reached.or((self.is_proved() && self.is_good_enough(&self.best)).then_some(Stop::GoodEnough)).or(self.clock.stop())
+        reached
+            .or((self.is_proved() && self.is_good_enough(&self.best)).then_some(Stop::GoodEnough))
+            .or(self.clock.stop())
     }
 
     fn context<'c>(&'c self, sequence: &'c Sequence, allowance: u32) -> Context<'c> {
@@ -273,7 +287,9 @@ impl Search<'_, '_> {
         let sequence = &self.current.sequence;
         let survey = Survey::new(sequence, self.frame, &self.blocks[0], &self.input_masks, self.model);
         let better = survey.roots().into_iter().take_while(|_| self.stop().is_none()).find_map(|root| {
-            let options = widened(sequence, &survey, root, self.context(sequence, 0)).into_iter().filter(|option| self.passes(option));
+            let options = widened(sequence, &survey, root, self.context(sequence, 0))
+                .into_iter()
+                .filter(|option| self.passes(option));
             let options = options.filter_map(|option| candidate(option, self.frame, self.model).ok());
             options.filter(|option| option.rank < self.current.rank).min_by_key(|option| option.rank)
         });
@@ -281,9 +297,12 @@ impl Search<'_, '_> {
     }
 
     fn remap(&mut self, ladder: &[(Means, usize)]) {
-        let survey = Survey::new(&self.start, self.frame, &self.blocks[0], &self.input_masks, self.model);
-        let mapped = remapped(&self.start, &survey, &self.blocks, ladder, self.context(&self.start, 0));
-        let Some(mapped) = mapped.filter(|mapped| self.passes(mapped)).and_then(|mapped| candidate(mapped, self.frame, self.model).ok())
+        let survey = Survey::new(&self.start.sequence, self.frame, &self.blocks[0], &self.input_masks, self.model);
+        let mapped =
+            remapped(&self.start.sequence, &survey, &self.blocks, ladder, self.context(&self.start.sequence, 0));
+        let Some(mapped) = mapped
+            .filter(|mapped| self.passes(mapped))
+            .and_then(|mapped| candidate(mapped, self.frame, self.model).ok())
         else {
             return;
         };
@@ -461,7 +480,6 @@ impl Search<'_, '_> {
                 }
                 (self.best, self.verdict) = (self.current.clone(), Verdict::Proved { method, assumptions });
                 self.proof_time = start.elapsed().max(self.proof_time / 2);
- if std::env::var("DBG").is_ok() { eprintln!("PROVED {:?} {:?}", start.elapsed(), self.best.rank); }
             }
             verdict => {
                 let example = if let Ok(Verdict::Refuted(example)) = verdict {
@@ -470,7 +488,6 @@ impl Search<'_, '_> {
                     None
                 };
                 self.is_careful |= example.is_none();
- if std::env::var("DBG").is_ok() { eprintln!("FAILED {:?} {:?} {}", start.elapsed(), self.current.rank, example.is_some()); }
                 example.into_iter().for_each(|example| self.learn(example));
                 self.barren.insert(fingerprint(&self.current.sequence));
                 self.current = self.best.clone();

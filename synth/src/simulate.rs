@@ -1,9 +1,9 @@
 //! Runs sequences on a block of examples.
 
 use crate::examples::{Block, Column, EXAMPLES};
-use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_bits::{Lane, Simd, Word};
 use lanesmith_isa::{Destination, Modifiers, Part, Rest, Traits, Ty};
+use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Sequence, Step, Value};
 
 /// Arbitrary bits, for what a register held before.
@@ -155,5 +155,72 @@ impl<'b> Trace<'b> {
             });
         }
         failures
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::space::{Slot, Space};
+    use lanesmith_bits::{Bv, Sampler};
+    use lanesmith_isa::{Form, Signals, Target};
+
+    /// The kernels, views and partial writes together must be the model, but for NaN patterns.
+    #[test]
+    fn simulation_agrees_with_the_model_on_every_instruction_set() {
+        let mut sampler = Sampler::new(5);
+        let inputs: Vec<Column> = (0..4).map(|_| std::array::from_fn(|_| sampler.value(32) as u32)).collect();
+        let mut checked = 0;
+        for target in ["gfx900", "gfx950", "gfx1100", "gfx1200"].map(|name| Target::new(name, "").unwrap()) {
+            let space = Space::of(&target);
+            for (group, shape) in
+                space.groups.iter().flat_map(|group| group.shapes.iter().map(move |shape| (group, shape)))
+            {
+                let destination = if shape.destinations.is_empty() {
+                    shape.form.destination
+                } else {
+                    sampler.pick(&shape.destinations)
+                };
+                let mut step = Step {
+                    old: Value::Input(3),
+                    flag: Value::Exec,
+                    ..Step::new(Form { destination, ..shape.form }, &[0, 1, 2].map(Value::Input))
+                };
+                for (index, slot) in group.slots.iter().enumerate() {
+                    if let Slot::Word { views, .. } = slot {
+                        step.form.sources[index] = sampler.pick(views);
+                    }
+                }
+                let (row, form) = (&step.form.opcode.row, step.form);
+                if row.is(Traits::LOOSE) || destination.rest == Rest::Unknown || form.has_unconfirmed_modifier() {
+                    continue;
+                }
+                let result = if row.result.is_some() { Value::Word(0, 0) } else { Value::Flag(0) };
+                for simd in Simd::available() {
+                    let mut trace = Trace { simd, ..Trace::new(&Sequence::default(), &inputs) };
+                    trace.push(&step);
+                    for (index, &bits) in trace.column(result).iter().enumerate() {
+                        let word = |input: usize| Bv::new(32, inputs[input][index].into());
+                        let signals = Signals {
+                            sources: [0, 1, 2].map(word),
+                            flag: Bv::new(1, 1),
+                            old: word(3),
+                            free: Bv::new(64, 0),
+                        };
+                        let outputs = form.evaluate(signals, target.mode);
+                        let expected = if row.result.is_some() { outputs.value } else { outputs.flag };
+                        assert_eq!(
+                            u128::from(bits),
+                            expected.bits(),
+                            "{form:?} on {} with {}",
+                            target.name(),
+                            simd.name()
+                        );
+                    }
+                    checked += 1;
+                }
+            }
+        }
+        assert!(checked > 1000);
     }
 }

@@ -1,9 +1,9 @@
 //! The instructions of a target, grouped by the operands that they can take. All that a group
 //! holds runs on the same batch of operands.
 
-use lanesmith_kernels::involves_floats;
 use itertools::{Itertools, iproduct};
 use lanesmith_isa::{Destination, Flag, Form, Modifiers, Opcode, Part, Rest, Row, Target, Traits, Ty};
+use lanesmith_kernels::involves_floats;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, LazyLock, Mutex};
 

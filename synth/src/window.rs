@@ -2,8 +2,8 @@
 //! matter, which steps exist only for it, and which other values it could be computed from.
 
 use crate::examples::{Block, Column, EXAMPLES, Goal};
-use crate::space::Floats;
 use crate::simulate::Trace;
+use crate::space::Floats;
 use itertools::Itertools;
 use lanesmith_backend::Frame;
 use lanesmith_isa::{Cost, CostModel};

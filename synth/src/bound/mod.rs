@@ -6,11 +6,14 @@
 mod constants;
 mod dependence;
 mod single;
+#[cfg(test)]
+mod tests;
 
 use crate::examples::{Block, Oracle};
 use crate::limits::Clock;
+use itertools::Itertools;
 use lanesmith_backend::Frame;
-use lanesmith_isa::{CostModel, Features, Opcode, Target};
+use lanesmith_isa::{CostModel, Features, Line, Opcode, Statement, Target};
 use lanesmith_patterns::Sequence;
 
 /// The sequences that a claim of minimality speaks of: these opcodes with all their modifiers, any
@@ -26,6 +29,14 @@ impl SearchSpace {
     pub(crate) fn whole(target: &Target) -> Self {
         Self { opcodes: Opcode::all().iter().filter(|opcode| opcode.exists_on(target)).collect(), is_whole: true }
     }
+}
+
+/// The opcodes of some programs. `None` if one has a swap, which is no opcode of the tables.
+fn opcodes_of(programs: [&[Line]; 2]) -> Option<Vec<&'static Opcode>> {
+    let statements = || programs.into_iter().flatten().map(|line| &line.statement);
+    let used = statements().flat_map(Statement::instructions).map(|instruction| instruction.form.opcode);
+    (!statements().any(|statement| matches!(statement, Statement::Swap(..))))
+        .then(|| used.unique().sorted_by_key(|opcode| &opcode.name).collect())
 }
 
 pub(crate) struct Bound {
@@ -69,6 +80,15 @@ impl Bound {
 
     pub fn cost(&self, model: CostModel, target: &Target) -> u32 {
         self.cost_of(self.instructions, model, target)
+    }
+
+    /// The bound among the opcodes of the start and the result, if it is higher than among all: where
+    /// none of them writes a pair, each changed register takes an instruction of its own.
+    pub fn among_own(&self, programs: [&[Line]; 2], model: CostModel, target: &Target) -> Option<(u32, SearchSpace)> {
+        let opcodes = opcodes_of(programs)
+            .filter(|opcodes| opcodes.iter().all(|opcode| opcode.row.result.is_none_or(|ty| ty.width() < 64)))?;
+        let cost = self.cost_of(self.changed.len() as u32, model, target);
+        (cost > self.cost(model, target)).then_some((cost, SearchSpace { opcodes, is_whole: false }))
     }
 
     /// Whether the search for a single instruction is still to be done, and near enough to matter.

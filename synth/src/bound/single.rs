@@ -7,7 +7,6 @@
 use super::constants::{self, Literal, Template};
 use super::dependence::{Bytes, Dependence, dependences};
 use crate::examples::{Block, Example, Oracle};
-use lanesmith_kernels::{Operands, Wanted, compute, involves_floats};
 use crate::limits::Clock;
 use crate::space::{destinations, variants, views};
 use itertools::{Itertools, iproduct};
@@ -18,6 +17,7 @@ use lanesmith_isa::{
     Domain, Encoding, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Register, Rest,
     Signals, Traits, Ty,
 };
+use lanesmith_kernels::{Operands, Wanted, compute, involves_floats};
 use lanesmith_patterns::{Sequence, Step, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -96,7 +96,7 @@ pub(super) fn search(frame: &Frame, changed: &[usize], oracle: &Oracle, blocks: 
     }
     let opcodes =
         Opcode::all().iter().filter(|opcode| opcode.exists_on(&frame.target) && is_needed(opcode)).collect_vec();
-    let verdicts: Vec<_> = opcodes.par_iter().map(|opcode| { let t = std::time::Instant::now(); let v = problem.opcode(opcode, &registers); if std::env::var("DBG").is_ok() { eprintln!("DBG {} {:?} {}", t.elapsed().as_micros(), opcode, match v { Verdict::Open => "open", Verdict::RuledOut => "out", _ => "pass" }); } v }).collect();
+    let verdicts: Vec<_> = opcodes.par_iter().map(|opcode| problem.opcode(opcode, &registers)).collect();
     let rank = |verdict: &Verdict| match verdict {
         Verdict::Passes(sequence) => sequence.steps[0].form.opcode.cycles(&frame.target),
         Verdict::Open => u32::MAX - 1,
@@ -455,7 +455,8 @@ impl Attempt<'_> {
     fn is_out_of_range(&self) -> bool {
         let row = &self.form.opcode.row;
         let Some(format) = row.result.and_then(Ty::format).filter(|format| format.width() <= 32) else { return false };
-        let is_arithmetic = !row.is(Traits::OWN_NAN) && self.form.assumptions().any(|own| own == Assumption::NanPropagation);
+        let is_arithmetic =
+            !row.is(Traits::OWN_NAN) && self.form.assumptions().any(|own| own == Assumption::NanPropagation);
         let clamps = self.form.clamp && self.problem.frame.target.mode.dx10_clamp;
         let element = u32::MAX >> (32 - format.width());
         (0..self.examples()).map(|example| self.demanded(example)).any(|(value, care)| {

@@ -9,13 +9,13 @@ use super::forward::step_of;
 use super::operands::{Catalogue, Constants, Demand, Kind, columns, patterns, tuples};
 use super::{Context, Find, last_step};
 use crate::examples::{Column, EXAMPLES, Goal};
-use lanesmith_kernels::{Operands, Wanted, compute};
 use crate::rewrite::Patch;
 use crate::simulate::leftover;
 use crate::space::{Floats, Group};
 use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Destination, Form, Part, Rest, Traits};
+use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Bank, Step, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -69,7 +69,8 @@ pub(super) fn find(window: &Window, constants: usize, context: Context) -> Vec<F
 
 fn openings(window: &Window, most_kept: u32, context: Context) -> Vec<Opening> {
     let in_bank = |group: &&Group| {
-        group.floats == Floats::None && window.banks.contains(if group.is_scalar { &Bank::Scalar } else { &Bank::Vector })
+        group.floats == Floats::None
+            && window.banks.contains(if group.is_scalar { &Bank::Scalar } else { &Bank::Vector })
     };
     let groups = context.space.groups.iter().filter(in_bank).collect_vec();
     let catalogue = Catalogue::new(&groups, window, Constants::Few, &[]);

@@ -3,9 +3,9 @@
 use super::constants::{Role, difference, inverse, role};
 use super::last_step::Aim;
 use super::operands::Choices;
-use lanesmith_kernels::{BLOCK, Operands, compute, keep_matching};
 use lanesmith_bits::Simd;
 use lanesmith_isa::{Form, Traits};
+use lanesmith_kernels::{BLOCK, Operands, compute, keep_matching};
 
 /// With its results, a batch stays in the first-level cache.
 const CAPACITY: usize = 1024;

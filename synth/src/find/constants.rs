@@ -3,10 +3,10 @@
 
 use super::last_step::Aim;
 use crate::examples::{Column, EXAMPLES, Goal};
-use lanesmith_kernels::{Operands, compute, involves_floats};
 use crate::window::Window;
 use lanesmith_bits::Simd;
 use lanesmith_isa::Form;
+use lanesmith_kernels::{Operands, compute, involves_floats};
 use lanesmith_patterns::{Bank, Value};
 
 /// A guess is first tried on this many examples: one vector of them.

@@ -3,12 +3,12 @@
 use super::Context;
 use super::operands::{Catalogue, Choices, Constants, Demand, Origin, columns, patterns, tuples};
 use crate::examples::{Column, EXAMPLES};
-use lanesmith_kernels::{Operands, Wanted, compute};
 use crate::simulate::{leftover, written};
 use crate::space::{Group, Slot};
 use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Form, Modifiers, Traits};
+use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Bank, Step, Value};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
@@ -43,9 +43,8 @@ pub(super) fn step_of(form: Form, group: &Group, pattern: [&Choices; 3], tuple: 
 pub(super) fn new_values(window: &Window, most: usize, context: Context) -> Vec<NewValue> {
     let Some(most_kept) = context.allowance.checked_sub(2) else { return Vec::new() };
     let is_uniform = matches!(window.banks[0], Bank::Scalar | Bank::Scc);
-    let usable = |group: &&Group| {
-        group.floats <= window.floats && (group.is_scalar || !is_uniform || window.banks.len() > 1)
-    };
+    let usable =
+        |group: &&Group| group.floats <= window.floats && (group.is_scalar || !is_uniform || window.banks.len() > 1);
     let groups = context.space.groups.iter().filter(usable).collect_vec();
     let catalogue = Catalogue::new(&groups, window, Constants::Few, &[]);
     let mut seeds = Vec::new();

@@ -5,13 +5,13 @@ use super::forward::NewValue;
 use super::operands::{Catalogue, Choices, Constants, Demand, Kind, Origin, columns, patterns, tuples};
 use super::{Context, Find, constants};
 use crate::examples::{EXAMPLES, Goal};
-use lanesmith_kernels::{Operands, Wanted, compute};
 use crate::rewrite::Patch;
 use crate::simulate::written;
 use crate::space::{Floats, Group, Slot};
 use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Destination, Form, Part, Rest, Traits};
+use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Bank, Step, Value};
 use rayon::prelude::*;
 

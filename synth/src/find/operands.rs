@@ -66,7 +66,12 @@ fn listed_constants(window: &Window, ty: Ty, amount: Constants) -> Vec<u32> {
     let common = [0, 1, u32::MAX, 8, 16, 24, 31, 15, 7];
     let mut listed = own.clone().chain(common).collect_vec();
     if ty.is_packed() {
-        let halves = own.clone().filter(|&bits| bits as i16 as u32 == bits || bits <= 0xffff).map(|bits| bits & 0xffff).chain([0]).unique();
+        let halves = own
+            .clone()
+            .filter(|&bits| bits as i16 as u32 == bits || bits <= 0xffff)
+            .map(|bits| bits & 0xffff)
+            .chain([0])
+            .unique();
         let halves = halves.take(5).collect_vec();
         listed.extend(halves.iter().cartesian_product(&halves).map(|(high, low)| high << 16 | low));
     }

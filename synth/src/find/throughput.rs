@@ -42,8 +42,6 @@ impl Throughput {
         Self { space: Space::of(&frame.target), frame, window }
     }
 
-    
-
     /// Searches for one step, and gives the number of candidates that were tried.
     pub fn search(&self, simd: Simd) -> u64 {
         let limits = Limits::with_budget(u64::MAX);
