@@ -56,6 +56,10 @@ impl<'l> Clock<'l> {
         Self { limits, start: Instant::now(), reserve: AtomicU64::new(0), spent: AtomicU64::new(0) }
     }
 
+    pub fn budget(&self) -> Option<u64> {
+        self.limits.budget
+    }
+
     pub fn is_deterministic(&self) -> bool {
         self.limits.budget.is_some()
     }

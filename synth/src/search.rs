@@ -51,10 +51,11 @@ struct Candidate {
 }
 
 /// What is tried on each window, in order: the means, which bits count, and how many divisors.
-const LADDER: [(Means, Care, usize); 8] = [
+const LADDER: [(Means, Care, usize); 9] = [
     (Means::One { constants: 1 }, Care::Anywhere, 16),
     (Means::One { constants: 2 }, Care::Anywhere, 12),
     (Means::One { constants: 1 }, Care::Exact, 32),
+    (Means::Assembled { sources: 4 }, Care::Anywhere, 128),
     (Means::Forward { values: 600 }, Care::Anywhere, 8),
     (Means::Backward { constants: 1 }, Care::Anywhere, 8),
     (Means::Forward { values: 8_000 }, Care::Anywhere, 10),
@@ -80,18 +81,18 @@ const PLAN: [Stage; 14] = [
     Stage::Remap(&[(Means::One { constants: 1 }, 28), (Means::One { constants: 2 }, 10)]),
     Stage::Descend(3),
     Stage::Widen,
-    Stage::Descend(5),
+    Stage::Descend(6),
     Stage::Walk(8),
     Stage::Remap(&[
         (Means::One { constants: 1 }, 40),
         (Means::One { constants: 2 }, 16),
         (Means::Forward { values: 600 }, 8),
     ]),
-    Stage::Descend(6),
-    Stage::Walk(20),
     Stage::Descend(7),
     Stage::Walk(20),
     Stage::Descend(8),
+    Stage::Walk(20),
+    Stage::Descend(9),
     Stage::Walk(100),
 ];
 const CHECK_BLOCKS: usize = 7;

@@ -111,7 +111,7 @@ pub(crate) fn single_instruction(
     blocks: &[Block],
     clock: &Clock,
 ) -> Option<Sequence> {
-    match single::search(frame, &bound.changed, oracle, blocks, clock) {
+    match single::search(&SearchSpace::whole(&frame.target).opcodes, frame, &bound.changed, oracle, blocks, clock) {
         single::Verdict::Passes(sequence) => return Some(sequence),
         single::Verdict::RuledOut => bound.instructions = 2,
         single::Verdict::Open => {}

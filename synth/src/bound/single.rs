@@ -21,6 +21,7 @@ use lanesmith_kernels::{Operands, Wanted, compute, involves_floats};
 use lanesmith_patterns::{Sequence, Step, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use std::cell::Cell;
 
 pub(super) enum Verdict {
     RuledOut,
@@ -40,8 +41,10 @@ enum Source {
 
 struct Problem<'a> {
     frame: &'a Frame,
-    examples: Vec<&'a Example>,
-    dependences: Vec<Dependence>,
+    examples: &'a [&'a Example],
+    dependences: &'a [Dependence],
+    /// The work on one opcode, which under a budget is limited in place of the time.
+    spent: Cell<u64>,
     clock: &'a Clock<'a>,
     deadline: std::time::Instant,
 }
@@ -74,7 +77,14 @@ struct Options {
 /// The examples that are tried on a partial choice.
 const FEW: usize = 10;
 
-pub(super) fn search(frame: &Frame, changed: &[usize], oracle: &Oracle, blocks: &[Block], clock: &Clock) -> Verdict {
+pub(super) fn search(
+    opcodes: &[&'static Opcode],
+    frame: &Frame,
+    changed: &[usize],
+    oracle: &Oracle,
+    blocks: &[Block],
+    clock: &Clock,
+) -> Verdict {
     let mut examples = blocks.iter().flat_map(|block| &block.examples).collect_vec();
     // Arithmetic on a NaN gives a NaN whatever the other operands are, so such examples rule out most at once.
     let nan_halves = |example: &Example| {
@@ -88,15 +98,15 @@ pub(super) fn search(frame: &Frame, changed: &[usize], oracle: &Oracle, blocks: 
         .sorted_by_key(|&index| std::cmp::Reverse(nan_halves(examples[index])))
         .map(|index| examples[index]);
     examples = richest.unique_by(|example| example.outputs.clone()).take(2).chain(examples.iter().copied()).collect();
+    let (dependences, deadline) = (dependences(oracle, &examples), clock.deadline(0.4));
     let problem =
-        &Problem { frame, dependences: dependences(oracle, &examples), examples, clock, deadline: clock.deadline(0.4) };
+        || Problem { frame, examples: &examples, dependences: &dependences, spent: Cell::new(0), clock, deadline };
     let registers = changed.iter().map(|&output| frame.outputs[output]).collect_vec();
-    if problem.is_swap(&registers) {
+    if problem().is_swap(&registers) {
         return Verdict::Open;
     }
-    let opcodes =
-        Opcode::all().iter().filter(|opcode| opcode.exists_on(&frame.target) && is_needed(opcode)).collect_vec();
-    let verdicts: Vec<_> = opcodes.par_iter().map(|opcode| problem.opcode(opcode, &registers)).collect();
+    let opcodes = opcodes.iter().filter(|opcode| opcode.exists_on(&frame.target) && is_needed(opcode)).collect_vec();
+    let verdicts: Vec<_> = opcodes.par_iter().map(|opcode| problem().opcode(opcode, &registers)).collect();
     let rank = |verdict: &Verdict| match verdict {
         Verdict::Passes(sequence) => sequence.steps[0].form.opcode.cycles(&frame.target),
         Verdict::Open => u32::MAX - 1,
@@ -143,9 +153,18 @@ impl Options {
 
 impl Problem<'_> {
     fn is_late(&self) -> bool {
-        self.clock.must_abandon().is_some()
-            || !self.clock.is_deterministic() && std::time::Instant::now() > self.deadline
+        let is_over = self
+            .clock
+            .budget()
+            .map_or_else(|| std::time::Instant::now() > self.deadline, |budget| self.spent.get() > budget / 64);
+        is_over || self.clock.must_abandon().is_some()
     }
+
+    fn spend(&self, candidates: u64) {
+        self.spent.set(self.spent.get() + candidates);
+        self.clock.spend(candidates);
+    }
+
     fn input(&self, register: Register) -> Option<usize> {
         self.frame.inputs.iter().position(|&input| input == register)
     }
@@ -344,7 +363,7 @@ impl Attempt<'_> {
 
     /// Whether the choices so far already fail one of the first examples.
     fn is_refuted(&self, examples: usize) -> bool {
-        self.problem.clock.spend(256);
+        self.problem.spend(256);
         (0..self.examples().min(examples))
             .any(|example| self.error_with(Known::anything(32), example, Known::anything).ones != 0)
     }
@@ -521,7 +540,7 @@ impl Attempt<'_> {
             };
             results.truncate(alive.len());
             compute(Simd::detect(), &self.form, Wanted::Low, &operands, &mut results);
-            self.problem.clock.spend(alive.len() as u64);
+            self.problem.spend(alive.len() as u64);
             let ((value, care), mut results) = (self.demanded(example), results.iter());
             alive.retain(|_| results.next().is_some_and(|result| (result ^ value) & care == 0));
             if alive.is_empty() {

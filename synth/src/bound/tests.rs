@@ -7,12 +7,17 @@ use lanesmith_abi::Contract;
 use lanesmith_backend::Backend;
 use lanesmith_bits::{Level, Pool};
 use lanesmith_ir::Module;
-use lanesmith_isa::{CostModel, Target};
+use lanesmith_isa::{CostModel, Opcode, Target};
 use lanesmith_patterns::Table;
 use lanesmith_search_bench::{draw::Draw, planted::spelled_in_ir};
 
 /// `None` if the function needs no instruction, or the backend cannot compile it.
-fn rules_out_one_instruction(text: &str, target: &Target, backend: &Backend) -> Option<bool> {
+fn rules_out_one_instruction(
+    text: &str,
+    opcodes: &[&'static Opcode],
+    target: &Target,
+    backend: &Backend,
+) -> Option<bool> {
     let module = Module::read(text).unwrap();
     let (function, limits) = (module.definitions[0].function.as_ref().unwrap(), Limits::with_budget(u64::MAX));
     let (source, words, clock) = (Pool::new(Level::Canonical), Pool::new(Level::Folded), Clock::new(&limits));
@@ -20,19 +25,21 @@ fn rules_out_one_instruction(text: &str, target: &Target, backend: &Backend) -> 
     let (frame, mut oracle) = (backend.select(function, &contract, &words).ok()?.frame, Oracle::new(&contract));
     let blocks: Vec<_> = oracle.sample(4 * EXAMPLES, clock.deadline(1.0)).chunks(EXAMPLES).map(Block::new).collect();
     let changed = Some(Bound::new(&frame, &blocks).changed).filter(|changed| !changed.is_empty())?;
-    Some(matches!(single::search(&frame, &changed, &oracle, &blocks, &clock), single::Verdict::RuledOut))
+    Some(matches!(single::search(opcodes, &frame, &changed, &oracle, &blocks, &clock), single::Verdict::RuledOut))
 }
 
 #[test]
 fn a_planted_instruction_is_never_ruled_out() {
     let table = Table::shipped(true);
     let (backend, mut tried) = (Backend::new(&table, CostModel::Instructions), 0);
-    let count = std::env::var("LANESMITH_PLANTED").map_or(16, |count| count.parse().unwrap());
+    let count = std::env::var("LANESMITH_PLANTED").map_or(150, |count| count.parse().unwrap());
     for target in ["gfx803", "gfx900", "gfx1100"].map(|name| Target::new(name, "").unwrap()) {
         let mut draw = Draw::new(&target, &backend, 11);
         for program in (0..count).map(|_| draw.program(1)) {
+            let opcode = program.sequence.steps[0].form.opcode;
+            let own: Vec<_> = [opcode].into_iter().chain(opcode.swapped()).collect();
             let verdict = spelled_in_ir("f", &program, &target)
-                .and_then(|text| rules_out_one_instruction(&text, &target, &backend));
+                .and_then(|text| rules_out_one_instruction(&text, &own, &target, &backend));
             assert_ne!(verdict, Some(true), "{:?} on {}", program.assembly, target.name());
             tried += u32::from(verdict.is_some());
         }
@@ -56,7 +63,7 @@ fn literals_swaps_and_pairs_count_only_where_the_processor_has_them() {
     ];
     for (text, mcpu, is_ruled_out) in cases {
         assert_eq!(
-            rules_out_one_instruction(text, &Target::new(mcpu, "").unwrap(), &backend),
+            rules_out_one_instruction(text, &Vec::from_iter(Opcode::all()), &Target::new(mcpu, "").unwrap(), &backend),
             Some(is_ruled_out),
             "{mcpu}: {text}"
         );

@@ -18,6 +18,8 @@ use rayon::prelude::*;
 const PROBES: usize = 6;
 /// About as many tuples make one task for a thread.
 const TASK: usize = 1 << 17;
+/// With more new values than this, there is no time for every inline constant.
+const FEW_NEW_VALUES: usize = 128;
 const MOST_FINDS_OF_TASK: usize = 48;
 
 /// The goal as the opcode must compute it, given how its result is written.
@@ -163,7 +165,7 @@ pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], con
         .cartesian_product(context.space.groups.iter().filter(usable))
         .map(|(aim, group)| (aim, group, forms(group, aim, window)));
     let work = work.filter(|(.., forms)| !forms.is_empty()).collect_vec();
-    let amount = if new.is_empty() && most_constants > 0 { Constants::Many } else { Constants::Few };
+    let amount = if new.len() <= FEW_NEW_VALUES { Constants::Many } else { Constants::Few };
     let catalogue = Catalogue::new(&work.iter().map(|(_, group, _)| *group).collect_vec(), window, amount, new);
     let mut tasks = Vec::new();
     for (aim, group, forms) in &work {

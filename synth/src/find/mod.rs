@@ -4,6 +4,7 @@
 //! every opcode runs on them. Longer patches come from giving that step more to choose from (values
 //! that one new step computes) or another goal (what an operand of the last step would have to be).
 
+mod assembled;
 mod backward;
 mod batch;
 mod constants;
@@ -30,6 +31,8 @@ pub(crate) enum Means {
     Backward { constants: usize },
     /// A step on top of one of at most this many new values.
     Forward { values: usize },
+    /// A step on top of one that has, from this many of the cheapest divisors, bytes that the others have.
+    Assembled { sources: usize },
 }
 
 /// What a search needs besides its window.
@@ -50,7 +53,7 @@ pub(crate) struct Context<'a> {
 #[derive(Clone)]
 pub(crate) struct Find {
     pub patch: Patch,
-    /// Its cost with what it keeps, then its bytes.
+    /// Its cost with what it keeps; then the other costs, with a truth table as the less readable of equals.
     pub rank: (u32, u32),
 }
 
@@ -60,7 +63,10 @@ impl Context<'_> {
         let (mut steps, mut rank) = (std::borrow::Cow::Borrowed(self.steps), (kept, 0));
         for (index, step) in patch.steps.iter().enumerate() {
             let cost = self.frame.estimate(step, &steps)?;
-            rank = (rank.0 + units(cost, self.model), rank.1 + cost.bytes + 4 * cost.cycles);
+            rank = (
+                rank.0 + units(cost, self.model),
+                rank.1 + cost.bytes + 4 * cost.cycles + u32::from(step.form.table != 0),
+            );
             if index + 1 < patch.steps.len() {
                 steps.to_mut().push(*step);
             }
@@ -88,6 +94,12 @@ pub(crate) fn find(window: &Window, means: Means, context: Context) -> Vec<Find>
                 reused.filter_map(|(value, kept)| context.priced(Patch { steps: Vec::new(), value }, kept)).collect();
             finds.extend(last_step::find(window, constants, &[], context));
             finds
+        }
+        Means::Assembled { sources } => {
+            let values = assembled::new_values(window, sources, context);
+            let narrow =
+                Window { divisors: window.divisors.iter().take(2 * sources).cloned().collect(), ..window.clone() };
+            if values.is_empty() { Vec::new() } else { last_step::find(&narrow, 1, &values, context) }
         }
         Means::Backward { constants } => backward::find(window, constants, context),
         Means::Forward { values } => last_step::find(window, 1, &forward::new_values(window, values, context), context),
