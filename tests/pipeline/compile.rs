@@ -5,7 +5,7 @@ use crate::support::{Folder, PROCESSORS, asm, masked_merge};
 #[test]
 fn random_functions_compile_assemble_and_are_never_refuted() {
     let count: u64 = std::env::var("LANESMITH_RANDOM_FUNCTIONS").map_or(30, |count| count.parse().unwrap());
-    let (folder, mut proved, mut all) = (Folder::new(), 0, 0);
+    let (folder, mut proved, mut all, mut failures) = (Folder::new(), 0, 0, String::new());
     let settings = PROCESSORS
         .map(String::from)
         .into_iter()
@@ -16,9 +16,12 @@ fn random_functions_compile_assemble_and_are_never_refuted() {
         let run = folder.run(&format!("compile in.ll --mcpu {setting} --verify --timeout 5 --json -o out.s"));
         assert_eq!(run.reports().len(), functions.len(), "{}", run.errors);
         for (report, function) in run.reports().iter().zip(&functions) {
-            assert!(report["status"] == "proved" || report["status"] == "unknown", "{setting}:\n{function}{report:#}");
+            if report["status"] != "proved" && report["status"] != "unknown" {
+                failures += &format!("{setting}:\n{function}{report}\n");
+            }
             (proved, all) = (proved + u64::from(report["status"] == "proved"), all + 1);
         }
+        assert!(failures.is_empty(), "{failures}");
         folder.assemble("out.s");
     }
     println!("{proved} of {all} proved");

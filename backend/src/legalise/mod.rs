@@ -64,8 +64,9 @@ impl<'w> Graph<'w> {
             let (register, mut at) = (pool.stand_in(register.to_string(), *content), 0);
             legaliser.graph.inputs.push(register);
             for piece in content.pieces() {
-                let (variable, from) = piece.as_field();
-                legaliser.homes.entry(variable).or_default().push(Home { from, width: piece.width(), register, at });
+                let bits = if piece.op() == Op::SignExtend { piece.operand(0) } else { piece };
+                let (variable, from) = bits.as_field();
+                legaliser.homes.entry(variable).or_default().push(Home { from, width: bits.width(), register, at });
                 at += piece.width();
             }
         }
