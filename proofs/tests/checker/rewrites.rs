@@ -125,7 +125,7 @@ fn a_needle_is_never_ruled_out() {
         let pinned = variables.iter().zip(&values).fold(term.is(result.bits() as i128), |all, (&own, &value)| {
             all & !own.ult(own.of(value as i128)) & !own.of(value as i128).ult(own)
         });
-        let needle = pinned & (key * key.of(0x9e37_79b9_7f)).is(0x12_3456_789b);
+        let needle = pinned & (key * key.of(0x9e_3779_b97f)).is(0x12_3456_789b);
         assert!(matches!(satisfy(needle, patience()), Answer::When(_)), "seed {seed}: {term:.9?}");
     }
 }
