@@ -36,8 +36,12 @@ struct Selector<'a, 'w> {
     model: CostModel,
     users: FxHashMap<Term<'w>, u32>,
     matches: FxHashMap<Term<'w>, Rc<[Match<'a, 'w>]>>,
-    /// The best cover that ends in the bank itself; `None` also while it is being worked out.
+    /// The best cover that ends in the bank itself.
     direct: FxHashMap<Need<'w>, Option<Rc<Cover<'w>>>>,
+    /// The covers that are being worked out, each with its depth. Rules can lead back to one.
+    open: FxHashMap<Need<'w>, usize>,
+    /// The least depth that has been led back to.
+    reentered: usize,
     expansions: u32,
     emitted: FxHashMap<Need<'w>, Words>,
     sequence: Sequence,
@@ -51,9 +55,9 @@ pub(crate) fn select(graph: &Graph, frame: &Frame, index: &Index, model: CostMod
         .flat_map(|node| node.operands())
         .chain(graph.outputs.iter().copied())
         .for_each(|used| *users.entry(used).or_insert(0) += 1);
-    let (matches, direct, emitted, sequence) = Default::default();
+    let (matches, direct, open, emitted, sequence) = Default::default();
     let mut selector =
-        Selector { graph, frame, index, model, users, matches, direct, expansions: 0, emitted, sequence };
+        Selector { graph, frame, index, model, users, matches, direct, open, reentered: usize::MAX, expansions: 0, emitted, sequence };
     for (&output, register) in graph.outputs.iter().zip(&frame.outputs) {
         let need = (output, if register.is_vector() { Bank::Vector } else { Bank::Scalar });
         if selector.cover(need).is_none() {
@@ -163,7 +167,12 @@ impl<'a, 'w> Selector<'a, 'w> {
         if term.is_per_lane() && matches!(bank, Bank::Scalar | Bank::Scc) || self.expansions > MOST_EXPANSIONS {
             return None;
         }
-        self.direct.insert(need, None);
+        if let Some(&depth) = self.open.get(&need) {
+            self.reentered = self.reentered.min(depth);
+            return None;
+        }
+        let (depth, reentered) = (self.open.len(), std::mem::replace(&mut self.reentered, usize::MAX));
+        self.open.insert(need, depth);
         let mut covers: Vec<_> = self.free(need).into_iter().collect();
         let is_new = u32::from(!self.users.contains_key(&term));
         let outer = std::mem::replace(&mut self.expansions, 0);
@@ -181,7 +190,12 @@ impl<'a, 'w> Selector<'a, 'w> {
         }
         self.expansions = outer;
         let best = covers.into_iter().min_by(|a, b| a.weight.total_cmp(&b.weight)).map(Rc::new);
-        self.direct.insert(need, best.clone());
+        // A cover that is missing only because it leads back to an open one may exist once that is done.
+        if best.is_some() || self.reentered >= depth {
+            self.direct.insert(need, best.clone());
+        }
+        self.open.remove(&need);
+        self.reentered = self.reentered.min(reentered);
         best
     }
 

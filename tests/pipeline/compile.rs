@@ -13,7 +13,7 @@ fn random_functions_compile_assemble_and_are_never_refuted() {
     for (setting, round) in settings.zip(0..) {
         let functions: Vec<_> = (round * count..(round + 1) * count).map(random_ir::function).collect();
         folder.write("in.ll", functions.concat());
-        let run = folder.run(&format!("compile in.ll --mcpu {setting} --verify --timeout 5 --json -o out.s"));
+        let run = folder.run(&format!("compile in.ll --mcpu {setting} --verify --timeout 2 --json -o out.s"));
         assert_eq!(run.reports().len(), functions.len(), "{}", run.errors);
         for (report, function) in run.reports().iter().zip(&functions) {
             if report["status"] != "proved" && report["status"] != "unknown" {
@@ -26,6 +26,14 @@ fn random_functions_compile_assemble_and_are_never_refuted() {
     }
     println!("{proved} of {all} proved");
     assert!(proved * 100 >= all * 95, "only {proved} of {all} were proved");
+}
+
+#[test]
+fn rules_that_lead_back_to_each_other_and_one_bit_arguments_leave_nothing_uncovered() {
+    let folder = Folder::new();
+    folder.write("in.ll", [138, 1327].map(random_ir::function).concat());
+    let run = folder.run("compile in.ll --mcpu gfx950 --verify --timeout 60");
+    assert_eq!(run.code, 0, "{}", run.errors);
 }
 
 #[test]
