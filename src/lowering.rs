@@ -38,6 +38,9 @@ pub struct Lowered {
     pub notes: Vec<String>,
 }
 
+/// A function's assembly, the notes on it, and its target.
+type Printed = (String, Vec<String>, Target);
+
 impl Lowering {
     /// Results go to standard output: as JSON, as summaries if the assembly goes to a file, and
     /// otherwise as assembly with the summaries in comments.
@@ -78,35 +81,30 @@ impl Lowering {
         };
         let to_file = self.output.as_ref().filter(|path| path.as_os_str() != "-");
         let (mut exit, mut assembly, mut is_complete) = (Exit::Done, String::new(), true);
-        for_each_in_order(
-            verb,
-            &items,
-            work,
-            |(report, code, problem): (Report, Option<(String, Vec<String>, Target)>, Option<Problem>)| {
-                let is_invalid = problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Invalid);
-                problem
-                    .filter(|_| is_invalid || completeness == Completeness::AllOrNothing)
-                    .inspect(|problem| source.failure(problem).print());
-                exit = exit.max(if is_invalid { Exit::BadInput } else { report.status.exit() });
-                let notes = code.iter().flat_map(|(_, notes, _)| notes).map(|note| format!("  {note}\n"));
-                let summary = report.summary() + &notes.collect::<String>();
-                let code = code.filter(|_| report.status != Status::Refuted);
-                is_complete &= code.is_some();
-                let header = code
-                    .iter()
-                    .filter(|_| assembly.is_empty())
-                    .map(|(.., target)| print_header(target))
-                    .collect::<String>();
-                let comment = summary.lines().map(|line| format!("\n; {line}")).collect::<String>();
-                let text = header + &comment + code.as_ref().map_or("\n", |(text, ..)| text);
-                match (self.results.json, to_file) {
-                    (true, _) => report.print(true),
-                    (false, Some(_)) => files::print(&summary),
-                    (false, None) => files::print(&text),
-                }
-                assembly += if code.is_some() { &text } else { "" };
-            },
-        );
+        for_each_in_order(verb, &items, work, |(report, code, problem): (Report, Option<Printed>, Option<Problem>)| {
+            let is_invalid = problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Invalid);
+            problem
+                .filter(|_| is_invalid || completeness == Completeness::AllOrNothing)
+                .inspect(|problem| source.failure(problem).print());
+            exit = exit.max(if is_invalid { Exit::BadInput } else { report.status.exit() });
+            let notes = code.iter().flat_map(|(_, notes, _)| notes).map(|note| format!("  {note}\n"));
+            let summary = report.summary() + &notes.collect::<String>();
+            let code = code.filter(|_| report.status != Status::Refuted);
+            is_complete &= code.is_some();
+            let header = code
+                .iter()
+                .filter(|_| assembly.is_empty())
+                .map(|(.., target)| print_header(target))
+                .collect::<String>();
+            let comment = summary.lines().map(|line| format!("\n; {line}")).collect::<String>();
+            let text = header + &comment + code.as_ref().map_or("\n", |(text, ..)| text);
+            match (self.results.json, to_file) {
+                (true, _) => report.print(true),
+                (false, Some(_)) => files::print(&summary),
+                (false, None) => files::print(&text),
+            }
+            assembly += if code.is_some() { &text } else { "" };
+        });
         match to_file {
             Some(path) if is_complete || completeness == Completeness::WhatThereIs => {
                 files::write_atomically(path, &assembly)?

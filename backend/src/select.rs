@@ -56,8 +56,20 @@ pub(crate) fn select(graph: &Graph, frame: &Frame, index: &Index, model: CostMod
         .chain(graph.outputs.iter().copied())
         .for_each(|used| *users.entry(used).or_insert(0) += 1);
     let (matches, direct, open, emitted, sequence) = Default::default();
-    let mut selector =
-        Selector { graph, frame, index, model, users, matches, direct, open, reentered: usize::MAX, expansions: 0, emitted, sequence };
+    let mut selector = Selector {
+        graph,
+        frame,
+        index,
+        model,
+        users,
+        matches,
+        direct,
+        open,
+        reentered: usize::MAX,
+        expansions: 0,
+        emitted,
+        sequence,
+    };
     for (&output, register) in graph.outputs.iter().zip(&frame.outputs) {
         let need = (output, if register.is_vector() { Bank::Vector } else { Bank::Scalar });
         if selector.cover(need).is_none() {

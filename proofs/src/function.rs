@@ -20,6 +20,16 @@ pub fn check_function(
     check_code(function, target, &Code { program, is_whole: false, environment: Environment::default() }, deadline)
 }
 
+/// Checks all the code of a function, with its wait on entry, its hazard padding and its return.
+pub fn check_body(
+    function: &Function,
+    target: &Target,
+    program: &[Line],
+    deadline: Instant,
+) -> Result<Verdict, Problem> {
+    check_code(function, target, &Code { program, is_whole: true, environment: Environment::default() }, deadline)
+}
+
 /// Fails only if the function itself cannot be used.
 pub fn check_code(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Result<Verdict, Problem> {
     let lowering = Lowering { function, target, code, doubted: None };

@@ -29,7 +29,7 @@ mod verdict;
 mod witness;
 mod z3;
 
-pub use function::{check_code, check_function};
+pub use function::{check_body, check_code, check_function};
 pub use goal::{Claim, Decision, Goal};
 pub use lowering::Code;
 pub use pattern::check_rule;

@@ -6,7 +6,7 @@ use crate::options::seconds;
 use crate::report::{Exit, Status};
 use crate::tables::SelectionOptions;
 use lanesmith_backend::Backend;
-use lanesmith_proofs::check_function;
+use lanesmith_proofs::check_body;
 use std::time::{Duration, Instant};
 
 /// Select instructions from the rule table, without any search
@@ -34,7 +34,7 @@ impl Compile {
             let mut report = report.with_code(&program, target);
             report.status = Status::Compiled;
             if self.verify {
-                let verdict = check_function(function, target, &program, Instant::now() + self.timeout)?;
+                let verdict = check_body(function, target, &program, Instant::now() + self.timeout)?;
                 report = report.with_verdict(verdict, self.lowering.results.strict);
             }
             Ok(Lowered { report, program, notes: Vec::new() })

@@ -20,6 +20,7 @@ mod bound;
 mod examples;
 mod find;
 mod limits;
+mod plan;
 mod remap;
 mod rewrite;
 mod rules;

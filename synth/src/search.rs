@@ -8,6 +8,7 @@ use crate::bound::{self, Bound, SearchSpace};
 use crate::examples::{Block, EXAMPLES, Example, Oracle};
 use crate::find::{Context, Means, find};
 use crate::limits::{Clock, Limits, Stop};
+use crate::plan::{LADDER, PLAN, Stage};
 use crate::remap::remapped;
 use crate::simulate::Trace;
 use crate::space::Space;
@@ -19,7 +20,7 @@ use lanesmith_bits::{Level, Pool, Sampler, Simd};
 use lanesmith_ir::{Function, Problem};
 use lanesmith_isa::{Cost, CostModel, Line, Target};
 use lanesmith_patterns::{Sequence, Value};
-use lanesmith_proofs::{Verdict, check_function};
+use lanesmith_proofs::{Verdict, check_body};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 use std::time::{Duration, Instant};
@@ -50,51 +51,6 @@ struct Candidate {
     rank: ([u32; 3], usize),
 }
 
-/// What is tried on each window, in order: the means, which bits count, and how many divisors.
-const LADDER: [(Means, Care, usize); 9] = [
-    (Means::One { constants: 1 }, Care::Anywhere, 16),
-    (Means::One { constants: 2 }, Care::Anywhere, 12),
-    (Means::One { constants: 1 }, Care::Exact, 32),
-    (Means::Assembled { sources: 4 }, Care::Anywhere, 128),
-    (Means::Forward { values: 600 }, Care::Anywhere, 8),
-    (Means::Backward { constants: 1 }, Care::Anywhere, 8),
-    (Means::Forward { values: 8_000 }, Care::Anywhere, 10),
-    (Means::Backward { constants: 2 }, Care::Exact, 12),
-    (Means::Forward { values: 100_000 }, Care::Anywhere, 12),
-];
-
-enum Stage {
-    /// Down this many rungs of the ladder.
-    Descend(usize),
-    /// Map the starting sequence anew, with these means and so many divisors for each.
-    Remap(&'static [(Means, usize)]),
-    /// Try the steps with 64-bit sources or results.
-    Widen,
-    /// Take random steps until so many in a row have led to nothing.
-    Walk(u32),
-}
-
-/// The lower bound is looked at after each.
-const PLAN: [Stage; 14] = [
-    Stage::Descend(1),
-    Stage::Descend(2),
-    Stage::Remap(&[(Means::One { constants: 1 }, 28), (Means::One { constants: 2 }, 10)]),
-    Stage::Descend(3),
-    Stage::Widen,
-    Stage::Descend(6),
-    Stage::Walk(8),
-    Stage::Remap(&[
-        (Means::One { constants: 1 }, 40),
-        (Means::One { constants: 2 }, 16),
-        (Means::Forward { values: 600 }, 8),
-    ]),
-    Stage::Descend(7),
-    Stage::Walk(20),
-    Stage::Descend(8),
-    Stage::Walk(20),
-    Stage::Descend(9),
-    Stage::Walk(100),
-];
 const CHECK_BLOCKS: usize = 7;
 /// Of the finds for one window, how many are given registers and costed.
 const MOST_TRIALS: usize = 24;
@@ -138,7 +94,7 @@ pub fn synthesize(
     let contract = Contract::new(&source, function, target)?;
     let Selection { sequence, frame, .. } = backend.select(function, &contract, &words)?;
     let start = candidate(sequence, &frame, backend.model()).map_err(|reason| function.place.unsupported(reason))?;
-    let verdict = check_function(function, target, &start.program, clock.deadline(0.3))?;
+    let verdict = check_body(function, target, &start.program, clock.deadline(0.3))?;
     let (start_cost, proof_time, space) =
         (Cost::of(&start.program, &frame.target), clock.start.elapsed(), Space::of(&frame.target));
     let mut search = Search {
@@ -247,7 +203,7 @@ impl Search<'_, '_> {
             // A shorter program is often easier to prove than the start, but the search cannot be waited for.
             if index == 1 && !self.is_proved() {
                 let verdict =
-                    check_function(self.function, &self.frame.target, &self.best.program, self.clock.deadline(1.0));
+                    check_body(self.function, &self.frame.target, &self.best.program, self.clock.deadline(1.0));
                 self.verdict = verdict.unwrap_or_else(|problem| Verdict::Unsupported(problem.to_string()));
                 if !self.is_proved() {
                     return Stop::Unproved;
@@ -474,7 +430,7 @@ impl Search<'_, '_> {
             return;
         }
         let start = Instant::now();
-        match check_function(self.function, &self.frame.target, &self.current.program, self.clock.deadline(0.25)) {
+        match check_body(self.function, &self.frame.target, &self.current.program, self.clock.deadline(0.25)) {
             Ok(Verdict::Proved { method, assumptions }) if assumptions.is_empty() || !self.limits.strict => {
                 if self.current.rank.0[0] < self.best.rank.0[0] {
                     self.time_to_best = self.clock.start.elapsed();

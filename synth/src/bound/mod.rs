@@ -3,6 +3,7 @@
 //! A sequence is ruled out by an example on which it is wrong, under a behaviour that the model
 //! allows. Nothing here is a heuristic: what cannot be ruled out leaves the bound where it is.
 
+mod attempt;
 mod constants;
 mod dependence;
 mod single;

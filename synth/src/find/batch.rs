@@ -124,7 +124,7 @@ impl<'a> Batch<'a> {
             wrong.resize(self.lanes(), u32::MAX);
             for &constant in constants {
                 let (target, care) = self.with_constant(form, depth, hole, constant);
-                let nonzero_bytes = |bits: u32| ((bits & 0x7f7f_7f7f) + 0x7f7f_7f7f | bits) & 0x8080_8080;
+                let nonzero_bytes = |bits: u32| (((bits & 0x7f7f_7f7f) + 0x7f7f_7f7f) | bits) & 0x8080_8080;
                 let errors = self.results.iter().map(|result| (result ^ target) & care);
                 wrong
                     .iter_mut()
