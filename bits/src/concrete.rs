@@ -80,7 +80,21 @@ macro_rules! concrete_domain {
                 let (lowest, highest) = (!(most >> 1) as $signed, (most >> 1) as $signed);
                 let amount = b as u32 & amount_mask(width);
                 let narrow = self.spare() > 0;
+                // The compiler does not narrow these by itself, and 32-bit lanes are twice as many.
+                let (short, spare) = (width <= 32, 32u32.wrapping_sub(width));
+                let short_signed = |bits: $unsigned| ((bits as u32).wrapping_shl(spare) as i32).wrapping_shr(spare);
+                let (short_a, short_b, short_x, short_y) = (a as u32, b as u32, short_signed(a), short_signed(b));
                 let bits = match op {
+                    Binary::Shl if short => short_a.wrapping_shl(amount).into(),
+                    Binary::Lshr if short => short_a.wrapping_shr(amount).into(),
+                    Binary::Ashr if short => (short_x.wrapping_shr(amount) as u32).into(),
+                    Binary::UMin if short => short_a.min(short_b).into(),
+                    Binary::UMax if short => short_a.max(short_b).into(),
+                    Binary::SMin if short => (short_x.min(short_y) as u32).into(),
+                    Binary::SMax if short => (short_x.max(short_y) as u32).into(),
+                    Binary::Add if short => short_a.wrapping_add(short_b).into(),
+                    Binary::Sub if short => short_a.wrapping_sub(short_b).into(),
+                    Binary::Mul if short => short_a.wrapping_mul(short_b).into(),
                     Binary::And => a & b,
                     Binary::Or => a | b,
                     Binary::Xor => a ^ b,

@@ -159,8 +159,11 @@ impl Kernel for Compare<'_> {
 
     #[inline(always)]
     fn run(self) {
+        // Most batches have no match at all, and a minimum is the quickest way to see that.
+        if self.results.iter().fold(u32::MAX, |nearest, result| nearest.min((result ^ self.target) & self.care)) != 0 {
+            return self.alive.fill(0);
+        }
         for (block, alive) in self.results.as_chunks::<BLOCK>().0.iter().zip(self.alive) {
-            // Most blocks have no match, and a minimum is the quickest way to see that.
             let nearest =
                 block.iter().fold(u32::MAX, |nearest, result| nearest.min((result ^ self.target) & self.care));
             let matching = || {

@@ -6,14 +6,13 @@ use super::dependence::Dependence;
 use super::single::{Problem, Verdict, first_open};
 use crate::space::views;
 use itertools::{Itertools, iproduct};
-use lanesmith_bits::{Known, Lane, Simd, Word};
+use lanesmith_bits::{Known, Lane, Simd};
 use lanesmith_isa::{Assumption, Mode};
 use lanesmith_isa::{
     Domain, Encoding, Features, Flag, Form, Instruction, Modifiers, Operand, Part, Register, Signals, Traits, Ty,
 };
 use lanesmith_kernels::{Operands, Wanted, compute, involves_floats};
 use lanesmith_patterns::{Sequence, Step, Value};
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -4,14 +4,13 @@
 //! What the model leaves open is taken to be zero.
 
 use super::attempt::{Attempt, Options};
-use super::constants::Template;
 use super::dependence::{Bytes, Dependence, dependences};
 use crate::examples::{Block, EXAMPLES, Example, Oracle};
 use crate::limits::Clock;
 use crate::space::{destinations, variants};
 use itertools::{Itertools, iproduct};
 use lanesmith_backend::Frame;
-use lanesmith_bits::{Known, Word};
+use lanesmith_bits::{Known, Word, ones};
 use lanesmith_isa::{Family, Features, Flag, Form, Modifiers, Opcode, Part, Register, Rest, Traits, Ty};
 use lanesmith_patterns::Sequence;
 use rayon::prelude::*;
@@ -45,7 +44,9 @@ pub(super) fn search(
     blocks: &[Block],
     clock: &Clock,
 ) -> Verdict {
-    let mut examples = blocks.iter().flat_map(|block| &block.examples).collect_vec();
+    // All ones is a NaN in every format.
+    let all_ones = oracle.example(oracle.variables.iter().map(|variable| ones(variable.width())).collect());
+    let mut examples = all_ones.iter().chain(blocks.iter().flat_map(|block| &block.examples)).collect_vec();
     // Arithmetic on a NaN gives a NaN whatever the other operands are, so such examples rule out most at once.
     let nan_halves = |example: &Example| {
         example

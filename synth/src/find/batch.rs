@@ -1,86 +1,108 @@
 //! A batch of operand tuples, one in each SIMD lane, on which opcodes are tried one example at a time.
 
 use super::constants::{Role, difference, inverse, role};
-use super::last_step::Aim;
-use super::operands::Choices;
+use super::last_step::{Aim, PROBES};
+use super::operands::{Choices, Partners};
 use lanesmith_bits::Simd;
 use lanesmith_isa::{Form, Traits};
 use lanesmith_kernels::{BLOCK, Operands, compute, keep_matching};
+use std::ops::Range;
+use std::rc::Rc;
 
 /// With its results, a batch stays in the first-level cache.
 const CAPACITY: usize = 1024;
 
 type Alive = [u64; CAPACITY / BLOCK];
 
+/// Lanes that share two operands, and have consecutive partners as the third.
+struct Run {
+    first_lane: usize,
+    tuple: [u32; 3],
+    partners: Rc<Partners>,
+    part: Range<usize>,
+}
+
 pub(super) struct Batch<'a> {
     pattern: [&'a Choices; 3],
     slots: usize,
     aim: &'a Aim,
     simd: Simd,
-    tuples: Vec<[u32; 3]>,
-    /// The operands on each probe that has been needed so far.
-    operands: Vec<[Vec<u32>; 3]>,
+    runs: Vec<Run>,
+    length: usize,
+    /// The operands on each probe; the first `laid_out` of them are those of the present runs.
+    operands: [[Vec<u32>; 3]; PROBES],
+    laid_out: usize,
     results: Vec<u32>,
     /// A value for the hole in each lane.
     guesses: Vec<u32>,
+    /// The candidates so far. One with a hole counts once for each constant that is tried in it.
+    pub tried: u64,
 }
 
 impl<'a> Batch<'a> {
     pub fn new(pattern: [&'a Choices; 3], slots: usize, aim: &'a Aim, simd: Simd) -> Self {
-        Self {
-            pattern,
-            slots,
-            aim,
-            simd,
-            tuples: Vec::new(),
-            operands: Vec::new(),
-            results: Vec::new(),
-            guesses: Vec::new(),
-        }
+        let (runs, operands, results, guesses) = Default::default();
+        Self { pattern, slots, aim, simd, runs, length: 0, operands, laid_out: 0, results, guesses, tried: 0 }
     }
 
-    /// Says whether the batch is now full.
-    #[inline]
-    pub fn push(&mut self, tuple: [u32; 3]) -> bool {
-        self.tuples.push(tuple);
-        self.tuples.len() == CAPACITY
+    /// Takes as many partners from `start` on as there is room for, and says where it stopped.
+    pub fn push(&mut self, tuple: [u32; 3], partners: &Rc<Partners>, start: usize) -> usize {
+        let end = partners.indices.len().min(start + CAPACITY - self.length);
+        self.runs.push(Run { first_lane: self.length, tuple, partners: partners.clone(), part: start..end });
+        self.length += end - start;
+        end
     }
 
     pub fn len(&self) -> usize {
-        self.tuples.len()
+        self.length
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.tuples.is_empty()
+    pub fn is_full(&self) -> bool {
+        self.length == CAPACITY
     }
 
     pub fn clear(&mut self) {
-        self.tuples.clear();
-        self.operands.clear();
+        self.runs.clear();
+        (self.length, self.laid_out) = (0, 0);
     }
 
     fn lanes(&self) -> usize {
-        self.tuples.len().next_multiple_of(BLOCK)
+        self.length.next_multiple_of(BLOCK)
+    }
+
+    fn tuple(&self, lane: usize) -> [u32; 3] {
+        let run = &self.runs[self.runs.partition_point(|run| run.first_lane <= lane) - 1];
+        let mut tuple = run.tuple;
+        tuple[run.partners.slot] = run.partners.indices[run.part.start + lane - run.first_lane];
+        tuple
+    }
+
+    fn lay_out(&mut self, depth: usize) {
+        let (probe, lanes) = (self.aim.probes[depth], self.lanes());
+        for (slot, words) in self.operands[depth].iter_mut().enumerate().take(self.slots) {
+            let value = |index: u32| self.pattern[slot].columns[index as usize][probe];
+            words.resize(lanes, 0);
+            for Run { first_lane, tuple, partners, part } in &self.runs {
+                let own = &mut words[*first_lane..][..part.len()];
+                if slot == partners.slot {
+                    let values = partners.on_probes[depth]
+                        .get_or_init(|| partners.indices.iter().map(|&index| value(index)).collect());
+                    own.copy_from_slice(&values[part.clone()]);
+                } else {
+                    own.fill(value(tuple[slot]));
+                }
+            }
+        }
     }
 
     /// Runs the form on one probe, with the guesses in the hole, and gives that probe's target and care.
     fn run(&mut self, form: &Form, depth: usize, hole: Option<usize>) -> (u32, u32) {
-        while self.operands.len() <= depth {
-            let probe = self.aim.probes[self.operands.len()];
-            let gather = |slot: usize| {
-                let (mut words, columns) =
-                    (vec![0; if slot < self.slots { self.lanes() } else { 0 }], &self.pattern[slot].columns);
-                words
-                    .iter_mut()
-                    .zip(&self.tuples)
-                    .for_each(|(word, tuple)| *word = columns[tuple[slot] as usize][probe]);
-                words
-            };
-            self.operands.push([0, 1, 2].map(gather));
-        }
+        (self.laid_out..=depth).for_each(|depth| self.lay_out(depth));
+        self.laid_out = self.laid_out.max(depth + 1);
         self.results.resize(self.lanes(), 0);
-        let source = |slot: usize| {
-            if Some(slot) == hole { &self.guesses[..] } else { &self.operands[depth][slot.min(self.slots - 1)][..] }
+        let source = |slot: usize| match hole {
+            Some(hole) if hole == slot => self.guesses.as_slice(),
+            _ => self.operands[depth][slot.min(self.slots - 1)].as_slice(),
         };
         compute(self.simd, form, self.aim.wanted(), &Operands::narrow([0, 1, 2].map(source)), &mut self.results);
         (self.aim.goal.target[self.aim.probes[depth]], self.aim.goal.care[self.aim.probes[depth]])
@@ -93,12 +115,14 @@ impl<'a> Batch<'a> {
     }
 
     fn are_few(&self, alive: &Alive) -> bool {
-        alive.iter().map(|bits| bits.count_ones() as usize).sum::<usize>() <= self.lanes() / 256
+        alive.iter().filter(|&&bits| bits != 0).map(|bits| bits.count_ones() as usize).sum::<usize>()
+            <= self.lanes() / 256
     }
 
     /// The lanes that pass the probes from `first` on, of which no more are tried than pay.
     fn passing(&mut self, form: &Form, first: usize, hole: Option<usize>) -> Alive {
         let mut alive = self.everyone();
+        self.tried += self.length as u64;
         for depth in first..self.aim.probes.len() {
             let (target, care) = self.run(form, depth, hole);
             keep_matching(self.simd, &self.results, target, care, &mut alive);
@@ -119,6 +143,7 @@ impl<'a> Batch<'a> {
     /// With `bytes`, each whole byte must be.
     fn reachable(&mut self, form: &Form, hole: usize, constants: &[u32], bytes: bool) -> Alive {
         let (mut alive, mut wrong) = (self.everyone(), Vec::new());
+        self.tried += (self.length * constants.len()) as u64;
         for depth in 0..self.aim.probes.len() {
             wrong.clear();
             wrong.resize(self.lanes(), u32::MAX);
@@ -182,13 +207,16 @@ impl<'a> Batch<'a> {
         let alive = match (hole, form.opcode.row.is(Traits::TRUTH_TABLE)) {
             (None, false) => self.passing(form, 0, None),
             (Some(hole), false) => self.solvable(form, hole),
-            (None, true) => self.everyone(),
+            (None, true) => {
+                self.tried += self.length as u64;
+                self.everyone()
+            }
             (Some(_), true) => Alive::default(),
         };
         survivors.clear();
         for (block, mut bits) in alive.into_iter().enumerate() {
             while bits != 0 {
-                survivors.push(self.tuples[block * BLOCK + bits.trailing_zeros() as usize]);
+                survivors.push(self.tuple(block * BLOCK + bits.trailing_zeros() as usize));
                 bits &= bits - 1;
             }
         }

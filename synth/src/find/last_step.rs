@@ -2,7 +2,7 @@
 
 use super::batch::Batch;
 use super::forward::NewValue;
-use super::operands::{Catalogue, Choices, Constants, Demand, Kind, Origin, columns, patterns, tuples};
+use super::operands::{Catalogue, Choices, Constants, Demand, Kind, Origin, columns, patterns, runs};
 use super::{Context, Find, constants};
 use crate::examples::{EXAMPLES, Goal};
 use crate::rewrite::Patch;
@@ -15,7 +15,7 @@ use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Bank, Step, Value};
 use rayon::prelude::*;
 
-const PROBES: usize = 6;
+pub(super) const PROBES: usize = 6;
 /// About as many tuples make one task for a thread.
 const TASK: usize = 1 << 17;
 /// With more new values than this, there is no time for every inline constant.
@@ -181,7 +181,7 @@ pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], con
             tasks.extend(parts.map(|part| Task { aim, group, forms, pattern, hole, part, demand, new }));
         }
     }
-    tasks.par_iter().flat_map_iter(|task| task.run(context)).collect()
+    tasks.par_iter().with_max_len(1).flat_map_iter(|task| task.run(context)).collect()
 }
 
 impl Task<'_> {
@@ -191,22 +191,30 @@ impl Task<'_> {
         if context.clock.must_abandon().is_some() {
             return finds;
         }
-        tuples(self.pattern, self.group.slots.len(), self.part.clone(), self.demand, |tuple| {
-            !batch.push(tuple) || {
-                self.flush(&mut batch, &mut finds, context);
-                finds.len() < MOST_FINDS_OF_TASK && context.clock.must_abandon().is_none()
+        runs(self.pattern, self.group.slots.len(), self.part.clone(), self.demand, |tuple, partners| {
+            let mut next = 0;
+            while next < partners.indices.len() {
+                next = batch.push(tuple, partners, next);
+                if batch.is_full() {
+                    self.flush(&mut batch, &mut finds, context);
+                    if finds.len() >= MOST_FINDS_OF_TASK || context.clock.must_abandon().is_some() {
+                        return false;
+                    }
+                }
             }
+            true
         });
         self.flush(&mut batch, &mut finds, context);
+        context.clock.spend(batch.tried);
         finds
     }
 
     fn flush(&self, batch: &mut Batch, finds: &mut Vec<Find>, context: Context) {
-        if batch.is_empty() {
+        if batch.len() == 0 {
             return;
         }
         let mut survivors = Vec::new();
-        context.clock.spend((batch.len() * self.forms.len()) as u64);
+
         for form in self.forms {
             let has_table = form.opcode.row.is(Traits::TRUTH_TABLE);
             batch.survivors(form, self.hole, &mut survivors);

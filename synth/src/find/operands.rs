@@ -1,6 +1,7 @@
 //! What can stand in each source of a group of opcodes, and the tuples worth trying.
 
 use super::forward::NewValue;
+use super::last_step::PROBES;
 use crate::examples::{Column, EXAMPLES};
 use crate::simulate::viewed;
 use crate::space::{Group, Slot};
@@ -8,8 +9,11 @@ use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Modifiers, Ty};
 use lanesmith_patterns::{Bank, Value};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::cell::OnceCell;
 use std::hash::BuildHasher;
+use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -150,18 +154,17 @@ pub(super) fn choices(
 }
 
 /// The choices of every slot of a space, each worked out once.
-#[derive(Default)]
 pub(super) struct Catalogue<'s>(Vec<((&'s Slot, bool), SlotChoices)>);
 
 impl<'s> Catalogue<'s> {
     pub fn new(groups: &[&'s Group], window: &Window, amount: Constants, new: &[NewValue]) -> Self {
-        let mut catalogue = Self::default();
+        let mut keys = Vec::new();
         for key in groups.iter().flat_map(|group| group.slots.iter().map(|slot| (slot, group.is_scalar))) {
-            if !catalogue.0.iter().any(|(known, _)| *known == key) {
-                catalogue.0.push((key, choices(window, key.0, key.1, amount, new)));
+            if !keys.contains(&key) {
+                keys.push(key);
             }
         }
-        catalogue
+        Self(keys.into_par_iter().map(|key| (key, choices(window, key.0, key.1, amount, new))).collect())
     }
 
     /// The choices of these kinds for the slots of a group. Slots that it lacks repeat the last.
@@ -196,8 +199,56 @@ pub(super) struct Demand {
     pub most_kept: u32,
 }
 
-/// Calls `visit` with each tuple of indices that meets the demand, until it says stop. `part` picks
-/// which of the longest list of choices are used.
+/// The choices of one slot that go with a pair of choices for the others.
+pub(super) struct Partners {
+    pub slot: usize,
+    pub indices: Vec<u32>,
+    /// Their values on each probe, once a batch has needed them.
+    pub on_probes: [OnceCell<Vec<u32>>; PROBES],
+}
+
+/// Calls `visit` with each pair of choices and the partners with which it meets the demand, until it
+/// says stop. The partners are of the longest list, of which `part` is used.
+pub(super) fn runs(
+    pattern: [&Choices; 3],
+    slots: usize,
+    part: std::ops::Range<usize>,
+    demand: Demand,
+    mut visit: impl FnMut([u32; 3], &Rc<Partners>) -> bool,
+) {
+    let mut order = [0, 1, 2];
+    order.sort_by_key(|&slot| if slot < slots { pattern[slot].len() + 1 } else { 0 });
+    let unused = [(0, 0)];
+    let [outer, middle, inner] = order.map(|slot| if slot < slots { &pattern[slot].needs[..] } else { &unused[..] });
+    // Many pairs ask the same of their partners.
+    let (mut known, mut last) = (FxHashMap::default(), None);
+    for ((first, a), (second, b)) in outer.iter().enumerate().cartesian_product(middle.iter().enumerate()) {
+        let key @ (missing, kept) = (demand.support & !(a.0 | b.0), demand.kept | a.1 | b.1);
+        if last.as_ref().is_none_or(|(previous, _)| *previous != key) {
+            if kept.count_ones() > demand.most_kept {
+                continue;
+            }
+            let fits = |&third: &usize| {
+                missing & !inner[third].0 == 0 && (kept | inner[third].1).count_ones() <= demand.most_kept
+            };
+            let list = || {
+                Rc::new(Partners {
+                    slot: order[2],
+                    indices: part.clone().filter(fits).map(|third| third as u32).collect(),
+                    on_probes: Default::default(),
+                })
+            };
+            last = Some((key, Rc::clone(known.entry(key).or_insert_with(list))));
+        }
+        let mut tuple = [0; 3];
+        (tuple[order[0]], tuple[order[1]]) = (first as u32, second as u32);
+        if last.as_ref().is_some_and(|(_, partners)| !partners.indices.is_empty() && !visit(tuple, partners)) {
+            return;
+        }
+    }
+}
+
+/// As `runs`, one tuple of indices at a time.
 pub(super) fn tuples(
     pattern: [&Choices; 3],
     slots: usize,
@@ -205,28 +256,12 @@ pub(super) fn tuples(
     demand: Demand,
     mut visit: impl FnMut([u32; 3]) -> bool,
 ) {
-    let mut order = [0, 1, 2];
-    order.sort_by_key(|&slot| if slot < slots { pattern[slot].len() } else { 0 });
-    let unused = [(0, 0)];
-    let [outer, middle, inner] = order.map(|slot| if slot < slots { &pattern[slot].needs[..] } else { &unused[..] });
-    let reach = inner[part.clone()].iter().fold(0, |all, (support, _)| all | support);
-    for ((first, a), (second, b)) in outer.iter().enumerate().cartesian_product(middle.iter().enumerate()) {
-        let (missing, kept) = (demand.support & !(a.0 | b.0), demand.kept | a.1 | b.1);
-        if missing & !reach != 0 || kept.count_ones() > demand.most_kept {
-            continue;
-        }
-        let mut tuple = [0; 3];
-        (tuple[order[0]], tuple[order[1]]) = (first as u32, second as u32);
-        for third in part.clone() {
-            let (support, keeps) = inner[third];
-            if missing & !support == 0 && (keeps & !kept == 0 || (kept | keeps).count_ones() <= demand.most_kept) {
-                tuple[order[2]] = third as u32;
-                if !visit(tuple) {
-                    return;
-                }
-            }
-        }
-    }
+    runs(pattern, slots, part, demand, |mut tuple, partners| {
+        partners.indices.iter().all(|&index| {
+            tuple[partners.slot] = index;
+            visit(tuple)
+        })
+    });
 }
 
 /// The operands of a tuple on all examples. Slots that the group lacks repeat the last.
