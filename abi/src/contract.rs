@@ -65,6 +65,17 @@ impl<'p> Contract<'p> {
         Self::bind(function, machine, declare_arguments(pool, function), None)
     }
 
+    /// The terms as they are when this lane is the first active one.
+    pub fn as_first_lane(&self, terms: &[Term<'p>]) -> Vec<Term<'p>> {
+        let mut wave = self.machine.wave.clone();
+        let mut arguments = Term::variables(&self.inputs.iter().map(|(_, content)| *content).collect::<Vec<_>>());
+        arguments.retain(|&own| wave.is_read_in_first_lane(own));
+        if arguments.is_empty() {
+            return terms.to_vec();
+        }
+        Term::substitute(terms, &arguments.into_iter().map(|own| (wave.in_first_lane(own), own)).collect())
+    }
+
     pub(crate) fn bind(
         function: &Function,
         mut machine: Machine<'p>,

@@ -85,6 +85,7 @@ impl<'c, 'p> Oracle<'c, 'p> {
             .chain(contract.inputs.iter().map(|(_, content)| *content))
             .chain(fields)
             .collect();
+        let roots = contract.as_first_lane(&roots);
         let variables = Term::variables(&roots);
         let has_choices = variables.iter().any(|variable| variable.has_role(Role::Choice));
         Self { contract, tape: Tape::new(&variables, &roots, Simd::detect()), variables, roots, has_choices }

@@ -103,5 +103,6 @@ fn proved((record, conditions): (Record, Vec<String>), target: &Target, deadline
             _ => {}
         }
     }
-    Err("it holds only because of poison, a range or a freedom of this function, which a pattern cannot say".into())
+    Err("it holds only because of poison, a range or bits that this function leaves free, which a pattern cannot say"
+        .into())
 }

@@ -56,6 +56,19 @@ fn uniform_values_stay_on_the_scalar_unit() {
 }
 
 #[test]
+fn a_shader_returns_an_integer_from_its_first_lane() {
+    let folder = Folder::new();
+    folder.write("in.ll", "define amdgpu_ps i32 @f(i32 %a) {\n %r = add i32 %a, 1\n ret i32 %r\n}");
+    for command in ["compile --verify", "synth --budget 1000000"] {
+        let report = folder.run(&format!("{command} in.ll --mcpu gfx942 --json")).report();
+        assert!(
+            report["status"] == "proved" && asm(&report).last().unwrap().starts_with("v_readfirstlane_b32 s0"),
+            "{report}"
+        );
+    }
+}
+
+#[test]
 fn every_spelling_of_a_masked_merge_reaches_one_rule() {
     let folder = Folder::new();
     for function in ["v2f16", "v2bf16", "masks"] {

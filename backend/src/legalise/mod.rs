@@ -53,10 +53,15 @@ fn container(width: u32) -> u32 {
 }
 
 impl<'w> Graph<'w> {
-    pub(crate) fn new(contract: &Contract, pool: &'w Pool) -> Legal<Self> {
+    pub(crate) fn new<'s>(contract: &Contract<'s>, pool: &'w Pool) -> Legal<Self> {
         let undefined = pool.variable("undef", 16, Role::Leftover);
         let graph = Graph { inputs: Vec::new(), outputs: Vec::new(), undefined, alternatives: FxHashMap::default() };
-        let results: Vec<_> = contract.results.iter().map(live_bits).collect();
+        // Every lane computes a scalar result as if it were the first, and the copy picks that one's.
+        let own = |result: &Expected<'s>| {
+            live_bits(result)
+                .map(|bits| if result.register.is_vector() { bits } else { contract.as_first_lane(&[bits])[0] })
+        };
+        let results: Vec<_> = contract.results.iter().map(own).collect();
         let demanded = float::demanded_bits(&results.iter().flatten().copied().collect::<Vec<_>>());
         let mut legaliser =
             Legaliser { pool, graph, homes: FxHashMap::default(), done: FxHashMap::default(), demanded };
