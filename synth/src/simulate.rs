@@ -162,7 +162,7 @@ impl<'b> Trace<'b> {
 mod tests {
     use super::*;
     use crate::space::{Slot, Space};
-    use lanesmith_bits::{Bv, Sampler};
+    use lanesmith_bits::{Bv, Format, Sampler};
     use lanesmith_isa::{Form, Signals, Target};
 
     /// The kernels, views and partial writes together must be the model, but for NaN patterns.
@@ -209,6 +209,12 @@ mod tests {
                             old: word(3),
                             free: Bv::new(64, 0),
                         };
+                        let whole =
+                            Form { destination: Destination::default(), ..form }.evaluate(signals, target.mode).value;
+                        let is_nan = |format: Format| format.of(whole.low(format.width())).is_nan().is_set();
+                        if row.result.and_then(Ty::format).is_some_and(is_nan) {
+                            continue;
+                        }
                         let outputs = form.evaluate(signals, target.mode);
                         let expected = if row.result.is_some() { outputs.value } else { outputs.flag };
                         assert_eq!(
