@@ -27,7 +27,7 @@ pub(crate) enum Stage {
     Walk(u32),
 }
 
-/// The lower bound is looked at after each.
+/// The lower bound is looked at after each but the first.
 pub(crate) const PLAN: [Stage; 14] = [
     Stage::Descend(1),
     Stage::Descend(2),

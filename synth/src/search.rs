@@ -209,7 +209,8 @@ impl Search<'_, '_> {
                     return Stop::Unproved;
                 }
             }
-            if self.stop().is_none() {
+            // The bound is slow to find an instruction with two constants, which the second stage finds at once.
+            if index > 0 && self.stop().is_none() {
                 self.raise_bound();
             }
             if let Some(stop) = self.stop() {
