@@ -8,7 +8,7 @@ use lanesmith_abi::Contract;
 use lanesmith_backend::Backend;
 use lanesmith_bits::{Lane, Level, Pool, Sampler, Simd, Word};
 use lanesmith_isa::{CostModel, Form, Inputs, Meaning, Opcode, Target, Visitor, visit_meanings};
-use lanesmith_kernels::{BLOCK, Operands, Wanted, compute, involves_floats, keep_matching};
+use lanesmith_kernels::{BLOCK, Operands, Wanted, compute, keep_matching};
 use lanesmith_patterns::Table;
 use lanesmith_synth::Throughput;
 use std::hint::black_box;
@@ -40,7 +40,7 @@ struct Evaluation<'a> {
 impl Visitor for Evaluation<'_> {
     fn visit<M: Meaning>(&mut self) {
         self.next += 1;
-        if const { M::ROW.result.is_none() || involves_floats(&M::ROW) } {
+        if const { M::ROW.result.is_none() || M::ROW.involves_floats() } {
             return;
         }
         let Some(form) = &self.forms[self.next - 1] else { return };

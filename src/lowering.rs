@@ -1,19 +1,22 @@
 //! What `compile` and `synth` share: lowering each function of a file, and reporting the results.
 
+use crate::console;
 use crate::failure::Fallible;
 use crate::files::{self, TextFile};
 use crate::options::{ResultOptions, TargetOptions, Unmodelled};
 use crate::progress::for_each_in_order;
 use crate::report::{Exit, Report, Status};
-use lanesmith_backend::{print_function, print_header};
-use lanesmith_ir::{Definition, Function, Problem, ProblemKind};
-use lanesmith_isa::{Line, Target};
-use std::path::PathBuf;
+use crate::tables::add_to_table;
+use lanesmith_backend::{Compiled, Platform, Printer};
+use lanesmith_ir::{Definition, Function, Module, Problem, ProblemKind};
+use lanesmith_isa::Target;
+use lanesmith_patterns::Rule;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 #[derive(clap::Args)]
 pub struct Lowering {
-    /// LLVM IR, or - for standard input
+    /// LLVM IR or SelectionDAG dumps, or - for standard input
     file: PathBuf,
     /// Write the assembly here
     #[arg(short, long, value_name = "OUT.s")]
@@ -33,83 +36,115 @@ pub enum Completeness {
 
 pub struct Lowered {
     pub report: Report,
-    pub program: Vec<Line>,
+    pub code: Compiled,
     /// Lines for people, printed under the result.
     pub notes: Vec<String>,
+    pub rules: Vec<Rule>,
 }
 
-/// A function's assembly, the notes on it, and its target.
-type Printed = (String, Vec<String>, Target);
+/// What became of one function.
+struct Done {
+    report: Report,
+    code: Option<Compiled>,
+    notes: Vec<String>,
+    rules: Vec<Rule>,
+    problem: Option<Problem>,
+}
+
+impl Done {
+    fn unsupported(report: Report, reason: impl ToString, problem: Option<Problem>) -> Self {
+        Self { report: report.unsupported(reason), code: None, notes: Vec::new(), rules: Vec::new(), problem }
+    }
+}
 
 impl Lowering {
+    pub fn read(&self) -> Fallible<(TextFile, Module)> {
+        files::reserve(self.to_file())?;
+        let source = TextFile::read_ir(&self.file)?;
+        source.module().map(|module| (source, module))
+    }
+
+    fn to_file(&self) -> Option<&PathBuf> {
+        self.output.as_ref().filter(|path| path.as_os_str() != "-")
+    }
+
     /// Results go to standard output: as JSON, as summaries if the assembly goes to a file, and
-    /// otherwise as assembly with the summaries in comments.
+    /// otherwise as assembly with the summaries in comments. A function's rules are in `table` before its result is shown.
     pub fn run(
         &self,
+        (source, module): &(TextFile, Module),
         verb: &'static str,
         completeness: Completeness,
-        lower: impl Fn(&Function, &Target, Report) -> Result<Lowered, Problem> + Sync,
+        table: Option<&Path>,
+        lower: impl Fn(&Function, &Target, &Platform, Report) -> Result<Lowered, Problem> + Sync,
     ) -> Fallible<Exit> {
-        let source = TextFile::read(&self.file)?;
-        let module = source.module()?;
-        let definitions = source.select(&module, &self.results.function)?;
-        let targets: Vec<_> =
-            definitions.iter().map(|definition| self.target.target(definition.function.as_ref().ok())).collect();
-        let items: Vec<_> = definitions
-            .into_iter()
-            .zip(targets)
-            .map(|(definition, target)| Ok((definition, target?)))
-            .collect::<Fallible<_>>()?;
+        let to_file = self.to_file();
+        let definitions = source.select(module, &self.results.function)?.into_iter();
+        let items: Vec<_> =
+            definitions.map(|own| Ok((own, self.target.target(Some(own))?))).collect::<Fallible<_>>()?;
+        let mut platform = Platform::of(module);
+        // IR that was made for another target is taken as if it named none.
+        platform.triple =
+            self.target.mtriple.as_deref().or(platform.triple).filter(|triple| triple.starts_with("amdgcn"));
         let work = |(definition, target): &(&Definition, Result<Target, Unmodelled>)| {
             let start = Instant::now();
-            let (name, function) = (&definition.name, definition.function.as_ref().map_err(Problem::clone));
-            let (mut report, code, problem) = match target {
-                Err((mcpu, reason)) => (Report::of_function(name, mcpu).unsupported(reason), None, None),
-                Ok(target) => match function
-                    .and_then(|function| lower(function, target, Report::of_function(name, target.name())))
-                {
-                    Ok(Lowered { report, program, notes }) => {
-                        (report, Some((print_function(name, &program, target), notes, *target)), None)
+            let report = |mcpu| Report::of_function(&definition.name, mcpu);
+            let mut done = match target {
+                Err((mcpu, reason)) => Done::unsupported(report(mcpu), reason, None),
+                Ok(target) => {
+                    let function = definition.function.as_ref().map_err(Problem::clone);
+                    match function.and_then(|function| lower(function, target, &platform, report(target.name()))) {
+                        Ok(Lowered { report, code, notes, rules }) => {
+                            Done { report, code: Some(code), notes, rules, problem: None }
+                        }
+                        Err(problem) => Done::unsupported(report(target.name()), problem.clone(), Some(problem)),
                     }
-                    Err(problem) => {
-                        (Report::of_function(name, target.name()).unsupported(&problem), None, Some(problem))
-                    }
-                },
+                }
             };
-            report.seconds = start.elapsed().as_secs_f64();
-            (report, code, problem)
+            done.report.seconds = start.elapsed().as_secs_f64();
+            done
         };
-        let to_file = self.output.as_ref().filter(|path| path.as_os_str() != "-");
-        let (mut exit, mut assembly, mut is_complete) = (Exit::Done, String::new(), true);
-        for_each_in_order(verb, &items, work, |(report, code, problem): (Report, Option<Printed>, Option<Problem>)| {
+        let (mut exit, mut assembly, mut is_complete, mut printer) =
+            (Exit::Done, String::new(), true, Printer::default());
+        for_each_in_order(verb, &items, work, |Done { report, code, notes, rules, problem }| {
+            if let Some(Err(failure)) =
+                table.filter(|path| !rules.is_empty() || !path.exists()).map(|path| add_to_table(path, rules))
+            {
+                failure.print();
+                exit = Exit::BadInput;
+            }
             let is_invalid = problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Invalid);
             problem
                 .filter(|_| is_invalid || completeness == Completeness::AllOrNothing)
                 .inspect(|problem| source.failure(problem).print());
             exit = exit.max(if is_invalid { Exit::BadInput } else { report.status.exit() });
-            let notes = code.iter().flat_map(|(_, notes, _)| notes).map(|note| format!("  {note}\n"));
-            let summary = report.summary() + &notes.collect::<String>();
+            let summary = || report.summary() + &notes.iter().map(|note| format!("  {note}\n")).collect::<String>();
             let code = code.filter(|_| report.status != Status::Refuted);
             is_complete &= code.is_some();
-            let header = code
-                .iter()
-                .filter(|_| assembly.is_empty())
-                .map(|(.., target)| print_header(target))
-                .collect::<String>();
-            let comment = summary.lines().map(|line| format!("\n; {line}")).collect::<String>();
-            let text = header + &comment + code.as_ref().map_or("\n", |(text, ..)| text);
+            let mut text = || {
+                let comment = summary().lines().map(|line| format!("\n; {line}")).collect::<String>();
+                match &code {
+                    Some(code) => printer.start(code) + &comment + &printer.function(code),
+                    None => comment + "\n",
+                }
+            };
             match (self.results.json, to_file) {
                 (true, _) => report.print(true),
-                (false, Some(_)) => files::print(&summary),
-                (false, None) => files::print(&text),
+                (false, Some(_)) => console::print(&summary()),
+                (false, None) => console::print(&text()),
             }
-            assembly += if code.is_some() { &text } else { "" };
+            assembly.extend((code.is_some() && to_file.is_some()).then(text));
         });
+        let end = printer.end();
+        if to_file.is_none() && !self.results.json {
+            console::print(&end);
+        }
+        assembly += &end;
         match to_file {
             Some(path) if is_complete || completeness == Completeness::WhatThereIs => {
                 files::write_atomically(path, &assembly)?
             }
-            Some(path) => eprintln!("{} was not written, since a function is missing", path.display()),
+            Some(path) => console::note(format!("{} was not written, since a function is missing", path.display())),
             None => {}
         }
         Ok(exit)

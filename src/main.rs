@@ -1,23 +1,35 @@
 //! The `lanesmith` command.
 
+mod columns;
 mod commands;
+mod console;
+mod dumps;
 mod failure;
 mod files;
+mod fragments;
+mod html;
+mod job;
 mod lowering;
 mod options;
 mod progress;
 mod report;
+mod shard;
 mod tables;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
 
-/// Terms are built and matched recursively, to a depth that grows with a function's length.
-const STACK_BYTES: usize = 512 << 20;
+/// The backend makes many small allocations, of which this takes a fraction of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// For Z3 and for bounded recursion. What recurses over a whole function grows its own stack, since a limit on address
+/// space counts all of this for each thread.
+const STACK_BYTES: usize = 32 << 20;
 
 /// A superoptimizer and lowering checker for AMD GPUs.
 #[derive(Parser)]
-#[command(name = "lanesmith", version, after_help = "Example:\n  lanesmith synth copysign.ll --mcpu gfx900")]
+#[command(name = "lanesmith", version = version(), after_help = "Example:\n  lanesmith synth copysign.ll --mcpu gfx900")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
@@ -26,11 +38,16 @@ struct Cli {
     jobs: Option<u16>,
 }
 
+fn version() -> String {
+    let (z3, format) = (lanesmith_proofs::solver_version(), lanesmith_patterns::FORMAT_VERSION);
+    format!("{} (Z3 {}, table format {format})", env!("CARGO_PKG_VERSION"), z3.trim_start_matches("Z3 "))
+}
+
 fn main() -> ExitCode {
     let cli = Cli::parse_from(options::with_llc_spellings(std::env::args_os()));
     let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
     let outcome = match threads.build() {
-        Ok(threads) => threads.install(|| cli.command.run()),
+        Ok(threads) => threads.install(|| cli.command.run(Cli::command)),
         Err(error) => Err(failure::Failure::new(format!("cannot start threads: {error}"))),
     };
     outcome.map_or_else(|failure| failure.exit(), |status| status.into())

@@ -2,7 +2,7 @@
 
 use crate::failure::{Failure, Fallible};
 use clap::Args;
-use lanesmith_ir::Function;
+use lanesmith_ir::Definition;
 use lanesmith_isa::{Target, TargetError};
 use std::ffi::OsString;
 use std::time::Duration;
@@ -25,18 +25,17 @@ pub type Unmodelled = (String, String);
 
 impl TargetOptions {
     /// The command line wins over the function's own attributes.
-    pub fn target(&self, function: Option<&Function>) -> Fallible<Result<Target, Unmodelled>> {
-        let attribute = |name| function.and_then(|function| function.attribute(name));
-        let name = self
-            .mcpu
-            .as_deref()
-            .or(attribute("target-cpu"))
-            .ok_or_else(|| Failure::new("no processor: give one with --mcpu"))?;
-        let features: Vec<_> =
-            attribute("target-features").into_iter().chain(self.mattr.iter().map(String::as_str)).collect();
+    pub fn target(&self, definition: Option<&Definition>) -> Fallible<Result<Target, Unmodelled>> {
+        let name = self.mcpu.as_deref().or(definition.and_then(|own| own.processor.as_deref()));
+        let name = name.ok_or_else(|| Failure::new("no processor: give one with --mcpu"))?;
+        let own = definition.and_then(|own| own.function.as_ref().ok()?.attribute("target-features"));
+        let features: Vec<_> = own.into_iter().chain(self.mattr.iter().map(String::as_str)).collect();
         match Target::new(name, &features.join(",")) {
             Ok(target) => Ok(Ok(target)),
             Err(error @ TargetError::Unsupported { .. }) => Ok(Err((name.into(), error.to_string()))),
+            Err(error @ TargetError::Unknown { .. }) if self.mcpu.is_none() => {
+                Err(Failure::new(format!("a function's \"target-cpu\" is an {error}; give another with --mcpu")))
+            }
             Err(error) => Err(Failure::new(error)),
         }
     }

@@ -1,6 +1,6 @@
 //! One result for one function or rule on one processor, as text and as JSON, and the exit status.
 
-use crate::files;
+use crate::console::{self, counted};
 use lanesmith_bits::Bv;
 use lanesmith_isa::{Cost, Line, Target};
 use lanesmith_proofs::Verdict;
@@ -120,6 +120,16 @@ impl Report {
         Self { code: Some(Code { asm, cost: Cost::of(program, target) }), ..self }
     }
 
+    pub fn cost(&self) -> Option<Cost> {
+        self.code.as_ref().map(|code| code.cost)
+    }
+
+    /// The failing input, as `%x = 0x1, %y = 0x2`.
+    pub fn failing_input(&self) -> Option<String> {
+        let inputs = &self.counterexample.as_ref()?.inputs.0;
+        Some(inputs.iter().map(|(name, value)| format!("{name} = {value:?}")).collect::<Vec<_>>().join(", "))
+    }
+
     pub fn with_verdict(mut self, verdict: Verdict, strict: bool) -> Self {
         (self.status, self.reason) = match verdict {
             Verdict::Proved { method, assumptions } => {
@@ -159,7 +169,6 @@ impl Report {
             _ = write!(text, ", assuming {}", names.join(" and "));
         }
         if let Some(Code { cost, .. }) = &self.code {
-            let counted = |count: u32, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
             _ = write!(
                 text,
                 " ({}, {}, {} bytes)",
@@ -168,17 +177,18 @@ impl Report {
                 cost.bytes
             );
         }
+        let mut lines = vec![text];
         let example = self.counterexample.iter().flat_map(|example| {
             [("input", &example.inputs), ("expected", &example.expected), ("actual", &example.actual)]
         });
         for (label, values) in example {
-            values.0.iter().for_each(|(name, value)| _ = write!(text, "\n  {label:8} {name} = {value:?}"));
+            lines.extend(values.0.iter().map(|(name, value)| format!("  {label:8} {name} = {value:?}")));
         }
-        text + "\n"
+        lines.iter().map(|line| console::harmless(line) + "\n").collect()
     }
 
     pub fn print(&self, json: bool) {
-        files::print(&if json {
+        console::print(&if json {
             serde_json::to_string(self).expect("a report is plain data") + "\n"
         } else {
             self.summary()

@@ -1,13 +1,16 @@
 //! The rule tables that a command works from.
 
 use crate::failure::{Failure, Fallible};
-use crate::files::TextFile;
+use crate::files::{self, Content, TextFile};
+use crate::job::{Builtin, Settings};
 use lanesmith_isa::CostModel;
-use lanesmith_patterns::Table;
+use lanesmith_patterns::{Rule, Table};
+use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Cost {
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+pub enum Cost {
     Cycles,
     Instructions,
     Bytes,
@@ -30,16 +33,70 @@ pub struct SelectionOptions {
 }
 
 pub fn read_table(path: &Path) -> Fallible<Table> {
-    let file = TextFile::read(path)?;
+    table_of(&TextFile::read(path, Content::Ron)?)
+}
+
+fn existing_table(path: &Path) -> Fallible<Table> {
+    if path.metadata().is_ok_and(|file| file.len() > 0) { read_table(path) } else { Ok(Table::default()) }
+}
+
+/// A table that cannot be added to is better found before a search than after.
+pub fn reserve_table(path: Option<&PathBuf>) -> Fallible<()> {
+    files::reserve(path)?;
+    path.map_or(Ok(()), |path| existing_table(path).map(drop))
+}
+
+/// Adds rules to what the file holds by now. If that fails, they are in the error, so that they are not lost.
+pub fn add_to_table(path: &Path, rules: Vec<Rule>) -> Fallible<()> {
+    let new = Table { rules };
+    let add = || {
+        let _lock = files::Lock::on(path)?;
+        let mut table = existing_table(path)?;
+        new.rules.iter().for_each(|rule| table.insert(rule.clone()));
+        write_table(path, &table)
+    };
+    add().map_err(|failure| match new.rules.is_empty() {
+        true => failure,
+        false => Failure::new(format!("{failure}\nThese are the rules that were not stored:\n{}", new.write())),
+    })
+}
+
+/// Keeps the comments of the table that it replaces.
+pub fn write_table(path: &Path, table: &Table) -> Fallible<()> {
+    let old = path.is_file().then(|| TextFile::read(path, Content::Ron).ok()).flatten();
+    files::write_atomically(path, &table.write_over(old.as_ref().map_or("", |file| &file.text)))
+}
+
+pub fn table_of(file: &TextFile) -> Fallible<Table> {
     Table::read(&file.text).map_err(|error| file.failure_at(error.line, error.column, error.message))
+}
+
+impl Cost {
+    pub fn model(self) -> CostModel {
+        match self {
+            Cost::Cycles => CostModel::Cycles,
+            Cost::Instructions => CostModel::Instructions,
+            Cost::Bytes => CostModel::Bytes,
+        }
+    }
 }
 
 impl SelectionOptions {
     pub fn model(&self) -> CostModel {
-        match self.cost {
-            Cost::Cycles => CostModel::Cycles,
-            Cost::Instructions => CostModel::Instructions,
-            Cost::Bytes => CostModel::Bytes,
+        self.cost.model()
+    }
+
+    /// For making rules that beat those of `table`, which must be this one's own.
+    pub fn settings(&self, table: &Table, patience: Duration) -> Settings {
+        const MOST_OPERATIONS: usize = 100;
+        let added = table.rules[Table::shipped(self.base_only).rules.len()..].iter();
+        Settings {
+            builtin: if self.base_only { Builtin::Base } else { Builtin::All },
+            rules: added.map(|rule| rule.record.clone()).collect(),
+            cost: self.cost,
+            opcodes_of: Vec::new(),
+            most_operations: MOST_OPERATIONS,
+            patience,
         }
     }
 

@@ -103,7 +103,7 @@ fn what_is_not_modelled_gives_status_3() {
 #[test]
 fn bad_input_gives_status_2_and_its_place() {
     let cases = [
-        ("s_nop 0\nv_add_f32 v0, s0, s1", "", "code.s:2: `v_add_f32`: too many scalar values"),
+        ("s_nop 0\nv_add_f32 v0, s0, s1", "", "code.s:2:1: `v_add_f32`: too many scalar values"),
         ("v_add_f32 v0, v1", "", "code.s:1"),
         ("", "", "no instruction"),
         ("s_nop 0", " --set v0=0x100000000", "does not fit 32 bits"),

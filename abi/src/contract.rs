@@ -2,9 +2,9 @@
 
 use crate::convention::{argument_registers, is_callable, result_registers, target_for};
 use crate::dispatch::Dispatch;
+use crate::entry::Effects;
 use crate::host::MachineHost;
 use crate::layout::{Slot, slots};
-use crate::memory::Memory;
 use lanesmith_bits::{Pool, Role, Term, Variable, Word};
 use lanesmith_ir::{Convention, Element, Extension, Function, Parameter, Problem, Scalar, Type};
 use lanesmith_isa::{Machine, Register, Target, Wave};
@@ -31,6 +31,8 @@ pub struct Contract<'p> {
     /// The registers that hold arguments, with their contents.
     pub inputs: Vec<(Register, Term<'p>)>,
     pub results: Vec<Expected<'p>>,
+    /// One for each of [`Function::values`].
+    pub values: Vec<Vec<Element<Term<'p>>>>,
     /// Set on inputs for which nothing is demanded.
     pub undefined: Term<'p>,
     /// Why other results may be right too, in which case a mismatch refutes nothing.
@@ -62,7 +64,7 @@ impl<'p> Contract<'p> {
         }
         let target = &target_for(function, target);
         let machine = Machine::new(pool, target, Wave::any(pool, target));
-        Self::bind(function, machine, declare_arguments(pool, function), None)
+        Self::bind(function, machine, declare_arguments(pool, function), None).map(Self::with_scalars_of_first_lane)
     }
 
     /// The terms as they are when this lane is the first active one.
@@ -80,7 +82,7 @@ impl<'p> Contract<'p> {
         function: &Function,
         mut machine: Machine<'p>,
         arguments: Vec<Vec<Term<'p>>>,
-        world: Option<(&mut Memory<'p>, &mut Dispatch<'p>)>,
+        world: Option<(&mut dyn Effects<'p>, &mut Dispatch<'p>)>,
     ) -> Result<Self, Problem> {
         let (pool, mut inputs) = (machine.scc.pool(), Vec::new());
         let registers = argument_registers(function, machine.target())?;
@@ -102,24 +104,35 @@ impl<'p> Contract<'p> {
                 inputs.push((register, content));
             }
         }
+        let world = world.map(|(effects, dispatch)| (effects as &mut dyn Effects<'p>, dispatch));
         let outcome =
             function.evaluate(pool, &arguments, &mut MachineHost { function, machine: &mut machine, world })?;
-        let (mut results, mut undefined) = (Vec::new(), outcome.undefined);
-        for (slot, register) in slots(&function.result).iter().zip(result_registers(function)?) {
-            let mut fields = fields(slot, &outcome.result, &function.result, function.result_attributes.extension);
-            // A scalar register can hold the value of only one lane.
-            for Field { value, .. } in
-                fields.iter_mut().filter(|field| !register.is_vector() && reads_lanes(field.value.bits))
-            {
-                *value = Element {
-                    bits: machine.wave.in_first_lane(value.bits),
-                    poison: machine.wave.in_first_lane(value.poison),
-                };
-                undefined = undefined | machine.wave.in_first_lane(outcome.undefined);
-            }
-            results.push(Expected { register, fields });
+        let expected = |(slot, register)| {
+            let fields = fields(slot, &outcome.result, &function.result, function.result_attributes.extension);
+            Expected { register, fields }
+        };
+        let results = slots(&function.result).iter().zip(result_registers(function)?).map(expected).collect();
+        Ok(Self {
+            machine,
+            inputs,
+            results,
+            values: outcome.values,
+            undefined: outcome.undefined,
+            open_ended: outcome.open_ended,
+        })
+    }
+
+    /// A scalar register can hold the value of only one lane.
+    pub(crate) fn with_scalars_of_first_lane(mut self) -> Self {
+        let (wave, own) = (&mut self.machine.wave, self.undefined);
+        let scalars = self.results.iter_mut().filter(|result| !result.register.is_vector());
+        for Field { value, .. } in
+            scalars.flat_map(|result| &mut result.fields).filter(|field| reads_lanes(field.value.bits))
+        {
+            *value = Element { bits: wave.in_first_lane(value.bits), poison: wave.in_first_lane(value.poison) };
+            self.undefined = self.undefined | wave.in_first_lane(own);
         }
-        Ok(Self { machine, inputs, results, undefined, open_ended: outcome.open_ended })
+        self
     }
 }
 

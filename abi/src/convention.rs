@@ -3,6 +3,7 @@
 use crate::layout::slots;
 use lanesmith_ir::{Convention, Function, Problem, Scalar};
 use lanesmith_isa::{Features, Mode, Register, Target};
+use std::ops::Range;
 
 /// Whether it is entered by a call, and so returns and preserves registers.
 pub fn is_callable(function: &Function) -> bool {
@@ -49,32 +50,31 @@ pub(crate) fn lacks(function: &Function, input: &str) -> bool {
         .all(|name| function.attribute(&format!("amdgpu-no-{name}")).is_some())
 }
 
-/// The implicit arguments that lie from s4 on unless an attribute removes them, with their sizes.
-const IMPLICIT_ARGUMENTS: [(&str, u16); 8] = [
-    ("dispatch-ptr", 2),
-    ("queue-ptr", 2),
-    ("implicitarg-ptr", 2),
-    ("dispatch-id", 2),
-    ("workgroup-id-x", 1),
-    ("workgroup-id-y", 1),
-    ("workgroup-id-z", 1),
-    ("lds-kernel-id", 1),
+/// The registers of an ordinary function's implicit arguments. An attribute that removes one moves no other.
+const IMPLICIT_ARGUMENTS: [(&str, Range<u16>); 8] = [
+    ("dispatch-ptr", 4..6),
+    ("queue-ptr", 6..8),
+    ("implicitarg-ptr", 8..10),
+    ("dispatch-id", 10..12),
+    ("workgroup-id-x", 12..13),
+    ("workgroup-id-y", 13..14),
+    ("workgroup-id-z", 14..15),
+    ("lds-kernel-id", 15..16),
 ];
 
 /// The first register of an implicit argument of an ordinary function, by its name in attributes.
 pub(crate) fn implicit_argument(function: &Function, name: &str) -> Option<u16> {
-    let present = || IMPLICIT_ARGUMENTS.iter().filter(|(name, _)| !lacks(function, name));
-    let index = present().position(|(own, _)| *own == name)?;
-    Some(4 + present().take(index).map(|(_, size)| size).sum::<u16>())
+    let found = IMPLICIT_ARGUMENTS.into_iter().find(|(own, _)| *own == name && !lacks(function, name));
+    found.map(|(_, registers)| registers.start)
 }
 
 fn scalar_arguments(function: &Function, target: &Target) -> Vec<u16> {
     match function.convention {
         Convention::Graphics => (4..30).collect(),
         Convention::Ordinary => {
-            let implicit = IMPLICIT_ARGUMENTS.iter().filter(|(name, _)| !lacks(function, name));
-            let first_free = 4 + implicit.map(|(_, size)| size).sum::<u16>();
-            (0..4).filter(|_| !has_scratch_descriptor(target)).chain(first_free..30).collect()
+            let freed =
+                IMPLICIT_ARGUMENTS.into_iter().filter(|(name, _)| lacks(function, name)).flat_map(|(_, own)| own);
+            (0..4).filter(|_| !has_scratch_descriptor(target)).chain(freed).chain(16..30).collect()
         }
         _ => (0..44).collect(),
     }

@@ -28,6 +28,8 @@ pub(crate) struct Dispatch<'p> {
     /// What a kernel must add to the base of its scratch descriptor.
     pub scratch_offset: Option<Term<'p>>,
     pub has_scratch_descriptor: bool,
+    /// The registers that it has filled.
+    pub registers: Vec<(Register, Term<'p>)>,
 }
 
 fn most_items(function: &Function) -> u32 {
@@ -43,11 +45,34 @@ impl<'p> Dispatch<'p> {
             facts: pool.truth(true),
             scratch_offset: None,
             has_scratch_descriptor: false,
+            registers: Vec::new(),
         }
     }
 
     pub fn value(&mut self, name: &str, width: u32) -> Term<'p> {
         *self.values.entry(name.into()).or_insert_with(|| self.pool.variable(name, width, Role::Input))
+    }
+
+    fn provide(&mut self, machine: &mut Machine<'p>, register: Register, content: Term<'p>) {
+        machine.set(register, content);
+        self.registers.retain(|(own, _)| *own != register);
+        self.registers.push((register, content));
+    }
+
+    pub fn item_ids(&self) -> [Option<Term<'p>>; 3] {
+        AXES.map(|axis| self.values.get(&format!("workitem.id.{axis}")).copied())
+    }
+
+    /// From gfx12 on, y and z share a register.
+    fn group_id(&mut self, axis: &str, target: &Target) -> Term<'p> {
+        let width = if axis != "x" && target.has(Features::GFX12) { 16 } else { 32 };
+        self.value(&format!("workgroup.id.{axis}"), width).zext(32)
+    }
+
+    fn provide_shared_group_ids(&mut self, machine: &mut Machine<'p>, has_z: bool) {
+        let [x, y, z] = AXES.map(|axis| self.group_id(axis, machine.target()));
+        self.provide(machine, Register::GROUP_X, x);
+        self.provide(machine, Register::GROUP_YZ, if has_z { z.low(16).concat(y.low(16)) } else { y });
     }
 
     fn item_id(&mut self, function: &Function, axis: usize) -> Term<'p> {
@@ -101,8 +126,9 @@ impl<'p> Dispatch<'p> {
             };
             if enabled(&format!("user_sgpr_{field}"), by_default) {
                 let value = self.value(name, 64);
-                (0..2)
-                    .for_each(|word| machine.set(Register::scalar(next + word), value.field(32 * u32::from(word), 32)));
+                (0..2).for_each(|word| {
+                    self.provide(machine, Register::scalar(next + word), value.field(32 * u32::from(word), 32))
+                });
                 next += 2;
             }
         }
@@ -128,8 +154,12 @@ impl<'p> Dispatch<'p> {
             _ => {}
         }
         for axis in axes {
-            machine.set(Register::scalar(next), self.value(&format!("workgroup.id.{axis}"), 32));
+            let id = self.group_id(axis, &target);
+            self.provide(machine, Register::scalar(next), id);
             next += 1;
+        }
+        if target.has(Features::GFX12) {
+            self.provide_shared_group_ids(machine, has_group_id("z"));
         }
         next += u16::from(enabled("system_sgpr_workgroup_info", false));
         if enabled("system_sgpr_private_segment_wavefront_offset", has_scratch_descriptor(&target)) {
@@ -144,9 +174,13 @@ impl<'p> Dispatch<'p> {
             false => (1..3).rfind(|&axis| is_wanted(axis)).unwrap_or(0),
         };
         if target.has(Features::GFX90A | Features::GFX11_UP) {
-            machine.set(Register::vector(0), self.packed_item_ids(function, last_axis + 1));
+            let ids = self.packed_item_ids(function, last_axis + 1);
+            self.provide(machine, Register::vector(0), ids);
         } else {
-            (0..=last_axis).for_each(|axis| machine.set(Register::vector(axis as u16), self.item_id(function, axis)));
+            for axis in 0..=last_axis {
+                let id = self.item_id(function, axis);
+                self.provide(machine, Register::vector(axis as u16), id);
+            }
         }
         Ok(())
     }
@@ -161,13 +195,17 @@ impl<'p> Dispatch<'p> {
         {
             if is_callable(function) && !self.values.keys().any(|known| known.starts_with("workitem")) {
                 let upper = self.pool.lane_variable("the upper bits of v31", 2, Role::Leftover);
-                machine.set(Register::vector(31), self.packed_item_ids(function, 3).with_field(30, upper));
+                let ids = self.packed_item_ids(function, 3).with_field(30, upper);
+                self.provide(machine, Register::vector(31), ids);
             }
             return Some(self.item_id(function, axis));
         }
         let width = match name {
             "workgroup.id.x" | "workgroup.id.y" | "workgroup.id.z" if machine.target().has(Features::GFX12) => {
-                return None;
+                if callable {
+                    self.provide_shared_group_ids(machine, true);
+                }
+                return Some(self.group_id(&name[name.len() - 1..], machine.target()));
             }
             "workgroup.id.x" | "workgroup.id.y" | "workgroup.id.z" => 32,
             "dispatch.ptr" | "queue.ptr" | "implicitarg.ptr" | "dispatch.id" => 64,
@@ -177,8 +215,9 @@ impl<'p> Dispatch<'p> {
         let value = self.value(name, width);
         if callable {
             let first = implicit_argument(function, &name.replace('.', "-"))?;
-            (0..width / 32)
-                .for_each(|word| machine.set(Register::scalar(first + word as u16), value.field(32 * word, 32)));
+            (0..width / 32).for_each(|word| {
+                self.provide(machine, Register::scalar(first + word as u16), value.field(32 * word, 32))
+            });
         }
         if name.ends_with(".ptr") {
             self.facts = self.facts & value.low(2).is_zero();
@@ -214,6 +253,6 @@ impl<'p> Dispatch<'p> {
 }
 
 /// Some gfx11 processors start a 32-lane wave wrongly with fewer than 16 initialised scalar registers.
-fn pads_user_registers(target: &Target) -> bool {
+pub fn pads_user_registers(target: &Target) -> bool {
     target.wave_size() == 32 && ["gfx1100", "gfx1102", "gfx11-generic"].contains(&target.name())
 }

@@ -25,6 +25,7 @@ pub fn default_triple(function: &Function) -> &'static str {
     }
 }
 
+#[doc(hidden)]
 impl Environment<'_> {
     pub(crate) fn system(&self, function: &Function) -> System {
         let named = |part| match part {
@@ -34,6 +35,11 @@ impl Environment<'_> {
             _ => None,
         };
         self.triple.unwrap_or(default_triple(function)).split('-').find_map(named).unwrap_or(System::Unnamed)
+    }
+
+    /// Whether a kernel has a descriptor and metadata, and may access memory unaligned.
+    pub fn is_hsa(&self, function: &Function) -> bool {
+        self.system(function) == System::Hsa
     }
 
     pub(crate) fn has(&self, directive: &str) -> bool {

@@ -1,40 +1,57 @@
 //! Gives the IR what only the machine knows.
 
 use crate::dispatch::Dispatch;
+use crate::entry::Effects;
 use crate::intrinsic;
-use crate::memory::Memory;
 use lanesmith_bits::{Term, Word};
-use lanesmith_ir::{Access, Element, Function, Host};
-use lanesmith_isa::Machine;
+use lanesmith_ir::{Access, Element, Function, Host, Place};
+use lanesmith_isa::{Form, Machine, Opcode};
 
 pub(crate) struct MachineHost<'m, 'p> {
     pub function: &'m Function,
     pub machine: &'m mut Machine<'p>,
     /// `None` where only registers are followed.
-    pub world: Option<(&'m mut Memory<'p>, &'m mut Dispatch<'p>)>,
+    pub world: Option<(&'m mut dyn Effects<'p>, &'m mut Dispatch<'p>)>,
+}
+
+impl<'p> MachineHost<'_, 'p> {
+    fn kept(&mut self, form: &Form, operands: &[Term<'p>], width: u32) -> Option<Term<'p>> {
+        self.world.as_mut()?.0.instruction(form, operands, width)
+    }
 }
 
 impl<'p> Host<'p> for MachineHost<'_, 'p> {
     fn load(&mut self, access: Access<'p, '_>) -> Result<Vec<Element<Term<'p>>>, String> {
-        self.world.as_mut().ok_or("a load")?.0.source_load(self.function, access)
+        self.world.as_mut().ok_or("a load")?.0.load(self.function, access)
     }
 
     fn store(&mut self, access: Access<'p, '_>, bytes: Vec<Element<Term<'p>>>) -> Result<(), String> {
-        self.world.as_mut().ok_or("a store")?.0.source_store(self.function, access, bytes)
+        self.world.as_mut().ok_or("a store")?.0.store(self.function, access, bytes)
     }
 
     fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, String> {
         let value = match (name.split('.').next(), arguments) {
-            (Some("readfirstlane"), &[value]) => Some(self.machine.wave.in_first_lane(value)),
+            (Some("readfirstlane"), &[value]) => {
+                let form =
+                    Opcode::named("v_readfirstlane_b32").map(|opcode| Form::plain(opcode, self.machine.target()));
+                form.and_then(|form| self.kept(&form, arguments, width))
+                    .or_else(|| Some(self.machine.wave.in_first_lane(value)))
+            }
             (Some("wavefrontsize"), []) => {
                 Some(self.machine.scc.constant(32, self.machine.target().wave_size().into()))
             }
             (_, []) => {
                 self.world.as_mut().and_then(|(_, dispatch)| dispatch.intrinsic(name, self.function, self.machine))
             }
-            _ => intrinsic::as_instruction(self.machine, name, arguments, width),
+            _ => intrinsic::instruction_of(self.machine, name, arguments, width)
+                .and_then(|(form, operands)| self.kept(&form, &operands, width))
+                .or_else(|| intrinsic::as_instruction(self.machine, name, arguments, width)),
         };
         value.filter(|value| value.width() == width).ok_or_else(|| format!("the intrinsic @llvm.amdgcn.{name}"))
+    }
+
+    fn computed(&mut self, place: Place, value: &[Element<Term<'p>>]) {
+        self.world.iter_mut().for_each(|(effects, _)| effects.computed(place, value));
     }
 
     fn target_poison(&mut self, name: &str, poison: Term<'p>) -> Term<'p> {

@@ -69,13 +69,25 @@ fn opcode(name: &str, machine: &Machine) -> Option<&'static Opcode> {
     Opcode::named(&format!("v_{stem}_{ty}"))
 }
 
-/// `None` if the intrinsic is not one of these, or has other types.
-pub(crate) fn as_instruction<'p>(
+/// The value of the intrinsic. `None` if it is not one of these, or has other types.
+pub fn as_instruction<'p>(
     machine: &mut Machine<'p>,
     name: &str,
     arguments: &[Term<'p>],
     width: u32,
 ) -> Option<Term<'p>> {
+    let (form, operands) = instruction_of(machine, name, arguments, width)?;
+    let outputs = machine.compute_intrinsic(&form, &operands);
+    Some(if form.opcode.row.result.is_some() { outputs.value.low(width) } else { outputs.flag })
+}
+
+/// The instruction and its operands.
+pub(crate) fn instruction_of<'p>(
+    machine: &Machine<'p>,
+    name: &str,
+    arguments: &[Term<'p>],
+    width: u32,
+) -> Option<(Form, Vec<Term<'p>>)> {
     let opcode = opcode(name, machine)?;
     let (row, mut form) = (&opcode.row, Form::plain(opcode, machine.target()));
     let immediate = |term: Term| term.value().map(|value| value.bits() as u8);
@@ -99,8 +111,5 @@ pub(crate) fn as_instruction<'p>(
         _ => arguments.to_vec(),
     };
     let widths = row.sources.iter().map(|ty| ty.width()).chain([row.result.map_or(1, |ty| ty.width())]);
-    widths.eq(operands.iter().map(|operand| operand.width()).chain([width])).then(|| {
-        let outputs = machine.compute_intrinsic(&form, &operands);
-        if row.result.is_some() { outputs.value.low(width) } else { outputs.flag }
-    })
+    widths.eq(operands.iter().map(|operand| operand.width()).chain([width])).then_some((form, operands))
 }

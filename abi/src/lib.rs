@@ -16,15 +16,27 @@
 mod contract;
 mod convention;
 mod dispatch;
+mod entry;
 mod environment;
 mod host;
 mod intrinsic;
 mod layout;
 mod memory;
+mod segment;
 mod world;
 
-pub use contract::{Contract, Expected, Field};
-pub use convention::{is_callable, is_preserved, target_for};
-pub use environment::{Environment, default_triple};
-pub use memory::{Addressing, Demand, Memory};
-pub use world::World;
+pub use environment::Environment;
+
+// For lanesmith's own crates, and free to change.
+#[doc(hidden)]
+pub use {
+    contract::{Contract, Expected, Field},
+    convention::{is_callable, is_preserved, target_for},
+    dispatch::pads_user_registers,
+    entry::{Effects, Entry},
+    environment::default_triple,
+    intrinsic::as_instruction,
+    memory::{Addressing, Demand, Memory},
+    segment::Segment,
+    world::World,
+};

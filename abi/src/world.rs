@@ -3,14 +3,13 @@
 use crate::contract::{Contract, declare_arguments};
 use crate::convention::{has_scratch_descriptor, is_callable, target_for};
 use crate::dispatch::Dispatch;
-use crate::environment::{Environment, System};
+use crate::environment::Environment;
 use crate::memory::{Addressing, Memory};
+use crate::segment::lay_out_arguments;
 use lanesmith_bits::{Pool, Role, Term, Word};
-use lanesmith_ir::{Convention, Element, Extension, Function, Problem, Scalar, Type, to_bytes};
+use lanesmith_ir::{Convention, Function, Problem, Scalar, Type};
 use lanesmith_isa::{Features, Machine, Register, Target, Wave};
 
-/// Where the arguments of a kernel start if the triple names no system.
-const UNNAMED_SYSTEM_OFFSET: u64 = 36;
 const STACK_POINTER: Register = Register::scalar(32);
 
 pub struct World<'p> {
@@ -44,7 +43,8 @@ impl<'p> World<'p> {
                 memory.promise(function, index, arguments[index][0]);
             }
         }
-        let mut contract = Contract::bind(function, machine, arguments, Some((&mut memory, &mut dispatch)))?;
+        let mut contract = Contract::bind(function, machine, arguments, Some((&mut memory, &mut dispatch)))?
+            .with_scalars_of_first_lane();
         set_up_scratch(function, environment, &mut contract.machine, &dispatch, &mut memory);
         Ok(Self { contract, memory, dispatch })
     }
@@ -93,53 +93,6 @@ fn in_described_mode(mut target: Target, environment: &Environment) -> Option<Ta
         }
     }
     Some(target)
-}
-
-/// Puts the arguments in the kernel's argument segment, and makes each `byref` one a pointer into it.
-fn lay_out_arguments<'p>(
-    function: &Function,
-    environment: &Environment,
-    arguments: &mut [Vec<Term<'p>>],
-    dispatch: &mut Dispatch<'p>,
-    memory: &mut Memory<'p>,
-) -> Result<(), Problem> {
-    const MOST_BYTES: u64 = 1 << 20;
-    let system = environment.system(function);
-    let start = if system == System::Unnamed { UNNAMED_SYSTEM_OFFSET } else { 0 };
-    let (pointer, mut end, mut bytes) = (dispatch.value("kernarg.segment.ptr", 64), 0u64, Vec::new());
-    for (parameter, scalars) in function.parameters.iter().zip(arguments) {
-        let (attributes, by_reference) = (&parameter.attributes, parameter.attributes.by_reference.as_ref());
-        let ty = by_reference.unwrap_or(&parameter.ty);
-        let offset = end.next_multiple_of(by_reference.and(attributes.alignment).unwrap_or(ty.alignment()));
-        end = offset.saturating_add(ty.size());
-        if end > MOST_BYTES || by_reference.is_some() && parameter.ty != Type::Scalar(Scalar::Pointer(4)) {
-            return Err(function.place.unsupported(format!("the kernel argument %{}", parameter.name)));
-        }
-        if by_reference.is_some() {
-            *scalars = vec![pointer + pointer.of((start + offset).into())];
-            continue;
-        }
-        let mut rest = scalars.iter().copied().map(Element::defined);
-        for (inner, member) in ty.members() {
-            for (at, byte) in
-                (start + offset + inner..).zip(to_bytes(&rest.by_ref().take(member.count()).collect::<Vec<_>>()))
-            {
-                let padding = |width| {
-                    pointer.pool().variable(format!("the padding of argument byte {at}"), width, Role::Leftover)
-                };
-                let byte = match (8 - byte.bits.width(), attributes.extension) {
-                    (spare @ 1.., Extension::None) => padding(spare).concat(byte.bits),
-                    (_, extension) => byte.bits.extend(8, extension == Extension::Sign),
-                };
-                bytes.push((at as i64, byte));
-            }
-        }
-    }
-    let implicit = start + end.next_multiple_of(if system == System::Hsa { 8 } else { 4 });
-    dispatch.define("implicitarg.ptr", pointer + pointer.of(implicit.into()));
-    dispatch.facts = dispatch.facts & pointer.low(4).is_zero();
-    memory.hold_arguments(pointer, bytes, start + end);
-    Ok(())
 }
 
 fn set_up_scratch<'p>(

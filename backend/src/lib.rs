@@ -1,78 +1,211 @@
 //! Compiles straight-line IR to assembly by a table of rules. It links no solver.
 //!
 //! ```
+//! use lanesmith_backend::{Backend, Platform, Printer};
 //! use lanesmith_isa::{CostModel, Target};
 //!
-//! let module = lanesmith_ir::Module::read("define i32 @f(i32 %x) {\n %y = xor i32 %x, -1\n ret i32 %y\n}")?;
+//! let module = lanesmith_ir::Module::read(
+//!     "define amdgpu_kernel void @one(ptr addrspace(1) %out) {
+//!        store i32 1, ptr addrspace(1) %out
+//!        ret void
+//!      }",
+//! )?;
 //! let function = module.definitions[0].function.as_ref().unwrap();
 //! let (table, target) = (lanesmith_patterns::Table::shipped(false), Target::new("gfx900", "").unwrap());
-//! let program = lanesmith_backend::Backend::new(&table, CostModel::Cycles).compile(function, &target)?;
-//! assert_eq!(program[1].statement.print(&target), "v_not_b32_e32 v0, v0");
+//! let kernel = Backend::new(&table, CostModel::Cycles).compile_for(function, &target, &Platform::of(&module))?;
+//!
+//! let mut printer = Printer::default();
+//! let file = printer.function(&kernel) + &printer.end();
+//! assert!(file.contains("global_store_dword") && file.contains(".amdhsa_kernel one"));
 //! # Ok::<(), lanesmith_ir::Problem>(())
 //! ```
+//!
+//! The stages are `record` (loads, stores and intrinsics), `legalise` (the word graph), `select` (the
+//! cover by rules) and `finish` (registers, waits and padding).
 
+mod code;
 mod finish;
+mod kernel;
 mod legalise;
 mod print;
+mod record;
 mod select;
+mod uniformity;
 
-pub use finish::Frame;
-pub use legalise::Graph;
-pub use print::{print_function, print_header};
+pub use print::Printer;
 
-use lanesmith_abi::Contract;
+// For lanesmith's own crates, and free to change.
+#[doc(hidden)]
+pub use {finish::Frame, legalise::Graph};
+
+use lanesmith_abi::{Contract, Entry, Environment, Segment, default_triple, is_callable, target_for};
 use lanesmith_bits::{Level, Pool};
-use lanesmith_ir::{Function, Problem};
-use lanesmith_isa::{CostModel, Line, Target};
+use lanesmith_ir::{Convention, Function, Module, Problem};
+use lanesmith_isa::{CostModel, Line, Opcode, Target};
 use lanesmith_patterns::{Index, Sequence, Table};
+use legalise::Context;
+use record::Record;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex};
+use uniformity::Uniformity;
 
+/// A compiler with one table and one cost. Threads may share it.
 pub struct Backend<'t> {
     table: &'t Table,
     model: CostModel,
     indices: Mutex<FxHashMap<Target, Arc<Index<'t>>>>,
 }
 
+/// What decides how a kernel is entered. The default is that of a module that says nothing.
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Platform<'m> {
+    /// `None` stands for `amdgcn-amd-amdhsa`, or for a shader `amdgcn-amd-amdpal`.
+    pub triple: Option<&'m str>,
+    /// Such as 5, or 500 as a module has it.
+    pub code_object_version: Option<u32>,
+}
+
+/// A function's code, with what its file needs beside it.
+pub struct Compiled {
+    name: String,
+    target: Target,
+    triple: String,
+    code_object_version: u32,
+    is_entry: bool,
+    /// The whole body, with its waits and its return.
+    pub program: Vec<Line>,
+    /// The opcodes that rules gave, each with the name of its rule.
+    #[doc(hidden)]
+    pub rules: Vec<(&'static Opcode, String)>,
+    descriptor: kernel::Directives,
+    metadata: String,
+}
+
 /// A function after instruction selection, for those who want to rework it before it gets registers.
+#[doc(hidden)]
 pub struct Selection<'w> {
     pub graph: Graph<'w>,
     pub sequence: Sequence,
+    /// For each step, the name of the rule that gave it. A copy between banks has none.
+    pub rules: Vec<Option<String>>,
     pub frame: Frame,
 }
 
+/// Runs a step of a recursion whose depth grows with the length of the function.
+fn deeply<T>(step: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 8 << 20, step)
+}
+
+impl<'m> Platform<'m> {
+    /// What the module says.
+    pub fn of(module: &'m Module) -> Self {
+        let triple = module.triple.as_deref().filter(|triple| !triple.is_empty());
+        Self { triple, code_object_version: module.code_object_version }
+    }
+}
+
+impl Compiled {
+    /// Code without a descriptor, such as the search's.
+    #[doc(hidden)]
+    pub fn new(function: &Function, target: &Target, platform: &Platform, program: Vec<Line>) -> Self {
+        Self {
+            name: function.name.clone(),
+            target: *target,
+            triple: platform.triple.unwrap_or(default_triple(function)).into(),
+            // Modules give it in hundreds.
+            code_object_version: platform.code_object_version.map_or(6, |own| if own >= 100 { own / 100 } else { own }),
+            is_entry: !is_callable(function),
+            program,
+            rules: Vec::new(),
+            descriptor: Vec::new(),
+            metadata: String::new(),
+        }
+    }
+
+    /// What the checker needs to know of how the code is entered.
+    pub fn environment(&self) -> Environment<'_> {
+        Environment { triple: Some(&self.triple), directives: &self.descriptor }
+    }
+}
+
 impl<'t> Backend<'t> {
+    /// The rules are trusted: check [`is_stamped`](lanesmith_patterns::Rule::is_stamped) on any that are not built in.
     pub fn new(table: &'t Table, model: CostModel) -> Self {
         Self { table, model, indices: Mutex::default() }
     }
 
+    #[doc(hidden)]
+    pub fn table(&self) -> &'t Table {
+        self.table
+    }
+
+    #[doc(hidden)]
     pub fn model(&self) -> CostModel {
         self.model
     }
 
-    /// The whole body of the function, with its waits and its return.
+    /// The body alone, on the default platform. That of a kernel is right only with its descriptor.
     pub fn compile(&self, function: &Function, target: &Target) -> Result<Vec<Line>, Problem> {
-        let (source, words) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
-        let Selection { sequence, frame, .. } =
-            self.select(function, &Contract::new(&source, function, target)?, &words)?;
-        frame.finish(&sequence).map_err(|reason| function.place.unsupported(reason))
+        self.compile_for(function, target, &Platform::default()).map(|compiled| compiled.program)
     }
 
-    /// The contract must be of a `Canonical` pool, and `words` a `Folded` one.
+    /// An error names the construct that cannot be compiled, and its line.
+    pub fn compile_for(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Compiled, Problem> {
+        let (source, words) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
+        let (mut compiled, target) =
+            (Compiled::new(function, target, platform, Vec::new()), &target_for(function, target));
+        let is_hsa = compiled.environment().is_hsa(function);
+        if is_hsa && function.convention == Convention::Kernel {
+            compiled.descriptor = kernel::entry(function, target);
+        }
+        let mut record = Record::new(&source, target);
+        let Entry { contract, item_ids } = Entry::new(&source, function, target, &compiled.environment(), &mut record)?;
+        // Only a kernel knows which items its waves hold.
+        let sizes = function.required_group_size.filter(|_| function.convention == Convention::Kernel);
+        let uniformity = Uniformity::new(&record, item_ids, sizes, target.wave_size());
+        let context = Context { function, record: &record, uniformity: &uniformity, may_be_unaligned: is_hsa };
+        let (graph, frame, index) =
+            (Graph::new(&contract, &context, &words)?, Frame::new(function, &contract), self.index(target));
+        let program = select::select(&graph, &frame, &index, self.model).and_then(|(code, rules)| {
+            let fired = |(operation, rule): (&code::Operation, Option<&str>)| {
+                Some((operation.step()?.form.opcode, rule?.into()))
+            };
+            compiled.rules = code.operations.iter().zip(rules).filter_map(fired).collect();
+            frame.finish_code(code, self.model)
+        });
+        compiled.program = program.map_err(|reason| function.place.unsupported(reason))?;
+        if !compiled.descriptor.is_empty() {
+            let (segment, usage) = (
+                Segment::new(function, &compiled.environment())?,
+                kernel::Usage::of(&compiled.program, &frame.inputs, target),
+            );
+            let (metadata, bytes) = kernel::metadata(function, &segment, usage, compiled.code_object_version, target);
+            compiled.descriptor.extend(kernel::resources(usage, bytes, target));
+            compiled.metadata = metadata;
+        }
+        Ok(compiled)
+    }
+
+    /// For a function that uses only registers. The contract must be of a `Canonical` pool, and `words` a
+    /// `Folded` one.
+    #[doc(hidden)]
     pub fn select<'w>(
         &self,
         function: &Function,
         contract: &Contract,
         words: &'w Pool,
     ) -> Result<Selection<'w>, Problem> {
-        if let Some(place) = function.first_memory_access() {
-            return Err(place.unsupported("a load or store, which the backend does not compile"));
-        }
-        let unsupported = |reason| function.place.unsupported(reason);
-        let frame = Frame::new(function, contract);
-        let graph = Graph::new(contract, words).map_err(unsupported)?;
-        let sequence = select::select(&graph, &frame, &self.index(&frame.target), self.model).map_err(unsupported)?;
-        Ok(Selection { graph, sequence, frame })
+        let (frame, record) =
+            (Frame::new(function, contract), Record::new(contract.undefined.pool(), contract.machine.target()));
+        let context =
+            Context { function, record: &record, uniformity: &Uniformity::default(), may_be_unaligned: false };
+        let (graph, index) = (Graph::new(contract, &context, words)?, self.index(&frame.target));
+        let (code, rules) =
+            select::select(&graph, &frame, &index, self.model).map_err(|reason| function.place.unsupported(reason))?;
+        let steps = code.operations.iter().filter_map(|operation| operation.step().copied()).collect();
+        let rules = rules.into_iter().map(|rule| rule.map(str::to_owned)).collect();
+        Ok(Selection { graph, sequence: Sequence { steps, outputs: code.outputs }, rules, frame })
     }
 
     fn index(&self, target: &Target) -> Arc<Index<'t>> {

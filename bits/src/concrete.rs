@@ -138,6 +138,9 @@ macro_rules! concrete_domain {
                 if let Ternary::Select = op {
                     return Self { bits: if self.bits != 0 { second.bits } else { third.bits }, width };
                 }
+                if let Ternary::Permute = op {
+                    return crate::define(crate::Op::Ternary(op), &[self, second, third]).unwrap_or(self);
+                }
                 let amount = (third.bits % <$unsigned>::from(width)) as u32;
                 let rest = width.wrapping_sub(1).wrapping_sub(amount);
                 Self::new(width, match op {
@@ -188,6 +191,7 @@ concrete_domain! {
     Lane, u64, i64, float::host::evaluate, inline(always)
 }
 
+#[doc(hidden)]
 impl Bv {
     pub fn is_set(self) -> bool {
         self.bits != 0

@@ -9,10 +9,23 @@ pub fn define<W: Word>(op: Op, operands: &[W]) -> Option<W> {
         Op::Unary(op) => unary(op, operand(0)),
         Op::Binary(op) => binary(op, operand(0), operand(1)),
         Op::Ternary(Ternary::Select) => None,
+        Op::Ternary(Ternary::Permute) => {
+            let byte = |index: u32| selected_byte(operand(0).concat(operand(1)), operand(2).field(8 * index, 8));
+            Some(byte(3).concat(byte(2)).concat(byte(1)).concat(byte(0)))
+        }
         Op::Ternary(op) => Some(funnel(op, operand(0), operand(1), operand(2))),
         Op::Float(op, format) => float::circuit::define(op, format, [operand(0), operand(1), operand(2)]),
         _ => None,
     }
+}
+
+/// Selectors 0 to 7 give that byte of the eight, 8 to 11 copies of the sign of a half, 12 zeros, and the rest ones.
+#[inline(always)]
+pub fn selected_byte<W: Word>(bytes: W, selector: W) -> W {
+    let byte = bytes.lshr(selector.low(3).concat(selector.constant(3, 0)).zext(64)).low(8);
+    let sign = bytes.lshr(selector.low(2).concat(selector.constant(4, 15)).zext(64)).bit(0).sext(8);
+    let constant = (!selector.is(12)).sext(8);
+    selector.ult(selector.of(8)).select(byte, selector.ult(selector.of(12)).select(sign, constant))
 }
 
 fn unary<W: Word>(op: Unary, a: W) -> Option<W> {

@@ -15,28 +15,34 @@ pub struct Known {
 }
 
 impl Known {
+    #[inline]
     pub fn new(width: u32, set: u128, unknown: u128) -> Self {
         Self { ones: set & !unknown & ones(width), unknown: unknown & ones(width), width }
     }
 
+    #[inline]
     pub fn anything(width: u32) -> Self {
         Self::new(width, 0, u128::MAX)
     }
 
+    #[inline]
     pub fn exactly(value: Bv) -> Self {
         Self::new(value.width(), value.bits(), 0)
     }
 
+    #[inline]
     pub fn value(self) -> Option<Bv> {
         (self.unknown == 0).then(|| Bv::new(self.width, self.ones))
     }
 
     /// The bits known to be clear.
+    #[inline]
     pub fn zeros(self) -> u128 {
         !self.most() & ones(self.width)
     }
 
     /// The largest unsigned value, which has every bit that can be set.
+    #[inline]
     pub fn most(self) -> u128 {
         self.ones | self.unknown
     }
@@ -90,7 +96,11 @@ impl Known {
     fn shifted(self, op: Binary, amount: Self) -> Self {
         let mask = u128::from(amount_mask(self.width));
         let by = |amount: u128| {
-            let shift = |bits| Bv::new(self.width, bits).binary(op, Bv::new(self.width, amount)).bits();
+            let shift = |bits: u128| match op {
+                Binary::Shl => bits << amount,
+                Binary::Lshr => bits >> amount,
+                _ => (Bv::new(self.width, bits).signed() >> amount) as u128,
+            };
             Self::new(self.width, shift(self.ones), shift(self.unknown))
         };
         let (mut result, mut free) = (by(amount.ones & mask), amount.unknown & mask);
@@ -107,6 +117,7 @@ impl Known {
 }
 
 impl Word for Known {
+    #[inline]
     fn width(self) -> u32 {
         self.width
     }
@@ -162,6 +173,7 @@ impl Word for Known {
             (Ternary::Select, Some(condition)) if condition.is_set() => second,
             (Ternary::Select, Some(_)) => third,
             (Ternary::Select, None) => second.either(third),
+            (Ternary::Permute, _) if third.ones == 0 && third.unknown == ones(third.width) => third,
             _ => Self::defined(Op::Ternary(op), &[self, second, third], self.width),
         }
     }
@@ -190,9 +202,26 @@ impl Word for Known {
             FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma if used.iter().any(is_nan) => {
                 Self::new(width, format.nan(), 0)
             }
+            _ if settles_nothing(op, format, used) => Self::anything(width),
             _ => Self::defined(Op::Float(op, format), used, width),
         }
     }
+}
+
+/// Whether running the circuit is not worth its time, as each operand is a finite constant or wholly unknown.
+fn settles_nothing(op: FloatOp, format: Format, operands: &[Known]) -> bool {
+    let fills_result = match op {
+        FloatOp::Convert(to) => to.width() <= format.width(),
+        FloatOp::ToInt { signed, .. } | FloatOp::FromInt { signed } => signed && format != Format::F16,
+        FloatOp::WithNan => return operands[0].unknown == ones(format.width()),
+        FloatOp::Add | FloatOp::Fma | FloatOp::Round(_) | FloatOp::Less | FloatOp::Equal | FloatOp::IsNan => true,
+        _ => false,
+    };
+    let says_little = |x: &Known| match x.unknown {
+        0 => x.ones & format.infinity() != format.infinity(),
+        unknown => unknown == ones(x.width) && x.width >= 16,
+    };
+    fills_result && !matches!(op, FloatOp::FromInt { .. } if operands[0].width < 32) && operands.iter().all(says_little)
 }
 
 word_operators!(Known);

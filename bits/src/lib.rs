@@ -31,22 +31,30 @@ mod tape;
 mod term;
 mod word;
 
-pub use concrete::{Bv, Lane};
-pub use definition::define;
-pub use float::{Float, FloatOp, Format, Rounding, arithmetic_circuit};
-pub use known::Known;
-pub use op::{Binary, Op, Ternary, Unary};
-pub use pool::{Level, Pool, Role, Variable};
-pub use sample::Sampler;
-pub use simd::{Kernel, Simd};
-pub use tape::{BATCH, Tape};
-pub use term::Term;
-pub use word::Word;
+pub use concrete::Bv;
+
+// For lanesmith's own crates, and free to change.
+#[doc(hidden)]
+pub use {
+    concrete::Lane,
+    definition::{define, selected_byte},
+    float::{Float, FloatOp, Format, Rounding, arithmetic_circuit},
+    known::Known,
+    op::{Binary, Op, Ternary, Unary},
+    pool::{Level, Pool, Role, Variable},
+    sample::Sampler,
+    simd::{Kernel, Simd},
+    tape::{BATCH, Tape},
+    term::Term,
+    word::Word,
+};
 
 /// The widest value of any domain.
+#[doc(hidden)]
 pub const MAX_WIDTH: u32 = 128;
 
 /// A value with the low `width` bits set.
+#[doc(hidden)]
 #[inline(always)]
 pub const fn ones(width: u32) -> u128 {
     if width == 0 { 0 } else { u128::MAX >> (MAX_WIDTH - width) }

@@ -51,6 +51,8 @@ pub enum Ternary {
     /// High word, low word, and the amount modulo the width.
     FunnelLeft,
     FunnelRight,
+    /// Of 32 bits only: high word, low word, and for each byte a [selector](crate::selected_byte).
+    Permute,
 }
 
 /// What a term is. Its width is stored beside this.

@@ -2,8 +2,7 @@
 
 use crate::{Bv, Known, Op, Term, Word, simplify};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 
 /// How much a pool rewrites as it builds. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,7 +55,6 @@ pub(crate) struct Node {
     pub per_lane: bool,
 }
 
-#[derive(Default)]
 struct Tables {
     nodes: Vec<Node>,
     variables: Vec<Variable>,
@@ -64,18 +62,40 @@ struct Tables {
     interned: FxHashMap<Shape, u32>,
     /// What each requested shape became, rewritten or not.
     built: FxHashMap<Shape, u32>,
+    /// What each pair of neighbouring pieces was joined into, if anything.
+    joined: FxHashMap<[u32; 2], Option<u32>>,
 }
 
 pub struct Pool {
     level: Level,
     tables: RefCell<Tables>,
+    /// How many calls of [`Pool::reaching_into`] are under way.
+    depth: Cell<u32>,
 }
 
 impl Pool {
     pub fn new(level: Level) -> Self {
-        Self { level, tables: RefCell::default() }
+        /// Enough for a small function, so that the tables need not grow step by step.
+        const TERMS: usize = 112;
+        fn table<K, V>() -> FxHashMap<K, V> {
+            FxHashMap::with_capacity_and_hasher(TERMS, Default::default())
+        }
+        let (nodes, variables) = (Vec::with_capacity(TERMS), Vec::new());
+        Self {
+            level,
+            tables: RefCell::new(Tables {
+                nodes,
+                variables,
+                constants: table(),
+                interned: table(),
+                built: table(),
+                joined: FxHashMap::default(),
+            }),
+            depth: Cell::new(0),
+        }
     }
 
+    #[inline]
     pub fn level(&self) -> Level {
         self.level
     }
@@ -125,6 +145,7 @@ impl Pool {
         Term::translate(&[original], self.truth(true), |term| Some(self.declare(term.variable()?, term.width())))[0]
     }
 
+    #[inline]
     pub(crate) fn node(&self, id: u32) -> Ref<'_, Node> {
         Ref::map(self.tables.borrow(), |tables| &tables.nodes[id as usize])
     }
@@ -149,34 +170,71 @@ impl Pool {
         if let Some(&id) = self.tables.borrow().built.get(&shape) {
             return Term { pool: self, id };
         }
-        let term = self.rewritten(op, width, operands).unwrap_or_else(|| self.verbatim(op, width, operands));
+        let term = match self.level {
+            Level::Verbatim => self.verbatim(op, width, operands),
+            _ if operands.iter().all(|operand| operand.value().is_some()) => {
+                let values = padded(operands).map(|operand| Bv::new(operand.width(), operand.known().ones));
+                self.constant(width, Bv::apply(op, width, &values[..operands.len()]).bits())
+            }
+            Level::Constant => self.verbatim(op, width, operands),
+            _ => {
+                let known = known_result(op, width, operands);
+                let simpler = known
+                    .value()
+                    .map(|value| self.constant(width, value.bits()))
+                    .or_else(|| simplify::rewrite(op, width, operands));
+                simpler.unwrap_or_else(|| self.interned(shape, operands, || known))
+            }
+        };
         self.tables.borrow_mut().built.insert(shape, term.id);
         term
     }
 
-    fn rewritten<'p>(&'p self, op: Op, width: u32, operands: &[Term<'p>]) -> Option<Term<'p>> {
-        let values: Option<SmallVec<[Bv; 3]>> = operands.iter().map(|operand| operand.value()).collect();
-        match values {
-            Some(values) if self.level >= Level::Constant => {
-                Some(self.constant(width, Bv::apply(op, width, &values).bits()))
-            }
-            _ if self.level >= Level::Folded => match known_result(op, width, operands).value() {
-                Some(value) => Some(self.constant(width, value.bits())),
-                None => simplify::rewrite(op, width, operands),
-            },
-            _ => None,
+    /// Runs a rewrite that goes on into the operands, and theirs. In a long function that would take the whole stack, and
+    /// hundreds of terms for each of its own, so it is left out beyond a depth, and once the pool is large.
+    pub(crate) fn reaching_into<'p>(&'p self, rewrite: impl FnOnce() -> Option<Term<'p>>) -> Option<Term<'p>> {
+        const MOST_DEPTH: u32 = 400;
+        const MOST_TERMS: usize = 1_500_000;
+        let size = |tables: Ref<Tables>| tables.nodes.len() + tables.joined.len();
+        if self.depth.get() >= MOST_DEPTH || size(self.tables.borrow()) > MOST_TERMS {
+            return None;
         }
+        self.depth.update(|depth| depth + 1);
+        let result = rewrite();
+        self.depth.update(|depth| depth - 1);
+        result
+    }
+
+    /// Remembers `join` of two pieces, which on shared operands would take exponential time.
+    pub(crate) fn joined<'p>(
+        &'p self,
+        pieces: [Term<'p>; 2],
+        join: impl FnOnce() -> Option<Term<'p>>,
+    ) -> Option<Term<'p>> {
+        let key = pieces.map(|piece| piece.id);
+        if let Some(&known) = self.tables.borrow().joined.get(&key) {
+            return known.map(|id| Term { pool: self, id });
+        }
+        self.reaching_into(|| {
+            let result = join();
+            self.tables.borrow_mut().joined.insert(key, result.map(|term| term.id));
+            result
+        })
     }
 
     /// The node of exactly this shape, unless its value is known.
     pub(crate) fn verbatim<'p>(&'p self, op: Op, width: u32, operands: &[Term<'p>]) -> Term<'p> {
-        let shape = Shape::new(op, width, operands);
+        self.interned(Shape::new(op, width, operands), operands, || known_result(op, width, operands))
+    }
+
+    fn interned<'p>(&'p self, shape: Shape, operands: &[Term<'p>], result: impl FnOnce() -> Known) -> Term<'p> {
+        let (op, width) = (shape.op, u32::from(shape.width));
         if let Some(&id) = self.tables.borrow().interned.get(&shape) {
             return Term { pool: self, id };
         }
         let (mut known, mut sign_bits) = (Known::anything(width), 1);
         if self.level >= Level::Folded {
-            known = known_result(op, width, operands);
+            known = result();
             if let Some(value) = known.value() {
                 return self.constant(width, value.bits());
             }
@@ -197,7 +255,11 @@ impl Shape {
 }
 
 fn known_result(op: Op, width: u32, operands: &[Term]) -> Known {
-    Known::apply(op, width, &operands.iter().map(|operand| operand.known()).collect::<SmallVec<[Known; 3]>>())
+    Known::apply(op, width, &padded(operands).map(Term::known)[..operands.len()])
+}
+
+fn padded<'p>(operands: &[Term<'p>]) -> [Term<'p>; 3] {
+    [0, 1, 2].map(|index| operands[index.min(operands.len() - 1)])
 }
 
 fn known_sign_bits(known: Known) -> u32 {

@@ -16,24 +16,31 @@ pub struct Term<'p> {
 }
 
 impl<'p> Term<'p> {
+    #[inline]
     pub fn pool(self) -> &'p Pool {
         self.pool
     }
 
     /// A number that no other term of the pool has.
+    #[inline]
     pub fn index(self) -> usize {
         self.id as usize
     }
 
+    #[inline]
     pub fn op(self) -> Op {
         self.pool.node(self.id).shape.op
     }
 
+    #[inline]
     pub fn operands(self) -> SmallVec<[Term<'p>; 3]> {
         let shape = self.pool.node(self.id).shape;
-        shape.operands[..shape.arity.into()].iter().map(|&id| Term { pool: self.pool, id }).collect()
+        let mut operands = SmallVec::from_buf(shape.operands.map(|id| Term { pool: self.pool, id }));
+        operands.truncate(shape.arity.into());
+        operands
     }
 
+    #[inline]
     pub fn operand(self, index: usize) -> Term<'p> {
         Term { pool: self.pool, id: self.pool.node(self.id).shape.operands[index] }
     }
@@ -43,6 +50,7 @@ impl<'p> Term<'p> {
         (self.op() == Op::Binary(op)).then(|| (self.operand(0), self.operand(1)))
     }
 
+    #[inline]
     pub fn value(self) -> Option<Bv> {
         self.known().value()
     }
@@ -62,6 +70,7 @@ impl<'p> Term<'p> {
         self.variable().is_some_and(|variable| variable.role == role)
     }
 
+    #[inline]
     pub fn known(self) -> Known {
         self.pool.node(self.id).known
     }
@@ -72,6 +81,7 @@ impl<'p> Term<'p> {
     }
 
     /// Whether it reads a variable that may differ between lanes.
+    #[inline]
     pub fn is_per_lane(self) -> bool {
         self.pool.node(self.id).per_lane
     }
@@ -86,6 +96,7 @@ impl<'p> Term<'p> {
     }
 
     /// The term that this is a field of, and where the field starts.
+    #[inline]
     pub fn as_field(self) -> (Term<'p>, u32) {
         match self.op() {
             Op::Extract(low) => (self.operand(0), low.into()),
@@ -146,6 +157,7 @@ impl<'p> Term<'p> {
 }
 
 impl Word for Term<'_> {
+    #[inline]
     fn width(self) -> u32 {
         self.pool.node(self.id).shape.width.into()
     }
@@ -192,6 +204,7 @@ impl Word for Term<'_> {
 word_operators!(Term<'_>);
 
 impl PartialEq for Term<'_> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id
     }

@@ -5,20 +5,37 @@ use lanesmith_bits::Binary;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+/// A file of LLVM IR.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Module {
+    /// Its `target triple`.
     pub triple: Option<String>,
     /// The `amdhsa_code_object_version` module flag.
     pub code_object_version: Option<u32>,
+    /// In the order of the file.
     pub definitions: Vec<Definition>,
+}
+
+#[doc(hidden)]
+impl Module {
+    /// Whether it names another target than amdgcn, as what rustc makes for its host does.
+    pub fn is_foreign(&self) -> bool {
+        self.triple.as_ref().is_some_and(|triple| !triple.is_empty() && !triple.starts_with("amdgcn"))
+    }
 }
 
 /// A `define`. One that cannot be used costs only itself.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Definition {
+    /// Without `@` and quotes.
     pub name: String,
     /// The bytes of the file that hold it.
     pub span: Range<usize>,
+    /// Its `"target-cpu"`.
+    pub processor: Option<String>,
+    /// The function, or why it cannot be used.
     pub function: Result<Function, Problem>,
 }
 
@@ -42,7 +59,7 @@ pub enum Extension {
 }
 
 /// What is said of a parameter, a result or a loaded value.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Attributes {
     pub extension: Extension,
     pub inreg: bool,
@@ -68,38 +85,51 @@ pub struct Parameter {
     pub used: bool,
 }
 
+/// A function of one basic block, with its types checked.
 #[derive(Clone, Debug)]
 pub struct Function {
+    /// Without `@` and quotes.
     pub name: String,
+    /// That of its `define`.
     pub place: Place,
+    #[doc(hidden)]
     pub convention: Convention,
+    #[doc(hidden)]
     pub parameters: Vec<Parameter>,
+    #[doc(hidden)]
     pub result: Type,
+    #[doc(hidden)]
     pub result_attributes: Attributes,
     /// Function attributes, with those of its groups. One without a value maps to "".
+    #[doc(hidden)]
     pub attributes: BTreeMap<String, String>,
+    #[doc(hidden)]
     pub required_group_size: Option<[u32; 3]>,
     pub(crate) body: Vec<Instruction>,
     pub(crate) returned: Option<Operand>,
 }
 
 impl Function {
+    /// The value of a function attribute, which is "" for one without a value.
     pub fn attribute(&self, name: &str) -> Option<&str> {
         self.attributes.get(name).map(String::as_str)
     }
 
     /// Whether calls to it are read as its body.
+    #[doc(hidden)]
     pub fn is_always_inlined(&self) -> bool {
         self.convention == Convention::Ordinary && self.attribute("alwaysinline").is_some()
     }
 
     /// Whether denormals of `f32`, or else of the other formats, are flushed to zero.
+    #[doc(hidden)]
     pub fn flushes_denormals(&self, single: bool) -> bool {
         let own = self.attribute("denormal-fp-math-f32").filter(|_| single);
         own.or(self.attribute("denormal-fp-math")).is_some_and(|mode| mode.starts_with("preserve-sign"))
     }
 
     /// Whether denormals are either kept or flushed with their sign, alike on input and output.
+    #[doc(hidden)]
     pub fn has_plain_denormal_mode(&self) -> bool {
         let is_plain =
             |mode: &str| matches!(mode, "ieee" | "ieee,ieee" | "preserve-sign" | "preserve-sign,preserve-sign");
@@ -109,14 +139,16 @@ impl Function {
     }
 
     /// The names of the intrinsics that it calls, without `llvm.`.
+    #[doc(hidden)]
     pub fn intrinsics(&self) -> impl Iterator<Item = &str> {
         self.body.iter().filter_map(|instruction| match &instruction.operation {
-            Operation::Intrinsic(name) => Some(name.as_str()),
+            Operation::Intrinsic(name) => Some(&**name),
             _ => None,
         })
     }
 
     /// Whether it loads or stores in this address space.
+    #[doc(hidden)]
     pub fn accesses(&self, address_space: u32) -> bool {
         let pointer = Type::Scalar(crate::Scalar::Pointer(address_space));
         self.body.iter().any(|instruction| {
@@ -126,6 +158,7 @@ impl Function {
     }
 
     /// Where it first loads or stores.
+    #[doc(hidden)]
     pub fn first_memory_access(&self) -> Option<Place> {
         let accesses = |operation: &Operation| matches!(operation, Operation::Load { .. } | Operation::Store { .. });
         self.body.iter().find(|instruction| accesses(&instruction.operation)).map(|instruction| instruction.place)
@@ -134,14 +167,14 @@ impl Function {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Instruction {
-    /// Kept only for loads, whose values a counterexample shows.
-    pub name: String,
+    pub name: Box<str>,
     pub place: Place,
     pub operation: Operation,
     pub flags: Flags,
     pub operands: Vec<Operand>,
     pub ty: Type,
-    pub attributes: Attributes,
+    /// Few have any, and a module may have millions of instructions.
+    pub attributes: Option<Box<Attributes>>,
 }
 
 #[derive(Clone, Debug)]
@@ -154,6 +187,7 @@ pub(crate) struct Operand {
 pub(crate) enum Source {
     /// Parameters are numbered first, then instructions.
     Value(usize),
+    /// One literal for each scalar, or one for all.
     Constant(Vec<Literal>),
 }
 
@@ -183,7 +217,7 @@ pub(crate) enum Operation {
     InsertValue(usize),
     /// The pointer, plus each index times its stride, plus an offset for the struct fields.
     Address {
-        strides: Vec<u64>,
+        strides: Box<[u64]>,
         offset: u64,
     },
     Load {
@@ -196,9 +230,9 @@ pub(crate) enum Operation {
         alignment: u64,
     },
     /// Its name without `llvm.`, type suffixes included.
-    Intrinsic(String),
+    Intrinsic(Box<str>),
     /// A call to this `alwaysinline` function. The reader replaces it with the function's body.
-    Inlined(String),
+    Inlined(Box<str>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Reads the straight-line functions of LLVM text, and says what they compute.
+//! Reads the straight-line functions of LLVM text and SelectionDAG dumps, and says what they compute.
 //!
 //! ```
 //! let module = lanesmith_ir::Module::read("define i8 @twice(i8 %x) {\n %y = shl i8 %x, 1\n ret i8 %y\n}")?;
@@ -7,13 +7,24 @@
 //! # Ok::<(), lanesmith_ir::Problem>(())
 //! ```
 
+mod dump;
 mod function;
+mod limits;
 mod meaning;
 mod problem;
 mod read;
 mod types;
+mod value;
 
-pub use function::{Attributes, Convention, Definition, Extension, Function, Module, Parameter};
-pub use meaning::{Access, Element, Host, Origin, Outcome, from_bytes, to_bytes};
+pub use function::{Definition, Function, Module};
 pub use problem::{Place, Problem, ProblemKind};
-pub use types::{Scalar, Type};
+
+// For lanesmith's own crates, and free to change.
+#[doc(hidden)]
+pub use {
+    dump::{Dump, Node, Output, Translation},
+    function::{Attributes, Convention, Extension, Parameter},
+    meaning::{Access, Element, Host, Origin, Outcome, from_bytes, to_bytes},
+    types::{Scalar, Type},
+    value::{Value, ValueKind},
+};

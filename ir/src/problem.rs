@@ -7,6 +7,7 @@ pub struct Place {
     pub column: u32,
 }
 
+/// Whose fault a problem is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProblemKind {
     /// It may be valid IR, but it is beyond what is modelled.
@@ -15,6 +16,7 @@ pub enum ProblemKind {
     Invalid,
 }
 
+/// Why a file or a function cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {}: {message}", place.line)]
 pub struct Problem {
@@ -23,6 +25,7 @@ pub struct Problem {
     pub message: String,
 }
 
+#[doc(hidden)]
 impl Place {
     pub fn unsupported(self, message: impl Into<String>) -> Problem {
         Problem { kind: ProblemKind::Unsupported, place: self, message: message.into() }

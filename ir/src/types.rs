@@ -2,6 +2,7 @@
 
 use lanesmith_bits::Format;
 use std::fmt;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {
@@ -16,8 +17,8 @@ pub enum Type {
     Void,
     Scalar(Scalar),
     Vector(u32, Scalar),
-    Array(u64, Box<Type>),
-    Struct { fields: Vec<Type>, packed: bool },
+    Array(u64, Arc<Type>),
+    Struct { fields: Arc<[Type]>, packed: bool },
 }
 
 impl Scalar {
@@ -59,20 +60,27 @@ impl Type {
 
     /// The scalars and vectors that make up the type, each with its byte offset in memory.
     pub fn members(&self) -> Vec<(u64, &Type)> {
-        let count = match self {
-            Type::Void => 0,
+        let children: Vec<_> = match self {
             Type::Scalar(_) | Type::Vector(..) => return vec![(0, self)],
-            Type::Array(count, element) => {
-                if element.count() == 0 {
-                    0
-                } else {
-                    *count
-                }
+            Type::Array(count, element) if element.count() > 0 => {
+                (0..*count).filter_map(|index| self.child(index)).collect()
             }
-            Type::Struct { fields, .. } => fields.len() as u64,
+            _ => self.fields().collect(),
         };
-        let children = (0..count).filter_map(|index| self.child(index));
-        children.flat_map(|(at, child)| child.members().into_iter().map(move |(inner, ty)| (at + inner, ty))).collect()
+        let inner = children.into_iter().map(|(at, child)| (at, child.members()));
+        inner.flat_map(|(at, members)| members.into_iter().map(move |(offset, ty)| (at + offset, ty))).collect()
+    }
+
+    /// The byte offset and type of each field of a struct.
+    fn fields(&self) -> impl Iterator<Item = (u64, &Type)> {
+        let (fields, packed) =
+            if let Type::Struct { fields, packed } = self { (&fields[..], *packed) } else { (&[][..], false) };
+        // Sizing the last field too would double the work at each level of nesting.
+        fields.iter().scan((0u64, None::<&Type>), move |(start, previous), field| {
+            let end = start.saturating_add(previous.replace(field).map_or(0, Type::size));
+            *start = round_up(end, if packed { 1 } else { field.alignment() });
+            Some((*start, field))
+        })
     }
 
     /// The type of each scalar of a value, in order.
@@ -87,13 +95,7 @@ impl Type {
     pub(crate) fn child(&self, index: u64) -> Option<(u64, &Type)> {
         match self {
             Type::Array(count, element) if index < *count => Some((index.saturating_mul(element.size()), element)),
-            Type::Struct { fields, packed } => {
-                let field = fields.get(index as usize)?;
-                let start = |end: u64, field: &Type| round_up(end, if *packed { 1 } else { field.alignment() });
-                let end = fields[..index as usize].iter().fold(0, |end, ty| start(end, ty).saturating_add(ty.size()));
-                Some((start(end, field), field))
-            }
-            _ => None,
+            _ => self.fields().nth(index.try_into().ok()?),
         }
     }
 
@@ -105,9 +107,8 @@ impl Type {
                 (self.count() as u64 * u64::from(scalar.width())).div_ceil(8)
             }
             Type::Array(count, element) => count.saturating_mul(element.size()),
-            Type::Struct { fields, .. } => {
-                let last = self.child((fields.len() as u64).wrapping_sub(1));
-                last.map_or(0, |(offset, field)| offset.saturating_add(field.size()))
+            Type::Struct { .. } => {
+                self.fields().last().map_or(0, |(offset, field)| offset.saturating_add(field.size()))
             }
         }
     }

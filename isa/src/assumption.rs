@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+/// Hardware behaviour without evidence, which [`describe`](Self::describe) states.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Assumption {
     NanPropagation,
     ClampAfterWholeSum,
@@ -13,6 +15,7 @@ pub enum Assumption {
 }
 
 impl Assumption {
+    #[doc(hidden)]
     pub const ALL: [Assumption; 5] = [
         Assumption::NanPropagation,
         Assumption::ClampAfterWholeSum,

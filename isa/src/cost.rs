@@ -5,13 +5,18 @@ use crate::{Features, Line, Opcode, Statement, Target};
 use serde::{Deserialize, Serialize};
 use std::ops::Add;
 
+/// What a sequence costs on one processor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
+    /// A VOPD pair counts as two. Waits, padding and the return do not count.
     pub instructions: u32,
+    /// Issue cycles, with hazard padding.
     pub cycles: u32,
+    /// Its size when assembled.
     pub bytes: u32,
 }
 
+/// Which cost to minimise. The other two break ties.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CostModel {
     #[default]
@@ -20,6 +25,7 @@ pub enum CostModel {
     Bytes,
 }
 
+#[doc(hidden)]
 impl CostModel {
     /// What to minimise, then the two that break ties.
     pub fn rank(self, cost: Cost) -> [u32; 3] {
@@ -70,6 +76,7 @@ impl Statement {
 }
 
 impl Cost {
+    /// The sum over its statements.
     pub fn of(program: &[Line], target: &Target) -> Self {
         program.iter().map(|line| line.statement.cost(target)).fold(Self::default(), Add::add)
     }

@@ -78,25 +78,36 @@ impl Wait {
     }
 }
 
+/// What one line of assembly does.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Statement {
+    #[doc(hidden)]
     Alu(Instruction),
     /// VOPD: both halves read before either writes.
+    #[doc(hidden)]
     Dual(Box<[Instruction; 2]>),
     /// `v_swap_b32`, or with the halves to exchange `v_swap_b16`.
+    #[doc(hidden)]
     Swap([Register; 2], Option<[u8; 2]>),
     /// A load, a store or a move that a spill needs.
+    #[doc(hidden)]
     Transfer(Box<Transfer>),
+    #[doc(hidden)]
     Wait(Wait),
     /// `s_nop`, with the wait states that it gives.
+    #[doc(hidden)]
     Nop(u8),
     /// A scheduling hint or a message without effect on results, as it is written.
+    #[doc(hidden)]
     Hint(String),
     /// A jump to the address in these registers.
+    #[doc(hidden)]
     Return(Register),
+    #[doc(hidden)]
     End,
 }
 
+#[doc(hidden)]
 impl Statement {
     pub fn instructions(&self) -> &[Instruction] {
         match self {
@@ -107,6 +118,7 @@ impl Statement {
     }
 }
 
+/// A statement in its place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line {
     /// Counted from one in its file.
@@ -114,6 +126,7 @@ pub struct Line {
     pub statement: Statement,
 }
 
+#[doc(hidden)]
 impl Line {
     pub fn numbered(statements: impl IntoIterator<Item = Statement>) -> Vec<Line> {
         statements.into_iter().zip(1..).map(|(statement, number)| Line { number, statement }).collect()

@@ -28,14 +28,21 @@ mod transfer;
 
 pub use assumption::Assumption;
 pub use cost::{Cost, CostModel};
-pub use form::{Destination, Form, Modifiers, Part, Rest, Signals};
-pub use hazards::Hazards;
-pub use instruction::{Encoding, Instruction, Line, Statement, Wait};
-pub use machine::{Fault, Loaded, Machine, Memory, Request, Wave};
-pub use opcode::{Domain, Inputs, Meaning, Opcode, Outputs, Visitor};
-pub use opcodes::visit_meanings;
-pub use operand::{File, Operand, Register, Ty};
-pub use row::{Family, Flag, Row, Traits};
-pub use target::{Features, Mode, Target, TargetError, nearest};
+pub use instruction::{Line, Statement};
+pub use target::{Target, TargetError};
 pub use text::{Listing, ListingFunction, SyntaxError};
-pub use transfer::{MemoryAccess, Movement, Transfer, Unit};
+
+// For lanesmith's own crates, and free to change.
+#[doc(hidden)]
+pub use {
+    form::{Destination, Form, Modifiers, Part, Rest, Signals},
+    hazards::Hazards,
+    instruction::{Encoding, Instruction, Wait},
+    machine::{Fault, Loaded, Machine, Memory, Request, Wave},
+    opcode::{Domain, Inputs, Meaning, Opcode, Outputs, Visitor},
+    opcodes::visit_meanings,
+    operand::{File, Operand, Register, Ty},
+    row::{Family, Flag, Row, Traits},
+    target::{Features, Mode, suggestion},
+    transfer::{MemoryAccess, Movement, Transfer, Unit},
+};

@@ -23,9 +23,12 @@ impl Register {
     /// Reads as zero and discards what is written.
     pub const NULL: Register = Register::scalar(120);
     pub const EXEC: Register = Register::scalar(126);
+    /// From gfx12 on, the x of the work-group's id, and its y and z.
+    pub const GROUP_X: Register = Register::scalar(117);
+    pub const GROUP_YZ: Register = Register::scalar(115);
     pub(crate) const FLAT_SCRATCH: Register = Register::scalar(108);
 
-    pub(crate) const NAMED: [(&'static str, Register); 11] = [
+    pub(crate) const NAMED: [(&'static str, Register); 13] = [
         ("vcc", Self::VCC.spanning(2)),
         ("vcc_lo", Self::VCC),
         ("vcc_hi", Self::VCC.word(1)),
@@ -35,6 +38,8 @@ impl Register {
         ("flat_scratch", Self::FLAT_SCRATCH.spanning(2)),
         ("flat_scratch_lo", Self::FLAT_SCRATCH),
         ("flat_scratch_hi", Self::FLAT_SCRATCH.word(1)),
+        ("ttmp7", Self::GROUP_YZ),
+        ("ttmp9", Self::GROUP_X),
         ("m0", Self::M0),
         ("null", Self::NULL),
     ];

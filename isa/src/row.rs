@@ -164,6 +164,13 @@ impl Row {
         }
     }
 
+    /// Whether it reads or writes a float.
+    pub const fn involves_floats(&self) -> bool {
+        // No opcode has a float only in a later source.
+        matches!(self.sources.first(), Some(ty) if ty.format().is_some())
+            || matches!(self.result, Some(ty) if ty.format().is_some())
+    }
+
     pub fn is_scalar(&self) -> bool {
         matches!(self.family, Family::Scalar | Family::ScalarImmediate)
     }

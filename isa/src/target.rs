@@ -90,7 +90,9 @@ const UNMODELLED: [(&str, &str); 3] = [
     ),
 ];
 
+/// Why a processor's name and features give no [`Target`].
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum TargetError {
     #[error("unknown processor `{name}`{}", hint.map_or(String::new(), |hint| format!("; did you mean `{hint}`?")))]
     Unknown { name: String, hint: Option<&'static str> },
@@ -113,10 +115,12 @@ impl Mode {
     pub const COMPUTE: Mode = Mode { ieee: true, dx10_clamp: true, flush_f32: false, flush_f16_f64: false };
 }
 
+/// A processor with its wave size and syntax.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     name: &'static str,
     features: Features,
+    #[doc(hidden)]
     pub mode: Mode,
 }
 
@@ -151,11 +155,13 @@ impl Target {
         Ok(Self { name, features, mode: Mode::COMPUTE })
     }
 
+    /// Every modelled processor, with the other names that llc has for it.
     pub fn names() -> impl Iterator<Item = &'static str> {
         PROCESSORS.iter().flat_map(|(names, _)| names.split(' '))
     }
 
     /// One target for each distinct set of features, wave size and syntax.
+    #[doc(hidden)]
     pub fn representatives() -> Vec<Target> {
         let mut all: Vec<Target> = Vec::new();
         for (names, _) in PROCESSORS {
@@ -167,28 +173,34 @@ impl Target {
         all
     }
 
+    /// As it was asked for, without features.
     pub fn name(&self) -> &'static str {
         self.name
     }
 
+    #[doc(hidden)]
     pub fn features(&self) -> Features {
         self.features
     }
 
     /// Whether it has at least one of these.
+    #[doc(hidden)]
     pub fn has(&self, any_of: Features) -> bool {
         self.features.intersects(any_of)
     }
 
+    /// 32 or 64.
     pub fn wave_size(&self) -> u32 {
         if self.has(Features::WAVE64) { 64 } else { 32 }
     }
 
     /// How many scalar registers hold a lane mask.
+    #[doc(hidden)]
     pub fn mask_registers(&self) -> u8 {
         (self.wave_size() / 32) as u8
     }
 
+    #[doc(hidden)]
     pub fn scalar_registers(&self) -> u16 {
         if self.has(Features::GFX10_UP) { 106 } else { 102 }
     }
@@ -203,10 +215,20 @@ impl Target {
 }
 
 /// The known name that a mistyped one most likely meant.
-pub fn nearest<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
-    let scored = known.into_iter().map(|candidate| (strsim::damerau_levenshtein(name, candidate), candidate));
+fn nearest<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
+    // The distance takes quadratic time, and nobody types a name this long.
+    const MOST_BYTES: usize = 256;
+    let near = known
+        .into_iter()
+        .filter(|own| name.len() <= MOST_BYTES && own.len().abs_diff(name.len()) <= 1 + name.len() / 4);
+    let scored = near.map(|candidate| (strsim::damerau_levenshtein(name, candidate), candidate));
     scored
         .filter(|(distance, _)| *distance <= 1 + name.len() / 4)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, name)| name)
+}
+
+/// The end of a message about a mistyped name: the nearest known one, or nothing.
+pub fn suggestion<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> String {
+    nearest(name, known).map_or(String::new(), |hint| format!("; did you mean `{hint}`?"))
 }

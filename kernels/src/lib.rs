@@ -2,9 +2,22 @@
 //! candidates on one example.
 //!
 //! This is a crate of its own because it takes far longer to compile than the search that uses it.
+//! All of it is for that search, and free to change.
+//!
+//! ```
+//! use lanesmith_bits::Simd;
+//! use lanesmith_isa::{Form, Opcode, Target};
+//! use lanesmith_kernels::{Operands, Wanted, compute};
+//!
+//! let form = Form::plain(Opcode::named("v_bfi_b32").unwrap(), &Target::new("gfx900", "").unwrap());
+//! let operands = Operands::narrow([&[0xff00, 0x00ff], &[0x1234; 2], &[0xabcd; 2]]);
+//! let mut results = [0; 2];
+//! compute(Simd::detect(), &form, Wanted::Low, &operands, &mut results);
+//! assert_eq!(results, [0x12cd, 0xab34]);
+//! ```
 
 use lanesmith_bits::{Kernel, Lane, Simd, Word};
-use lanesmith_isa::{Form, Inputs, Meaning, Outputs, Row, Visitor, visit_meanings};
+use lanesmith_isa::{Form, Inputs, Meaning, Outputs, Visitor, visit_meanings};
 use std::sync::LazyLock;
 
 /// Operands with their modifiers applied. All slices are as long as the results.
@@ -102,10 +115,6 @@ impl<M: Meaning> Kernel for Loop<'_, M> {
     }
 }
 
-pub const fn involves_floats(row: &Row) -> bool {
-    row.sources[0].format().is_some() || matches!(row.result, Some(ty) if ty.format().is_some())
-}
-
 struct Compiled(Vec<fn(Simd, Call)>);
 
 impl Visitor for Compiled {
@@ -113,7 +122,7 @@ impl Visitor for Compiled {
         self.0.push(|simd, call| {
             let kernel = Loop::<M>(call, std::marker::PhantomData);
             // Floats are mostly computed by calls, so a copy for each instruction set would gain nothing.
-            if const { involves_floats(&M::ROW) } { kernel.run() } else { simd.run(kernel) }
+            if const { M::ROW.involves_floats() } { kernel.run() } else { simd.run(kernel) }
         });
     }
 }

@@ -27,7 +27,7 @@ pub enum Dag {
 }
 
 #[rustfmt::skip]
-const INTEGER: [(&str, Op); 34] = {
+const INTEGER: [(&str, Op); 35] = {
     use {Binary::*, Ternary::*, Unary::*};
     const fn binary(op: Binary) -> Op { Op::Binary(op) }
     [
@@ -41,6 +41,7 @@ const INTEGER: [(&str, Op); 34] = {
         ("uaddsat", binary(UAddSat)), ("usubsat", binary(USubSat)), ("saddsat", binary(SAddSat)), ("ssubsat", binary(SSubSat)),
         ("eq", binary(Eq)), ("ult", binary(Ult)), ("slt", binary(Slt)),
         ("select", Op::Ternary(Select)), ("fshl", Op::Ternary(FunnelLeft)), ("fshr", Op::Ternary(FunnelRight)),
+        ("perm", Op::Ternary(Permute)),
     ]
 };
 
@@ -171,6 +172,7 @@ impl DagReader {
             (_, Some(op @ Op::Binary(binary)), _) => {
                 ((op, if binary.is_comparison() { 1 } else { shared }), vec![shared; 2])
             }
+            ("perm", Some(op), _) => ((op, 32), vec![32; 3]),
             (_, Some(op @ Op::Ternary(_)), _) => {
                 let width = types.first().map_or(Ok(shared), |ty| width_of(ty))?;
                 ((op, width), vec![if name == "select" { 1 } else { width }, width, width])
@@ -183,6 +185,12 @@ impl DagReader {
             }
             ("trunc", ..) if target()? < shared => ((Op::Extract(0), target()?), vec![shared]),
             ("high", ..) if target()? < shared => ((Op::Extract((shared - target()?) as u8), target()?), vec![shared]),
+            ("field", ..) => {
+                let (width, low) = (target()?, types.get(1).and_then(|low| low.parse::<u8>().ok()));
+                let low = low.filter(|&low| width < shared && u32::from(low) + width <= shared);
+                let low = low.ok_or("`field` needs a type and a lowest bit that fit its operand, as in `:i16:32`")?;
+                ((Op::Extract(low), width), vec![shared])
+            }
             ("sext", ..) if target()? > shared => ((Op::SignExtend, target()?), vec![shared]),
             ("zext", ..) if target()? > shared => {
                 operands.insert(0, Operand::Bare(0));
@@ -197,14 +205,8 @@ impl DagReader {
                 return Err(format!("`{name}` cannot take an i{shared} here"));
             }
             _ => {
-                let hint = lanesmith_isa::nearest(
-                    name,
-                    INTEGER.iter().map(|(name, _)| *name).chain(FLOAT.map(|(name, _)| name)),
-                );
-                return Err(format!(
-                    "`{name}` is not an operation{}",
-                    hint.map_or(String::new(), |hint| format!("; did you mean `{hint}`?"))
-                ));
+                let known = INTEGER.iter().map(|(name, _)| *name).chain(FLOAT.map(|(name, _)| name));
+                return Err(format!("`{name}` is not an operation{}", lanesmith_isa::suggestion(name, known)));
             }
         };
         let count = operands.len();
@@ -245,6 +247,34 @@ impl Dag {
 
     pub fn contains(&self, wanted: &impl Fn(&Dag) -> bool) -> bool {
         wanted(self) || self.operands().iter().any(|operand| operand.contains(wanted))
+    }
+
+    /// How many operations it has.
+    pub fn size(&self) -> usize {
+        usize::from(matches!(self, Dag::Node(..))) + self.operands().iter().map(Dag::size).sum::<usize>()
+    }
+
+    /// Its value, with zero for the upper halves that hold nothing.
+    pub fn value(&self, bindings: &[Bv]) -> Bv {
+        match self {
+            Dag::Placeholder(index) => bindings[*index],
+            Dag::Number(value) => *value,
+            Dag::Undefined => Bv::new(16, 0),
+            Dag::Node((op, width), operands) => {
+                let values: smallvec::SmallVec<[_; 3]> = operands.iter().map(|own| own.value(bindings)).collect();
+                Bv::apply(*op, *width, &values)
+            }
+        }
+    }
+
+    /// With each part for which `replace` gives another dag replaced, outermost first.
+    pub fn replacing(&self, replace: &mut impl FnMut(&Dag) -> Option<Dag>) -> Dag {
+        replace(self).unwrap_or_else(|| match self {
+            Dag::Node(operator, operands) => {
+                Dag::Node(*operator, operands.iter().map(|operand| operand.replacing(replace)).collect())
+            }
+            leaf => leaf.clone(),
+        })
     }
 
     /// Builds the term, with `undefined` for the upper halves that hold nothing.
@@ -304,7 +334,11 @@ impl Dag {
             (Op::Concat, [Dag::Undefined, low @ ..]) => ("anyext".into(), low),
             (Op::Concat, [Dag::Number(zero), low @ ..]) if zero.bits() == 0 => (format!("zext:i{width}"), low),
             (Op::Concat, _) => ("concat".into(), operands),
-            (Op::Extract(low), _) => (format!("{}:i{width}", if low == 0 { "trunc" } else { "high" }), operands),
+            (Op::Extract(0), _) => (format!("trunc:i{width}"), operands),
+            (Op::Extract(low), [whole]) if u32::from(low) + width == whole.width(placeholders) => {
+                (format!("high:i{width}"), operands)
+            }
+            (Op::Extract(low), _) => (format!("field:i{width}:{low}"), operands),
             (Op::SignExtend, _) => (format!("sext:i{width}"), operands),
             (Op::Float(FloatOp::Convert(to), from), _) => (format!("fpcast:{}:{}", format(to), format(from)), operands),
             (Op::Float(FloatOp::ToInt { signed, .. }, from), _) => {

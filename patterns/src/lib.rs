@@ -11,8 +11,10 @@
 //! # Ok::<(), lanesmith_patterns::TableError>(())
 //! ```
 
+mod comments;
 mod dag;
 mod index;
+mod ir_text;
 mod predicate;
 mod rule;
 mod scanner;
@@ -21,11 +23,18 @@ mod stamp;
 mod table;
 mod template;
 
-pub use dag::{Dag, Operator, Placeholder};
-pub use index::{Index, Match};
-pub use predicate::predicates_of;
-pub use rule::{Lowering, Origin, Record, Rule};
-pub use sequence::{Bank, Sequence, Step, Value};
+pub use rule::{Origin, Record, Rule};
 pub use stamp::Stamp;
 pub use table::{FORMAT_VERSION, Table, TableError};
-pub use template::{View, write_result};
+
+// For lanesmith's own crates, and free to change.
+#[doc(hidden)]
+pub use {
+    dag::{Dag, Operator, Placeholder},
+    index::{Index, Match},
+    ir_text::write_function,
+    predicate::predicates_of,
+    rule::Lowering,
+    sequence::{Bank, Sequence, Step, Value},
+    template::{View, write_result},
+};

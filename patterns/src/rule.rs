@@ -11,6 +11,7 @@ use lanesmith_isa::{Cost, Destination, Encoding, Features, Mode, Target};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
+/// Where a rule comes from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// Written, and lowers one primitive operation: what `--base-only` keeps.
@@ -18,10 +19,13 @@ pub enum Origin {
     /// Written, and a shortcut.
     #[default]
     Written,
+    /// Worked out from the meaning of these opcodes.
+    Derived(String),
     /// Found by the search, in this function.
     Discovered(String),
 }
 
+/// A rule as a table's file has it. `docs/table.md` gives the syntax of its fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Record {
@@ -43,11 +47,15 @@ pub struct Record {
     pub proof: Option<Stamp>,
 }
 
+/// A record that has been read and checked for form, but not proved.
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub record: Record,
+    #[doc(hidden)]
     pub placeholders: Vec<Placeholder>,
+    #[doc(hidden)]
     pub source: Dag,
+    #[doc(hidden)]
     pub conditions: Vec<Dag>,
     predicates: Vec<Predicate>,
     template: Template,
@@ -63,6 +71,7 @@ pub struct Lowering {
 
 static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(Target::representatives);
 
+#[doc(hidden)]
 impl Rule {
     /// An error gives the string at fault and what is wrong with it.
     pub fn new(record: Record) -> Result<Self, (String, String)> {

@@ -20,10 +20,12 @@ pub enum Value {
 }
 
 impl Value {
+    #[inline]
     pub fn step(self) -> Option<usize> {
         if let Value::Word(step, _) | Value::Flag(step) = self { Some(step as usize) } else { None }
     }
 
+    #[inline]
     pub fn with_step(self, step: usize) -> Self {
         match self {
             Value::Word(_, word) => Value::Word(step as u32, word),

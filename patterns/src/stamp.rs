@@ -1,12 +1,13 @@
 //! The record that a rule was proved. It goes stale when the rule, the meaning of one of its
 //! instructions, or the set of processors that it reaches changes.
 
-use crate::{Rule, Value};
+use crate::Rule;
 use lanesmith_bits::{Level, Pool, Role, Term, Word};
 use lanesmith_isa::{Assumption, Machine, Wave};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+/// That a rule was proved: a hash of what was proved, and what the proof assumed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Stamp {
@@ -16,6 +17,7 @@ pub struct Stamp {
 }
 
 impl Rule {
+    #[doc(hidden)]
     pub fn stamp_hash(&self) -> String {
         let mut hasher = Sha256::new();
         let mut add = |text: String| hasher.update(text + "\n");
@@ -36,10 +38,8 @@ impl Rule {
                 .iter()
                 .flat_map(|operand| [if operand.width(&self.placeholders) == 1 { 1 } else { 32 }; 2]);
             let inputs: Vec<_> = words.map(|width| pool.variable("", width, Role::Input)).collect();
-            let mut sequence = lowering.sequence;
-            sequence.outputs.retain(|&output| output != Value::Undefined);
-            let outputs =
-                sequence.evaluate(&mut Machine::new(&pool, &targets[0], Wave::full(&pool, &targets[0])), &inputs);
+            let mut machine = Machine::new(&pool, &targets[0], Wave::full(&pool, &targets[0]));
+            let outputs = lowering.sequence.evaluate(&mut machine, &inputs);
             let mut numbers = 0..;
             let roots = Term::fold(&outputs, |term, operands: &[u32]| {
                 let identity = term.variable().map_or(format!("{:?}", term.op()), |own| {
@@ -59,6 +59,7 @@ impl Rule {
     }
 
     /// Records a proof, which the caller must have.
+    #[doc(hidden)]
     pub fn stamp(&mut self, assumptions: impl IntoIterator<Item = Assumption>) {
         self.record.cost = self.nominal_cost();
         self.record.proof = Some(Stamp { hash: self.stamp_hash(), assumptions: assumptions.into_iter().collect() });

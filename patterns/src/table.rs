@@ -5,10 +5,16 @@ use ron::extensions::Extensions;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+/// That of the tables that are written.
 pub const FORMAT_VERSION: u32 = 1;
 
-const SHIPPED: [&str; 2] = [include_str!("../tables/base.ron"), include_str!("../tables/shortcuts.ron")];
+const SHIPPED: [&str; 3] = [
+    include_str!("../tables/base.ron"),
+    include_str!("../tables/shortcuts.ron"),
+    include_str!("../tables/discovered.ron"),
+];
 
+/// Why a text is not a table. Lines and columns count from one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}: {message}")]
 pub struct TableError {
@@ -17,6 +23,7 @@ pub struct TableError {
     pub message: String,
 }
 
+/// Selection rules with distinct names.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     pub rules: Vec<Rule>,
@@ -27,6 +34,9 @@ pub struct Table {
 #[serde(rename = "Table")]
 struct Header {
     version: u32,
+    /// Only the part of a job that one shard has done has this.
+    #[serde(default)]
+    shard: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,24 +60,31 @@ fn error_at(text: &str, from: usize, needle: &str, message: String) -> TableErro
 impl Table {
     /// The built-in table, or only its rules that lower one primitive operation.
     pub fn shipped(base_only: bool) -> Self {
-        let tables = SHIPPED[..if base_only { 1 } else { SHIPPED.len() }]
-            .iter()
-            .map(|text| Self::read(text).expect("the tests read the shipped tables"));
-        Self {
-            rules: tables
-                .flat_map(|table| table.rules)
-                .filter(|rule| !base_only || rule.record.origin == Origin::Base)
-                .collect(),
-        }
+        let mut table = Self::of_shipped(if base_only { 1 } else { SHIPPED.len() });
+        table.rules.retain(|rule| !base_only || rule.record.origin == Origin::Base);
+        table
     }
 
+    /// The built-in table without the rules that `table regen` makes.
+    #[doc(hidden)]
+    pub fn written() -> Self {
+        Self::of_shipped(2)
+    }
+
+    fn of_shipped(files: usize) -> Self {
+        let tables = SHIPPED[..files].iter().map(|text| Self::read(text).expect("the tests read the shipped tables"));
+        Self { rules: tables.flat_map(|table| table.rules).collect() }
+    }
+
+    /// Reads RON. It checks the form of each rule, but not its stamp.
     pub fn read(text: &str) -> Result<Self, TableError> {
         let stored = options().from_str::<Stored>(text);
-        let version = stored
-            .as_ref()
-            .map(|stored| stored.version)
-            .ok()
-            .or_else(|| options().from_str::<Header>(text).ok().map(|header| header.version));
+        let header = stored.is_err().then(|| options().from_str::<Header>(text).ok()).flatten();
+        if header.as_ref().is_some_and(|header| header.shard.is_some()) {
+            let message = "this is one shard of a job; `lanesmith table merge` makes a table of them all";
+            return Err(error_at(text, 0, "shard", message.into()));
+        }
+        let version = stored.as_ref().map(|stored| stored.version).ok().or(header.map(|header| header.version));
         if let Some(version) = version.filter(|&version| version != FORMAT_VERSION) {
             let message =
                 format!("the table has format version {version}, and this lanesmith reads version {FORMAT_VERSION}");
@@ -81,7 +98,10 @@ impl Table {
         let (mut rules, mut names, mut from) = (Vec::new(), FxHashSet::default(), 0);
         for record in stored.rules {
             let name = record.name.clone();
-            from += text[from..].find(&format!("\"{name}\"")).map_or(0, |offset| offset + 1);
+            // A name that is spelled with escapes would be sought to the end of the file.
+            let is_plain = name.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
+            from +=
+                is_plain.then(|| text[from..].find(&format!("\"{name}\""))).flatten().map_or(0, |offset| offset + 1);
             if !names.insert(name.clone()) {
                 return Err(error_at(text, from, &name, format!("there are two rules called `{name}`")));
             }
@@ -93,11 +113,18 @@ impl Table {
         Ok(Self { rules })
     }
 
+    /// As RON, with the same bytes for the same rules.
     pub fn write(&self) -> String {
         let stored =
             Stored { version: FORMAT_VERSION, rules: self.rules.iter().map(|rule| rule.record.clone()).collect() };
         let style = ron::ser::PrettyConfig::new().depth_limit(3).indentor("  ").new_line("\n");
         options().to_string_pretty(&stored, style).expect("records are plain data") + "\n"
+    }
+
+    /// Its text, with the comments of `old`, the text that it replaces.
+    #[doc(hidden)]
+    pub fn write_over(&self, old: &str) -> String {
+        crate::comments::carried(old, &self.write())
     }
 
     /// Adds a rule in place of the one with its name, if there is one.

@@ -8,7 +8,7 @@ use crate::scanner::{Parsed, Scanner, number};
 use crate::{Dag, Sequence, Step, Value};
 use itertools::Itertools;
 use lanesmith_bits::Bv;
-use lanesmith_isa::{Destination, Form, Modifiers, Opcode, Part, Rest, Target, Traits, nearest};
+use lanesmith_isa::{Destination, Form, Modifiers, Opcode, Part, Rest, Target, Traits, suggestion};
 
 /// Source modifiers that make an instruction read the rule's value from its operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,7 +89,7 @@ impl Reader<'_> {
         } else {
             let (words, view) = self.operand(scanner, if names[0] == "r" { width } else { 32 })?;
             if view.packed || view.modifiers != Modifiers::default() {
-                let fits = alone && (words.1 == width || width.max(words.1) <= 32 && width.min(words.1) >= 16);
+                let fits = alone && (words.1 == width || width.max(words.1) <= 32 && width.min(words.1) >= 8);
                 self.template.view = Some(view).filter(|_| fits);
                 self.template.view.ok_or("modifiers need an instruction, or a rule of this one line")?;
                 vec![(words.0, width)]
@@ -110,11 +110,8 @@ impl Reader<'_> {
     fn instruction(&mut self, scanner: &mut Scanner) -> Parsed<Vec<Words>> {
         let name = scanner.word()?;
         let opcode = Opcode::named(name).ok_or_else(|| {
-            let hint = nearest(name, Opcode::all().iter().map(|opcode| opcode.name.as_str()));
-            format!(
-                "`{name}` is not an opcode of the tables{}",
-                hint.map_or(String::new(), |hint| format!("; did you mean `{hint}`?"))
-            )
+            let hint = suggestion(name, Opcode::all().iter().map(|opcode| opcode.name.as_str()));
+            format!("`{name}` is not an opcode of the tables{hint}")
         })?;
         let row = &opcode.row;
         if row.is(Traits::CROSS_LANE) {
@@ -250,13 +247,25 @@ impl Reader<'_> {
     }
 }
 
-/// The lines for a sequence with one output, whose inputs have these spellings.
+/// The lines for a sequence that gives one value of one or two words, and whose inputs have these spellings.
 pub fn write_result(sequence: &Sequence, inputs: &[String], target: &Target) -> Vec<String> {
-    let output = sequence.outputs[0];
-    let is_output =
-        |value: Value| value == output && value.step().is_some_and(|step| sequence.steps[step].result_words() <= 1);
+    let is_narrow = |value: Value| {
+        matches!(value, Value::Flag(_)) || value.step().is_some_and(|step| sequence.steps[step].result_words() <= 1)
+    };
+    let (labels, is_pair) = match sequence.outputs[..] {
+        [Value::Word(low, 0), Value::Word(high, 1)] if low == high => (&["$r"][..], true),
+        [_] => (&["$r"][..], false),
+        _ => (&["$lo", "$hi"][..], false),
+    };
+    let label = |value: Value| {
+        let is_own = |&output: &Value| match is_pair {
+            true => matches!(value, Value::Word(..)) && value.step() == output.step(),
+            false => value == output && is_narrow(value),
+        };
+        sequence.outputs.iter().position(is_own).map(|index| labels[index])
+    };
     let name = |value: Value| match value {
-        _ if is_output(value) => "$r".into(),
+        _ if label(value).is_some() => label(value).unwrap_or_default().into(),
         Value::Word(step, _) => format!("$t{step}"),
         Value::Flag(step) => format!("$c{step}"),
         Value::Input(index) => inputs[index as usize].clone(),
@@ -287,8 +296,12 @@ pub fn write_result(sequence: &Sequence, inputs: &[String], target: &Target) -> 
                 (high_from_low, "hi_from_lo"),
                 (neg_high, "neg_hi"),
             ];
-            let value =
-                if step.source_words(index) == 2 { format!("[{}, {}]", word(low), word(high)) } else { word(low) };
+            let (low, high) = (word(low), word(high));
+            let value = match low.strip_suffix(".lo") {
+                _ if step.source_words(index) == 1 => low,
+                Some(whole) if high.strip_suffix(".hi") == Some(whole) => whole.into(),
+                _ => format!("[{low}, {high}]"),
+            };
             flags.iter().filter(|(present, _)| *present).fold(value, |text, (_, modifier)| format!("{text}.{modifier}"))
         };
         let mut operands = (0..row.sources.len()).map(source).chain(row.reads.map(|_| word(step.flag)));
@@ -314,6 +327,10 @@ pub fn write_result(sequence: &Sequence, inputs: &[String], target: &Target) -> 
         .iter()
         .enumerate()
         .map(line)
-        .chain((!is_output(output)).then(|| format!("$r = {}", word(output))))
+        .chain(
+            (labels.iter().zip(&sequence.outputs))
+                .filter(|&(own, &output)| label(output) != Some(own))
+                .map(|(own, &output)| format!("{own} = {}", word(output))),
+        )
         .collect()
 }

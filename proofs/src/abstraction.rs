@@ -1,5 +1,6 @@
 //! Hides the operations on which a solver that works bit by bit is slow.
 
+use crate::sweep::swept;
 use lanesmith_bits::{Binary, FloatOp, MAX_WIDTH, Op, Role, Rounding, Term, Word};
 
 /// Relating more pairs than this costs more than it finds.
@@ -35,9 +36,19 @@ fn whole_product<'p>(a: Term<'p>, b: Term<'p>) -> Option<Vec<Term<'p>>> {
     Some(factors)
 }
 
+/// Whether `a * b` is a square that is too small to reach the sign bit.
+fn is_small_square(a: Term, b: Term) -> bool {
+    a == b && 2 * (a.width() - a.sign_bits()) + 1 < a.width()
+}
+
+/// As `hidden`, after merging the terms that are known to be equal.
+pub(crate) fn abstracted<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> Term<'p> {
+    hidden(swept(condition, None).condition, hides)
+}
+
 /// `condition` with each operation that `hides` a new variable, of which it is known only that equal
 /// operands give equal results, and a NaN the one NaN. If that can never be set, neither can `condition`.
-pub(crate) fn abstracted<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> Term<'p> {
+pub(crate) fn hidden<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> Term<'p> {
     let mut hidden: Vec<(Op, Vec<Term>, Term)> = Vec::new();
     let mut result = Term::fold(&[condition], |term, operands: &[Term]| match operands {
         [] => term,
@@ -64,7 +75,9 @@ pub(crate) fn abstracted<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) 
                 hidden.push((op, operands, variable));
                 variable
             });
-            variable.resize(term.width()) & term.of(term.known().most() as i128)
+            let is_positive = term.as_binary(Binary::Mul).is_some_and(|(a, b)| is_small_square(a, b));
+            let possible = term.of(term.known().most() as i128);
+            variable.resize(term.width()) & if is_positive { possible & term.signed_max() } else { possible }
         }
         _ => Term::apply(term.op(), term.width(), operands),
     })[0];

@@ -3,11 +3,14 @@
 use crate::goal::Values;
 use crate::lowering::{Lowering, Run};
 use crate::{Code, Decision, Goal, Method, Model, Verdict};
+use itertools::Itertools;
 use lanesmith_abi::{Addressing, Environment};
-use lanesmith_bits::{Level, Pool, Role, Term};
-use lanesmith_ir::{Function, Problem};
+use lanesmith_bits::{Binary, Level, Pool, Role, Term, Word};
+use lanesmith_ir::{Convention, Function, Parameter, Problem};
 use lanesmith_isa::{Assumption, Fault, Line, Target};
 use std::time::{Duration, Instant};
+
+const LEAST_TRY: Duration = Duration::from_millis(400);
 
 /// Checks a bare sequence, which may leave out the wait on entry, hazard padding and the return.
 /// Fails only if the function itself cannot be used.
@@ -32,6 +35,28 @@ pub fn check_body(
 
 /// Fails only if the function itself cannot be used.
 pub fn check_code(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Result<Verdict, Problem> {
+    let verdict = check_as_declared(function, target, code, deadline)?;
+    let doubt = matches!(verdict, Verdict::Refuted(_)).then(|| dropped_inputs(function, target, code, deadline));
+    Ok(doubt.flatten().unwrap_or(verdict))
+}
+
+/// A pixel shader gets only the inputs that it still uses after optimisation, and the code alone does not say which.
+fn dropped_inputs(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Option<Verdict> {
+    const MOST_INPUTS: usize = 8;
+    let is_input =
+        |own: &Parameter| function.convention == Convention::PixelShader && own.used && !own.attributes.inreg;
+    let inputs = function.parameters.iter().positions(is_input).take(MOST_INPUTS);
+    inputs.powerset().skip(1).take_while(|_| Instant::now() < deadline).find_map(|dropped| {
+        let mut fewer = function.clone();
+        dropped.iter().for_each(|&index| fewer.parameters[index].used = false);
+        matches!(check_as_declared(&fewer, target, code, deadline), Ok(Verdict::Proved { .. })).then(|| {
+            let names = dropped.iter().map(|&index| format!("%{}", function.parameters[index].name)).join(", ");
+            Verdict::Unknown(format!("it is right only if the shader's registers are set up without {names}"))
+        })
+    })
+}
+
+fn check_as_declared(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Result<Verdict, Problem> {
     let lowering = Lowering { function, target, code, doubted: None };
     let unconfirmed = || Verdict::Unknown("a failing input was found but did not fail when run".into());
     Ok(match check(lowering, true, deadline)? {
@@ -47,12 +72,19 @@ fn check(lowering: Lowering, guess: bool, deadline: Instant) -> Result<Option<Ve
     let run = lowering.run(&pool, Addressing::Symbolic { guess })?;
     let decision = match &run.fault {
         Some(fault) if fault.unsupported => return Ok(Some(Verdict::Unsupported(fault.to_string()))),
-        _ => decide(&run, deadline),
+        _ => decide_at_either_level(&run, lowering, guess, deadline),
     };
     let excuse = run.world.contract.open_ended.clone().or(run.world.memory.ambiguity.clone());
     Ok(Some(match (decision, excuse) {
         (Decision::Unknown(reason), _) | (Decision::Fails(_), Some(reason)) => Verdict::Unknown(reason),
-        (Decision::Fails(model), None) => return confirm(lowering, &by_name(model), deadline),
+        (Decision::Fails(model), None) => match confirm(lowering, &by_name(&model), deadline)? {
+            Some(verdict) => verdict,
+            // Where memory is all zeros, a load from a wrong address gives the right value.
+            None => match run.goal.scattered(model, run.world.memory.apart(), deadline) {
+                Some(model) => return confirm(lowering, &by_name(&model), deadline),
+                None => return Ok(None),
+            },
+        },
         (Decision::Holds(method), _) => match (run.goal.why_vacuous(deadline), run.fault) {
             (Some(reason), _) => Verdict::Unknown(reason),
             (_, Some(Fault { line, reason, .. })) => {
@@ -66,6 +98,34 @@ fn check(lowering: Lowering, guess: bool, deadline: Instant) -> Result<Option<Ve
             }
         },
     }))
+}
+
+/// Moving fields through operations ends most proofs, but it also hides that a word is part of a long product. So a
+/// goal with one that is not settled soon gets a short try without that.
+fn decide_at_either_level<'p>(run: &Run<'p>, lowering: Lowering, guess: bool, deadline: Instant) -> Decision<'p> {
+    let (brief, claims) = (deadline.saturating_duration_since(Instant::now()) / 8, run.goal.claims.iter());
+    let roots: Vec<_> = claims.filter(|own| own.expected != own.actual).map(|own| own.expected).collect();
+    let is_long_product = |term: &Term| {
+        term.width() > 32 && term.as_binary(Binary::Mul).is_some_and(|(a, b)| a.value().or(b.value()).is_none())
+    };
+    if brief < LEAST_TRY || run.fault.is_some() || !Term::reachable(&roots).iter().any(is_long_product) {
+        return decide(run, deadline);
+    }
+    let first = decide(run, Instant::now() + brief);
+    if !matches!(first, Decision::Unknown(_)) {
+        return first;
+    }
+    let (pool, limit) = (Pool::new(Level::Canonical), deadline.min(Instant::now() + 4 * brief));
+    let plain = lowering.run(&pool, Addressing::Symbolic { guess }).ok().filter(|plain| plain.fault.is_none());
+    // The tests for overflow are products of their own, so the stronger claim without poison is often the easier.
+    let decision = plain.map(|plain| match plain.goal.without_poison().search(limit) {
+        Decision::Fails(_) => decide(&plain, limit),
+        other => other,
+    });
+    match decision {
+        Some(Decision::Holds(method)) => Decision::Holds(method),
+        _ => decide(run, deadline),
+    }
 }
 
 /// Looks for a failure among all starting states, and then among those that can occur.
@@ -93,8 +153,8 @@ fn holds_without(assumption: Assumption, lowering: Lowering, guess: bool, deadli
     lowering.run(&pool, Addressing::Symbolic { guess }).is_ok_and(|run| run.fault.is_none() && run.goal.holds(deadline))
 }
 
-fn by_name(model: Model) -> Values {
-    model.into_iter().filter_map(|(variable, value)| Some((variable.variable()?.name, value))).collect()
+fn by_name(model: &Model) -> Values {
+    model.iter().filter_map(|(variable, &value)| Some((variable.variable()?.name, value))).collect()
 }
 
 /// Runs both sides again on the one input, without rewrites and with real addresses, so that neither a

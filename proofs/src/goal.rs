@@ -6,9 +6,9 @@
 //! every open behaviour.
 
 use crate::solve::holds;
-use crate::witness::{Witness, choices, guess};
+use crate::witness::{Strategy, Witness, choices, guess};
 use crate::{Answer, Counterexample, Method, Model, satisfy};
-use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Unary, Word};
+use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Unary, Word, ones};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::Instant;
 
@@ -62,6 +62,11 @@ impl<'p> Goal<'p> {
         matches!(self.search(deadline), Decision::Holds(_))
     }
 
+    pub(crate) fn without_poison(&self) -> Self {
+        let strict = |claim: &Claim<'p>| Claim { poison: claim.poison.truth(false), ..claim.clone() };
+        Goal { defined: self.defined, claims: self.claims.iter().map(strict).collect() }
+    }
+
     fn failure(&self) -> Term<'p> {
         self.defined & self.claims.iter().fold(self.defined.truth(false), |fails, claim| fails | claim.fails())
     }
@@ -73,6 +78,20 @@ impl<'p> Goal<'p> {
         let model = Term::variables(&[failure]).into_iter().filter_map(named).collect();
         let remains = fixed(failure, &model, &[Role::Choice, Role::Unconstrained]);
         matches!(satisfy(!Pool::new(Level::Algebraic).copy(remains), deadline), Answer::Never(_))
+    }
+
+    /// A failing input among `states` in which each value that the failure leaves free differs from the others.
+    pub(crate) fn scattered(&self, mut model: Model<'p>, states: Term<'p>, deadline: Instant) -> Option<Model<'p>> {
+        const ODD_NOISE: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
+        let failure = self.failure() & states;
+        let free = Term::variables(&[failure]).into_iter().filter(|own| !own.has_role(Role::Choice));
+        for (variable, count) in free.zip(1u128..).take_while(|_| Instant::now() < deadline) {
+            let before = model.insert(variable, ODD_NOISE.wrapping_mul(count) & ones(variable.width()));
+            if !holds(failure, &model) {
+                model.insert(variable, before.unwrap_or(0));
+            }
+        }
+        holds(failure, &model).then_some(model)
     }
 
     /// Why a proof would mean nothing: no input was found that is defined under every choice.
@@ -93,7 +112,7 @@ impl<'p> Goal<'p> {
         Some("the function is undefined on every input".into())
     }
 
-    fn search(&self, deadline: Instant) -> Decision<'p> {
+    pub(crate) fn search(&self, deadline: Instant) -> Decision<'p> {
         let (mut method, mut undecided) = (Method::Rewrite, None);
         for group in self.groups() {
             match self.decide_group(&group, deadline) {
@@ -136,11 +155,13 @@ impl<'p> Goal<'p> {
                 return Decision::Holds(method);
             }
         }
-        let mut guesses: Vec<_> = [(true, true), (false, true), (true, false), (false, false)]
-            .map(|(decided, by_origin)| under(&guess(claims, &all, decided, by_origin)))
-            .into();
-        if guesses.iter().any(|guess| guess.is_constant(0)) {
-            return Decision::Holds(Method::Rewrite);
+        let mut guesses = Vec::new();
+        for strategy in Strategy::ALL {
+            let own = under(&guess(claims, &all, strategy));
+            if own.is_constant(0) {
+                return Decision::Holds(Method::Rewrite);
+            }
+            guesses.push(own);
         }
         guesses.reverse();
         let (mut query, mut open_failures) = (guesses.pop().unwrap_or(failure), Vec::new());
@@ -208,7 +229,7 @@ impl<'p> Goal<'p> {
     }
 }
 
-fn constants<'p>(variables: &[Term<'p>], model: &Model<'p>) -> Witness<'p> {
+pub(crate) fn constants<'p>(variables: &[Term<'p>], model: &Model<'p>) -> Witness<'p> {
     variables
         .iter()
         .map(|&variable| (variable, variable.of(model.get(&variable).copied().unwrap_or(0) as i128)))
@@ -216,7 +237,7 @@ fn constants<'p>(variables: &[Term<'p>], model: &Model<'p>) -> Witness<'p> {
 }
 
 /// `term` with the model's values for all variables but those of the `open` roles.
-fn fixed<'p>(term: Term<'p>, model: &Model<'p>, open: &[Role]) -> Term<'p> {
+pub(crate) fn fixed<'p>(term: Term<'p>, model: &Model<'p>, open: &[Role]) -> Term<'p> {
     let mut variables = Term::variables(&[term]);
     variables.retain(|variable| !open.iter().any(|&role| variable.has_role(role)));
     Term::substitute(&[term], &constants(&variables, model))[0]

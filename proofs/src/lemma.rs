@@ -1,9 +1,6 @@
-//! A lemma whose premise takes a solver to establish: how a float is made from an integer of two words.
-//!
-//! The integer is shifted left without loss, its low word is folded into one sticky bit, the high word
-//! is converted, and the shift is undone by scaling. That rounds as the whole integer does.
+//! Lemmas on rounding that a solver would not find for itself.
 
-use lanesmith_bits::{Binary, FloatOp, Op, Term, Word};
+use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Word};
 
 /// `term` equals `equal` wherever `premise` is set.
 pub(crate) struct Instance<'p> {
@@ -13,6 +10,38 @@ pub(crate) struct Instance<'p> {
 }
 
 pub(crate) fn instance(term: Term) -> Option<Instance> {
+    in_single_precision(term).or_else(|| from_two_words(term)).or_else(|| narrowed_through_single(term))
+}
+
+/// An f32 has over twice the digits of a bf16, so a sum or product that is rounded to both ends the same.
+fn in_single_precision(term: Term) -> Option<Instance> {
+    let Op::Float(op @ (FloatOp::Add | FloatOp::Mul), Format::Bf16) = term.op() else { return None };
+    let [a, b] = [0, 1].map(|index| Format::F32.of(term.operand(index).concat(term.constant(16, 0))));
+    Some(Instance {
+        term,
+        premise: term.truth(true),
+        equal: Format::F32.of(a.run(op, b.bits)).convert(Format::Bf16).bits,
+    })
+}
+
+/// An f64 that is rounded to an f32, corrected, and rounded to an f16. Nothing is taken on trust: the premise
+/// is the equality itself, but for any f64, which is easier and need be proved only once.
+fn narrowed_through_single(term: Term) -> Option<Instance> {
+    let is_cast = |own: &Term, to, from| own.op() == Op::Float(FloatOp::Convert(to), from);
+    let single = Some(term).filter(|own| is_cast(own, Format::F16, Format::F32))?.operand(0);
+    let wide = Term::reachable(&[single]).into_iter().rfind(|own| is_cast(own, Format::F32, Format::F64))?.operand(0);
+    let equal = Format::F64.of(wide).convert(Format::F16).bits;
+    let is_anything = |own: &Term| own.value().is_none() && own.variable().is_none();
+    let parts = wide.pieces().into_iter().map(|piece| piece.as_field().0).filter(is_anything);
+    let general = parts.map(|part| (part, term.pool().variable("", part.width(), Role::Input))).collect();
+    let premise = Term::substitute(&[term.equals(equal)], &general)[0];
+    Some(Instance { term, premise, equal })
+        .filter(|_| single.op() != Op::Float(FloatOp::Convert(Format::F32), Format::F64))
+}
+
+/// An integer is shifted left without loss, its low word is folded into one sticky bit, the high word
+/// is converted, and the shift is undone by scaling. That rounds as the whole integer does.
+fn from_two_words(term: Term) -> Option<Instance> {
     let Op::Float(FloatOp::Scale, format) = term.op() else { return None };
     let (converted, exponent) = (term.operand(0), term.operand(1));
     let Op::Float(FloatOp::FromInt { signed }, own) = converted.op() else { return None };
@@ -38,7 +67,7 @@ pub(crate) fn instance(term: Term) -> Option<Instance> {
 mod tests {
     use super::*;
     use crate::{Answer, satisfy_plainly};
-    use lanesmith_bits::{Format, Level, Pool, Role, Sampler};
+    use lanesmith_bits::{Level, Pool, Sampler};
     use std::time::{Duration, Instant};
 
     /// The lemma's failure, on a variable and a shift.
@@ -60,6 +89,18 @@ mod tests {
                 failure(Format::Bf16, pool.variable("x", 32, Role::Input), pool.constant(32, amount), signed);
             let answer = satisfy_plainly(fails, Instant::now() + Duration::from_secs(600));
             assert!(matches!(answer, Answer::Never(_)), "signed: {signed}, shift {amount}: {answer:?}");
+        }
+    }
+
+    #[test]
+    fn z3_proves_that_rounding_through_an_f32_does_no_harm() {
+        for op in [FloatOp::Add, FloatOp::Mul] {
+            let pool = Pool::new(Level::Constant);
+            let term =
+                Format::Bf16.of(pool.variable("a", 16, Role::Input)).run(op, pool.variable("b", 16, Role::Input));
+            let equal = instance(term).expect("this is its shape").equal;
+            let answer = satisfy_plainly(!term.equals(equal), Instant::now() + Duration::from_secs(600));
+            assert!(matches!(answer, Answer::Never(_)), "{op:?}: {answer:?}");
         }
     }
 

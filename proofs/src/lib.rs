@@ -21,19 +21,31 @@ mod integer;
 mod lemma;
 mod lowering;
 mod pattern;
+mod pattern_queries;
 mod rules;
 mod search;
 mod smt;
 mod solve;
+mod sweep;
 mod verdict;
 mod witness;
 mod z3;
 
-pub use function::{check_body, check_code, check_function};
-pub use goal::{Claim, Decision, Goal};
+pub use function::{check_code, check_function};
 pub use lowering::Code;
 pub use pattern::check_rule;
-pub use smt::smt_lib;
-pub use solve::{Answer, Model, satisfy};
 pub use verdict::{Counterexample, Method, Verdict};
-pub use z3::{satisfy_plainly, solver_version};
+pub use z3::solver_version;
+
+// For lanesmith's own crates, and free to change.
+#[doc(hidden)]
+pub use {
+    function::check_body,
+    goal::{Claim, Decision, Goal},
+    pattern::{Equation, check_rule_on},
+    pattern_queries::{Query, rule_queries},
+    smt::smt_lib,
+    solve::{Answer, Model, satisfy},
+    sweep::by_power_of_two,
+    z3::satisfy_plainly,
+};

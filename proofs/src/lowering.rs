@@ -6,11 +6,13 @@ use lanesmith_bits::{Op, Pool, Role, Term, Word};
 use lanesmith_ir::{Function, Problem};
 use lanesmith_isa::{Assumption, Fault, Line, Statement, Target};
 
+/// The assembly that is to be checked.
 #[derive(Clone, Copy)]
 pub struct Code<'a> {
     pub program: &'a [Line],
     /// Whether it must wait on entry, pad its hazards and return. A bare sequence need not.
     pub is_whole: bool,
+    /// How it is entered, which matters for a kernel.
     pub environment: Environment<'a>,
 }
 

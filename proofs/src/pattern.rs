@@ -1,9 +1,9 @@
 //! Checks a table rule, for all its constants and on every target and float mode that it reaches.
 
 use crate::{Answer, Claim, Decision, Goal, Method, Verdict, satisfy};
-use lanesmith_bits::{Binary, Float, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
+use lanesmith_bits::{Binary, Bv, Float, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
 use lanesmith_isa::{Assumption, Machine, Mode, Target, Ty, Wave};
-use lanesmith_patterns::{Dag, Lowering, Operator, Rule};
+use lanesmith_patterns::{Dag, Lowering, Operator, Placeholder, Rule};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::time::Instant;
@@ -26,9 +26,39 @@ pub fn check_rule(rule: &Rule, deadline: Instant) -> (Verdict, Option<Target>) {
     (Verdict::Proved { method, assumptions }, None)
 }
 
+/// The verdict on one target alone, in its float mode.
+pub fn check_rule_on(rule: &Rule, target: &Target, deadline: Instant) -> Verdict {
+    let absent = || Verdict::Unknown(format!("it does not apply on {}", target.name()));
+    rule.lowering(target).map_or_else(absent, |lowering| check_variant(rule, &lowering, target, deadline))
+}
+
+/// What a rule claims on one target, as the parts that a rule in the making has too.
+#[derive(Clone, Copy)]
+pub struct Equation<'r> {
+    pub placeholders: &'r [Placeholder],
+    pub source: &'r Dag,
+    pub conditions: &'r [Dag],
+    pub operands: &'r [Dag],
+    pub lowering: &'r Lowering,
+    pub target: &'r Target,
+}
+
+impl<'r> Equation<'r> {
+    pub fn of(rule: &'r Rule, lowering: &'r Lowering, target: &'r Target) -> Self {
+        let Rule { placeholders, source, conditions, .. } = rule;
+        Self { placeholders, source, conditions, operands: rule.operands(), lowering, target }
+    }
+
+    /// The goal, and the variable of each placeholder.
+    pub fn goal<'p>(&self, pool: &'p Pool) -> (Goal<'p>, Vec<Term<'p>>) {
+        let (goal, variables, _) = goal(pool, self);
+        (goal, variables)
+    }
+}
+
 fn check_variant(rule: &Rule, lowering: &Lowering, target: &Target, deadline: Instant) -> Verdict {
-    let pool = Pool::new(Level::Algebraic);
-    let (simplified, _, assumptions) = goal(&pool, rule, lowering, target);
+    let (pool, equation) = (Pool::new(Level::Algebraic), Equation::of(rule, lowering, target));
+    let (simplified, _, assumptions) = goal(&pool, &equation);
     match (simplified.decide(deadline), || satisfy(simplified.defined, deadline)) {
         (Decision::Unknown(reason), _) => Verdict::Unknown(reason),
         (Decision::Holds(method), possible) => match possible() {
@@ -40,7 +70,7 @@ fn check_variant(rule: &Rule, lowering: &Lowering, target: &Target, deadline: In
             let values =
                 model.into_iter().filter_map(|(variable, value)| Some((variable.variable()?.name, value))).collect();
             let plain = Pool::new(Level::Constant);
-            let (goal, placeholders, _) = goal(&plain, rule, lowering, target);
+            let (goal, placeholders, _) = goal(&plain, &equation);
             goal.counterexample(&values, &placeholders).map_or(
                 Verdict::Unknown("a failing input was found but did not fail when run".into()),
                 Verdict::Refuted,
@@ -49,13 +79,9 @@ fn check_variant(rule: &Rule, lowering: &Lowering, target: &Target, deadline: In
     }
 }
 
-fn goal<'p>(
-    pool: &'p Pool,
-    rule: &Rule,
-    lowering: &Lowering,
-    target: &Target,
-) -> (Goal<'p>, Vec<Term<'p>>, BTreeSet<Assumption>) {
-    let declare = |own: &lanesmith_patterns::Placeholder| {
+fn goal<'p>(pool: &'p Pool, rule: &Equation) -> (Goal<'p>, Vec<Term<'p>>, BTreeSet<Assumption>) {
+    let Equation { lowering, target, .. } = *rule;
+    let declare = |own: &Placeholder| {
         pool.variable(format!("{}{}", if own.is_constant { '#' } else { '$' }, own.name), own.width, Role::Input)
     };
     let variables: Vec<_> = rule.placeholders.iter().map(declare).collect();
@@ -75,7 +101,7 @@ fn goal<'p>(
     };
     // Where a condition equates a placeholder with an expression, the rewrites see more in the expression.
     let mut bindings = variables.clone();
-    for condition in &rule.conditions {
+    for condition in rule.conditions {
         if let Dag::Node((Op::Binary(Binary::Eq), _), sides) = condition
             && let [Dag::Placeholder(index), other] | [other, Dag::Placeholder(index)] = &sides[..]
             && !other.contains(&|dag| matches!(dag, Dag::Undefined | Dag::Node((Op::Float(..), _), _)))
@@ -83,10 +109,13 @@ fn goal<'p>(
             bindings[*index] = meaning_on(&variables, std::slice::from_ref(other), Role::Unconstrained)[0];
         }
     }
+    for (index, mask) in rule.conditions.iter().filter_map(cleared_bits) {
+        bindings[index] = bindings[index] & pool.constant(mask.width(), (!mask).bits());
+    }
     let meaning = |dags: &[Dag], role: Role| meaning_on(&bindings, dags, role);
-    let expected = meaning(std::slice::from_ref(&rule.source), Role::Choice)[0];
+    let expected = meaning(std::slice::from_ref(rule.source), Role::Choice)[0];
     // Other rules compute the operands, and may use all the freedom that their patterns give.
-    let words = meaning(rule.operands(), Role::Unconstrained).into_iter().zip(0..).flat_map(|(operand, index)| {
+    let words = meaning(rule.operands, Role::Unconstrained).into_iter().zip(0..).flat_map(|(operand, index)| {
         let spare = operand.width().next_multiple_of(32) - operand.width();
         let filled = if spare == 0 || operand.width() == 1 {
             operand
@@ -106,7 +135,7 @@ fn goal<'p>(
         };
         view.modifiers.read(register, if expected.width() == 16 { Ty::I16 } else { ty }, false)
     });
-    let defined = meaning_on(&variables, &rule.conditions, Role::Unconstrained)
+    let defined = meaning_on(&variables, rule.conditions, Role::Unconstrained)
         .into_iter()
         .fold(pool.truth(true), |all, condition| all & condition);
     // The halves of a packed result make their choices apart, so they are claims of their own.
@@ -115,11 +144,23 @@ fn goal<'p>(
         if is_packed { vec![("$r[15:0]", 0, 16), ("$r[31:16]", 16, 16)] } else { vec![("$r", 0, expected.width())] };
     let claim = |(name, low, width): (&str, u32, u32)| Claim {
         name: name.into(),
-        expected: expected.field(low, width),
+        // A pool that does not rewrite would keep both halves in each.
+        expected: match expected.op() {
+            Op::Concat if is_packed && expected.operand(1).width() == 16 => expected.operand(usize::from(low == 0)),
+            _ => expected.field(low, width),
+        },
         poison: pool.truth(false),
         actual: actual.resize(expected.width()).field(low, width),
     };
     (Goal { defined, claims: fields.into_iter().map(claim).collect() }, variables, machine.assumptions())
+}
+
+/// The placeholder and the mask of a condition such as `(eq (and $a, 0xff), 0)`.
+fn cleared_bits(condition: &Dag) -> Option<(usize, Bv)> {
+    let Dag::Node((Op::Binary(Binary::Eq), _), sides) = condition else { return None };
+    let [Dag::Node((Op::Binary(Binary::And), _), parts), Dag::Number(zero)] = &sides[..] else { return None };
+    let [Dag::Placeholder(index), Dag::Number(mask)] = parts[..] else { return None };
+    (zero.bits() == 0).then_some((index, mask))
 }
 
 /// A float operation of a pattern leaves open what the same operation of the IR does.

@@ -14,6 +14,13 @@ pub(crate) struct Script<'p> {
     pub is_pure: bool,
 }
 
+impl Script<'_> {
+    /// For a relaxed query, whose solutions say nothing about the variables.
+    pub fn without_model(text: String) -> Self {
+        Script { text, variables: Vec::new(), is_pure: false }
+    }
+}
+
 /// SMT-LIB that asserts `condition` without a rewrite: composite operations are spelled out, and
 /// float arithmetic is that of the solver's float theory.
 pub fn smt_lib(condition: Term) -> String {

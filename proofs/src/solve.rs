@@ -42,10 +42,18 @@ pub(crate) fn holds(condition: Term, model: &Model) -> bool {
 }
 
 pub fn satisfy(condition: Term, deadline: Instant) -> Answer {
-    solve(condition, true, deadline)
+    solve(condition, Depth::Whole, deadline)
 }
 
-fn solve(condition: Term, may_split: bool, deadline: Instant) -> Answer {
+/// What a condition is part of, which keeps it from being taken apart in the same way again.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    Whole,
+    Case,
+    Premise,
+}
+
+fn solve(condition: Term, depth: Depth, deadline: Instant) -> Answer {
     if let Some(value) = condition.value() {
         return if value.is_set() { Answer::When(Model::default()) } else { Answer::Never(Method::Rewrite) };
     }
@@ -64,10 +72,12 @@ fn solve(condition: Term, may_split: bool, deadline: Instant) -> Answer {
     }
     let terms = Term::reachable(&[condition]);
     let is_established =
-        |own: &lemma::Instance| matches!(solve(!own.premise, false, share(deadline, 4)), Answer::Never(_));
-    if let Some(lemma) = terms.iter().filter_map(|&term| lemma::instance(term)).find(is_established) {
+        |own: &lemma::Instance| matches!(solve(!own.premise, Depth::Premise, share(deadline, 2)), Answer::Never(_));
+    if let Some(lemma) =
+        terms.iter().filter(|_| depth != Depth::Premise).filter_map(|&term| lemma::instance(term)).find(is_established)
+    {
         let simpler = Term::substitute(&[condition], &FxHashMap::from_iter([(lemma.term, lemma.equal)]))[0];
-        return match solve(simpler, may_split, deadline) {
+        return match solve(simpler, depth, deadline) {
             Answer::Never(_) => Answer::Never(Method::Z3),
             other => other,
         };
@@ -82,6 +92,7 @@ fn solve(condition: Term, may_split: bool, deadline: Instant) -> Answer {
     if integers.as_ref().is_some_and(Integers::is_never_set) {
         return Answer::Never(Method::Rewrite);
     }
+    let was_hurried = multiplies && integers.as_ref().is_none_or(|integers| integers.was_cut_short);
     let mut means = Vec::new();
     means.extend(integers.filter(|_| multiplies).map(|integers| Means::Integers(integers.script())));
     means.extend(
@@ -89,12 +100,14 @@ fn solve(condition: Term, may_split: bool, deadline: Instant) -> Answer {
     );
     means.extend(terms.iter().copied().any(is_hard).then_some(Means::Abstraction(is_hard)));
     means.push(Means::Bits);
-    take_turns(condition, means, search, may_split, deadline)
+    take_turns(condition, means, was_hurried.then_some(Means::PatientIntegers), search, depth == Depth::Whole, deadline)
 }
 
 /// The ways to put a condition to Z3. All but the last may find values that do not set it.
 enum Means {
     Integers(String),
+    /// Built anew with the time of its turn, where the first build had too little.
+    PatientIntegers,
     Abstraction(fn(Term) -> bool),
     Bits,
 }
@@ -104,61 +117,68 @@ fn share(deadline: Instant, parts: usize) -> Instant {
     Instant::now() + deadline.saturating_duration_since(Instant::now()) / parts as u32
 }
 
-/// Gives each means a short try, then tries values, then shares the rest of the time among the means.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Round {
+    First,
+    Longer(Duration),
+    Last,
+}
+
+/// Turns grow while they are a small part of the time `left`. Otherwise a means that never answers would keep a
+/// quick one waiting the longer, the more time there is.
+fn rounds(left: Duration) -> impl Iterator<Item = Round> {
+    let turns = std::iter::successors(Some(FIRST_TRY), |turn| turn.checked_mul(4)).skip(1);
+    let longer = turns.take_while(move |&turn| turn <= left / 24).map(Round::Longer);
+    [Round::First].into_iter().chain(longer).chain([Round::Last])
+}
+
+/// Gives each means a short try, then tries values, then gives them and `late` longer turns and the rest of the time.
 fn take_turns<'p>(
     condition: Term<'p>,
     mut means: Vec<Means>,
+    mut late: Option<Means>,
     mut search: Search<'p>,
     may_split: bool,
     deadline: Instant,
 ) -> Answer<'p> {
     let enumerable = search.enumeration_cost().is_some_and(|cost| cost <= PATIENT_ENUMERATION);
     let pivot = normalised_variable(condition).filter(|_| may_split);
-    for is_first_round in [true, false] {
-        let mut index = 0;
+    for round in rounds(deadline.saturating_duration_since(Instant::now())) {
+        let (mut index, is_first_round) = (0, round == Round::First);
         if Instant::now() > deadline {
             break;
         }
         while let Some(next) = means.get(index) {
             let fair = share(deadline, means.len() - index);
-            let is_brief = is_first_round && (means.len() > 1 || enumerable || pivot.is_some());
-            let limit = if is_brief { share(deadline, 8).min(Instant::now() + FIRST_TRY) } else { fair };
-            let t0 = Instant::now(); //TRACE
+            let brief = match round {
+                Round::First if means.len() > 1 || late.is_some() || enumerable || pivot.is_some() => Some(FIRST_TRY),
+                Round::Longer(turn) if means.len() > 1 => Some(turn),
+                _ => None,
+            };
+            let limit = brief.map_or(fair, |turn| share(deadline, 8).min(Instant::now() + turn));
             let answer = match next {
-                Means::Integers(text) => {
-                    remembering(&Script { text: text.clone(), variables: Vec::new(), is_pure: false }, limit)
+                Means::Integers(text) => remembering(&Script::without_model(text.clone()), limit),
+                Means::PatientIntegers => {
+                    Integers::new(condition, limit - limit.saturating_duration_since(Instant::now()) / 4)
+                        .map_or_else(Answer::timed_out, |integers| {
+                            remembering(&Script::without_model(integers.script()), limit)
+                        })
                 }
                 Means::Abstraction(hides) => remembering(&script(abstracted(condition, hides)), limit),
                 Means::Bits => remembering(&script(condition), limit),
             };
-            if let Ok(level) = std::env::var("TRACE") {
-                eprintln!(
-                    "{} {:?} {:.40}",
-                    match next {
-                        Means::Bits => "bits",
-                        Means::Abstraction(_) => "abs",
-                        _ => "int",
-                    },
-                    t0.elapsed(),
-                    format!("{answer:?}")
-                );
-                if level == "2" {
-                    for t in Term::reachable(&[condition]) {
-                        if !t.operands().is_empty() {
-                            eprintln!("t{} = {t:.1?}", t.index());
-                        }
-                    }
-                }
-            } //TRACE
             match answer {
                 Answer::When(model) if holds(condition, &model) => return Answer::When(model),
                 Answer::When(_) if matches!(next, Means::Bits) => {
                     return Answer::Unknown("Z3's model does not satisfy the query".into());
                 }
                 Answer::When(_) => _ = means.remove(index),
-                Answer::Unknown(_) if is_brief || index + 1 < means.len() => index += 1,
+                Answer::Unknown(_) if brief.is_some() || index + 1 < means.len() => index += 1,
                 settled => return settled,
             }
+        }
+        if matches!(round, Round::Longer(_)) {
+            continue;
         }
         if let Some(variable) = pivot.filter(|_| is_first_round && means.len() == 1) {
             match by_cases(condition, variable, deadline - deadline.saturating_duration_since(Instant::now()) / 4) {
@@ -175,6 +195,7 @@ fn take_turns<'p>(
         if !matches!(answer, Answer::Unknown(_)) {
             return answer;
         }
+        means.splice(..0, late.take());
     }
     Answer::timed_out()
 }
@@ -182,7 +203,7 @@ fn take_turns<'p>(
 fn by_cases<'p>(condition: Term<'p>, variable: Term<'p>, deadline: Instant) -> Answer<'p> {
     let mut method = Method::Rewrite;
     for case in cases(condition, variable) {
-        match solve(case.condition, false, deadline) {
+        match solve(case.condition, Depth::Case, deadline) {
             Answer::Never(own) => method = method.max(own),
             Answer::When(mut model) => {
                 let value = Term::evaluate(&[case.value], |variable| model.get(&variable).copied().unwrap_or(0))[0];
@@ -195,7 +216,7 @@ fn by_cases<'p>(condition: Term<'p>, variable: Term<'p>, deadline: Instant) -> A
     Answer::Never(method)
 }
 
-fn remembering<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
+pub(crate) fn remembering<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
     if REMEMBERED.lock().is_ok_and(|remembered| remembered.0.contains(&script.text)) {
         return Answer::Never(Method::Z3);
     }
@@ -207,4 +228,19 @@ fn remembering<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
         remembered.0.insert(script.text.clone());
     }
     answer
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn more_time_adds_rounds_and_does_not_lengthen_the_early_ones() {
+        let within = |seconds| rounds(Duration::from_secs(seconds)).collect::<Vec<_>>();
+        let longer = |milliseconds| Round::Longer(Duration::from_millis(milliseconds));
+        assert_eq!(within(10), [Round::First, Round::Last]);
+        assert_eq!(within(60), [Round::First, longer(1_200), Round::Last]);
+        assert_eq!(within(600), [Round::First, longer(1_200), longer(4_800), longer(19_200), Round::Last]);
+        assert_eq!(rounds(Duration::MAX).last(), Some(Round::Last));
+    }
 }

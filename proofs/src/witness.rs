@@ -21,9 +21,38 @@ fn wanted_nan(term: Term) -> Term {
     if pattern.op() == Op::Ternary(Ternary::Select) { pattern.operand(1) } else { pattern }
 }
 
-/// With every yes-or-no choice `decided` one way, each NaN spelled as the machine spells the same
-/// result, and every other choice taken from the machine's result.
-pub(crate) fn guess<'p>(claims: &[&Claim<'p>], all: &[Term<'p>], decided: bool, by_origin: bool) -> Witness<'p> {
+#[derive(Clone, Copy)]
+pub(crate) struct Strategy {
+    /// How every yes-or-no choice falls.
+    decided: bool,
+    /// Whether a NaN is spelled as the machine spells the same result, where it has one.
+    by_origin: bool,
+    /// Whether any other NaN has the opposite sign of the machine's result, as before an `fneg`.
+    negated: bool,
+}
+
+impl Strategy {
+    /// The likeliest first.
+    pub const ALL: [Self; 5] = {
+        const fn of(decided: bool, by_origin: bool, negated: bool) -> Strategy {
+            Strategy { decided, by_origin, negated }
+        }
+        [
+            of(true, true, false),
+            of(false, true, false),
+            of(true, false, false),
+            of(false, false, false),
+            of(true, true, true),
+        ]
+    };
+}
+
+/// A choice that the strategy does not settle is taken from the machine's result.
+pub(crate) fn guess<'p>(
+    claims: &[&Claim<'p>],
+    all: &[Term<'p>],
+    Strategy { decided, by_origin, negated }: Strategy,
+) -> Witness<'p> {
     let mut witness: Witness =
         all.iter().filter(|choice| choice.width() == 1).map(|&choice| (choice, choice.truth(decided))).collect();
     let actual: Vec<_> = claims.iter().map(|claim| claim.actual).collect();
@@ -33,14 +62,17 @@ pub(crate) fn guess<'p>(claims: &[&Claim<'p>], all: &[Term<'p>], decided: bool, 
         .map(|term| (term.operand(0), term))
         .collect();
     for claim in claims {
-        for term in Term::reachable(&[claim.expected]) {
+        let (terms, result) = (Term::reachable(&[claim.expected]), whole_result(claims, claim));
+        let own = terms.iter().rev().filter_map(|&term| nan_format(term)).find(|own| own.width() == result.width());
+        let result = if negated { result ^ result.signed_min() } else { result };
+        for term in terms {
             let Some((format, choice)) =
                 nan_format(term).and_then(|format| Some((format, *choices(&[wanted_nan(term)]).last()?)))
             else {
                 continue;
             };
             let twin = machine_nans.get(&Term::substitute(&[term.operand(0)], &witness)[0]).filter(|_| by_origin);
-            let pattern = twin.map_or_else(|| as_nan_of(format, claim.actual), |&twin| wanted_nan(twin));
+            let pattern = twin.map_or_else(|| as_nan_of(format, result, own), |&twin| wanted_nan(twin));
             if pattern.width() == choice.width() {
                 witness.entry(choice).or_insert(pattern);
             }
@@ -53,10 +85,23 @@ pub(crate) fn guess<'p>(claims: &[&Claim<'p>], all: &[Term<'p>], decided: bool, 
     witness
 }
 
-/// The sign and payload of `value`, read as a float of its width, in another format.
-fn as_nan_of(format: Format, value: Term) -> Term {
-    let own = [Format::F16, Format::F32, Format::F64].into_iter().find(|own| own.width() == value.width());
-    let Some(own) = own.filter(|own| own.width() != format.width()).map(|own| own.of(value)) else {
+/// The machine's value for a claim, with that for the other word if the two are one f64.
+fn whole_result<'p>(claims: &[&Claim<'p>], claim: &Claim<'p>) -> Term<'p> {
+    let word = |own: &Claim<'p>| {
+        Some(own.expected.pieces()[0].as_field()).filter(|(whole, _)| whole.width() == 64 && own.actual.width() == 32)
+    };
+    let at = |low| {
+        claims
+            .iter()
+            .find(|other| word(other).is_some_and(|own| Some(own) == word(claim).map(|(whole, _)| (whole, low))))
+    };
+    at(32).zip(at(0)).map_or(claim.actual, |(high, low)| high.actual.concat(low.actual))
+}
+
+/// The sign and payload of `value` in another format. Its own is `given`, or else goes by its width.
+fn as_nan_of(format: Format, value: Term, given: Option<Format>) -> Term {
+    let own = given.or([Format::F16, Format::F32, Format::F64].into_iter().find(|own| own.width() == value.width()));
+    let Some(own) = own.filter(|&own| own != format).map(|own| own.of(value)) else {
         return value.resize(format.width());
     };
     let payload = own.fraction().concat(value.constant(64, 0)).high(format.fraction_width());

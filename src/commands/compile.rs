@@ -6,7 +6,7 @@ use crate::options::seconds;
 use crate::report::{Exit, Status};
 use crate::tables::SelectionOptions;
 use lanesmith_backend::Backend;
-use lanesmith_proofs::check_body;
+use lanesmith_proofs::{Code, check_code};
 use std::time::{Duration, Instant};
 
 /// Select instructions from the rule table, without any search
@@ -27,17 +27,25 @@ pub struct Compile {
 
 impl Compile {
     pub fn run(&self) -> Fallible<Exit> {
-        let table = self.selection.table()?;
+        let (table, input) = rayon::join(|| self.selection.table(), || self.lowering.read());
+        let (table, input) = (table?, input?);
         let backend = Backend::new(&table, self.selection.model());
-        self.lowering.run("compiling", Completeness::AllOrNothing, |function, target, report| {
-            let program = backend.compile(function, target)?;
-            let mut report = report.with_code(&program, target);
-            report.status = Status::Compiled;
-            if self.verify {
-                let verdict = check_body(function, target, &program, Instant::now() + self.timeout)?;
-                report = report.with_verdict(verdict, self.lowering.results.strict);
-            }
-            Ok(Lowered { report, program, notes: Vec::new() })
-        })
+        self.lowering.run(
+            &input,
+            "compiling",
+            Completeness::AllOrNothing,
+            None,
+            |function, target, platform, report| {
+                let code = backend.compile_for(function, target, platform)?;
+                let mut report = report.with_code(&code.program, target);
+                report.status = Status::Compiled;
+                if self.verify {
+                    let whole = Code { program: &code.program, is_whole: true, environment: code.environment() };
+                    let verdict = check_code(function, target, &whole, Instant::now() + self.timeout)?;
+                    report = report.with_verdict(verdict, self.lowering.results.strict);
+                }
+                Ok(Lowered { report, code, notes: Vec::new(), rules: Vec::new() })
+            },
+        )
     }
 }

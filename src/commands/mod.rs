@@ -1,6 +1,10 @@
 //! One module for each command.
 
 mod compile;
+mod completions;
+mod discover;
+mod explain;
+mod hunt;
 mod run;
 mod synth;
 mod table;
@@ -14,19 +18,28 @@ pub enum Command {
     Synth(synth::Synth),
     Compile(compile::Compile),
     Verify(verify::Verify),
+    Explain(explain::Explain),
+    Hunt(hunt::Hunt),
     Run(run::Run),
+    Discover(discover::Discover),
     #[command(subcommand)]
     Table(table::TableCommand),
+    Completions(completions::Completions),
 }
 
 impl Command {
-    pub fn run(self) -> Fallible<Exit> {
+    /// `interface` describes the whole command line.
+    pub fn run(self, interface: fn() -> clap::Command) -> Fallible<Exit> {
         match self {
             Command::Verify(command) => command.run(),
+            Command::Explain(command) => command.run(),
+            Command::Hunt(command) => command.run(),
             Command::Synth(command) => command.run(),
             Command::Compile(command) => command.run(),
+            Command::Discover(command) => command.run(),
             Command::Table(command) => command.run(),
             Command::Run(command) => command.run(),
+            Command::Completions(command) => Ok(command.run(interface())),
         }
     }
 }

@@ -1,18 +1,17 @@
 //! `lanesmith synth`.
 
+use crate::console;
 use crate::failure::{Failure, Fallible};
-use crate::files;
 use crate::lowering::{Completeness, Lowered, Lowering};
 use crate::options::seconds;
-use crate::report::Exit;
-use crate::tables::{SelectionOptions, read_table};
-use lanesmith_backend::Backend;
+use crate::report::{Exit, Report};
+use crate::tables::{SelectionOptions, reserve_table};
+use lanesmith_backend::{Backend, Compiled, Platform};
+use lanesmith_ir::Function;
 use lanesmith_isa::Target;
-use lanesmith_patterns::{Rule, Table};
-use lanesmith_synth::{Limits, Outcome, Stop, discovered_rules, synthesize};
+use lanesmith_synth::{Limits, Outcome, discovered_rules, synthesize};
 use serde_json::json;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -56,16 +55,10 @@ impl Synth {
     pub fn run(&self) -> Fallible<Exit> {
         let table = self.selection.table()?;
         let backend = Backend::new(&table, self.selection.model());
-        // A table that cannot be added to is better found before the search than after.
-        self.emit.as_deref().map(existing_table).transpose()?;
+        reserve_table(self.emit.as_ref())?;
         let (strict, memory) = (self.lowering.results.strict, self.memory / rayon::current_num_threads());
-        let limits = Limits {
-            budget: self.budget,
-            good_enough: self.stop_at,
-            memory,
-            strict,
-            ..Limits::with_timeout(self.timeout)
-        };
+        let mut limits = Limits::with_timeout(self.timeout);
+        (limits.budget, limits.good_enough, limits.memory, limits.strict) = (self.budget, self.stop_at, memory, strict);
         let interrupted = limits.interrupted.clone();
         // The first Ctrl-C asks for the best so far; a second one does not wait for it.
         let on_interrupt = move || {
@@ -74,52 +67,27 @@ impl Synth {
             }
         };
         ctrlc::set_handler(on_interrupt).map_err(|error| Failure::new(format!("cannot catch Ctrl-C: {error}")))?;
-        let rules = Mutex::new(Vec::<Rule>::new());
-        let exit = self.lowering.run("searching", Completeness::WhatThereIs, |function, target, mut report| {
+        let lower = |function: &Function, target: &Target, platform: &Platform, mut report: Report| {
             let outcome = synthesize(function, target, &backend, &limits)?;
-            let mut notes = vec![describe(&outcome)];
+            let (mut notes, mut rules) = (vec![describe(&outcome)], Vec::new());
             report.extra = fields(&outcome, target);
-            let found = self
-                .emit
-                .iter()
-                .flat_map(|_| discovered_rules(function, target, &backend, &outcome, Instant::now() + self.timeout));
-            for rule in found {
-                notes.push(rule.as_ref().map_or_else(
-                    |reason| format!("a find gave no rule: {reason}"),
-                    |rule| format!("rule {}", rule.record.name),
-                ));
-                rule.as_ref()
-                    .err()
-                    .inspect(|reason| eprintln!("note: a find in {} gave no rule: {reason}", function.name));
-                rules.lock().expect("a panic has already ended the run").extend(rule);
+            let found = |_| discovered_rules(function, target, &backend, &outcome, Instant::now() + self.timeout);
+            for rule in self.emit.iter().flat_map(found) {
+                match rule {
+                    Ok(rule) => {
+                        notes.push(format!("rule {}", rule.record.name));
+                        rules.push(rule);
+                    }
+                    Err(reason) => {
+                        notes.push(format!("a find gave no rule: {reason}"));
+                        console::note(format!("note: a find in {} gave no rule: {reason}", function.name));
+                    }
+                }
             }
             let report = report.with_code(&outcome.program, target).with_verdict(outcome.verdict, strict);
-            Ok(Lowered { report, program: outcome.program, notes })
-        });
-        let mut rules = rules.into_inner().expect("a panic has already ended the run");
-        if let Some(path) = self.emit.as_ref().filter(|_| exit.is_ok() || !rules.is_empty()) {
-            rules.sort_by_key(|rule| (rule.record.name.clone(), format!("{:?}", rule.record.origin)));
-            let mut table = existing_table(path)?;
-            rules.into_iter().for_each(|rule| table.insert(rule));
-            files::write_atomically(path, &table.write())?;
-        }
-        exit
-    }
-}
-
-fn existing_table(path: &Path) -> Fallible<Table> {
-    if path.metadata().is_ok_and(|file| file.len() > 0) { read_table(path) } else { Ok(Table::default()) }
-}
-
-fn stop_name(outcome: &Outcome) -> &'static str {
-    match outcome.stop {
-        Stop::Minimal => "minimal",
-        Stop::Exhausted => "exhausted",
-        Stop::GoodEnough => "good_enough",
-        Stop::Timeout => "timeout",
-        Stop::Budget => "budget",
-        Stop::Interrupted => "interrupted",
-        Stop::Unproved => "unproved",
+            Ok(Lowered { report, code: Compiled::new(function, target, platform, outcome.program), notes, rules })
+        };
+        self.lowering.run(&self.lowering.read()?, "searching", Completeness::WhatThereIs, self.emit.as_deref(), lower)
     }
 }
 
@@ -128,7 +96,7 @@ fn describe(outcome: &Outcome) -> String {
         if outcome.space.is_whole { "all modelled instructions" } else { "its own opcodes and those of the start" };
     let standing = match outcome.is_minimal {
         true => format!("minimal among {scope}"),
-        false => format!("not shown minimal (lower bound {}; stopped: {})", outcome.lower_bound, stop_name(outcome)),
+        false => format!("not shown minimal (lower bound {}; stopped: {})", outcome.lower_bound, outcome.stop.name()),
     };
     format!("{standing}; the search started from {} instructions", outcome.start.instructions)
 }
@@ -139,7 +107,7 @@ fn fields(outcome: &Outcome, target: &Target) -> serde_json::Map<String, serde_j
     let fields = [
         ("minimal", json!(outcome.is_minimal)),
         ("lower_bound", json!(outcome.lower_bound)),
-        ("stopped", json!(stop_name(outcome))),
+        ("stopped", json!(outcome.stop.name())),
         ("seconds_to_best", json!(outcome.time_to_best.as_secs_f64())),
         ("candidates", json!(outcome.candidates)),
         ("start", json!(outcome.start)),

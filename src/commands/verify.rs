@@ -1,35 +1,35 @@
 //! `lanesmith verify`.
 
-mod assembly;
-mod lit;
+mod against;
+pub mod assembly;
+mod footprint;
+pub mod lit;
 pub mod llc;
-mod task;
+pub mod task;
 
+use crate::console;
 use crate::failure::{Failure, Fallible};
-use crate::files::{self, TextFile};
+use crate::files::TextFile;
 use crate::options::{ResultOptions, TargetOptions, seconds};
 use crate::progress::for_each_in_order;
 use crate::report::{Exit, Report};
 use assembly::Assembly;
-use lanesmith_ir::Definition;
 use lanesmith_isa::Target;
-use lanesmith_proofs::Verdict;
 use lit::Configuration;
 use llc::Llc;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
-use task::{Author, Job, Task};
+use task::{Author, Job};
 
 /// Prove or refute that assembly does what LLVM IR says
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   lanesmith verify copysign.ll --mcpu gfx900 --asm copysign.s
   lanesmith verify copysign.ll --mcpu gfx1100 -- -global-isel
+  lanesmith verify copysign.ll --mcpu gfx900 --llc llc-22 --against llc-19 --markdown
   lanesmith verify --checks llvm/test/CodeGen/AMDGPU/mad.u16.ll")]
 pub struct Verify {
-    /// LLVM IR, or - for standard input. Without --mcpu, its RUN lines give the processors and flags
+    /// LLVM IR, MIR that embeds it, or - for standard input. Without --mcpu, its RUN lines give the processors and flags
     file: PathBuf,
     /// Check this assembly
     #[arg(long, value_name = "FILE.s", conflicts_with_all = ["llc", "checks", "llc_flags"])]
@@ -40,6 +40,12 @@ pub struct Verify {
     /// Check the file's own generated CHECK lines
     #[arg(long, conflicts_with_all = ["llc", "llc_flags"])]
     checks: bool,
+    /// Show what changed since this older llc, assembly file or lit file
+    #[arg(long, value_name = "OLD")]
+    against: Option<PathBuf>,
+    /// Print the changes as Markdown
+    #[arg(long, requires = "against", conflicts_with = "json")]
+    markdown: bool,
     /// Seconds for each function
     #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
     timeout: Duration,
@@ -54,35 +60,48 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(&self) -> Fallible<Exit> {
-        let source = TextFile::read(&self.file)?;
+        let source = self.source()?;
         let (module, mut exit) = (source.module()?, Exit::Done);
         let definitions = source.select(&module, &self.results.function)?;
+        let configurations = self.configurations(&source)?;
         let author = match (&self.asm, self.checks) {
-            (Some(_), _) => Author::Person,
+            (Some(path), _) => Author::Person(Assembly::read(path)?),
             (_, true) => Author::Checks,
-            _ => Author::Llc,
+            _ => Author::Llc(Llc::find(self.llc.as_deref(), self.timeout)?),
         };
         let job = Job { source: &source, module: &module, author, timeout: self.timeout, strict: self.results.strict };
-        let configurations = self.configurations(&source)?;
-        let llc = (author == Author::Llc).then(|| Llc::find(self.llc.as_deref(), self.timeout)).transpose()?;
+        if let Some(old) = &self.against {
+            return self.compare(old, &job, &configurations, &definitions);
+        }
         for configuration in &configurations {
             if let Some(line) = configuration.line.filter(|_| !self.results.json) {
-                files::print(&format!(
+                console::show(&format!(
                     "; {}:{line}: {}\n",
                     source.name,
-                    source.text.lines().nth(line as usize - 1).unwrap_or_default().trim_start_matches([';', ' '])
+                    source.line(line).unwrap_or_default().trim_start_matches([';', ' '])
                 ));
             }
             let mut finish = |result: Fallible<Report>| {
                 result.as_ref().map_or_else(Failure::print, |report| report.print(self.results.json));
                 exit = exit.max(result.map_or(Exit::BadInput, |report| report.status.exit()));
             };
-            match self.tasks(&job, configuration, &definitions, llc.as_ref()) {
+            match job.tasks(configuration, &definitions) {
                 Ok(tasks) => for_each_in_order("verifying", &tasks, |task| job.check(task), finish),
                 Err(failure) => finish(Err(failure)),
             }
         }
         Ok(exit)
+    }
+
+    fn source(&self) -> Fallible<TextFile> {
+        let file = TextFile::read_ir(&self.file)?;
+        match (file.embedded_ir(), &self.asm) {
+            (None, _) => Ok(file),
+            (Some(ir), Some(_)) => Ok(ir),
+            (Some(_), None) => {
+                Err(Failure::new(format!("{} is MIR: run llc on it, and give the result with --asm", file.name)))
+            }
+        }
     }
 
     fn configurations(&self, source: &TextFile) -> Fallible<Vec<Configuration>> {
@@ -113,54 +132,5 @@ impl Verify {
             own.flags.extend(given.flags.iter().cloned());
         }
         Ok(found)
-    }
-
-    /// Gets the assembly of every definition that has a chance to be checked.
-    fn tasks<'a>(
-        &self,
-        job: &Job,
-        configuration: &'a Configuration,
-        definitions: &[&'a Definition],
-        llc: Option<&Llc>,
-    ) -> Fallible<Vec<Task<'a>>> {
-        let (mut by_triple, mut assemblies) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
-        for &definition in definitions {
-            let Ok(function) = &definition.function else { continue };
-            if job.target(configuration, Some(function))?.is_ok() && configuration.obstacle.is_none() {
-                by_triple
-                    .entry(job.triple(configuration, Some(function)).unwrap_or_default())
-                    .or_default()
-                    .push(definition);
-            }
-        }
-        let mut shared = Err(Verdict::Unsupported(configuration.obstacle.clone().unwrap_or_default()));
-        if let Some(path) = &self.asm {
-            let file = TextFile::read(path)?;
-            shared = Ok(Arc::new(Assembly::new(&file.name, file.text)));
-        } else if let Some(llc) = llc {
-            for (triple, group) in by_triple {
-                let target = &configuration.target;
-                let mut flags = vec![format!("-mtriple={triple}")];
-                flags.extend(target.mcpu.iter().map(|name| format!("-mcpu={name}")));
-                flags.extend(target.mattr.iter().map(|features| format!("-mattr={features}")));
-                flags.extend(configuration.flags.iter().cloned());
-                for (batch, output) in llc.compile(&job.source.text, job.module, &group, &flags)? {
-                    let assembly =
-                        output.map(|text| Arc::new(Assembly::new("llc's output", text))).map_err(Verdict::Unknown);
-                    assemblies.extend(batch.iter().map(|definition| (definition.name.clone(), assembly.clone())));
-                }
-            }
-        } else if configuration.obstacle.is_none() {
-            let checks = lit::checks(&job.source.text, &configuration.prefixes);
-            assemblies
-                .extend(checks.incomplete.into_iter().map(|(name, reason)| (name, Err(Verdict::Unsupported(reason)))));
-            shared = Ok(Arc::new(Assembly::new(&job.source.name, checks.assembly)));
-        }
-        let task = |definition: &&'a Definition| Task {
-            definition,
-            configuration,
-            assembly: assemblies.get(&definition.name).unwrap_or(&shared).clone(),
-        };
-        Ok(definitions.iter().map(task).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! Inputs on which candidates are tried, each with the bits that the function must then return.
 
-use lanesmith_abi::Contract;
+use lanesmith_abi::{Contract, Field};
 use lanesmith_bits::{BATCH, Bv, Known, Role, Sampler, Simd, Tape, Term, Word};
 use lanesmith_proofs::{Answer, satisfy};
 use std::time::Instant;
@@ -173,11 +173,30 @@ impl<'c, 'p> Oracle<'c, 'p> {
         found
     }
 
+    /// An example on which a result register is wrong, if it holds this function of the inputs.
+    pub fn refuting(
+        &self,
+        output: usize,
+        deadline: Instant,
+        result: impl Fn(Term<'p>, &[Term<'p>]) -> Term<'p>,
+    ) -> Option<Example> {
+        let (inputs, fields) = self.roots[1..].split_at(self.contract.inputs.len());
+        let earlier: usize = self.contract.results[..output].iter().map(|result| result.fields.len()).sum();
+        let (result, own) = (result(self.roots[0], inputs), &self.contract.results[output].fields);
+        let is_wrong = |(field, terms): (&Field, &[Term<'p>])| {
+            !terms[1] & !terms[0].equals(result.field(field.low, terms[0].width()))
+        };
+        let is_wrong = own.iter().zip(fields.chunks(2).skip(earlier)).map(is_wrong).reduce(|a, b| a | b)?;
+        self.example_where(!self.roots[0] & is_wrong, deadline)
+    }
+
     fn solved_example(&self, deadline: Instant) -> Option<Example> {
         let poisons = self.contract.results.iter().flat_map(|result| &result.fields).map(|field| field.value.poison);
-        let Answer::When(model) = satisfy(!self.contract.undefined & !poisons.reduce(|a, b| a & b)?, deadline) else {
-            return None;
-        };
+        self.example_where(!self.contract.undefined & !poisons.reduce(|a, b| a & b)?, deadline)
+    }
+
+    fn example_where(&self, condition: Term<'p>, deadline: Instant) -> Option<Example> {
+        let Answer::When(model) = satisfy(condition, deadline) else { return None };
         self.example(self.variables.iter().map(|variable| model.get(variable).copied().unwrap_or(0)).collect())
     }
 }

@@ -17,8 +17,10 @@
 //! ```
 
 mod bound;
+mod copies;
 mod examples;
 mod find;
+mod finds;
 mod limits;
 mod plan;
 mod remap;
@@ -30,8 +32,14 @@ mod space;
 mod wide;
 mod window;
 
-pub use bound::SearchSpace;
-pub use find::throughput::Throughput;
 pub use limits::{Limits, Stop};
-pub use rules::discovered_rules;
 pub use search::{Outcome, synthesize};
+
+// For lanesmith's own crates, and free to change.
+#[doc(hidden)]
+pub use {
+    bound::SearchSpace,
+    find::throughput::Throughput,
+    finds::{Cache, Cone, Find, Stage, digest, finds, read_fragment},
+    rules::{Choice, Chooser, Lead, Redundancy, derived_finds, discovered_rules, redundancies, weakest_precondition},
+};

@@ -4,8 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+/// When a search must stop.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Limits {
+    /// For the whole search, proofs included.
     pub timeout: Duration,
     /// Candidates to try. With one, the result does not depend on the clock or the number of
     /// threads, and `timeout` bounds only each proof.
@@ -18,29 +21,69 @@ pub struct Limits {
     pub strict: bool,
     /// Stop once a proved program costs no more than this, in the first measure of the cost model.
     pub good_enough: Option<u32>,
+    /// Whether lower bounds get their share of a budget.
+    pub(crate) seeks_bound: bool,
 }
 
 impl Limits {
+    /// A search that goes by the clock.
     pub fn with_timeout(timeout: Duration) -> Self {
-        Self { timeout, budget: None, memory: 2 << 30, interrupted: Arc::default(), strict: false, good_enough: None }
+        Self {
+            timeout,
+            budget: None,
+            memory: 2 << 30,
+            interrupted: Arc::default(),
+            strict: false,
+            good_enough: None,
+            seeks_bound: true,
+        }
     }
 
+    /// A search that can be repeated.
     pub fn with_budget(candidates: u64) -> Self {
         Self { budget: Some(candidates), ..Self::with_timeout(Duration::from_secs(60)) }
     }
+
+    /// A search that can be repeated, and spends nothing on lower bounds.
+    #[doc(hidden)]
+    pub fn for_rules(candidates: u64, patience: Duration) -> Self {
+        Self { budget: Some(candidates), seeks_bound: false, ..Self::with_timeout(patience) }
+    }
 }
 
+/// Why a search ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Stop {
+    /// Nothing cheaper exists.
     Minimal,
     /// Every means was tried, but nothing shows that the result is minimal.
     Exhausted,
+    /// It reached [`Limits::good_enough`].
     GoodEnough,
+    /// It reached [`Limits::timeout`].
     Timeout,
+    /// It reached [`Limits::budget`].
     Budget,
+    /// [`Limits::interrupted`] was set.
     Interrupted,
     /// Neither the backend's code nor the first improvements of it were proved.
     Unproved,
+}
+
+impl Stop {
+    /// As results spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Stop::Minimal => "minimal",
+            Stop::Exhausted => "exhausted",
+            Stop::GoodEnough => "good_enough",
+            Stop::Timeout => "timeout",
+            Stop::Budget => "budget",
+            Stop::Interrupted => "interrupted",
+            Stop::Unproved => "unproved",
+        }
+    }
 }
 
 pub(crate) struct Clock<'l> {
@@ -48,16 +91,19 @@ pub(crate) struct Clock<'l> {
     pub start: Instant,
     /// Nanoseconds kept back from the search for the last proof.
     reserve: AtomicU64,
+    /// The same, while nothing is proved yet.
+    pause: AtomicU64,
     spent: AtomicU64,
 }
 
 impl<'l> Clock<'l> {
     pub fn new(limits: &'l Limits) -> Self {
-        Self { limits, start: Instant::now(), reserve: AtomicU64::new(0), spent: AtomicU64::new(0) }
+        Self { limits, start: Instant::now(), reserve: 0.into(), pause: 0.into(), spent: 0.into() }
     }
 
+    /// What the lower bounds take their share of.
     pub fn budget(&self) -> Option<u64> {
-        self.limits.budget
+        self.limits.budget.map(|budget| if self.limits.seeks_bound { budget } else { 0 })
     }
 
     pub fn is_deterministic(&self) -> bool {
@@ -76,6 +122,12 @@ impl<'l> Clock<'l> {
         self.reserve.store(time.min(self.limits.timeout / 4).as_nanos() as u64, Ordering::Relaxed);
     }
 
+    /// Has the time seem over after this share of it, until this is called with `None`.
+    pub fn pause_after(&self, share: Option<f64>) {
+        let kept = self.limits.timeout.mul_f64(1.0 - share.unwrap_or(1.0));
+        self.pause.store(kept.as_nanos() as u64, Ordering::Relaxed);
+    }
+
     /// The deadline for a solver call that may take this share of the whole time.
     pub fn deadline(&self, share: f64) -> Instant {
         let own = Instant::now() + self.limits.timeout.mul_f64(share);
@@ -84,8 +136,8 @@ impl<'l> Clock<'l> {
 
     /// For use inside parallel work, where the budget is not looked at so that threads cannot race for it.
     pub fn must_abandon(&self) -> Option<Stop> {
-        let late =
-            || self.start.elapsed() + Duration::from_nanos(self.reserve.load(Ordering::Relaxed)) >= self.limits.timeout;
+        let kept = self.reserve.load(Ordering::Relaxed).max(self.pause.load(Ordering::Relaxed));
+        let late = || self.start.elapsed() + Duration::from_nanos(kept) >= self.limits.timeout;
         let interrupted = self.limits.interrupted.load(Ordering::Relaxed).then_some(Stop::Interrupted);
         interrupted.or((!self.is_deterministic() && late()).then_some(Stop::Timeout))
     }

@@ -4,13 +4,17 @@ use crate::find::Means;
 use crate::window::Care;
 
 /// What is tried on each window, in order: the means, which bits count, and how many divisors.
-pub(crate) const LADDER: [(Means, Care, usize); 9] = [
+pub(crate) const LADDER: [(Means, Care, usize); 13] = [
     (Means::One { constants: 1 }, Care::Anywhere, 16),
     (Means::One { constants: 2 }, Care::Anywhere, 12),
     (Means::One { constants: 1 }, Care::Exact, 32),
     (Means::Assembled { sources: 4 }, Care::Anywhere, 128),
+    (Means::Spliced { values: 400, constants: 1 }, Care::Anywhere, 12),
+    (Means::Varied { values: 800 }, Care::Anywhere, 10),
     (Means::Forward { values: 600 }, Care::Anywhere, 8),
     (Means::Backward { constants: 1 }, Care::Anywhere, 8),
+    (Means::Carried, Care::Anywhere, 8),
+    (Means::Spliced { values: 128, constants: 2 }, Care::Anywhere, 16),
     (Means::Forward { values: 8_000 }, Care::Anywhere, 10),
     (Means::Backward { constants: 2 }, Care::Exact, 12),
     (Means::Forward { values: 100_000 }, Care::Anywhere, 12),
@@ -25,26 +29,38 @@ pub(crate) enum Stage {
     Widen,
     /// Take random steps until so many in a row have led to nothing.
     Walk(u32),
+    /// Rule out every program of one instruction, or of two, if that would show the best to be minimal.
+    RuleOutOne,
+    RuleOutTwo,
 }
 
-/// The lower bound is looked at after each but the first.
-pub(crate) const PLAN: [Stage; 14] = [
-    Stage::Descend(1),
+/// What follows a first descent on the lowest rung.
+pub(crate) const PLAN: &[Stage] = &[
     Stage::Descend(2),
     Stage::Remap(&[(Means::One { constants: 1 }, 28), (Means::One { constants: 2 }, 10)]),
+    Stage::RuleOutOne,
     Stage::Descend(3),
     Stage::Widen,
-    Stage::Descend(6),
+    Stage::Descend(9),
+    Stage::RuleOutOne,
     Stage::Walk(8),
+    Stage::RuleOutTwo,
     Stage::Remap(&[
         (Means::One { constants: 1 }, 40),
         (Means::One { constants: 2 }, 16),
+        (Means::Spliced { values: 200, constants: 1 }, 16),
         (Means::Forward { values: 600 }, 8),
     ]),
-    Stage::Descend(7),
+    Stage::Descend(11),
+    Stage::RuleOutOne,
+    Stage::RuleOutTwo,
     Stage::Walk(20),
-    Stage::Descend(8),
+    Stage::Descend(12),
+    Stage::RuleOutOne,
     Stage::Walk(20),
-    Stage::Descend(9),
+    Stage::Descend(13),
+    Stage::RuleOutOne,
     Stage::Walk(100),
+    Stage::RuleOutOne,
+    Stage::RuleOutTwo,
 ];

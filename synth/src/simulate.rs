@@ -194,7 +194,7 @@ mod tests {
                 let (row, form) = (&step.form.opcode.row, step.form);
                 let is_open =
                     row.is(Traits::LOOSE) || destination.rest == Rest::Unknown || form.has_unconfirmed_modifier();
-                if is_open || form.is_loose() && !lanesmith_kernels::involves_floats(row) {
+                if is_open || form.is_loose() && !row.involves_floats() {
                     continue;
                 }
                 let result = if row.result.is_some() { Value::Word(0, 0) } else { Value::Flag(0) };

@@ -3,7 +3,6 @@
 
 use itertools::{Itertools, iproduct};
 use lanesmith_isa::{Destination, Flag, Form, Modifiers, Opcode, Part, Rest, Row, Target, Traits, Ty};
-use lanesmith_kernels::involves_floats;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -33,7 +32,7 @@ impl Floats {
     pub fn of(row: &Row) -> Self {
         match row.sources.len() > 1 && row.result.is_some_and(|ty| ty.format().is_some()) {
             true => Floats::Arithmetic,
-            false if involves_floats(row) => Floats::Simple,
+            false if row.involves_floats() => Floats::Simple,
             false => Floats::None,
         }
     }
@@ -44,6 +43,8 @@ pub(crate) struct Group {
     pub shapes: Vec<Shape>,
     pub is_scalar: bool,
     pub floats: Floats,
+    /// Whether its opcodes make an integer of one float.
+    pub decodes_float: bool,
 }
 
 pub(crate) struct Space {
@@ -140,11 +141,14 @@ impl Space {
             };
             let slots: Vec<_> = row.sources.iter().enumerate().map(word).chain(row.reads.map(Slot::Flag)).collect();
             let (is_scalar, floats) = (row.is_scalar(), Floats::of(row));
-            let known = groups
-                .iter()
-                .position(|group| (&group.slots, group.is_scalar, group.floats) == (&slots, is_scalar, floats));
+            let decodes_float =
+                floats != Floats::None && slots.len() == 1 && row.result.is_some_and(|ty| ty.format().is_none());
+            let known = groups.iter().position(|group| {
+                group.slots == slots
+                    && (group.is_scalar, group.floats, group.decodes_float) == (is_scalar, floats, decodes_float)
+            });
             let index = known.unwrap_or_else(|| {
-                (groups.len(), groups.push(Group { slots, shapes: Vec::new(), is_scalar, floats })).0
+                (groups.len(), groups.push(Group { slots, shapes: Vec::new(), is_scalar, floats, decodes_float })).0
             });
             groups[index].shapes.extend(
                 variants(opcode, target)

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use lanesmith_backend::Frame;
 use lanesmith_isa::{Cost, CostModel};
 use lanesmith_patterns::{Bank, Sequence, Value};
+use rustc_hash::FxHashMap;
 
 /// A set of input registers; those past the 63rd share a bit.
 pub(crate) type Support = u64;
@@ -194,6 +195,19 @@ impl<'a> Survey<'a> {
         near.map(|(step, _)| Floats::of(&step.form.opcode.row)).max().unwrap_or(Floats::None)
     }
 
+    /// For each value that the root needs, the fewest steps between them.
+    fn distances(&self, root: Value) -> FxHashMap<Value, usize> {
+        let mut distances = FxHashMap::from_iter([(root, 0)]);
+        for (index, step) in self.sequence.steps.iter().enumerate().rev() {
+            let own = [Value::Word(0, 0), Value::Word(0, 1), Value::Flag(0)].map(|result| result.with_step(index));
+            let Some(&nearest) = own.iter().filter_map(|result| distances.get(result)).min() else { continue };
+            for value in step.uses().chain(own) {
+                distances.entry(value).and_modify(|known| *known = (nearest + 1).min(*known)).or_insert(nearest + 1);
+            }
+        }
+        distances
+    }
+
     /// `None` if nothing would be saved without the root.
     pub fn window(&self, root: Value, mode: Care, most_divisors: usize) -> Option<Window> {
         let (steps, bank, users) =
@@ -203,7 +217,7 @@ impl<'a> Survey<'a> {
             steps: steps.iter().map(|step| step.map(cut)).collect(),
             outputs: self.sequence.outputs.iter().copied().map(cut).collect(),
         };
-        let (survives, in_cone) = (without.cone(&without.outputs), self.sequence.cone(&[root]));
+        let survives = without.cone(&without.outputs);
         // The steps nearest the root get bits of their own; far ones share the last.
         let (mut keeps, mut cost) = (vec![0 as Charges; steps.len()], 0);
         for index in (0..steps.len()).rev().filter(|&index| !survives[index]) {
@@ -223,10 +237,14 @@ impl<'a> Survey<'a> {
         let related = inputs
             .chain(usable)
             .filter(|&value| support_of(value, &self.supports) & !reach == 0 && support_of(value, &self.supports) != 0);
-        let is_near = |value: &Value| value.step().is_none_or(|step| in_cone[step]);
-        let nearest = related
-            .sorted_by_key(|value| (!is_near(value), std::cmp::Reverse(value.step().unwrap_or(usize::MAX))))
-            .take(most_divisors);
+        // Inputs cost nothing, but where they are many they must not crowd out the rest.
+        let (distances, has_few_inputs) = (self.distances(root), 2 * reach.count_ones() as usize <= most_divisors);
+        let remoteness = |value: &Value| match value {
+            Value::Input(_) if has_few_inputs => 0,
+            _ => distances.get(value).copied().unwrap_or(usize::MAX),
+        };
+        let nearest =
+            related.sorted_by_key(|value| (remoteness(value), std::cmp::Reverse(value.step()))).take(most_divisors);
         let divisor = |value: Value| Divisor {
             value,
             bank: self.frame.bank_of(value, steps),

@@ -18,6 +18,15 @@ pub fn example(name: &str) -> String {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name).display().to_string()
 }
 
+/// A path among other people's test files, if they lie beside the checkout.
+pub fn shared(name: &str) -> Option<String> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name);
+    path.exists().then(|| path.display().to_string()).or_else(|| {
+        eprintln!("skipped: there is no {}", path.display());
+        None
+    })
+}
+
 impl Folder {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
@@ -35,16 +44,28 @@ impl Folder {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    fn program(&self, program: &str, arguments: &str) -> Run {
+    pub fn program(&self, program: &str, arguments: &str) -> Run {
         let arguments = arguments.split(' ').map(|word| word.strip_prefix("examples/").map_or(word.into(), example));
-        let output = Command::new(program).args(arguments).current_dir(self.0.path()).output().unwrap();
-        let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Run { code: output.status.code().unwrap(), out, errors }
+        self.finished(Command::new(program).args(arguments))
     }
 
     /// The arguments are split at spaces, and `examples/` is that of the repository.
     pub fn run(&self, arguments: &str) -> Run {
         self.program(env!("CARGO_BIN_EXE_lanesmith"), arguments)
+    }
+
+    /// A shell script, with `lanesmith` on its PATH and `$EXAMPLES` set.
+    pub fn shell(&self, script: &str) -> Run {
+        let bin = Path::new(env!("CARGO_BIN_EXE_lanesmith")).parent().unwrap().display();
+        let mut command = Command::new("bash");
+        command.args(["-c", script]).env("PATH", format!("{bin}:{}", std::env::var("PATH").unwrap()));
+        self.finished(command.env("EXAMPLES", example("")).env("XDG_CACHE_HOME", self.path("cache")))
+    }
+
+    fn finished(&self, command: &mut Command) -> Run {
+        let output = command.current_dir(self.0.path()).output().unwrap();
+        let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { code: output.status.code().unwrap_or_else(|| panic!("{}: {errors}", output.status)), out, errors }
     }
 
     /// Assembles a file with the flags that its first line gives.
@@ -57,6 +78,17 @@ impl Folder {
 }
 
 impl Run {
+    /// Asserts the exit status, and that standard output or standard error says this.
+    #[track_caller]
+    pub fn says(&self, code: i32, mention: &str) {
+        let all = format!("{}{}", self.out, self.errors);
+        assert!(
+            self.code == code && all.contains(mention),
+            "expected {code} and `{mention}`, got {}: {all:.2000}",
+            self.code
+        );
+    }
+
     pub fn reports(&self) -> Vec<Value> {
         self.out
             .lines()

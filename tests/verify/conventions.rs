@@ -143,3 +143,37 @@ fn a_missing_hazard_pad_is_refuted() {
     assert_is(&check(source, "gfx942", &code("s_nop 1"), &[]), "proved", "");
     assert_is(&check(source, "gfx942", &code("s_nop 0"), &[]), "refuted", "hazard");
 }
+
+#[test]
+fn an_implicit_argument_stays_in_place_when_attributes_remove_others() {
+    let inputs =
+        "dispatch-ptr queue-ptr dispatch-id workgroup-id-x cluster-id-x workgroup-id-z cluster-id-z lds-kernel-id";
+    let mut random = fastrand::Rng::with_seed(1);
+    let function = |number| {
+        let removed = inputs.split(' ').filter(|_| random.bool()).map(|name| format!(" \"amdgpu-no-{name}\""));
+        format!(
+            "define {{ <12 x i32>, i32, ptr addrspace(4) }} @f{number}(<12 x i32> inreg %x){} {{
+               %id = call i32 @llvm.amdgcn.workgroup.id.y()
+               %pointer = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+               %a = insertvalue {{ <12 x i32>, i32, ptr addrspace(4) }} poison, <12 x i32> %x, 0
+               %b = insertvalue {{ <12 x i32>, i32, ptr addrspace(4) }} %a, i32 %id, 1
+               %c = insertvalue {{ <12 x i32>, i32, ptr addrspace(4) }} %b, ptr addrspace(4) %pointer, 2
+               ret {{ <12 x i32>, i32, ptr addrspace(4) }} %c
+             }}\n",
+            removed.collect::<String>()
+        )
+    };
+    let (folder, source) = (Folder::new(), (0..24).map(function).collect::<String>());
+    for processor in ["gfx900", "gfx942", "gfx1100", "gfx1200"] {
+        assert_all_proved(&verify(&folder.file("f.ll", &source), &["--mcpu", processor]));
+    }
+}
+
+#[test]
+fn a_pixel_shader_whose_input_may_have_been_optimised_away_is_not_refuted() {
+    let source = "define amdgpu_ps float @f(i32 %a, i32 %b) {
+        %zero = and i32 %a, 0\n %r = or i32 %b, %zero\n %s = add i32 %r, 1\n %f = bitcast i32 %s to float\n ret float %f\n}";
+    assert_is(&check(source, "gfx900", "v_add_u32 v0, 1, v1", &[]), "proved", "");
+    assert_is(&check(source, "gfx900", "v_add_u32 v0, 1, v0", &[]), "unknown", "without %a");
+    assert_is(&check(source, "gfx900", "v_add_u32 v0, 2, v0", &[]), "refuted", "");
+}

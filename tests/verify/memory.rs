@@ -110,6 +110,16 @@ fn an_address_that_is_wrong_on_one_input_is_found() {
 }
 
 #[test]
+fn a_load_of_a_neighbouring_word_is_refuted_even_where_it_cannot_fault() {
+    let body = "%a = load i32, P %p, align 4 | store i32 %a, P %q, align 16 | ret i32 poison";
+    for (offset, verdict) in [(0, "proved"), (4, "refuted"), (8, "refuted"), (-4, "refuted")] {
+        let code =
+            format!("global_load_dword v0, v[0:1], off offset:{offset} | {WAIT} | global_store_dword v[2:3], v0, off");
+        assert_is(&result("", body, &code), verdict, "");
+    }
+}
+
+#[test]
 fn undef_is_one_arbitrary_address_and_poison_is_none() {
     let body = |address| format!("store volatile i32 %x, P {address} | ret i32 poison");
     assert_is(&result("", &body("undef"), "global_store_dword v[8:9], v4, off"), "proved", "");

@@ -1,6 +1,7 @@
 //! The IR's loads and stores.
 
 use super::{Addressing, Byte, Event, Memory, Region};
+use crate::Effects;
 use lanesmith_bits::{Role, Term, Variable, Word};
 use lanesmith_ir::{Access, Convention, Element, Function, Origin, Scalar, Type};
 
@@ -60,9 +61,10 @@ impl<'p> Memory<'p> {
             self.regions[index].readable.push(offset..offset + attributes.dereferenceable.min(1 << 30) as i64);
         }
     }
+}
 
-    /// Lays out the arguments of a kernel, by their offsets from `pointer`, in a segment of `size` bytes.
-    pub(crate) fn hold_arguments(&mut self, pointer: Term<'p>, bytes: Vec<(i64, Term<'p>)>, size: u64) {
+impl<'p> Effects<'p> for Memory<'p> {
+    fn hold_arguments(&mut self, pointer: Term<'p>, bytes: Vec<(i64, Term<'p>)>, size: u64) {
         let (base, start) = self.split(pointer);
         let index = self.region(base, false, None);
         let region = &mut self.regions[index];
@@ -73,7 +75,7 @@ impl<'p> Memory<'p> {
         region.invariant.extend(start..start + size as i64);
     }
 
-    pub(crate) fn source_load(&mut self, function: &Function, access: Access<'p, '_>) -> Result<Vec<Byte<'p>>, String> {
+    fn load(&mut self, function: &Function, access: Access<'p, '_>) -> Result<Vec<Byte<'p>>, String> {
         let ((index, offset), step, size) = (self.enter(function, &access)?, step(access.ty), access.size as usize);
         let mut fresh = Vec::new();
         for first in (0..size).step_by(step) {
@@ -110,12 +112,7 @@ impl<'p> Memory<'p> {
             .collect())
     }
 
-    pub(crate) fn source_store(
-        &mut self,
-        function: &Function,
-        access: Access<'p, '_>,
-        bytes: Vec<Byte<'p>>,
-    ) -> Result<(), String> {
+    fn store(&mut self, function: &Function, access: Access<'p, '_>, bytes: Vec<Byte<'p>>) -> Result<(), String> {
         let (index, offset) = self.enter(function, &access)?;
         let region = &mut self.regions[index];
         for (at, &byte) in (offset..).zip(&bytes) {

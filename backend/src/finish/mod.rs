@@ -1,16 +1,26 @@
-//! From SSA steps to a program: operand rules, registers, pairing, padding, entry and return.
+//! From SSA steps to a program: operand rules, order, registers, waits, pairing, padding, entry and return.
 
 mod allocate;
+mod in_place;
+mod interleave;
 mod operands;
 mod pair;
 mod registers;
+mod schedule;
+mod shapes;
+mod transfer;
+mod waits;
 
-pub(crate) use operands::estimate;
+pub(crate) use in_place::merge_halves;
+pub(crate) use operands::{move_cost, plan};
+pub(crate) use shapes::{FormKey, is_usable};
 
+use crate::code::Code;
 use lanesmith_abi::{Contract, is_callable, is_preserved};
 use lanesmith_ir::Function;
-use lanesmith_isa::{Cost, Hazards, Line, Register, Statement, Target, Wait};
+use lanesmith_isa::{Cost, CostModel, Hazards, Line, Register, Statement, Target, Wait};
 use lanesmith_patterns::{Bank, Sequence, Step, Value};
+use operands::estimate;
 
 /// The registers that a function's code starts from, ends in and may use.
 #[derive(Clone)]
@@ -19,8 +29,10 @@ pub struct Frame {
     pub inputs: Vec<Register>,
     pub outputs: Vec<Register>,
     callable: bool,
+    has_flat_accesses: bool,
     preserved: Vec<Register>,
     prologue: Vec<Statement>,
+    end: Option<Statement>,
 }
 
 impl Frame {
@@ -32,8 +44,13 @@ impl Frame {
             inputs: contract.inputs.iter().map(|(register, _)| *register).collect(),
             outputs: contract.results.iter().map(|result| result.register).collect(),
             callable,
+            has_flat_accesses: function.accesses(crate::record::FLAT),
             preserved: all.filter(|&register| is_preserved(function, &target, register)).collect(),
             prologue: if callable { Wait::on_entry(&target) } else { Vec::new() },
+            end: match callable {
+                true => Some(Statement::Return(Register::scalar(30).spanning(2))),
+                false => contract.results.is_empty().then_some(Statement::End),
+            },
         }
     }
 
@@ -52,12 +69,24 @@ impl Frame {
 
     /// The whole body of the function. An error is the reason why there is none.
     pub fn finish(&self, sequence: &Sequence) -> Result<Vec<Line>, String> {
-        let body = pair::paired(allocate::allocate(&operands::repaired(sequence, self)?, self)?, &self.target);
-        let end = match self.callable {
-            true => Some(Statement::Return(Register::scalar(30).spanning(2))),
-            false => self.outputs.is_empty().then_some(Statement::End),
-        };
-        let statements = self.prologue.iter().cloned().chain(body).chain(end);
+        self.program(&self.repaired(Code::of(sequence))?)
+    }
+
+    /// As `finish`, in an order with fewer stalls if that costs no more.
+    pub(crate) fn finish_code(&self, code: Code, model: CostModel) -> Result<Vec<Line>, String> {
+        let code = self.repaired(code)?;
+        let (plain, rank) = (self.program(&code)?, |program: &[Line]| model.rank(Cost::of(program, &self.target)));
+        let other = interleave::interleaved(&code, &self.target).and_then(|code| self.program(&code).ok());
+        Ok(other.filter(|other| rank(other) <= rank(&plain)).unwrap_or(plain))
+    }
+
+    fn repaired(&self, code: Code) -> Result<Code, String> {
+        operands::repaired(&schedule::relieved(&code).unwrap_or(code), self)
+    }
+
+    fn program(&self, code: &Code) -> Result<Vec<Line>, String> {
+        let body = pair::paired(waits::with_waits(allocate::allocate(code, self)?, self), &self.target);
+        let statements = self.prologue.iter().cloned().chain(body).chain(self.end.clone());
         Ok(Line::numbered(Hazards::new(&self.target, self.callable).pad(statements)))
     }
 }

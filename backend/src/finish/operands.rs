@@ -2,14 +2,11 @@
 //! scalars into registers, which later steps share.
 
 use super::Frame;
-use itertools::Itertools;
-use lanesmith_isa::{Cost, Encoding, Flag, Form, Instruction, Opcode, Operand, Part, Register, Target, Traits, Ty};
-use lanesmith_patterns::{Bank, Sequence, Step, Value};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
-/// The bank that each source is moved to, if it is.
-type Moves = [Option<Bank>; 3];
+use super::shapes::{Moves, Variant, with_variants};
+use crate::code::{Code, Operation, renumbered};
+use lanesmith_isa::{Cost, Form, Opcode, Part, Target, Traits, Ty};
+use lanesmith_patterns::{Bank, Step, Value};
+use std::collections::VecDeque;
 
 /// The constant that a source is, if all its words are.
 pub(super) fn constant(step: &Step, index: usize) -> Option<u64> {
@@ -25,43 +22,6 @@ pub(super) fn constant(step: &Step, index: usize) -> Option<u64> {
         _ if ty.is_inline(sign_extended) => sign_extended,
         _ => bits & 0xffff,
     })
-}
-
-/// The instruction with stand-in registers, if an encoding takes it.
-fn trial(step: &Step, moves: Moves, bank_of: &dyn Fn(Value) -> Bank, target: &Target) -> Option<Instruction> {
-    let row = &step.form.opcode.row;
-    let register = |bank, index: usize, ty: Ty| {
-        if bank == Bank::Vector { Register::vector(2 * index as u16) } else { Register::scalar(2 * index as u16) }
-            .spanning(ty.registers())
-    };
-    let destination = row.result.map(|ty| register(step.bank_of(Value::Word(0, 0)), 3, ty));
-    let source = |(index, &ty): (usize, &Ty)| match (moves[index], constant(step, index)) {
-        _ if row.is(Traits::TIED) && index + 1 == row.sources.len() => destination.map(Operand::Register),
-        (None, Some(bits)) => Some(Operand::Constant(bits)),
-        (bank, _) => {
-            let any_vector = step.sources[index].iter().any(|&word| bank_of(word) == Bank::Vector);
-            let first_use = step.sources.iter().position(|words| *words == step.sources[index])?;
-            Some(Operand::Register(register(
-                bank.unwrap_or(if any_vector { Bank::Vector } else { Bank::Scalar }),
-                first_use,
-                ty,
-            )))
-        }
-    };
-    let mask = |flag| (flag == Some(Flag::Mask)).then_some(Register::VCC.spanning(target.mask_registers()));
-    let sources = row.sources.iter().enumerate().map(source).collect::<Option<_>>()?;
-    let (mask_out, mask_in) = (mask(row.writes), mask(row.reads).map(Operand::Register));
-    Instruction { form: step.form, encoding: Encoding::Short, destination, sources, mask_out, mask_in }
-        .encoded(target)
-        .ok()
-}
-
-fn swapped(step: &Step, target: &Target) -> Option<Step> {
-    let mut swapped = *step;
-    swapped.form.opcode = step.form.opcode.swapped().filter(|opcode| opcode.exists_on(target))?;
-    swapped.sources.swap(0, 1);
-    swapped.form.sources.swap(0, 1);
-    Some(swapped)
 }
 
 /// A packed constant whose halves are equal is read from the low half, where it may be inline.
@@ -83,86 +43,120 @@ fn with_folded_splats(mut step: Step) -> Step {
     step
 }
 
-fn move_cost(value: Value) -> Cost {
+pub(crate) fn move_cost(value: Value) -> Cost {
     let has_literal = matches!(value, Value::Constant(bits) if !Ty::I32.is_inline(bits.into()));
     Cost { instructions: 1, cycles: 1, bytes: if has_literal { 8 } else { 4 } }
 }
 
+/// A legal variant of a step.
+pub(crate) struct Plan {
+    step: Step,
+    moves: Moves,
+    /// Without the moves.
+    pub own: Cost,
+}
+
+impl Plan {
+    pub fn moved(&self) -> impl Iterator<Item = (Value, Bank)> {
+        let count = if self.moves == [None; 3] { 0 } else { 6 };
+        let at = |word: usize| Some((self.step.sources[word / 2][word % 2], self.moves[word / 2]?));
+        let is_first = move |&word: &usize| (0..word).all(|earlier| at(earlier) != at(word));
+        (0..count).filter(is_first).filter_map(at).filter(|(value, _)| *value != Value::Undefined)
+    }
+
+    fn total(&self, is_moved: &dyn Fn(Value, Bank) -> bool) -> Cost {
+        self.moved()
+            .filter(|&(word, bank)| !is_moved(word, bank))
+            .fold(self.own, |cost, (word, _)| cost + move_cost(word))
+    }
+}
+
 /// The cheapest legal variant of a step. `is_moved` says which values are in which bank already.
-fn plan(
+pub(crate) fn plan(
     step: &Step,
     bank_of: &dyn Fn(Value) -> Bank,
     is_moved: &dyn Fn(Value, Bank) -> bool,
     target: &Target,
-) -> Option<(Step, Moves, Cost)> {
+) -> Option<Plan> {
     let step = with_folded_splats(*step);
-    let (row, cycles) = (&step.form.opcode.row, step.form.opcode.cycles(target));
-    let costed = |step: Step, moves: Moves| {
-        let own = Cost { instructions: 1, cycles, bytes: trial(&step, moves, bank_of, target)?.bytes() };
-        let moved = (0..3).flat_map(|index| {
-            moves[index].into_iter().flat_map(move |bank| step.sources[index].map(|word| (word, bank)))
-        });
-        let new = moved.filter(|&(word, bank)| word != Value::Undefined && !is_moved(word, bank)).unique();
-        Some((step, moves, new.fold(own, |cost, (word, _)| cost + move_cost(word))))
-    };
-    let as_it_is = costed(step, [None; 3]);
-    let shortest = if step.form.fits(Encoding::Short, target).is_ok() { 4 } else { 8 };
-    if as_it_is.is_some_and(|(.., cost)| cost.bytes == shortest) {
-        return as_it_is;
-    }
-    let mut best = as_it_is;
-    for step in [Some(step), swapped(&step, target).filter(|_| row.sources.len() > 1)].into_iter().flatten() {
-        let choices = |index: usize| -> SmallVec<[Option<Bank>; 3]> {
-            let is_movable =
-                index < row.sources.len() && step.sources[index].iter().all(|&word| bank_of(word) != Bank::Vector);
-            let to_scalar =
-                is_movable && constant(&step, index).is_some_and(|bits| !row.sources[index].is_inline(bits));
-            [(true, None), (to_scalar, Some(Bank::Scalar)), (is_movable && !row.is_scalar(), Some(Bank::Vector))]
-                .into_iter()
-                .filter(|(may, _)| *may)
-                .map(|(_, bank)| bank)
-                .collect()
-        };
-        for (a, b, c) in itertools::iproduct!(choices(0), choices(1), choices(2)) {
-            let option = costed(step, [a, b, c]);
-            let rank = |option: &Option<(Step, Moves, Cost)>| {
-                option.map_or((u32::MAX, 0), |(.., cost)| (cost.instructions, cost.bytes))
-            };
-            best = if rank(&option) < rank(&best) { option } else { best };
+    let planned = |&(swapped, moves, bytes): &Variant| {
+        let (mut step, cycles) = (step, step.form.opcode.cycles(target));
+        if let Some(opcode) = swapped {
+            step.form.opcode = opcode;
+            step.sources.swap(0, 1);
+            step.form.sources.swap(0, 1);
         }
+        Plan { step, moves, own: Cost { instructions: 1, cycles, bytes } }
+    };
+    with_variants(&step, bank_of, target, |variants| match variants {
+        [only] => Some(planned(only)),
+        all => all.iter().map(planned).min_by_key(|plan| {
+            let cost = plan.total(is_moved);
+            (cost.instructions, cost.bytes)
+        }),
+    })
+}
+
+pub(super) fn estimate(step: &Step, bank_of: &dyn Fn(Value) -> Bank, target: &Target) -> Option<Cost> {
+    plan(step, bank_of, &|_, _| false, target).map(|plan| plan.total(&|_, _| false))
+}
+
+/// The copies that later steps may share. Few are kept, since each holds a register until its last use.
+#[derive(Default)]
+struct Copies(VecDeque<((Value, Bank), Value)>);
+
+impl Copies {
+    fn has(&self, value: Value, bank: Bank) -> bool {
+        self.0.iter().any(|(key, _)| *key == (value, bank))
     }
-    best
+
+    fn of(&mut self, value: Value, bank: Bank, code: &mut Code, target: &Target) -> Value {
+        const MOST_KEPT: usize = 16;
+        let known =
+            self.0.iter().position(|(key, _)| *key == (value, bank)).and_then(|position| self.0.remove(position));
+        let copy = known.map_or_else(|| code.push(Operation::Alu(copy(value, bank, target))), |(_, copy)| copy);
+        self.0.push_front(((value, bank), copy));
+        self.0.truncate(MOST_KEPT);
+        copy
+    }
 }
 
-pub(crate) fn estimate(step: &Step, bank_of: &dyn Fn(Value) -> Bank, target: &Target) -> Option<Cost> {
-    plan(step, bank_of, &|_, _| false, target).map(|(.., cost)| cost)
-}
-
-pub(super) fn repaired(sequence: &Sequence, frame: &Frame) -> Result<Sequence, String> {
-    let (mut repaired, mut places) = (Sequence::default(), Vec::new());
-    let mut moved = FxHashMap::<(Value, Bank), Value>::default();
-    let renumbered = |value: Value, places: &[usize]| value.step().map_or(value, |step| value.with_step(places[step]));
-    for step in &sequence.steps {
-        let step = step.map(|value| renumbered(value, &places));
-        let planned = plan(
-            &step,
-            &|value| frame.bank_of(value, &repaired.steps),
-            &|value, bank| moved.contains_key(&(value, bank)),
-            &frame.target,
-        );
-        let (mut step, moves, _) =
-            planned.ok_or_else(|| format!("no encoding of {} takes its operands", step.form.opcode.name))?;
-        for (index, bank) in moves.into_iter().enumerate().filter_map(|(index, bank)| Some((index, bank?))) {
-            for word in 0..step.source_words(index) {
-                let value = step.sources[index][word];
-                step.sources[index][word] =
-                    *moved.entry((value, bank)).or_insert_with(|| repaired.push(copy(value, bank, &frame.target)));
+pub(super) fn repaired(code: &Code, frame: &Frame) -> Result<Code, String> {
+    let (mut repaired, mut places, mut copies, target) =
+        (Code::default(), Vec::new(), Copies::default(), &frame.target);
+    for operation in &code.operations {
+        let mut operation = operation.map(|value| renumbered(value, &places));
+        match &mut operation {
+            Operation::Alu(step) => {
+                let planned =
+                    plan(step, &|value| repaired.bank_of(value, frame), &|value, bank| copies.has(value, bank), target);
+                let planned =
+                    planned.ok_or_else(|| format!("no encoding of {} takes its operands", step.form.opcode.name))?;
+                *step = planned.step;
+                for (index, bank) in
+                    planned.moves.into_iter().enumerate().filter_map(|(index, bank)| Some((index, bank?)))
+                {
+                    for word in 0..step.source_words(index) {
+                        step.sources[index][word] = copies.of(step.sources[index][word], bank, &mut repaired, target);
+                    }
+                }
+            }
+            Operation::Memory(access) => {
+                // The allocator fills longer data, since a shared copy could lie beside only one neighbour.
+                let (bank, shared) = (access.shape.bank(), usize::from(access.data.len() == 1));
+                for word in access.index.iter_mut().chain(access.data.iter_mut().take(shared)) {
+                    if word.step().is_none() && !matches!(word, Value::Input(_))
+                        || repaired.bank_of(*word, frame) != bank
+                    {
+                        *word = copies.of(*word, bank, &mut repaired, target);
+                    }
+                }
             }
         }
-        places.push(repaired.steps.len());
-        repaired.steps.push(step);
+        places.push(repaired.operations.len());
+        repaired.operations.push(operation);
     }
-    repaired.outputs = sequence.outputs.iter().map(|&value| renumbered(value, &places)).collect();
+    repaired.outputs = code.outputs.iter().map(|&value| renumbered(value, &places)).collect();
     Ok(repaired)
 }
 

@@ -1,27 +1,85 @@
-//! Joins neighbouring instructions into VOPD pairs.
+//! Shorter encodings that depend on the registers: accumulating forms, and VOPD pairs.
 
-use lanesmith_isa::{Features, Instruction, Statement, Target};
+use lanesmith_isa::{Encoding, Features, Form, Instruction, Opcode, Operand, Statement, Target};
+
+/// How many instructions one may pass on its way up to a partner.
+const MOST_PASSED: usize = 4;
+
+/// A fused multiply-add onto its own addend has a short form.
+pub(super) fn shortened(instruction: Instruction, target: &Target) -> Instruction {
+    let name = match instruction.form.opcode.name.as_str() {
+        "v_fma_f32" => "v_fmac_f32",
+        "v_fma_f64" => "v_fmac_f64",
+        _ => return instruction,
+    };
+    let opcode =
+        Opcode::named(name).filter(|_| instruction.destination.map(Operand::Register) == Some(instruction.sources[2]));
+    let Some(opcode) = opcode.filter(|opcode| opcode.exists_on(target)) else { return instruction };
+    let mut short = Instruction { form: Form { opcode, ..instruction.form }, ..instruction.clone() };
+    if !short.sources[1].is_vector() {
+        short.sources.swap(0, 1);
+        short.form.sources.swap(0, 1);
+    }
+    short.encoded(target).ok().filter(|short| short.encoding == Encoding::Short).unwrap_or(instruction)
+}
 
 pub(super) fn paired(statements: Vec<Statement>, target: &Target) -> Vec<Statement> {
-    let mut paired: Vec<Statement> = Vec::new();
+    if !target.has(Features::GFX11_UP) || target.wave_size() != 32 {
+        return statements;
+    }
+    let mut paired: Vec<Statement> = Vec::with_capacity(statements.len());
     for statement in statements {
-        let pair = match (paired.last(), &statement) {
-            (Some(Statement::Alu(first)), Statement::Alu(second)) if !feeds(first, second) => {
-                [(first, second), (second, first)]
-                    .into_iter()
-                    .find(|(x, y)| is_safe_pair(x, y, target))
-                    .map(|(x, y)| [x.clone(), y.clone()])
-            }
-            _ => None,
-        };
-        paired.truncate(paired.len() - usize::from(pair.is_some()));
-        paired.push(pair.map_or(statement, |pair| Statement::Dual(Box::new(pair))));
+        let partner = if let Statement::Alu(late) = &statement { partner(&paired, late, target) } else { None };
+        match partner {
+            Some((position, pair)) => paired[position] = Statement::Dual(Box::new(pair)),
+            None => paired.push(statement),
+        }
     }
     paired
 }
 
+fn partner(earlier: &[Statement], late: &Instruction, target: &Target) -> Option<(usize, [Instruction; 2])> {
+    if late.encoding != Encoding::Short || !late.is_vector() {
+        return None;
+    }
+    for (position, statement) in earlier.iter().enumerate().rev().take(MOST_PASSED + 1) {
+        let own = statement.instructions();
+        if own.is_empty() || own.iter().any(|own| feeds(own, late) || writes_over(own, late)) {
+            return None;
+        }
+        if let [early] = own {
+            let orders = [(early, late), (late, early)].into_iter();
+            let mut pairs = orders.flat_map(|(x, y)| {
+                [Some(y.clone()), commuted(y, target)].into_iter().flatten().map(|y| [x.clone(), y])
+            });
+            if let Some(pair) = pairs.find(|[x, y]| is_safe_pair(x, y, target)) {
+                return Some((position, pair));
+            }
+        }
+        if own.iter().any(|own| feeds(late, own)) {
+            return None;
+        }
+    }
+    None
+}
+
+fn commuted(instruction: &Instruction, target: &Target) -> Option<Instruction> {
+    let mut other = instruction.clone();
+    other.form.opcode = instruction
+        .form
+        .opcode
+        .swapped()
+        .filter(|_| instruction.sources.len() > 1 && instruction.sources[0].is_vector())?;
+    other.sources.swap(0, 1);
+    other.check(target).is_ok().then_some(other)
+}
+
 fn feeds(first: &Instruction, second: &Instruction) -> bool {
     first.writes().any(|written| second.reads().any(|read| read.overlaps(written)))
+}
+
+fn writes_over(first: &Instruction, second: &Instruction) -> bool {
+    first.writes().any(|written| second.writes().any(|own| own.overlaps(written)))
 }
 
 /// On gfx11, sources of equal parity can miss an interlock, and LLVM avoids X writing a source of Y.
@@ -29,5 +87,5 @@ fn is_safe_pair(x: &Instruction, y: &Instruction, target: &Target) -> bool {
     let vectors = x.sources.iter().zip(&y.sources).filter(|(a, b)| a.is_vector() && b.is_vector());
     let same_parity =
         vectors.filter_map(|(a, b)| a.register().zip(b.register())).any(|(a, b)| a.index % 2 == b.index % 2);
-    x.pairs_with(y, target).is_ok() && !feeds(x, y) && !(same_parity && target.has(Features::GFX11))
+    !(same_parity && target.has(Features::GFX11)) && x.pairs_with(y, target).is_ok() && !feeds(x, y)
 }

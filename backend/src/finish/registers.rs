@@ -70,7 +70,8 @@ impl Registers {
     }
 
     pub fn is_aligned(&self, register: Register) -> bool {
-        register.count == 1 || register.index.is_multiple_of(2) || register.is_vector() && !self.aligns_vectors
+        let most = if register.is_vector() { 1 + u8::from(self.aligns_vectors) } else { 4 };
+        register.index.is_multiple_of(register.count.next_power_of_two().min(most).into())
     }
 
     pub fn is_free(&self, register: Register) -> bool {
@@ -78,6 +79,10 @@ impl Registers {
             && register
                 .words()
                 .all(|word| self.slot(word).is_some_and(|slot| slot.content.is_none() && !slot.preserved))
+    }
+
+    pub fn is_promised(&self, word: Register) -> bool {
+        self.slot(word).is_some_and(|slot| slot.promised)
     }
 
     /// The lowest free registers, avoiding promised ones while there are others.

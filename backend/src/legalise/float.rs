@@ -1,34 +1,20 @@
 //! Float operations. In the word graph their NaNs are whatever the IR allows, so the terms that
 //! spell out that freedom are dropped.
 
-use super::{Legal, Legaliser};
-use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Ternary, Word, ones};
-use rustc_hash::FxHashMap;
+use super::{Legal, Legaliser, conversion};
+use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Ternary, Word, define, ones};
 
-/// For each term that compiled code reads, the bits that it may read.
-pub(super) fn demanded_bits<'s>(roots: &[Term<'s>]) -> FxHashMap<Term<'s>, u128> {
-    let mut demanded: FxHashMap<_, _> = roots.iter().map(|&root| (root, u128::MAX)).collect();
-    for term in Term::reachable(roots).into_iter().rev() {
-        let read = match term.op() {
-            _ if !demanded.contains_key(&term) => continue,
-            Op::Extract(low) => ones(term.width()) << low,
-            _ => u128::MAX,
-        };
-        let count = if matches!(term.op(), Op::Float(FloatOp::WithNan, _)) { 1 } else { 3 };
-        term.operands().into_iter().take(count).for_each(|operand| *demanded.entry(operand).or_default() |= read);
-    }
-    demanded
-}
+const INEXACT_DIVISION: &str = "a float division by anything but a constant power of two";
 
 fn is_choice(term: Term, name: &str) -> bool {
     term.variable().is_some_and(|variable| variable.role == Role::Choice && variable.name == name)
 }
 
-impl<'s, 'w> Legaliser<'s, 'w> {
+impl<'s, 'w> Legaliser<'_, 's, 'w> {
     /// A conversion keeps the sign, and a NaN may. If nothing else of it is read, it need not be done.
     pub(super) fn plain_sign(&self, bits: Term<'s>) -> Term<'s> {
         let (source, low) = bits.as_field();
-        let only_sign = low + 1 == source.width() && self.demanded.get(&source) == Some(&(1 << low));
+        let only_sign = low + 1 == source.width() && self.demand.bits(source) == 1 << low;
         let converted = (only_sign && matches!(source.op(), Op::Float(FloatOp::WithNan, _))).then(|| source.operand(0));
         let sign = converted
             .filter(|inner| matches!(inner.op(), Op::Float(FloatOp::Convert(_), _)))
@@ -37,34 +23,53 @@ impl<'s, 'w> Legaliser<'s, 'w> {
         sign.filter(|sign| sign.value().is_none() && !matches!(sign.as_field().0.op(), Op::Float(..))).unwrap_or(bits)
     }
 
-    pub(super) fn float(&mut self, term: Term<'s>, op: FloatOp, format: Format) -> Legal<Term<'w>> {
-        let a = term.operand(0);
-        Ok(match op {
-            FloatOp::WithNan => match self.lenient_extremum(a)? {
-                Some(extremum) => extremum,
-                None if matches!(a.op(), Op::Float(..) | Op::Ternary(_)) => self.value(a)?,
-                // Nothing computes here, so this is `llvm.canonicalize`, which must quiet a NaN.
-                None => self
-                    .value(a)
-                    .map(|bits| format.of(bits).times(format.of(bits).pattern(format.power_of_two(0))).bits)?,
-            },
-            FloatOp::Min | FloatOp::Max => {
-                let quiet = |bits: Term<'w>| format.of(bits).times(format.of(bits).pattern(format.power_of_two(0)));
-                quiet(self.value(a)?).run(op, quiet(self.value(term.operand(1))?).bits)
+    pub(super) fn float(&mut self, term: Term<'s>, op: FloatOp, format: Format) -> Legal<Vec<Term<'w>>> {
+        let (a, is_long) = (term.operand(0), term.width().max(term.operand(0).width()) > 64);
+        let circuit = || define(term.op(), &term.operands());
+        let same = match op {
+            _ if is_long => circuit(),
+            FloatOp::ToInt { signed, width: width @ 33.. } => {
+                Some(conversion::to_two_words(format.of(a), signed, width.into(), self.saturates))
             }
-            FloatOp::FromInt { signed } if a.width() <= 64 => {
-                let width = if a.width() <= 16 && format == Format::F16 { 16 } else { a.width().next_multiple_of(32) };
+            // Through an f32 a longer number would be rounded twice.
+            FloatOp::FromInt { .. } if format == Format::Bf16 && a.width() > 24 => circuit(),
+            FloatOp::FromInt { signed } if format == Format::Bf16 => {
+                Some(Format::F32.from_int(a, signed).convert(format).bits)
+            }
+            FloatOp::FromInt { signed } if a.width() > 32 => Some(conversion::from_two_words(a, signed, format)),
+            FloatOp::Add | FloatOp::Mul | FloatOp::Scale if format == Format::Bf16 => {
+                Some(conversion::in_wider_format(op, &term.operands()))
+            }
+            FloatOp::Div => Some(conversion::by_power_of_two(format.of(a), term.operand(1)).ok_or(INEXACT_DIVISION)?),
+            FloatOp::Sqrt => {
+                return Err("a square root, which needs an approximate instruction that no proof covers".into());
+            }
+            _ => None,
+        };
+        match same {
+            Some(same) => self.limbs(same),
+            None => self.float_word(term, op, format).map(|word| vec![word]),
+        }
+    }
+
+    fn float_word(&mut self, term: Term<'s>, op: FloatOp, format: Format) -> Legal<Term<'w>> {
+        let a = term.operand(0);
+        let quiet = |bits: Term<'w>| format.of(bits).times(format.of(bits).pattern(format.power_of_two(0)));
+        Ok(match op {
+            FloatOp::WithNan if matches!(a.op(), Op::Float(..) | Op::Ternary(_)) => self.value(a)?,
+            // Nothing computes here, so this is `llvm.canonicalize`, which must quiet a NaN.
+            FloatOp::WithNan => quiet(self.value(a)?).bits,
+            FloatOp::Min | FloatOp::Max => quiet(self.value(a)?).run(op, quiet(self.value(term.operand(1))?).bits),
+            FloatOp::FromInt { signed } => {
+                let width = if a.width() <= 16 && format == Format::F16 { 16 } else { 32 };
                 format.from_int(self.extended(a, width, signed)?, signed).bits
             }
-            FloatOp::ToInt { signed, width } if width <= 64 => {
-                let (width, wide) = (u32::from(width), u32::from(width).next_multiple_of(32));
+            FloatOp::ToInt { signed, width } => {
+                let (width, wide) = (u32::from(width), if width == 16 { 16 } else { 32 });
                 let whole = format.of(self.value(a)?).to_int(wide, signed);
                 let most = whole.constant(wide, ones(width - u32::from(signed)));
                 let fitted = if signed { whole.smax(!most).smin(most) } else { whole.umin(most) };
                 if width == 1 { !fitted.is_zero() } else { fitted.low(super::container(width)) }
-            }
-            FloatOp::FromInt { .. } | FloatOp::ToInt { .. } => {
-                return Err("a conversion between a float and more than 64 bits".into());
             }
             _ => {
                 let operands: Vec<_> =
@@ -75,12 +80,8 @@ impl<'s, 'w> Legaliser<'s, 'w> {
     }
 
     /// `minnum` and `maxnum`, which may give a NaN for a signalling operand, as those of the word graph may.
-    fn lenient_extremum(&mut self, mut term: Term<'s>) -> Legal<Option<Term<'w>>> {
-        let is_select = |term: Term| term.op() == Op::Ternary(Ternary::Select);
-        if is_select(term) && is_choice(term.operand(0), "flush") {
-            term = term.operand(2);
-        }
-        let signals = is_select(term)
+    pub(super) fn lenient_extremum(&mut self, term: Term<'s>) -> Legal<Option<Term<'w>>> {
+        let signals = term.op() == Op::Ternary(Ternary::Select)
             && term
                 .operand(0)
                 .as_binary(Binary::And)

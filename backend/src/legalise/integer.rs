@@ -1,13 +1,18 @@
 //! Integer operations in containers: each operand is extended only if its upper bits can matter.
 
+use super::demand::chosen;
+use super::wide::in_halves;
 use super::{Legal, Legaliser, container, division};
-use lanesmith_bits::{Binary, Op, Role, Term, Ternary, Unary, Word, define};
+use lanesmith_bits::{Binary, Op, Term, Ternary, Unary, Word, define};
 
-impl<'s, 'w> Legaliser<'s, 'w> {
+impl<'s, 'w> Legaliser<'_, 's, 'w> {
     pub(super) fn integer(&mut self, term: Term<'s>) -> Legal<Vec<Term<'w>>> {
         let (op, operands) = (term.op(), term.operands());
         let (a, b) = (operands[0], operands[operands.len() - 1]);
-        if let Some(same) = self.chosen(term).or_else(|| division::by_constant(term)) {
+        if let Some(extremum) = self.lenient_extremum(term)? {
+            return Ok(vec![extremum]);
+        }
+        if let Some(same) = chosen(term).or_else(|| division::by_constant(term)) {
             return self.limbs(same);
         }
         if b.width() > 64 {
@@ -22,12 +27,21 @@ impl<'s, 'w> Legaliser<'s, 'w> {
             Op::Binary(op) => self.binary(op, a, b, term)?,
             Op::Ternary(Ternary::Select) => {
                 let (condition, a, b) = (self.condition(a)?, self.value(operands[1])?, self.value(b)?);
-                by_words(a, b, |a, b| condition.select(a, b))
+                let selected = self.by_words(a, b, |a, b| condition.select(a, b));
+                self.looked_up(term)?.map_or(selected, |lookup| self.also(selected, lookup))
             }
             Op::Ternary(op) if width == 32 => {
                 self.value(a)?.ternary(op, self.value(operands[1])?, self.wired(b.low(5), 32)?)
             }
-            Op::Ternary(op) if width <= 16 && width.is_power_of_two() => {
+            Op::Ternary(op) if width == 16 || width == 64 => {
+                self.value(a)?.ternary(op, self.value(operands[1])?, self.value(b)?)
+            }
+            Op::Ternary(op) if width == 8 && a == operands[1] => {
+                // In a word of four copies, an amount of 8 or more comes to the same.
+                let (copies, amount) = (self.wired(a.concat(a).concat(a.concat(a)), 32)?, self.wired(b.low(3), 32)?);
+                copies.ternary(op, copies, amount).low(8)
+            }
+            Op::Ternary(op) if width < 16 && width.is_power_of_two() => {
                 let (both, amount) =
                     (self.wired(a.concat(operands[1]), 32)?, self.extended(b.low(width.ilog2()), 32, false)?);
                 if op == Ternary::FunnelLeft { both.shl(amount).lshr(both.of(width.into())) } else { both.lshr(amount) }
@@ -38,25 +52,9 @@ impl<'s, 'w> Legaliser<'s, 'w> {
         Ok(vec![word])
     }
 
-    /// A term of any width as an operation's result.
-    fn limbs(&mut self, term: Term<'s>) -> Legal<Vec<Term<'w>>> {
-        match term.width() {
-            1 => Ok(vec![self.condition(term)?]),
-            ..=64 => Ok(vec![self.value(term)?]),
-            width => Ok(vec![self.value(term.low(64))?, self.wired(term.high(width - 64), 64)?]),
-        }
-    }
-
     pub(super) fn defined(&mut self, term: Term<'s>) -> Legal<Term<'w>> {
         let definition = define(term.op(), &term.operands()).filter(|&definition| definition != term);
         Ok(self.limbs(definition.ok_or_else(|| format!("the operation {:?} on {} bits", term.op(), term.width()))?)?[0])
-    }
-
-    /// The arm that the backend takes of a select on one of the IR's choices.
-    fn chosen(&self, term: Term<'s>) -> Option<Term<'s>> {
-        let condition = term.operands().first().copied().filter(|_| term.op() == Op::Ternary(Ternary::Select))?;
-        let choice = condition.variable().filter(|variable| variable.role == Role::Choice)?;
-        Some(term.operand(if choice.name == "fuse" { 1 } else { 2 }))
     }
 
     fn logic(&mut self, term: Term<'s>) -> Legal<Term<'w>> {
@@ -77,11 +75,15 @@ impl<'s, 'w> Legaliser<'s, 'w> {
         let (width, wide) = (a.width(), container(a.width()).max(32));
         let spare = self.pool.constant(wide, (wide - width).into());
         let word = match op {
-            Unary::Not => return self.value(a).map(|a| by_words(a, a, |a, _| !a)),
+            Unary::Not => return self.value(a).map(|a| self.by_words(a, a, |a, _| !a)),
             Unary::PopCount => self.extended(a, wide, false)?.unary(op),
-            Unary::LeadingZeros => self.extended(a, wide, false)?.unary(op) - spare,
+            Unary::LeadingZeros if width < wide => {
+                self.wired(a.concat(a.constant(wide - width, u128::MAX)), wide)?.unary(op)
+            }
+            Unary::LeadingZeros => self.value(a)?.unary(op),
             Unary::TrailingZeros if width < wide => self.wired(a.truth(true).concat(a), wide)?.unary(op),
             Unary::TrailingZeros => self.value(a)?.unary(op),
+            Unary::Reverse if width == container(width) => self.wired(a, wide)?.unary(op).high(width),
             Unary::Reverse => self.wired(a, wide)?.unary(op).lshr(spare),
         };
         Ok(word.low(container(width)))
@@ -97,24 +99,29 @@ impl<'s, 'w> Legaliser<'s, 'w> {
                 let word = self.value(a.low(32))?.binary(op, self.value(b.low(32))?);
                 if op.is_comparison() { word } else { word.ashr(word.of(31)).concat(word) }
             }
-            And | Or | Xor => by_words(self.value(a)?, self.value(b)?, |a, b| a.binary(op, b)),
+            And | Or | Xor => {
+                let (a, b) = (self.value(a)?, self.value(b)?);
+                self.by_words(a, b, |a, b| a.binary(op, b))
+            }
             Add | Sub => self.value(a)?.binary(op, self.value(b)?),
             Mul if size == 64 => self.factor(a)? * self.factor(b)?,
             Mul => {
                 let product = self.value(a)? * self.value(b)?;
                 // A product of up to 16 bits can use the cheaper 16-bit multiplier.
-                let narrow =
-                    (width < 16).then(|| Ok::<_, String>(self.wired(a, 16)? * self.wired(b, 16)?)).transpose()?;
+                let narrow = (width < 16 && width != 8)
+                    .then(|| Legal::Ok(self.wired(a, 16)? * self.wired(b, 16)?))
+                    .transpose()?;
                 narrow.map_or(product, |narrow| self.graph.any_extended(narrow))
             }
             Shl | Lshr | Ashr => {
-                let counted = b.low(width.next_power_of_two().ilog2());
-                let amount = if width.next_power_of_two() == size {
-                    self.wired(counted, size)?
-                } else {
-                    self.extended(counted, size, false)?
+                // A larger amount gives poison, so a wider shift will do. The scalar unit has no narrow ones.
+                let wide = if size == 8 || size == 16 && !term.is_per_lane() { 32 } else { size };
+                let amount = match wide.ilog2() {
+                    counted if counted <= width => self.wired(b.low(counted), wide)?,
+                    _ => self.extended(b, wide, false)?,
                 };
-                if op == Shl { self.value(a)? } else { self.extended(a, size, signed)? }.binary(op, amount)
+                let value = if op == Shl { self.wired(a, wide)? } else { self.extended(a, wide, signed)? };
+                value.binary(op, amount).low(size)
             }
             UDiv | URem | SDiv | SRem => return Err("a division by a variable".into()),
             UAddSat | SAddSat | SSubSat if width < size => {
@@ -148,65 +155,24 @@ impl<'s, 'w> Legaliser<'s, 'w> {
         let word = self.value(term)?;
         Ok(term.value().is_some() && !term.sign().is_constant(1) || word.sign_bits() > word.width() - term.width())
     }
-}
 
-/// An operation that treats all bits alike, on each 32-bit word of its operands.
-fn by_words<'w>(a: Term<'w>, b: Term<'w>, operation: impl Fn(Term<'w>, Term<'w>) -> Term<'w>) -> Term<'w> {
-    if a.width() == 64 {
-        operation(a.high(32), b.high(32)).concat(operation(a.low(32), b.low(32)))
-    } else {
-        operation(a, b)
+    /// An operation that treats all bits alike, on each 32-bit word. The scalar unit can also do both at once.
+    fn by_words(&mut self, a: Term<'w>, b: Term<'w>, operation: impl Fn(Term<'w>, Term<'w>) -> Term<'w>) -> Term<'w> {
+        if a.width() != 64 {
+            return operation(a, b);
+        }
+        let [low, high] = [0, 32].map(|start| operation(a.field(start, 32), b.field(start, 32)));
+        let is_work = |word: Term| {
+            !word.is_per_lane()
+                && word.op() == low.op()
+                && word.operands().iter().all(|own| own.value().is_none())
+                && word > a.max(b)
+        };
+        if is_work(low) && is_work(high) && !matches!(low.op(), Op::Extract(_) | Op::Constant) {
+            let whole = operation(a, b);
+            self.also(low, whole.low(32));
+            self.also(high, whole.high(32));
+        }
+        high.concat(low)
     }
-}
-
-/// An operation on more than 64 bits, as operations on at most 64.
-fn in_halves(term: Term) -> Legal<Term> {
-    use Binary::*;
-    let operands = term.operands();
-    let (a, b) = (operands[operands.len().saturating_sub(2)], operands[operands.len() - 1]);
-    let (width, upper) = (b.width(), b.width() - 64);
-    let ([a0, b0], [a1, b1]) = ([a, b].map(|x| x.low(64)), [a, b].map(|x| x.high(upper)));
-    Ok(match term.op() {
-        Op::Unary(Unary::Not) => (!a1).concat(!a0),
-        Op::Unary(Unary::Reverse) => a0.unary(Unary::Reverse).concat(a1.unary(Unary::Reverse)),
-        Op::Unary(op) => {
-            let (low, high) = (a0.unary(op).low(8), a1.unary(op).resize(8));
-            let count = match op {
-                Unary::PopCount => low + high,
-                Unary::LeadingZeros => high + a1.is_zero().select(low, low.of(0)),
-                _ => low + a0.is_zero().select(high, low.of(0)),
-            };
-            count.zext(width)
-        }
-        Op::Ternary(Ternary::Select) => operands[0].select(a1, b1).concat(operands[0].select(a0, b0)),
-        Op::Binary(op @ (And | Or | Xor)) => a1.binary(op, b1).concat(a0.binary(op, b0)),
-        Op::Binary(Add) => (a1 + b1 + a0.add_overflows(b0, false).zext(upper)).concat(a0 + b0),
-        Op::Binary(Sub) => (a1 - b1 - a0.ult(b0).zext(upper)).concat(a0 - b0),
-        Op::Binary(Mul) => {
-            (a0.binary(UMulHigh, b0).low(upper) + a1 * b0.low(upper) + a0.low(upper) * b1).concat(a0 * b0)
-        }
-        Op::Binary(Eq) => a1.equals(b1) & a0.equals(b0),
-        Op::Binary(op @ (Ult | Slt)) => a1.binary(op, b1) | a1.equals(b1) & a0.ult(b0),
-        Op::Binary(op @ (Shl | Lshr | Ashr)) => {
-            let (high, amount, far) = (a1.extend(64, op == Ashr), b0, b0.bit(6));
-            let (low, high) = if op == Shl {
-                (
-                    far.select(a0.of(0), a0.shl(amount)),
-                    far.select(a0.shl(amount), high.ternary(Ternary::FunnelLeft, a0, amount)),
-                )
-            } else {
-                let (moved, fill) =
-                    (high.binary(op, amount), if op == Ashr { high.sign().sext(64) } else { high.of(0) });
-                (far.select(moved, high.ternary(Ternary::FunnelRight, a0, amount)), far.select(fill, moved))
-            };
-            high.low(upper).concat(low)
-        }
-        // The canonical form would turn a select on the whole back into the extremum.
-        Op::Binary(op @ (UMin | UMax | SMin | SMax)) => {
-            let (below, least) = (a.less(b, matches!(op, SMin | SMax)), matches!(op, UMin | SMin));
-            let pick = |x, y| if least { below.select(x, y) } else { below.select(y, x) };
-            pick(a1, b1).concat(pick(a0, b0))
-        }
-        op => define(op, &operands).ok_or_else(|| format!("the operation {op:?} on {width} bits"))?,
-    })
 }

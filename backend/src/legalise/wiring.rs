@@ -2,63 +2,101 @@
 //! it, and bits that travel together share one shift and one mask.
 
 use super::{Legal, Legaliser};
-use lanesmith_bits::{Op, Role, Term, Word, ones};
+use lanesmith_bits::{Binary, Op, Role, Term, Word, ones};
 
 /// Bits of a provider, placed in the word that is being built.
 #[derive(Clone, Copy)]
-struct Run<'w> {
-    /// A condition, or a 16- or 32-bit word.
-    provider: Term<'w>,
-    from: u32,
-    width: u32,
+pub(super) struct Run<'w> {
+    /// A condition, or a word of up to 32 bits.
+    pub provider: Term<'w>,
+    pub from: u32,
+    pub width: u32,
     /// How many copies of the top bit follow.
-    copies: u32,
-    at: u32,
+    pub copies: u32,
+    pub at: u32,
 }
 
 #[derive(Default)]
-struct Trace<'w> {
-    runs: Vec<Run<'w>>,
-    constant: u128,
+pub(super) struct Trace<'w> {
+    pub runs: Vec<Run<'w>>,
+    pub constant: u128,
     /// The bits that matter.
-    cared: u128,
+    pub cared: u128,
 }
 
 impl Run<'_> {
     fn mask(&self) -> u128 {
         ones(self.width + self.copies) << self.at
     }
+
+    /// Whether it reads one aligned field of this size.
+    fn reads_within(&self, size: u32) -> bool {
+        self.from / size == (self.from + self.width - 1) / size
+    }
+
+    fn lands_within(&self, size: u32) -> bool {
+        self.at / size == (self.at + self.width - 1) / size
+    }
 }
 
-impl<'s, 'w> Legaliser<'s, 'w> {
+impl<'s, 'w> Legaliser<'_, 's, 'w> {
     /// `term` in the low bits of a word of `width` bits.
     pub(super) fn wired(&mut self, term: Term<'s>, width: u32) -> Legal<Term<'w>> {
-        if width == 64 {
-            if !is_wiring(term) && term.width() > 32 {
-                return Ok(self.operation(term)?[0]);
-            }
-            let low = self.wired(term.low(term.width().min(32)), 32)?;
-            let high = if term.width() > 32 { self.wired(term.high(term.width() - 32), 32)? } else { low.of(0) };
-            return Ok(high.concat(low));
+        if let Some(&word) = self.wired.get(&(term, width)) {
+            return Ok(word);
         }
+        let word = if width == 64 { self.wired_pair(term)? } else { self.wired_word(term, width)? };
+        self.wired.insert((term, width), word);
+        Ok(word)
+    }
+
+    fn wired_pair(&mut self, term: Term<'s>) -> Legal<Term<'w>> {
+        if !is_wiring(term) && term.width() > 32 {
+            return Ok(self.operation(term)?[0]);
+        }
+        let low = self.wired(term.low(term.width().min(32)), 32)?;
+        let high = if term.width() > 32 { self.wired(term.high(term.width() - 32), 32)? } else { low.of(0) };
+        let Some((op, source, by)) = as_short_shift(term) else { return Ok(high.concat(low)) };
+        let shifted = self.value(source)?.binary(op, self.pool.constant(64, by.into()));
+        self.also(shifted.low(32), low);
+        self.also(shifted.high(32), high);
+        Ok(self.also(shifted, high.concat(low)))
+    }
+
+    /// Rules see only the first spelling inside their patterns, so that is the plainest one.
+    fn wired_word(&mut self, term: Term<'s>, width: u32) -> Legal<Term<'w>> {
         let trace = self.trace(term)?;
+        let (runs, is_exact) = (&trace.runs, trace.cared == ones(width));
         let direct = self.assemble(&trace, width);
-        if width == 16 {
-            let through_word = self.assemble(&trace, 32).low(16);
-            // Rules see only the first spelling inside their patterns, so that is the plainer one.
-            let plain = trace
-                .runs
-                .iter()
-                .all(|run| run.provider.width() != 32 || run.from / 16 == (run.from + run.width - 1) / 16);
-            return Ok(if plain { self.also(direct, through_word) } else { self.also(through_word, direct) });
-        }
-        let splits = term.width() == 32 && trace.runs.iter().all(|run| run.at >= 16 || run.at + run.width <= 16);
-        if !splits || trace.runs.is_empty() {
+        let mut spellings = vec![direct];
+        let is_free = matches!(runs[..], [run] if run.provider.as_field().0 == direct.as_field().0);
+        if runs.is_empty() || is_free {
             return Ok(direct);
         }
-        let halves = self.wired(term.high(16), 16)?.concat(self.wired(term.low(16), 16)?);
-        let of_halves = trace.runs.iter().all(|run| run.provider.width() == 16 && run.width == 16 && run.copies == 0);
-        Ok(if of_halves { self.also(halves, direct) } else { self.also(direct, halves) })
+        if width < 32 {
+            let own = runs.iter().map(|run| run.provider.width()).fold(width, u32::max);
+            let is_plain = runs.iter().all(|run| run.reads_within(width));
+            spellings.insert(usize::from(is_plain), self.assemble(&trace, own).low(width));
+            spellings.push(self.assemble(&trace, 32).low(width));
+        }
+        let half = width / 2;
+        let is_of = |size| runs.iter().all(|run| run.provider.width() == size && run.width == size && run.copies == 0);
+        if width > 8 && term.width() == width && runs.iter().all(|run| run.lands_within(half)) {
+            let halves = self.wired(term.high(half), half)?.concat(self.wired(term.low(half), half)?);
+            spellings.insert(if is_of(half) || is_of(8) { 0 } else { spellings.len() }, halves);
+        }
+        if width == 32 && term.width() == 32 && runs.len() > 2 && runs.iter().all(|run| run.lands_within(8)) {
+            let bytes =
+                [0, 8, 16, 24].map(|low| self.wired(term.field(low, 8), 8)).into_iter().collect::<Legal<Vec<_>>>()?;
+            spellings.push(bytes[3].concat(bytes[2]).concat(bytes[1].concat(bytes[0])));
+        }
+        spellings.splice(..0, extension(&trace, width));
+        spellings.extend(self.permuted(&trace).map(|word| word.low(width)));
+        if !is_exact {
+            let is_one_shift = runs.len() == 1;
+            return Ok(if is_one_shift { spellings[0] } else { self.any_of(spellings) });
+        }
+        Ok(spellings[1..].iter().fold(spellings[0], |first, &other| self.also(first, other)))
     }
 
     /// Whether a single bit is set.
@@ -74,7 +112,7 @@ impl<'s, 'w> Legaliser<'s, 'w> {
         })
     }
 
-    fn trace(&mut self, term: Term<'s>) -> Legal<Trace<'w>> {
+    pub(super) fn trace(&mut self, term: Term<'s>) -> Legal<Trace<'w>> {
         let (mut trace, mut at) = (Trace::default(), 0);
         for piece in term.pieces() {
             let repeated = piece.op() == Op::SignExtend;
@@ -120,21 +158,24 @@ impl<'s, 'w> Legaliser<'s, 'w> {
             trace.constant |= value.bits() << at;
             return Ok(());
         }
-        let homes: Vec<super::Home> = match source.variable() {
-            Some(variable) => self
-                .homes
-                .get(&source)
-                .cloned()
-                .ok_or(format!("a read of {}, which no register holds", variable.name))?,
+        let homes: Vec<super::Home> = match self.homes.get(&source) {
+            Some(homes) => homes.clone(),
             None => {
                 let words = self
                     .operation(source)?
                     .into_iter()
                     .flat_map(|limb| if limb.width() == 64 { vec![limb.low(32), limb.high(32)] } else { vec![limb] });
-                words
-                    .zip((0..).step_by(32))
-                    .map(|(register, from)| super::Home { from, width: register.width(), register, at: 0 })
-                    .collect()
+                let home = |(word, from): (Term<'w>, u32)| {
+                    // What is known above a narrowed result may save a mask.
+                    let register = Some(word.as_field()).filter(|(whole, low)| *low == 0 && whole.width() == 32);
+                    super::Home {
+                        from,
+                        width: word.width(),
+                        register: register.map_or(word, |(whole, _)| whole),
+                        at: 0,
+                    }
+                };
+                words.zip((0..).step_by(32)).map(home).collect()
             }
         };
         let mut next = low;
@@ -151,7 +192,7 @@ impl<'s, 'w> Legaliser<'s, 'w> {
                 next = end;
             }
         }
-        Ok(())
+        if next < low + bits.width() { Err("a read of bits that no register holds".into()) } else { Ok(()) }
     }
 
     fn assemble(&self, trace: &Trace<'w>, width: u32) -> Term<'w> {
@@ -172,7 +213,7 @@ impl<'s, 'w> Legaliser<'s, 'w> {
                 return placed;
             }
             match (placed.op(), mask) {
-                (Op::Concat, 0xffff) if width == 32 => placed.low(16).zext(32),
+                (Op::Concat, 0xff | 0xffff) if mask != ones(width) => placed.low(mask.count_ones()).zext(width),
                 _ => placed & placed.constant(width, mask),
             }
         };
@@ -186,10 +227,10 @@ impl<'s, 'w> Legaliser<'s, 'w> {
         let number = |value: u32| self.pool.constant(width, value.into());
         let word = match run.provider.width() {
             1 => return run.provider.select(self.pool.constant(width, run.mask()), number(0)),
-            16 if run.copies > 0 && run.from == 0 && run.width == 16 && width == 32 => {
-                return run.provider.sext(32).shl(number(run.at));
+            own if own < width && run.copies > 0 && run.from == 0 && run.width == own => {
+                return run.provider.sext(width).shl(number(run.at));
             }
-            16 if width == 32 => self.graph.any_extended(run.provider),
+            own if own < width => self.graph.any_extended(run.provider).low(width),
             _ => run.provider,
         };
         let above = width - run.from - run.width;
@@ -205,22 +246,35 @@ impl<'s, 'w> Legaliser<'s, 'w> {
 }
 
 /// The run with providers no wider than `width`.
-fn in_words_of(run: Run, width: u32) -> Vec<Run> {
-    if run.provider.width() <= width {
-        return vec![run];
-    }
-    let half = |index: u32| {
-        let (start, end) = (run.from.max(16 * index), (run.from + run.width).min(16 * index + 16));
-        let copies = if end == run.from + run.width { run.copies } else { 0 };
-        (start < end).then(|| Run {
-            provider: run.provider.field(16 * index, 16),
-            from: start % 16,
+pub(super) fn in_words_of(run: Run, width: u32) -> impl Iterator<Item = Run> {
+    let size = width.min(run.provider.width());
+    (run.from / size..=(run.from + run.width - 1) / size).map(move |index| {
+        let (start, end) = (run.from.max(size * index), (run.from + run.width).min(size * (index + 1)));
+        Run {
+            provider: run.provider.field(size * index, size),
+            from: start % size,
             width: end - start,
-            copies,
+            copies: if end == run.from + run.width { run.copies } else { 0 },
             at: run.at + start - run.from,
-        })
-    };
-    [0, 1].into_iter().filter_map(half).collect()
+        }
+    })
+}
+
+/// The word as the extension of a byte or a half, if it is that.
+fn extension<'w>(trace: &Trace<'w>, width: u32) -> Option<Term<'w>> {
+    let &[Run { provider, from, width: size @ (8 | 16), copies, at: 0 }] = &trace.runs[..] else { return None };
+    let fills = trace.cared == ones(width) && trace.constant == 0 && (copies == 0 || size + copies == width);
+    (fills && size < width && from % size == 0).then(|| provider.field(from, size).extend(width, copies > 0))
+}
+
+/// A 64-bit term as another one shifted by less than a word.
+fn as_short_shift(term: Term) -> Option<(Binary, Term, u32)> {
+    let field = term.pieces().into_iter().find(|piece| piece.value().is_none())?;
+    let (source, by) = (field.as_field().0, 64 - field.width());
+    let gives = |op: &Binary| source.binary(*op, source.of(by.into())) == term;
+    let op = (source.width() == 64 && (1..32).contains(&by))
+        .then(|| [Binary::Shl, Binary::Lshr, Binary::Ashr].into_iter().find(gives))?;
+    Some((op?, source, by))
 }
 
 fn is_wiring(term: Term) -> bool {

@@ -15,7 +15,7 @@ pub struct Lanesmith {
 }
 
 /// What `synth --json` says of one function.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Answer {
     pub status: String,
@@ -27,7 +27,7 @@ pub struct Answer {
     pub space: Space,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Space {
     pub opcodes: Vec<String>,

@@ -27,11 +27,20 @@ struct Options {
     /// Planted problems for each length and processor
     #[arg(long, value_name = "N", default_value = "20")]
     count: usize,
+    /// How many of those are searched to the end, for the section on minimality
+    #[arg(long, value_name = "N", default_value = "6")]
+    minimal_count: usize,
+    /// How many of those cvc5 gets
+    #[arg(long, value_name = "N", default_value = "4")]
+    cvc5_count: usize,
+    /// The longest planted programs that cvc5 gets
+    #[arg(long, value_name = "K", default_value = "2")]
+    cvc5_length: u32,
     /// The processors of the planted and Hacker's Delight problems
     #[arg(long, value_name = "CPU", value_delimiter = ',', default_value = "gfx900,gfx1100")]
     mcpu: Vec<String>,
     /// Decides the planted problems. Tune on another, such as 1, so that the default ones stay unseen
-    #[arg(long, value_name = "N", default_value = "2011")]
+    #[arg(long, value_name = "N", default_value = "5503")]
     seed: u64,
     /// Seconds for each problem, for lanesmith and for cvc5
     #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
@@ -85,26 +94,35 @@ impl Options {
     /// Gives the false claims that were made.
     fn measure_planted(&self, lanesmith: &Lanesmith) -> Fallible<Vec<String>> {
         let cvc5 = self.wants(Section::Cvc5).then(Cvc5::install).transpose()?;
-        let wants_found = self.wants(Section::Planted) || cvc5.is_some();
-        let is_short = |length: u32| self.wants(Section::Minimal) && length <= LONGEST_MINIMAL;
-        let mut problems = Vec::new();
-        for (&length, mcpu) in iproduct!(&self.lengths, &self.mcpu) {
-            if wants_found || is_short(length.into()) {
-                problems.extend(self.draw(length, mcpu)?);
+        let (mut stopped, mut complete, mut rivalled) = (Vec::new(), Vec::new(), Vec::new());
+        let shares = |length: u8| {
+            let wanted = [
+                (self.wants(Section::Planted), self.count),
+                (self.wants(Section::Minimal) && u32::from(length) <= LONGEST_MINIMAL, self.minimal_count),
+                (cvc5.is_some() && u32::from(length) <= self.cvc5_length, self.cvc5_count),
+            ];
+            wanted.map(|(is_wanted, count)| if is_wanted { count.min(self.count) } else { 0 })
+        };
+        let lists = iproduct!(&self.lengths, &self.mcpu).filter(|(length, _)| shares(**length) != [0; 3]);
+        let lists = lists.map(|(&length, mcpu)| Ok((self.draw(length, mcpu)?, shares(length))));
+        let lists = lists.collect::<Fallible<Vec<_>>>()?;
+        for (problems, [found, minimal, rival]) in &lists {
+            let trials = problems[..*found.max(rival)].iter().map(|problem| Trial::until_found(problem, lanesmith));
+            let trials = trials.collect::<Fallible<Vec<_>>>()?;
+            rivalled.extend_from_slice(&trials[..*rival]);
+            stopped.extend(trials);
+            for problem in &problems[..*minimal] {
+                complete.push(Trial::to_the_end(problem, lanesmith)?);
             }
         }
-        let (mut stopped, mut complete) = (Vec::new(), Vec::new());
-        if wants_found {
-            stopped = problems.iter().map(|problem| Trial::until_found(problem, lanesmith)).collect::<Fallible<_>>()?;
+        if self.wants(Section::Planted) {
             print_found(&stopped);
         }
         if self.wants(Section::Minimal) {
-            let short = problems.iter().filter(|problem| is_short(problem.length()));
-            complete = short.map(|problem| Trial::to_the_end(problem, lanesmith)).collect::<Fallible<_>>()?;
             print_minimal(&complete);
         }
         if let Some(cvc5) = cvc5 {
-            compare_with_cvc5(&stopped, &cvc5, self.timeout)?;
+            compare_with_cvc5(&rivalled, &cvc5, self.timeout)?;
         }
         Ok(stopped.iter().chain(&complete).filter_map(Trial::false_claim).collect())
     }

@@ -46,6 +46,7 @@ impl Body {
             }
             Op::Ternary(Ternary::FunnelLeft) => self.call("fshl", width, operands, ""),
             Op::Ternary(Ternary::FunnelRight) => self.call("fshr", width, operands, ""),
+            Op::Ternary(Ternary::Permute) => return None,
             Op::Extract(low) => self.field(a, from, low.into(), width),
             Op::Concat => {
                 let high = self.emit(format!("zext i{from} {a} to i{width}"));

@@ -7,7 +7,7 @@ mod float;
 mod logic;
 mod wiring;
 
-use crate::{Binary, Op, Term, Ternary, Unary, Word};
+use crate::{Binary, Level, Op, Term, Ternary, Unary, Word, define};
 
 /// A simpler term for an operation that is not constant, or `None` to keep it.
 pub(crate) fn rewrite<'p>(op: Op, width: u32, operands: &[Term<'p>]) -> Option<Term<'p>> {
@@ -29,6 +29,7 @@ pub(crate) fn rewrite<'p>(op: Op, width: u32, operands: &[Term<'p>]) -> Option<T
         Op::Binary(op) if op.is_comparison() => logic::compare(op, a, operands[1]),
         Op::Binary(op) => arithmetic::binary(op, a, operands[1]),
         Op::Ternary(Ternary::Select) => logic::select(a, operands[1], operands[2]),
+        Op::Ternary(Ternary::Permute) => define(op, (a.pool.level() >= Level::Canonical).then_some(operands)?),
         Op::Ternary(op) => wiring::funnel(op, a, operands[1], operands[2]),
         Op::Float(op, format) => float::rewrite(op, format, operands),
         Op::Constant | Op::Variable(_) => None,

@@ -7,8 +7,6 @@ use crate::op::amount_mask;
 use crate::{Binary, Level, Op, Term, Ternary, Unary, Word, define};
 
 pub(super) fn extract(a: Term, low: u32, width: u32) -> Option<Term> {
-    let level = a.pool.level();
-    let field = |index: usize| a.operand(index).field(low, width);
     match a.op() {
         Op::Extract(inner) => Some(a.operand(0).field(low + u32::from(inner), width)),
         Op::Concat => {
@@ -27,7 +25,14 @@ pub(super) fn extract(a: Term, low: u32, width: u32) -> Option<Term> {
             let start = low.min(inner.width() - 1);
             Some(inner.field(start, width.min(inner.width() - start)).sext(width))
         }
-        _ if level < Level::Algebraic => None,
+        _ if a.pool.level() < Level::Algebraic => None,
+        _ => a.pool.reaching_into(|| field_of_operands(a, low, width)),
+    }
+}
+
+fn field_of_operands(a: Term, low: u32, width: u32) -> Option<Term> {
+    let field = |index: usize| a.operand(index).field(low, width);
+    match a.op() {
         Op::Unary(Unary::Not) => Some(!field(0)),
         Op::Binary(op) if op.is_bitwise() => Some(field(0).binary(op, field(1))),
         Op::Ternary(Ternary::Select) => Some(a.operand(0).select(field(1), field(2))),
@@ -74,7 +79,11 @@ fn join<'p>(upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
     if level < Level::Algebraic || upper.op() != lower.op() {
         return None;
     }
-    // These undo what `extract` does, so that a value split over registers is one term again.
+    upper.pool.joined([upper, lower], || join_operands(upper, lower))
+}
+
+/// Undoes what `field_of_operands` does, so that a value split over registers is one term again.
+fn join_operands<'p>(upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
     let pair = |high: usize, low: usize| join(upper.operand(high), lower.operand(low));
     let both = |index: usize| upper.operand(index).concat(lower.operand(index));
     match upper.op() {

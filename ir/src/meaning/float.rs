@@ -85,7 +85,7 @@ impl<'p> Evaluator<'p, '_> {
         let format = producer.ty.scalar()?.format()?;
         let factor = |operand: &Operand| match &operand.source {
             Source::Value(index) => Some(self.values[*index][lane].bits),
-            Source::Constant(literals) => match literals[lane] {
+            Source::Constant(literals) => match literals[lane % literals.len()] {
                 Literal::Bits(bits) => Some(self.pool.constant(format.width(), bits)),
                 _ => None,
             },
@@ -210,7 +210,8 @@ fn to_int<W: Word>(x: Float<W>, width: u32, signed: bool) -> Element<W> {
         true => x.pattern((format.encode(-limit) + 1).min(format.encode(f64::NEG_INFINITY))).less(x),
     };
     // Out of range any bits will do, and these are what a conversion to a whole register gives.
-    let bits = x.to_int(width.next_multiple_of(32), signed).low(width);
+    let register = if format == Format::F16 && width <= 16 { 16 } else { width.next_multiple_of(32) };
+    let bits = x.to_int(register, signed).low(width);
     Element { bits, poison: !(above_least & x.less(number(limit))) }
 }
 

@@ -196,7 +196,7 @@ impl<'p> Evaluator<'p, '_> {
         let (format, exponent @ Scalar::Int(_)) = (ty.scalar()?.format()?, fields.last()?.scalar()?) else {
             return None;
         };
-        (*fields == [(*ty).clone(), ty.with_scalar(exponent)]).then(|| {
+        (**fields == [(*ty).clone(), ty.with_scalar(exponent)]).then(|| {
             let pairs: Vec<_> = operands[0].iter().map(|&value| self.frexp(value, format, exponent.width())).collect();
             [0, 1].iter().flat_map(|&half| pairs.iter().map(move |pair| pair[half])).collect()
         })
@@ -213,7 +213,7 @@ fn with_overflow<'p>(
     let (Type::Struct { fields, .. }, [ty, other]) = (result, types) else { return None };
     if ty != other
         || !matches!(ty.scalar(), Some(Scalar::Int(_)))
-        || *fields != [(*ty).clone(), ty.with_scalar(Scalar::Int(1))]
+        || **fields != [(*ty).clone(), ty.with_scalar(Scalar::Int(1))]
     {
         return None;
     }

@@ -45,14 +45,20 @@ pub trait Host<'p> {
     fn store(&mut self, access: Access<'p, '_>, bytes: Vec<Element<Term<'p>>>) -> Result<(), String>;
     /// `llvm.amdgcn.<name>`, with each argument and the result as one word.
     fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, String>;
+    /// Called with the value of each instruction.
+    fn computed(&mut self, _place: crate::Place, _value: &[Element<Term<'p>>]) {}
     /// When the result of that intrinsic is poison, given when an argument is in this lane.
     fn target_poison(&mut self, _name: &str, poison: Term<'p>) -> Term<'p> {
         poison
     }
+    /// Sees each of [`Function::values`] in turn, and may change what its users get.
+    fn observe(&mut self, _value: &mut [Element<Term<'p>>]) {}
 }
 
 pub struct Outcome<'p> {
     pub result: Vec<Element<Term<'p>>>,
+    /// One for each of [`Function::values`].
+    pub values: Vec<Vec<Element<Term<'p>>>>,
     /// Set on inputs for which the function has undefined behaviour.
     pub undefined: Term<'p>,
     /// Why other results than these may be right too, in which case a mismatch refutes nothing.
@@ -71,6 +77,7 @@ struct Evaluator<'p, 'f> {
     from_undef: Vec<(bool, bool)>,
 }
 
+#[doc(hidden)]
 impl Function {
     /// `arguments` holds the scalars of each parameter.
     pub fn evaluate<'p>(
@@ -91,20 +98,31 @@ impl Function {
         };
         for (parameter, scalars) in self.parameters.iter().zip(arguments) {
             let value = scalars.iter().copied().map(Element::defined).collect();
-            let value = evaluator.constrained(value, parameter.ty.scalar(), &parameter.attributes);
+            let mut value = evaluator.constrained(value, parameter.ty.scalar(), &parameter.attributes);
+            evaluator.host.observe(&mut value);
             evaluator.values.push(value);
         }
         for instruction in &self.body {
             let value = evaluator.instruction(instruction)?;
-            let value = evaluator.constrained(value, instruction.ty.scalar(), &instruction.attributes);
+            let mut value = match &instruction.attributes {
+                Some(attributes) => evaluator.constrained(value, instruction.ty.scalar(), attributes),
+                None => value,
+            };
+            evaluator.host.observe(&mut value);
             let from_undef = !matches!(instruction.operation, Operation::Freeze | Operation::Load { .. })
                 && instruction.operands.iter().any(|operand| evaluator.reaches_undef(operand));
             evaluator.from_undef.push((from_undef, false));
+            evaluator.host.computed(instruction.place, &value);
             evaluator.values.push(value);
         }
         let result = self.returned.as_ref().map_or(Vec::new(), |operand| evaluator.operand(operand));
         let result = evaluator.constrained(result, self.result.scalar(), &self.result_attributes);
-        Ok(Outcome { result, undefined: evaluator.undefined, open_ended: evaluator.open_ended })
+        Ok(Outcome {
+            result,
+            values: evaluator.values,
+            undefined: evaluator.undefined,
+            open_ended: evaluator.open_ended,
+        })
     }
 }
 
@@ -140,7 +158,7 @@ impl<'p> Evaluator<'p, '_> {
             Literal::Undef => Element::defined(self.undef(scalar.width())),
             Literal::Poison => Element { bits: self.pool.constant(scalar.width(), 0), poison: self.pool.truth(true) },
         };
-        literals.iter().zip(operand.ty.scalars()).map(element).collect()
+        literals.iter().cycle().zip(operand.ty.scalars()).map(element).collect()
     }
 
     /// Each use of a value may see the `undef`s in it differently.

@@ -8,16 +8,17 @@ use crate::{Scalar, Type};
 use lanesmith_bits::{Bv, Format, Word, ones};
 
 impl Context<'_> {
-    /// The scalars of a constant of type `ty`.
+    /// The scalars of a constant of type `ty`, or the one that they all are.
     pub(super) fn constant(&self, cursor: &mut Cursor, ty: &Type) -> Parsed<Vec<Literal>> {
         let token = cursor.peek();
-        let all = |literal| Ok(vec![literal; ty.count()]);
+        let all = |literal| Ok(vec![literal; ty.count().min(1)]);
         let member = |cursor: &mut Cursor, expected: Option<&Type>| {
             let (place, own) = (cursor.place(), self.value_type(cursor)?);
             if expected != Some(&own) {
                 return Err(place.invalid(format!("an element of type {own} does not belong here in a {ty}")));
             }
             self.constant(cursor, &own)
+                .map(|literals| literals.into_iter().cycle().take(own.count()).collect::<Vec<_>>())
         };
         if token.kind == Kind::Global {
             return Err(token.place.unsupported(format!("the address of the global @{}", token.text)));

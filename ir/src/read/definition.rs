@@ -2,9 +2,10 @@
 
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token};
-use super::{Context, inline, instruction, types};
+use super::{Context, instruction, types};
 use crate::function::{Operand, Operation, Source};
-use crate::{Convention, Function, Parameter, Type};
+use crate::limits::{MOST_INSTRUCTIONS, MOST_SCALARS};
+use crate::{Convention, Function, Parameter, Place, Type};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub(super) struct Scope<'c, 't> {
     types: Vec<Type>,
     used: Vec<bool>,
     next_number: u64,
+    scalars: usize,
 }
 
 impl<'t> Scope<'_, 't> {
@@ -31,6 +33,17 @@ impl<'t> Scope<'_, 't> {
         self.types.push(ty);
         self.used.push(false);
         Ok(text)
+    }
+
+    /// Counts a value of this many scalars against the function's length.
+    fn lengthen(&mut self, scalars: usize, instructions: usize, place: Place) -> Parsed<()> {
+        self.scalars += scalars.max(1);
+        let excess = |most: usize, what: &str| Err(place.unsupported(format!("a function of more than {most} {what}")));
+        match () {
+            _ if instructions > MOST_INSTRUCTIONS => excess(MOST_INSTRUCTIONS, "instructions"),
+            _ if self.scalars > MOST_SCALARS => excess(MOST_SCALARS, "values, counting each element of a vector"),
+            _ => Ok(()),
+        }
     }
 
     fn count_past(&mut self, name: &str) {
@@ -63,14 +76,21 @@ pub(super) fn read<'t>(mut cursor: Cursor<'_, 't>, context: &Context<'t>) -> Par
     let result_attributes = context.value_attributes(&mut cursor)?;
     let result = context.value_type(&mut cursor)?;
     let name = cursor.eat_kind(Kind::Global).ok_or_else(|| cursor.expected("the function's name"))?.unescaped();
-    let mut scope =
-        Scope { context, indices: FxHashMap::default(), types: Vec::new(), used: Vec::new(), next_number: 0 };
+    let mut scope = Scope {
+        context,
+        indices: FxHashMap::default(),
+        types: Vec::new(),
+        used: Vec::new(),
+        next_number: 0,
+        scalars: 0,
+    };
     cursor.expect("(")?;
     let parameters = cursor.list(")", |cursor| {
         if cursor.eat("...") {
             return Err(place.unsupported("variadic arguments"));
         }
         let (ty, attributes) = (context.value_type(cursor)?, context.value_attributes(cursor)?);
+        scope.lengthen(ty.count(), 0, cursor.place())?;
         let name = scope.define(cursor.eat_kind(Kind::Local), ty.clone())?.into_owned();
         Ok(Parameter { name, ty, attributes, used: false })
     })?;
@@ -99,8 +119,19 @@ pub(super) fn read<'t>(mut cursor: Cursor<'_, 't>, context: &Context<'t>) -> Par
         }
     }
     body(&mut cursor, &mut scope, &mut function)?;
+    function.body.shrink_to_fit();
     function.parameters.iter_mut().zip(scope.used).for_each(|(parameter, used)| parameter.used = used);
     Ok(function)
+}
+
+/// The `"target-cpu"` of a definition, however little else of it can be read.
+pub(super) fn processor(mut cursor: Cursor, context: &Context) -> Option<String> {
+    let mut attributes = BTreeMap::new();
+    while cursor.next().kind != Kind::Global && !cursor.at_end() {}
+    while !cursor.peek().is("{") && !cursor.at_end() {
+        context.function_attribute(&mut cursor, &mut attributes);
+    }
+    attributes.remove("target-cpu")
 }
 
 fn convention(mut cursor: Cursor) -> Parsed<Convention> {
@@ -139,19 +170,22 @@ fn body<'t>(cursor: &mut Cursor<'_, 't>, scope: &mut Scope<'_, 't>, function: &m
             cursor.expect("=")?;
         }
         if let Some(mut instruction) = instruction::read(cursor, scope)? {
+            let first = function.body.len();
             if let Operation::Inlined(callee) = &instruction.operation {
-                let expansion = inline::expansion(&instruction, &scope.context.inlinable[callee], scope.types.len())?;
+                let expansion = scope.context.expansion(&instruction, callee, scope.types.len())?;
                 let (result, steps) = expansion.split_last().expect("an expansion ends with its result");
                 scope.types.extend(steps.iter().map(|step| step.ty.clone()));
                 scope.used.resize(scope.types.len(), true);
                 function.body.extend_from_slice(steps);
                 instruction = result.clone();
             }
-            let name = scope.define(name, instruction.ty.clone())?;
-            if matches!(instruction.operation, Operation::Load { .. }) {
-                instruction.name = name.into_owned();
-            }
+            instruction.name = scope.define(name, instruction.ty.clone())?.into();
+            let place = instruction.place;
             function.body.push(instruction);
+            for own in &function.body[first..] {
+                let widest = own.operands.iter().map(|operand| operand.ty.count()).fold(own.ty.count(), usize::max);
+                scope.lengthen(widest, function.body.len(), place)?;
+            }
         }
     }
     let (place, ty) = (cursor.place(), scope.context.value_type(cursor)?);

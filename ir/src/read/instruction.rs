@@ -11,6 +11,9 @@ use lanesmith_bits::Binary;
 /// Intrinsics that tell the optimiser something and compute nothing.
 const WITHOUT_EFFECT: [&str; 5] = ["dbg.", "experimental.noalias.scope.decl", "donothing", "sideeffect", "pseudoprobe"];
 
+/// How the problem with a call starts. The callee's name follows.
+pub(super) const CALL_TO: &str = "a call to @";
+
 pub(super) fn read(cursor: &mut Cursor, scope: &mut Scope) -> Parsed<Option<Instruction>> {
     _ = cursor.eat("tail") || cursor.eat("musttail") || cursor.eat("notail");
     let keyword = cursor.eat_kind(Kind::Word).ok_or_else(|| cursor.expected("an instruction"))?;
@@ -49,7 +52,8 @@ pub(super) fn read(cursor: &mut Cursor, scope: &mut Scope) -> Parsed<Option<Inst
     };
     let mut operation = operation;
     let flags = flags | reader.trailer(&mut operation)?;
-    let Reader { operands, attributes, .. } = reader;
+    let Reader { mut operands, attributes, .. } = reader;
+    operands.shrink_to_fit();
     if !well_typed(keyword.text, &operation, &operands, &ty) {
         let types: Vec<_> = operands.iter().map(|operand| operand.ty.to_string()).collect();
         return Err(keyword.place.invalid(format!(
@@ -58,7 +62,8 @@ pub(super) fn read(cursor: &mut Cursor, scope: &mut Scope) -> Parsed<Option<Inst
             types.join(", ")
         )));
     }
-    Ok(Some(Instruction { name: String::new(), place: keyword.place, operation, flags, operands, ty, attributes }))
+    let attributes = (attributes != Attributes::default()).then(|| attributes.into());
+    Ok(Some(Instruction { name: Box::default(), place: keyword.place, operation, flags, operands, ty, attributes }))
 }
 
 fn flags(cursor: &mut Cursor) -> Flags {
@@ -243,7 +248,7 @@ impl Reader<'_, '_, '_, '_, '_> {
     }
 
     fn address(&mut self) -> Parsed<(Operation, Type)> {
-        let mut pointee = Type::Array(u64::MAX, Box::new(self.scope.context.any_type(self.cursor)?));
+        let mut pointee = Type::Array(u64::MAX, self.scope.context.any_type(self.cursor)?.into());
         let (_, mut result) = (self.cursor.expect(",")?, self.operands(1)?);
         let (mut strides, mut offset) = (Vec::new(), 0u64);
         while self.more() {
@@ -267,7 +272,7 @@ impl Reader<'_, '_, '_, '_, '_> {
             strides.push(pointee.size());
             self.operands.push(index);
         }
-        Ok((Operation::Address { strides, offset }, result))
+        Ok((Operation::Address { strides: strides.into(), offset }, result))
     }
 
     fn member(&mut self, insert: bool) -> Parsed<(Operation, Type)> {
@@ -304,7 +309,7 @@ impl Reader<'_, '_, '_, '_, '_> {
         let name = match (callee.kind, callee.text.strip_prefix("llvm.")) {
             (Kind::Global, Some(name)) => name,
             _ if is_inlined => callee.text,
-            (Kind::Global, None) => return Err(callee.place.unsupported(format!("a call to @{}", callee.text))),
+            (Kind::Global, None) => return Err(callee.place.unsupported(format!("{CALL_TO}{}", callee.text))),
             _ if callee.is("asm") => return Err(callee.place.unsupported("inline assembly")),
             _ => return Err(callee.place.unsupported("an indirect call")),
         };
@@ -326,7 +331,7 @@ impl Reader<'_, '_, '_, '_, '_> {
             self.cursor.next();
         }
         let operation = if is_inlined { Operation::Inlined } else { Operation::Intrinsic };
-        Ok((!skipped).then(|| (operation(name.to_owned()), ty)))
+        Ok((!skipped).then(|| (operation(name.into()), ty)))
     }
 
     fn at_trailer_or_next(&self) -> bool {

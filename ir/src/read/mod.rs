@@ -4,32 +4,40 @@ mod attributes;
 mod constant;
 mod cursor;
 mod definition;
+mod fragments;
 mod inline;
 mod instruction;
 mod lexer;
 mod types;
 
-use crate::{Definition, Function, Module, Place, Problem};
+use crate::limits::{MOST_INSTRUCTIONS, MOST_NESTING, MOST_TOKENS};
+use crate::{Definition, Function, Module, Problem, Type};
 use cursor::Cursor;
 use lexer::{Kind, Lexer, Token};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::{Cell, RefCell};
 
 /// The items that definitions refer to, each as the tokens after its `=`.
 #[derive(Default)]
 struct Context<'t> {
     types: FxHashMap<&'t str, Vec<Token<'t>>>,
+    /// Those of `types` that have been read.
+    named: RefCell<FxHashMap<String, (Type, types::Extent)>>,
     groups: FxHashMap<&'t str, Vec<Token<'t>>>,
+    /// Only lists of integers.
     metadata: FxHashMap<&'t str, Vec<Token<'t>>>,
     /// The `alwaysinline` functions that have been read.
     inlinable: FxHashMap<String, Function>,
+    /// How many instructions have been copied from them.
+    inlined: Cell<usize>,
 }
 
 const ITEM_KEYWORDS: [&str; 8] =
     ["define", "declare", "attributes", "target", "source_filename", "module", "uselistorder", "uselistorder_bb"];
 
 /// Reads the tokens of the next item into `tokens`. An item ends with the line on which its
-/// brackets close, and a definition with its body.
-fn next_item<'t>(lexer: &mut Lexer<'t>, tokens: &mut Vec<Token<'t>>) {
+/// brackets close, and a definition with its body. Past `most` tokens, only the last is kept.
+fn next_item<'t>(lexer: &mut Lexer<'t>, tokens: &mut Vec<Token<'t>>, most: usize) {
     tokens.clear();
     let mut depth = 0;
     loop {
@@ -55,7 +63,67 @@ fn next_item<'t>(lexer: &mut Lexer<'t>, tokens: &mut Vec<Token<'t>>) {
         if token.kind == Kind::Mark {
             depth += i32::from("([{".contains(token.text)) - i32::from(")]}".contains(token.text));
         }
+        tokens.truncate(most);
         tokens.push(token);
+    }
+}
+
+impl<'t> Context<'t> {
+    /// Takes in all but the definitions, and gives where each of those starts.
+    fn survey(&mut self, text: &'t str, module: &mut Module) -> Result<Vec<Lexer<'t>>, Problem> {
+        /// More than any type, attribute group or range that can be used has.
+        const MOST_KEPT: usize = 1 << 17;
+        let (mut lexer, mut tokens, mut starts) = (Lexer::new(text), Vec::new(), Vec::new());
+        loop {
+            let start = lexer.clone();
+            next_item(&mut lexer, &mut tokens, MOST_KEPT);
+            match tokens.as_slice() {
+                [_] => return Ok(starts),
+                [first, ..] if first.is("define") => starts.push(start),
+                [first, second, _, triple, ..] if first.is("target") && second.is("triple") => {
+                    module.triple = Some(triple.unescaped());
+                }
+                [first, ..] if tokens.len() > MOST_KEPT && (first.is("attributes") || first.kind == Kind::Local) => {
+                    return Err(first
+                        .place
+                        .unsupported(format!("a type or attribute group of more than {MOST_KEPT} tokens")));
+                }
+                [first, name, _, rest @ ..] if first.is("attributes") && !rest.is_empty() => {
+                    self.groups.insert(name.text, rest.to_vec());
+                }
+                [name, _, keyword, rest @ ..] if name.kind == Kind::Local && keyword.is("type") => {
+                    self.types.insert(name.text, rest.to_vec());
+                }
+                [name, _, open, rest @ ..] if name.kind == Kind::Metadata && open.text.is_empty() && rest.len() > 1 => {
+                    if let Some(flag) = rest.iter().position(|token| token.text == "amdhsa_code_object_version") {
+                        module.code_object_version = rest.get(flag + 3).and_then(|token| token.text.parse().ok());
+                    }
+                    if tokens.len() <= MOST_KEPT && rest.iter().all(|token| token.kind != Kind::Metadata) {
+                        self.metadata.insert(name.text, rest.to_vec());
+                    }
+                }
+                [first, second, ..] if second.is("=") || first.is("^") || ITEM_KEYWORDS.contains(&first.text) => {}
+                _ => return Err(Cursor::new(&tokens).expected("LLVM IR, such as `define`")),
+            }
+        }
+    }
+
+    fn definition(&self, start: &Lexer<'t>, tokens: &mut Vec<Token<'t>>) -> Result<Definition, Problem> {
+        next_item(&mut start.clone(), tokens, MOST_TOKENS);
+        let (place, span) = (tokens[0].place, tokens[0].offset..tokens[tokens.len() - 1].offset);
+        let name = tokens.iter().find(|token| token.kind == Kind::Global).map(Token::unescaped);
+        let name = name.ok_or_else(|| place.invalid("a definition has no name"))?;
+        let function = match tokens.len() > MOST_TOKENS {
+            true => Err(place.unsupported(format!(
+                "a function of more than {MOST_INSTRUCTIONS} instructions or {MOST_TOKENS} tokens"
+            ))),
+            false => definition::read(Cursor::new(tokens), self),
+        };
+        let processor = match &function {
+            Ok(function) => function.attribute("target-cpu").map(str::to_owned),
+            Err(_) => definition::processor(Cursor::new(tokens), self),
+        };
+        Ok(Definition { name, span, processor, function })
     }
 }
 
@@ -63,63 +131,33 @@ impl Module {
     /// Fails only if the text is not LLVM IR at all; each definition carries its own problem.
     pub fn read(text: &str) -> Result<Module, Problem> {
         let mut module = Module { triple: None, code_object_version: None, definitions: Vec::new() };
-        let (mut context, mut starts) = (Context::default(), Vec::new());
-        let (mut lexer, mut tokens) = (Lexer::new(text), Vec::new());
-        loop {
-            let start = lexer.clone();
-            next_item(&mut lexer, &mut tokens);
-            match tokens.as_slice() {
-                [_] => break,
-                [first, ..] if first.is("define") => starts.push(start),
-                [first, second, _, triple, ..] if first.is("target") && second.is("triple") => {
-                    module.triple = Some(triple.unescaped());
-                }
-                [first, name, _, rest @ ..] if first.is("attributes") && !rest.is_empty() => {
-                    context.groups.insert(name.text, rest.to_vec());
-                }
-                [name, _, keyword, rest @ ..] if name.kind == Kind::Local && keyword.is("type") => {
-                    context.types.insert(name.text, rest.to_vec());
-                }
-                [name, _, open, rest @ ..]
-                    if name.kind == Kind::Metadata && open.text.is_empty() && !rest.is_empty() =>
-                {
-                    if let Some(flag) = rest.iter().position(|token| token.text == "amdhsa_code_object_version") {
-                        module.code_object_version = rest.get(flag + 3).and_then(|token| token.text.parse().ok());
-                    }
-                    context.metadata.insert(name.text, rest.to_vec());
-                }
-                [first, second, ..] if second.is("=") || first.is("^") || ITEM_KEYWORDS.contains(&first.text) => {}
-                _ => return Err(Cursor::new(&tokens).expected("LLVM IR, such as `define`")),
+        let (mut context, mut tokens, mut names) = (Context::default(), Vec::new(), FxHashSet::default());
+        let starts = context.survey(text, &mut module)?;
+        for start in &starts {
+            let definition = context.definition(start, &mut tokens)?;
+            if !names.insert(definition.name.clone()) {
+                return Err(tokens[0].place.invalid(format!("@{} is defined twice", definition.name)));
             }
-        }
-        let mut names = FxHashSet::default();
-        for mut start in starts.iter().cloned() {
-            next_item(&mut start, &mut tokens);
-            let place: Place = tokens[0].place;
-            let name = tokens.iter().find(|token| token.kind == Kind::Global).map(Token::unescaped);
-            let name = name.ok_or_else(|| place.invalid("a definition has no name"))?;
-            if !names.insert(name.clone()) {
-                return Err(place.invalid(format!("@{name} is defined twice")));
-            }
-            let span = tokens[0].offset..tokens[tokens.len() - 1].offset;
-            let function = definition::read(Cursor::new(&tokens), &context);
-            module.definitions.push(Definition { name, span, function });
+            module.definitions.push(definition);
         }
         // A function may call one that is defined after it, and that one another.
-        loop {
+        for _ in 0..MOST_NESTING {
+            let known = context.inlinable.len();
             let usable = module.definitions.iter().filter_map(|definition| definition.function.as_ref().ok());
-            let inlinable: Vec<_> = usable.filter(|function| function.is_always_inlined()).collect();
-            if inlinable.len() == context.inlinable.len() {
-                return Ok(module);
+            for function in usable.filter(|function| function.is_always_inlined()) {
+                context.inlinable.entry(function.name.clone()).or_insert_with(|| function.clone());
             }
-            context.inlinable =
-                inlinable.into_iter().map(|function| (function.name.clone(), function.clone())).collect();
-            for (definition, start) in
-                module.definitions.iter_mut().zip(&starts).filter(|(own, _)| own.function.is_err())
-            {
-                next_item(&mut start.clone(), &mut tokens);
-                definition.function = definition::read(Cursor::new(&tokens), &context);
+            if context.inlinable.len() == known {
+                break;
+            }
+            for (definition, start) in module.definitions.iter_mut().zip(&starts) {
+                let callee =
+                    definition.function.as_ref().err().and_then(|own| own.message.strip_prefix(instruction::CALL_TO));
+                if callee.is_some_and(|callee| context.inlinable.contains_key(callee)) {
+                    *definition = context.definition(start, &mut tokens)?;
+                }
             }
         }
+        Ok(module)
     }
 }

@@ -3,12 +3,10 @@
 use super::Context;
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Kind, Token};
-use crate::{Scalar, Type};
+use crate::limits::{MOST_ELEMENTS, MOST_NESTING, MOST_TYPE_PARTS};
+use crate::{Place, Scalar, Type};
 use lanesmith_bits::{Format, MAX_WIDTH};
 
-const MOST_NESTING: u32 = 32;
-/// The most scalars in one value.
-const MOST_ELEMENTS: usize = 4096;
 const OTHER_TYPES: [&str; 9] =
     ["fp128", "x86_fp80", "ppc_fp128", "x86_mmx", "x86_amx", "metadata", "token", "label", "target"];
 
@@ -23,6 +21,29 @@ fn int_width(token: Token) -> Option<u32> {
     token.text.strip_prefix('i').filter(|_| token.kind == Kind::Word)?.parse().ok()
 }
 
+/// How much there is of a type when it is written out.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extent {
+    parts: usize,
+    depth: u32,
+}
+
+impl Extent {
+    /// Takes in a type that stands `depth` deep.
+    fn add(&mut self, inner: Extent, depth: u32, place: Place) -> Parsed<()> {
+        (self.parts, self.depth) = (self.parts + inner.parts, self.depth.max(depth + inner.depth));
+        match () {
+            _ if self.depth > MOST_NESTING => {
+                Err(place.unsupported(format!("types nested more than {MOST_NESTING} deep")))
+            }
+            _ if self.parts > MOST_TYPE_PARTS => {
+                Err(place.unsupported(format!("a type of more than {MOST_TYPE_PARTS} parts")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Context<'_> {
     /// The type of a value, which must be small enough to compute with.
     pub(super) fn value_type(&self, cursor: &mut Cursor) -> Parsed<Type> {
@@ -35,10 +56,29 @@ impl Context<'_> {
     }
 
     pub(super) fn any_type(&self, cursor: &mut Cursor) -> Parsed<Type> {
-        self.nested_type(cursor, 0)
+        self.nested_type(cursor, 0, &mut Extent::default())
     }
 
-    fn nested_type(&self, cursor: &mut Cursor, depth: u32) -> Parsed<Type> {
+    /// Each is read once and then shared, since names can multiply a type without bound.
+    fn named_type(&self, name: Token, depth: u32, extent: &mut Extent) -> Parsed<Type> {
+        let known = self.named.borrow().get(name.text).cloned();
+        let (ty, own) = match (known, self.types.get(name.text)) {
+            (Some(known), _) => known,
+            (_, None) => return Err(name.place.invalid(format!("expected a type, found %{}", name.text))),
+            (_, Some(tokens)) if tokens[0].is("opaque") => return Err(name.place.unsupported("an opaque type")),
+            (_, Some(tokens)) => {
+                let mut own = Extent::default();
+                let ty = self.nested_type(&mut Cursor::new(tokens), depth + 1, &mut own)?;
+                own.depth -= depth;
+                self.named.borrow_mut().insert(name.text.into(), (ty.clone(), own));
+                (ty, own)
+            }
+        };
+        extent.add(own, depth, name.place).map(|()| ty)
+    }
+
+    fn nested_type(&self, cursor: &mut Cursor, depth: u32, extent: &mut Extent) -> Parsed<Type> {
+        extent.add(Extent { parts: 1, depth: 0 }, depth, cursor.place())?;
         if let Some(space) = typed_pointer(cursor)? {
             return pointer(cursor, space);
         }
@@ -46,17 +86,12 @@ impl Context<'_> {
             return Err(cursor.expected("a type"));
         }
         let token = cursor.next();
-        if depth > MOST_NESTING {
-            return Err(token.place.unsupported(format!("types nested more than {MOST_NESTING} deep")));
+        if token.kind == Kind::Local {
+            return self.named_type(token, depth, extent);
         }
-        let inner = |cursor: &mut Cursor| self.nested_type(cursor, depth + 1);
+        let mut inner = |cursor: &mut Cursor| self.nested_type(cursor, depth + 1, extent);
         let float = |format| Ok(Type::Scalar(Scalar::Float(format)));
         match (token.text, int_width(token)) {
-            _ if token.kind == Kind::Local => match self.types.get(token.text) {
-                Some(tokens) if tokens[0].is("opaque") => Err(token.place.unsupported("an opaque type")),
-                Some(tokens) => inner(&mut Cursor::new(tokens)),
-                None => Err(token.place.invalid(format!("expected a type, found %{}", token.text))),
-            },
             (_, Some(0)) => Err(token.place.invalid("an integer has at least one bit")),
             (_, Some(width @ ..=MAX_WIDTH)) => Ok(Type::Scalar(Scalar::Int(width))),
             (_, Some(width)) => Err(token.place.unsupported(format!("i{width} is wider than {MAX_WIDTH} bits"))),
@@ -66,9 +101,9 @@ impl Context<'_> {
             ("float", _) => float(Format::F32),
             ("double", _) => float(Format::F64),
             ("ptr", _) => address_space(cursor).and_then(|space| pointer(cursor, space)),
-            ("{", _) => Ok(Type::Struct { fields: cursor.list("}", inner)?, packed: false }),
+            ("{", _) => Ok(Type::Struct { fields: cursor.list("}", inner)?.into(), packed: false }),
             ("<", _) if cursor.eat("{") => {
-                let fields = cursor.list("}", inner)?;
+                let fields = cursor.list("}", inner)?.into();
                 cursor.expect(">").map(|()| Type::Struct { fields, packed: true })
             }
             ("<", _) if cursor.eat("vscale") => Err(token.place.unsupported("a scalable vector")),
@@ -83,7 +118,7 @@ impl Context<'_> {
             ("[", _) => {
                 let (count, _, element, _) =
                     (cursor.number()?, cursor.expect("x")?, inner(cursor)?, cursor.expect("]")?);
-                Ok(Type::Array(count, Box::new(element)))
+                Ok(Type::Array(count, element.into()))
             }
             (other, _) => Err(token.place.unsupported(format!("the type {other}"))),
         }

@@ -269,10 +269,19 @@ impl Instruction {
                     "a 16-bit operand of the 32-bit encoding reaches only v0 to v127",
                 )
             }
-            Encoding::Long => require(
-                literals.is_empty() || target.has(Features::GFX10_UP),
-                "the 64-bit encoding has no literal before gfx10",
-            ),
+            Encoding::Long => {
+                // Such a half has no name, and the assembler takes no `op_sel` after a mask.
+                let unnamed =
+                    |(operand, view): (&Operand, &Modifiers)| view.part == Part::Half(1) && !operand.is_vector();
+                require(
+                    row.reads.is_none() || !self.sources.iter().zip(&self.form.sources).any(unnamed),
+                    "the upper half of a scalar cannot be selected here",
+                )?;
+                require(
+                    literals.is_empty() || target.has(Features::GFX10_UP),
+                    "the 64-bit encoding has no literal before gfx10",
+                )
+            }
             Encoding::Sdwa => {
                 require(literals.is_empty(), "SDWA has no literal")?;
                 let modern = target.has(Features::GFX9_UP);

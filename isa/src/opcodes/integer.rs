@@ -57,8 +57,8 @@ opcodes! {
     v_bfm_b32 = vop3(I32, &[I32; 2]) => words [width, offset] _ { low_mask(width).shl(offset) }
     v_perm_b32 = TERNARY => words [high, low, selector] _ {
         let bytes = high.concat(low);
-        let upper = permuted(bytes, selector.field(24, 8)).concat(permuted(bytes, selector.field(16, 8)));
-        upper.concat(permuted(bytes, selector.field(8, 8))).concat(permuted(bytes, selector.low(8)))
+        let upper = lanesmith_bits::selected_byte(bytes, selector.field(24, 8)).concat(lanesmith_bits::selected_byte(bytes, selector.field(16, 8)));
+        upper.concat(lanesmith_bits::selected_byte(bytes, selector.field(8, 8))).concat(lanesmith_bits::selected_byte(bytes, selector.low(8)))
     }
 
     v_bfrev_b32 = UNARY => words [a] _ { a.unary(Unary::Reverse) }
@@ -153,14 +153,6 @@ fn truth_table<W: Word>(table: u8, a: W, b: W, c: W) -> W {
     let pick = |mask: W, set: W, clear: W| mask & set | !mask & clear;
     let by_c = |index: u8| pick(c, entry(index + 1), entry(index));
     pick(a, pick(b, by_c(6), by_c(4)), pick(b, by_c(2), by_c(0)))
-}
-
-#[inline(always)]
-fn permuted<W: Word>(bytes: W, selector: W) -> W {
-    let byte = shift(Lshr, bytes, selector.low(3).concat(selector.constant(3, 0))).low(8);
-    let sign = shift(Lshr, bytes, selector.low(2).concat(selector.constant(4, 15))).bit(0).sext(8);
-    let constant = (!selector.is(12)).sext(8);
-    selector.ult(selector.of(8)).select(byte, selector.ult(selector.of(12)).select(sign, constant))
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@ use crate::{
 };
 
 impl Statement {
+    /// As `llvm-mc` reads it for this target.
     pub fn print(&self, target: &Target) -> String {
         match self {
             Statement::Alu(instruction) => instruction.print(target),

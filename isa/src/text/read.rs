@@ -7,7 +7,7 @@ use super::{Parsed, SyntaxError, control, invalid, unsupported};
 use crate::encoding::UNCONFIRMED;
 use crate::{
     Encoding, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Statement, Target, Traits,
-    Ty, nearest,
+    Ty, suggestion,
 };
 use modifiers::NamedHalves;
 use smallvec::SmallVec;
@@ -54,7 +54,7 @@ fn unknown_mnemonic(name: &str, target: &Target) -> SyntaxError {
         return invalid(format!("{} does not have `{name}`", target.name()));
     }
     let known = Opcode::all().iter().filter(|opcode| opcode.exists_on(target)).map(|opcode| opcode.spelling(target));
-    let hint = nearest(name, known).map_or(String::new(), |hint| format!("; did you mean `{hint}`?"));
+    let hint = suggestion(name, known);
     let prefixes = ["s_", "v_", "ds_", "flat_", "global_", "buffer_", "tbuffer_", "scratch_", "image_", "exp"];
     match prefixes.iter().any(|prefix| name.starts_with(prefix)) {
         true => unsupported(format!("the instruction `{name}` is not modelled{hint}")),

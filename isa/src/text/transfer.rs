@@ -130,21 +130,6 @@ fn scalar_or_constant(text: &str) -> Parsed<Operand> {
     }
 }
 
-fn offset_range(unit: Unit, target: &Target) -> std::ops::Range<i64> {
-    let signed = |bits: u32| -(1 << (bits - 1))..1 << (bits - 1);
-    let vector_bits = if target.has(Features::GFX10) { 12 } else { 13 };
-    match unit {
-        Unit::Shared => 0..1 << 16,
-        Unit::Buffer => 0..1 << if target.has(Features::GFX12) { 23 } else { 12 },
-        _ if target.has(Features::GFX12) => signed(24),
-        Unit::Scalar if target.has(Features::GFX8) => 0..1 << 20,
-        Unit::Scalar => signed(21),
-        Unit::Flat if target.has(Features::GFX8) => 0..1,
-        Unit::Flat => 0..signed(vector_bits).end,
-        Unit::Global | Unit::Scratch => signed(vector_bits),
-    }
-}
-
 fn with_operands(mut access: MemoryAccess, pair: Option<i64>, items: &[&str], target: &Target) -> Parsed<MemoryAccess> {
     let (mut offsets, mut has_offset_register, mut operands) = ([0; 2], false, Vec::new());
     for &item in items {
@@ -155,7 +140,7 @@ fn with_operands(mut access: MemoryAccess, pair: Option<i64>, items: &[&str], ta
                 .ok_or_else(|| invalid(format!("`{item}` is out of range")))
         };
         match (key, pair) {
-            ("offset", None) => offsets[0] = number(offset_range(access.unit, target))?,
+            ("offset", None) => offsets[0] = number(access.unit.offsets(target))?,
             ("offset0" | "offset1", Some(stride)) => offsets[usize::from(key == "offset1")] = number(0..256)? * stride,
             ("offen", _) if access.unit == Unit::Buffer => has_offset_register = true,
             ("idxen" | "addr64" | "lds" | "tfe" | "gds" | "swz", _) => {
@@ -178,7 +163,7 @@ fn with_operands(mut access: MemoryAccess, pair: Option<i64>, items: &[&str], ta
     let (data, address): (Vec<Register>, Vec<Option<Register>>) = match (access.unit, &operands[..]) {
         (Unit::Scalar, [data, base, rest @ ..]) if rest.len() <= 1 => {
             match rest.first().map(|offset| (integer(offset), offset)) {
-                Some((Some(offset), _)) if offset_range(Unit::Scalar, target).contains(&offset) => offsets[0] += offset,
+                Some((Some(offset), _)) if Unit::Scalar.offsets(target).contains(&offset) => offsets[0] += offset,
                 Some((_, offset)) => access.addends.push(Operand::Register(scalar(*offset, 1)?)),
                 None => {}
             }

@@ -14,6 +14,15 @@ pub(super) type Bounds = (BigInt, BigInt);
 pub(super) enum Atom {
     /// The bits of a variable from this one up, by the variable's index.
     Slice(usize, u32),
+    /// Of a variable, by its index, and a positive constant: the quotient rounded towards zero, what
+    /// [`dividend`](super::dividend) calls the remainder, or whether the variable is negative.
+    Division {
+        variable: usize,
+        width: u32,
+        signed: bool,
+        divisor: BigInt,
+        part: usize,
+    },
     /// The quotient by a positive constant, rounded down.
     Floor(Polynomial, BigInt),
     IsZero(Polynomial),
@@ -81,6 +90,11 @@ impl Atoms {
         let bounds = (least.div_floor(divisor), most.div_floor(divisor));
         if bounds.0 == bounds.1 {
             return Polynomial::constant(bounds.0);
+        }
+        // A quotient that is only a sign is the same for every divisor beyond the value's range.
+        let least_divisor = BigInt::one() << (-&least - 1u8).max(most).bits();
+        if bounds == ((-1).into(), 0.into()) && least_divisor < *divisor {
+            return self.floor(value, &least_divisor);
         }
         let below_half: BigInt = (divisor - 1) / 2;
         let share = |(monomial, coefficient): (&Monomial, &BigInt)| {

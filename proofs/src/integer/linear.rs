@@ -76,7 +76,7 @@ impl Writer<'_> {
                 operands.iter().for_each(|operand| _ = self.sum(operand));
                 return None;
             }
-            Atom::Slice(..) => return None,
+            Atom::Slice(..) | Atom::Division { .. } => return None,
         })
     }
 }

@@ -6,9 +6,12 @@
 //! than the terms do, so only `unsat` means anything.
 
 mod atoms;
+mod dividend;
 mod linear;
 mod polynomial;
 
+use crate::abstraction::is_product_or_quotient;
+use crate::sweep::{Swept, swept};
 use atoms::{Atom, Atoms, Bounds, product_bounds};
 use lanesmith_bits::{Binary, Op, Term, Ternary, Unary, Word, define};
 use num_bigint::BigInt;
@@ -27,6 +30,10 @@ pub(crate) struct Integers<'p> {
     /// The bits at which each variable is cut into slices.
     cuts: FxHashMap<Term<'p>, BTreeSet<u32>>,
     condition: Polynomial,
+    /// Whether Z3 helped to make the condition what it is.
+    used_solver: bool,
+    /// Whether more time might have merged more factors.
+    pub was_cut_short: bool,
 }
 
 fn power(exponent: u32) -> BigInt {
@@ -34,14 +41,30 @@ fn power(exponent: u32) -> BigInt {
 }
 
 impl<'p> Integers<'p> {
-    /// `None` if time ran out.
+    /// Where the condition does not vanish as it is, factors that are equal are made one term first,
+    /// since their products would otherwise be unrelated. `None` if time ran out.
     pub fn new(condition: Term<'p>, deadline: Instant) -> Option<Self> {
+        let (start, plain) = (Instant::now(), Self::of(condition, deadline)?);
+        if plain.is_never_set() || !Term::reachable(&[condition]).into_iter().any(is_product_or_quotient) {
+            return Some(plain);
+        }
+        let Swept { condition: merged, used_solver, was_cut_short } =
+            swept(condition, deadline.checked_sub(2 * start.elapsed()));
+        let simpler = (merged != condition).then(|| Self::of(merged, deadline)).flatten();
+        let was_cut_short = was_cut_short || Instant::now() > deadline;
+        Some(Self { was_cut_short, ..simpler.map_or(plain, |simpler| Self { used_solver, ..simpler }) })
+    }
+
+    /// The condition as it is.
+    pub fn of(condition: Term<'p>, deadline: Instant) -> Option<Self> {
         let terms = Term::reachable(&[condition]);
         let mut this = Self {
             atoms: Atoms::default(),
             values: FxHashMap::default(),
             cuts: FxHashMap::default(),
             condition: Polynomial::default(),
+            used_solver: false,
+            was_cut_short: false,
         };
         for &term in &terms {
             let (source, low) = term.as_field();
@@ -60,6 +83,7 @@ impl<'p> Integers<'p> {
                 this.cuts.entry(source).or_default().extend([low, low + term.width()]);
             }
         }
+        terms.iter().for_each(|&term| this.split_dividend(term));
         for term in terms {
             (Instant::now() < deadline).then(|| this.value(term))?;
         }
@@ -67,8 +91,9 @@ impl<'p> Integers<'p> {
         Some(this)
     }
 
+    /// Whether normal forms alone show that.
     pub fn is_never_set(&self) -> bool {
-        self.condition.0.is_empty()
+        self.condition.0.is_empty() && !self.used_solver
     }
 
     pub fn script(&self) -> String {
@@ -79,13 +104,14 @@ impl<'p> Integers<'p> {
         if let Some(known) = self.values.get(&term) {
             return known.clone();
         }
-        let value = self.translate(term).unwrap_or_else(|| self.opaque(term.op(), term));
+        let value = self.translate(term).unwrap_or_else(|| self.opaque(term));
         self.atoms.learn(&value, (term.known().ones.into(), term.known().most().into()));
         self.values.insert(term, value.clone());
         value
     }
 
-    fn opaque(&mut self, op: Op, term: Term<'p>) -> Polynomial {
+    fn opaque(&mut self, term: Term<'p>) -> Polynomial {
+        let op = term.op();
         let mut operands: Vec<_> = term.operands().into_iter().map(|operand| self.value(operand)).collect();
         if op.is_commutative() {
             operands[..2].sort();
@@ -118,7 +144,8 @@ impl<'p> Integers<'p> {
 
     fn product(&mut self, a: &Polynomial, b: &Polynomial) -> Option<Polynomial> {
         let value = (a.0.len() * b.0.len() <= MOST_MONOMIALS).then(|| a.times(b, |atom| self.atoms.is_bit(atom)))?;
-        self.atoms.learn(&value, product_bounds(&self.atoms.bounds(a), &self.atoms.bounds(b)));
+        let (least, most) = product_bounds(&self.atoms.bounds(a), &self.atoms.bounds(b));
+        self.atoms.learn(&value, (if a == b { least.max(0.into()) } else { least }, most));
         Some(value)
     }
 
@@ -250,8 +277,20 @@ impl<'p> Integers<'p> {
                 return self.select(bit, other.clone(), Polynomial::default());
             }
         }
-        let both = self.opaque(Op::Binary(Binary::And), term);
-        let most = power(term.width()) - 1;
+        self.bits_of_both(a, b, term.width())
+    }
+
+    /// Word by word, since the machine has no wider logic.
+    fn bits_of_both(&mut self, a: &Polynomial, b: &Polynomial, width: u32) -> Polynomial {
+        let both = if width > 32 {
+            let [low_a, low_b] = [a, b].map(|own| self.wrapped(own.clone(), 32));
+            let [high_a, high_b] = [a, b].map(|own| self.atoms.floor(own, &power(32)));
+            self.bits_of_both(&low_a, &low_b, 32) + self.bits_of_both(&high_a, &high_b, width - 32).scaled(power(32))
+        } else {
+            let operands = vec![a.min(b).clone(), a.max(b).clone(), Polynomial::constant(width)];
+            self.atoms.intern(Atom::Opaque(Op::Binary(Binary::And), width, operands), (0.into(), power(width) - 1))
+        };
+        let most = power(width) - 1;
         for rest in [a.clone() - both.clone(), b.clone() - both.clone(), a.clone() + b.clone() - both.clone()] {
             self.atoms.learn(&rest, (0.into(), BigInt::clone(&most)));
         }
@@ -260,4 +299,4 @@ impl<'p> Integers<'p> {
 }
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

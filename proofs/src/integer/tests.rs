@@ -7,7 +7,7 @@ use std::time::Duration;
 
 #[path = "../../../bits/tests/random_terms/mod.rs"]
 #[allow(dead_code)]
-mod random_terms;
+pub(crate) mod random_terms;
 
 fn value_of(polynomial: &Polynomial, atoms: &[BigInt]) -> BigInt {
     polynomial
@@ -24,6 +24,12 @@ fn atom_values(atoms: &Atoms, variable: impl Fn(usize) -> u128) -> Vec<BigInt> {
         let of = |polynomial| value_of(polynomial, &values);
         values.push(match atom {
             Atom::Slice(index, low) => BigInt::from(variable(*index) >> low) & most,
+            Atom::Division { variable: index, width, signed, divisor, part } => {
+                let negative = BigInt::from(u128::from(*signed) & variable(*index) >> (width - 1));
+                let rounded = variable(*index) + &negative * (divisor - 1 - power(*width));
+                let (quotient, remainder) = BigInt::div_mod_floor(&rounded, divisor);
+                [quotient, remainder, negative][*part].clone()
+            }
             Atom::Floor(value, divisor) => of(value).div_floor(divisor),
             Atom::IsZero(value) => u8::from(of(value).is_zero()).into(),
             Atom::Select([condition, a, b]) => of(if of(condition).is_zero() { b } else { a }),
@@ -44,7 +50,12 @@ fn polynomials_and_bounds_fit_random_terms() {
     for seed in 0..4000 {
         let (mut sampler, plain, pool) = (Sampler::new(seed), Pool::new(Level::Verbatim), Pool::new(Level::Algebraic));
         let term = pool.copy(random_terms::random_term(&plain, &mut sampler, 12, &[3, 8, 32, 64]));
-        let integers = Integers::new(term, Instant::now() + Duration::from_secs(600)).unwrap();
+        let divides = [Binary::UDiv, Binary::URem, Binary::SDiv, Binary::SRem][seed as usize % 4];
+        let term = match Term::variables(&[term]).into_iter().find(|own| own.width() == 64 && seed % 5 == 0) {
+            Some(wide) => wide.binary(divides, wide.constant(64, sampler.value(64).max(3))).concat(term.resize(8)),
+            None => term,
+        };
+        let integers = Integers::of(term, Instant::now() + Duration::from_secs(600)).unwrap();
         let (terms, polynomials): (Vec<_>, Vec<_>) = integers.values.iter().map(|(term, value)| (*term, value)).unzip();
         for _ in 0..8 {
             let inputs: FxHashMap<_, _> =

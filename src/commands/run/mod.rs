@@ -2,13 +2,15 @@
 
 mod setting;
 
+use crate::console;
 use crate::failure::{Failure, Fallible};
-use crate::files::{self, TextFile};
+use crate::files::{Content, TextFile};
 use crate::options::TargetOptions;
 use crate::report::Exit;
 use lanesmith_bits::{Level, Pool, Role, Sampler, Term, Word};
 use lanesmith_isa::{
-    Features, Hazards, Instruction, Line, Listing, ListingFunction, Machine, Register, Statement, Target, Wave, nearest,
+    Features, Hazards, Instruction, Line, Listing, ListingFunction, Machine, Register, Statement, Target, Wave,
+    suggestion,
 };
 use setting::Setting;
 use std::collections::BTreeSet;
@@ -57,7 +59,7 @@ impl Reading {
 
 impl Run {
     pub fn run(&self) -> Fallible<Exit> {
-        let file = TextFile::read(&self.file)?;
+        let file = TextFile::read(&self.file, Content::Assembly)?;
         let mut target = match self.target.target(None)? {
             Ok(target) => target,
             Err((_, reason)) => return Ok(self.unsupported(&reason)),
@@ -78,17 +80,17 @@ impl Run {
             return stopped(fault.line, fault.reason, fault.unsupported);
         }
         if let Some((line, reason)) = Hazards::first_violation(&target, false, &program) {
-            eprintln!("warning: {}:{line}: {reason}", file.name);
+            console::note(format!("warning: {}:{line}: {reason}", file.name));
         }
         let readings = self.readings(&mut machine, &program);
-        files::print(&if self.json { as_json(&readings) } else { as_text(&readings) });
+        console::print(&if self.json { as_json(&readings) } else { as_text(&readings) });
         Ok(Exit::Done)
     }
 
     fn unsupported(&self, reason: &str) -> Exit {
         match self.json {
-            true => files::print(&format!("{}\n", serde_json::json!({ "status": "unsupported", "reason": reason }))),
-            false => eprintln!("unsupported: {reason}"),
+            true => console::print(&format!("{}\n", serde_json::json!({ "status": "unsupported", "reason": reason }))),
+            false => console::note(format!("unsupported: {reason}")),
         }
         Exit::Undecided
     }
@@ -103,10 +105,7 @@ impl Run {
             (None, count) => format!("holds {count} functions; pick one with --function, such as `{}`", names[0]),
             (Some(name), _) => match functions.iter().position(|function| function.name.as_deref() == Some(name)) {
                 Some(index) => return Ok(functions.swap_remove(index)),
-                None => {
-                    let hint = nearest(name, names).map_or(String::new(), |hint| format!("; did you mean `{hint}`?"));
-                    format!("does not define `{name}`{hint}")
-                }
+                None => format!("does not define `{name}`{}", suggestion(name, names)),
             },
         };
         Err(Failure::new(format!("{} {problem}", file.name)))

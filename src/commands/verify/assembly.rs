@@ -1,10 +1,12 @@
 //! A file of assembly, read once for each target that asks.
 
-use crate::files::TextFile;
+use crate::failure::{Failure, Fallible};
+use crate::files::{Content, TextFile};
 use lanesmith_ir::Module;
-use lanesmith_isa::{Listing, ListingFunction, SyntaxError, Target};
-use std::collections::HashMap;
-use std::sync::Mutex;
+use lanesmith_isa::{Features, Listing, ListingFunction, SyntaxError, Target, suggestion};
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 /// By name; code before any label has none.
 type Functions = HashMap<Option<String>, ListingFunction>;
@@ -16,7 +18,31 @@ pub struct Assembly {
 
 impl Assembly {
     pub fn new(name: &str, text: String) -> Self {
-        Self { file: TextFile { name: name.into(), text }, read: Mutex::default() }
+        Self { file: TextFile::new(name, text), read: Mutex::default() }
+    }
+
+    pub fn read(path: &Path) -> Fallible<Arc<Self>> {
+        let file = TextFile::read(path, Content::Assembly)?;
+        if file.text.trim().is_empty() {
+            return Err(Failure::new(format!("{} holds no instruction", file.name)));
+        }
+        Ok(Arc::new(Self { file, read: Mutex::default() }))
+    }
+
+    /// Whether LLVM names register halves by default depends on its version, so its output may be in either syntax.
+    pub fn function_in_either_syntax(
+        &self,
+        name: &str,
+        module: &Module,
+        target: &Target,
+    ) -> Option<(ListingFunction, Target)> {
+        let code = self.function(name, module, target)?;
+        let is_open = target.has(Features::GFX11_UP) && code.program.as_ref().is_err_and(|error| !error.unsupported);
+        let attributes =
+            format!("{},{}real-true16", target.attributes(), if target.has(Features::TRUE16) { '-' } else { '+' });
+        let other = Target::new(target.name(), &attributes).ok().filter(|_| is_open);
+        let reread = other.and_then(|other| Some((self.function(name, module, &other)?, other)));
+        reread.filter(|(code, _)| code.program.is_ok()).or(Some((code, *target)))
     }
 
     /// The code under this label, or else any that has none.
@@ -26,23 +52,48 @@ impl Assembly {
         functions.get(&Some(name.to_owned())).or(functions.get(&None)).cloned()
     }
 
+    /// The error for a function that is not there.
+    pub fn lacks(&self, name: &str, target: &Target) -> Failure {
+        let read = self.read.lock().expect("a panic has already ended the run");
+        let labels = read.get(target).into_iter().flat_map(|functions| functions.keys().flatten());
+        Failure::new(format!("{} has no `{name}`{}", self.file.name, suggestion(name, labels.map(String::as_str))))
+    }
+
+    /// The lines of each function as they are written, whether or not they are modelled, but without directives.
+    /// Code before any label has the empty name.
+    pub fn bodies<'m>(&self, module: &'m Module) -> HashMap<&'m str, Vec<&str>> {
+        let names: HashSet<_> = module.definitions.iter().map(|definition| definition.name.as_str()).collect();
+        let (mut bodies, mut current) = (HashMap::<_, Vec<_>>::new(), Some(""));
+        for line in self.file.text.lines().map(str::trim) {
+            let code = line.split(';').next().unwrap_or_default().trim_end();
+            match Listing::split_label(line).0.as_deref() {
+                Some(label) if names.contains(label) => current = names.get(label).copied(),
+                Some(label) if label.starts_with(".Lfunc_end") || line.starts_with('"') => current = None,
+                None if code.starts_with(".size") || code.starts_with(".amdgpu_") && code.ends_with("metadata") => {
+                    current = None
+                }
+                None if !code.is_empty() && !code.starts_with('.') => {
+                    current.into_iter().for_each(|name| bodies.entry(name).or_default().push(line));
+                }
+                _ => {}
+            }
+        }
+        bodies
+    }
+
     pub fn line(&self, number: u32) -> Option<&str> {
-        self.file.text.lines().nth((number as usize).checked_sub(1)?).map(str::trim)
+        self.file.line(number).map(str::trim)
     }
 }
 
 fn by_name(listing: Listing, module: &Module) -> Functions {
+    let names: HashSet<_> = module.definitions.iter().map(|definition| &definition.name).collect();
     let mut merged: Vec<ListingFunction> = Vec::new();
     for next in listing.functions {
         // Code runs on past a label that names no function.
-        let is_inner = |earlier: &&mut ListingFunction| {
-            !earlier.has_ended() && !module.definitions.iter().any(|own| Some(&own.name) == next.name.as_ref())
-        };
-        match merged.last_mut().filter(is_inner) {
-            Some(earlier) => {
-                earlier.program = earlier.program.clone().and_then(|start| Ok([start, next.program?].concat()));
-                earlier.directives.extend(next.directives);
-            }
+        let is_function = next.name.as_ref().is_some_and(|name| names.contains(name));
+        match merged.last_mut().filter(|earlier| !earlier.has_ended() && !is_function) {
+            Some(earlier) => earlier.append(next),
             None => merged.push(next),
         }
     }

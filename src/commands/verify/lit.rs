@@ -20,6 +20,15 @@ impl Configuration {
         Self { line: None, target, flags: Vec::new(), prefixes: Vec::new(), obstacle: None }
     }
 
+    /// What llc is given, besides the file.
+    pub fn llc_flags(&self, triple: &str) -> Vec<String> {
+        let mut flags = vec![format!("-mtriple={triple}")];
+        flags.extend(self.target.mcpu.iter().map(|name| format!("-mcpu={name}")));
+        flags.extend(self.target.mattr.iter().map(|features| format!("-mattr={features}")));
+        flags.extend(self.flags.iter().cloned());
+        flags
+    }
+
     /// Takes llc's arguments; those that choose the target go there.
     pub fn absorb<'a>(&mut self, arguments: impl IntoIterator<Item = &'a str>) {
         let (mut arguments, mut architecture) = (arguments.into_iter(), None);
@@ -132,10 +141,15 @@ pub fn checks(text: &str, prefixes: &[String]) -> Checks {
             }
             (Some((kind, pattern)), Some(name)) => {
                 // The generator leaves a gap only before the first block.
+                let is_entry_wait =
+                    ["s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)", "s_wait_loadcnt_dscnt 0x0"].contains(&pattern);
                 let is_adjacent = matches!(kind, "-NEXT" | "-EMPTY")
                     || kind.is_empty()
                         && after_label
-                        && (pattern.starts_with("; %bb.0") || pattern.ends_with("$local:") || pattern.starts_with('.'));
+                        && (pattern.starts_with("; %bb.0")
+                            || pattern.ends_with("$local:")
+                            || pattern.starts_with('.')
+                            || is_entry_wait);
                 if is_adjacent && !pattern.contains("{{") && !pattern.contains("[[") {
                     assembly += pattern;
                 } else {

@@ -2,6 +2,7 @@
 
 use crate::failure::{Failure, Fallible};
 use lanesmith_ir::{Definition, Function, Module};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,10 +13,25 @@ pub struct Llc {
     program: PathBuf,
     /// How long one run may take, before an allowance for each function.
     patience: Duration,
+    allowance: Duration,
 }
 
 /// The functions of one run of llc, and its output or why there is none.
 pub type Batch<'m> = (Vec<&'m Definition>, Result<String, String>);
+
+/// Why a run failed.
+pub struct Complaint {
+    message: String,
+    /// All of its standard error.
+    pub errors: String,
+}
+
+impl Complaint {
+    /// The function that its stack dump names.
+    fn culprit(&self) -> Option<&str> {
+        Some(self.errors.split_once("on function '@")?.1.split_once('\'')?.0)
+    }
+}
 
 impl Llc {
     /// The program that was asked for, else `$LLC`, else the newest on the PATH.
@@ -30,7 +46,28 @@ impl Llc {
         // It runs in another folder.
         let program =
             if program.components().count() > 1 { std::path::absolute(&program).unwrap_or(program) } else { program };
-        Ok(Self { program, patience: timeout.max(Duration::from_secs(3)) })
+        Ok(Self { program, patience: timeout.max(Duration::from_secs(3)), allowance: Duration::from_millis(100) })
+    }
+
+    /// Gives up sooner on a large batch. If that was too soon, the halves still get through.
+    pub fn for_small_functions(self) -> Self {
+        Self { allowance: Duration::from_millis(20), ..self }
+    }
+
+    /// The `lli` that is installed beside it.
+    pub fn interpreter(&self) -> Self {
+        let name = self.program.file_name().unwrap_or_default().to_string_lossy();
+        let version = name.strip_prefix("llc").filter(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '-'));
+        Self { program: self.program.with_file_name(format!("lli{}", version.unwrap_or_default())), ..*self }
+    }
+
+    /// As a command would name it: without its folder, if the PATH has that.
+    pub fn name(&self) -> String {
+        let is_listed = |folder: &Path| {
+            std::env::var_os("PATH").is_some_and(|all| std::env::split_paths(&all).any(|own| own == folder))
+        };
+        let bare = self.program.file_name().filter(|_| self.program.parent().is_some_and(is_listed));
+        bare.unwrap_or(self.program.as_os_str()).to_string_lossy().into_owned()
     }
 
     /// Compiles these definitions in one run, or if that fails in halves. An error is the fault of no function.
@@ -41,27 +78,51 @@ impl Llc {
         wanted: &[&'m Definition],
         flags: &[String],
     ) -> Fallible<Vec<Batch<'m>>> {
-        let (mut batches, mut pending) = (Vec::new(), vec![wanted]);
-        while let Some(part) = pending.pop() {
+        self.compile_until(text, module, wanted, flags, None)
+    }
+
+    /// Past the deadline, it leaves out what remains once it has singled out one function.
+    pub fn compile_until<'m>(
+        &self,
+        text: &str,
+        module: &Module,
+        wanted: &[&'m Definition],
+        flags: &[String],
+        deadline: Option<Instant>,
+    ) -> Fallible<Vec<Batch<'m>>> {
+        let (mut batches, mut pending) = (Vec::<Batch>::new(), vec![wanted]);
+        let is_late = || deadline.is_some_and(|deadline| Instant::now() > deadline);
+        while let Some(part) =
+            pending.pop().filter(|_| !is_late() || batches.iter().all(|(_, outcome)| outcome.is_ok()))
+        {
             let outcome = self.run(&keeping(text, module, part), part.len(), flags)?;
             if outcome.is_err() && part.len() == wanted.len() {
-                self.run(&keeping(text, module, &[]), 0, flags)?.map_err(Failure::new)?;
+                self.run(&keeping(text, module, &[]), 0, flags)?.map_err(|own| Failure::new(own.message))?;
             }
+            let blamed = |name: &str| part.iter().position(|own| own.name == name);
             match outcome {
-                Err(_) if part.len() > 1 => pending.extend([&part[part.len() / 2..], &part[..part.len() / 2]]),
-                _ => batches.push((part.to_vec(), outcome)),
+                Err(complaint) if part.len() > 1 => match complaint.culprit().and_then(blamed) {
+                    Some(at) => pending.extend(
+                        [&part[at + 1..], &part[..at], &part[at..=at]].into_iter().filter(|own| !own.is_empty()),
+                    ),
+                    None => pending.extend([&part[part.len() / 2..], &part[..part.len() / 2]]),
+                },
+                _ => batches.push((part.to_vec(), outcome.map(|[output, _]| output).map_err(|own| own.message))),
             }
         }
         Ok(batches)
     }
 
-    fn run(&self, text: &str, functions: usize, flags: &[String]) -> Fallible<Result<String, String>> {
-        let (name, limit) = (self.program.display(), self.patience + Duration::from_millis(100) * functions as u32);
-        let run = || -> io::Result<Result<String, String>> {
+    /// What it prints for this input, on standard output and on standard error.
+    pub fn run(&self, text: &str, functions: usize, flags: &[String]) -> Fallible<Result<[String; 2], Complaint>> {
+        let (name, limit) = (self.program.display(), self.patience + self.allowance * functions as u32);
+        let run = || -> io::Result<Result<[String; 2], Complaint>> {
             let folder = tempfile::tempdir()?;
             let [input, output, errors] = ["input.ll", "output.s", "errors"].map(|file| folder.path().join(file));
             std::fs::write(&input, text)?;
             let mut command = Command::new(&self.program);
+            // Naming the frames of a crash takes seconds.
+            command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
             command.args(flags).current_dir(folder.path()).stdin(File::open(input)?);
             let mut child = command.stdout(File::create(&output)?).stderr(File::create(&errors)?).spawn()?;
             let start = Instant::now();
@@ -71,7 +132,8 @@ impl Llc {
                 }
                 if start.elapsed() > limit {
                     child.kill().and_then(|()| child.wait())?;
-                    return Ok(Err(format!("{name} did not finish in {:.0} s", limit.as_secs_f64())));
+                    let message = format!("{name} did not finish in {:.0} s", limit.as_secs_f64());
+                    return Ok(Err(Complaint { message, errors: String::new() }));
                 }
                 std::thread::sleep(Duration::from_millis(2));
             };
@@ -79,12 +141,16 @@ impl Llc {
             let errors = read(errors)?;
             let telling =
                 errors.lines().find(|line| ["error", "ERROR", "Assertion"].iter().any(|word| line.contains(word)));
-            let said =
-                telling.or(errors.lines().next()).map_or(String::new(), |line| format!(": {:.300}", line.trim()));
+            let pass =
+                errors.lines().rev().find_map(|line| line.get(line.find("Running pass")?..)?.split(" on ").next());
+            let said = telling
+                .or(pass)
+                .or(errors.lines().next())
+                .map_or(String::new(), |line| format!(": {:.300}", line.trim()));
             Ok(match status.code() {
-                Some(0) => Ok(read(output)?),
-                Some(_) => Err(format!("{name} failed{said}")),
-                None => Err(format!("{name} crashed ({status}){said}")),
+                Some(0) => Ok([read(output)?, errors]),
+                Some(_) => Err(Complaint { message: format!("{name} failed{said}"), errors }),
+                None => Err(Complaint { message: format!("{name} crashed ({status}){said}"), errors }),
             })
         };
         run().map_err(|error| Failure::new(format!("cannot run {name}: {error}")))
@@ -94,8 +160,9 @@ impl Llc {
 /// The file with every line where it was, and the other definitions made declarations unless they are inlined.
 fn keeping(text: &str, module: &Module, kept: &[&Definition]) -> String {
     let (mut result, mut copied) = (String::new(), 0);
+    let starts: HashSet<_> = kept.iter().map(|definition| definition.span.start).collect();
     for definition in &module.definitions {
-        let is_kept = kept.iter().any(|kept| kept.span == definition.span);
+        let is_kept = starts.contains(&definition.span.start);
         if is_kept || !kept.is_empty() && definition.function.as_ref().is_ok_and(Function::is_always_inlined) {
             // llc drops a local function once nothing calls it.
             let local = ["define internal ", "define private "]
@@ -118,7 +185,11 @@ fn keeping(text: &str, module: &Module, kept: &[&Definition]) -> String {
         result.extend(text[definition.span.clone()].matches('\n'));
         copied = definition.span.end;
     }
-    result + &text[copied..]
+    result += &text[copied..];
+    // LLVM 21 renamed this in debug info, and reads the old name only in bitcode.
+    let result = result.replace("DW_CC_LLVM_OpenCLKernel", "DW_CC_normal");
+    // llc would take the other target's processor for one of its own.
+    if module.is_foreign() { result.replace("\"target-", "\"former-") } else { result }
 }
 
 fn newest_on_path() -> Option<PathBuf> {

@@ -1,22 +1,24 @@
 //! One function under one configuration, checked against its assembly.
 
 use super::assembly::Assembly;
-use super::lit::Configuration;
-use crate::failure::{Failure, Fallible};
+use super::lit::{self, Configuration};
+use super::llc::Llc;
+use crate::failure::Fallible;
 use crate::files::TextFile;
 use crate::options::{TargetOptions, Unmodelled};
 use crate::report::Report;
 use lanesmith_abi::{Environment, default_triple};
 use lanesmith_ir::{Definition, Function, Module, Problem, ProblemKind};
-use lanesmith_isa::{Features, ListingFunction, Target};
+use lanesmith_isa::{ListingFunction, Target};
 use lanesmith_proofs::{Code, Verdict, check_code};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-#[derive(Clone, Copy, PartialEq)]
+/// Where the assembly comes from.
 pub enum Author {
-    Person,
-    Llc,
+    Person(Arc<Assembly>),
+    Llc(Llc),
     Checks,
 }
 
@@ -38,11 +40,13 @@ pub struct Task<'a> {
 
 impl Job<'_> {
     pub fn triple<'a>(&'a self, configuration: &'a Configuration, function: Option<&Function>) -> Option<&'a str> {
+        // IR that was made for another target is taken as if it named none, once the user has named a processor.
+        let is_moved = self.module.is_foreign() && configuration.line.is_none() && configuration.target.mcpu.is_some();
         configuration
             .target
             .mtriple
             .as_deref()
-            .or(self.module.triple.as_deref())
+            .or(self.module.triple.as_deref().filter(|_| !is_moved))
             .filter(|triple| !triple.is_empty())
             .or(function.map(default_triple))
     }
@@ -50,32 +54,75 @@ impl Job<'_> {
     pub fn target(
         &self,
         configuration: &Configuration,
-        function: Option<&Function>,
+        definition: &Definition,
     ) -> Fallible<Result<Target, Unmodelled>> {
-        let mut options = configuration.target.clone();
-        let own = function.and_then(|function| function.attribute("target-cpu")).map(str::to_owned);
+        let (mut options, function) = (configuration.target.clone(), definition.function.as_ref().ok());
+        let own = definition.processor.clone().filter(|_| !self.module.is_foreign());
         // In llc a function's own processor wins.
-        options.mcpu = if self.author == Author::Person { options.mcpu.or(own) } else { own.or(options.mcpu) };
+        options.mcpu = if self.is_by_person() { options.mcpu.or(own) } else { own.or(options.mcpu) };
         if let Some(triple) = self.triple(configuration, function).filter(|triple| !triple.starts_with("amdgcn")) {
             let reason = format!("{triple} is another target than amdgcn");
             return Ok(Err((options.mcpu.unwrap_or(triple.into()), reason)));
         }
         match (configuration.line, &options.mcpu) {
             (None, None) if function.is_none() => Ok(Err(("any processor".into(), String::new()))),
-            (None, _) => options.target(function),
+            (None, _) => options.target(Some(definition)),
             (Some(_), name) => {
                 let name = name.clone().unwrap_or("generic".into());
                 let options = TargetOptions { mcpu: Some(name.clone()), ..options };
                 Ok(options
-                    .target(function)
+                    .target(Some(definition))
                     .unwrap_or_else(|_| Err((name.clone(), format!("{name} is not modelled with these features")))))
             }
         }
     }
 
+    /// Gets the assembly of every definition that has a chance to be checked.
+    pub fn tasks<'a>(
+        &self,
+        configuration: &'a Configuration,
+        definitions: &[&'a Definition],
+    ) -> Fallible<Vec<Task<'a>>> {
+        let (mut by_triple, mut assemblies) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+        for &definition in definitions {
+            let Ok(function) = &definition.function else { continue };
+            if self.target(configuration, definition)?.is_ok() && configuration.obstacle.is_none() {
+                let triple = self.triple(configuration, Some(function)).unwrap_or_default();
+                by_triple.entry(triple).or_default().push(definition);
+            }
+        }
+        let mut shared = Err(Verdict::Unsupported(configuration.obstacle.clone().unwrap_or_default()));
+        match &self.author {
+            Author::Person(assembly) => shared = Ok(assembly.clone()),
+            Author::Llc(llc) => {
+                for (triple, group) in by_triple {
+                    let flags = configuration.llc_flags(triple);
+                    for (batch, output) in llc.compile(&self.source.text, self.module, &group, &flags)? {
+                        let assembly =
+                            output.map(|text| Arc::new(Assembly::new("llc's output", text))).map_err(Verdict::Unknown);
+                        assemblies.extend(batch.iter().map(|definition| (definition.name.clone(), assembly.clone())));
+                    }
+                }
+            }
+            Author::Checks if configuration.obstacle.is_some() => {}
+            Author::Checks => {
+                let checks = lit::checks(&self.source.text, &configuration.prefixes);
+                let incomplete = checks.incomplete.into_iter();
+                assemblies.extend(incomplete.map(|(name, reason)| (name, Err(Verdict::Unsupported(reason)))));
+                shared = Ok(Arc::new(Assembly::new(&self.source.name, checks.assembly)));
+            }
+        }
+        let task = |definition: &&'a Definition| Task {
+            definition,
+            configuration,
+            assembly: assemblies.get(&definition.name).unwrap_or(&shared).clone(),
+        };
+        Ok(definitions.iter().map(task).collect())
+    }
+
     pub fn check(&self, task: &Task) -> Fallible<Report> {
         let (start, definition) = (Instant::now(), task.definition);
-        let target = self.target(task.configuration, definition.function.as_ref().ok())?;
+        let target = self.target(task.configuration, definition)?;
         let mut report = Report::of_function(
             &definition.name,
             target.as_ref().map_or_else(|(name, _)| name.as_str(), |target| target.name()),
@@ -100,17 +147,21 @@ impl Job<'_> {
         }
     }
 
-    /// Whether LLVM names register halves by default depends on its version, so its output may be in either syntax.
+    fn is_by_person(&self) -> bool {
+        matches!(self.author, Author::Person(_))
+    }
+
     fn read(&self, function: &Function, target: Target, assembly: &Assembly) -> Option<(ListingFunction, Target)> {
-        let code = assembly.function(&function.name, self.module, &target)?;
-        let is_open = self.author != Author::Person
-            && target.has(Features::GFX11_UP)
-            && code.program.as_ref().is_err_and(|error| !error.unsupported);
-        let attributes =
-            format!("{},{}real-true16", target.attributes(), if target.has(Features::TRUE16) { '-' } else { '+' });
-        let other = Target::new(target.name(), &attributes).ok().filter(|_| is_open);
-        let reread = other.and_then(|other| Some((assembly.function(&function.name, self.module, &other)?, other)));
-        reread.filter(|(code, _)| code.program.is_ok()).or(Some((code, target)))
+        match self.is_by_person() {
+            true => Some((assembly.function(&function.name, self.module, &target)?, target)),
+            false => assembly.function_in_either_syntax(&function.name, self.module, &target),
+        }
+    }
+
+    /// The task's code, with the target in whose syntax it is.
+    pub fn code(&self, task: &Task) -> Option<(ListingFunction, Target)> {
+        let function = task.definition.function.as_ref().ok()?;
+        self.read(function, self.target(task.configuration, task.definition).ok()?.ok()?, task.assembly.as_ref().ok()?)
     }
 
     fn compare(
@@ -123,8 +174,8 @@ impl Job<'_> {
     ) -> Fallible<Report> {
         let Some((code, target)) = self.read(function, target, assembly) else {
             return match self.author {
-                Author::Person => Err(Failure::new(format!("{} has no `{}`", assembly.file.name, function.name))),
-                Author::Llc => Ok(report.unsupported("llc printed no code for it")),
+                Author::Person(_) => Err(assembly.lacks(&function.name, &target)),
+                Author::Llc(_) => Ok(report.unsupported("llc printed no code for it")),
                 Author::Checks => {
                     Ok(report.unsupported(format!("it has no CHECK lines for {}", configuration.prefixes.join(", "))))
                 }
@@ -137,17 +188,17 @@ impl Job<'_> {
         let quoted = |line| {
             assembly
                 .line(line)
-                .filter(|_| self.author == Author::Llc)
+                .filter(|_| matches!(self.author, Author::Llc(_)))
                 .map_or(String::new(), |text| format!(" (`{text}`)"))
         };
         // What the IR has that is unsupported says more than what that makes of the assembly.
         let deadline = Instant::now() + if code.program.is_ok() { self.timeout } else { Duration::ZERO };
         let verdict = match (check_code(function, &target, &whole, deadline), &code.program) {
             (Err(problem), _) => return self.refuse(report, &problem),
-            (_, Err(error)) if error.unsupported || self.author == Author::Llc => {
+            (_, Err(error)) if error.unsupported || matches!(self.author, Author::Llc(_)) => {
                 return Ok(report.unsupported(format!("assembly {error}{}", quoted(error.line))));
             }
-            (_, Err(error)) if self.author == Author::Checks => {
+            (_, Err(error)) if matches!(self.author, Author::Checks) => {
                 return Err(self.source.failure_at(error.line, 0, &error.message));
             }
             (_, Err(error)) => return Err(assembly.file.failure_at(error.line, 0, &error.message)),

@@ -1,17 +1,20 @@
 //! One form of an instruction, with its sources chosen one at a time and the rest unknown, so that one
 //! wrong bit on one example rules out all that follows from the choices so far.
 
-use super::constants::{self, Literal, Template};
+use super::constants::{self, Template};
 use super::dependence::Dependence;
+use super::descent::Constants;
+use super::dot::{self, Sample};
 use super::single::{Problem, Verdict, first_open};
+use crate::find::weights;
 use crate::space::views;
 use itertools::{Itertools, iproduct};
-use lanesmith_bits::{Known, Lane, Simd};
+use lanesmith_bits::{Known, Lane, Simd, ones};
 use lanesmith_isa::{Assumption, Mode};
 use lanesmith_isa::{
     Domain, Encoding, Features, Flag, Form, Instruction, Modifiers, Operand, Part, Register, Signals, Traits, Ty,
 };
-use lanesmith_kernels::{Operands, Wanted, compute, involves_floats};
+use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Sequence, Step, Value};
 use rustc_hash::FxHashSet;
 
@@ -35,11 +38,11 @@ pub(super) struct Attempt<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Inline {
+pub(super) struct Inline {
     bits: u64,
     view: Modifiers,
     /// As the opcode sees it.
-    value: u64,
+    pub value: u64,
 }
 
 /// What one source of an opcode can be.
@@ -55,23 +58,30 @@ const FEW: usize = 10;
 impl Options {
     pub fn new(plain: &Form, index: usize, problem: &Problem) -> Self {
         let (row, views) = (&plain.opcode.row, views(plain, index, &problem.frame.target));
-        let (ty, mut inline, mut seen) = (row.sources[index], Vec::new(), FxHashSet::default());
-        for &view in views.iter().filter(|_| row.immediate != Some(index)) {
-            let mut form = *plain;
-            form.sources[index] = view;
-            for bits in form.constant_type(index).inline_constants() {
-                let value = view.read(Lane::new(ty.width().max(32), bits), ty, row.is(Traits::MIXED)).bits();
-                // A value that needs no modifier is never better for having one.
-                let is_plain = view == Modifiers::default();
-                if !seen.contains(&(value, true, false))
-                    && seen.insert((value, is_plain, view.sext || matches!(view.part, Part::Byte(_))))
-                {
-                    inline.push(Inline { bits, view, value });
-                }
+        let inline = inline_constants(plain, index, &views);
+        Self { registers: problem.registers(row.sources[index], row.is_scalar()), views, inline }
+    }
+}
+
+/// The inline constants of a source through each of its views, one for each value and kind of encoding.
+pub(super) fn inline_constants(plain: &Form, index: usize, views: &[Modifiers]) -> Vec<Inline> {
+    let row = &plain.opcode.row;
+    let (ty, mut inline, mut seen) = (row.sources[index], Vec::new(), FxHashSet::default());
+    for &view in views.iter().filter(|_| row.immediate != Some(index)) {
+        let mut form = *plain;
+        form.sources[index] = view;
+        for bits in form.constant_type(index).inline_constants() {
+            let value = view.read(Lane::new(ty.width().max(32), bits), ty, row.is(Traits::MIXED)).bits();
+            // A value that needs no modifier is never better for having one.
+            let is_plain = view == Modifiers::default();
+            if !seen.contains(&(value, true, false))
+                && seen.insert((value, is_plain, view.sext || matches!(view.part, Part::Byte(_))))
+            {
+                inline.push(Inline { bits, view, value });
             }
         }
-        Self { registers: problem.registers(ty, row.is_scalar()), views, inline }
     }
+    inline
 }
 
 impl Template for Attempt<'_> {
@@ -79,8 +89,37 @@ impl Template for Attempt<'_> {
         self.problem.examples.len()
     }
 
-    fn error<W: Domain>(&self, literal: W, example: usize) -> W {
-        self.error_with(literal, example, |width| literal.constant(width, 0))
+    fn error<W: Domain>(&self, like: W, constants: &[W], example: usize) -> W {
+        self.error_with(constants[0], example, |_, width| like.constant(width, 0))
+    }
+
+    fn work(&self) -> u64 {
+        constants::work_of(&self.form)
+    }
+
+    fn spend(&self, work: u64) {
+        self.problem.spend(work);
+    }
+}
+
+/// An attempt with a constant of its own for each source.
+struct Relaxed<'a>(&'a Attempt<'a>);
+
+impl Template for Relaxed<'_> {
+    fn examples(&self) -> usize {
+        self.0.examples()
+    }
+
+    fn error<W: Domain>(&self, like: W, constants: &[W], example: usize) -> W {
+        self.0.error_with(like.constant(32, 0), example, |index, _| constants[index])
+    }
+
+    fn work(&self) -> u64 {
+        self.0.work()
+    }
+
+    fn spend(&self, work: u64) {
+        self.0.spend(work);
     }
 }
 
@@ -96,16 +135,17 @@ impl<'a> Attempt<'a> {
         if attempt.is_out_of_range() { Verdict::RuledOut } else { attempt.choose_registers(0, options) }
     }
 
-    fn error_with<W: Domain>(&self, literal: W, example: usize, unknown: impl Fn(u32) -> W) -> W {
+    fn error_with<W: Domain>(&self, literal: W, example: usize, unknown: impl Fn(usize, u32) -> W) -> W {
         let (problem, types) = (self.problem, self.form.opcode.row.sources);
         let source = |index: usize| {
-            let ty = types[index.min(types.len() - 1)];
-            match self.sources[index.min(types.len() - 1)] {
+            let index = index.min(types.len() - 1);
+            let ty = types[index];
+            match self.sources[index] {
                 Source::Register(register) => problem.read(literal, register, example),
                 Source::Inline(bits) => literal.constant(ty.width().max(32), bits.into()),
                 Source::Literal if ty == Ty::F64 => literal.concat(literal.of(0)),
                 Source::Literal => literal.extend(ty.width().max(32), ty == Ty::I64),
-                Source::Unknown => unknown(ty.width().max(32)),
+                Source::Unknown => unknown(index, ty.width().max(32)),
             }
         };
         let (flag, old) =
@@ -125,7 +165,7 @@ impl<'a> Attempt<'a> {
     fn is_refuted(&self, examples: usize) -> bool {
         self.problem.spend(256);
         (0..self.examples().min(examples))
-            .any(|example| self.error_with(Known::anything(32), example, Known::anything).ones != 0)
+            .any(|example| self.error_with(Known::anything(32), example, |_, width| Known::anything(width)).ones != 0)
     }
 
     /// Whether the sources before `chosen`, and `spare` more registers, can read all that is depended on.
@@ -183,7 +223,11 @@ impl<'a> Attempt<'a> {
     /// Fills the unknown sources with each inline constant, and with the literal.
     fn choose_constants(mut self, options: &[Options]) -> Verdict {
         let sources = &self.sources[..self.form.opcode.row.sources.len()];
-        if self.is_refuted(2) || self.instruction(0x1234).is_none() || self.selects_from_too_few() {
+        if self.is_refuted(2)
+            || self.instruction(0x1234).is_none()
+            || self.selects_from_too_few()
+            || self.is_no_dot_product()
+        {
             return Verdict::RuledOut;
         }
         let Some(index) = sources.iter().position(|&source| source == Source::Unknown) else {
@@ -193,6 +237,9 @@ impl<'a> Attempt<'a> {
             (sources.contains(&Source::Literal), !sources[index + 1..].contains(&Source::Unknown));
         let is_batched = is_last && !has_literal && self.is_exact_in_kernels();
         if !is_batched && self.is_refuted(FEW) {
+            return Verdict::RuledOut;
+        }
+        if !is_last && !has_literal && self.fails_with_any_constants() {
             return Verdict::RuledOut;
         }
         let own = &options[index];
@@ -207,6 +254,16 @@ impl<'a> Attempt<'a> {
                 if self.problem.is_late() { Verdict::Open } else { self.choose_constants(options) }
             },
         ))
+    }
+
+    /// Solving for all unknown sources at once, as if each could be a literal, is quicker than trying each pair of inline
+    /// constants.
+    fn fails_with_any_constants(&self) -> bool {
+        let unknown = self.form.opcode.row.sources.iter().zip(self.sources).map(|(ty, source)| {
+            Known::new(ty.width().max(32), 0, if source == Source::Unknown { ones(ty.width()) } else { 0 })
+        });
+        let telling = &mut self.problem.telling.borrow_mut();
+        matches!(constants::solve(&Relaxed(self), &unknown.collect_vec(), telling, self.problem.clock), Constants::None)
     }
 
     /// A source that is chosen, as the opcode sees it on an example.
@@ -267,11 +324,20 @@ impl<'a> Attempt<'a> {
         beyond.unique().nth(row.sources.len() + 2).is_some()
     }
 
+    fn is_no_dot_product(&self) -> bool {
+        let sample = |example: usize| {
+            let (value, care) = self.demanded(example);
+            Sample { sources: [0, 1, 2].map(|index| self.seen(index, example).map(|bits| bits as u32)), value, care }
+        };
+        let samples = || (0..self.examples().min(6 * FEW)).map(sample).collect_vec();
+        weights::width(&self.form).is_some_and(|width| dot::is_ruled_out(width, &samples()))
+    }
+
     /// Whether the SIMD kernels give what the model does with nothing left open, NaNs aside.
     fn is_exact_in_kernels(&self) -> bool {
         let (row, target) = (&self.form.opcode.row, &self.problem.frame.target);
         let is_default = Mode { ieee: target.mode.ieee || target.has(Features::GFX12), ..target.mode } == Mode::COMPUTE;
-        !involves_floats(row) || is_default && !(self.form.clamp && row.result.is_some_and(|ty| ty.width() == 64))
+        !row.involves_floats() || is_default && !(self.form.clamp && row.result.is_some_and(|ty| ty.width() == 64))
     }
 
     /// The inline constants for the last open source that no early example refutes, all tried at once.
@@ -283,7 +349,7 @@ impl<'a> Attempt<'a> {
             [0x7f80_0000, 0x7c00_0000, 0x7c00].iter().any(|&exponent| exponent & care & !value == 0)
         };
         let is_telling = |&example: &usize| {
-            !involves_floats(row)
+            !row.involves_floats()
                 || row.result.is_some_and(|ty| ty.width() < 64) && !may_be_nan(self.demanded_or_clear(example))
         };
         for example in (0..self.examples().min(4 * FEW)).filter(is_telling) {
@@ -327,10 +393,11 @@ impl<'a> Attempt<'a> {
             .zip(self.sources)
             .filter(|(_, source)| *source == Source::Literal)
             .map(|(ty, _)| ty.width().min(32));
-        match constants::solve(&self, widths.max().map_or(0, |width| u32::MAX >> (32 - width)), self.problem.clock) {
-            Literal::None => Verdict::RuledOut,
-            Literal::Undecided => Verdict::Open,
-            Literal::Is(bits) => self.sequence(bits).map_or(Verdict::Open, Verdict::Passes),
+        let literal = Known::new(32, 0, widths.max().map_or(0, ones));
+        match constants::solve(&self, &[literal], &mut self.problem.telling.borrow_mut(), self.problem.clock) {
+            Constants::None => Verdict::RuledOut,
+            Constants::Undecided => Verdict::Open,
+            Constants::Are(values) => self.sequence(values[0] as u32).map_or(Verdict::Open, Verdict::Passes),
         }
     }
 

@@ -1,99 +1,74 @@
-//! Decides whether some 32-bit literal makes a template pass all examples. Partly known bits settle
-//! most cases in a few steps, and Z3 is asked for the rest.
+//! Decides whether some constants make a template pass all examples. Partly known bits settle most
+//! cases in a few steps, and Z3 is asked for the rest.
 
+use super::descent::{Constants, Descent, PerConstant, Telling, doubt};
 use crate::limits::Clock;
 use lanesmith_bits::{Known, Level, Pool, Role, Word};
-use lanesmith_isa::Domain;
+use lanesmith_isa::{Domain, Form};
 use lanesmith_proofs::{Answer, satisfy};
 
-pub(super) enum Literal {
-    Is(u32),
-    None,
-    Undecided,
-}
-
-/// Something with one unknown literal, and numbered examples.
+/// Something with unknown constants, and numbered examples.
 pub(super) trait Template {
     fn examples(&self) -> usize;
-    /// The bits in which the result on an example is wrong.
-    fn error<W: Domain>(&self, literal: W, example: usize) -> W;
-}
+    /// The bits in which the result on an example is wrong. `like` is any value of the domain.
+    fn error<W: Domain>(&self, like: W, constants: &[W], example: usize) -> W;
+    /// What one evaluation counts as, in candidates.
+    fn work(&self) -> u64;
+    fn spend(&self, work: u64);
 
-/// Branches on bits beyond which the solver is the quicker.
-const MOST_BRANCHES: u32 = 400;
-
-struct Descent<'t, T> {
-    template: &'t T,
-    /// The examples that have refuted something so far; only they are tried on partial literals.
-    telling: Vec<usize>,
-    from_top: bool,
-    branches: u32,
-}
-
-impl<T: Template> Descent<'_, T> {
-    fn refutes(&self, literal: Known, example: usize) -> bool {
-        self.template.error(literal, example).ones != 0
-    }
-
-    /// An example that a whole literal fails becomes a telling one.
-    fn passes_all(&mut self, bits: u32) -> bool {
-        let failed =
-            (0..self.template.examples()).find(|&example| self.refutes(Known::new(32, bits.into(), 0), example));
-        self.telling.extend(failed.filter(|example| !self.telling.contains(example)));
-        failed.is_none()
-    }
-
-    fn below(&mut self, literal: Known) -> Literal {
-        if self.telling.iter().rev().any(|&example| self.refutes(literal, example)) {
-            return Literal::None;
-        }
-        if literal.unknown == 0 {
-            return if self.passes_all(literal.ones as u32) { Literal::Is(literal.ones as u32) } else { Literal::None };
-        }
-        self.branches += 1;
-        let bit = 1 << if self.from_top { literal.unknown.ilog2() } else { literal.unknown.trailing_zeros() };
-        for value in [0, bit] {
-            match (self.branches > MOST_BRANCHES, Known::new(32, literal.ones | value, literal.unknown & !bit)) {
-                (true, _) => return Literal::Undecided,
-                (_, narrowed) => match self.below(narrowed) {
-                    Literal::None if self.telling.last().is_some_and(|&newest| self.refutes(literal, newest)) => break,
-                    Literal::None => {}
-                    decided => return decided,
-                },
-            }
-        }
-        Literal::None
+    fn doubt(&self, constants: &[Known], example: usize) -> Option<u32> {
+        self.spend(self.work());
+        doubt(self.error(Known::anything(1), constants, example))
     }
 }
 
-/// `unknown` holds the bits of the literal that the template can read; the others are zero.
-pub(super) fn solve(template: &impl Template, unknown: u32, clock: &Clock) -> Literal {
+const SOLVER_CALL: u64 = 1 << 24;
+
+/// On partly known bits, floats are computed by circuits.
+pub(super) fn work_of(form: &Form) -> u64 {
+    if form.opcode.row.involves_floats() { 1024 } else { 96 }
+}
+
+/// Only the unknown bits of `unknown` are solved for. `telling` carries what was learnt from one template to the next.
+pub(super) fn solve(template: &impl Template, unknown: &[Known], telling: &mut Telling, clock: &Clock) -> Constants {
+    const MOST_CARRIED: usize = 6;
     let mut descent =
-        Descent { template, telling: (0..template.examples().min(6)).collect(), from_top: false, branches: 0 };
-    for from_top in [false, true] {
-        (descent.from_top, descent.branches) = (from_top, 0);
-        match descent.below(Known::new(32, 0, unknown.into())) {
-            Literal::Undecided => clock.spend(u64::from(MOST_BRANCHES) << 12),
-            decided => return decided,
-        }
+        Descent::new(unknown, template.examples(), |constants, example| template.doubt(constants, example));
+    if !telling.is_empty() {
+        descent.telling = std::mem::take(telling);
     }
+    let constants = match descent.decide(true) {
+        Constants::Undecided => by_solver(template, unknown, &mut descent, clock),
+        decided => decided,
+    };
+    *telling = descent.telling[descent.telling.len().saturating_sub(MOST_CARRIED)..].into();
+    constants
+}
+
+fn by_solver(
+    template: &impl Template,
+    unknown: &[Known],
+    descent: &mut Descent<impl Fn(&[Known], usize) -> Option<u32>>,
+    clock: &Clock,
+) -> Constants {
     let pool = Pool::new(Level::Algebraic);
-    let variable = pool.variable("literal", 32, Role::Input);
-    let literal = variable & variable.of(unknown.into());
+    let variables: Vec<_> = unknown.iter().map(|own| pool.variable("constant", own.width(), Role::Input)).collect();
+    let constants = variables.iter().zip(unknown).map(|(&free, own)| free & free.of(own.unknown as i128));
+    let (constants, like) = (constants.collect::<Vec<_>>(), pool.truth(true));
     while clock.must_abandon().is_none() {
-        let fits = descent
-            .telling
-            .iter()
-            .fold(pool.truth(true), |fits, &example| fits & template.error(literal, example).is_zero());
-        clock.spend(1 << 24);
-        let bits = match satisfy(fits, clock.deadline(0.1)) {
-            Answer::When(model) => model.get(&variable).map_or(0, |&bits| bits as u32 & unknown),
-            Answer::Never(_) => return Literal::None,
+        let fits = descent.telling.iter().map(|&example| template.error(like, &constants, example).is_zero());
+        template.spend(SOLVER_CALL);
+        let model = match satisfy(fits.fold(like, |all, fits| all & fits), clock.deadline(0.1)) {
+            Answer::When(model) => model,
+            Answer::Never(_) => return Constants::None,
             Answer::Unknown(_) => break,
         };
-        if descent.passes_all(bits) {
-            return Literal::Is(bits);
+        let value =
+            |(free, own): (_, &Known)| own.constant(own.width(), model.get(free).map_or(0, |bits| bits & own.unknown));
+        let values: PerConstant<_> = variables.iter().zip(unknown).map(value).collect();
+        if descent.passes_all(&values) {
+            return Constants::Are(values.iter().map(|value| value.ones as u64).collect());
         }
     }
-    Literal::Undecided
+    Constants::Undecided
 }

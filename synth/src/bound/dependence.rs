@@ -3,6 +3,7 @@
 use crate::examples::{Example, Oracle};
 use itertools::Itertools;
 use lanesmith_bits::{Role, Sampler, Word};
+use lanesmith_isa::{Modifiers, Part, Ty};
 
 /// Bit `4 * r + b` is byte `b` of input `r`.
 pub(super) type Bytes = u128;
@@ -16,9 +17,19 @@ pub(super) struct Dependence {
     pub bits: u32,
 }
 
+/// The bytes of a register that a source reads.
+pub(super) fn bytes_read(view: Modifiers, ty: Ty, mixed: bool) -> Bytes {
+    let (low, width) = match view.part {
+        _ if ty.is_packed() || ty.width() == 64 => (0, 32),
+        Part::Whole if !mixed => (0, ty.width()),
+        part => part.span(),
+    };
+    ((1 << (width / 8)) - 1) << (low / 8)
+}
+
 /// Past this many inputs nothing is claimed.
 const MOST_INPUTS: usize = 32;
-const TRIALS: usize = 6;
+const TRIALS: usize = 12;
 
 /// Those that changing one byte of an argument shows.
 pub(super) fn dependences(oracle: &Oracle, examples: &[&Example]) -> Vec<Dependence> {

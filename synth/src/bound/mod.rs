@@ -6,6 +6,9 @@
 mod attempt;
 mod constants;
 mod dependence;
+mod descent;
+mod dot;
+mod pair;
 mod single;
 #[cfg(test)]
 mod tests;
@@ -32,10 +35,11 @@ impl SearchSpace {
     }
 }
 
-/// The opcodes of some programs. `None` if one has a swap, which is no opcode of the tables.
+/// The opcodes of some programs, and the moves that put a constant in a register. `None` if one has a swap, which is no opcode of the tables.
 fn opcodes_of(programs: [&[Line]; 2]) -> Option<Vec<&'static Opcode>> {
     let statements = || programs.into_iter().flatten().map(|line| &line.statement);
     let used = statements().flat_map(Statement::instructions).map(|instruction| instruction.form.opcode);
+    let used = used.chain(["s_mov_b32", "v_mov_b32"].into_iter().filter_map(Opcode::named));
     (!statements().any(|statement| matches!(statement, Statement::Swap(..))))
         .then(|| used.unique().sorted_by_key(|opcode| &opcode.name).collect())
 }
@@ -45,6 +49,8 @@ pub(crate) struct Bound {
     changed: Vec<usize>,
     instructions: u32,
     is_final: bool,
+    /// The opcodes with which programs of two instructions were last tried, and whether all were ruled out.
+    pairs: (Vec<&'static Opcode>, bool),
 }
 
 impl Bound {
@@ -58,7 +64,12 @@ impl Bound {
         };
         let changed: Vec<_> = (0..frame.outputs.len()).filter(is_changed).collect();
         // No instruction writes more than two registers that can hold a result.
-        Self { instructions: changed.len().div_ceil(2) as u32, is_final: changed.len() > 2, changed }
+        Self {
+            instructions: changed.len().div_ceil(2) as u32,
+            is_final: changed.len() > 2,
+            changed,
+            pairs: Default::default(),
+        }
     }
 
     fn cost_of(&self, instructions: u32, model: CostModel, target: &Target) -> u32 {
@@ -83,40 +94,70 @@ impl Bound {
         self.cost_of(self.instructions, model, target)
     }
 
-    /// The bound among the opcodes of the start and the result, if it is higher than among all: where
+    /// The bound among the opcodes of the start and the result, if it is higher than among all. Where
     /// none of them writes a pair, each changed register takes an instruction of its own.
     pub fn among_own(&self, programs: [&[Line]; 2], model: CostModel, target: &Target) -> Option<(u32, SearchSpace)> {
-        let opcodes = opcodes_of(programs)
-            .filter(|opcodes| opcodes.iter().all(|opcode| opcode.row.result.is_none_or(|ty| ty.width() < 64)))?;
-        let cost = self.cost_of(self.changed.len() as u32, model, target);
+        let own = opcodes_of(programs)?;
+        let (instructions, opcodes) = match &self.pairs {
+            (tried, true) if own.iter().all(|opcode| tried.contains(opcode)) => (3, tried.clone()),
+            _ if own.iter().any(|opcode| opcode.row.result.is_some_and(|ty| ty.width() == 64)) => return None,
+            _ => (self.changed.len() as u32, own),
+        };
+        let cost = self.cost_of(instructions, model, target);
         (cost > self.cost(model, target)).then_some((cost, SearchSpace { opcodes, is_whole: false }))
     }
 
-    /// Whether the search for a single instruction is still to be done, and near enough to matter.
-    pub fn could_reach(&self, cost: u32, model: CostModel, target: &Target) -> bool {
-        !self.is_final
-            && self.instructions == 1
-            && cost <= self.cost_of(2, model, target) * if model == CostModel::Bytes { 2 } else { 1 }
+    /// Whether ruling out all programs of two instructions would show that this cost is minimal.
+    pub fn gains_from_pairs(&self, cost: u32, model: CostModel, target: &Target) -> bool {
+        self.changed.len() == 1 && cost == self.cost_of(3, model, target) && cost > self.cost_of(2, model, target)
     }
 
-    pub fn give_up(&mut self) {
+    /// Gives two instructions with the opcodes of the programs for which no wrong input was found, or raises
+    /// the bound among those opcodes if there are none.
+    pub fn rule_out_pairs(
+        &mut self,
+        programs: [&[Line]; 2],
+        frame: &Frame,
+        oracle: &Oracle,
+        blocks: &[Block],
+        clock: &Clock,
+    ) -> Option<Sequence> {
+        let opcodes = opcodes_of(programs).filter(|own| !own.iter().all(|opcode| self.pairs.0.contains(opcode)))?;
+        let verdict = pair::search(&opcodes, frame, self.changed[0], oracle, blocks, clock);
+        self.pairs = (opcodes, matches!(verdict, single::Verdict::RuledOut));
+        if let single::Verdict::Passes(sequence) = verdict { Some(sequence) } else { None }
+    }
+
+    pub fn has_several_results(&self) -> bool {
+        self.changed.len() > 1
+    }
+
+    /// Whether the search for a single instruction is still to be done, and near enough to this cost to matter.
+    pub fn gains_from_singles(&self, cost: u32, model: CostModel, target: &Target) -> bool {
+        let reach = self.cost_of(2, model, target) * if model == CostModel::Bytes { 2 } else { 1 };
+        !self.is_final && self.instructions == 1 && self.cost(model, target) < cost && cost <= reach
+    }
+
+    pub fn give_up_singles(&mut self) {
         self.is_final = true;
     }
-}
 
-/// Gives one instruction that passes all examples, or raises the bound if there is none.
-pub(crate) fn single_instruction(
-    bound: &mut Bound,
-    frame: &Frame,
-    oracle: &Oracle,
-    blocks: &[Block],
-    clock: &Clock,
-) -> Option<Sequence> {
-    match single::search(&SearchSpace::whole(&frame.target).opcodes, frame, &bound.changed, oracle, blocks, clock) {
-        single::Verdict::Passes(sequence) => return Some(sequence),
-        single::Verdict::RuledOut => bound.instructions = 2,
-        single::Verdict::Open => {}
+    /// Gives one instruction that passes all examples, or raises the bound if there is none. It may take most of the
+    /// time if nothing else could be cheaper.
+    pub fn rule_out_singles(
+        &mut self,
+        frame: &Frame,
+        oracle: &Oracle,
+        blocks: &[Block],
+        clock: &Clock,
+        is_last_hope: bool,
+    ) -> Option<Sequence> {
+        let (opcodes, share) = (SearchSpace::whole(&frame.target).opcodes, if is_last_hope { 0.9 } else { 0.4 });
+        match single::search(&opcodes, frame, &self.changed, oracle, blocks, clock, share) {
+            single::Verdict::Passes(sequence) => return Some(sequence),
+            single::Verdict::RuledOut => self.instructions = 2,
+            single::Verdict::Open => {}
+        }
+        None
     }
-    bound.give_up();
-    None
 }

@@ -4,21 +4,23 @@
 //! What the model leaves open is taken to be zero.
 
 use super::attempt::{Attempt, Options};
-use super::dependence::{Bytes, Dependence, dependences};
+use super::dependence::{Bytes, Dependence, bytes_read, dependences};
+use super::descent::Telling;
 use crate::examples::{Block, EXAMPLES, Example, Oracle};
 use crate::limits::Clock;
 use crate::space::{destinations, variants};
 use itertools::{Itertools, iproduct};
 use lanesmith_backend::Frame;
 use lanesmith_bits::{Known, Word, ones};
-use lanesmith_isa::{Family, Features, Flag, Form, Modifiers, Opcode, Part, Register, Rest, Traits, Ty};
+use lanesmith_isa::{Family, Features, Flag, Form, Modifiers, Opcode, Register, Rest, Target, Traits, Ty};
 use lanesmith_patterns::Sequence;
 use rayon::prelude::*;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 /// The lowest bit and the width of a part of a register.
 type Span = (u32, u32);
 
+#[derive(Debug)]
 pub(super) enum Verdict {
     RuledOut,
     Passes(Sequence),
@@ -32,6 +34,7 @@ pub(super) struct Problem<'a> {
     pub dependences: &'a [Dependence],
     /// The work on one opcode, which under a budget is limited in place of the time.
     spent: Cell<u64>,
+    pub telling: RefCell<Telling>,
     pub clock: &'a Clock<'a>,
     deadline: std::time::Instant,
 }
@@ -43,10 +46,12 @@ pub(super) fn search(
     oracle: &Oracle,
     blocks: &[Block],
     clock: &Clock,
+    share: f64,
 ) -> Verdict {
-    // All ones is a NaN in every format.
-    let all_ones = oracle.example(oracle.variables.iter().map(|variable| ones(variable.width())).collect());
-    let mut examples = all_ones.iter().chain(blocks.iter().flat_map(|block| &block.examples)).collect_vec();
+    // Zero and one show an addend and a factor by themselves, and all ones is a NaN in every format.
+    let all = |value: u128| oracle.example(oracle.variables.iter().map(|own| value & ones(own.width())).collect());
+    let plain = [0, 1, u128::MAX].into_iter().filter_map(all).collect_vec();
+    let mut examples = plain.iter().chain(blocks.iter().flat_map(|block| &block.examples)).collect_vec();
     // Arithmetic on a NaN gives a NaN whatever the other operands are, so such examples rule out most at once.
     let nan_halves = |example: &Example| {
         example
@@ -59,15 +64,23 @@ pub(super) fn search(
         .sorted_by_key(|&index| std::cmp::Reverse(nan_halves(examples[index])))
         .map(|index| examples[index]);
     examples = richest.unique_by(|example| example.outputs.clone()).take(2).chain(examples.iter().copied()).collect();
-    let (dependences, deadline) = (dependences(oracle, &examples), clock.deadline(0.4));
-    let problem =
-        || Problem { frame, examples: &examples, dependences: &dependences, spent: Cell::new(0), clock, deadline };
+    let (dependences, deadline) = (dependences(oracle, &examples), clock.deadline(share));
+    let problem = || Problem {
+        frame,
+        examples: &examples,
+        dependences: &dependences,
+        spent: Cell::new(0),
+        telling: RefCell::default(),
+        clock,
+        deadline,
+    };
     let registers = changed.iter().map(|&output| frame.outputs[output]).collect_vec();
     if problem().is_swap(&registers) {
         return Verdict::Open;
     }
     let opcodes = opcodes.iter().filter(|opcode| opcode.exists_on(&frame.target) && is_needed(opcode)).collect_vec();
-    let verdicts: Vec<_> = opcodes.par_iter().map(|opcode| problem().opcode(opcode, &registers)).collect();
+    let verdicts: Vec<_> =
+        opcodes.par_iter().with_max_len(1).map(|opcode| problem().opcode(opcode, &registers)).collect();
     let rank = |verdict: &Verdict| match verdict {
         Verdict::Passes(sequence) => sequence.steps[0].form.opcode.cycles(&frame.target),
         Verdict::Open => u32::MAX - 1,
@@ -83,6 +96,24 @@ fn is_needed(opcode: &Opcode) -> bool {
     row.result.is_some()
         && row.family != Family::ScalarImmediate
         && !(row.is(Traits::CROSS_LANE) && row.sources.len() == 2)
+}
+
+/// The opcode with each modifier of its result that changes it.
+pub(super) fn forms(opcode: &'static Opcode, target: &Target) -> Vec<Form> {
+    let row = &opcode.row;
+    // `omod` is ignored unless denormals are flushed outside IEEE mode.
+    let scales = if row.result.is_some_and(|ty| ty.format().is_some())
+        && !target.mode.ieee
+        && (target.mode.flush_f32 || target.mode.flush_f16_f64)
+    {
+        -1..3
+    } else {
+        0..1
+    };
+    let tables = 0..=if row.is(Traits::TRUTH_TABLE) { 255 } else { 0 };
+    iproduct!(variants(opcode, target), scales, tables)
+        .map(|(form, scale, table)| Form { scale, table: form.table | table, ..form })
+        .collect()
 }
 
 /// The first verdict that rules nothing out.
@@ -112,7 +143,8 @@ impl Problem<'_> {
         match self.input(word) {
             Some(input) => self.examples[example].inputs[input],
             None if word.is_null() => 0,
-            None if word.overlaps(Register::EXEC.spanning(2)) => u32::MAX,
+            // The first example has a NaN also in each pair of registers that is half noise.
+            None if example == 0 || word.overlaps(Register::EXEC.spanning(2)) => u32::MAX,
             None => (example as u32 * 512 + u32::from(word.index) + 1)
                 .wrapping_mul(0x9e37_79b9)
                 .rotate_left(9)
@@ -186,21 +218,6 @@ impl Problem<'_> {
                 .collect(),
             _ => vec![mask(Register::VCC)],
         };
-        // `omod` is ignored unless denormals are flushed outside IEEE mode.
-        let scales = if row.result.is_some_and(|ty| ty.format().is_some())
-            && !target.mode.ieee
-            && (target.mode.flush_f32 || target.mode.flush_f16_f64)
-        {
-            -1..3
-        } else {
-            0..1
-        };
-        let tables = 0..=if row.is(Traits::TRUTH_TABLE) { 255 } else { 0 };
-        let forms = iproduct!(variants(opcode, target), scales, tables).map(|(form, scale, table)| Form {
-            scale,
-            table: form.table | table,
-            ..form
-        });
         let (plain, placements) = (Form::plain(opcode, target), covering.cartesian_product(flags).collect_vec());
         let writings = destinations(&plain, target).into_iter().cartesian_product(placements).filter(
             |&(writing, (register, _))| {
@@ -224,7 +241,7 @@ impl Problem<'_> {
             return Verdict::RuledOut;
         }
         let options = (0..row.sources.len()).map(|index| Options::new(&plain, index, self)).collect_vec();
-        first_open(writings.into_iter().cartesian_product(forms.collect_vec()).map(
+        first_open(writings.into_iter().cartesian_product(forms(opcode, target)).map(
             |((writing, (destination, flag)), form)| {
                 Attempt::search(self, Form { destination: writing, ..form }, destination, flag, &options)
             },
@@ -247,12 +264,7 @@ impl Problem<'_> {
 
     /// The input bytes that a source reads.
     pub fn bytes(&self, register: Register, view: Modifiers, ty: Ty, mixed: bool) -> Bytes {
-        let (low, width) = match view.part {
-            _ if ty.is_packed() || ty.width() == 64 => (0, 32),
-            Part::Whole if !mixed => (0, ty.width()),
-            part => part.span(),
-        };
         let inputs = register.words().filter_map(|word| self.input(word)).filter(|&input| input < 32);
-        inputs.fold(0, |bytes, input| bytes | ((1 << (width / 8)) - 1) << (4 * input as u32 + low / 8))
+        inputs.fold(0, |bytes, input| bytes | bytes_read(view, ty, mixed) << (4 * input))
     }
 }

@@ -135,7 +135,7 @@ fn required(form: &Form, columns: [&[u32]; 3], hole: usize, goal: &Goal, context
     };
     let (at_zero, at_ones) = (run(&[0; EXAMPLES]), run(&[u32::MAX; EXAMPLES]));
     let missing = each(|index| (goal.target[index] ^ at_zero[index]) & goal.care[index]);
-    let minus = |a, b| difference(form, a, b);
+    let minus = |a, b| difference(form.opcode.row.is_lanewise(), a, b);
     let offsets = [
         each(|index| minus(goal.target[index], at_zero[index])),
         each(|index| minus(at_zero[index], goal.target[index])),

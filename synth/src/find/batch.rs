@@ -1,9 +1,10 @@
 //! A batch of operand tuples, one in each SIMD lane, on which opcodes are tried one example at a time.
 
-use super::constants::{Role, difference, inverse, role};
+use super::constants::{Role, SELECTORS, byte_difference, difference, inverse, role};
 use super::last_step::{Aim, PROBES};
 use super::operands::{Choices, Partners};
-use lanesmith_bits::Simd;
+use super::{distances, weights};
+use lanesmith_bits::{Kernel, Simd};
 use lanesmith_isa::{Form, Traits};
 use lanesmith_kernels::{BLOCK, Operands, compute, keep_matching};
 use std::ops::Range;
@@ -13,6 +14,10 @@ use std::rc::Rc;
 const CAPACITY: usize = 1024;
 
 type Alive = [u64; CAPACITY / BLOCK];
+
+fn is_empty(alive: &Alive) -> bool {
+    alive.iter().fold(0, |any, bits| any | bits) == 0
+}
 
 /// Lanes that share two operands, and have consecutive partners as the third.
 struct Run {
@@ -35,14 +40,15 @@ pub(super) struct Batch<'a> {
     results: Vec<u32>,
     /// A value for the hole in each lane.
     guesses: Vec<u32>,
+    spare: Vec<u32>,
     /// The candidates so far. One with a hole counts once for each constant that is tried in it.
     pub tried: u64,
 }
 
 impl<'a> Batch<'a> {
     pub fn new(pattern: [&'a Choices; 3], slots: usize, aim: &'a Aim, simd: Simd) -> Self {
-        let (runs, operands, results, guesses) = Default::default();
-        Self { pattern, slots, aim, simd, runs, length: 0, operands, laid_out: 0, results, guesses, tried: 0 }
+        let (runs, operands, results, guesses, spare) = Default::default();
+        Self { pattern, slots, aim, simd, runs, length: 0, operands, laid_out: 0, results, guesses, spare, tried: 0 }
     }
 
     /// Takes as many partners from `start` on as there is room for, and says where it stopped.
@@ -79,6 +85,7 @@ impl<'a> Batch<'a> {
 
     fn lay_out(&mut self, depth: usize) {
         let (probe, lanes) = (self.aim.probes[depth], self.lanes());
+        self.results.resize(lanes, 0);
         for (slot, words) in self.operands[depth].iter_mut().enumerate().take(self.slots) {
             let value = |index: u32| self.pattern[slot].columns[index as usize][probe];
             words.resize(lanes, 0);
@@ -97,26 +104,30 @@ impl<'a> Batch<'a> {
 
     /// Runs the form on one probe, with the guesses in the hole, and gives that probe's target and care.
     fn run(&mut self, form: &Form, depth: usize, hole: Option<usize>) -> (u32, u32) {
-        (self.laid_out..=depth).for_each(|depth| self.lay_out(depth));
-        self.laid_out = self.laid_out.max(depth + 1);
-        self.results.resize(self.lanes(), 0);
-        let source = |slot: usize| match hole {
-            Some(hole) if hole == slot => self.guesses.as_slice(),
-            _ => self.operands[depth][slot.min(self.slots - 1)].as_slice(),
-        };
-        compute(self.simd, form, self.aim.wanted(), &Operands::narrow([0, 1, 2].map(source)), &mut self.results);
+        while self.laid_out <= depth {
+            self.lay_out(self.laid_out);
+            self.laid_out += 1;
+        }
+        let (own, last) = (&self.operands[depth], self.slots - 1);
+        let mut low = [&own[0][..], &own[last.min(1)], &own[last]];
+        if let Some(hole) = hole {
+            low[hole] = &self.guesses;
+        }
+        compute(self.simd, form, self.aim.wanted(), &Operands { low, high: low, flag: low[2] }, &mut self.results);
         (self.aim.goal.target[self.aim.probes[depth]], self.aim.goal.care[self.aim.probes[depth]])
     }
 
     fn everyone(&self) -> Alive {
-        std::array::from_fn(|block| {
-            u64::MAX.checked_shr((BLOCK * (block + 1)).saturating_sub(self.len()) as u32).unwrap_or(0)
-        })
+        let (mut alive, full) = (Alive::default(), self.length / BLOCK);
+        alive[..full].fill(u64::MAX);
+        if let Some(last) = alive.get_mut(full) {
+            *last = (1 << (self.length % BLOCK)) - 1;
+        }
+        alive
     }
 
     fn are_few(&self, alive: &Alive) -> bool {
-        alive.iter().filter(|&&bits| bits != 0).map(|bits| bits.count_ones() as usize).sum::<usize>()
-            <= self.lanes() / 256
+        is_empty(alive) || alive.iter().map(|bits| bits.count_ones() as usize).sum::<usize>() <= self.lanes() / 256
     }
 
     /// The lanes that pass the probes from `first` on, of which no more are tried than pay.
@@ -142,7 +153,7 @@ impl<'a> Batch<'a> {
     /// The lanes in which, on each probe, every bit of the result is right for one of these constants.
     /// With `bytes`, each whole byte must be.
     fn reachable(&mut self, form: &Form, hole: usize, constants: &[u32], bytes: bool) -> Alive {
-        let (mut alive, mut wrong) = (self.everyone(), Vec::new());
+        let (mut alive, mut wrong) = (self.everyone(), std::mem::take(&mut self.spare));
         self.tried += (self.length * constants.len()) as u64;
         for depth in 0..self.aim.probes.len() {
             wrong.clear();
@@ -150,13 +161,38 @@ impl<'a> Batch<'a> {
             for &constant in constants {
                 let (target, care) = self.with_constant(form, depth, hole, constant);
                 let nonzero_bytes = |bits: u32| (((bits & 0x7f7f_7f7f) + 0x7f7f_7f7f) | bits) & 0x8080_8080;
-                let errors = self.results.iter().map(|result| (result ^ target) & care);
-                wrong
-                    .iter_mut()
-                    .zip(errors)
-                    .for_each(|(wrong, error)| *wrong &= if bytes { nonzero_bytes(error) } else { error });
+                match bytes {
+                    true => update(self.simd, &mut wrong, &self.results, |wrong, result| {
+                        wrong & nonzero_bytes((result ^ target) & care)
+                    }),
+                    false => {
+                        update(self.simd, &mut wrong, &self.results, |wrong, result| wrong & (result ^ target) & care)
+                    }
+                }
             }
             keep_matching(self.simd, &wrong, 0, u32::MAX, &mut alive);
+            if self.are_few(&alive) {
+                break;
+            }
+        }
+        self.spare = wrong;
+        alive
+    }
+
+    /// The lanes in which the target is nearer to what a constant of zero gives than `reach`, and has its `kept` bits.
+    fn within_reach(&mut self, form: &Form, hole: usize, reach: u32, kept: u32) -> Alive {
+        let mut alive = self.everyone();
+        self.tried += self.length as u64;
+        for depth in 0..self.aim.probes.len() {
+            let (target, care) = self.with_constant(form, depth, hole, 0);
+            // A narrow target leaves every lane in reach, and solving for them all costs more than it finds.
+            if care < 2 * reach {
+                return Alive::default();
+            }
+            update(self.simd, &mut self.guesses, &self.results, |_, zero| {
+                target.wrapping_sub(zero).wrapping_add(reach)
+            });
+            keep_matching(self.simd, &self.guesses, 0, care & (!(2 * reach - 1) | kept), &mut alive);
             if self.are_few(&alive) {
                 break;
             }
@@ -164,40 +200,63 @@ impl<'a> Batch<'a> {
         alive
     }
 
+    /// The lanes in which each byte of the target is, give or take one, equally far on all probes from
+    /// what a constant of zero gives.
+    fn steadily_apart(&mut self, form: &Form, hole: usize) -> Alive {
+        let (mut alive, mut first) = (self.everyone(), std::mem::take(&mut self.spare));
+        self.tried += self.length as u64;
+        let (target, first_care) = self.with_constant(form, 0, hole, 0);
+        first.resize(self.lanes(), 0);
+        update(self.simd, &mut first, &self.results, |_, zero| {
+            byte_difference(byte_difference(target, zero), 0x0101_0101)
+        });
+        for depth in 1..self.aim.probes.len() {
+            let (target, care) = self.with_constant(form, depth, hole, 0);
+            update(self.simd, &mut self.results, &first, |zero, least| {
+                byte_difference(byte_difference(target, zero), least)
+            });
+            keep_matching(self.simd, &self.results, 0, care & first_care & 0xfcfc_fcfc, &mut alive);
+            if self.are_few(&alive) {
+                break;
+            }
+        }
+        self.spare = first;
+        alive
+    }
+
     /// The lanes in which one of the solver's methods may find a constant for the hole.
     fn solvable(&mut self, form: &Form, hole: usize) -> Alive {
         let own = role(form, hole);
-        if own == Role::Selector {
-            return self.reachable(
-                form,
-                hole,
-                &std::array::from_fn::<_, 14, _>(|choice| choice as u32 * 0x0101_0101),
-                true,
-            );
+        match own {
+            Role::Selector => return self.reachable(form, hole, &SELECTORS, true),
+            Role::Weights(_) => return self.within_reach(form, hole, weights::REACH, 0),
+            Role::Distances(shift) => {
+                return self.within_reach(form, hole, distances::REACH << shift, (1 << shift) - 1);
+            }
+            Role::Averaged => return self.steadily_apart(form, hole),
+            Role::Factor | Role::Other => {}
         }
         let mut alive = self.reachable(form, hole, &[0, u32::MAX], false);
         let mut add = |more: Alive| alive.iter_mut().zip(more).for_each(|(alive, more)| *alive |= more);
         // A factor can be read off only where the other one is odd, so several probes are tried.
         for depth in 0..if own == Role::Factor { self.aim.probes.len() - 2 } else { 1 } {
             let (target, _) = self.with_constant(form, depth, hole, 0);
-            let at_zero = self.results.clone();
             if own == Role::Factor {
+                self.spare.clone_from(&self.results);
                 self.with_constant(form, depth, hole, 1);
-                let factors = at_zero
-                    .iter()
-                    .zip(&self.results)
-                    .map(|(zero, one)| target.wrapping_sub(*zero).wrapping_mul(inverse(one.wrapping_sub(*zero))));
-                self.guesses = factors.collect();
+                std::mem::swap(&mut self.guesses, &mut self.results);
+                update(self.simd, &mut self.guesses, &self.spare, |one, zero| {
+                    target.wrapping_sub(zero).wrapping_mul(inverse(one.wrapping_sub(zero)))
+                });
                 add(self.passing(form, depth + 1, Some(hole)));
                 continue;
             }
-            for is_added in [true, false] {
-                let offset = |&zero: &u32| {
-                    if is_added { difference(form, target, zero) } else { difference(form, zero, target) }
-                };
-                self.guesses.iter_mut().zip(at_zero.iter().map(offset)).for_each(|(guess, offset)| *guess = offset);
-                add(self.passing(form, 1, Some(hole)));
-            }
+            let is_packed = form.opcode.row.is_lanewise();
+            update(self.simd, &mut self.guesses, &self.results, |_, zero| difference(is_packed, target, zero));
+            add(self.passing(form, 1, Some(hole)));
+            // The same offset, for a source that is subtracted.
+            update(self.simd, &mut self.guesses, &self.results, |offset, _| difference(is_packed, 0, offset));
+            add(self.passing(form, 1, Some(hole)));
         }
         alive
     }
@@ -214,6 +273,9 @@ impl<'a> Batch<'a> {
             (Some(_), true) => Alive::default(),
         };
         survivors.clear();
+        if is_empty(&alive) {
+            return;
+        }
         for (block, mut bits) in alive.into_iter().enumerate() {
             while bits != 0 {
                 survivors.push(self.tuple(block * BLOCK + bits.trailing_zeros() as usize));
@@ -221,4 +283,20 @@ impl<'a> Batch<'a> {
             }
         }
     }
+}
+
+/// Replaces each of `words` by a function of it and the word of `others` beside it.
+fn update(simd: Simd, words: &mut [u32], others: &[u32], change: impl Fn(u32, u32) -> u32) {
+    struct Update<'a, F>(&'a mut [u32], &'a [u32], F);
+    impl<F: Fn(u32, u32) -> u32> Kernel for Update<'_, F> {
+        type Output = ();
+
+        #[inline(always)]
+        fn run(self) {
+            for (word, &other) in self.0.iter_mut().zip(self.1) {
+                *word = self.2(*word, other);
+            }
+        }
+    }
+    simd.run(Update(words, others, change));
 }

@@ -20,6 +20,8 @@ pub(super) const PROBES: usize = 6;
 const TASK: usize = 1 << 17;
 /// With more new values than this, there is no time for every inline constant.
 const FEW_NEW_VALUES: usize = 128;
+/// Integer code of this cost may be taking a float apart.
+const LONG_WINDOW: u32 = 5;
 const MOST_FINDS_OF_TASK: usize = 48;
 
 /// The goal as the opcode must compute it, given how its result is written.
@@ -157,7 +159,7 @@ pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], con
     let Some(most_kept) = context.allowance.checked_sub(steps) else { return Vec::new() };
     let aims = aims(window, new);
     let usable = |group: &&Group| {
-        group.floats <= window.floats
+        (group.floats <= window.floats || group.decodes_float && new.is_empty() && context.allowance >= LONG_WINDOW)
             && (!group.is_scalar || window.divisors.iter().any(|divisor| divisor.bank == Bank::Scalar))
     };
     let work = aims
@@ -272,8 +274,13 @@ impl Task<'_> {
             }
         }
         let last = (first + steps.len()) as u32;
-        steps.push(step);
         let value = if self.aim.destination.is_some() { Value::Word(last, 0) } else { Value::Flag(last) };
-        context.priced(Patch { steps, value }, self.kept(tuple))
+        let priced = |step| context.priced(Patch { steps: [&steps[..], &[step]].concat(), value }, self.kept(tuple));
+        let plain = priced(step);
+        if plain.as_ref().is_some_and(|find| find.rank.0 <= self.kept(tuple) + steps.len() as u32 + 1) {
+            return plain;
+        }
+        let viewed = constants::with_viewed_inline(&step, self.group).and_then(priced);
+        plain.into_iter().chain(viewed).min_by_key(|find| find.rank)
     }
 }

@@ -7,11 +7,18 @@
 mod assembled;
 mod backward;
 mod batch;
+mod carried;
 mod constants;
+mod distances;
 mod forward;
 mod last_step;
 mod operands;
+mod spliced;
 pub(crate) mod throughput;
+mod varied;
+pub(crate) mod weights;
+
+pub(crate) use constants::is_selector;
 
 use crate::limits::Clock;
 use crate::rewrite::Patch;
@@ -33,6 +40,12 @@ pub(crate) enum Means {
     Forward { values: usize },
     /// A step on top of one that has, from this many of the cheapest divisors, bytes that the others have.
     Assembled { sources: usize },
+    /// A step with this many listed constants, on top of one of so many values with a part of another in them.
+    Spliced { values: usize, constants: usize },
+    /// A step on top of one of so many small changes to the window's own steps.
+    Varied { values: usize },
+    /// A step on top of the two words of a sum with its carry.
+    Carried,
 }
 
 /// What a search needs besides its window.
@@ -43,6 +56,8 @@ pub(crate) struct Context<'a> {
     pub model: CostModel,
     pub clock: &'a Clock<'a>,
     pub simd: Simd,
+    /// Bytes for the table of new values.
+    pub memory: usize,
     /// The steps of the sequence, after which those of a patch are numbered.
     pub steps: &'a [Step],
     /// The most that a patch may cost, with what it keeps.
@@ -78,6 +93,12 @@ impl Context<'_> {
 
 /// Cheapest first.
 pub(crate) fn find(window: &Window, means: Means, context: Context) -> Vec<Find> {
+    /// A new value is stored once for each kind of source that may read it.
+    const BYTES_OF_VALUE: usize = 8 << 10;
+    let room = |values: usize| values.min(context.memory / BYTES_OF_VALUE);
+    let on_top_of = |values: &[forward::NewValue], window: &Window, constants: usize| {
+        if values.is_empty() { Vec::new() } else { last_step::find(window, constants, values, context) }
+    };
     let mut finds = match means {
         Means::One { constants } => {
             let is_usable = |bank: Bank| {
@@ -99,10 +120,15 @@ pub(crate) fn find(window: &Window, means: Means, context: Context) -> Vec<Find>
             let values = assembled::new_values(window, sources, context);
             let narrow =
                 Window { divisors: window.divisors.iter().take(2 * sources).cloned().collect(), ..window.clone() };
-            if values.is_empty() { Vec::new() } else { last_step::find(&narrow, 1, &values, context) }
+            on_top_of(&values, &narrow, 1)
         }
         Means::Backward { constants } => backward::find(window, constants, context),
-        Means::Forward { values } => last_step::find(window, 1, &forward::new_values(window, values, context), context),
+        Means::Carried => carried::find(window, context),
+        Means::Forward { values } => on_top_of(&forward::new_values(window, room(values), context), window, 1),
+        Means::Varied { values } => on_top_of(&varied::new_values(window, room(values), context), window, 1),
+        Means::Spliced { values, constants } => {
+            on_top_of(&spliced::new_values(window, room(values), context), window, constants)
+        }
     };
     finds.sort_by_key(|find| find.rank);
     finds

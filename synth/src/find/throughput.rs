@@ -52,6 +52,7 @@ impl Throughput {
             model: CostModel::Instructions,
             clock: &clock,
             simd,
+            memory: limits.memory,
             steps: &[],
             allowance: 1,
         };

@@ -59,7 +59,7 @@ pub fn missed_by_llc(lanesmith: &Lanesmith) -> Fallible<()> {
     Ok(())
 }
 
-/// These searches take all their time, since llc's length is one to beat.
+/// llc's length is one to beat, so these searches stop only below it.
 pub fn hackers_delight(lanesmith: &Lanesmith, processors: &[String]) -> Fallible<()> {
     let text = read_to_string(in_repository("examples/hackers-delight.ll"))?;
     let mut rows = Vec::new();
@@ -67,7 +67,12 @@ pub fn hackers_delight(lanesmith: &Lanesmith, processors: &[String]) -> Fallible
         let llc = llvm::llc_counts(&text, mcpu)?;
         for name in Module::read(&text)?.definitions.into_iter().map(|definition| definition.name) {
             let goal = *llc.get(&name).ok_or_else(|| format!("llc left out {name}"))?;
-            rows.push(Row { answer: lanesmith.synth(&text, &name, mcpu, None)?, name, mcpu: mcpu.clone(), goal });
+            rows.push(Row {
+                answer: lanesmith.synth(&text, &name, mcpu, Some(goal.saturating_sub(1)))?,
+                name,
+                mcpu: mcpu.clone(),
+                goal,
+            });
         }
     }
     print_rows("Hacker's Delight", "llc's best", &rows);

@@ -11,6 +11,7 @@ use std::time::Duration;
 /// The longest programs for which minimality is measured.
 pub const LONGEST_MINIMAL: u32 = 3;
 
+#[derive(Clone)]
 pub struct Trial<'p> {
     problem: &'p Planted,
     answer: Answer,
@@ -37,18 +38,17 @@ impl<'p> Trial<'p> {
         self.answer.seconds_to(self.problem.length())
     }
 
-    /// A claim that no program is as short as the planted one.
+    /// A claim that no program of the stated space is as short as the planted one, which lies in it.
     pub fn false_claim(&self) -> Option<String> {
         let (Planted { program, target, .. }, Answer { space, .. }) = (self.problem, &self.answer);
         let claimed = self.answer.claimed_least();
         let mut opcodes = program.sequence.steps.iter().map(|step| step.form.opcode.spelling(target));
         let is_inside = space.all_modelled_opcodes || opcodes.all(|name| space.opcodes.iter().any(|own| *own == name));
-        (claimed > self.problem.length()).then(|| {
+        (is_inside && claimed > self.problem.length()).then(|| {
             format!(
-                "{} is said to need {claimed} instructions, but `{}` does it ({} the stated space)",
+                "{} is said to need {claimed} instructions, but `{}` does it",
                 self.problem.label(),
                 program.assembly.join(" | "),
-                if is_inside { "inside" } else { "outside" }
             )
         })
     }

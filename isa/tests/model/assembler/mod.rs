@@ -4,7 +4,9 @@ mod lines;
 
 use crate::tools::{Findings, label, run, run_for, seed};
 use fastrand::Rng;
-use lanesmith_isa::{Encoding, Family, Features, Instruction, Opcode, Operand, Statement, Target, Traits, Ty};
+use lanesmith_isa::{
+    Encoding, Family, Features, Instruction, Opcode, Operand, Part, Register, Statement, Target, Traits, Ty,
+};
 use lines::{CONSTANTS, Draft, dual_half};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -151,6 +153,31 @@ fn operand_forms_are_accepted_as_llvm_mc_accepts_them() {
         comparison.compare(&lines, &target);
     }
     comparison.finish(50_000);
+}
+
+/// The backend builds instructions that no text was read for, and a half of a scalar register has no name.
+#[test]
+fn the_upper_half_of_a_scalar_is_selected_only_where_that_assembles() {
+    let (mut findings, mut count) = (Findings::default(), 0);
+    for target in Target::representatives() {
+        let plain = |opcode: &'static Opcode| Draft::plain(opcode.spelling(&target), opcode, &target).text();
+        let mut lines = Vec::new();
+        for line in Opcode::all().iter().filter(|opcode| opcode.exists_on(&target)).map(plain) {
+            let Ok(Statement::Alu(instruction)) = Statement::read(&line, &target) else { continue };
+            for source in 0..instruction.sources.len() {
+                let mut changed = instruction.clone();
+                changed.sources[source] = Operand::Register(Register::scalar(20));
+                changed.form.sources[source].part = Part::Half(1);
+                lines.extend(changed.encoded(&target).map(|own| Statement::Alu(own).print(&target)));
+            }
+        }
+        for (line, theirs) in lines.iter().zip(assemble(&lines, &target)) {
+            theirs.err().into_iter().for_each(|why| findings.add(why, format!("{}: {line}", label(&target))));
+        }
+        count += lines.len();
+    }
+    findings.assert_none();
+    assert!(count > 1000, "{count}");
 }
 
 #[test]

@@ -1,0 +1,134 @@
+//! Selected code in SSA form: the steps of a sequence, with loads and stores among them.
+
+use crate::Frame;
+use lanesmith_isa::Unit;
+use lanesmith_patterns::{Bank, Sequence, Step, Value};
+use smallvec::SmallVec;
+
+/// All of a load or store but its registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    pub unit: Unit,
+    pub store: bool,
+    pub volatile: bool,
+    pub size: u32,
+    /// Whether a load of less than a word extends the sign.
+    pub signed: bool,
+    /// Whether a store of less than a word reads the upper half.
+    pub from_high: bool,
+    pub offset: i64,
+}
+
+/// Values that must lie in consecutive registers.
+pub(crate) type Tuple = SmallVec<[Value; 4]>;
+
+#[derive(Clone)]
+pub(crate) struct Access {
+    pub shape: Shape,
+    /// A scalar pair, or nothing.
+    pub base: Tuple,
+    /// The rest of the address.
+    pub index: Tuple,
+    pub data: Tuple,
+}
+
+#[derive(Clone)]
+pub(crate) enum Operation {
+    Alu(Step),
+    Memory(Box<Access>),
+}
+
+/// `Value::Word` and `Value::Flag` number the operations.
+#[derive(Default)]
+pub(crate) struct Code {
+    pub operations: Vec<Operation>,
+    pub outputs: Vec<Value>,
+}
+
+impl Shape {
+    /// The bank of its data and its index.
+    pub fn bank(&self) -> Bank {
+        if self.unit == Unit::Scalar { Bank::Scalar } else { Bank::Vector }
+    }
+
+    pub fn words(&self) -> u8 {
+        self.size.div_ceil(4) as u8
+    }
+}
+
+impl Operation {
+    pub fn step(&self) -> Option<&Step> {
+        if let Operation::Alu(step) = self { Some(step) } else { None }
+    }
+
+    pub fn uses(&self) -> SmallVec<[Value; 8]> {
+        match self {
+            Operation::Alu(step) => step.uses().collect(),
+            Operation::Memory(access) => access.tuples().into_iter().flatten().copied().collect(),
+        }
+    }
+
+    pub fn map(&self, mut replace: impl FnMut(Value) -> Value) -> Self {
+        match self {
+            Operation::Alu(step) => Operation::Alu(step.map(replace)),
+            Operation::Memory(access) => {
+                let [base, index, data] =
+                    access.tuples().map(|tuple| tuple.iter().copied().map(&mut replace).collect());
+                Operation::Memory(Box::new(Access { shape: access.shape, base, index, data }))
+            }
+        }
+    }
+
+    pub fn result_words(&self) -> u8 {
+        match self {
+            Operation::Alu(step) => step.result_words(),
+            Operation::Memory(access) if access.shape.store => 0,
+            Operation::Memory(access) => access.shape.words(),
+        }
+    }
+}
+
+impl Access {
+    pub fn tuples(&self) -> [&[Value]; 3] {
+        [&self.base, &self.index, &self.data]
+    }
+}
+
+impl Code {
+    pub fn of(sequence: &Sequence) -> Self {
+        Self {
+            operations: sequence.steps.iter().copied().map(Operation::Alu).collect(),
+            outputs: sequence.outputs.clone(),
+        }
+    }
+
+    /// Appends an operation and gives its low word.
+    pub fn push(&mut self, operation: Operation) -> Value {
+        self.operations.push(operation);
+        Value::Word(self.operations.len() as u32 - 1, 0)
+    }
+
+    /// `order` has the number of each operation once.
+    pub fn reordered(&self, order: &[usize]) -> Self {
+        let mut places = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(place, &index)| places[index] = place);
+        let moved = |value| renumbered(value, &places);
+        Self {
+            operations: order.iter().map(|&index| self.operations[index].map(moved)).collect(),
+            outputs: self.outputs.iter().copied().map(moved).collect(),
+        }
+    }
+
+    pub fn bank_of(&self, value: Value, frame: &Frame) -> Bank {
+        match value.step().map(|index| &self.operations[index]) {
+            Some(Operation::Alu(step)) => step.bank_of(value),
+            Some(Operation::Memory(access)) => access.shape.bank(),
+            None => frame.bank_of(value, &[]),
+        }
+    }
+}
+
+/// A value after the operations have moved to these places.
+pub(crate) fn renumbered(value: Value, places: &[usize]) -> Value {
+    value.step().map_or(value, |step| value.with_step(places[step]))
+}

@@ -1,0 +1,317 @@
+//! Gives values registers in one pass. A result goes straight to the register in which it must end,
+//! and a step whose register is still in use waits for it if nothing depends on that step.
+
+mod memory;
+mod outputs;
+mod tuples;
+
+use super::Frame;
+use super::operands::{constant, copy};
+use super::pair::shortened;
+use super::registers::Registers;
+use crate::code::{Code, Operation, Tuple};
+use lanesmith_isa::{Encoding, Features, File, Flag, Form, Instruction, Opcode, Operand, Register, Statement, Traits};
+use lanesmith_patterns::{Bank, Step, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+type Allocated<T> = Result<T, String>;
+
+struct Allocator<'a> {
+    frame: &'a Frame,
+    code: &'a Code,
+    registers: Registers,
+    /// Reads that are still to come, the outputs among them.
+    reads: FxHashMap<Value, u32>,
+    wanted: FxHashMap<Value, Register>,
+    /// The first tuple that a value is read in, and the operation that reads it.
+    tuples: FxHashMap<Value, (Tuple, usize)>,
+    /// The registers that are kept clear for the tuples of an operation.
+    reserved: FxHashMap<usize, SmallVec<[Register; 2]>>,
+    /// The copies that are read once, and the values whose last reader was one of the latest accesses.
+    temporaries: Vec<Register>,
+    spent: Vec<Value>,
+    scc: Value,
+    /// Whether M0 has been set, which bounds LDS addresses on gfx8.
+    has_lds_limit: bool,
+    /// Each with whether it is volatile.
+    statements: Vec<(Statement, bool)>,
+}
+
+/// The words that must be in the destination before the step runs.
+fn tied(step: &Step) -> Option<[Value; 2]> {
+    let row = &step.form.opcode.row;
+    let words = if row.is(Traits::TIED) { step.sources[row.sources.len() - 1] } else { [step.old, Value::Undefined] };
+    (words[0] != Value::Undefined).then_some(words)
+}
+
+pub(super) fn allocate(code: &Code, frame: &Frame) -> Allocated<Vec<(Statement, bool)>> {
+    let (reads, wanted, tuples, reserved, temporaries, spent, scc, has_lds_limit, statements) = Default::default();
+    let registers = Registers::new(frame);
+    let mut allocator = Allocator {
+        frame,
+        code,
+        registers,
+        reads,
+        wanted,
+        tuples,
+        reserved,
+        temporaries,
+        spent,
+        scc,
+        has_lds_limit,
+        statements,
+    };
+    let mut is_read = vec![false; code.operations.len()];
+    code.operations.iter().flat_map(Operation::uses).filter_map(Value::step).for_each(|step| is_read[step] = true);
+    allocator.survey();
+    let mut waiting = Vec::new();
+    for (index, operation) in code.operations.iter().enumerate() {
+        match operation {
+            Operation::Memory(access) => allocator.access(index, access)?,
+            Operation::Alu(step)
+                if !is_read[index] && !step.form.opcode.row.is_scalar() && allocator.is_blocked(index) =>
+            {
+                waiting.push(index);
+                continue;
+            }
+            Operation::Alu(_) => allocator.step(index)?,
+        }
+        allocator.unblocked(&mut waiting)?;
+    }
+    allocator.end_clause();
+    allocator.unblocked(&mut waiting)?;
+    while !waiting.is_empty() {
+        if !allocator.clear_the_way(&waiting)? {
+            allocator.step(waiting.remove(0))?;
+        }
+        allocator.unblocked(&mut waiting)?;
+    }
+    allocator.outputs()?;
+    Ok(allocator.statements)
+}
+
+impl<'a> Allocator<'a> {
+    fn survey(&mut self) {
+        let Code { operations, outputs } = self.code;
+        let uses = operations.iter().flat_map(Operation::uses).chain(outputs.iter().copied());
+        uses.for_each(|value| *self.reads.entry(value).or_default() += 1);
+        for (&register, index) in
+            self.frame.inputs.iter().zip(0..).filter(|(_, index)| self.reads.contains_key(&Value::Input(*index)))
+        {
+            self.registers.occupy(register, Value::Input(index));
+        }
+        for (&value, &register) in outputs.iter().zip(&self.frame.outputs).rev() {
+            if self.file_of(value) == register.file {
+                self.wanted.insert(value, register);
+            }
+        }
+        for (index, operation) in operations.iter().enumerate().rev() {
+            self.note_tuples(index, operation);
+            for (old, word) in operation.step().and_then(tied).into_iter().flatten().zip(0..) {
+                let result = Value::Word(index as u32, word);
+                if let Some(&register) = self.wanted.get(&result).filter(|register| register.file == self.file_of(old))
+                {
+                    self.wanted.entry(old).or_insert(register);
+                }
+                if let Some((tuple, reader)) = self.tuples.get(&result).filter(|_| old.step().is_some()) {
+                    let tuple = tuple.iter().map(|&own| if own == result { old } else { own }).collect();
+                    let reader = *reader;
+                    self.tuples.entry(old).or_insert((tuple, reader));
+                }
+            }
+        }
+    }
+
+    fn step_at(&self, index: usize) -> &'a Step {
+        self.code.operations[index].step().expect("only ALU instructions wait or are tied")
+    }
+
+    fn file_of(&self, value: Value) -> File {
+        if self.code.bank_of(value, self.frame) == Bank::Vector { File::Vector } else { File::Scalar }
+    }
+
+    fn outlives(&self, value: Value, step: &Step) -> bool {
+        self.reads.get(&value).is_some_and(|&reads| reads as usize > step.uses().filter(|&used| used == value).count())
+    }
+
+    fn is_blocked(&self, index: usize) -> bool {
+        let wanted = (0..2).filter_map(|word| self.wanted.get(&Value::Word(index as u32, word)));
+        wanted
+            .filter_map(|&register| self.registers.content(register))
+            .any(|holder| self.outlives(holder, self.step_at(index)))
+    }
+
+    fn unblocked(&mut self, waiting: &mut Vec<usize>) -> Allocated<()> {
+        while let Some(position) = waiting.iter().position(|&index| !self.is_blocked(index)) {
+            self.step(waiting.remove(position))?;
+        }
+        Ok(())
+    }
+
+    fn emit(&mut self, form: Form, destination: Register, source: Operand) -> Allocated<()> {
+        let sources = SmallVec::from_elem(source, 1);
+        let instruction = Instruction {
+            form,
+            encoding: Encoding::Short,
+            destination: Some(destination),
+            sources,
+            mask_out: None,
+            mask_in: None,
+        };
+        self.statements.push((Statement::Alu(instruction.encoded(&self.frame.target)?), false));
+        Ok(())
+    }
+
+    fn place_of(&self, value: Value) -> Operand {
+        match value {
+            Value::Constant(bits) => Operand::Constant(bits.into()),
+            Value::Exec => Operand::Register(Register::EXEC.spanning(self.frame.target.mask_registers())),
+            _ => self.registers.home(value).map_or(Operand::Constant(0), Operand::Register),
+        }
+    }
+
+    fn copy(&mut self, to: Register, from: Operand) -> Allocated<()> {
+        let value = if let Operand::Constant(bits) = from { Value::Constant(bits as u32) } else { Value::Undefined };
+        let mut form = copy(value, if to.is_vector() { Bank::Vector } else { Bank::Scalar }, &self.frame.target).form;
+        form.opcode = Opcode::named("s_mov_b64").filter(|_| to.count == 2).unwrap_or(form.opcode);
+        if from == Operand::Register(to) { Ok(()) } else { self.emit(form, to, from) }
+    }
+
+    fn source(&mut self, step: &Step, index: usize) -> Allocated<Operand> {
+        let words = step.sources[index];
+        match constant(step, index) {
+            Some(bits) => Ok(Operand::Constant(bits)),
+            None if step.source_words(index) == 1 => Ok(self.place_of(words[0])),
+            None => {
+                let is_vector = words.iter().any(|&word| self.place_of(word).is_vector());
+                self.gathered(&words, if is_vector { File::Vector } else { File::Scalar }).map(Operand::Register)
+            }
+        }
+    }
+
+    fn release_reads(&mut self, values: impl Iterator<Item = Value>) {
+        std::mem::take(&mut self.temporaries).into_iter().for_each(|register| self.registers.clear(register));
+        for value in values {
+            let reads = self.reads.entry(value).or_insert(1);
+            *reads -= 1;
+            if *reads == 0 {
+                self.registers.release(value);
+            }
+        }
+    }
+
+    /// The destination of a step with a tied value, which is copied there unless it can stay where it is.
+    fn tied_destination(&mut self, index: usize, words: [Value; 2], count: u8, file: File) -> Allocated<Register> {
+        let step = self.step_at(index);
+        let home = self
+            .registers
+            .home(words[0])
+            .map(|home| home.spanning(count))
+            .filter(|home| home.file == file && self.registers.is_aligned(*home));
+        let dies_there = |home: &Register| {
+            home.words()
+                .zip(words)
+                .all(|(word, value)| self.registers.home(value) == Some(word) && !self.outlives(value, step))
+        };
+        if let Some(home) = home.filter(dies_there) {
+            return Ok(home);
+        }
+        let register = self.destination(index, count, file)?;
+        register.words().zip(words).try_for_each(|(word, value)| self.copy(word, self.place_of(value)))?;
+        Ok(register)
+    }
+
+    fn step(&mut self, index: usize) -> Allocated<()> {
+        let step = self.step_at(index);
+        let (row, target) = (&step.form.opcode.row, &self.frame.target);
+        if row.reads == Some(Flag::Scc) && self.scc != step.flag {
+            return Err(format!("SCC is overwritten before {} reads it", step.form.opcode.name));
+        }
+        self.end_clause();
+        let named = row.sources.len() - usize::from(row.is(Traits::TIED));
+        let mut sources = SmallVec::<[Operand; 3]>::new();
+        for source in 0..named {
+            // A pair that is read twice is gathered once, so that it takes the constant bus once.
+            let same = (0..source).find(|&earlier| {
+                step.sources[earlier] == step.sources[source] && sources[earlier].register().is_some()
+            });
+            sources.push(same.map_or_else(|| self.source(step, source), |earlier| Ok(sources[earlier]))?);
+        }
+        let (count, result) = (row.result.map_or(0, |ty| ty.registers()), Value::Word(index as u32, 0));
+        let (file, vcc) = (self.file_of(result), Register::VCC.spanning(target.mask_registers()));
+        let mask_in = (row.reads == Some(Flag::Mask)).then(|| self.place_of(step.flag));
+        let mut destination = match tied(step) {
+            Some(words) => Some(self.tied_destination(index, words, count, file)?),
+            None if row.is(Traits::EARLY_CLOBBER) && (target.has(Features::GFX11) || row.writes.is_none()) => {
+                Some(self.destination(index, count, file)?)
+            }
+            None => None,
+        };
+        // Moving a mask out of the way must not take a register that this step still reads.
+        let needs_refuge = (mask_in.is_some() || row.writes == Some(Flag::Mask)) && !self.registers.is_free(vcc);
+        let refuge = needs_refuge.then(|| self.registers.fresh(File::Scalar, vcc.count).ok()).flatten();
+        let refuge = refuge.filter(|refuge| destination.is_none_or(|own| !own.overlaps(*refuge)));
+        self.release_reads(step.uses());
+        self.release_reserved(index);
+        if destination.is_none() && count > 0 {
+            destination = Some(if step.on_masks && self.registers.is_free(vcc) {
+                vcc
+            } else {
+                self.destination(index, count, file)?
+            });
+        }
+        sources.extend(destination.filter(|_| row.is(Traits::TIED)).map(Operand::Register));
+        let flag = Value::Flag(index as u32);
+        let mask_out = match row.writes {
+            Some(Flag::Mask) if self.registers.is_free(vcc) => Some(vcc),
+            Some(Flag::Mask) if !self.reads.contains_key(&flag) && target.has(Features::GFX10_UP) => {
+                Some(Register::NULL)
+            }
+            Some(Flag::Mask) => Some(self.registers.fresh(File::Scalar, vcc.count)?),
+            _ => None,
+        };
+        let instruction =
+            Instruction { form: step.form, encoding: Encoding::Short, destination, sources, mask_out, mask_in };
+        let instruction =
+            instruction.clone().encoded(target).or_else(|_| self.through_vcc(instruction, vcc, refuge))?;
+        self.record(index, &instruction);
+        self.statements.push((Statement::Alu(shortened(instruction, target)), false));
+        Ok(())
+    }
+
+    /// For an instruction whose only encoding has VCC as its mask: moves what is there to `refuge`.
+    fn through_vcc(
+        &mut self,
+        mut instruction: Instruction,
+        vcc: Register,
+        refuge: Option<Register>,
+    ) -> Allocated<Instruction> {
+        if let Some(holder) = self.registers.content(vcc) {
+            let refuge = refuge.ok_or("more live values than scalar registers")?;
+            self.copy(refuge, Operand::Register(vcc))?;
+            self.registers.release(holder);
+            self.registers.occupy(refuge, holder);
+        }
+        if let Some(mask) = instruction.mask_in.as_mut() {
+            self.copy(vcc, std::mem::replace(mask, Operand::Register(vcc)))?;
+        }
+        instruction.mask_out = instruction.mask_out.map(|_| vcc);
+        Ok(instruction.encoded(&self.frame.target)?)
+    }
+
+    fn record(&mut self, index: usize, instruction: &Instruction) {
+        let (on_masks, flag) = (self.step_at(index).on_masks, Value::Flag(index as u32));
+        let words = instruction
+            .destination
+            .into_iter()
+            .flat_map(|register| if on_masks { vec![register] } else { register.words().collect() });
+        let results = words.zip(0..).map(|(register, word)| (register, Value::Word(index as u32, word)));
+        for (register, value) in results.chain(instruction.mask_out.map(|register| (register, flag))) {
+            if self.reads.contains_key(&value) {
+                self.registers.occupy(register, value);
+            }
+        }
+        self.scc = if instruction.writes_scc() { flag } else { self.scc };
+    }
+}

@@ -1,0 +1,70 @@
+//! Float operations that no instruction has, in terms of those that rules cover.
+
+use lanesmith_bits::{Float, FloatOp, Format, Rounding, Term, Unary, Word};
+
+/// A conversion to 33 to 64 bits as two conversions to 32. Unless it `saturates`, it is right only in range.
+pub(super) fn to_two_words(given: Float<Term>, signed: bool, width: u32, saturates: bool) -> Term {
+    let x = if given.format == Format::Bf16 { given.convert(Format::F32) } else { given };
+    let format = x.format;
+    let bits =
+        if format == Format::F16 { x.to_int(32, signed).extend(64, signed) } else { in_range(x, signed) }.low(width);
+    if !saturates {
+        return bits;
+    }
+    let limit = x.pattern(format.power_of_two((width - u32::from(signed)).into()).min(format.infinity()));
+    let (most, least) = if signed { (bits.signed_max(), bits.signed_min()) } else { (bits.of(-1), bits.of(0)) };
+    let floor = if signed { limit.negated() } else { x.pattern(0) };
+    x.is_nan().select(bits.of(0), x.less(limit).select(floor.less(x).select(bits, least), most))
+}
+
+fn in_range(x: Float<Term>, signed: bool) -> Term {
+    let power = |exponent| x.pattern(x.format.power_of_two(exponent));
+    // The low word of a negative number needs more digits than an f32 has.
+    let by_magnitude = signed && x.format == Format::F32;
+    let whole = x.round(Rounding::TowardZero);
+    let whole = if by_magnitude { whole.abs() } else { whole };
+    let upper = whole.scale(x.bits.constant(32, -32i128 as u128)).round(Rounding::Down);
+    let lower = upper.fma(power(32).negated(), whole);
+    let bits = upper.to_int(32, signed && !by_magnitude).concat(lower.to_int(32, false));
+    if by_magnitude { (bits ^ x.sign().sext(64)) - x.sign().sext(64) } else { bits }
+}
+
+/// A conversion from 33 to 64 bits, with one rounding that matters.
+pub(super) fn from_two_words(given: Term, signed: bool, format: Format) -> Term {
+    let (x, from) = (given.extend(64, signed), |word, signed| format.from_int(word, signed));
+    let (high, low) = (x.high(32), x.low(32));
+    match format {
+        _ if high.is_constant(0) => from(low, false).bits,
+        _ if signed && x.sign_bits() > 32 => from(low, true).bits,
+        Format::F64 => from(high, signed).scale(low.of(32)).plus(from(low, false)).bits,
+        // Whatever does not fit a word is infinite as an f16.
+        Format::F16 if signed => {
+            from(high.equals(low.sign().sext(32)).select(low, high.sign().sext(32) ^ low.signed_max()), true).bits
+        }
+        Format::F16 => from(high.is_zero().select(low, low.of(-1)), false).bits,
+        // The top word holds more digits than an f32, so the rest need only show whether it is zero.
+        _ => {
+            let spare = if signed { x.field(31, 32) ^ high.sign().sext(32) } else { high };
+            let zeros = spare.unary(Unary::LeadingZeros);
+            let normal = x.shl(zeros.zext(64));
+            from(normal.high(32) | normal.low(32).umin(low.of(1)), signed).scale(low.of(32) - zeros).bits
+        }
+    }
+}
+
+/// bf16 arithmetic in a format with over twice its digits, where rounding twice does no harm.
+pub(super) fn in_wider_format<'s>(op: FloatOp, operands: &[Term<'s>]) -> Term<'s> {
+    let wide = if op == FloatOp::Scale { Format::F64 } else { Format::F32 };
+    let widened = |index: usize| Format::Bf16.of(operands[index]).convert(wide);
+    let second = if op == FloatOp::Scale { operands[1] } else { widened(1).bits };
+    wide.of(widened(0).run(op, second)).convert(Format::Bf16).bits
+}
+
+/// The quotient as a product, if the divisor is a constant with a normal and exact reciprocal.
+pub(super) fn by_power_of_two<'s>(dividend: Float<Term<'s>>, divisor: Term<'s>) -> Option<Term<'s>> {
+    let (format, divisor) = (dividend.format, dividend.format.of(divisor.value()?));
+    let exponent = divisor.exponent().bits() as i128 - format.bias();
+    let reciprocal =
+        (divisor.fraction().bits() == 0 && exponent.abs() < format.bias()).then(|| format.power_of_two(-exponent))?;
+    Some(dividend.times(dividend.pattern(reciprocal).with_sign(dividend.bits.truth(divisor.sign().is_set()))).bits)
+}

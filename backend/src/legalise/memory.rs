@@ -1,0 +1,206 @@
+//! Cuts groups of accesses into instructions, and their addresses into what an instruction adds up.
+
+use super::{Legal, Legaliser, Source};
+use crate::code::Shape;
+use crate::record::{FLAT, Group, SHARED};
+use lanesmith_bits::{Role, Term, Variable, Word};
+use lanesmith_isa::{Features, Unit};
+use std::ops::Range;
+
+pub(crate) struct Transfer<'w> {
+    pub shape: Shape,
+    /// Read from scalar registers.
+    pub base: Option<Term<'w>>,
+    pub index: Option<Term<'w>>,
+    /// The words of a store.
+    pub data: Vec<Term<'w>>,
+    /// The loads that must come before this store.
+    pub follows: Vec<usize>,
+}
+
+/// The bytes of a group that one instruction moves.
+pub(super) struct Piece {
+    unit: Unit,
+    span: Range<i64>,
+}
+
+/// A load's base and index are filled in last, once every word that they may read has a home.
+pub(super) type Planned = Vec<(Piece, usize)>;
+
+impl<'s, 'w> Legaliser<'_, 's, 'w> {
+    fn vector_unit(&self, group: &Group) -> Unit {
+        match group.space {
+            SHARED => Unit::Shared,
+            _ if group.space == FLAT || self.target.has(Features::GFX8) => Unit::Flat,
+            _ => Unit::Global,
+        }
+    }
+
+    fn pieces(&self, group: &Group<'s>) -> Vec<Piece> {
+        let is_whole = group.store || group.volatile;
+        let wanted = group.bytes.iter().filter(|(_, byte)| is_whole || self.demand.reads(**byte)).map(|(at, _)| *at);
+        let (wanted, mut pieces) = (wanted.collect::<Vec<_>>(), Vec::<Piece>::new());
+        let is_scalar = group.is_unwritten
+            && !matches!(group.space, FLAT | SHARED)
+            && self.uniformity.is_uniform(group.base.per_lane);
+        let mut rest = &wanted[..];
+        while !rest.is_empty() {
+            let done = pieces.last().map_or(i64::MIN, |last| last.span.end);
+            let scalar = is_scalar.then(|| self.scalar_span(group, rest)).flatten();
+            let piece = scalar.map_or_else(
+                || Piece { unit: self.vector_unit(group), span: self.vector_span(group, rest, done) },
+                |span| Piece { unit: Unit::Scalar, span },
+            );
+            rest = &rest[rest.partition_point(|at| *at < piece.span.end)..];
+            pieces.push(piece);
+        }
+        pieces
+    }
+
+    /// An aligned block never spans two pages, so one byte that the IR reads makes all of it readable.
+    fn scalar_span(&self, group: &Group, wanted: &[i64]) -> Option<Range<i64>> {
+        let start = (wanted[0] - 3..=wanted[0]).find(|&at| group.alignment(at) >= 4)?;
+        let is_readable = |at: i64| {
+            let starts = |size: i64| (at - size + 1..=at).find(|&own| group.alignment(own) >= size as u64);
+            let block = [16, 8, 4].into_iter().find_map(|size| starts(size).map(|start| start..start + size));
+            block.is_some_and(|block| group.bytes.range(block).next().is_some())
+        };
+        let used = |words: i64| {
+            let inside = wanted.iter().take_while(|&&at| at < start + 4 * words);
+            inside.fold(0u32, |used, at| used | 1 << ((at - start) / 4))
+        };
+        let pays = |&words: &i64| {
+            let exists = words != 3 || self.target.has(Features::GFX12);
+            let smaller = if words == 4 && self.target.has(Features::GFX12) { 3 } else { (words + 1) / 2 };
+            let is_dense = 2 * i64::from(used(words).count_ones()) >= words && used(words) >> smaller != 0;
+            exists && is_dense && (0..words).all(|word| is_readable(start + 4 * word))
+        };
+        Some(start..start + 4 * [16, 8, 4, 3, 2].into_iter().find(pays).unwrap_or(1))
+    }
+
+    /// It starts at `done` or later, and has only bytes that the IR accesses, or the rest of an aligned word that it loads.
+    fn vector_span(&self, group: &Group, wanted: &[i64], done: i64) -> Range<i64> {
+        let fits = |span: &Range<i64>| {
+            let size = (span.end - span.start) as u64;
+            let needed = match group.space {
+                SHARED => size.next_power_of_two(),
+                _ if self.may_be_unaligned && group.space != FLAT => 1,
+                _ => size.min(4),
+            };
+            let is_word_of_load = size == 4 && !group.store && !group.volatile && group.alignment(span.start) >= 4;
+            span.start >= done
+                && group.alignment(span.start) >= needed
+                && (group.bytes.range(span.clone()).count() as u64 == size || is_word_of_load)
+        };
+        // Starting at a word's first byte keeps the elements in their registers.
+        let word = (wanted[0] - 3..=wanted[0]).find(|&at| group.alignment(at) >= 4).unwrap_or(wanted[0]);
+        let spans = [1, 2, 4, 8, 12, 16]
+            .into_iter()
+            .flat_map(|size| [if size >= 4 { word } else { wanted[0] }, wanted[0]].map(|start| start..start + size));
+        let reach = |span: &Range<i64>| wanted.iter().take_while(|at| span.contains(at)).count();
+        let best = spans.filter(fits).min_by_key(|span| std::cmp::Reverse(reach(span)));
+        best.unwrap_or(wanted[0]..wanted[0] + 1)
+    }
+
+    /// Adds the transfers of a group, and gives the words that it loads their homes.
+    pub(super) fn plan(&mut self, group: &Group<'s>) -> Planned {
+        let mut planned = Vec::new();
+        for piece in self.pieces(group) {
+            let (index, size) = (self.graph.transfers.len(), (piece.span.end - piece.span.start) as u32);
+            let last = group.bytes.get(&(piece.span.end - 1)).filter(|_| size < 4 && !group.store);
+            let signed = last.is_some_and(|last| self.demand.signs.contains(&last.sign()));
+            let Group { store, volatile, .. } = *group;
+            let shape = Shape { unit: piece.unit, store, volatile, size, signed, from_high: false, offset: 0 };
+            for (word, start) in piece.span.clone().step_by(4).enumerate().filter(|_| !store) {
+                let content = bytes_of(group, start..piece.span.end.min(start + 4)).extend(32, signed);
+                // Only what is known of its bits counts: whether it is per lane goes by its register file.
+                let (pool, name) = (content.pool(), "a loaded word");
+                let like = pool.declare(
+                    Variable { name: name.into(), role: Role::Input, per_lane: piece.unit != Unit::Scalar },
+                    8 * size.min(4),
+                );
+                let register = self.pool.stand_in(name, like.extend(32, signed));
+                self.graph.sources.insert(register, Source::Loaded(index, word as u8));
+                self.add_homes(content, register);
+            }
+            self.graph.transfers.push(Transfer {
+                shape,
+                base: None,
+                index: None,
+                data: Vec::new(),
+                follows: Vec::new(),
+            });
+            planned.push((piece, index));
+        }
+        planned
+    }
+
+    pub(super) fn complete(&mut self, group: &Group<'s>, own: &Planned, all: &[Planned]) -> Legal<()> {
+        let mut follows: Vec<_> =
+            group.follows.iter().flat_map(|&loads| &all[loads]).map(|(_, index)| *index).collect();
+        let same_base = group.overwrites.map_or(&[][..], |loads| &all[loads]);
+        for (Piece { unit, span }, transfer) in own {
+            let (base, index, offset) = self.address(group, *unit, span.start)?;
+            let (mut data, mut from_high) = (Vec::new(), false);
+            for start in span.clone().step_by(4).filter(|_| group.store) {
+                let word = self.value(bytes_of(group, start..span.end.min(start + 4)))?;
+                let (source, low) = word.as_field();
+                from_high = word.width() < 32 && low % 32 == 16 && self.target.has(Features::GFX9_UP);
+                data.push(if from_high { source.field(low - 16, source.width().min(32)) } else { word });
+            }
+            self.pair_up(&data);
+            let overlapping = same_base[same_base.partition_point(|(load, _)| load.span.end <= span.start)..].iter();
+            follows.extend(overlapping.take_while(|(load, _)| load.span.start < span.end).map(|(_, index)| *index));
+            let transfer = &mut self.graph.transfers[*transfer];
+            let shape = Shape { offset, from_high, ..transfer.shape };
+            *transfer = Transfer { shape, base, index, data, follows: std::mem::take(&mut follows) };
+        }
+        Ok(())
+    }
+
+    /// The base, the index and the immediate offset.
+    fn address(
+        &mut self,
+        group: &Group<'s>,
+        unit: Unit,
+        offset: i64,
+    ) -> Legal<(Option<Term<'w>>, Option<Term<'w>>, i64)> {
+        let (uniform, per_lane, target) = (group.base.uniform, group.base.per_lane, self.target);
+        let (has_index, is_narrow) = (!per_lane.is_constant(0), per_lane.known().most() >> 32 == 0);
+        let range = match unit {
+            // A flat address picks its memory before the immediate is added, so it must itself point there.
+            Unit::Flat if (uniform + per_lane).variable().is_none() => 0..1,
+            Unit::Flat if target.has(Features::GFX10) && !target.has(Features::GFX10_3) => 0..1,
+            // An immediate is no help beside an index on gfx8, and later a negative sum is not allowed.
+            Unit::Scalar if has_index && is_narrow && target.has(Features::GFX8) => 0..1,
+            Unit::Scalar | Unit::Flat => 0..unit.offsets(&target).end,
+            _ => unit.offsets(&target),
+        };
+        // A scalar load drops the low bits of each part of its address, so each must be aligned.
+        let is_aligned = unit != Unit::Scalar || offset % 4 == 0;
+        let immediate =
+            if range.contains(&offset) { offset } else { offset.rem_euclid(range.end) } * i64::from(is_aligned);
+        let rest = uniform.of((offset - immediate).into());
+        let splits = match unit {
+            Unit::Scalar => is_narrow && per_lane.known().most() & 3 == 0,
+            _ => unit == Unit::Global && is_narrow && uniform.value().is_none(),
+        };
+        if splits {
+            let index = (has_index || unit == Unit::Global).then(|| self.value(per_lane.low(32))).transpose()?;
+            return Ok((Some(self.value(uniform + rest)?), index, immediate));
+        }
+        // Neighbours share the sum, and the vector unit adds a constant to it without a copy.
+        let (sum, rest) = (self.value(uniform + per_lane)?, self.value(rest)?);
+        Ok(match unit {
+            Unit::Scalar => (Some(sum + rest), None, immediate),
+            _ => (None, Some(sum + rest), immediate),
+        })
+    }
+}
+
+/// Bytes that the IR does not access are whatever lies there.
+fn bytes_of<'s>(group: &Group<'s>, span: Range<i64>) -> Term<'s> {
+    let spare = || group.base.uniform.pool().variable("a spare byte", 8, Role::Leftover);
+    let bytes = span.map(|at| group.bytes.get(&at).copied().unwrap_or_else(spare));
+    bytes.reduce(|low, high| high.concat(low)).expect("a piece is not empty")
+}

@@ -1,0 +1,110 @@
+//! Other spellings of a node, which the selector costs beside the node's own.
+
+use super::{Graph, Legaliser};
+use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Unary, Variable, Word};
+use lanesmith_isa::Features;
+use smallvec::SmallVec;
+
+const MOST_LIFTED: u32 = 8;
+/// Longer chains in another order would be too hard to prove.
+const MOST_CHAINED: usize = 12;
+
+impl<'w> Legaliser<'_, '_, 'w> {
+    /// Notes that two terms are equal, and gives the first.
+    pub(super) fn also(&mut self, term: Term<'w>, other: Term<'w>) -> Term<'w> {
+        let known = self.graph.spellings.entry(term).or_default();
+        if term != other && !known.contains(&other) {
+            known.push(other);
+        }
+        term
+    }
+
+    /// Neighbouring words of one f32 operation may also be the halves of a packed one.
+    pub(super) fn pair_up(&mut self, words: &[Term<'w>]) {
+        let is_packable =
+            |word: Term| matches!(word.op(), Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma, Format::F32));
+        for pair in words.chunks_exact(2).filter(|pair| pair[0].op() == pair[1].op() && is_packable(pair[0])) {
+            if self.target.has(Features::GFX90A) && pair[0] != pair[1] {
+                let both = self.any_of(vec![pair[1].concat(pair[0])]);
+                self.also(pair[0], both.low(32));
+                self.also(pair[1], both.high(32));
+            }
+        }
+    }
+
+    /// A node for whichever of these is cheapest. They agree only in the bits that matter here, so none
+    /// can stand for the others.
+    pub(super) fn any_of(&mut self, terms: Vec<Term<'w>>) -> Term<'w> {
+        let per_lane = terms.iter().any(|term| term.is_per_lane());
+        let node =
+            self.pool.declare(Variable { name: "a spelling".into(), role: Role::Input, per_lane }, terms[0].width());
+        self.graph.spellings.insert(node, terms);
+        node
+    }
+}
+
+impl<'w> Graph<'w> {
+    pub fn given_spellings(&self, term: Term<'w>) -> &[Term<'w>] {
+        self.spellings.get(&term).map_or(&[], Vec::as_slice)
+    }
+
+    /// All but its own. `is_private` says whether a term has one user.
+    pub(crate) fn spellings(&self, term: Term<'w>, is_private: impl Fn(Term<'w>) -> bool) -> SmallVec<[Term<'w>; 4]> {
+        let derived = [merged(term, MOST_LIFTED), chained(term, is_private)].into_iter().filter(|&other| other != term);
+        self.given_spellings(term).iter().copied().chain(derived).collect()
+    }
+}
+
+/// A tree of one associative operation as a chain, which three-operand instructions cover best.
+fn chained<'w>(root: Term<'w>, is_private: impl Fn(Term<'w>) -> bool) -> Term<'w> {
+    use Binary::*;
+    let Op::Binary(op @ (Add | Or | Xor | UMin | UMax | SMin | SMax)) = root.op() else { return root };
+    let is_inner = |term: Term<'w>| term.op() == root.op() && is_private(term);
+    if !root.operands().into_iter().any(is_inner) {
+        return root;
+    }
+    let (mut leaves, mut pending, mut forks) = (SmallVec::<[Term; 16]>::new(), vec![root], false);
+    while let Some(term) = pending.pop() {
+        if leaves.len() + pending.len() >= MOST_CHAINED {
+            return root;
+        } else if term == root || is_inner(term) {
+            forks |= term.operands().into_iter().all(is_inner);
+            pending.extend(term.operands().into_iter().rev());
+        } else {
+            leaves.push(term);
+        }
+    }
+    leaves.into_iter().filter(|_| forks).reduce(|chain, leaf| chain.binary(op, leaf)).unwrap_or(root)
+}
+
+fn merged(term: Term, depth: u32) -> Term {
+    let is_pair = term.op() == Op::Concat && term.width() <= 32 && 2 * term.operand(0).width() == term.width();
+    if is_pair { lifted(term.operand(0), term.operand(1), depth) } else { term }
+}
+
+/// Two halves as one word, with the logic that they share done once on the word.
+fn lifted<'w>(high: Term<'w>, low: Term<'w>, depth: u32) -> Term<'w> {
+    let (high, low) = (merged(high, depth), merged(low, depth));
+    let operand = |of_high: usize, of_low: usize| lifted(high.operand(of_high), low.operand(of_low), depth - 1);
+    match high.op() {
+        op if op != low.op() || depth == 0 => high.concat(low),
+        Op::Unary(Unary::Not) => !operand(0, 0),
+        Op::Binary(op @ (Binary::And | Binary::Or | Binary::Xor)) => {
+            let crossed =
+                usize::from(likeness(high.operand(0), low.operand(1)) > likeness(high.operand(0), low.operand(0)));
+            operand(0, crossed).binary(op, operand(1, 1 - crossed))
+        }
+        _ => high.concat(low),
+    }
+}
+
+/// How much two terms look like the same computation on different lanes.
+fn likeness(a: Term, b: Term) -> u32 {
+    match a.op() {
+        _ if a.as_field().0 == b.as_field().0 => 3,
+        op if op == b.op() => {
+            1 + u32::from(a.operands().last().is_some_and(|&last| last == b.operand(a.operands().len() - 1)))
+        }
+        _ => 0,
+    }
+}

@@ -1,0 +1,282 @@
+//! Notes the loads, stores and machine intrinsics of a function as it runs on terms.
+//!
+//! Accesses at constant distances from one base form a group, as long as no store comes between that
+//! may reach them. A group is cut into instructions later, once it is known which bytes are used.
+
+use lanesmith_abi::Effects;
+use lanesmith_bits::{Binary, Op, Pool, Role, Term, Variable, Word};
+use lanesmith_ir::{Access, Convention, Element, Function, Origin, Place};
+use lanesmith_isa::{Form, Target, Traits};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+pub(crate) const FLAT: u32 = 0;
+pub(crate) const SHARED: u32 = 3;
+const CONSTANT: u32 = 4;
+
+/// Longer sums are not taken apart, so that a chain of addresses takes linear time.
+const MOST_SUMMANDS: usize = 12;
+/// Constants this far from the ends of both address widths never wrap.
+const MOST_OFFSET: i128 = 1 << 30;
+
+/// An address less its constant: a part without and a part with per-lane variables.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Base<'s> {
+    pub uniform: Term<'s>,
+    pub per_lane: Term<'s>,
+}
+
+/// What a group's pointers have in common, which decides what they may overlap.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Owner {
+    space: u32,
+    /// The pointer parameter, and whether it is `noalias`.
+    parameter: Option<(usize, bool)>,
+    is_undef: bool,
+    is_invariant: bool,
+}
+
+pub(crate) struct Group<'s> {
+    pub base: Base<'s>,
+    pub space: u32,
+    pub store: bool,
+    pub volatile: bool,
+    /// Whether nothing can have written these bytes, so that the scalar cache has them right.
+    pub is_unwritten: bool,
+    pub bytes: BTreeMap<i64, Term<'s>>,
+    /// An offset whose address is a multiple of this alignment.
+    aligned: (i64, u64),
+    /// For stores: the groups of loads that must be done before any of them.
+    pub follows: Vec<usize>,
+    /// For stores: the loads from the same base, each of which must be done before a store to its bytes.
+    pub overwrites: Option<usize>,
+}
+
+/// An intrinsic that stays the instruction that it names.
+pub(crate) struct Call<'s> {
+    pub form: Form,
+    pub operands: Vec<Term<'s>>,
+    pub result: Term<'s>,
+}
+
+#[derive(Default)]
+struct Region<'s> {
+    loads: Option<usize>,
+    stored: BTreeMap<i64, Element<Term<'s>>>,
+}
+
+pub(crate) struct Record<'s> {
+    pool: &'s Pool,
+    target: Target,
+    pub groups: Vec<Group<'s>>,
+    pub calls: Vec<Call<'s>>,
+    regions: FxHashMap<Owner, FxHashMap<Base<'s>, Region<'s>>>,
+    /// The owners that have been stored to, the latest last.
+    written: Vec<Owner>,
+    /// Each instruction with the youngest term up to it.
+    places: Vec<(usize, Place)>,
+}
+
+impl Owner {
+    fn of(function: &Function, access: &Access) -> Result<Self, String> {
+        let parameter = match access.origin {
+            Origin::Parameter(index) => Some((index, &function.parameters[index].attributes)),
+            _ => None,
+        };
+        match access.address_space {
+            FLAT | 1 | SHARED | CONSTANT => {}
+            5 => return Err("private memory".into()),
+            space => return Err(format!("an access in address space {space}")),
+        }
+        let is_invariant = (access.invariant || access.address_space == CONSTANT) && !access.volatile;
+        let parameter = parameter.filter(|_| !is_invariant).map(|(index, attributes)| (index, attributes.noalias));
+        Ok(Self { space: access.address_space, parameter, is_undef: access.origin == Origin::Undef, is_invariant })
+    }
+
+    fn may_be_changed_by(self, store: Owner) -> bool {
+        let distinct = matches!((self.parameter, store.parameter), (Some((a, x)), Some((b, y))) if a != b && (x || y));
+        !self.is_invariant && !distinct && (self.space == SHARED) == (store.space == SHARED)
+    }
+}
+
+impl Group<'_> {
+    /// The alignment that the address of this offset is known to have.
+    pub fn alignment(&self, offset: i64) -> u64 {
+        let (at, alignment) = self.aligned;
+        alignment.min(1 << (offset - at).trailing_zeros().min(32))
+    }
+
+    fn note_alignment(&mut self, offset: i64, alignment: u64) {
+        if alignment > self.aligned.1 {
+            self.aligned = (offset, alignment);
+        }
+    }
+}
+
+fn split(address: Term) -> (Base, i64) {
+    let zero = address.of(0);
+    let (mut summands, mut pending, mut constant) = (Vec::new(), vec![address], zero);
+    while let Some(term) = pending.pop() {
+        match term.as_binary(Binary::Add) {
+            _ if summands.len() + pending.len() > MOST_SUMMANDS => summands.push(term),
+            Some((a, b)) => pending.extend([b, a]),
+            // A small constant beside a scaled index has become its low bits.
+            None if matches!(term.op(), Op::Constant | Op::Concat) => {
+                let ones = term.constant(term.width(), term.known().ones);
+                constant = constant + ones;
+                summands.push(term & !ones);
+            }
+            None => summands.push(term),
+        }
+    }
+    let offset = constant.value().map(|value| value.signed()).filter(|offset| offset.abs() < MOST_OFFSET);
+    summands.extend(offset.is_none().then_some(constant));
+    summands.sort_unstable();
+    let sum = |per_lane| summands.iter().filter(|own| own.is_per_lane() == per_lane).fold(zero, |sum, &own| sum + own);
+    (Base { uniform: sum(false), per_lane: sum(true) }, offset.unwrap_or(0) as i64)
+}
+
+impl<'s> Record<'s> {
+    pub fn new(pool: &'s Pool, target: &Target) -> Self {
+        let (groups, calls, regions, written, places) = Default::default();
+        Self { pool, target: *target, groups, calls, regions, written, places }
+    }
+
+    /// The instruction that first computed the term of this number.
+    pub fn place_of(&self, term: usize) -> Option<Place> {
+        self.places.get(self.places.partition_point(|(youngest, _)| *youngest < term)).map(|(_, place)| *place)
+    }
+
+    fn open(&mut self, base: Base<'s>, owner: Owner, store: bool, volatile: bool) -> usize {
+        self.groups.push(Group {
+            base,
+            space: owner.space,
+            store,
+            volatile,
+            is_unwritten: owner.is_invariant,
+            bytes: BTreeMap::new(),
+            aligned: (0, 1),
+            follows: Vec::new(),
+            overwrites: None,
+        });
+        self.groups.len() - 1
+    }
+
+    fn region(&mut self, owner: Owner, base: Base<'s>) -> &mut Region<'s> {
+        self.regions.entry(owner).or_default().entry(base).or_default()
+    }
+
+    /// Forgets what a store may change, and gives the groups of loads that it thereby ends.
+    fn close(&mut self, store: Owner, spared: Option<Base<'s>>) -> Vec<usize> {
+        let own = spared.and_then(|base| self.regions.get_mut(&store)?.remove_entry(&base));
+        let reached = self.regions.iter_mut().filter(|(owner, _)| owner.may_be_changed_by(store));
+        let regions = reached.flat_map(|(_, regions)| std::mem::take(regions).into_values());
+        let mut closed: Vec<_> = regions.filter_map(|region| region.loads).collect();
+        closed.sort_unstable();
+        self.regions.entry(store).or_default().extend(own);
+        closed
+    }
+}
+
+impl<'s> Effects<'s> for Record<'s> {
+    fn load(&mut self, function: &Function, access: Access<'s, '_>) -> Result<Vec<Element<Term<'s>>>, String> {
+        let (owner, (base, offset)) = (Owner::of(function, &access)?, split(access.address));
+        let span = offset..offset + access.size as i64;
+        let stored: Vec<_> = match access.volatile {
+            true => vec![None; access.size as usize],
+            false => span.clone().map(|at| self.region(owner, base).stored.get(&at).copied()).collect(),
+        };
+        if let Some(bytes) = stored.iter().copied().collect() {
+            return Ok(bytes);
+        }
+        let index = match self.region(owner, base).loads.filter(|_| !access.volatile) {
+            Some(index) => index,
+            None => self.open(base, owner, false, access.volatile),
+        };
+        if !access.volatile {
+            let is_first = self.region(owner, base).loads.replace(index).is_none();
+            // Only a kernel knows of every store since the scalar cache was last cleared.
+            self.groups[index].is_unwritten |= is_first
+                && function.convention == Convention::Kernel
+                && !self.written.iter().any(|&store| owner.may_be_changed_by(store));
+        }
+        let (pool, group) = (self.pool, &mut self.groups[index]);
+        group.note_alignment(offset, access.alignment);
+        for start in span.clone().step_by(8) {
+            let part = start..span.end.min(start + 8);
+            if part.clone().any(|at| !group.bytes.contains_key(&at)) {
+                let per_lane = base.per_lane.is_per_lane() || access.volatile;
+                let own = Variable { name: format!("%{}", access.name), role: Role::Input, per_lane };
+                let own = pool.declare(own, 8 * (part.end - start) as u32);
+                part.for_each(|at| _ = group.bytes.entry(at).or_insert_with(|| own.field(8 * (at - start) as u32, 8)));
+            }
+        }
+        Ok(span.zip(stored).map(|(at, byte)| byte.unwrap_or(Element::defined(group.bytes[&at]))).collect())
+    }
+
+    fn store(
+        &mut self,
+        function: &Function,
+        access: Access<'s, '_>,
+        bytes: Vec<Element<Term<'s>>>,
+    ) -> Result<(), String> {
+        let (owner, (base, offset)) = (Owner::of(function, &access)?, split(access.address));
+        let continues = |last: &Group| last.store && !last.volatile && !access.volatile && last.base == base;
+        let index = match self.groups.last().is_some_and(continues) && self.written.last() == Some(&owner) {
+            true => self.groups.len() - 1,
+            false => self.open(base, owner, true, access.volatile),
+        };
+        self.written.retain(|&own| own != owner);
+        self.written.push(owner);
+        let follows = self.close(owner, (!access.volatile).then_some(base));
+        if !access.volatile {
+            self.region(owner, base).stored.extend((offset..).zip(bytes.iter().copied()));
+        }
+        let (overwrites, group) = (self.region(owner, base).loads, &mut self.groups[index]);
+        group.note_alignment(offset, access.alignment);
+        group.bytes.extend((offset..).zip(bytes.iter().map(|byte| byte.bits)));
+        group.follows.extend(follows);
+        group.overwrites = overwrites;
+        Ok(())
+    }
+
+    fn hold_arguments(&mut self, pointer: Term<'s>, bytes: Vec<(i64, Term<'s>)>, _: u64) {
+        let (owner, (base, _)) =
+            (Owner { space: CONSTANT, parameter: None, is_undef: false, is_invariant: true }, split(pointer));
+        let index = self.open(base, owner, false, false);
+        self.region(owner, base).loads = Some(index);
+        self.groups[index].bytes.extend(bytes);
+        self.groups[index].note_alignment(0, 16);
+    }
+
+    fn instruction(&mut self, form: &Form, operands: &[Term<'s>], width: u32) -> Option<Term<'s>> {
+        let (row, is_constant) = (&form.opcode.row, |operand: &Term| operand.value().is_some());
+        // What is only a field or a constant is better seen through.
+        let folds =
+            if form.opcode.name.starts_with("v_bfe") { &operands[1..] } else { operands }.iter().all(is_constant);
+        if !form.is_encodable(&self.target) || folds && !form.is_loose() && !row.is(Traits::CROSS_LANE) {
+            return None;
+        }
+        let reads_lanes = row.is(Traits::CROSS_LANE) || operands.iter().any(|operand| operand.is_per_lane());
+        let mut call = |operands: Vec<Term<'s>>, width| {
+            let per_lane = reads_lanes && !row.is(Traits::SCALAR_RESULT);
+            let result =
+                self.pool.declare(Variable { name: form.opcode.name.clone(), role: Role::Input, per_lane }, width);
+            self.calls.push(Call { form: *form, operands, result });
+            result
+        };
+        match *operands {
+            [value] if row.is(Traits::SCALAR_RESULT) && !value.is_per_lane() => Some(value),
+            [value] if row.is(Traits::SCALAR_RESULT) => {
+                let words = (0..width).step_by(32).map(|low| value.field(low, (width - low).min(32)).zext(32));
+                words.map(|word| call(vec![word], 32)).reduce(|low, high| high.concat(low)).map(|all| all.low(width))
+            }
+            _ => Some(call(operands.to_vec(), width)),
+        }
+    }
+
+    fn computed(&mut self, place: Place, value: &[Element<Term<'s>>]) {
+        let before = self.places.last().map_or(0, |(youngest, _)| *youngest);
+        self.places.push((value.iter().map(|element| element.bits.index()).fold(before, usize::max), place));
+    }
+}

@@ -1,0 +1,302 @@
+//! Covers the word graph with rules at least cost.
+//!
+//! A need is a term in a bank. Its ways are the rules that match the term or another spelling of it,
+//! and a copy from the neighbouring bank.
+
+mod cover;
+mod emit;
+mod steps;
+mod users;
+
+use crate::code::Code;
+use crate::finish::{FormKey, Frame, merge_halves};
+use crate::legalise::{Graph, Source};
+use cover::{Cover, Id, Kind, Way, Ways};
+use itertools::Itertools;
+use lanesmith_bits::{Op, Term, Word};
+use lanesmith_isa::{Cost, CostModel, Form, Modifiers, Opcode};
+use lanesmith_patterns::{Bank, Index, Lowering, Sequence, Step, Value};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use users::Users;
+
+type Need<'w> = (Term<'w>, Bank);
+/// Source modifiers, and the term to which they are applied.
+type Views<'w> = SmallVec<[(Modifiers, Term<'w>); 2]>;
+
+/// Expansions nested deeper than this are taken to be endless.
+const MOST_EXPANSIONS: u32 = 64;
+/// What uniform work on the vector unit is charged, so that it stays on the scalar unit if it can.
+const VECTOR_SURCHARGE: f32 = 2.0;
+
+#[derive(Clone, Copy)]
+enum State {
+    /// It is being worked out, at this depth. Rules can lead back to it.
+    Open(usize),
+    Done(Option<Id>),
+}
+
+struct Selector<'a, 'w> {
+    graph: &'a Graph<'w>,
+    frame: &'a Frame,
+    index: &'a Index<'a>,
+    model: CostModel,
+    users: Users,
+    cover: Cover<'a>,
+    /// The needs without a copy between banks, and with.
+    direct: FxHashMap<Need<'w>, State>,
+    copied: FxHashMap<Need<'w>, Id>,
+    steps: FxHashMap<(FormKey, [u64; 4]), Option<Id>>,
+    copies: FxHashMap<(Value, Bank), Id>,
+    views: FxHashMap<(Term<'w>, bool), Views<'w>>,
+    depth: usize,
+    /// The least depth that has been led back to.
+    reentered: usize,
+    expansions: u32,
+}
+
+/// The code, and for each of its operations the rule that gave it.
+pub(crate) fn select<'a>(
+    graph: &'a Graph,
+    frame: &'a Frame,
+    index: &'a Index<'a>,
+    model: CostModel,
+) -> Result<(Code, Vec<Option<&'a str>>), String> {
+    let file = |register: &lanesmith_isa::Register| if register.is_vector() { Bank::Vector } else { Bank::Scalar };
+    let mut roots: Vec<Need> = graph.outputs.iter().copied().zip(frame.outputs.iter().map(file)).collect();
+    for transfer in &graph.transfers {
+        let others = transfer.index.iter().chain(&transfer.data).map(|&term| (term, transfer.shape.bank()));
+        roots.extend(transfer.base.map(|base| (base, Bank::Scalar)).into_iter().chain(others));
+    }
+    let users = Users::new(graph, roots.iter().map(|(term, _)| *term).collect());
+    let (cover, direct, copied, steps, copies, views, depth, expansions) = Default::default();
+    let reentered = usize::MAX;
+    let mut selector = Selector {
+        graph,
+        frame,
+        index,
+        model,
+        users,
+        cover,
+        direct,
+        copied,
+        steps,
+        copies,
+        views,
+        depth,
+        reentered,
+        expansions,
+    };
+    let expected = 2 * selector.users.terms();
+    selector.cover.nodes.reserve(2 * expected);
+    selector.direct.reserve(expected);
+    selector.steps.reserve(expected);
+    let ids = roots.iter().map(|&need| selector.need(need).ok_or_else(|| selector.why_not(need.0)));
+    let ids: Vec<_> = ids.try_collect()?;
+    selector.cover.refine(&ids);
+    let (mut code, rules) = emit::emit(&selector.cover, &graph.transfers, &ids, graph.outputs.len());
+    merge_halves(&mut code, frame);
+    Ok((code, rules))
+}
+
+fn words_of(id: Id, term: Term) -> [Value; 2] {
+    [Value::Input(2 * id), if term.width() > 32 { Value::Input(2 * id + 1) } else { Value::Undefined }]
+}
+
+/// Anything may lie above a narrow constant, and a small negative number is inline.
+fn word_of(constant: lanesmith_bits::Bv, word: u32) -> Value {
+    let is_small = constant.width() < 32 && (-16..0).contains(&constant.signed());
+    Value::Constant(if is_small { constant.signed() as u32 } else { (constant.bits() >> (32 * word)) as u32 })
+}
+
+/// The bank in which a rule's result ends, unless that is an operand's.
+fn bank_of(lowering: &Lowering) -> Option<Bank> {
+    let Sequence { steps, outputs } = &lowering.sequence;
+    outputs.iter().find_map(|&output| Some(steps[output.step()?].bank_of(output)))
+}
+
+impl<'a, 'w> Selector<'a, 'w> {
+    fn why_not(&mut self, root: Term<'w>) -> String {
+        let stuck =
+            Term::reachable(&[root]).into_iter().find(|&node| self.operand(node, None).is_none()).unwrap_or(root);
+        if let Some(&spelling) = self.graph.given_spellings(stuck).first().filter(|_| stuck.variable().is_some()) {
+            return self.why_not(spelling);
+        }
+        let types = stuck.operands().iter().map(|operand| operand.width()).join(", ");
+        format!("no rule lowers {:?} on operands of {types} bits for {}", stuck.op(), self.frame.target.name())
+    }
+
+    fn weight(&self, cost: Cost) -> f32 {
+        let [first, second, third] = self.model.rank(Cost { bytes: cost.bytes / 4, ..cost }).map(|part| part as f32);
+        first + second / 32.0 + third / 1024.0
+    }
+
+    fn spellings(&self, term: Term<'w>) -> SmallVec<[Term<'w>; 4]> {
+        self.graph.spellings(term, |inner| self.users.of(inner) == 1)
+    }
+
+    fn add_need(&mut self, (term, bank): Need<'w>, kind: Kind<'a>, ways: Ways) -> Id {
+        // There is one SCC, so each reader may have it computed afresh.
+        self.cover.add(kind, bank, 0.0, if bank == Bank::Scc { 1 } else { self.users.expected(term) }, ways)
+    }
+
+    /// The way that is just another need.
+    fn alias(&self, id: Id, term: Term<'w>) -> Way {
+        Way { outputs: words_of(id, term), children: smallvec![id], flow: self.cover[id].flow() }
+    }
+
+    /// A term in a bank, with a copy from the neighbouring bank if that helps.
+    fn need(&mut self, need @ (term, bank): Need<'w>) -> Option<Id> {
+        if let Some(&id) = self.copied.get(&need) {
+            return Some(id);
+        }
+        let direct = self.direct(need);
+        let from = match bank {
+            _ if term.value().is_some() && direct.is_some() => return direct,
+            Bank::Vector => Bank::Scalar,
+            Bank::Scalar => Bank::Vector,
+            Bank::Mask => Bank::Scc,
+            Bank::Scc => Bank::Mask,
+        };
+        let Some(other) = self.direct((term, from)) else { return direct };
+        let mut way = self.copy_way(words_of(other, term), other, bank)?;
+        // The term's users share the result of the copy, so they do not also share its source.
+        way.flow += self.cover[other].flow() * (1.0 - 1.0 / self.cover[other].share);
+        let ways = direct.map(|id| self.alias(id, term)).into_iter().chain([way]).collect();
+        let id = self.add_need(need, Kind::Need, ways);
+        self.copied.insert(need, id);
+        Some(id)
+    }
+
+    fn copy_way(&mut self, mut words: [Value; 2], from: Id, bank: Bank) -> Option<Way> {
+        let (target, mut children) = (self.frame.target, smallvec![from]);
+        let step = |name: &str, sources: &[Value]| Some(Step::new(Form::plain(Opcode::named(name)?, &target), sources));
+        for word in words.iter_mut().filter(|word| **word != Value::Undefined) {
+            let step = match bank {
+                // The allocator copies to a vector register when it has to.
+                Bank::Vector => {
+                    children.push(self.copy(*word, bank));
+                    continue;
+                }
+                Bank::Scalar => step("v_readfirstlane_b32", &[*word])?,
+                Bank::Mask => {
+                    let name = if target.wave_size() == 32 { "s_cselect_b32" } else { "s_cselect_b64" };
+                    Step {
+                        on_masks: true,
+                        flag: *word,
+                        ..step(name, &[Value::Constant(u32::MAX), Value::Constant(0)])?
+                    }
+                }
+                Bank::Scc => {
+                    let name = if target.wave_size() == 32 { "s_and_b32" } else { "s_and_b64" };
+                    Step { on_masks: true, ..step(name, &[*word, Value::Exec])? }
+                }
+            };
+            let is_surcharged = matches!(bank, Bank::Scalar | Bank::Scc);
+            let id = self.step(step, None, if is_surcharged { VECTOR_SURCHARGE } else { 0.0 })?;
+            children.push(id);
+            *word = if bank == Bank::Scc { Value::Flag(id) } else { Value::Word(id, 0) };
+        }
+        Some(self.cover.way(words, children))
+    }
+
+    /// An operand in a bank; in any that a vector instruction reads if none is given.
+    fn operand(&mut self, term: Term<'w>, bank: Option<Bank>) -> Option<Id> {
+        match bank.or((term.width() == 1).then_some(Bank::Mask)) {
+            Some(Bank::Scalar | Bank::Scc) if term.is_per_lane() => None,
+            Some(bank) => self.need((term, bank)),
+            None if term.is_per_lane() => self.direct((term, Bank::Vector)),
+            None => match self.direct((term, Bank::Scalar)) {
+                Some(scalar) if self.cover[scalar].flow() <= VECTOR_SURCHARGE + 1.0 => Some(scalar),
+                scalar => {
+                    let flow = |id: Id| self.cover[id].flow();
+                    let limit = scalar.map_or(f32::INFINITY, flow) - VECTOR_SURCHARGE;
+                    self.direct((term, Bank::Vector)).filter(|&vector| self.cover[vector].flow() < limit).or(scalar)
+                }
+            },
+        }
+    }
+
+    fn direct(&mut self, need @ (term, bank): Need<'w>) -> Option<Id> {
+        if term.is_per_lane() && matches!(bank, Bank::Scalar | Bank::Scc) {
+            return None;
+        }
+        match self.direct.get(&need) {
+            Some(&State::Done(id)) => return id,
+            Some(&State::Open(depth)) => {
+                self.reentered = self.reentered.min(depth);
+                return None;
+            }
+            None if self.expansions > MOST_EXPANSIONS => return None,
+            None => self.direct.insert(need, State::Open(self.depth)),
+        };
+        let (reentered, outer) = (std::mem::replace(&mut self.reentered, usize::MAX), self.expansions);
+        self.expansions = if self.users.of(term) > 0 { 0 } else { outer + 1 };
+        self.depth += 1;
+        let id = crate::deeply(|| self.work_out(need));
+        (self.depth, self.expansions) = (self.depth - 1, outer);
+        // A need that fails only because it leads back to an open one may be met once that is done.
+        if id.is_some() || self.reentered >= self.depth {
+            self.direct.insert(need, State::Done(id));
+        } else {
+            self.direct.remove(&need);
+        }
+        self.reentered = self.reentered.min(reentered);
+        id
+    }
+
+    fn work_out(&mut self, need @ (term, bank): Need<'w>) -> Option<Id> {
+        let (graph, index, mut ways) = (self.graph, self.index, Ways::new());
+        let leaf = |outputs| smallvec![Way { outputs, ..Way::default() }];
+        if let Some(value) = term.value().filter(|_| term.width() > 1) {
+            return Some(self.add_need(need, Kind::Need, leaf([0, 1].map(|word| word_of(value, word)))));
+        }
+        if graph.is_undefined(term) {
+            return Some(self.add_need(need, Kind::Need, leaf([Value::Undefined; 2])));
+        }
+        let is_own_bank = term.is_per_lane() == (bank == Bank::Vector);
+        match graph.sources.get(&term) {
+            Some(&Source::Input(index)) => return is_own_bank.then(|| self.add_need(need, Kind::Input(index), ways)),
+            Some(&Source::Loaded(index, word)) => {
+                return is_own_bank.then(|| self.add_need(need, Kind::Loaded(index, word), ways));
+            }
+            Some(Source::Call(form, operands)) => self.call(form, operands, bank, &mut ways),
+            None => ways.extend(self.renaming(need)),
+        }
+        let fits = |lowering: &Lowering| lowering.view.is_none() && bank_of(lowering).is_none_or(|own| own == bank);
+        for found in index.matches_where(term, graph.undefined, fits) {
+            self.apply(&found.lowering.sequence, &found.operands, Some(&found.rule.record.name), bank, &mut ways);
+        }
+        for other in self.spellings(term) {
+            ways.extend(self.direct((other, bank)).map(|id| self.alias(id, term)));
+        }
+        (!ways.is_empty()).then(|| self.add_need(need, Kind::Need, ways))
+    }
+
+    /// The way of a term that is a mere naming of registers.
+    fn renaming(&mut self, (term, bank): Need<'w>) -> Option<Way> {
+        match term.op() {
+            Op::Extract(low @ (0 | 32)) if term.width() > 1 => {
+                let whole = self.direct((term.operand(0), bank))?;
+                Some(
+                    self.cover.way([Value::Input(2 * whole + u32::from(low / 32)), Value::Undefined], smallvec![whole]),
+                )
+            }
+            Op::Concat if self.graph.is_undefined(term.operand(0)) && term.width() <= 32 => {
+                let low = self.direct((term.operand(1), bank))?;
+                Some(self.cover.way(words_of(low, term), smallvec![low]))
+            }
+            Op::Concat if term.width() == 64 && term.operand(0).width() == 32 => {
+                let (mut words, mut children) = ([Value::Undefined; 2], SmallVec::new());
+                for (word, part) in words.iter_mut().zip(term.operands().into_iter().rev()) {
+                    let id = self.need((part, bank))?;
+                    *word = Value::Input(2 * id);
+                    children.push(id);
+                    children.extend(part.value().map(|value| self.copy(word_of(value, 0), bank)));
+                }
+                Some(self.cover.way(words, children))
+            }
+            _ => None,
+        }
+    }
+}

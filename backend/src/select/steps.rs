@@ -1,0 +1,295 @@
+//! Turns the instructions of a rule into nodes, with the source and destination modifiers that fit them.
+
+use super::cover::{Id, Kind, Way, Ways};
+use super::{Selector, Views, word_of, words_of};
+use crate::finish::{FormKey, move_cost, plan};
+use lanesmith_bits::{Term, Word};
+use lanesmith_isa::{Cost, Destination, Features, Form, Modifiers, Part, Traits};
+use lanesmith_patterns::{Bank, Lowering, Sequence, Step, Value, View};
+use smallvec::{SmallVec, smallvec};
+
+/// Between equals, what takes fewer registers and no partial write wins.
+const TIE_BREAK: f32 = 1.0 / 8192.0;
+/// A value that is overwritten in place but has other users may be copied first, or may be read by them before.
+const LIKELY_COPY: f32 = 0.6;
+/// Even without them, it may not lie where the result must end.
+const POSSIBLE_COPY: f32 = 0.02;
+
+type Variants = SmallVec<[Id; 4]>;
+/// How a source is read instead, if it is.
+type Reading<'w> = Option<(Modifiers, Term<'w>)>;
+
+fn node_of(value: Value) -> Option<Id> {
+    if let Value::Input(word) = value { Some(word / 2) } else { value.step().map(|id| id as Id) }
+}
+
+/// A step in few words, since hashing it field by field takes longer than the rest of its costing.
+fn key_of(step: &Step) -> (FormKey, [u64; 4]) {
+    let mut kinds = u64::from(step.on_masks);
+    let pairs = [step.sources[0], step.sources[1], step.sources[2], [step.flag, step.old]].map(|pair| {
+        pair.into_iter().fold(0, |packed, value| {
+            let (kind, number) = match value {
+                Value::Undefined => (0, 0),
+                Value::Exec => (1, 0),
+                Value::Constant(bits) => (2, bits),
+                Value::Input(word) => (3, word),
+                Value::Flag(id) => (4, id),
+                Value::Word(id, word) => (5 + u64::from(word), id),
+            };
+            kinds = kinds << 3 | kind;
+            packed << 32 | u64::from(number)
+        })
+    });
+    (FormKey::new(&step.form, kinds as u32), pairs)
+}
+
+impl<'a, 'w> Selector<'a, 'w> {
+    fn bank_of(&self, value: Value) -> Bank {
+        match node_of(value).map(|id| &self.cover[id]) {
+            Some(node) => {
+                if let Kind::Step(step, _) = &node.kind {
+                    step.bank_of(value)
+                } else {
+                    node.bank
+                }
+            }
+            None => self.frame.bank_of(value, &[]),
+        }
+    }
+
+    /// The node for moving a value into a bank, which all who want it there share.
+    pub(super) fn copy(&mut self, value: Value, bank: Bank) -> Id {
+        let (weight, cover) = (self.weight(move_cost(value)), &mut self.cover);
+        let share = || if let Value::Constant(bits) = value { self.users.of_constant(bits) } else { 1 };
+        *self.copies.entry((value, bank)).or_insert_with(|| cover.add(Kind::Copy, bank, weight, share(), Ways::new()))
+    }
+
+    /// `None` if no encoding takes it.
+    pub(super) fn step(&mut self, step: Step, rule: Option<&'a str>, surcharge: f32) -> Option<Id> {
+        let key = key_of(&step);
+        if let Some(&known) = self.steps.get(&key) {
+            return known;
+        }
+        let planned = plan(&step, &|value| self.bank_of(value), &|_, _| false, &self.frame.target);
+        let id = planned.map(|planned| {
+            let mut children = SmallVec::new();
+            for &value in step.sources.as_flattened().iter().chain([&step.old, &step.flag]) {
+                node_of(value).inspect(|&id| children.push(id));
+            }
+            planned.moved().for_each(|(value, bank)| children.push(self.copy(value, bank)));
+            let (weight, way) = (
+                self.weight(planned.own) + surcharge + self.side_costs(&step),
+                self.cover.way(Default::default(), children),
+            );
+            self.cover.add(Kind::Step(Box::new(step), rule), Bank::Vector, weight, 1, smallvec![way])
+        });
+        self.steps.insert(key, id);
+        id
+    }
+
+    /// What the allocator and the padding may have to add for it.
+    fn side_costs(&self, step: &Step) -> f32 {
+        let (row, target) = (&step.form.opcode.row, &self.frame.target);
+        let writes_part = step.form.destination != Destination::natural(step.form.opcode, target);
+        let tied = if row.is(Traits::TIED) { step.sources[row.sources.len() - 1][0] } else { step.old };
+        let copies = match node_of(tied) {
+            _ if tied == Value::Undefined => 0.0,
+            Some(id) if (self.bank_of(tied) == Bank::Scalar) == row.is_scalar() => {
+                if self.cover[id].share > 1.0 {
+                    LIKELY_COPY
+                } else {
+                    POSSIBLE_COPY
+                }
+            }
+            _ => 1.0,
+        };
+        let padding = Cost { instructions: 0, cycles: 1, bytes: 4 };
+        let padding = if writes_part && target.has(Features::GFX940) { self.weight(padding) / 2.0 } else { 0.0 };
+        copies + padding + TIE_BREAK * f32::from(step.result_words() + u8::from(writes_part))
+    }
+
+    /// The ways for an instruction to read a term through source modifiers.
+    fn views(&mut self, term: Term<'w>, packed: bool) -> Views<'w> {
+        if let Some(known) = self.views.get(&(term, packed)) {
+            return known.clone();
+        }
+        let (index, mut views) = (self.index, Views::new());
+        let is_wanted = |lowering: &Lowering| lowering.view.is_some_and(|view| view.packed == packed);
+        for spelling in [term].into_iter().chain(self.spellings(term)) {
+            for found in index.matches_where(spelling, self.graph.undefined, is_wanted) {
+                let (Some(View { modifiers, .. }), inner) = (found.lowering.view, found.operands[0]) else { continue };
+                views.extend((!views.contains(&(modifiers, inner))).then_some((modifiers, inner)));
+                // Signs are applied last, so they go on top of a selection, and `neg` on top of `abs`.
+                let Modifiers { neg, abs, .. } = modifiers;
+                if modifiers == (Modifiers { neg, abs, ..Modifiers::default() }) && !packed && inner < term {
+                    let below = self.views(inner, packed).into_iter().filter(|(own, _)| !own.neg && !own.sext);
+                    views.extend(below.map(|(own, term)| (Modifiers { neg, abs: abs || own.abs, ..own }, term)));
+                }
+            }
+        }
+        self.views.entry((term, packed)).or_insert(views).clone()
+    }
+
+    /// Adds the ways of an intrinsic that is one instruction.
+    pub(super) fn call(&mut self, form: &Form, operands: &[Term<'w>], bank: Bank, ways: &mut Ways) {
+        let mut step = Step::new(*form, &[]);
+        for (operand, index) in operands.iter().zip(0..) {
+            step.sources[index as usize] = words_of(index, *operand);
+        }
+        let words = (0..step.result_words()).map(|word| Value::Word(0, word));
+        let outputs = if step.result_words() == 0 { vec![Value::Flag(0)] } else { words.collect() };
+        self.apply(&Sequence { steps: vec![step], outputs }, operands, None, bank, ways);
+    }
+
+    /// Adds the ways of a rule. Its last step keeps all its variants, and the others their cheapest.
+    pub(super) fn apply(
+        &mut self,
+        template: &Sequence,
+        operands: &[Term<'w>],
+        rule: Option<&'a str>,
+        bank: Bank,
+        ways: &mut Ways,
+    ) -> Option<()> {
+        let (mut placed, mut last) = (SmallVec::<[Id; 8]>::new(), smallvec![0]);
+        for step in &template.steps {
+            last = self.variants(step, operands, &placed, rule);
+            placed.push(last.iter().copied().min_by(|&a, &b| self.cover[a].flow().total_cmp(&self.cover[b].flow()))?);
+        }
+        for variant in last {
+            placed.last_mut().into_iter().for_each(|own| *own = variant);
+            let (mut outputs, mut children) = ([Value::Undefined; 2], SmallVec::<[Id; 4]>::new());
+            for (slot, &output) in outputs.iter_mut().zip(&template.outputs) {
+                *slot = match (output, output.step()) {
+                    (Value::Input(word), _) => {
+                        Value::Input(2 * self.direct((operands[word as usize / 2], bank))? + word % 2)
+                    }
+                    (_, Some(step)) if template.steps[step].bank_of(output) != bank => return None,
+                    (_, Some(step)) => output.with_step(placed[step] as usize),
+                    _ => output,
+                };
+                node_of(*slot).filter(|id| !children.contains(id)).inspect(|&id| children.push(id));
+            }
+            let way = match children[..] {
+                // No one else shares a step, or what the rule gives if it only respells the term.
+                [id] if template.steps.is_empty() || matches!(self.cover[id].kind, Kind::Step(..)) => {
+                    Way { outputs, flow: self.cover[id].flow(), children }
+                }
+                _ => self.cover.way(outputs, children),
+            };
+            if !ways.iter().any(|known| known.outputs == way.outputs) {
+                ways.push(way);
+            }
+        }
+        Some(())
+    }
+
+    fn variants(&mut self, template: &Step, operands: &[Term<'w>], placed: &[Id], rule: Option<&'a str>) -> Variants {
+        let (row, mut variants) = (&template.form.opcode.row, Variants::new());
+        let mut readings: [SmallVec<[Reading; 4]>; 3] = [(); 3].map(|()| smallvec![None]);
+        for (index, &ty) in row.sources.iter().enumerate().filter(|_| !row.is_scalar() && !row.is(Traits::MIXED)) {
+            let Value::Input(word) = template.sources[index][0] else { continue };
+            let term = operands[word as usize / 2];
+            // A rule holds whatever lies above a narrow operand, so a wider source may take a view of it.
+            let is_narrow = (2..ty.width().min(32)).contains(&term.width()) && ty.format().is_none() && !ty.is_packed();
+            if term.width() != ty.width() && !is_narrow
+                || template.form.sources[index] != Modifiers::default()
+                || term.value().is_some()
+            {
+                continue;
+            }
+            for (modifiers, inner) in self.views(term, ty.is_packed()) {
+                let is_low_half = modifiers.part == Part::Half(0) && ty.width() == 16;
+                let modifiers =
+                    if is_low_half { Modifiers { part: Part::Whole, sext: false, ..modifiers } } else { modifiers };
+                if !is_narrow || !modifiers.neg && !modifiers.abs {
+                    readings[index].push(Some((modifiers, inner)));
+                }
+            }
+        }
+        for (&a, &b, &c) in itertools::iproduct!(&readings[0], &readings[1], &readings[2]) {
+            let Some(step) = self.bound(template, [a, b, c], operands, placed) else { continue };
+            self.step(step, rule, 0.0).inspect(|&id| variants.push(id));
+            self.fuse(&step, &mut variants);
+        }
+        variants
+    }
+
+    /// A step of a rule on the nodes of its operands.
+    fn bound(
+        &mut self,
+        template: &Step,
+        readings: [Reading<'w>; 3],
+        operands: &[Term<'w>],
+        placed: &[Id],
+    ) -> Option<Step> {
+        let (mut step, row) = (*template, &template.form.opcode.row);
+        for (own, (modifiers, _)) in
+            step.form.sources.iter_mut().zip(readings).filter_map(|(own, new)| Some((own, new?)))
+        {
+            *own = modifiers;
+        }
+        if step.form != template.form && !self.is_usable(&step.form) {
+            return None;
+        }
+        let bank = if step.on_masks { Some(Bank::Mask) } else { row.is_scalar().then_some(Bank::Scalar) };
+        let mut bind = |slot: &mut Value, reading: Reading<'w>, bank| {
+            if let Value::Input(word) = *slot {
+                let term = reading.map_or(operands[word as usize / 2], |(_, term)| term);
+                *slot = match term.value().filter(|_| term.width() > 1) {
+                    Some(value) => word_of(value, word % 2),
+                    None => Value::Input(2 * self.operand(term, bank)? + word % 2),
+                };
+            } else if let Some(own) = slot.step() {
+                *slot = slot.with_step(placed[own] as usize);
+            }
+            Some(())
+        };
+        for (words, reading) in step.sources.iter_mut().zip(readings) {
+            words.iter_mut().try_for_each(|word| bind(word, reading, bank))?;
+        }
+        bind(&mut step.old, None, bank)?;
+        bind(&mut step.flag, None, row.reads.map(Bank::from))?;
+        Some(step)
+    }
+
+    fn is_usable(&self, form: &Form) -> bool {
+        crate::finish::is_usable(form, &self.frame.target)
+    }
+
+    /// Where a move only writes part of a register, the instruction that it reads may write that part itself.
+    fn fuse(&mut self, copy: &Step, variants: &mut Variants) {
+        const MOST_VISITED: usize = 12;
+        let (Destination { part, .. }, [source, _]) = (copy.form.destination, copy.sources[0]);
+        let is_move = || matches!(copy.form.opcode.name.as_str(), "v_mov_b32" | "v_mov_b16");
+        if part == Part::Whole || !is_move() || copy.form.sources[0] != Modifiers::default() || copy.form.clamp {
+            return;
+        }
+        let mut pending = SmallVec::<[Value; 8]>::from_elem(source, 1);
+        for _ in 0..MOST_VISITED {
+            let Some(value) = pending.pop() else { break };
+            let (mut step, rule) = match (value, value.step().map(|id| &self.cover[id as Id].kind)) {
+                (Value::Input(word), _) => {
+                    let ways = self.cover[word / 2].ways.iter().take(4).rev();
+                    pending.extend(ways.map(|way| way.outputs[word as usize % 2]));
+                    continue;
+                }
+                (Value::Word(..), Some(Kind::Step(step, rule))) => (**step, *rule),
+                _ => continue,
+            };
+            let (row, (low, width)) = (&step.form.opcode.row, step.form.destination.part.span());
+            // No source says to which width an integer is clamped that is then narrowed.
+            let narrows_clamp = step.form.clamp && row.result.is_some_and(|ty| ty.width() > part.span().1);
+            let is_plain =
+                step.result_words() == 1 && low == 0 && width >= part.span().1 && step.old == Value::Undefined;
+            (step.form.destination, step.old) = (copy.form.destination, copy.old);
+            if is_plain
+                && !narrows_clamp
+                && step.bank_of(value) == Bank::Vector
+                && !row.is(Traits::TIED)
+                && self.is_usable(&step.form)
+            {
+                variants.extend(self.step(step, rule, 0.0));
+            }
+        }
+    }
+}

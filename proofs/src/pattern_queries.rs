@@ -1,0 +1,137 @@
+//! A rule as SMT-LIB queries in the logic QF_BV, for another solver to check. None of our rewrites or lemmas is
+//! used on them, so that they test those too.
+
+use crate::goal::{constants, fixed};
+use crate::solve::holds;
+use crate::witness::{Strategy, Witness, choices, guess};
+use crate::{Answer, Claim, Equation, Model, satisfy, smt_lib};
+use itertools::Itertools;
+use lanesmith_bits::{FloatOp, Level, Op, Pool, Role, Term, Word, arithmetic_circuit};
+use lanesmith_isa::Target;
+use lanesmith_patterns::Rule;
+use std::time::Instant;
+
+/// If it is unsatisfiable, the rule holds on these targets.
+pub struct Query {
+    pub targets: Vec<Target>,
+    /// Declarations and one assertion.
+    pub text: String,
+}
+
+/// One query for each distinct thing that the rule means. The deadline is for choosing their form.
+pub fn rule_queries(rule: &Rule, deadline: Instant) -> Vec<Query> {
+    let mut queries: Vec<Query> = Vec::new();
+    for (lowering, targets) in rule.variants() {
+        let pool = Pool::new(Level::Constant);
+        let failure = failure(&Equation::of(rule, &lowering, &targets[0]), &pool, deadline);
+        let opaque = with_opaque_arithmetic(failure);
+        let is_enough = || matches!(satisfy(Pool::new(Level::Algebraic).copy(opaque), deadline), Answer::Never(_));
+        let text = smt_lib(if opaque == failure || is_enough() { opaque } else { with_circuits(failure) });
+        match queries.iter_mut().find(|query| query.text == text) {
+            Some(query) => query.targets.extend(targets),
+            None => queries.push(Query { targets, text }),
+        }
+    }
+    queries
+}
+
+fn any<'p>(terms: impl Iterator<Item = Term<'p>>) -> Term<'p> {
+    terms.reduce(|any, next| any | next).expect("a rule has a result")
+}
+
+fn mismatch<'p>(claims: &[Claim<'p>]) -> Term<'p> {
+    any(claims.iter().map(|claim| !claim.expected.equals(claim.actual)))
+}
+
+/// That the rule fails under each of some ways to make the pattern's choices, which needs no quantifier. Our own
+/// solver suggests the ways, and any would be sound.
+fn failure<'p>(equation: &Equation, pool: &'p Pool, deadline: Instant) -> Term<'p> {
+    let own_pool = Pool::new(Level::Algebraic);
+    let ((plain, _), (simplified, _)) = (equation.goal(pool), equation.goal(&own_pool));
+    let variables = Term::variables(&[plain.defined, mismatch(&plain.claims)]);
+    // Both pools declare their variables in the same order.
+    let twin = |own: Term| variables.iter().copied().find(|twin| (twin.op(), twin.width()) == (own.op(), own.width()));
+    let moved = |term: Term| {
+        let variable = |own: Term| {
+            let known = twin(own).filter(|twin| !twin.has_role(Role::Choice));
+            own.variable().map(|_| known.unwrap_or(pool.constant(own.width(), 0)))
+        };
+        Term::translate(&[term], plain.defined, variable)[0]
+    };
+    let always_fails = |(claims, own): (&[Claim<'p>], &[Claim])| {
+        let (mismatch, all) = (mismatch(claims), choices(&[mismatch(claims)]));
+        let under = |witness: Witness| {
+            let mut values = constants(&all, &Model::default());
+            let known = witness.into_iter().sorted().filter_map(|(choice, value)| Some((twin(choice)?, moved(value))));
+            values.extend(known.filter(|(choice, _)| all.contains(choice)));
+            Term::substitute(&[mismatch], &values)[0]
+        };
+        let instances = witnesses(simplified.defined, own, deadline).into_iter().map(under);
+        instances.reduce(|all, next| all & next).expect("there is a first guess")
+    };
+    let expected: Vec<_> = plain.claims.iter().map(|claim| claim.expected).collect();
+    let are_apart = expected.iter().map(|&own| choices(&[own]).len()).sum::<usize>() == choices(&expected).len();
+    let size = if are_apart { 1 } else { expected.len() };
+    plain.defined & any(plain.claims.chunks(size).zip(simplified.claims.chunks(size)).map(always_fails))
+}
+
+/// Ways to make the choices, each for an input on which those before it fail.
+fn witnesses<'p>(defined: Term<'p>, claims: &[Claim<'p>], deadline: Instant) -> Vec<Witness<'p>> {
+    const MOST: usize = 64;
+    let (fails, listed) = (defined & mismatch(claims), claims.iter().collect_vec());
+    let (all, under) = (choices(&[fails]), |witness: &Witness<'p>| Term::substitute(&[fails], witness)[0]);
+    let guesses = Strategy::ALL.map(|strategy| guess(&listed, &all, strategy));
+    let (mut found, mut query) = (vec![guesses[0].clone()], under(&guesses[0]));
+    while !all.is_empty()
+        && found.len() < MOST
+        && let Answer::When(model) = satisfy(query, deadline)
+    {
+        let learnt = || match satisfy(!fixed(fails, &model, &[Role::Choice]), deadline) {
+            Answer::When(chosen) => Some(constants(&all, &chosen)),
+            _ => None,
+        };
+        let Some(next) = guesses.iter().find(|own| !holds(under(own), &model)).cloned().or_else(learnt) else { break };
+        query = query & under(&next);
+        found.push(next);
+    }
+    found
+}
+
+fn is_arithmetic(op: Op) -> bool {
+    matches!(op, Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt, _))
+}
+
+/// With a variable for each float sum or product, of which it says only that equal operands give equal results.
+fn with_opaque_arithmetic(condition: Term) -> Term {
+    let mut applications: Vec<(Op, Vec<Term>, Term)> = Vec::new();
+    let mut result = Term::fold(&[condition], |term, operands| match term.op() {
+        _ if operands.is_empty() => term,
+        op if is_arithmetic(op) => {
+            let variable = term.pool().variable("", term.width(), Role::Input);
+            applications.push((op, operands.to_vec(), variable));
+            variable
+        }
+        op => Term::apply(op, term.width(), operands),
+    })[0];
+    for (index, (op, operands, variable)) in applications.iter().enumerate() {
+        for (_, others, other) in applications[..index].iter().filter(|(own, ..)| own == op) {
+            let mut others = others.clone();
+            for _ in 0..=usize::from(op.is_commutative()) {
+                let differ = operands.iter().zip(&others).map(|(&own, &other)| !own.equals(other));
+                result = result & differ.fold(variable.equals(*other), |any, next| any | next);
+                let second = others.len().min(2) - 1;
+                others.swap(0, second);
+            }
+        }
+    }
+    result
+}
+
+fn with_circuits(condition: Term) -> Term {
+    Term::fold(&[condition], |term, operands| {
+        let circuit =
+            if let Op::Float(op, format) = term.op() { arithmetic_circuit(op, format, operands) } else { None };
+        circuit
+            .unwrap_or_else(|| if operands.is_empty() { term } else { Term::apply(term.op(), term.width(), operands) })
+    })[0]
+}

@@ -1,0 +1,110 @@
+//! `lanesmith table check`.
+
+use super::Rules;
+use crate::console;
+use crate::failure::Fallible;
+use crate::files;
+use crate::options::seconds;
+use crate::progress::for_each_in_order;
+use crate::report::{Exit, Report, Status};
+use crate::tables::write_table;
+use lanesmith_patterns::{Rule, Table};
+use lanesmith_proofs::{Verdict, check_rule};
+use lanesmith_synth::{Redundancy, redundancies, weakest_precondition};
+use serde_json::Value;
+use std::time::{Duration, Instant};
+
+/// Prove every rule again, on every processor that it reaches, and reject those that add nothing
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  lanesmith table check --stamp mine.ron")]
+pub struct Check {
+    #[command(flatten)]
+    rules: Rules,
+    /// Write the cost and the proof stamp of each proved rule back to its file
+    #[arg(long, requires = "files")]
+    stamp: bool,
+    /// Call a proof that rests on a hardware assumption `unknown`
+    #[arg(long)]
+    strict: bool,
+    /// Seconds for each rule
+    #[arg(long, value_name = "S", default_value = "60", value_parser = seconds)]
+    timeout: Duration,
+}
+
+impl Check {
+    pub fn run(&self) -> Fallible<Exit> {
+        let stamped = if self.stamp { &self.rules.files[..] } else { &[] };
+        stamped.iter().try_for_each(|path| files::reserve(Some(path)))?;
+        let _locks = files::Lock::on_all(stamped)?;
+        let mut tables = self.rules.tables()?;
+        let (chosen, mut results) = (self.rules.chosen(&tables)?, Vec::new());
+        let check = |&(table, index): &(usize, usize)| self.check(&tables[table].rules[index]);
+        for_each_in_order("proving", &chosen, check, |result| results.push(result));
+        let (rejections, mut exit) = (self.rejections(&tables, &chosen, &results), Exit::Done);
+        for ((place, (mut report, rule)), rejection) in chosen.into_iter().zip(results).zip(rejections) {
+            exit = exit.max(if rejection.is_some() { Exit::Refuted } else { report.status.exit() });
+            report.extra.extend(rejection.map(|why| ("rejected".into(), why.to_string().into())));
+            report.print(self.rules.json);
+            if !self.rules.json {
+                console::show(&remarks(&report));
+            }
+            tables[place.0].rules[place.1] = rule;
+        }
+        stamped.iter().zip(&tables).try_for_each(|(path, table)| write_table(path, table))?;
+        Ok(exit)
+    }
+
+    /// For each chosen rule that was proved, why its table is as good without it.
+    fn rejections(
+        &self,
+        tables: &[Table],
+        chosen: &[(usize, usize)],
+        results: &[(Report, Rule)],
+    ) -> Vec<Option<Redundancy>> {
+        let (mut rules, mut asked) = (Vec::new(), Vec::new());
+        for (table, own) in tables.iter().enumerate() {
+            for (index, rule) in own.rules.iter().enumerate() {
+                let status = chosen.binary_search(&(table, index)).ok().map(|place| results[place].0.status);
+                asked.extend((status == Some(Status::Proved)).then_some(rules.len()));
+                rules.extend(status.is_none_or(|status| status == Status::Proved).then_some(rule));
+            }
+        }
+        let base = if self.rules.files.is_empty() { Table::default() } else { Table::shipped(true) };
+        let mut verdicts = redundancies(&rules, &base, &asked).into_iter();
+        results.iter().map(|(report, _)| (report.status == Status::Proved).then(|| verdicts.next()?)?).collect()
+    }
+
+    /// The report, and the rule with the stamp that it has earned.
+    fn check(&self, rule: &Rule) -> (Report, Rule) {
+        let (start, mut stamped) = (Instant::now(), rule.clone());
+        let (verdict, failing) = check_rule(rule, start + self.timeout);
+        match &verdict {
+            Verdict::Proved { assumptions, .. } => stamped.stamp(assumptions.iter().copied()),
+            Verdict::Refuted(_) | Verdict::Faulty { .. } => stamped.record.proof = None,
+            Verdict::Unknown(_) | Verdict::Unsupported(_) => {}
+        }
+        let mcpu = failing.map(|target| target.name()).or(self.rules.target.mcpu.as_deref()).unwrap_or("all");
+        let mut report = Report::of_rule(&rule.record.name, mcpu).with_verdict(verdict, self.strict);
+        let state =
+            rule.record.proof.as_ref().map_or("missing", |_| if rule.is_stamped() { "current" } else { "stale" });
+        report.extra.insert("stamp".into(), state.into());
+        if let Some(target) = failing.filter(|_| report.status == Status::Refuted) {
+            let conditions = weakest_precondition(rule, &target, Instant::now() + self.timeout);
+            report.extra.insert("precondition".into(), conditions.into());
+        }
+        report.seconds = start.elapsed().as_secs_f64();
+        (report, stamped)
+    }
+}
+
+/// What the JSON has beyond the verdict, for people.
+fn remarks(report: &Report) -> String {
+    let line = |(name, value): (&String, &Value)| match (name.as_str(), value) {
+        ("rejected", Value::String(why)) => format!("  rejected: {why}\n"),
+        ("precondition", Value::Null) => "  no precondition that makes it hold was found\n".into(),
+        ("precondition", conditions) => format!("  it is proved with these added to `when`: {conditions}\n"),
+        ("stamp", state) if state == "stale" => "  its stored stamp is stale\n".into(),
+        _ => String::new(),
+    };
+    report.extra.iter().map(line).collect()
+}

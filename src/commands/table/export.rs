@@ -1,0 +1,114 @@
+//! `lanesmith table export`.
+
+use super::{Rules, smt2};
+use crate::commands::verify::llc::Llc;
+use crate::console;
+use crate::failure::{Failure, Fallible};
+use crate::files;
+use crate::report::Exit;
+use lanesmith_backend::Backend;
+use lanesmith_export::{Exporter, Fate};
+use lanesmith_ir::Module;
+use lanesmith_isa::CostModel;
+use lanesmith_patterns::{Rule, Table};
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// GCNPat records for the rules on which llc is longer
+    Tablegen,
+    /// Each rule's instructions as a machine function, after its IR
+    Mir,
+    /// A test with CHECK lines for our code
+    Lit,
+    /// SMT-LIB queries that are all unsatisfiable if the rules hold
+    Smt2,
+}
+
+/// Write rules in a form that other tools read
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  lanesmith table export mine.ron --format tablegen -o Mine.td
+  lanesmith table export --format lit --mcpu gfx900 --rule masked_merge32
+  lanesmith table export --format smt2 -o rules.smt2 && cvc5 rules.smt2")]
+pub struct Export {
+    #[command(flatten)]
+    rules: Rules,
+    /// What to write
+    #[arg(long)]
+    format: Format,
+    /// Write it here instead of to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The llc that TableGen patterns are for [default: $LLC, else the newest on the PATH]
+    #[arg(long, value_name = "PROGRAM")]
+    llc: Option<PathBuf>,
+}
+
+impl lanesmith_export::Llc for Llc {
+    fn assembly(&self, ir: &str, flags: &[String]) -> Result<String, String> {
+        let module = Module::read(ir).map_err(|problem| problem.to_string())?;
+        let batches = self.compile(ir, &module, &module.definitions.iter().collect::<Vec<_>>(), flags);
+        Ok(batches.map_err(|failure| failure.to_string())?.into_iter().filter_map(|(_, output)| output.ok()).collect())
+    }
+
+    fn complaint(&self, ir: &str, flags: &[String]) -> Result<String, String> {
+        let outcome = self.run(ir, 1, flags).map_err(|failure| failure.to_string())?;
+        Ok(outcome.err().map(|complaint| complaint.errors).unwrap_or_default())
+    }
+}
+
+impl Export {
+    pub fn run(&self) -> Fallible<Exit> {
+        let tables = self.rules.tables()?;
+        let rules: Vec<_> =
+            self.rules.chosen(&tables)?.into_iter().map(|(table, index)| &tables[table].rules[index]).collect();
+        // As `compile --table` would have it.
+        let mut table = Table::shipped(self.rules.base_only);
+        table.rules.extend(tables.iter().filter(|_| !self.rules.files.is_empty()).flat_map(|own| own.rules.clone()));
+        let backend = Backend::new(&table, CostModel::Cycles);
+        let target = self.rules.target.mcpu.as_ref().and_then(|_| self.rules.target.target(None).ok()?.ok());
+        files::reserve(self.output.as_ref())?;
+        let exporter = Exporter { backend: &backend, target };
+        let export = match self.format {
+            Format::Smt2 => {
+                lanesmith_export::Export { text: smt2::script(&rules), fates: vec![Fate::Exported; rules.len()] }
+            }
+            Format::Mir => exporter.mir(&rules),
+            Format::Lit => exporter.lit(&rules),
+            Format::Tablegen => {
+                let llc = Llc::find(self.llc.as_deref(), Duration::from_secs(10))?;
+                exporter.tablegen(&rules, &llc).map_err(Failure::new)?
+            }
+        };
+        match self.output.as_ref().filter(|path| path.as_os_str() != "-") {
+            Some(path) => files::write_atomically(path, &export.text)?,
+            None if self.rules.json => {}
+            None => console::print(&export.text),
+        }
+        self.report(&rules, &export.fates);
+        Ok(Exit::Done)
+    }
+
+    fn report(&self, rules: &[&Rule], fates: &[Fate]) {
+        for (rule, fate) in rules.iter().zip(fates).filter(|_| self.rules.json) {
+            let (status, reason) = match fate {
+                Fate::Exported => ("exported", None),
+                Fate::LlcHasIt => ("left_out", Some("llc already gets it")),
+                Fate::Inexpressible(reason) => ("unsupported", Some(reason.as_str())),
+            };
+            let mut object = serde_json::json!({ "rule": rule.record.name, "status": status });
+            reason.inspect(|reason| object["reason"] = (*reason).into());
+            console::print(&format!("{object}\n"));
+        }
+        let count = |wanted: Fate| fates.iter().filter(|fate| **fate == wanted).count();
+        let (exported, known) = (count(Fate::Exported), count(Fate::LlcHasIt));
+        if exported < rules.len() {
+            let rest = rules.len() - exported - known;
+            console::note(format!(
+                "{exported} exported, {known} left out as llc gets them, {rest} listed with a reason"
+            ));
+        }
+    }
+}

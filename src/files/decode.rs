@@ -1,0 +1,82 @@
+//! Turns the bytes of a file into plain text.
+
+use crate::failure::{Failure, Fallible};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+pub const MOST_BYTES: usize = 250_000_000;
+
+/// What web pages and word processors put in place of a space, or of nothing.
+const ODD_SPACES: [char; 6] = ['\u{a0}', '\u{2007}', '\u{2009}', '\u{202f}', '\u{200b}', '\u{feff}'];
+
+/// Bitcode is read as `llvm-dis` prints it.
+pub(super) fn text_of(path: &Path, name: &str) -> Fallible<String> {
+    let failure = |error: io::Error| Failure::new(format!("cannot read {name}: {error}"));
+    let bytes = if path == Path::new("-") { limited(io::stdin(), 0) } else { contents(path) }.map_err(failure)?;
+    let bytes = match bytes[..] {
+        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => disassembled(&bytes).map_err(failure)?,
+        [0x7f, b'E', b'L', b'F', ..] => {
+            return Err(Failure::new(format!("{name} is an object file; give what `llvm-objdump -d` prints for it")));
+        }
+        _ => bytes,
+    };
+    // A byte order mark overrides this.
+    let encoding = match bytes[..] {
+        [1..=0xff, 0, 1..=0xff, 0, ..] => UTF_16LE,
+        [0, 1..=0xff, 0, 1..=0xff, ..] => UTF_16BE,
+        _ => UTF_8,
+    };
+    let mut text = match encoding.decode(&bytes).0 {
+        Cow::Borrowed(whole) if whole.len() == bytes.len() => String::from_utf8(bytes).expect("it was just decoded"),
+        other => other.into_owned(),
+    };
+    if text.contains('\0') {
+        return Err(Failure::new(format!("{name} is not text in UTF-8 or UTF-16: it has zero bytes")));
+    }
+    if text.contains('\r') {
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n");
+    }
+    Ok(if text.is_ascii() { text } else { text.replace(ODD_SPACES, " ") })
+}
+
+fn contents(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    limited(&file, file.metadata()?.len() as usize)
+}
+
+/// `size` is how much there is at least.
+fn limited(source: impl Read, size: usize) -> io::Result<Vec<u8>> {
+    let check = |size| match size > MOST_BYTES {
+        true => Err(io::Error::other(format!("it is larger than the limit of {} MB", MOST_BYTES / 1_000_000))),
+        false => Ok(size),
+    };
+    let mut bytes = Vec::with_capacity(check(size)?);
+    check(source.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?).map(|_| bytes)
+}
+
+/// By `$LLVM_DIS`, else by the newest `llvm-dis` on the PATH.
+fn disassembled(bitcode: &[u8]) -> io::Result<Vec<u8>> {
+    let programs = match std::env::var("LLVM_DIS") {
+        Ok(program) if !program.is_empty() => vec![program],
+        _ => (14..40).rev().map(|version| format!("llvm-dis-{version}")).chain(["llvm-dis".into()]).collect(),
+    };
+    let (mut input, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    input.write_all(bitcode).and_then(|()| input.rewind())?;
+    let start = |program: &String| {
+        let (input, errors) = (input.try_clone().ok()?, errors.try_clone().ok()?);
+        Command::new(program).stdin(input).stdout(Stdio::piped()).stderr(errors).spawn().ok()
+    };
+    let missing = || io::Error::other("it is LLVM bitcode, and no llvm-dis runs: name one with $LLVM_DIS");
+    let mut child = programs.iter().find_map(start).ok_or_else(missing)?;
+    let text = limited(child.stdout.take().expect("it is piped"), 0);
+    if child.wait()?.success() || text.is_err() {
+        return text;
+    }
+    errors.rewind()?;
+    let said = String::from_utf8_lossy(&limited(errors, 0)?).lines().next().unwrap_or("llvm-dis failed").to_owned();
+    Err(io::Error::other(said))
+}

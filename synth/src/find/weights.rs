@@ -1,0 +1,55 @@
+//! Solves for the constant factors of a dot product. Modulo 2 to the width of a factor, the sum is
+//! linear in them, whatever their signedness.
+
+use crate::examples::Goal;
+use lanesmith_isa::Form;
+
+/// A dot product of bytes or nibbles is less than this far from its addend.
+pub(crate) const REACH: u32 = 1 << 18;
+const MOST_FIELDS: usize = 8;
+const MOST_EXAMPLES: usize = 48;
+pub(crate) const SATURATED: [u32; 3] = [i32::MAX as u32, i32::MIN as u32, u32::MAX];
+
+/// The other factor of each weight, then the sum, all modulo 256.
+type Equation = [u8; MOST_FIELDS + 1];
+
+/// That of each factor, for a dot product of bytes or nibbles.
+pub(crate) fn width(form: &Form) -> Option<u32> {
+    let width = match form.opcode.name.as_bytes().get(2..6)? {
+        b"dot4" => 8,
+        b"dot8" => 4,
+        _ => return None,
+    };
+    (!form.opcode.row.involves_floats()).then_some(width)
+}
+
+/// Weights of `width` bits that give the low bits of the goal on the first examples.
+pub(super) fn solve(width: u32, factors: &[u32], addends: &[u32], goal: &Goal) -> Option<u32> {
+    let (fields, mask) = (32 / width as usize, u8::MAX >> (8 - width));
+    let usable = |&index: &usize| goal.care[index] as u8 & mask == mask && !SATURATED.contains(&goal.target[index]);
+    // The equation at each index has 1 there, and 0 wherever another has its 1.
+    let mut pivots: [Option<Equation>; MOST_FIELDS] = Default::default();
+    for index in (0..MOST_EXAMPLES).filter(usable) {
+        let mut equation = Equation::default();
+        (0..fields).for_each(|field| equation[field] = (factors[index] >> (width * field as u32)) as u8);
+        equation[MOST_FIELDS] = goal.target[index].wrapping_sub(addends[index]) as u8;
+        for (field, pivot) in pivots.iter().enumerate() {
+            pivot.iter().for_each(|pivot| eliminate(&mut equation, pivot, field));
+        }
+        if let Some(field) = (0..fields).find(|&field| equation[field] % 2 == 1) {
+            let scale = super::constants::inverse(equation[field].into()) as u8;
+            equation = equation.map(|own| own.wrapping_mul(scale));
+            pivots.iter_mut().flatten().for_each(|other| eliminate(other, &equation, field));
+            pivots[field] = Some(equation);
+        } else if equation[MOST_FIELDS] & mask != 0 && equation[..fields].iter().all(|own| own & mask == 0) {
+            return None;
+        }
+    }
+    let weight = |field: usize| pivots[field].map_or(0, |pivot| u32::from(pivot[MOST_FIELDS] & mask));
+    Some((0..fields).map(|field| weight(field) << (width * field as u32)).sum())
+}
+
+fn eliminate(equation: &mut Equation, pivot: &Equation, field: usize) {
+    let times = equation[field];
+    equation.iter_mut().zip(pivot).for_each(|(own, other)| *own = own.wrapping_sub(other.wrapping_mul(times)));
+}

@@ -1,0 +1,234 @@
+//! Finds the rules that a table is as good without.
+//!
+//! A rule's pattern is written as functions, with several choices of constants and of uniform operands. The rule is
+//! needless if it matches them and the backend's code is no cheaper with it, by any cost and on any processor.
+
+use super::atoms::{any_constant, nudge};
+use super::draft::Draft;
+use crate::finds::{Facts, appearances, read_fragment, with_roots};
+use itertools::{Itertools, iproduct};
+use lanesmith_backend::{Backend, Selection};
+use lanesmith_bits::{Bv, Level, Pool, Role, Sampler, Term, Word, ones};
+use lanesmith_ir::Function;
+use lanesmith_isa::{Cost, CostModel, Flag, Target};
+use lanesmith_patterns::{Dag, Index, Origin, Rule, Sequence, Step, Table, Value, write_function};
+use rayon::prelude::*;
+use std::fmt;
+
+const MOST_INSTANCES: usize = 6;
+/// Stands for an operand of the instruction that reads the rule's result.
+const READER: usize = usize::MAX - 1;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Redundancy {
+    Duplicate(String),
+    Shadowed(String),
+    NoCheaper,
+}
+
+impl fmt::Display for Redundancy {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Redundancy::Duplicate(other) => write!(out, "it is a duplicate of `{other}`"),
+            Redundancy::Shadowed(other) => {
+                write!(out, "it is shadowed by `{other}`, which matches too and costs no more")
+            }
+            Redundancy::NoCheaper => write!(out, "it is no cheaper than what the other rules give"),
+        }
+    }
+}
+
+/// For each of the positions `asked`, why that rule adds nothing to `beside` and the other rules. Of two equal rules
+/// the later is the needless one, and a written rule is never needless for the sake of one that a program made.
+pub fn redundancies(rules: &[&Rule], beside: &Table, asked: &[usize]) -> Vec<Option<Redundancy>> {
+    let forms: Vec<_> = rules.par_iter().map(|rule| normal_form(rule)).collect();
+    let is_made = |index: usize| is_made(rules[index]);
+    let judge = |index: usize, rejected: &[usize]| {
+        let others = (0..rules.len()).filter(|&other| other != index && !rejected.contains(&other));
+        let others = others.filter(|&other| is_made(index) || !is_made(other)).collect_vec();
+        let covers = |&&other: &&usize| {
+            forms[other].0 == forms[index].0 && forms[index].1.iter().all(|target| forms[other].1.contains(target))
+        };
+        match others.iter().find(covers).filter(|_| !forms[index].1.is_empty()) {
+            Some(&other) => Some(Redundancy::Duplicate(rules[other].record.name.clone())),
+            None if rules[index].record.origin == Origin::Base => None,
+            None => {
+                let others = beside.rules.iter().chain(others.iter().map(|&other| rules[other]));
+                outdone(rules[index], &forms[index].1, &Table { rules: others.cloned().collect() })
+            }
+        }
+    };
+    let mut verdicts: Vec<_> = asked.par_iter().map(|&index| judge(index, &[])).collect();
+    // Two rules may each be needless only because of the other.
+    let mut rejected = Vec::new();
+    for (verdict, &index) in verdicts.iter_mut().zip(asked).rev().filter(|(verdict, _)| verdict.is_some()) {
+        *verdict = if rejected.is_empty() { verdict.take() } else { judge(index, &rejected) };
+        rejected.extend(verdict.is_some().then_some(index));
+    }
+    verdicts
+}
+
+fn is_made(rule: &Rule) -> bool {
+    matches!(rule.record.origin, Origin::Derived(_) | Origin::Discovered(_))
+}
+
+/// Whether a written rule may pay only beside other code: parts of words can be read and written through the
+/// modifiers of its neighbours, a mask may be wanted in both senses, and a spare result may be shared.
+fn needs_neighbours(rule: &Rule, sequence: &Sequence) -> bool {
+    let is_part = |dag: &Dag| (2..32).contains(&dag.width(&rule.placeholders));
+    let used = sequence.steps.iter().flat_map(Step::uses).chain(sequence.outputs.iter().copied()).collect_vec();
+    let has_spare = |(step, index): (&Step, u32)| {
+        let carry = (step.form.opcode.row.writes == Some(Flag::Mask)).then_some(Value::Flag(index));
+        (0..step.result_words()).map(|word| Value::Word(index, word)).chain(carry).any(|own| !used.contains(&own))
+    };
+    let mut dags = rule.operands().iter().chain([&rule.source]);
+    let mut steps = sequence.steps.iter().zip(0..);
+    !is_made(rule) && (dags.any(|dag| dag.contains(&is_part)) || steps.any(|own| own.0.on_masks || has_spare(own)))
+}
+
+/// A text that does not depend on names or on the order of commutative operands, and the targets that it reaches.
+fn normal_form(rule: &Rule) -> (String, Vec<Target>) {
+    let targets = rule.variants().into_iter().flat_map(|(_, targets)| targets).collect_vec();
+    let draft = targets.first().and_then(|target| Draft::of_rule(rule, target)?.tidied());
+    let text = draft.map(|draft| {
+        let record = draft.record();
+        format!(
+            "{} {:?} {:?} {:?}",
+            record.source,
+            record.when.iter().sorted().collect_vec(),
+            record.result,
+            draft.lowering.view
+        )
+    });
+    (text.unwrap_or_else(|| rule.record.name.clone()), targets)
+}
+
+fn outdone(rule: &Rule, targets: &[Target], others: &Table) -> Option<Redundancy> {
+    let mut targets = targets.iter().filter(|target| target.mode == lanesmith_isa::Mode::COMPUTE).collect_vec();
+    // What a source modifier saves shows only in the instruction that has it.
+    targets.retain(|target| rule.lowering(target).is_some_and(|lowering| lowering.view.is_none()));
+    let alone = Table { rules: vec![rule.clone()] };
+    let functions = instances(rule, &Index::new(&alone, targets.first()?))?;
+    let with = Table { rules: others.rules.iter().chain([rule]).cloned().collect() };
+    let (mut example, own) = (None, rule.lowering(targets[0])?.sequence);
+    let forms = |sequence: &Sequence| sequence.steps.iter().map(|step| step.form).collect_vec();
+    // Such a rule is needless only if other rules give the same instructions, or fewer for the same operands.
+    if needs_neighbours(rule, &own) {
+        let backend = Backend::new(others, CostModel::Instructions);
+        let is_plain = rule.operands().iter().all(|operand| operand.size() == 0) && rule.width() > 1;
+        let is_beaten = |selection: &Selection| {
+            is_plain && (selection.sequence.steps.len() < own.steps.len() || forms(&selection.sequence) == forms(&own))
+        };
+        let mut verdicts =
+            targets.iter().map(|target| with_roots(&functions[0], target, &backend, |own, _| is_beaten(own)));
+        verdicts.all(|verdict| verdict == Some(true)).then_some(())?;
+    }
+    for model in [CostModel::Instructions, CostModel::Cycles, CostModel::Bytes] {
+        let (without, with) = (Backend::new(others, model), Backend::new(&with, model));
+        for (&target, function) in iproduct!(&targets, &functions) {
+            let index = Index::new(&alone, target);
+            let look =
+                |backend| with_roots(function, target, backend, |own, _| (costs(own, model), matched(own, &index)));
+            let (after, fires) = look(&with)?;
+            let (before, _) = look(&without)?;
+            // Where the pattern does not survive as it is written, this shows nothing.
+            (fires && after.iter().zip(&before).all(|(after, before)| after >= before)).then_some(())?;
+            example.get_or_insert((function, target));
+        }
+    }
+    let (function, target) = example?;
+    let (backend, indices) =
+        (Backend::new(others, CostModel::Instructions), [&alone, others].map(|own| Index::new(own, target)));
+    let rival = with_roots(function, target, &backend, |selection, _| rival(selection, &indices));
+    Some(rival.flatten().map_or(Redundancy::NoCheaper, Redundancy::Shadowed))
+}
+
+/// With registers and without, since either may hide a saving.
+fn costs(Selection { sequence, frame, .. }: &Selection, model: CostModel) -> [[u32; 3]; 2] {
+    let steps = sequence.steps.iter().enumerate();
+    let estimate = steps.filter_map(|(index, step)| frame.estimate(step, &sequence.steps[..index]));
+    let finished = frame.finish(sequence).map(|program| model.rank(Cost::of(&program, &frame.target)));
+    [model.rank(estimate.fold(Cost::default(), |sum, cost| sum + cost)), finished.unwrap_or([u32::MAX; 3])]
+}
+
+fn matched(Selection { graph, .. }: &Selection, index: &Index) -> bool {
+    Term::reachable(&graph.outputs).into_iter().any(|node| !index.matches(node, graph.undefined).is_empty())
+}
+
+/// Another rule that matches the same node, reads no more, and takes as many instructions of the same unit.
+fn rival(Selection { graph, .. }: &Selection, [own, others]: &[Index; 2]) -> Option<String> {
+    Term::reachable(&graph.outputs).into_iter().rev().find_map(|node| {
+        let own = own.matches(node, graph.undefined).into_iter().next()?;
+        let units = |found: &lanesmith_patterns::Match| {
+            found.lowering.sequence.steps.iter().map(|step| step.form.opcode.row.is_scalar()).collect_vec()
+        };
+        let is_at_hand = |operand: &Term| operand.value().is_some() || own.operands.contains(operand);
+        let mut rivals = others.matches(node, graph.undefined).into_iter();
+        let rival = rivals.find(|other| units(other) == units(&own) && other.operands.iter().all(is_at_hand))?;
+        Some(rival.rule.record.name.clone())
+    })
+}
+
+/// The pattern as functions that meet its conditions. `None` if there is no way to write one.
+fn instances(rule: &Rule, index: &Index) -> Option<Vec<Function>> {
+    let mut sampler = Sampler::new(1);
+    let is_constant = |&index: &usize| rule.placeholders[index].is_constant;
+    let on_constants = rule.conditions.iter().filter(|own| appearances(own).iter().all(is_constant)).collect_vec();
+    let draw = |_| {
+        let constant = |own: &lanesmith_patterns::Placeholder| match own.is_constant {
+            true => any_constant(own.width, &mut sampler),
+            false => Bv::new(own.width, 0),
+        };
+        let mut point = rule.placeholders.iter().map(constant).collect_vec();
+        nudge(&mut point, &[], rule, &mut sampler);
+        on_constants.iter().all(|condition| condition.value(&point).is_set()).then_some(point)
+    };
+    let points = (0..2000).filter_map(draw).unique().filter(|point| instance(rule, index, point, |_| false).is_some());
+    let banks: [fn(usize) -> bool; 4] = [|_| false, |_| true, |index| index % 2 == 1, |index| index != READER];
+    let texts =
+        points.take(MOST_INSTANCES).flat_map(|point| banks.map(|is_uniform| instance(rule, index, &point, is_uniform)));
+    let functions: Option<Vec<_>> = texts.unique().map(|text| read_fragment(&text?).ok()).collect();
+    functions.filter(|functions| !functions.is_empty())
+}
+
+/// `None` where these constants fold part of the pattern away.
+fn instance(rule: &Rule, index: &Index, constants: &[Bv], is_uniform: fn(usize) -> bool) -> Option<String> {
+    let pool = Pool::new(Level::Folded);
+    let (undefined, mut inputs) = (pool.variable("", 16, Role::Leftover), Vec::new());
+    let fixed = constants.iter().map(|value| pool.constant(value.width(), value.bits())).collect_vec();
+    let mut bindings = fixed.clone();
+    for (index, own) in rule.placeholders.iter().enumerate().filter(|(_, own)| !own.is_constant) {
+        let (width, uniform) = (if own.width == 1 { 32 } else { own.width }, is_uniform(inputs.len()));
+        let narrowed = (1..width).flat_map(|spare| {
+            [
+                Facts { zeros: (ones(spare) << (width - spare)) as u64, copies: 0, uniform },
+                Facts { zeros: 0, copies: spare as u8, uniform },
+            ]
+        });
+        let mut options = [Facts { uniform, ..Facts::default() }]
+            .into_iter()
+            .chain(narrowed)
+            .map(|facts| facts.variable(&pool, width));
+        let input = options.find(|&input| {
+            bindings[index] = if own.width == 1 { input.is_zero() } else { input };
+            let mut trial = fixed.clone();
+            trial[index] = bindings[index];
+            let mut conditions = rule.conditions.iter().filter(|condition| appearances(condition).contains(&index));
+            conditions.all(|condition| condition.term(&trial, undefined).is_constant(1))
+        });
+        inputs.push(input?);
+    }
+    let mut root = rule.source.term(&bindings, undefined);
+    (!index.matches(root, undefined).is_empty()).then_some(())?;
+    if root.width() == 1 {
+        let arms = [0, 1].map(|arm| Facts { uniform: is_uniform(2 * arm), ..Facts::default() }.variable(&pool, 32));
+        inputs.extend(arms);
+        root = root.select(arms[0], arms[1]);
+    }
+    // A uniform result has to be copied to be returned, which would hide what the scalar unit saves.
+    if !root.is_per_lane() && !is_uniform(READER) {
+        inputs.push(Facts::default().variable(&pool, root.width()));
+        root = root - inputs[inputs.len() - 1];
+    }
+    write_function(&inputs, root)
+}

@@ -1,0 +1,82 @@
+//! The examples of one search, which grow by the inputs that refute its finds.
+
+use super::Candidate;
+use crate::examples::{Block, EXAMPLES, Example, Oracle};
+use crate::simulate::Trace;
+use crate::window::{input_masks, results};
+use itertools::Itertools;
+use lanesmith_patterns::Sequence;
+use std::time::Instant;
+
+const CHECK_BLOCKS: usize = 7;
+
+pub(super) struct Trials<'c, 'p> {
+    pub oracle: Oracle<'c, 'p>,
+    /// The first is searched on, and the rest check what is found. None if no defined input was found.
+    pub blocks: Vec<Block>,
+    pub learnt: usize,
+    /// For each input, the bits that show in some output.
+    pub input_masks: Vec<u32>,
+}
+
+impl<'c, 'p> Trials<'c, 'p> {
+    pub fn new(mut oracle: Oracle<'c, 'p>, start: &Candidate, deadline: Instant) -> Self {
+        let blocks = oracle.sample(EXAMPLES * (1 + CHECK_BLOCKS), deadline).chunks(EXAMPLES).map(Block::new).collect();
+        let mut trials = Self { oracle, blocks, learnt: 0, input_masks: Vec::new() };
+        if !trials.blocks.is_empty() {
+            trials.forgive(&start.sequence);
+            trials.show_rare_values(&start.sequence);
+            trials.input_masks = input_masks(&start.sequence, &trials.blocks);
+        }
+        trials
+    }
+
+    /// A value that never changes in the block that is searched on, as a test for equality seldom does, would be taken
+    /// for a constant there.
+    fn show_rare_values(&mut self, start: &Sequence) {
+        const MOST_LEARNT: usize = EXAMPLES / 4;
+        let blocks = self.blocks.clone();
+        let traces: Vec<_> = blocks.iter().map(|block| Trace::new(start, &block.inputs)).collect();
+        let telling = results(start).filter_map(|value| {
+            let usual = traces[0].column(value)[0];
+            let other = |(block, trace): (usize, &Trace)| {
+                Some((block, trace.column(value).iter().position(|&own| own != usual)?))
+            };
+            traces.iter().enumerate().find_map(other).filter(|&(block, _)| block > 0)
+        });
+        for (block, index) in telling.unique().take(MOST_LEARNT) {
+            self.learn(blocks[block].examples[index].clone(), start);
+        }
+    }
+
+    /// The first example that the sequence fails, and the number of its block.
+    pub fn failure(&self, sequence: &Sequence) -> Option<(usize, &Example)> {
+        self.blocks.iter().enumerate().find_map(|(index, block)| {
+            let failures = Trace::new(sequence, &block.inputs).failures(&sequence.outputs, block);
+            Some((index, block.examples.get(failures.trailing_zeros() as usize)?))
+        })
+    }
+
+    /// The SIMD kernels do not flush denormals or pick among NaNs, so they may get a right sequence
+    /// wrong. Such examples would only mislead.
+    fn forgive(&mut self, right: &Sequence) {
+        for block in &mut self.blocks {
+            let failures = Trace::new(right, &block.inputs).failures(&right.outputs, block);
+            let misleading = (0..EXAMPLES).filter(|index| failures >> index & 1 != 0);
+            misleading.for_each(|index| block.outputs.iter_mut().for_each(|goal| goal.care[index] = 0));
+        }
+    }
+
+    /// Puts an example into the block that is searched on. The one that it displaces stays as a check.
+    pub fn learn(&mut self, example: Example, right: &Sequence) {
+        let place = EXAMPLES - 1 - self.learnt % (EXAMPLES * 3 / 4);
+        let mut examples = self.blocks[0].examples.clone();
+        if place == EXAMPLES - 1 {
+            self.blocks.push(self.blocks[0].clone());
+        }
+        examples[place] = example;
+        self.blocks[0] = Block::new(&examples);
+        self.learnt += 1;
+        self.forgive(right);
+    }
+}

@@ -1,0 +1,14 @@
+//! The seeded functions of all kinds, as one series.
+
+mod floats;
+pub mod integers;
+mod memory;
+
+pub fn function(seed: u64) -> String {
+    match seed % 20 {
+        0 => floats::division(seed),
+        1..=4 => floats::function(seed),
+        5..=9 => memory::function(seed),
+        _ => integers::function(seed),
+    }
+}
