@@ -1,0 +1,59 @@
+//! What must hold of each reader on any text: no panic, and what it writes reads back the same. The fuzz targets and
+//! the seeded tests share it.
+
+use lanesmith_backend::Backend;
+use lanesmith_ir::{Dump, Module};
+use lanesmith_isa::{Cost, CostModel, Hazards, Listing, Statement, Target};
+use lanesmith_patterns::Table;
+use std::sync::LazyLock;
+
+fn target(text: &str) -> Target {
+    const NAMES: [&str; 6] = ["gfx803", "gfx900", "gfx950", "gfx1030", "gfx1100", "gfx1200"];
+    Target::new(NAMES[text.len() % NAMES.len()], "").expect("these are modelled")
+}
+
+pub fn ir(text: &str) {
+    /// Beyond this, compiling only slows the fuzzer down.
+    const MOST_SCALARS: usize = 200;
+    static TABLE: LazyLock<Table> = LazyLock::new(|| Table::shipped(false));
+    thread_local!(static BACKEND: Backend<'static> = Backend::new(&TABLE, CostModel::Cycles));
+    for definition in Module::read(text).map_or(Vec::new(), |module| module.definitions) {
+        definition.fragments(text, |_| true);
+        let Ok(function) = definition.function else { continue };
+        let alone = Module::read(&text[definition.span]).expect("a definition is a module");
+        assert_eq!(alone.definitions[0].name, definition.name);
+        if function.values().iter().map(|value| value.ty.count()).sum::<usize>() <= MOST_SCALARS {
+            BACKEND.with(|backend| _ = backend.compile(&function, &target(text)));
+        }
+    }
+}
+
+pub fn assembly(text: &str) {
+    let target = target(text);
+    for program in Listing::read(text, &target).functions.into_iter().filter_map(|function| function.program.ok()) {
+        Cost::of(&program, &target);
+        Hazards::first_violation(&target, true, &program);
+        for line in program {
+            let printed = line.statement.print(&target);
+            let again = Statement::read(&printed, &target).map(|own| own.print(&target));
+            assert_eq!(again, Ok(printed));
+        }
+    }
+}
+
+pub fn dump(text: &str) {
+    for dump in Dump::read(text).unwrap_or_default() {
+        for (root, kept) in dump.roots() {
+            if let Ok(translation) = dump.translate(root, &kept, "f") {
+                assert_eq!(Module::read(&translation.text).map(|module| module.definitions.len()), Ok(1));
+            }
+        }
+    }
+}
+
+pub fn table(text: &str) {
+    let Ok(table) = Table::read(text) else { return };
+    table.rules.iter().for_each(|rule| _ = rule.stamp_hash());
+    let again = Table::read(&table.write_over(text)).expect("a written table can be read");
+    assert_eq!(again.write(), table.write());
+}
