@@ -5,6 +5,7 @@ use crate::cases::{cases, normalised_variable};
 use crate::integer::Integers;
 use crate::search::Search;
 use crate::smt::{Script, script};
+use crate::sweep::swept;
 use crate::{Method, lemma, z3};
 use lanesmith_bits::{Binary, Op, Term, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -32,6 +33,8 @@ const QUICK_ENUMERATION: u64 = 10_000_000;
 /// Those that are worth spending once Z3 has not answered at once.
 const PATIENT_ENUMERATION: u64 = 30_000_000_000;
 const FIRST_TRY: Duration = Duration::from_millis(300);
+/// Counted over both sides.
+const MANY_SUMS: usize = 8;
 const MOST_REMEMBERED_BYTES: usize = 64 << 20;
 
 /// The queries found unsatisfiable so far, and their total size: lanes and functions repeat them.
@@ -93,6 +96,9 @@ fn solve(condition: Term, depth: Depth, deadline: Instant) -> Answer {
         return Answer::Never(Method::Rewrite);
     }
     let was_hurried = multiplies && integers.as_ref().is_none_or(|integers| integers.was_cut_short);
+    let sums = terms.iter().filter(|term| matches!(term.op(), Op::Binary(Binary::Add | Binary::Sub))).count();
+    let has_long_sum = !multiplies && !has_floats && sums >= MANY_SUMS;
+    let late = was_hurried.then_some(Means::PatientIntegers).or(has_long_sum.then_some(Means::Merged));
     let mut means = Vec::new();
     means.extend(integers.filter(|_| multiplies).map(|integers| Means::Integers(integers.script())));
     means.extend(
@@ -100,7 +106,7 @@ fn solve(condition: Term, depth: Depth, deadline: Instant) -> Answer {
     );
     means.extend(terms.iter().copied().any(is_hard).then_some(Means::Abstraction(is_hard)));
     means.push(Means::Bits);
-    take_turns(condition, means, was_hurried.then_some(Means::PatientIntegers), search, depth == Depth::Whole, deadline)
+    take_turns(condition, means, late, search, depth == Depth::Whole, deadline)
 }
 
 /// The ways to put a condition to Z3. All but the last may find values that do not set it.
@@ -108,6 +114,8 @@ enum Means {
     Integers(String),
     /// Built anew with the time of its turn, where the first build had too little.
     PatientIntegers,
+    /// With the parts that are equal made one, which Z3 does not see below a long sum.
+    Merged,
     Abstraction(fn(Term) -> bool),
     Bits,
 }
@@ -164,6 +172,10 @@ fn take_turns<'p>(
                             remembering(&Script::without_model(integers.script()), limit)
                         })
                 }
+                Means::Merged => match swept(condition, Some(share(limit, 2))).condition {
+                    same if same == condition => Answer::timed_out(),
+                    merged => remembering(&script(merged), limit),
+                },
                 Means::Abstraction(hides) => remembering(&script(abstracted(condition, hides)), limit),
                 Means::Bits => remembering(&script(condition), limit),
             };
