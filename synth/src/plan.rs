@@ -2,22 +2,34 @@
 
 use crate::find::Means;
 use crate::window::Care;
+use crate::window::Divisors::{self, Cheapest, Nearest};
 
-/// What is tried on each window, in order: the means, which bits count, and how many divisors.
-pub(crate) const LADDER: [(Means, Care, usize); 13] = [
-    (Means::One { constants: 1 }, Care::Anywhere, 16),
-    (Means::One { constants: 2 }, Care::Anywhere, 12),
-    (Means::One { constants: 1 }, Care::Exact, 32),
-    (Means::Assembled { sources: 4 }, Care::Anywhere, 128),
-    (Means::Spliced { values: 400, constants: 1 }, Care::Anywhere, 12),
-    (Means::Varied { values: 800 }, Care::Anywhere, 10),
-    (Means::Forward { values: 600 }, Care::Anywhere, 8),
-    (Means::Backward { constants: 1 }, Care::Anywhere, 8),
-    (Means::Carried, Care::Anywhere, 8),
-    (Means::Spliced { values: 128, constants: 2 }, Care::Anywhere, 16),
-    (Means::Forward { values: 8_000 }, Care::Anywhere, 10),
-    (Means::Backward { constants: 2 }, Care::Exact, 12),
-    (Means::Forward { values: 100_000 }, Care::Anywhere, 12),
+/// What is tried on each window, in order: the means, which bits count, and which divisors.
+pub(crate) const LADDER: [(Means, Care, Divisors); 15] = [
+    (Means::One { constants: 1 }, Care::Anywhere, Nearest(16)),
+    (Means::One { constants: 2 }, Care::Anywhere, Nearest(12)),
+    (Means::One { constants: 1 }, Care::Exact, Nearest(32)),
+    (Means::Assembled { sources: 4 }, Care::Anywhere, Nearest(128)),
+    (Means::Spliced { values: 400, constants: 1 }, Care::Anywhere, Nearest(12)),
+    (Means::Spliced { values: 400, constants: 1 }, Care::Anywhere, Cheapest(10)),
+    (Means::Decoded { values: 128 }, Care::Anywhere, Cheapest(4)),
+    (Means::Varied { values: 800 }, Care::Anywhere, Nearest(10)),
+    (Means::Forward { values: 600 }, Care::Anywhere, Nearest(8)),
+    (Means::Backward { constants: 1 }, Care::Anywhere, Nearest(8)),
+    (Means::Carried, Care::Anywhere, Nearest(8)),
+    (Means::Spliced { values: 128, constants: 2 }, Care::Anywhere, Nearest(16)),
+    (Means::Forward { values: 8_000 }, Care::Anywhere, Nearest(10)),
+    (Means::Backward { constants: 2 }, Care::Exact, Nearest(12)),
+    (Means::Forward { values: 100_000 }, Care::Anywhere, Nearest(12)),
+];
+
+/// What is tried on the results of a sequence whose proof ran out of time.
+pub(crate) const LEAPS: [(Means, Divisors); 5] = [
+    (Means::One { constants: 2 }, Cheapest(16)),
+    (Means::Spliced { values: 400, constants: 1 }, Cheapest(10)),
+    (Means::Decoded { values: 128 }, Cheapest(4)),
+    (Means::Assembled { sources: 4 }, Nearest(128)),
+    (Means::Varied { values: 800 }, Cheapest(10)),
 ];
 
 pub(crate) enum Stage {
@@ -41,7 +53,7 @@ pub(crate) const PLAN: &[Stage] = &[
     Stage::RuleOutOne,
     Stage::Descend(3),
     Stage::Widen,
-    Stage::Descend(9),
+    Stage::Descend(11),
     Stage::RuleOutOne,
     Stage::Walk(8),
     Stage::RuleOutTwo,
@@ -51,14 +63,14 @@ pub(crate) const PLAN: &[Stage] = &[
         (Means::Spliced { values: 200, constants: 1 }, 16),
         (Means::Forward { values: 600 }, 8),
     ]),
-    Stage::Descend(11),
+    Stage::Descend(13),
     Stage::RuleOutOne,
     Stage::RuleOutTwo,
     Stage::Walk(20),
-    Stage::Descend(12),
+    Stage::Descend(14),
     Stage::RuleOutOne,
     Stage::Walk(20),
-    Stage::Descend(13),
+    Stage::Descend(15),
     Stage::RuleOutOne,
     Stage::Walk(100),
     Stage::RuleOutOne,

@@ -70,6 +70,14 @@ pub(crate) enum Care {
     Exact,
 }
 
+/// Which of the values that a root could be computed from are offered, and how many.
+#[derive(Clone, Copy)]
+pub(crate) enum Divisors {
+    Nearest(usize),
+    /// Those that keep the least, which in a long window lie far from the root.
+    Cheapest(usize),
+}
+
 impl<'a> Survey<'a> {
     pub fn new(
         sequence: &'a Sequence,
@@ -209,7 +217,8 @@ impl<'a> Survey<'a> {
     }
 
     /// `None` if nothing would be saved without the root.
-    pub fn window(&self, root: Value, mode: Care, most_divisors: usize) -> Option<Window> {
+    pub fn window(&self, root: Value, mode: Care, offer: Divisors) -> Option<Window> {
+        let (Divisors::Nearest(most_divisors) | Divisors::Cheapest(most_divisors)) = offer;
         let (steps, bank, users) =
             (&self.sequence.steps, self.frame.bank_of(root, &self.sequence.steps), self.users(root));
         let cut = |value: Value| if value == root { Value::Undefined } else { value };
@@ -243,8 +252,12 @@ impl<'a> Survey<'a> {
             Value::Input(_) if has_few_inputs => 0,
             _ => distances.get(value).copied().unwrap_or(usize::MAX),
         };
-        let nearest =
-            related.sorted_by_key(|value| (remoteness(value), std::cmp::Reverse(value.step()))).take(most_divisors);
+        let price = |value: &Value| match (offer, value.step()) {
+            (Divisors::Cheapest(_), Some(step)) => keeps[step].count_ones(),
+            _ => 0,
+        };
+        let order = |value: &Value| (price(value), remoteness(value), std::cmp::Reverse(value.step()));
+        let offered = related.sorted_by_key(order).take(most_divisors);
         let divisor = |value: Value| Divisor {
             value,
             bank: self.frame.bank_of(value, steps),
@@ -253,7 +266,7 @@ impl<'a> Survey<'a> {
             keeps: value.step().map_or(0, |step| keeps[step]),
         };
         let divisors =
-            nearest.map(divisor).sorted_by_key(|divisor| (divisor.keeps.count_ones(), divisor.value)).collect();
+            offered.map(divisor).sorted_by_key(|divisor| (divisor.keeps.count_ones(), divisor.value)).collect();
         let ends_in_vector = self
             .sequence
             .outputs

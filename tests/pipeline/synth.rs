@@ -94,9 +94,13 @@ fn a_budget_gives_the_same_proved_code_at_any_thread_count() {
 }
 
 /// `body` defines `%r` from `%x` and `%y`; ` | ` separates its lines.
+fn function_of_words(body: &str) -> String {
+    format!("define i32 @f(i32 %x, i32 %y) {{\n{}\nret i32 %r\n}}\n", body.replace(" | ", "\n"))
+}
+
 fn synth_of_words(body: &str, options: &str) -> Value {
     let folder = Folder::new();
-    folder.write("in.ll", format!("define i32 @f(i32 %x, i32 %y) {{\n{}\nret i32 %r\n}}\n", body.replace(" | ", "\n")));
+    folder.write("in.ll", function_of_words(body));
     let report = folder.run(&format!("synth in.ll {options} --cost instructions {SEARCH} -o out.s")).report();
     folder.assemble("out.s");
     report
@@ -155,14 +159,78 @@ fn the_weights_of_a_dot_product_are_solved_for() {
     }
 }
 
+fn distance(n: usize, other: u32, result: char) -> String {
+    format!("%d{n} = sub i32 %f{n}, {other} | %{result}{n} = call i32 @llvm.abs.i32(i32 %d{n}, i1 false)")
+}
+
 #[test]
 fn the_bytes_of_a_sum_of_distances_are_solved_for() {
-    let sum = sum_of_fields(4, |n| {
-        let other = [0x9e, 0x03, 0x69, 0xfa][n];
-        format!("%d{n} = sub i32 %f{n}, {other} | %p{n} = call i32 @llvm.abs.i32(i32 %d{n}, i1 false)")
-    });
+    let sum = sum_of_fields(4, |n| distance(n, [0x9e, 0x03, 0x69, 0xfa][n], 'p'));
     let report = synth_of_words(&format!("%s0 = add i32 %y, 0 | {sum}"), "--mcpu gfx1100 --stop-at 1");
     assert_eq!(asm(&report), ["v_sad_u8 v0, v0, 0xfa69039e, v1"]);
+}
+
+#[test]
+fn the_halves_of_a_sum_of_distances_are_solved_for() {
+    for constant in [0x8b29_d822u32, 0x0123_fff0, 0xffff_4001] {
+        let sum = sum_of_fields(2, |n| distance(n, constant >> (16 * n) & 0xffff, 'p'));
+        let report = synth_of_words(&format!("%s0 = add i32 %y, 0 | {sum}"), "--mcpu gfx1100 --stop-at 1");
+        assert_eq!(asm(&report), [format!("v_sad_u16 v0, v0, {constant:#x}, v1")]);
+    }
+}
+
+#[test]
+fn the_bytes_of_a_masked_sum_of_distances_are_solved_for() {
+    let sum = sum_of_fields(4, |n| {
+        let distance = distance(n, [0x42, 0xec, 0x2f, 0xe0][n], 'a');
+        format!("{distance} | %z{n} = icmp eq i32 %f{n}, 0 | %p{n} = select i1 %z{n}, i32 0, i32 %a{n}")
+    });
+    let report = synth_of_words(&format!("%s0 = add i32 %y, 0 | {sum}"), "--mcpu gfx1100 --stop-at 1");
+    assert_eq!(asm(&report), ["v_msad_u8 v0, 0xe02fec42, v0, v1"]);
+}
+
+#[test]
+fn a_new_value_may_be_read_twice() {
+    let body = "%f = bitcast i32 %x to float | %g = bitcast i32 %y to float \
+        | %a = call i16 @llvm.fptosi.sat.i16.f32(float %f) | %b = call i16 @llvm.fptosi.sat.i16.f32(float %g) \
+        | %c = sext i16 %a to i32 | %d = sext i16 %b to i32 | %r = mul i32 %c, %d";
+    let report = synth_of_words(body, "--mcpu gfx1100 --stop-at 2");
+    assert!(matches!(asm(&report)[..], [first, _] if first.starts_with("v_cvt_pk_i16_f32")), "{report}");
+}
+
+#[test]
+fn an_exponent_that_integer_code_works_out_is_built_upon() {
+    let body = "%h = lshr i32 %x, 23 | %e = and i32 %h, 255 | %m = and i32 %x, 8388607 \
+        | %z = call i32 @llvm.ctlz.i32(i32 %m, i1 false) | %small = sub i32 -117, %z | %usual = add i32 %e, -126 \
+        | %tiny = icmp eq i32 %e, 0 | %own = select i1 %tiny, i32 %small, i32 %usual \
+        | %size = and i32 %x, 2147483647 | %less = add i32 %size, -1 | %finite = icmp ult i32 %less, 2139095039 \
+        | %least = call i32 @llvm.umin.i32(i32 %own, i32 %y) | %r = select i1 %finite, i32 %least, i32 0";
+    let report = synth_of_words(body, "--mcpu gfx1100 --stop-at 2");
+    assert!(matches!(asm(&report)[..], [first, _] if first.starts_with("v_frexp_exp_i32_f32")), "{report}");
+}
+
+#[test]
+fn a_long_sum_is_replaced_whole_although_its_partial_improvements_are_hard_to_prove() {
+    let field = |n: usize| {
+        let (from, own, low, next) = (if n < 2 { "%y" } else { "%w" }, n % 2 * 8, 8 * n, n + 1);
+        format!(
+            "%g{n} = lshr i32 {from}, {own} | %a{n} = trunc i32 %g{n} to i8 | %h{n} = lshr i32 %x, {low} \
+            | %b{n} = trunc i32 %h{n} to i8 | %u{n} = call i8 @llvm.umax.i8(i8 %a{n}, i8 %b{n}) \
+            | %l{n} = call i8 @llvm.umin.i8(i8 %a{n}, i8 %b{n}) | %d{n} = sub i8 %u{n}, %l{n} \
+            | %p{n} = zext i8 %d{n} to i32 | %s{next} = add i32 %s{n}, %p{n}"
+        )
+    };
+    let body = format!(
+        "%t = lshr i32 %y, 16 | %n = trunc i32 %t to i16 | %m = call i16 @llvm.umax.i16(i16 %n, i16 20001) \
+        | %w = zext i16 %m to i32 | %s0 = add i32 0, 0 | {} | %high = shl i32 %s4, 16 | %r = add i32 %high, 123456",
+        [0, 1, 2, 3].map(field).join(" | ")
+    );
+    let folder = Folder::new();
+    folder.write("in.ll", function_of_words(&body));
+    // The time limit is that of each proof, since there is a budget.
+    let options = "--mcpu gfx1100 --cost instructions --stop-at 2 --base-only --budget 2000000000 --timeout 15 --json";
+    let report = folder.run(&format!("synth in.ll {options}")).report();
+    assert!(matches!(asm(&report)[..], [_, last] if last.starts_with("v_sad_hi_u8")), "{report}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::constants::{Role, SELECTORS, byte_difference, difference, inverse, role};
 use super::last_step::{Aim, PROBES};
 use super::operands::{Choices, Partners};
-use super::{distances, weights};
+use super::weights;
 use lanesmith_bits::{Kernel, Simd};
 use lanesmith_isa::{Form, Traits};
 use lanesmith_kernels::{BLOCK, Operands, compute, keep_matching};
@@ -230,9 +230,7 @@ impl<'a> Batch<'a> {
         match own {
             Role::Selector => return self.reachable(form, hole, &SELECTORS, true),
             Role::Weights(_) => return self.within_reach(form, hole, weights::REACH, 0),
-            Role::Distances(shift) => {
-                return self.within_reach(form, hole, distances::REACH << shift, (1 << shift) - 1);
-            }
+            Role::Distances(sum) => return self.within_reach(form, hole, sum.reach(), (1 << sum.shift()) - 1),
             Role::Averaged => return self.steadily_apart(form, hole),
             Role::Factor | Role::Other => {}
         }

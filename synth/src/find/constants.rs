@@ -43,8 +43,8 @@ pub(super) enum Role {
     Factor,
     /// The factors of a dot product, of this many bits each.
     Weights(u32),
-    /// What each byte is compared with in a sum of distances, which is shifted left by this much.
-    Distances(u32),
+    /// What each field is compared with in a sum of distances.
+    Distances(distances::Sum),
     /// What each byte is averaged with.
     Averaged,
     Other,
@@ -56,7 +56,7 @@ pub(super) fn role(form: &Form, source: usize) -> Role {
         Some(b"perm") if source == 2 => Role::Selector,
         Some(b"mul_" | b"mad_") if source < 2 && !form.clamp && !form.opcode.row.involves_floats() => Role::Factor,
         Some(b"lerp") if source == 1 => Role::Averaged,
-        Some(b"sad_") if source == 1 && name.ends_with(b"u8") => Role::Distances(if name[6] == b'h' { 16 } else { 0 }),
+        Some(b"sad_" | b"msad") => distances::Sum::of(form, source).map_or(Role::Other, Role::Distances),
         _ => weights::width(form).filter(|_| source == 1).map_or(Role::Other, Role::Weights),
     }
 }
@@ -112,7 +112,7 @@ pub(super) fn solve(simd: Simd, form: &Form, columns: [&[u32]; 3], hole: usize, 
     let own = role(form, hole);
     match own {
         Role::Weights(width) => return weights::solve(width, columns[0], columns[2], &aim.goal).filter(is_right),
-        Role::Distances(shift) => return distances::solve(shift, columns[0], columns[2], &aim.goal).filter(is_right),
+        Role::Distances(sum) => return sum.solve(columns[1 - hole], columns[2], &aim.goal).into_iter().find(is_right),
         _ => {}
     }
     let (at_zero, at_ones) = (on_few(0), on_few(u32::MAX));

@@ -1,24 +1,80 @@
-//! Solves for the constant bytes of a sum of absolute differences, by fitting one byte at a time.
+//! Solves for the constant fields of a sum of absolute differences.
 
 use crate::examples::{EXAMPLES, Goal};
 use itertools::Itertools;
+use lanesmith_isa::Form;
 
-/// Four differences of bytes add up to less.
-pub(super) const REACH: u32 = 1 << 10;
 const ROUNDS: usize = 6;
 
-/// The best fit, which may be wrong. The sum is shifted left by `shift` before it is added.
-pub(super) fn solve(shift: u32, others: &[u32], addends: &[u32], goal: &Goal) -> Option<u32> {
-    let usable = (0..EXAMPLES).filter(|&index| goal.care[index] == u32::MAX && goal.target[index] != u32::MAX);
-    let examples = usable.map(|index| (others[index], goal.target[index].wrapping_sub(addends[index]) >> shift));
-    // A distance has the parity of a sum, so this spares almost every hopeless fit.
-    let parities = examples.clone().map(|(other, sum)| ((other & 0x0101_0101).count_ones() ^ sum) & 1);
-    if parities.clone().next().is_none()
-        || !parities.into_iter().all_equal()
-        || examples.clone().any(|(_, sum)| sum >= REACH)
-    {
-        return None;
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sum {
+    Bytes,
+    /// Added to the upper half.
+    BytesHigh,
+    /// Without the bytes in which the other operand is zero.
+    MaskedBytes,
+    Halves,
+}
+
+impl Sum {
+    /// Of two sources that can be swapped, only the second is solved for.
+    pub fn of(form: &Form, source: usize) -> Option<Self> {
+        match (form.opcode.name.as_bytes(), source) {
+            (b"v_sad_u8", 1) => Some(Sum::Bytes),
+            (b"v_sad_hi_u8", 1) => Some(Sum::BytesHigh),
+            (b"v_msad_u8", 0) => Some(Sum::MaskedBytes),
+            (b"v_sad_u16", 1) => Some(Sum::Halves),
+            _ => None,
+        }
     }
+
+    pub fn shift(self) -> u32 {
+        if self == Sum::BytesHigh { 16 } else { 0 }
+    }
+
+    /// A power of two that is more than the sum adds.
+    pub fn reach(self) -> u32 {
+        if self == Sum::Halves { 1 << 17 } else { 1 << 10 << self.shift() }
+    }
+
+    /// Guesses, which may all be wrong.
+    pub fn solve(self, others: &[u32], addends: &[u32], goal: &Goal) -> Vec<u32> {
+        let is_masked = |index: usize| self == Sum::MaskedBytes && others[index].to_le_bytes().contains(&0);
+        let usable =
+            |&index: &usize| goal.care[index] == u32::MAX && goal.target[index] != u32::MAX && !is_masked(index);
+        let example = |index: usize| (others[index], goal.target[index].wrapping_sub(addends[index]) >> self.shift());
+        let examples = (0..EXAMPLES).filter(usable).map(example);
+        // A distance has the parity of a sum, so this spares almost every hopeless fit.
+        let lowest_bits = if self == Sum::Halves { 0x0001_0001 } else { 0x0101_0101 };
+        let parities = examples.clone().map(|(other, sum)| ((other & lowest_bits).count_ones() ^ sum) & 1);
+        if parities.clone().next().is_none()
+            || !parities.into_iter().all_equal()
+            || examples.clone().any(|(_, sum)| sum >= self.reach() >> self.shift())
+        {
+            return Vec::new();
+        }
+        if self == Sum::Halves { halves(examples) } else { bytes(examples).into_iter().collect() }
+    }
+}
+
+/// Two distances add up to the larger of those between the sums and between the differences of the
+/// halves. So each example bounds the constant's sum and difference, and meets one of the bounds.
+fn halves(examples: impl Iterator<Item = (u32, u32)> + Clone) -> Vec<u32> {
+    let [sums, differences] = [1, -1].map(|sign| {
+        examples.clone().fold([i32::MIN, i32::MAX], |[least, most], (other, distance)| {
+            let own = (other & 0xffff) as i32 + sign * (other >> 16) as i32;
+            [least.max(own - distance as i32), most.min(own + distance as i32)]
+        })
+    });
+    let joined = |(sum, difference): (i32, i32)| {
+        let [low, high] = [sum + difference, sum - difference].map(|twice| u16::try_from(twice / 2).ok());
+        Some(u32::from(high?) << 16 | u32::from(low?))
+    };
+    sums.into_iter().cartesian_product(differences).filter_map(joined).collect()
+}
+
+/// The best fit, one byte at a time.
+fn bytes(examples: impl Iterator<Item = (u32, u32)>) -> Option<u32> {
     let examples = examples.map(|(other, sum)| (other.to_le_bytes(), i64::from(sum))).collect_vec();
     let mut bytes = [0x80; 4];
     for (round, byte) in (0..ROUNDS).cartesian_product(0..4) {

@@ -39,14 +39,24 @@ pub(super) fn step_of(form: Form, group: &Group, pattern: [&Choices; 3], tuple: 
     (step, support, keeps)
 }
 
-/// The plainest first: few sources, few views, and nothing kept alive.
 pub(super) fn new_values(window: &Window, most: usize, context: Context) -> Vec<NewValue> {
-    let Some(most_kept) = context.allowance.checked_sub(2) else { return Vec::new() };
     let is_uniform = matches!(window.banks[0], Bank::Scalar | Bank::Scc);
     let usable =
         |group: &&Group| group.floats <= window.floats && (group.is_scalar || !is_uniform || window.banks.len() > 1);
-    let groups = context.space.groups.iter().filter(usable).collect_vec();
-    let catalogue = Catalogue::new(&groups, window, Constants::Few, &[]);
+    from_groups(&context.space.groups.iter().filter(usable).collect_vec(), window, most, context)
+}
+
+/// The integers that are made of the values that cost nothing, read as floats.
+pub(super) fn decoded(window: &Window, most: usize, context: Context) -> Vec<NewValue> {
+    let groups = context.space.groups.iter().filter(|group| context.may_decode(group)).collect_vec();
+    let divisors = window.divisors.iter().filter(|divisor| divisor.keeps == 0).cloned().collect();
+    from_groups(&groups, &Window { divisors, ..window.clone() }, most, context)
+}
+
+/// The plainest first: few sources, few views, and nothing kept alive.
+fn from_groups(groups: &[&Group], window: &Window, most: usize, context: Context) -> Vec<NewValue> {
+    let Some(most_kept) = context.allowance.checked_sub(2) else { return Vec::new() };
+    let catalogue = Catalogue::new(groups, window, Constants::Few, &[]);
     let mut seeds = Vec::new();
     for (&group, kinds) in groups
         .iter()

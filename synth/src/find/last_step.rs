@@ -2,7 +2,9 @@
 
 use super::batch::Batch;
 use super::forward::NewValue;
-use super::operands::{Catalogue, Choices, Constants, Demand, Kind, Origin, columns, patterns, runs};
+use super::operands::{
+    Catalogue, Choices, Constants, Demand, Kind, Origin, Partners, columns, patterns, runs, runs_within,
+};
 use super::{Context, Find, constants};
 use crate::examples::{EXAMPLES, Goal};
 use crate::rewrite::Patch;
@@ -14,14 +16,15 @@ use lanesmith_isa::{Destination, Form, Part, Rest, Traits};
 use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Bank, Step, Value};
 use rayon::prelude::*;
+use std::ops::Range;
+use std::rc::Rc;
 
 pub(super) const PROBES: usize = 6;
 /// About as many tuples make one task for a thread.
 const TASK: usize = 1 << 17;
 /// With more new values than this, there is no time for every inline constant.
 const FEW_NEW_VALUES: usize = 128;
-/// Integer code of this cost may be taking a float apart.
-const LONG_WINDOW: u32 = 5;
+const REPEATED_OF_TASK: usize = 1 << 10;
 const MOST_FINDS_OF_TASK: usize = 48;
 
 /// The goal as the opcode must compute it, given how its result is written.
@@ -142,13 +145,21 @@ impl Aim {
     }
 }
 
+/// Which tuples of its pattern a task takes.
+enum Share {
+    /// Those with one of these choices of the longest list.
+    Choices(Range<usize>),
+    /// Those that read one of these new values, and no other, wherever they read a new one.
+    Repeating(Range<usize>),
+}
+
 struct Task<'a> {
     aim: &'a Aim,
     group: &'a Group,
     forms: &'a [Form],
     pattern: [&'a Choices; 3],
     hole: Option<usize>,
-    part: std::ops::Range<usize>,
+    share: Share,
     demand: Demand,
     new: &'a [NewValue],
 }
@@ -159,7 +170,7 @@ pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], con
     let Some(most_kept) = context.allowance.checked_sub(steps) else { return Vec::new() };
     let aims = aims(window, new);
     let usable = |group: &&Group| {
-        (group.floats <= window.floats || group.decodes_float && new.is_empty() && context.allowance >= LONG_WINDOW)
+        (group.floats <= window.floats || new.is_empty() && context.may_decode(group))
             && (!group.is_scalar || window.divisors.iter().any(|divisor| divisor.bank == Bank::Scalar))
     };
     let work = aims
@@ -174,16 +185,30 @@ pub(super) fn find(window: &Window, most_constants: usize, new: &[NewValue], con
         let (slots, needs_new) =
             (group.slots.len(), usize::from(!new.is_empty() && !matches!(aim.old, Origin::New(_))));
         let demand = Demand { support: aim.support, kept: aim.kept, most_kept };
-        for kinds in patterns(slots, most_constants.max(1), usize::from(group.floats == Floats::None), needs_new) {
+        let most_uses = if new.is_empty() { 0 } else { slots };
+        let with_uses = |uses| {
+            let all = patterns(slots, most_constants.max(1), usize::from(group.floats == Floats::None), uses);
+            all.into_iter().map(move |kinds| (kinds, uses > needs_new))
+        };
+        for (kinds, repeats) in (needs_new..=most_uses).flat_map(with_uses) {
             let (pattern, hole) = (catalogue.pattern(group, &kinds), kinds.iter().position(|&kind| kind == Kind::Hole));
             let lengths = pattern[..slots].iter().map(|choices| choices.len());
             let (longest, all) = (lengths.clone().max().unwrap_or(0), lengths.product::<usize>());
-            let step = (longest * TASK / all.max(1)).max(1);
-            let parts = (0..longest).step_by(step).filter(|_| all > 0).map(|start| start..longest.min(start + step));
-            tasks.extend(parts.map(|part| Task { aim, group, forms, pattern, hole, part, demand, new }));
+            let task = |share| Task { aim, group, forms, pattern, hole, share, demand, new };
+            match aim.old {
+                _ if all == 0 => {}
+                _ if !repeats => tasks.extend(cut(longest, longest * TASK / all).map(Share::Choices).map(task)),
+                Origin::New(old) => tasks.push(task(Share::Repeating(old..old + 1))),
+                _ => tasks.extend(cut(new.len(), REPEATED_OF_TASK).map(Share::Repeating).map(task)),
+            }
         }
     }
     tasks.par_iter().with_max_len(1).flat_map_iter(|task| task.run(context)).collect()
+}
+
+fn cut(length: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
+    let step = step.max(1);
+    (0..length).step_by(step).map(move |start| start..length.min(start + step))
 }
 
 impl Task<'_> {
@@ -193,7 +218,7 @@ impl Task<'_> {
         if context.clock.must_abandon().is_some() {
             return finds;
         }
-        runs(self.pattern, self.group.slots.len(), self.part.clone(), self.demand, |tuple, partners| {
+        let mut visit = |tuple, partners: &Rc<Partners>| {
             let mut next = 0;
             while next < partners.indices.len() {
                 next = batch.push(tuple, partners, next);
@@ -205,7 +230,20 @@ impl Task<'_> {
                 }
             }
             true
-        });
+        };
+        let (pattern, slots) = (self.pattern, self.group.slots.len());
+        match &self.share {
+            Share::Choices(part) => runs(pattern, slots, part.clone(), self.demand, visit),
+            Share::Repeating(values) => {
+                _ = values.clone().all(|value| {
+                    let ranges = pattern.map(|choices| match choices.origins[0] {
+                        (Origin::New(_), _) => choices.views_of(value),
+                        _ => 0..choices.len(),
+                    });
+                    runs_within(pattern, slots, ranges, self.demand, &mut visit)
+                })
+            }
+        }
         self.flush(&mut batch, &mut finds, context);
         context.clock.spend(batch.tried);
         finds
@@ -260,8 +298,9 @@ impl Task<'_> {
             Origin::Existing(value) => value,
             Origin::Hole => Value::Constant(constant),
             Origin::New(index) => {
-                steps.push(self.new[index].step);
-                self.new[index].result.with_step(first + steps.len() - 1)
+                // A step reads only one new value, however often.
+                steps = vec![self.new[index].step];
+                self.new[index].result.with_step(first)
             }
         };
         let mut step = Step { old: value_of(self.aim.old), ..Step::new(form, &[]) };

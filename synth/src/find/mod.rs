@@ -22,7 +22,7 @@ pub(crate) use constants::is_selector;
 
 use crate::limits::Clock;
 use crate::rewrite::Patch;
-use crate::space::Space;
+use crate::space::{Group, Space};
 use crate::window::{Window, units};
 use lanesmith_backend::Frame;
 use lanesmith_bits::Simd;
@@ -44,6 +44,8 @@ pub(crate) enum Means {
     Spliced { values: usize, constants: usize },
     /// A step on top of one of so many small changes to the window's own steps.
     Varied { values: usize },
+    /// A step on top of an integer that is made of a float, of which there are at most this many.
+    Decoded { values: usize },
     /// A step on top of the two words of a sum with its carry.
     Carried,
 }
@@ -73,6 +75,12 @@ pub(crate) struct Find {
 }
 
 impl Context<'_> {
+    /// Whether the group makes an integer of a float, and the window is long enough to be doing that with integer code.
+    fn may_decode(&self, group: &Group) -> bool {
+        const LONG_WINDOW: u32 = 5;
+        group.decodes_float && self.allowance >= LONG_WINDOW
+    }
+
     /// `None` if it is over the allowance, or no instruction can do one of its steps.
     fn priced(&self, patch: Patch, kept: u32) -> Option<Find> {
         let (mut steps, mut rank) = (std::borrow::Cow::Borrowed(self.steps), (kept, 0));
@@ -124,6 +132,7 @@ pub(crate) fn find(window: &Window, means: Means, context: Context) -> Vec<Find>
         }
         Means::Backward { constants } => backward::find(window, constants, context),
         Means::Carried => carried::find(window, context),
+        Means::Decoded { values } => on_top_of(&forward::decoded(window, room(values), context), window, 2),
         Means::Forward { values } => on_top_of(&forward::new_values(window, room(values), context), window, 1),
         Means::Varied { values } => on_top_of(&varied::new_values(window, room(values), context), window, 1),
         Means::Spliced { values, constants } => {

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +50,13 @@ impl Choices {
 
     pub fn len(&self) -> usize {
         self.needs.len()
+    }
+
+    /// The views of one new value, among choices of that kind.
+    pub fn views_of(&self, value: usize) -> Range<usize> {
+        let start =
+            |value| self.origins.partition_point(|(origin, _)| matches!(origin, Origin::New(own) if *own < value));
+        start(value)..start(value + 1)
     }
 }
 
@@ -212,17 +220,50 @@ pub(super) struct Partners {
 pub(super) fn runs(
     pattern: [&Choices; 3],
     slots: usize,
-    part: std::ops::Range<usize>,
+    part: Range<usize>,
+    demand: Demand,
+    visit: impl FnMut([u32; 3], &Rc<Partners>) -> bool,
+) {
+    let mut ranges = pattern.map(|choices| 0..choices.len());
+    let order = shortest_first(&ranges, slots);
+    ranges[order[2]] = part;
+    runs_in_order(pattern, slots, ranges, order, demand, visit);
+}
+
+/// As `runs`, with a range of choices for each slot. False if `visit` said stop.
+pub(super) fn runs_within(
+    pattern: [&Choices; 3],
+    slots: usize,
+    ranges: [Range<usize>; 3],
+    demand: Demand,
+    visit: impl FnMut([u32; 3], &Rc<Partners>) -> bool,
+) -> bool {
+    let order = shortest_first(&ranges, slots);
+    runs_in_order(pattern, slots, ranges, order, demand, visit)
+}
+
+fn shortest_first(ranges: &[Range<usize>; 3], slots: usize) -> [usize; 3] {
+    let mut order = [0, 1, 2];
+    order.sort_by_key(|&slot| if slot < slots { ranges[slot].len() + 1 } else { 0 });
+    order
+}
+
+fn runs_in_order(
+    pattern: [&Choices; 3],
+    slots: usize,
+    mut ranges: [Range<usize>; 3],
+    order: [usize; 3],
     demand: Demand,
     mut visit: impl FnMut([u32; 3], &Rc<Partners>) -> bool,
-) {
-    let mut order = [0, 1, 2];
-    order.sort_by_key(|&slot| if slot < slots { pattern[slot].len() + 1 } else { 0 });
+) -> bool {
     let unused = [(0, 0)];
+    ranges[slots..].fill(0..1);
     let [outer, middle, inner] = order.map(|slot| if slot < slots { &pattern[slot].needs[..] } else { &unused[..] });
+    let [firsts, seconds, part] = order.map(|slot| ranges[slot].clone());
     // Many pairs ask the same of their partners.
     let (mut known, mut last) = (FxHashMap::default(), None);
-    for ((first, a), (second, b)) in outer.iter().enumerate().cartesian_product(middle.iter().enumerate()) {
+    for (first, second) in firsts.cartesian_product(seconds) {
+        let (a, b) = (outer[first], middle[second]);
         let key @ (missing, kept) = (demand.support & !(a.0 | b.0), demand.kept | a.1 | b.1);
         if last.as_ref().is_none_or(|(previous, _)| *previous != key) {
             if kept.count_ones() > demand.most_kept {
@@ -243,16 +284,17 @@ pub(super) fn runs(
         let mut tuple = [0; 3];
         (tuple[order[0]], tuple[order[1]]) = (first as u32, second as u32);
         if last.as_ref().is_some_and(|(_, partners)| !partners.indices.is_empty() && !visit(tuple, partners)) {
-            return;
+            return false;
         }
     }
+    true
 }
 
 /// As `runs`, one tuple of indices at a time.
 pub(super) fn tuples(
     pattern: [&Choices; 3],
     slots: usize,
-    part: std::ops::Range<usize>,
+    part: Range<usize>,
     demand: Demand,
     mut visit: impl FnMut([u32; 3]) -> bool,
 ) {

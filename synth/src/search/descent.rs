@@ -5,10 +5,11 @@ use super::{Candidate, Search, fingerprint};
 use crate::copies::{has_copies, rearranged};
 use crate::examples::EXAMPLES;
 use crate::find::{Means, find};
-use crate::plan::LADDER;
+use crate::plan::{LADDER, LEAPS};
 use crate::remap::remapped;
 use crate::wide::widened;
-use crate::window::{Care, Survey, Window};
+use crate::window::{Care, Divisors, Survey, Window};
+use itertools::{Itertools, iproduct};
 use lanesmith_bits::Sampler;
 use lanesmith_patterns::Sequence;
 use rustc_hash::FxHashSet;
@@ -128,6 +129,29 @@ impl Search<'_, '_> {
         }
     }
 
+    /// A sequence in which some result costs at most half. A function that is half way to its best is often
+    /// far harder to prove than one that has arrived.
+    pub(super) fn leap(&mut self) -> Option<Candidate> {
+        let (sequence, block, masks) =
+            (self.current.sequence.clone(), self.trials.blocks.first()?.clone(), self.trials.input_masks.clone());
+        let survey = Survey::new(&sequence, self.frame, &block, &masks, self.model);
+        let results = survey.roots().into_iter().filter(|root| sequence.outputs.contains(root)).collect_vec();
+        for ((means, divisors), root) in iproduct!(LEAPS, results) {
+            if self.clock.stop().is_some() {
+                break;
+            }
+            let Some(window) = survey.window(root, Care::Anywhere, divisors) else { continue };
+            if self.barren.insert(fingerprint(("leap", means, &window.goal, window.cost))) {
+                let mut options = self.alternatives(&sequence, &window, means, window.cost / 2);
+                options.retain(|option| option.cost() + window.cost / 2 <= self.current.cost());
+                if let Some(better) = self.improvement(options) {
+                    return Some(better);
+                }
+            }
+        }
+        None
+    }
+
     fn improvement(&mut self, options: Vec<Candidate>) -> Option<Candidate> {
         let cheapest = options.into_iter().min_by_key(|option| option.rank)?;
         let is_held_back = cheapest.rank >= self.current.rank && cheapest.rank.1 < self.current.rank.1;
@@ -164,7 +188,8 @@ impl Search<'_, '_> {
             let sequence = self.current.sequence.clone();
             let (survey, care) = (self.survey(&sequence), sampler.pick(&[Care::Anywhere, Care::Exact]));
             let roots = survey.roots();
-            let Some(window) = (!roots.is_empty()).then(|| survey.window(sampler.pick(&roots), care, 10)).flatten()
+            let Some(window) =
+                (!roots.is_empty()).then(|| survey.window(sampler.pick(&roots), care, Divisors::Nearest(10))).flatten()
             else {
                 continue;
             };

@@ -90,17 +90,26 @@ impl Search<'_, '_> {
             return;
         }
         let began = Instant::now();
-        match check_body(self.function, &self.frame.target, &self.current.program, self.clock.deadline(share)) {
+        let verdict = check_body(self.function, &self.frame.target, &self.current.program, self.clock.deadline(share));
+        let spent = began.elapsed();
+        if let Ok(Verdict::Unknown(_)) = verdict
+            && let Some(further) = self.leap()
+        {
+            self.proofs.trail.push(further.clone());
+            self.current = further;
+            return self.settle(share, is_final);
+        }
+        match verdict {
             Ok(Verdict::Proved { method, assumptions }) if assumptions.is_empty() || !self.limits.strict => {
                 if self.current.cost() < self.best.cost() || !self.is_proved() {
                     self.proofs.time_to_best = self.clock.start.elapsed();
                 }
                 (self.best, self.proofs.verdict) = (self.current.clone(), Verdict::Proved { method, assumptions });
-                self.proofs.duration = began.elapsed().max(self.proofs.duration / 2);
+                self.proofs.duration = spent.max(self.proofs.duration / 2);
                 self.proofs.trail.clear();
                 self.clock.reserve(Duration::ZERO);
             }
-            Ok(Verdict::Unknown(_)) if !is_final => self.proofs.duration = began.elapsed().max(self.proofs.duration),
+            Ok(Verdict::Unknown(_)) if !is_final => self.proofs.duration = spent.max(self.proofs.duration),
             verdict => self.go_back(verdict.ok()),
         }
         self.proofs.last = Instant::now();
