@@ -92,16 +92,22 @@ mod tests {
         }
     }
 
+    fn prove_rounding_through_an_f32_harmless(op: FloatOp) {
+        let pool = Pool::new(Level::Constant);
+        let term = Format::Bf16.of(pool.variable("a", 16, Role::Input)).run(op, pool.variable("b", 16, Role::Input));
+        let equal = instance(term).expect("this is its shape").equal;
+        let answer = satisfy_plainly(!term.equals(equal), Instant::now() + Duration::from_secs(600));
+        assert!(matches!(answer, Answer::Never(_)), "{answer:?}");
+    }
+
     #[test]
-    fn z3_proves_that_rounding_through_an_f32_does_no_harm() {
-        for op in [FloatOp::Add, FloatOp::Mul] {
-            let pool = Pool::new(Level::Constant);
-            let term =
-                Format::Bf16.of(pool.variable("a", 16, Role::Input)).run(op, pool.variable("b", 16, Role::Input));
-            let equal = instance(term).expect("this is its shape").equal;
-            let answer = satisfy_plainly(!term.equals(equal), Instant::now() + Duration::from_secs(600));
-            assert!(matches!(answer, Answer::Never(_)), "{op:?}: {answer:?}");
-        }
+    fn z3_proves_that_rounding_a_sum_through_an_f32_does_no_harm() {
+        prove_rounding_through_an_f32_harmless(FloatOp::Add);
+    }
+
+    #[test]
+    fn z3_proves_that_rounding_a_product_through_an_f32_does_no_harm() {
+        prove_rounding_through_an_f32_harmless(FloatOp::Mul);
     }
 
     #[test]
