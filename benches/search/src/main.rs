@@ -40,7 +40,7 @@ struct Options {
     #[arg(long, value_name = "CPU", value_delimiter = ',', default_value = "gfx900,gfx1100")]
     mcpu: Vec<String>,
     /// Decides the planted problems. Tune on another, such as 1, so that the default ones stay unseen
-    #[arg(long, value_name = "N", default_value = "5503")]
+    #[arg(long, value_name = "N", default_value = "8117")]
     seed: u64,
     /// Seconds for each problem, for lanesmith and for cvc5
     #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
