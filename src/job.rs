@@ -7,7 +7,7 @@ use crate::files::TextFile;
 use crate::shard::Shard;
 use crate::tables::Cost;
 use lanesmith_backend::Backend;
-use lanesmith_isa::Target;
+use lanesmith_isa::{Assumptions, Target};
 use lanesmith_patterns::{Origin, Record, Rule, Table};
 use lanesmith_synth::{Cache, Choice, Chooser, Find, Lead, derived_finds, read_fragment};
 use serde::{Deserialize, Serialize};
@@ -25,13 +25,21 @@ pub fn open_cache(folder: Option<&Path>) -> Fallible<Cache> {
     cache.map_err(|error| Failure::new(format!("cannot use {} as a cache: {error}", folder.display())))
 }
 
-/// A target as its name, and then its features if it has any.
+/// A target as its name, then its features if it has any, then its assumptions if they are not the usual ones.
 pub fn target_name(target: &Target) -> String {
+    let usual = target.assuming(Assumptions::sourced());
+    if usual != *target {
+        return format!("{}; assuming {}", target_name(&usual), target.assumptions());
+    }
     let is_plain = Target::new(target.name(), "").is_ok_and(|plain| plain == *target);
     if is_plain { target.name().into() } else { format!("{} {}", target.name(), target.attributes()) }
 }
 
 pub fn named_target(name: &str) -> Fallible<Target> {
+    if let Some((usual, names)) = name.split_once("; assuming ") {
+        let assumptions = names.split_terminator(", ").map(str::parse).collect::<Result<_, String>>();
+        return Ok(named_target(usual)?.assuming(assumptions.map_err(Failure::new)?));
+    }
     let (mcpu, mattr) = name.split_once(' ').unwrap_or((name, ""));
     Target::new(mcpu, mattr).map_err(Failure::new)
 }

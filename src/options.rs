@@ -3,11 +3,11 @@
 use crate::failure::{Failure, Fallible};
 use clap::Args;
 use lanesmith_ir::Definition;
-use lanesmith_isa::{Target, TargetError};
+use lanesmith_isa::{Assumption, Assumptions, Target, TargetError};
 use std::ffi::OsString;
 use std::time::Duration;
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 pub struct TargetOptions {
     /// The processor, such as gfx900 or tonga [default: the function's "target-cpu"]
     #[arg(long, value_name = "CPU")]
@@ -18,12 +18,23 @@ pub struct TargetOptions {
     /// The triple, which decides the kernel ABI [default: the file's]
     #[arg(long, value_name = "TRIPLE")]
     pub mtriple: Option<String>,
+    /// Do without every hardware assumption: select no rule that needs one, and call a proof that does `unknown`
+    #[arg(long)]
+    pub strict: bool,
+    /// Allow a hardware assumption that is off, such as unsigned_pack_saturates; may be repeated
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub assume: Vec<Assumption>,
 }
 
 /// A processor that exists but is not modelled: its name and the reason.
 pub type Unmodelled = (String, String);
 
 impl TargetOptions {
+    pub fn assumptions(&self) -> Assumptions {
+        let named: Assumptions = self.assume.iter().copied().collect();
+        if self.strict { named } else { named | Assumptions::sourced() }
+    }
+
     /// The command line wins over the function's own attributes.
     pub fn target(&self, definition: Option<&Definition>) -> Fallible<Result<Target, Unmodelled>> {
         let name = self.mcpu.as_deref().or(definition.and_then(|own| own.processor.as_deref()));
@@ -31,7 +42,7 @@ impl TargetOptions {
         let own = definition.and_then(|own| own.function.as_ref().ok()?.attribute("target-features"));
         let features: Vec<_> = own.into_iter().chain(self.mattr.iter().map(String::as_str)).collect();
         match Target::new(name, &features.join(",")) {
-            Ok(target) => Ok(Ok(target)),
+            Ok(target) => Ok(Ok(target.assuming(self.assumptions()))),
             Err(error @ TargetError::Unsupported { .. }) => Ok(Err((name.into(), error.to_string()))),
             Err(error @ TargetError::Unknown { .. }) if self.mcpu.is_none() => {
                 Err(Failure::new(format!("a function's \"target-cpu\" is an {error}; give another with --mcpu")))
@@ -46,9 +57,6 @@ pub struct ResultOptions {
     /// Work only on this function; may be repeated
     #[arg(long, value_name = "NAME")]
     pub function: Vec<String>,
-    /// Call a proof that rests on a hardware assumption `unknown`
-    #[arg(long)]
-    pub strict: bool,
     /// Print one JSON object a line
     #[arg(long)]
     pub json: bool,

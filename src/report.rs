@@ -2,7 +2,7 @@
 
 use crate::console::{self, counted};
 use lanesmith_bits::Bv;
-use lanesmith_isa::{Cost, Line, Target};
+use lanesmith_isa::{Assumption, Assumptions, Cost, Line, Target};
 use lanesmith_proofs::Verdict;
 use serde::{Serialize, Serializer};
 use std::fmt::Write;
@@ -130,28 +130,32 @@ impl Report {
         Some(inputs.iter().map(|(name, value)| format!("{name} = {value:?}")).collect::<Vec<_>>().join(", "))
     }
 
-    pub fn with_verdict(mut self, verdict: Verdict, strict: bool) -> Self {
-        (self.status, self.reason) = match verdict {
+    pub fn assuming(self, assumptions: impl IntoIterator<Item = Assumption>) -> Self {
+        Self { assumptions: Some(assumptions.into_iter().map(Assumption::name).collect()), ..self }
+    }
+
+    pub fn with_verdict(mut self, verdict: Verdict) -> Self {
+        (self.status, self.reason) = match verdict.allowing(Assumptions::ALL) {
             Verdict::Proved { method, assumptions } => {
-                let names: Vec<_> = assumptions.iter().map(|assumption| assumption.describe().0).collect();
-                let refusal = (strict && !names.is_empty())
-                    .then(|| format!("the proof assumes {}, which --strict forbids", names.join(", ")));
-                (self.method, self.assumptions) = (Some(method.name()).filter(|_| refusal.is_none()), Some(names));
-                (if refusal.is_some() { Status::Unknown } else { Status::Proved }, refusal)
+                self = Self { method: Some(method.name()), ..self.assuming(assumptions) };
+                (Status::Proved, None)
             }
             Verdict::Refuted(example) => {
-                let names: Vec<_> = example.assumptions.iter().map(|assumption| assumption.describe().0).collect();
-                let proviso = (!names.is_empty()).then(|| format!("the failure assumes {}", names.join(", ")));
-                self.assumptions = proviso.is_some().then_some(names);
                 let [inputs, expected, actual] = [example.inputs, example.expected, example.actual].map(Values);
                 self.counterexample = Some(Counterexample { inputs, expected, actual });
-                (if strict && proviso.is_some() { Status::Unknown } else { Status::Refuted }, proviso)
+                (Status::Refuted, None)
             }
             Verdict::Faulty { line, reason } => {
                 self.line = Some(line);
                 (Status::Refuted, Some(format!("line {line}: {reason}")))
             }
-            Verdict::Unknown(reason) => (Status::Unknown, Some(reason)),
+            Verdict::Unknown(reason) => {
+                let named = Assumption::ALL.into_iter().filter(|assumption| reason.contains(assumption.name()));
+                if named.clone().next().is_some() {
+                    self = self.assuming(named);
+                }
+                (Status::Unknown, Some(reason))
+            }
             Verdict::Unsupported(reason) => (Status::Unsupported, Some(reason)),
         };
         self
@@ -164,7 +168,7 @@ impl Report {
         text.extend(self.method.map(|method| format!(" by {method}")));
         text.extend(self.reason.as_ref().map(|reason| format!(": {reason}")));
         if let Some(names) =
-            self.assumptions.as_ref().filter(|names| !names.is_empty() && self.status == Status::Proved)
+            self.assumptions.as_ref().filter(|names| !names.is_empty() && self.status.exit() == Exit::Done)
         {
             _ = write!(text, ", assuming {}", names.join(" and "));
         }

@@ -88,6 +88,14 @@ pub(crate) fn instruction_of<'p>(
     arguments: &[Term<'p>],
     width: u32,
 ) -> Option<(Form, Vec<Term<'p>>)> {
+    // From gfx11 on, the signed dot products are those of mixed signs with both operands signed.
+    if let (Some(elements), &[a, b, c, clamp]) = (name.strip_prefix("sdot"), arguments)
+        && machine.target().has(Features::GFX11_UP)
+        && elements != "2"
+    {
+        let signed = a.truth(true);
+        return instruction_of(machine, &format!("sudot{elements}"), &[signed, a, signed, b, c, clamp], width);
+    }
     let opcode = opcode(name, machine)?;
     let (row, mut form) = (&opcode.row, Form::plain(opcode, machine.target()));
     let immediate = |term: Term| term.value().map(|value| value.bits() as u8);

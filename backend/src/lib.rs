@@ -41,8 +41,8 @@ pub use {finish::Frame, legalise::Graph};
 use lanesmith_abi::{Contract, Entry, Environment, Segment, default_triple, is_callable, target_for};
 use lanesmith_bits::{Level, Pool};
 use lanesmith_ir::{Convention, Function, Module, Problem};
-use lanesmith_isa::{CostModel, Line, Opcode, Target};
-use lanesmith_patterns::{Index, Sequence, Table};
+use lanesmith_isa::{Assumptions, CostModel, Line, Opcode, Target};
+use lanesmith_patterns::{Index, Rule, Sequence, Table};
 use legalise::Context;
 use record::Record;
 use rustc_hash::FxHashMap;
@@ -78,6 +78,8 @@ pub struct Compiled {
     /// The opcodes that rules gave, each with the name of its rule.
     #[doc(hidden)]
     pub rules: Vec<(&'static Opcode, String)>,
+    /// What the rules that gave its instructions rest on.
+    pub assumptions: Assumptions,
     descriptor: kernel::Directives,
     metadata: String,
 }
@@ -118,6 +120,7 @@ impl Compiled {
             is_entry: !is_callable(function),
             program,
             rules: Vec::new(),
+            assumptions: Assumptions::NONE,
             descriptor: Vec::new(),
             metadata: String::new(),
         }
@@ -168,9 +171,11 @@ impl<'t> Backend<'t> {
         let (graph, frame, index) =
             (Graph::new(&contract, &context, &words)?, Frame::new(function, &contract), self.index(target));
         let program = select::select(&graph, &frame, &index, self.model).and_then(|(code, rules)| {
-            let fired = |(operation, rule): (&code::Operation, Option<&str>)| {
-                Some((operation.step()?.form.opcode, rule?.into()))
+            let fired = |(operation, rule): (&code::Operation, Option<&Rule>)| {
+                Some((operation.step()?.form.opcode, rule?.record.name.clone()))
             };
+            let assumed = rules.iter().flatten().flat_map(|rule| rule.assumptions().iter());
+            compiled.assumptions = assumed.filter(|&assumption| target.assumptions().contains(assumption)).collect();
             compiled.rules = code.operations.iter().zip(rules).filter_map(fired).collect();
             frame.finish_code(code, self.model)
         });
@@ -204,7 +209,7 @@ impl<'t> Backend<'t> {
         let (code, rules) =
             select::select(&graph, &frame, &index, self.model).map_err(|reason| function.place.unsupported(reason))?;
         let steps = code.operations.iter().filter_map(|operation| operation.step().copied()).collect();
-        let rules = rules.into_iter().map(|rule| rule.map(str::to_owned)).collect();
+        let rules = rules.into_iter().map(|rule| rule.map(|rule| rule.record.name.clone())).collect();
         Ok(Selection { graph, sequence: Sequence { steps, outputs: code.outputs }, rules, frame })
     }
 

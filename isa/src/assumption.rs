@@ -1,8 +1,9 @@
-//! The closed list of hardware behaviours that the model takes on trust.
+//! The closed list of hardware behaviours that AMD's pseudocode does not settle, and the source of each.
 
+use crate::suggestion;
 use serde::{Deserialize, Serialize};
 
-/// Hardware behaviour without evidence, which [`describe`](Self::describe) states.
+/// Hardware behaviour that a proof or a rule may rest on, which [`describe`](Self::describe) states.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -12,16 +13,20 @@ pub enum Assumption {
     UnsignedPackSaturates,
     NarrowConversionSaturates,
     MadFlushesDenormals,
+    MultiplyAddClampsOnce,
+    MixRoundsTwice,
 }
 
 impl Assumption {
     #[doc(hidden)]
-    pub const ALL: [Assumption; 5] = [
+    pub const ALL: [Assumption; 7] = [
         Assumption::NanPropagation,
         Assumption::ClampAfterWholeSum,
         Assumption::UnsignedPackSaturates,
         Assumption::NarrowConversionSaturates,
         Assumption::MadFlushesDenormals,
+        Assumption::MultiplyAddClampsOnce,
+        Assumption::MixRoundsTwice,
     ];
 
     /// Its name in results and tables, and what it says.
@@ -29,11 +34,11 @@ impl Assumption {
         match self {
             Assumption::NanPropagation => (
                 "nan_propagation",
-                "a NaN from arithmetic or a conversion is quiet (unless the pseudocode passes it through), has either sign, and has no payload or that of a NaN operand",
+                "a NaN from arithmetic or a conversion has either sign, and no payload or that of a NaN operand; it is quiet in IEEE mode and on gfx12, unless the pseudocode passes it through",
             ),
             Assumption::ClampAfterWholeSum => (
                 "clamp_after_whole_sum",
-                "`clamp` on an integer multiply-add, sum of differences or dot product saturates the exact result once",
+                "`clamp` on a sum of differences or an integer dot product saturates the exact result once",
             ),
             Assumption::UnsignedPackSaturates => ("unsigned_pack_saturates", "`v_cvt_pk_u16_u32` saturates each half"),
             Assumption::NarrowConversionSaturates => (
@@ -44,6 +49,117 @@ impl Assumption {
                 "mad_flushes_denormals",
                 "an unfused float multiply-add flushes denormal operands, products and results in every mode",
             ),
+            Assumption::MultiplyAddClampsOnce => (
+                "multiply_add_clamps_once",
+                "`clamp` on an integer product or multiply-add saturates the exact result once",
+            ),
+            Assumption::MixRoundsTwice => (
+                "mix_rounds_twice",
+                "`v_fma_mixlo_f16` and `v_fma_mixhi_f16` round to f32 and then to f16, as the pseudocode says; AMD's rocjitsu emulator rounds once",
+            ),
         }
+    }
+
+    /// Its name in results and tables.
+    pub fn name(self) -> &'static str {
+        self.describe().0
+    }
+
+    /// Where the behaviour is stated. `None` if no source does, or if sources disagree.
+    pub fn source(self) -> Option<&'static str> {
+        Some(match self {
+            Assumption::NanPropagation => {
+                "`ENABLE_IEEE_MODE` in LLVM's AMDGPUUsage; `fma_f32` and `quiets_nan` in rocjitsu's `fp_mode.h`, and its `rounding.h`"
+            }
+            Assumption::NarrowConversionSaturates => {
+                "LLVM pull requests 186769 and 202680, which select these opcodes for `llvm.fptosi.sat` and `llvm.fptoui.sat`"
+            }
+            Assumption::MadFlushesDenormals => {
+                "`isFMADLegal` and the folding of `FMAD_FTZ` in LLVM's AMDGPU backend; rocjitsu's `gfx10_mad.h`"
+            }
+            Assumption::MultiplyAddClampsOnce => {
+                "`clamp` in LLVM's AMDGPUModifierSyntax; `vop3_integer_mad` in rocjitsu"
+            }
+            Assumption::ClampAfterWholeSum | Assumption::UnsignedPackSaturates | Assumption::MixRoundsTwice => {
+                return None;
+            }
+        })
+    }
+}
+
+/// The error names the nearest assumption, or else all of them.
+impl std::str::FromStr for Assumption {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let names = Self::ALL.map(Self::name);
+        Self::ALL.into_iter().find(|assumption| assumption.name() == name).ok_or_else(|| {
+            let hint = Some(suggestion(name, names)).filter(|hint| !hint.is_empty());
+            format!(
+                "unknown assumption `{name}`{}",
+                hint.unwrap_or_else(|| format!("; there are {}", names.join(", ")))
+            )
+        })
+    }
+}
+
+/// A set of assumptions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Assumptions(u16);
+
+impl Assumptions {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self((1 << Assumption::ALL.len()) - 1);
+
+    /// Those that have a [source](Assumption::source), which a new [`Target`](crate::Target) allows.
+    pub fn sourced() -> Self {
+        Assumption::ALL.into_iter().filter(|assumption| assumption.source().is_some()).collect()
+    }
+
+    pub fn contains(self, assumption: Assumption) -> bool {
+        self.0 >> assumption as u16 & 1 != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::NONE
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Assumption> {
+        Assumption::ALL.into_iter().filter(move |&assumption| self.contains(assumption))
+    }
+}
+
+impl From<Assumption> for Assumptions {
+    fn from(assumption: Assumption) -> Self {
+        Self(1 << assumption as u16)
+    }
+}
+
+impl FromIterator<Assumption> for Assumptions {
+    fn from_iter<I: IntoIterator<Item = Assumption>>(assumptions: I) -> Self {
+        assumptions.into_iter().fold(Self::NONE, |set, assumption| set | assumption)
+    }
+}
+
+impl<T: Into<Self>> std::ops::BitOr<T> for Assumptions {
+    type Output = Self;
+
+    fn bitor(self, other: T) -> Self {
+        Self(self.0 | other.into().0)
+    }
+}
+
+impl<T: Into<Self>> std::ops::Sub<T> for Assumptions {
+    type Output = Self;
+
+    fn sub(self, other: T) -> Self {
+        Self(self.0 & !other.into().0)
+    }
+}
+
+/// The names, with commas between.
+impl std::fmt::Display for Assumptions {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&self.iter().map(Assumption::name).collect::<Vec<_>>().join(", "))
     }
 }

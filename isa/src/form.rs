@@ -1,7 +1,7 @@
 //! An opcode with its modifiers: all that decides what an instruction computes, whatever its
 //! registers and encoding.
 
-use crate::{Assumption, Domain, Family, Features, Inputs, Mode, Opcode, Outputs, Target, Traits, Ty};
+use crate::{Assumption, Assumptions, Domain, Family, Features, Inputs, Mode, Opcode, Outputs, Target, Traits, Ty};
 use lanesmith_bits::{Float, Format, Word};
 
 /// The operands whose NaN payloads a result may inherit.
@@ -206,6 +206,7 @@ impl Form {
             || self.scale != 0
             || self.clamps_narrowed()
             || self.has_unconfirmed_modifier()
+            || self.assumptions().any(|assumption| assumption.source().is_none())
     }
 
     /// What a result of this instruction may rest on.
@@ -213,6 +214,11 @@ impl Form {
         let row = &self.opcode.row;
         let nans = self.computes_nans().then_some(Assumption::NanPropagation);
         [row.assumption, row.clamp_assumption.filter(|_| self.clamp), nans].into_iter().flatten()
+    }
+
+    /// Those of its assumptions that the target does not allow.
+    pub fn doubted(&self, target: &Target) -> Assumptions {
+        self.assumptions().collect::<Assumptions>() - target.assumptions()
     }
 
     /// The new destination, as whole registers, and the flag.

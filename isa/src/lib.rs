@@ -26,7 +26,7 @@ mod target;
 mod text;
 mod transfer;
 
-pub use assumption::Assumption;
+pub use assumption::{Assumption, Assumptions};
 pub use cost::{Cost, CostModel};
 pub use instruction::{Line, Statement};
 pub use target::{Target, TargetError};

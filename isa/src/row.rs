@@ -220,9 +220,9 @@ impl Row {
         Self { assumption: Some(assumption), ..self }
     }
 
-    /// Takes `clamp`, but nothing says at which step it saturates.
-    pub(crate) const fn clamps_whole_sum(self) -> Self {
-        Self { clamp_assumption: Some(Assumption::ClampAfterWholeSum), ..self.with(Traits::SATURATES) }
+    /// Takes `clamp`, but the pseudocode does not say at which step it saturates.
+    pub(crate) const fn clamps(self, assumption: Assumption) -> Self {
+        Self { clamp_assumption: Some(assumption), ..self.with(Traits::SATURATES) }
     }
 
     pub(crate) const fn predicates(self, predicates: Predicates) -> Self {

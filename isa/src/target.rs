@@ -1,5 +1,7 @@
 //! Processors as data, and the choices that `--mattr` and the function add to them.
 
+use crate::Assumptions;
+
 bitflags::bitflags! {
     /// A target has one generation and any number of the rest.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -122,6 +124,7 @@ pub struct Target {
     features: Features,
     #[doc(hidden)]
     pub mode: Mode,
+    assumptions: Assumptions,
 }
 
 impl Target {
@@ -152,7 +155,17 @@ impl Target {
         if features.intersects(Features::GFX8_9) {
             features.insert(Features::WAVE64);
         }
-        Ok(Self { name, features, mode: Mode::COMPUTE })
+        Ok(Self { name, features, mode: Mode::COMPUTE, assumptions: Assumptions::sourced() })
+    }
+
+    /// What code for it and proofs about it may rest on: at first, the assumptions that have a source.
+    pub fn assumptions(&self) -> Assumptions {
+        self.assumptions
+    }
+
+    /// The same processor with exactly these assumptions allowed.
+    pub fn assuming(self, assumptions: Assumptions) -> Self {
+        Self { assumptions, ..self }
     }
 
     /// Every modelled processor, with the other names that llc has for it.

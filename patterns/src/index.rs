@@ -45,9 +45,10 @@ pub struct Match<'i, 'p> {
 }
 
 impl<'t> Index<'t> {
-    /// Of the rules that apply on the target.
+    /// Of the rules that apply on the target, under its assumptions.
     pub fn new(table: &'t Table, target: &Target) -> Self {
-        let rules: Vec<_> = table.rules.iter().filter_map(|rule| Some((rule, rule.lowering(target)?))).collect();
+        let rules: Vec<_> =
+            table.rules.iter().filter_map(|rule| Some((rule, rule.allowed_lowering(target)?))).collect();
         let mut filed = FxHashMap::<_, Vec<_>>::default();
         for (position, (rule, _)) in rules.iter().enumerate() {
             let Dag::Node(root, operands) = &rule.source else { continue };

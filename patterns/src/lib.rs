@@ -13,6 +13,7 @@
 
 mod comments;
 mod dag;
+mod guard;
 mod index;
 mod ir_text;
 mod predicate;

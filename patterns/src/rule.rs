@@ -1,13 +1,14 @@
 //! A rule as it is stored, and as it is understood.
 
 use crate::dag::DagReader;
+use crate::guard::with_nans_replaced;
 use crate::predicate::Predicate;
 use crate::scanner::Scanner;
 use crate::template::Template;
 use crate::{Dag, Placeholder, Sequence, Stamp, View};
 use itertools::{Itertools, iproduct};
 use lanesmith_bits::Op;
-use lanesmith_isa::{Cost, Destination, Encoding, Features, Mode, Target};
+use lanesmith_isa::{Assumption, Assumptions, Cost, Destination, Encoding, Features, Mode, Target};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
@@ -69,7 +70,8 @@ pub struct Lowering {
     pub view: Option<View>,
 }
 
-static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(Target::representatives);
+static TARGETS: LazyLock<Vec<Target>> =
+    LazyLock::new(|| Target::representatives().into_iter().map(|target| target.assuming(Assumptions::ALL)).collect());
 
 #[doc(hidden)]
 impl Rule {
@@ -111,7 +113,7 @@ impl Rule {
         &self.template.operands
     }
 
-    /// `None` where the rule does not apply.
+    /// `None` where the rule does not apply, whatever is assumed.
     pub fn lowering(&self, target: &Target) -> Option<Lowering> {
         let mut sequence = self.template.sequence.clone();
         for (step, &explicit) in sequence.steps.iter_mut().zip(&self.template.explicit_destinations) {
@@ -129,6 +131,26 @@ impl Rule {
             .then_some(Lowering { sequence, view: self.template.view })
     }
 
+    /// What its proof rests on, or without a stamp all that its instructions may.
+    pub fn assumptions(&self) -> Assumptions {
+        match &self.record.proof {
+            Some(stamp) => stamp.assumptions.iter().copied().collect(),
+            None => self.template.sequence.steps.iter().flat_map(|step| step.form.assumptions()).collect(),
+        }
+    }
+
+    /// As [`lowering`](Self::lowering), resting only on assumptions that the target allows.
+    pub fn allowed_lowering(&self, target: &Target) -> Option<Lowering> {
+        let (lowering, missing) = (self.lowering(target)?, self.assumptions() - target.assumptions());
+        match missing {
+            Assumptions::NONE => Some(lowering),
+            _ if missing == Assumption::NanPropagation.into() => {
+                Some(Lowering { sequence: with_nans_replaced(&lowering.sequence, target)?, ..lowering })
+            }
+            _ => None,
+        }
+    }
+
     /// Whether the float mode can matter to it.
     fn involves_floats(&self) -> bool {
         let is_float = |dag: &Dag| matches!(dag, Dag::Node((Op::Float(..), _), _));
@@ -143,7 +165,8 @@ impl Rule {
             || typed.into_iter().any(|ty| ty.format().is_some())
     }
 
-    /// Each distinct thing that the rule can mean, with all the targets on which it means that.
+    /// Each distinct thing that the rule can mean, with all the targets on which it means that. They allow every
+    /// assumption.
     pub fn variants(&self) -> Vec<(Lowering, Vec<Target>)> {
         let settings = if self.involves_floats() { &[false, true][..] } else { &[false] };
         let mut variants: Vec<(Lowering, Vec<Target>)> = Vec::new();

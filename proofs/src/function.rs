@@ -5,9 +5,9 @@ use crate::lowering::{Lowering, Run};
 use crate::{Code, Decision, Goal, Method, Model, Verdict};
 use itertools::Itertools;
 use lanesmith_abi::{Addressing, Environment};
-use lanesmith_bits::{Binary, Level, Pool, Role, Term, Word};
+use lanesmith_bits::{Binary, Level, Pool, Term, Word};
 use lanesmith_ir::{Convention, Function, Parameter, Problem};
-use lanesmith_isa::{Assumption, Fault, Line, Target};
+use lanesmith_isa::{Assumptions, Fault, Line, Target};
 use std::time::{Duration, Instant};
 
 const LEAST_TRY: Duration = Duration::from_millis(400);
@@ -23,17 +23,20 @@ pub fn check_function(
     check_code(function, target, &Code { program, is_whole: false, environment: Environment::default() }, deadline)
 }
 
-/// Checks all the code of a function, with its wait on entry, its hazard padding and its return.
+/// Checks all the code of a function, with its wait on entry, its hazard padding and its return. A failure that rests
+/// on an assumption keeps its counterexample, from which a search can learn.
 pub fn check_body(
     function: &Function,
     target: &Target,
     program: &[Line],
     deadline: Instant,
 ) -> Result<Verdict, Problem> {
-    check_code(function, target, &Code { program, is_whole: true, environment: Environment::default() }, deadline)
+    let code = Code { program, is_whole: true, environment: Environment::default() };
+    check_assuming(Lowering { function, target, code: &code }, Assumptions::ALL, deadline)
 }
 
-/// Fails only if the function itself cannot be used.
+/// A proof rests only on assumptions that the target allows, and a refutation on none. Fails only if the function
+/// itself cannot be used.
 pub fn check_code(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Result<Verdict, Problem> {
     let verdict = check_as_declared(function, target, code, deadline)?;
     let doubt = matches!(verdict, Verdict::Refuted(_)).then(|| dropped_inputs(function, target, code, deadline));
@@ -57,17 +60,35 @@ fn dropped_inputs(function: &Function, target: &Target, code: &Code, deadline: I
 }
 
 fn check_as_declared(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Result<Verdict, Problem> {
-    let lowering = Lowering { function, target, code, doubted: None };
+    let (lowering, mut assumed) = (Lowering { function, target, code }, Assumptions::ALL);
+    let mut verdict = check_assuming(lowering, assumed, deadline)?;
+    // Another input may fail whatever is assumed.
+    while let Verdict::Refuted(example) = &verdict
+        && !example.assumptions.is_empty()
+    {
+        assumed = assumed - example.assumptions.iter().copied().collect::<Assumptions>();
+        match check_assuming(lowering, assumed, deadline)? {
+            failure @ Verdict::Refuted(_) => verdict = failure,
+            _ => break,
+        }
+    }
+    Ok(verdict.allowing(target.assumptions()))
+}
+
+/// Starts from more assumptions than the target may allow, so that the verdict can name the one that is lacking.
+fn check_assuming(lowering: Lowering, assumed: Assumptions, deadline: Instant) -> Result<Verdict, Problem> {
+    let allowed = lowering.target.assumptions();
+    let lowering = Lowering { target: &lowering.target.assuming(assumed), ..lowering };
     let unconfirmed = || Verdict::Unknown("a failing input was found but did not fail when run".into());
-    Ok(match check(lowering, true, deadline)? {
+    Ok(match check(lowering, allowed, true, deadline)? {
         Some(verdict) => verdict,
         // A guess about an address may have been wrong where the code is not.
-        None => check(lowering, false, deadline)?.unwrap_or_else(unconfirmed),
+        None => check(lowering, allowed, false, deadline)?.unwrap_or_else(unconfirmed),
     })
 }
 
 /// `None` if a failure was not confirmed.
-fn check(lowering: Lowering, guess: bool, deadline: Instant) -> Result<Option<Verdict>, Problem> {
+fn check(lowering: Lowering, allowed: Assumptions, guess: bool, deadline: Instant) -> Result<Option<Verdict>, Problem> {
     let (start, pool) = (Instant::now(), Pool::new(Level::Algebraic));
     let run = lowering.run(&pool, Addressing::Symbolic { guess })?;
     let decision = match &run.fault {
@@ -91,10 +112,21 @@ fn check(lowering: Lowering, guess: bool, deadline: Instant) -> Result<Option<Ve
                 run.world.memory.ambiguity.map_or(Verdict::Faulty { line, reason }, Verdict::Unknown)
             }
             (None, None) => {
-                let mut assumptions = run.world.contract.machine.assumptions();
-                let limit = deadline.min(Instant::now() + (2 * start.elapsed()).max(Duration::from_secs(1)));
-                assumptions.retain(|&assumption| !holds_without(assumption, lowering, guess, limit));
-                Verdict::Proved { method, assumptions }
+                let mut needed: Assumptions = run.world.contract.machine.assumptions().into_iter().collect();
+                let patience = (2 * start.elapsed()).max(Duration::from_secs(1));
+                // Each try does without all that were dropped before, since two may stand in for each other.
+                for assumption in (needed - allowed).iter() {
+                    if holds_assuming(needed - assumption, lowering, guess, deadline) {
+                        needed = needed - assumption;
+                    }
+                }
+                let limit = deadline.min(Instant::now() + patience);
+                for assumption in needed.iter().filter(|&assumption| allowed.contains(assumption)) {
+                    if holds_assuming(needed - assumption, lowering, guess, limit) {
+                        needed = needed - assumption;
+                    }
+                }
+                Verdict::Proved { method, assumptions: needed.iter().collect() }.allowing(allowed)
             }
         },
     }))
@@ -147,9 +179,9 @@ fn decide<'p>(run: &Run<'p>, deadline: Instant) -> Decision<'p> {
 }
 
 /// An assumption counts as needed unless the proof goes through without it in the time given.
-fn holds_without(assumption: Assumption, lowering: Lowering, guess: bool, deadline: Instant) -> bool {
-    let (pool, lowering) =
-        (Pool::new(Level::Algebraic), Lowering { doubted: Some((assumption, Role::Leftover)), ..lowering });
+fn holds_assuming(assumed: Assumptions, lowering: Lowering, guess: bool, deadline: Instant) -> bool {
+    let (pool, target) = (Pool::new(Level::Algebraic), lowering.target.assuming(assumed));
+    let lowering = Lowering { target: &target, ..lowering };
     lowering.run(&pool, Addressing::Symbolic { guess }).is_ok_and(|run| run.fault.is_none() && run.goal.holds(deadline))
 }
 
@@ -173,10 +205,12 @@ fn confirm(lowering: Lowering, values: &Values, deadline: Instant) -> Result<Opt
     else {
         return Ok(None);
     };
+    let mut needed = lowering.target.assumptions();
     for assumption in run.world.contract.machine.assumptions() {
-        let doubting = Lowering { doubted: Some((assumption, Role::Unconstrained)), ..lowering };
-        if !doubting.run(&plain, Addressing::Concrete(&value))?.goal.must_fail(values, deadline) {
-            example.assumptions.insert(assumption);
+        let doubting = Lowering { target: &lowering.target.assuming(needed - assumption), ..lowering };
+        match doubting.run(&plain, Addressing::Concrete(&value))?.goal.must_fail(values, deadline) {
+            true => needed = needed - assumption,
+            false => _ = example.assumptions.insert(assumption),
         }
     }
     Ok(Some(Verdict::Refuted(example)))

@@ -59,7 +59,7 @@ impl<'p> Goal<'p> {
     }
 
     pub(crate) fn holds(&self, deadline: Instant) -> bool {
-        matches!(self.search(deadline), Decision::Holds(_))
+        self.groups().iter().all(|group| matches!(self.decide_group(group, false, deadline), Decision::Holds(_)))
     }
 
     pub(crate) fn without_poison(&self) -> Self {
@@ -115,7 +115,7 @@ impl<'p> Goal<'p> {
     pub(crate) fn search(&self, deadline: Instant) -> Decision<'p> {
         let (mut method, mut undecided) = (Method::Rewrite, None);
         for group in self.groups() {
-            match self.decide_group(&group, deadline) {
+            match self.decide_group(&group, true, deadline) {
                 Decision::Holds(own) => method = method.max(own),
                 Decision::Unknown(reason) => undecided = undecided.or(Some(reason)),
                 fails => return fails,
@@ -143,7 +143,8 @@ impl<'p> Goal<'p> {
         groups.into_iter().map(|(_, claims)| claims).collect()
     }
 
-    fn decide_group(&self, claims: &[&Claim<'p>], deadline: Instant) -> Decision<'p> {
+    /// Unless it `seeks_refutation`, it stops at the first failure, even one that rests on open behaviour.
+    fn decide_group(&self, claims: &[&Claim<'p>], seeks_refutation: bool, deadline: Instant) -> Decision<'p> {
         let mismatch = claims.iter().fold(self.defined.truth(false), |fails, claim| fails | claim.fails());
         let failure = self.defined & mismatch;
         let all = choices(&[failure]);
@@ -179,6 +180,7 @@ impl<'p> Goal<'p> {
             match (passes(&[Role::Choice]), || passes(&[Role::Choice, Role::Unconstrained])) {
                 (Answer::When(chosen), _) => query = query & under(&constants(&all, &chosen)),
                 (Answer::Unknown(reason), _) => return Decision::Unknown(reason),
+                (Answer::Never(_), _) if !seeks_refutation => break,
                 (Answer::Never(_), in_any_behaviour) => match in_any_behaviour() {
                     Answer::Never(_) => return Decision::Fails(model),
                     Answer::Unknown(reason) => return Decision::Unknown(reason),

@@ -2,9 +2,9 @@
 
 use crate::{Claim, Goal, rules};
 use lanesmith_abi::{Addressing, Environment, World, is_preserved};
-use lanesmith_bits::{Op, Pool, Role, Term, Word};
+use lanesmith_bits::{Op, Pool, Term, Word};
 use lanesmith_ir::{Function, Problem};
-use lanesmith_isa::{Assumption, Fault, Line, Statement, Target};
+use lanesmith_isa::{Fault, Line, Statement, Target};
 
 /// The assembly that is to be checked.
 #[derive(Clone, Copy)]
@@ -21,8 +21,6 @@ pub(crate) struct Lowering<'a> {
     pub function: &'a Function,
     pub target: &'a Target,
     pub code: &'a Code<'a>,
-    /// An assumption to do without, and who then picks what it decided.
-    pub doubted: Option<(Assumption, Role)>,
 }
 
 pub(crate) struct Run<'p> {
@@ -51,9 +49,6 @@ impl Lowering<'_> {
 
     fn claims<'p>(&self, world: &mut World<'p>) -> Result<Vec<Claim<'p>>, Fault> {
         let (machine, lines) = (&mut world.contract.machine, rules::executed(self.code.program));
-        if let Some((assumption, role)) = self.doubted {
-            machine.doubt(assumption, role);
-        }
         machine.run_with(lines, &mut world.memory)?;
         rules::check(self.function, self.target, self.code)?;
         let (last_line, ends) = lines.last().map_or((0, false), |last| (last.number, last.statement == Statement::End));

@@ -2,13 +2,14 @@
 
 use crate::{Answer, Claim, Decision, Goal, Method, Verdict, satisfy};
 use lanesmith_bits::{Binary, Bv, Float, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
-use lanesmith_isa::{Assumption, Machine, Mode, Target, Ty, Wave};
+use lanesmith_isa::{Assumption, Assumptions, Machine, Mode, Target, Ty, Wave};
 use lanesmith_patterns::{Dag, Lowering, Operator, Placeholder, Rule};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-/// The verdict, and the first target on which it is not a proof.
+/// The verdict, and the first target on which it is not a proof. A proof names what it rests on, even an assumption
+/// without a source: the rule's stamp then keeps it from every target that does not allow that.
 pub fn check_rule(rule: &Rule, deadline: Instant) -> (Verdict, Option<Target>) {
     let (mut method, mut assumptions, variants) = (Method::Rewrite, BTreeSet::new(), rule.variants());
     if variants.is_empty() {
@@ -26,10 +27,14 @@ pub fn check_rule(rule: &Rule, deadline: Instant) -> (Verdict, Option<Target>) {
     (Verdict::Proved { method, assumptions }, None)
 }
 
-/// The verdict on one target alone, in its float mode.
+/// The verdict on one target alone, in its float mode and under its assumptions.
 pub fn check_rule_on(rule: &Rule, target: &Target, deadline: Instant) -> Verdict {
     let absent = || Verdict::Unknown(format!("it does not apply on {}", target.name()));
-    rule.lowering(target).map_or_else(absent, |lowering| check_variant(rule, &lowering, target, deadline))
+    let check = |lowering| check_variant(rule, &lowering, &target.assuming(Assumptions::ALL), deadline);
+    match rule.lowering(target).map_or_else(absent, check) {
+        proof @ Verdict::Proved { .. } => proof.allowing(target.assumptions()),
+        other => other,
+    }
 }
 
 /// What a rule claims on one target, as the parts that a rule in the making has too.
@@ -58,11 +63,19 @@ impl<'r> Equation<'r> {
 
 fn check_variant(rule: &Rule, lowering: &Lowering, target: &Target, deadline: Instant) -> Verdict {
     let (pool, equation) = (Pool::new(Level::Algebraic), Equation::of(rule, lowering, target));
-    let (simplified, _, assumptions) = goal(&pool, &equation);
+    let (simplified, _, mut assumptions) = goal(&pool, &equation);
     match (simplified.decide(deadline), || satisfy(simplified.defined, deadline)) {
         (Decision::Unknown(reason), _) => Verdict::Unknown(reason),
         (Decision::Holds(method), possible) => match possible() {
-            Answer::When(_) => Verdict::Proved { method, assumptions },
+            Answer::When(_) => {
+                let (sourced, cautious) = (Assumptions::sourced(), target.assuming(Assumptions::sourced()));
+                if assumptions.iter().any(|&assumption| !sourced.contains(assumption))
+                    && goal(&pool, &Equation { target: &cautious, ..equation }).0.holds(deadline)
+                {
+                    assumptions.retain(|&assumption| sourced.contains(assumption));
+                }
+                Verdict::Proved { method, assumptions }
+            }
             Answer::Never(_) => Verdict::Unknown("its conditions never hold".into()),
             Answer::Unknown(reason) => Verdict::Unknown(reason),
         },

@@ -1,7 +1,8 @@
 //! What a check ends in.
 
+use itertools::Itertools;
 use lanesmith_bits::Bv;
-use lanesmith_isa::Assumption;
+use lanesmith_isa::{Assumption, Assumptions};
 use std::collections::BTreeSet;
 
 /// The heaviest means that a proof needed.
@@ -50,4 +51,29 @@ pub enum Verdict {
     Unknown(String),
     /// With the construct that is not modelled.
     Unsupported(String),
+}
+
+impl Verdict {
+    /// `Unknown` in place of a proof that rests on more than is `allowed`, or a failure that rests on any assumption.
+    pub fn allowing(self, allowed: Assumptions) -> Self {
+        match &self {
+            Verdict::Proved { assumptions, .. } => {
+                let missing = assumptions.iter().copied().collect::<Assumptions>() - allowed;
+                let why = |assumption: Assumption| match (assumption.name(), assumption.source()) {
+                    (name, Some(_)) => format!("{name}, which --strict forbids"),
+                    (name, None) => format!("{name}, which has no source and needs `--assume {name}`"),
+                };
+                match missing.is_empty() {
+                    true => self,
+                    false => Verdict::Unknown(format!("the proof assumes {}", missing.iter().map(why).join(", and "))),
+                }
+            }
+            Verdict::Refuted(example) if !example.assumptions.is_empty() => {
+                let names: Assumptions = example.assumptions.iter().copied().collect();
+                let input = example.inputs.iter().map(|(name, value)| format!("{name} = {value:?}")).join(", ");
+                Verdict::Unknown(format!("the failure assumes {names}; its input is {input}"))
+            }
+            _ => self,
+        }
+    }
 }

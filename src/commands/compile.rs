@@ -37,12 +37,12 @@ impl Compile {
             None,
             |function, target, platform, report| {
                 let code = backend.compile_for(function, target, platform)?;
-                let mut report = report.with_code(&code.program, target);
+                let mut report = report.with_code(&code.program, target).assuming(code.assumptions.iter());
                 report.status = Status::Compiled;
                 if self.verify {
                     let whole = Code { program: &code.program, is_whole: true, environment: code.environment() };
                     let verdict = check_code(function, target, &whole, Instant::now() + self.timeout)?;
-                    report = report.with_verdict(verdict, self.lowering.results.strict);
+                    report = report.with_verdict(verdict);
                 }
                 Ok(Lowered { report, code, notes: Vec::new(), rules: Vec::new() })
             },

@@ -107,8 +107,7 @@ impl Explain {
         let llc = Llc::find(self.llc.as_deref(), self.timeout).ok().filter(|_| !is_brief);
         // Without llc there are no CHECK prefixes either, so the tasks come without assembly.
         let author = llc.map_or(Author::Checks, Author::Llc);
-        let mut job =
-            Job { source: &source, module: &module, author, timeout: self.timeout, strict: self.results.strict };
+        let mut job = Job { source: &source, module: &module, author, timeout: self.timeout };
         let tasks = job.tasks(&configuration, &definitions).or_else(|failure| {
             job.author = Author::Checks;
             let tasks = job.tasks(&configuration, &definitions).ok().filter(|_| self.llc.is_none());
@@ -212,7 +211,7 @@ impl Explain {
             explanation.report = match code::ours(function, target, backend, &platform, self.timeout) {
                 Ok((ours, program, verdict)) => {
                     explanation.ours = ours;
-                    report().with_code(&program, target).with_verdict(verdict, self.results.strict)
+                    report().with_code(&program, target).with_verdict(verdict)
                 }
                 Err(problem) => report().unsupported(problem),
             };

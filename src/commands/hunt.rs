@@ -82,7 +82,7 @@ impl Hunt {
         let (originals, table) = (self.originals()?, self.selection.table()?);
         let llc = Llc::find(self.llc.as_deref(), self.timeout)?.for_small_functions();
         let backend = Backend::new(&table, self.selection.model());
-        let judge = Judge { llc, configuration, target, backend, is_strict: self.results.strict };
+        let judge = Judge { llc, configuration, target, backend };
         judge.compile(&[], None)?;
         let length = self.seconds.or(self.count.is_none().then_some(Duration::from_secs(60)));
         let plan = Plan {

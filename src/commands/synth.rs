@@ -56,9 +56,9 @@ impl Synth {
         let table = self.selection.table()?;
         let backend = Backend::new(&table, self.selection.model());
         reserve_table(self.emit.as_ref())?;
-        let (strict, memory) = (self.lowering.results.strict, self.memory / rayon::current_num_threads());
+        let memory = self.memory / rayon::current_num_threads();
         let mut limits = Limits::with_timeout(self.timeout);
-        (limits.budget, limits.good_enough, limits.memory, limits.strict) = (self.budget, self.stop_at, memory, strict);
+        (limits.budget, limits.good_enough, limits.memory) = (self.budget, self.stop_at, memory);
         let interrupted = limits.interrupted.clone();
         // The first Ctrl-C asks for the best so far; a second one does not wait for it.
         let on_interrupt = move || {
@@ -84,7 +84,7 @@ impl Synth {
                     }
                 }
             }
-            let report = report.with_code(&outcome.program, target).with_verdict(outcome.verdict, strict);
+            let report = report.with_code(&outcome.program, target).with_verdict(outcome.verdict);
             Ok(Lowered { report, code: Compiled::new(function, target, platform, outcome.program), notes, rules })
         };
         self.lowering.run(&self.lowering.read()?, "searching", Completeness::WhatThereIs, self.emit.as_deref(), lower)

@@ -69,7 +69,7 @@ impl Verify {
             (_, true) => Author::Checks,
             _ => Author::Llc(Llc::find(self.llc.as_deref(), self.timeout)?),
         };
-        let job = Job { source: &source, module: &module, author, timeout: self.timeout, strict: self.results.strict };
+        let job = Job { source: &source, module: &module, author, timeout: self.timeout };
         if let Some(old) = &self.against {
             return self.compare(old, &job, &configurations, &definitions);
         }
@@ -129,6 +129,7 @@ impl Verify {
         for own in &mut found {
             own.target.mattr.extend(given.target.mattr.iter().cloned());
             own.target.mtriple = given.target.mtriple.clone().or(own.target.mtriple.take());
+            (own.target.strict, own.target.assume) = (given.target.strict, given.target.assume.clone());
             own.flags.extend(given.flags.iter().cloned());
         }
         Ok(found)

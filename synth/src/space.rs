@@ -2,7 +2,7 @@
 //! holds runs on the same batch of operands.
 
 use itertools::{Itertools, iproduct};
-use lanesmith_isa::{Destination, Flag, Form, Modifiers, Opcode, Part, Rest, Row, Target, Traits, Ty};
+use lanesmith_isa::{Assumption, Destination, Flag, Form, Modifiers, Opcode, Part, Rest, Row, Target, Traits, Ty};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, LazyLock, Mutex};
 
@@ -153,9 +153,12 @@ impl Space {
             groups[index].shapes.extend(
                 variants(opcode, target)
                     .into_iter()
+                    // Samples cannot show that a program needs an assumption, and most do not need that on NaNs.
+                    .filter(|form| (form.doubted(target) - Assumption::NanPropagation).is_empty())
                     .map(|form| Shape { form, destinations: destinations(&form, target) }),
             );
         }
+        groups.retain(|group| !group.shapes.is_empty());
         Self { groups }
     }
 }

@@ -86,6 +86,6 @@ fn a_verdict_names_only_the_assumptions_that_it_needs() {
     let narrow = |mask| format!("define i32 @f(i32 %a) {{\n %r = and i32 %a, {mask}\n ret i32 %r\n}}");
     let pack = "v_cvt_pk_u16_u32 v0, v0, 0";
     assert_is(&check(&narrow(255), "gfx900", &format!("v_and_b32 v0, 0xff, v0 | {pack}"), &["--strict"]), "proved", "");
-    assert_is(&check(&narrow(65535), "gfx900", pack, &[]), "refuted", "the failure assumes unsigned_pack_saturates");
+    assert_is(&check(&narrow(65535), "gfx900", pack, &[]), "unknown", "the failure assumes unsigned_pack_saturates");
     assert_is(&check(&narrow(65535), "gfx900", pack, &["--strict"]), "unknown", "unsigned_pack_saturates");
 }

@@ -3,6 +3,7 @@
 
 use super::{Legal, Legaliser, conversion};
 use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Ternary, Word, define, ones};
+use lanesmith_isa::Assumption::NarrowConversionSaturates;
 
 const INEXACT_DIVISION: &str = "a float division by anything but a constant power of two";
 
@@ -65,7 +66,8 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 format.from_int(self.extended(a, width, signed)?, signed).bits
             }
             FloatOp::ToInt { signed, width } => {
-                let (width, wide) = (u32::from(width), if width == 16 { 16 } else { 32 });
+                let is_native = format != Format::F16 || self.target.assumptions().contains(NarrowConversionSaturates);
+                let (width, wide) = (u32::from(width), if width == 16 && is_native { 16 } else { 32 });
                 let whole = format.of(self.value(a)?).to_int(wide, signed);
                 let most = whole.constant(wide, ones(width - u32::from(signed)));
                 let fitted = if signed { whole.smax(!most).smin(most) } else { whole.umin(most) };

@@ -3,7 +3,7 @@
 //! A first choice goes by flow, in which a shared node passes on only its share of its cost. Each
 //! choice is then revisited with the exact change in total cost, given all the others.
 
-use lanesmith_patterns::{Bank, Step, Value};
+use lanesmith_patterns::{Bank, Rule, Step, Value};
 use smallvec::SmallVec;
 
 /// A node's children are older than it is.
@@ -27,8 +27,8 @@ pub(super) struct Way {
 pub(super) enum Kind<'a> {
     /// A term in a bank.
     Need,
-    /// An instruction, which all rules that have it share, and the first of those rules.
-    Step(Box<Step>, Option<&'a str>),
+    /// An instruction, which all rules that have it share, and the first of those rules that assumes most.
+    Step(Box<Step>, Option<&'a Rule>),
     /// A value that must be copied to another bank.
     Copy,
     Input(u32),

@@ -6,7 +6,7 @@ use crate::code::{Access, Code, Operation, Tuple};
 use crate::legalise::Transfer;
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{Flag, Unit};
-use lanesmith_patterns::{Step, Value};
+use lanesmith_patterns::{Rule, Step, Value};
 use smallvec::SmallVec;
 
 /// The words that may be loaded ahead of their first use, into vector and into scalar registers.
@@ -26,7 +26,7 @@ struct Emitter<'c, 'a, 'w> {
     /// The step whose flag is in SCC, and its operation.
     scc: Option<(Id, u32)>,
     code: Code,
-    rules: Vec<Option<&'a str>>,
+    rules: Vec<Option<&'a Rule>>,
 }
 
 /// `roots` are the nodes of the results, and then those of the transfers.
@@ -35,7 +35,7 @@ pub(super) fn emit<'a>(
     transfers: &[Transfer],
     roots: &[Id],
     results: usize,
-) -> (Code, Vec<Option<&'a str>>) {
+) -> (Code, Vec<Option<&'a Rule>>) {
     let (results, mut rest) = (&roots[..results], roots[results..].iter());
     let mut tuple = |terms: &[Term]| -> Tuple {
         let words = terms
@@ -70,7 +70,7 @@ pub(super) fn emit<'a>(
 }
 
 impl<'a> Emitter<'_, 'a, '_> {
-    fn push(&mut self, operation: Operation, rule: Option<&'a str>) -> u32 {
+    fn push(&mut self, operation: Operation, rule: Option<&'a Rule>) -> u32 {
         self.rules.push(rule);
         self.code.push(operation);
         self.rules.len() as u32 - 1
@@ -130,7 +130,7 @@ impl<'a> Emitter<'_, 'a, '_> {
         }
     }
 
-    fn step_of(&self, id: Id) -> (Step, Option<&'a str>) {
+    fn step_of(&self, id: Id) -> (Step, Option<&'a Rule>) {
         let Kind::Step(step, rule) = &self.cover[id].kind else { unreachable!("a result names a step") };
         (**step, *rule)
     }

@@ -15,7 +15,7 @@ use cover::{Cover, Id, Kind, Way, Ways};
 use itertools::Itertools;
 use lanesmith_bits::{Op, Term, Word};
 use lanesmith_isa::{Cost, CostModel, Form, Modifiers, Opcode};
-use lanesmith_patterns::{Bank, Index, Lowering, Sequence, Step, Value};
+use lanesmith_patterns::{Bank, Index, Lowering, Rule, Sequence, Step, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use users::Users;
@@ -61,7 +61,7 @@ pub(crate) fn select<'a>(
     frame: &'a Frame,
     index: &'a Index<'a>,
     model: CostModel,
-) -> Result<(Code, Vec<Option<&'a str>>), String> {
+) -> Result<(Code, Vec<Option<&'a Rule>>), String> {
     let file = |register: &lanesmith_isa::Register| if register.is_vector() { Bank::Vector } else { Bank::Scalar };
     let mut roots: Vec<Need> = graph.outputs.iter().copied().zip(frame.outputs.iter().map(file)).collect();
     for transfer in &graph.transfers {
@@ -265,7 +265,7 @@ impl<'a, 'w> Selector<'a, 'w> {
         }
         let fits = |lowering: &Lowering| lowering.view.is_none() && bank_of(lowering).is_none_or(|own| own == bank);
         for found in index.matches_where(term, graph.undefined, fits) {
-            self.apply(&found.lowering.sequence, &found.operands, Some(&found.rule.record.name), bank, &mut ways);
+            self.apply(&found.lowering.sequence, &found.operands, Some(found.rule), bank, &mut ways);
         }
         for other in self.spellings(term) {
             ways.extend(self.direct((other, bank)).map(|id| self.alias(id, term)));

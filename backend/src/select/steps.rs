@@ -5,7 +5,7 @@ use super::{Selector, Views, word_of, words_of};
 use crate::finish::{FormKey, move_cost, plan};
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{Cost, Destination, Features, Form, Modifiers, Part, Traits};
-use lanesmith_patterns::{Bank, Lowering, Sequence, Step, Value, View};
+use lanesmith_patterns::{Bank, Lowering, Rule, Sequence, Step, Value, View};
 use smallvec::{SmallVec, smallvec};
 
 /// Between equals, what takes fewer registers and no partial write wins.
@@ -65,9 +65,15 @@ impl<'a, 'w> Selector<'a, 'w> {
     }
 
     /// `None` if no encoding takes it.
-    pub(super) fn step(&mut self, step: Step, rule: Option<&'a str>, surcharge: f32) -> Option<Id> {
+    pub(super) fn step(&mut self, step: Step, rule: Option<&'a Rule>, surcharge: f32) -> Option<Id> {
         let key = key_of(&step);
         if let Some(&known) = self.steps.get(&key) {
+            let assumed = |rule: Option<&Rule>| rule.map_or(0, |rule| rule.assumptions().iter().count());
+            if let Some(Kind::Step(_, credited)) = known.map(|id| &mut self.cover.nodes[id as usize].kind)
+                && assumed(rule) > assumed(*credited)
+            {
+                *credited = rule;
+            }
             return known;
         }
         let planned = plan(&step, &|value| self.bank_of(value), &|_, _| false, &self.frame.target);
@@ -146,7 +152,7 @@ impl<'a, 'w> Selector<'a, 'w> {
         &mut self,
         template: &Sequence,
         operands: &[Term<'w>],
-        rule: Option<&'a str>,
+        rule: Option<&'a Rule>,
         bank: Bank,
         ways: &mut Ways,
     ) -> Option<()> {
@@ -183,7 +189,7 @@ impl<'a, 'w> Selector<'a, 'w> {
         Some(())
     }
 
-    fn variants(&mut self, template: &Step, operands: &[Term<'w>], placed: &[Id], rule: Option<&'a str>) -> Variants {
+    fn variants(&mut self, template: &Step, operands: &[Term<'w>], placed: &[Id], rule: Option<&'a Rule>) -> Variants {
         let (row, mut variants) = (&template.form.opcode.row, Variants::new());
         let mut readings: [SmallVec<[Reading; 4]>; 3] = [(); 3].map(|()| smallvec![None]);
         for (index, &ty) in row.sources.iter().enumerate().filter(|_| !row.is_scalar() && !row.is(Traits::MIXED)) {

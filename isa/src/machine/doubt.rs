@@ -1,6 +1,6 @@
 //! What an instruction may give if an assumption about it is withdrawn.
 
-use crate::{Assumption, Form, Ty};
+use crate::{Assumption, Form, Traits, Ty};
 use lanesmith_bits::{Format, Term, Word};
 
 /// `value`, the new destination, with `anything` wherever the assumption decided it.
@@ -12,7 +12,7 @@ pub(super) fn loosened<'p>(
     anything: Term<'p>,
 ) -> Term<'p> {
     let row = &form.opcode.row;
-    let source = |index: usize| form.sources[index].read(sources[index], row.sources[index], false);
+    let source = |index: usize| form.sources[index].read(sources[index], row.sources[index], row.is(Traits::MIXED));
     let (low, written) = form.destination.part.span();
     let result_width = row.result.map_or(0, Ty::width);
     let each_element = |width: u32, loosen: &dyn Fn(usize, Term<'p>, Term<'p>) -> Term<'p>| {
@@ -30,18 +30,27 @@ pub(super) fn loosened<'p>(
                 .contains("pk")
                 .then(|| if form.opcode.name.contains("bf16") { Format::Bf16 } else { Format::F16 });
             let Some(format) = row.result.and_then(Ty::format).or(packs) else { return anything };
-            each_element(format.width(), &|_, own, any| format.of(own).with_nan(format.of(any)).bits)
+            each_element(format.width(), &|_, assumed, any| format.of(assumed).with_nan(format.of(any)).bits)
         }
         Assumption::UnsignedPackSaturates if halves_are_sources => {
-            each_element(16, &|index, own, any| source(index).high(16).is_zero().select(own, any))
+            each_element(16, &|index, assumed, any| source(index).high(16).is_zero().select(assumed, any))
         }
         Assumption::NarrowConversionSaturates if halves_are_sources && row.sources[0].format().is_some() => {
             let signed = form.opcode.name.contains("i16");
-            each_element(16, &|index, own, any| {
+            each_element(16, &|index, assumed, any| {
                 let number = row.sources[index].format().unwrap_or(Format::F32).of(source(index));
-                let fits = number.to_int(32, true).equals(own.extend(32, signed)) & !number.is_nan();
-                fits.select(own, any)
+                let fits = number.to_int(32, true).equals(assumed.extend(32, signed)) & !number.is_nan();
+                fits.select(assumed, any)
             })
+        }
+        // Rounding once and twice differ only where the f32 lies halfway between two f16 values.
+        Assumption::MixRoundsTwice => {
+            let [a, b, c] = [0, 1, 2].map(|index| Format::F32.of(source(index)));
+            let single = a.fma(b, c);
+            let [below, above] =
+                [-1, 1].map(|step| Format::F32.of(single.bits + single.bits.of(step)).convert(Format::F16));
+            let is_tie = !below.bits.equals(above.bits) & !below.is_nan() & !above.is_nan();
+            each_element(16, &|_, rounded, any| is_tie.select(any, rounded))
         }
         _ => each_element(result_width, &|_, _, any| any),
     }

@@ -9,8 +9,8 @@ pub use memory::{Loaded, Memory, Request};
 pub use wave::Wave;
 
 use crate::{
-    Assumption, Domain, Flag, Form, Inputs, Instruction, Line, Opcode, Operand, Outputs, Register, Rest, Signals,
-    Statement, Target, Traits,
+    Assumption, Domain, Flag, Form, Inputs, Instruction, Line, Operand, Outputs, Register, Rest, Signals, Statement,
+    Target, Traits,
 };
 use lanesmith_bits::{Pool, Role, Term, Variable, Word};
 use std::collections::{BTreeMap, BTreeSet};
@@ -53,10 +53,8 @@ pub struct Machine<'p> {
     written: BTreeMap<Register, (Content<'p>, u32)>,
     pub scc: Term<'p>,
     assumed: BTreeSet<Assumption>,
-    /// An assumption to do without, and who then picks what it decided.
-    doubted: Option<(Assumption, Role)>,
-    /// What was left open of the instructions behind intrinsics, by opcode and operands.
-    open: Vec<(&'static Opcode, Vec<Term<'p>>, Term<'p>)>,
+    /// What was left open of the instructions behind intrinsics, by form and operands.
+    open: Vec<(Form, Vec<Term<'p>>, Term<'p>)>,
     in_flight: in_flight::InFlight,
     /// The scalars that were spilled to lanes of vector registers.
     lanes: BTreeMap<Register, BTreeMap<u8, Term<'p>>>,
@@ -75,7 +73,6 @@ impl<'p> Machine<'p> {
             written: BTreeMap::new(),
             scc,
             assumed: BTreeSet::new(),
-            doubted: None,
             open: Vec::new(),
             in_flight: Default::default(),
             lanes: BTreeMap::new(),
@@ -106,11 +103,6 @@ impl<'p> Machine<'p> {
     /// The assumptions behind the instructions that were run.
     pub fn assumptions(&self) -> BTreeSet<Assumption> {
         self.assumed.clone()
-    }
-
-    /// From now on, whatever `assumption` would decide is a variable of this role.
-    pub fn doubt(&mut self, assumption: Assumption, role: Role) {
-        self.doubted = Some((assumption, role));
     }
 
     /// The line of a load that has not been waited for.
@@ -199,23 +191,20 @@ impl<'p> Machine<'p> {
         let per_lane = sources.iter().chain([&flag]).any(|source| source.is_per_lane());
         let what =
             if form.has_unconfirmed_modifier() { "the effect of the modifiers of" } else { "what is left open of" };
-        let free = match form.is_loose() {
+        let doubted = form.doubted(&self.target);
+        let free = match form.is_loose() || !doubted.is_empty() {
             true => self.open_as_in_intrinsic(form, &sources).unwrap_or_else(|| {
                 self.unconstrained(&format!("{what} `{}`", form.opcode.spelling(&self.target)), 64, per_lane)
             }),
             false => self.pool.constant(64, 0),
         };
-        self.assumed.extend(form.assumptions());
+        self.assumed.extend(form.assumptions().filter(|&assumption| !doubted.contains(assumption)));
         let mut outputs = form.evaluate(Signals { sources, flag, old, free }, form.opcode.mode(&self.target));
         if form.has_open_flag() {
             outputs.flag = self.unconstrained("the flag", 1, per_lane);
         }
-        if let Some((assumption, role)) =
-            self.doubted.filter(|(doubted, _)| form.assumptions().any(|own| own == *doubted))
-        {
-            let name = format!("`{}` on line {} without {}", form.opcode.name, self.line, assumption.describe().0);
-            let anything = self.pool.declare(Variable { name, role, per_lane }, outputs.value.width());
-            outputs.value = doubt::loosened(assumption, form, sources, outputs.value, anything);
+        for assumption in doubted.iter() {
+            outputs.value = doubt::loosened(assumption, form, sources, outputs.value, free.low(outputs.value.width()));
         }
         outputs
     }
@@ -225,11 +214,12 @@ impl<'p> Machine<'p> {
     pub fn compute_intrinsic(&mut self, form: &Form, operands: &[Term<'p>]) -> Outputs<Term<'p>> {
         let sources: Vec<_> =
             operands.iter().map(|operand| operand.zext(operand.width().next_multiple_of(32))).collect();
-        if form.is_loose() && self.open_as_in_intrinsic(form, &sources).is_none() {
+        let is_open = form.is_loose() || !form.doubted(&self.target).is_empty();
+        if is_open && self.open_as_in_intrinsic(form, &sources).is_none() {
             let name = format!("what is left open of intrinsic {} (`{}`)", self.open.len() + 1, form.opcode.name);
             let per_lane = operands.iter().any(|operand| operand.is_per_lane());
             let free = self.pool.declare(Variable { name, role: Role::Unconstrained, per_lane }, 64);
-            self.open.push((form.opcode, operands.to_vec(), free));
+            self.open.push((*form, operands.to_vec(), free));
         }
         self.compute(form, &sources, self.pool.truth(false), self.pool.constant(32, 0))
     }
@@ -239,11 +229,14 @@ impl<'p> Machine<'p> {
         let operand =
             |index: usize| form.sources[index].read(sources[index], row.sources[index], row.is(Traits::MIXED));
         let plain = form.destination.rest != Rest::Unknown && form.scale == 0 && !form.has_unconfirmed_modifier();
-        let same = |operands: &[Term<'p>]| operands.iter().enumerate().all(|(index, &own)| own == operand(index));
-        self.open
-            .iter()
-            .find(|(opcode, operands, _)| plain && *opcode == form.opcode && same(operands))
-            .map(|entry| entry.2)
+        let in_order = |operands: &[Term<'p>], order: [usize; 3]| {
+            operands.iter().zip(order).all(|(&given, index)| given == operand(index))
+        };
+        // The order of float operands can decide which NaN comes out.
+        let commutes = row.is(Traits::COMMUTES) && !row.involves_floats();
+        let same = |operands: &[Term<'p>]| in_order(operands, [0, 1, 2]) || commutes && in_order(operands, [1, 0, 2]);
+        let is_alike = |other: &Form| plain && (other.opcode, other.table) == (form.opcode, form.table);
+        self.open.iter().find(|(other, operands, _)| is_alike(other) && same(operands)).map(|entry| entry.2)
     }
 
     /// Runs until the program returns or ends.

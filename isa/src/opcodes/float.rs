@@ -18,6 +18,7 @@ const PACKED3: Row = vop3p(PackedF16, &[PackedF16; 3]).with(COMMUTES);
 const PAIR2: Row = vop3p(PackedF32, &[PackedF32; 2]).on(GFX90A).with(COMMUTES);
 const SCALAR_HALF2: Row = scalar_float(F16, &[F16; 2]);
 const SCALAR_SINGLE2: Row = scalar_float(F32, &[F32; 2]);
+const NARROWING_FMA: Row = mixed(F16, FMA_MIX).assuming(MixRoundsTwice);
 const UNFUSED: Traits = NEVER_FLUSHES.union(COMMUTES);
 
 const fn accumulating(row: Row) -> Row {
@@ -85,7 +86,7 @@ opcodes! {
     s_fmac_f16 = scalar_float(F16, &[F16; 3]).with(TIED), s_fmac_f32 = scalar_float(F32, &[F32; 3]).with(TIED),
     s_fmamk_f32 = scalar_float(F32, &[F32; 3]).immediate(1), s_fmaak_f32 = scalar_float(F32, &[F32; 3]).immediate(2)
         => floats [a, b, c] _ { a.fma(b, c) }
-    v_fma_mixlo_f16 = mixed(F16, FMA_MIX), v_fma_mixhi_f16 = mixed(F16, FMA_MIX).with(WRITES_HIGH)
+    v_fma_mixlo_f16 = NARROWING_FMA, v_fma_mixhi_f16 = NARROWING_FMA.with(WRITES_HIGH)
         => floats [a, b, c] _ { a.fma(b, c).convert(Format::F16) }
     v_fma_legacy_f32 = SINGLE3.with(MAY_SIGNAL).on(GFX10_3.union(GFX11_UP)).spelled(GFX11_UP, "v_fma_dx9_zero_f32"),
     v_fmac_legacy_f32 = tied(SINGLE3).with(MAY_SIGNAL).on(GFX10_3.union(GFX11)).spelled(GFX11, "v_fmac_dx9_zero_f32")

@@ -4,16 +4,17 @@ use super::vocabulary::*;
 
 const PRODUCT24: Row = short(I32, &[I32; 2]).with(COMMUTES);
 const PRODUCT: Row = vop3(I32, &[I32; 2]).with(COMMUTES).rate(Multiply);
-const SUM: Row = vop3(I32, &[I32; 3]).with(COMMUTES).clamps_whole_sum();
-const MAD16: Row = vop3_halves(I16, &[I16; 3]).with(COMMUTES).clamps_whole_sum();
-const LEGACY16: Row = vop3(I16, &[I16; 3]).on(GFX8_9).with(COMMUTES).with(ZEROES_UPPER).clamps_whole_sum();
-const MAD32: Row = vop3_halves(I32, &[I16, I16, I32]).with(COMMUTES).clamps_whole_sum();
-const PACKED_MAD: Row = vop3p(PackedI16, &[PackedI16; 3]).with(COMMUTES).clamps_whole_sum();
+const SUM: Row = vop3(I32, &[I32; 3]).with(COMMUTES).clamps(MultiplyAddClampsOnce);
+const DISTANCES: Row = SUM.clamps(ClampAfterWholeSum);
+const MAD16: Row = vop3_halves(I16, &[I16; 3]).with(COMMUTES).clamps(MultiplyAddClampsOnce);
+const LEGACY16: Row = vop3(I16, &[I16; 3]).on(GFX8_9).with(COMMUTES).with(ZEROES_UPPER).clamps(MultiplyAddClampsOnce);
+const MAD32: Row = vop3_halves(I32, &[I16, I16, I32]).with(COMMUTES).clamps(MultiplyAddClampsOnce);
+const PACKED_MAD: Row = vop3p(PackedI16, &[PackedI16; 3]).with(COMMUTES).clamps(MultiplyAddClampsOnce);
 const MAD64: Row =
     vop3(U64, &[I32, I32, U64]).writes(Mask).with(COMMUTES).with(EARLY_CLOBBER).with(OPEN_CLAMP).rate(Multiply);
-const DOT_SUM: Row = vop3p(I32, &[I32; 3]).on(DOT).with(COMMUTES).with(DOT_PRODUCT).clamps_whole_sum();
+const DOT_SUM: Row = vop3p(I32, &[I32; 3]).on(DOT).with(COMMUTES).with(DOT_PRODUCT).clamps(ClampAfterWholeSum);
 const DOT2: Row = Row { sources: &[PackedI16, PackedI16, I32], ..DOT_SUM };
-const DOT_MIXED: Row = vop3p(I32, &[I32; 3]).on(GFX11_UP).with(SIGNEDNESS).with(DOT_PRODUCT).clamps_whole_sum();
+const DOT_MIXED: Row = vop3p(I32, &[I32; 3]).on(GFX11_UP).with(SIGNEDNESS).with(DOT_PRODUCT).clamps(ClampAfterWholeSum);
 const DOT_TIED: Row = short(I32, &[I32; 3]).with(COMMUTES).with(TIED).with(DOT_PRODUCT).with(NO_SDWA).with(OPEN_CLAMP);
 const QUAD: Row = vop3(U64, &[U64, I32, U64]).with(EARLY_CLOBBER).with(OPEN_CLAMP);
 
@@ -23,8 +24,8 @@ opcodes! {
         => words [a, b] _ { a * b }
     v_mul_hi_u32 = PRODUCT => words [a, b] _ { product(a, b, false).high(32) }
     v_mul_hi_i32 = PRODUCT => words [a, b] _ { product(a, b, true).high(32) }
-    v_mul_u32_u24 = PRODUCT24.clamps_whole_sum() => words [a, b] x { mad(a.low(24), b.low(24), a.of(0), false, x.clamp) }
-    v_mul_i32_i24 = PRODUCT24.clamps_whole_sum() => words [a, b] x { mad(a.low(24), b.low(24), a.of(0), true, x.clamp) }
+    v_mul_u32_u24 = PRODUCT24.clamps(MultiplyAddClampsOnce) => words [a, b] x { mad(a.low(24), b.low(24), a.of(0), false, x.clamp) }
+    v_mul_i32_i24 = PRODUCT24.clamps(MultiplyAddClampsOnce) => words [a, b] x { mad(a.low(24), b.low(24), a.of(0), true, x.clamp) }
     v_mul_hi_u32_u24 = PRODUCT24 => words [a, b] _ { product(a.low(24), b.low(24), false).high(32) }
     v_mul_hi_i32_i24 = PRODUCT24 => words [a, b] _ { product(a.low(24), b.low(24), true).high(32) }
     v_mad_u32_u24 = SUM => words [a, b, c] x { mad(a.low(24), b.low(24), c, false, x.clamp) }
@@ -54,11 +55,11 @@ opcodes! {
     v_dot8_i32_iu4 = DOT_MIXED.alias("v_dot8_i32_i4")
         => words [a, b, c] x { dot::<8, W>(a, b, c, [x.parameter & 1 != 0, x.parameter & 2 != 0, true], x.clamp) }
 
-    v_sad_u32 = SUM => words [a, b, c] x { accumulate(distances::<1, W>(a, b, false), c, x.clamp) }
-    v_sad_u16 = SUM => words [a, b, c] x { accumulate(distances::<2, W>(a, b, false), c, x.clamp) }
-    v_sad_u8 = SUM => words [a, b, c] x { accumulate(distances::<4, W>(a, b, false), c, x.clamp) }
-    v_sad_hi_u8 = SUM => words [a, b, c] x { accumulate(distances::<4, W>(a, b, false).shl(a.of(16)), c, x.clamp) }
-    v_msad_u8 = vop3(I32, &[I32; 3]).clamps_whole_sum()
+    v_sad_u32 = DISTANCES => words [a, b, c] x { accumulate(distances::<1, W>(a, b, false), c, x.clamp) }
+    v_sad_u16 = DISTANCES => words [a, b, c] x { accumulate(distances::<2, W>(a, b, false), c, x.clamp) }
+    v_sad_u8 = DISTANCES => words [a, b, c] x { accumulate(distances::<4, W>(a, b, false), c, x.clamp) }
+    v_sad_hi_u8 = DISTANCES => words [a, b, c] x { accumulate(distances::<4, W>(a, b, false).shl(a.of(16)), c, x.clamp) }
+    v_msad_u8 = vop3(I32, &[I32; 3]).clamps(ClampAfterWholeSum)
         => words [a, b, c] x { accumulate(distances::<4, W>(a, b, true), c, x.clamp) }
     v_qsad_pk_u16_u8 = QUAD.rate(Quarter) => words [a, b, c] _ { sliding_distances(a, b, c, false) }
     v_mqsad_pk_u16_u8 = QUAD => words [a, b, c] _ { sliding_distances(a, b, c, true) }

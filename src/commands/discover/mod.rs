@@ -109,7 +109,7 @@ impl Discover {
         let rules = format!("{:?}", table.rules.iter().map(|rule| &rule.record).collect::<Vec<_>>());
         let setup = digest([
             rules,
-            format!("{:?} {} {:?} {}", backend.model(), self.budget, self.timeout, self.results.strict),
+            format!("{:?} {} {:?} {}", backend.model(), self.budget, self.timeout, self.target.assumptions()),
         ]);
         let work =
             tasks.iter().map(|task| format!("{} {} {}", task.ir, task.fragment.frequency, target_name(&task.target)));
@@ -263,16 +263,15 @@ impl Discover {
         setup: &str,
         cache: &Cache,
     ) -> Searched {
-        let (strict, memory) = (self.results.strict, 256 << 20);
         let mut limits = Limits::for_rules(self.budget, self.timeout);
-        (limits.strict, limits.memory) = (strict, memory);
+        limits.memory = 256 << 20;
         let (function, wants_finds) = (&fragment.function, self.emit.is_some());
         cache.get_or(Stage::Search, &format!("fragment {ir} {} {setup} {wants_finds}", target_name(target)), || {
             let (start, report) = (Instant::now(), Report::of_function("", target.name()));
             let (mut report, finds) = match synthesize(function, target, backend, &limits) {
                 Ok(outcome) => {
                     let finds = wants_finds.then(|| finds(function, target, backend, &outcome, self.timeout));
-                    (report.with_code(&outcome.program, target).with_verdict(outcome.verdict, strict), finds)
+                    (report.with_code(&outcome.program, target).with_verdict(outcome.verdict), finds)
                 }
                 Err(problem) => (report.unsupported(problem.message), None),
             };

@@ -54,7 +54,7 @@ impl Find {
     pub fn confirmed(kind: Kind, case: Case, judge: &Judge) -> Fallible<Option<Self>> {
         let Some(compiled) = judge.compile(std::slice::from_ref(&case), None)?.pop().flatten() else { return Ok(None) };
         let verdict = compiled.verdict(PATIENCE);
-        let mut report = Report::of_function("f", judge.target.name()).with_verdict(verdict.clone(), judge.is_strict);
+        let mut report = Report::of_function("f", judge.target.name()).with_verdict(verdict.clone());
         if let Some((program, target)) = compiled.program() {
             report = report.with_code(program, target);
         }
@@ -177,8 +177,7 @@ fn missed(compiled: &Compiled, report: &mut Report, judge: &Judge) -> Option<Evi
     let mut named = compiled.function.clone();
     named.name = "f".into();
     let code = lanesmith_backend::Compiled::new(&named, target, &Platform::default(), ours.clone());
-    let better =
-        Report::of_function("f", target.name()).with_code(&ours, target).with_verdict(verdict, judge.is_strict);
+    let better = Report::of_function("f", target.name()).with_code(&ours, target).with_verdict(verdict);
     report.extra.insert("better".into(), serde_json::json!(better));
     (better.status == Status::Proved).then(|| Evidence {
         title: "Longer code than needed",

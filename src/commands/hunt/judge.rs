@@ -26,7 +26,6 @@ pub struct Judge<'a> {
     pub configuration: Configuration,
     pub target: Target,
     pub backend: Backend<'a>,
-    pub is_strict: bool,
 }
 
 /// A function and what llc made of it.
@@ -94,10 +93,7 @@ impl Judge<'_> {
     }
 
     pub fn is_wrong(&self, verdict: &Verdict) -> bool {
-        match verdict {
-            Verdict::Refuted(example) => !self.is_strict || example.assumptions.is_empty(),
-            other => matches!(other, Verdict::Faulty { .. }),
-        }
+        matches!(verdict, Verdict::Refuted(_) | Verdict::Faulty { .. })
     }
 
     /// Our code, not yet proved, if it has fewer instructions than llc's and takes no longer. Copies that the calling

@@ -8,6 +8,7 @@ use crate::options::seconds;
 use crate::progress::for_each_in_order;
 use crate::report::{Exit, Report, Status};
 use crate::tables::write_table;
+use lanesmith_isa::Assumptions;
 use lanesmith_patterns::{Rule, Table};
 use lanesmith_proofs::{Verdict, check_rule};
 use lanesmith_synth::{Redundancy, redundancies, weakest_precondition};
@@ -23,9 +24,6 @@ pub struct Check {
     /// Write the cost and the proof stamp of each proved rule back to its file
     #[arg(long, requires = "files")]
     stamp: bool,
-    /// Call a proof that rests on a hardware assumption `unknown`
-    #[arg(long)]
-    strict: bool,
     /// Seconds for each rule
     #[arg(long, value_name = "S", default_value = "60", value_parser = seconds)]
     timeout: Duration,
@@ -37,7 +35,8 @@ impl Check {
         stamped.iter().try_for_each(|path| files::reserve(Some(path)))?;
         let _locks = files::Lock::on_all(stamped)?;
         let mut tables = self.rules.tables()?;
-        let (chosen, mut results) = (self.rules.chosen(&tables)?, Vec::new());
+        let listed = self.rules.target.assumptions() | Assumptions::sourced();
+        let (chosen, mut results) = (self.rules.chosen_assuming(&tables, listed)?, Vec::new());
         let check = |&(table, index): &(usize, usize)| self.check(&tables[table].rules[index]);
         for_each_in_order("proving", &chosen, check, |result| results.push(result));
         let (rejections, mut exit) = (self.rejections(&tables, &chosen, &results), Exit::Done);
@@ -84,7 +83,8 @@ impl Check {
             Verdict::Unknown(_) | Verdict::Unsupported(_) => {}
         }
         let mcpu = failing.map(|target| target.name()).or(self.rules.target.mcpu.as_deref()).unwrap_or("all");
-        let mut report = Report::of_rule(&rule.record.name, mcpu).with_verdict(verdict, self.strict);
+        let allowed = self.rules.target.assumptions();
+        let mut report = Report::of_rule(&rule.record.name, mcpu).with_verdict(verdict.allowing(allowed));
         let state =
             rule.record.proof.as_ref().map_or("missing", |_| if rule.is_stamped() { "current" } else { "stale" });
         report.extra.insert("stamp".into(), state.into());

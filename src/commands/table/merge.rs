@@ -78,7 +78,7 @@ impl Merge {
     }
 
     fn judged(&self, report: Report, verdict: Verdict) -> Exit {
-        let report = report.with_verdict(verdict, false);
+        let report = report.with_verdict(verdict);
         if report.status.exit() != Exit::Done {
             report.print(self.json);
         }

@@ -12,6 +12,7 @@ use crate::failure::{Failure, Fallible};
 use crate::options::TargetOptions;
 use crate::report::Exit;
 use crate::tables::read_table;
+use lanesmith_isa::Assumptions;
 use lanesmith_patterns::{Rule, Table};
 use std::path::PathBuf;
 
@@ -68,6 +69,11 @@ impl Rules {
 
     /// The table and the position of each rule that is asked for.
     fn chosen(&self, tables: &[Table]) -> Fallible<Vec<(usize, usize)>> {
+        self.chosen_assuming(tables, self.target.assumptions())
+    }
+
+    /// A built-in rule that rests on more than is `allowed` is left out, unless it is asked for by name.
+    fn chosen_assuming(&self, tables: &[Table], allowed: Assumptions) -> Fallible<Vec<(usize, usize)>> {
         let all = || {
             tables
                 .iter()
@@ -86,7 +92,8 @@ impl Rules {
             .map(|_| self.target.target(None)?.map_err(|(_, reason)| Failure::new(reason)))
             .transpose()?;
         let wanted = |rule: &Rule| {
-            (self.rule.is_empty() || self.rule.contains(&rule.record.name))
+            let is_on = !self.files.is_empty() || (rule.assumptions() - allowed).is_empty();
+            (self.rule.is_empty() && is_on || self.rule.contains(&rule.record.name))
                 && target.is_none_or(|target| rule.lowering(&target).is_some())
         };
         Ok(all().filter(|(_, rule)| wanted(rule)).map(|(place, _)| place).collect())

@@ -41,6 +41,7 @@ impl Assembly {
         let attributes =
             format!("{},{}real-true16", target.attributes(), if target.has(Features::TRUE16) { '-' } else { '+' });
         let other = Target::new(target.name(), &attributes).ok().filter(|_| is_open);
+        let other = other.map(|other| other.assuming(target.assumptions()));
         let reread = other.and_then(|other| Some((self.function(name, module, &other)?, other)));
         reread.filter(|(code, _)| code.program.is_ok()).or(Some((code, *target)))
     }

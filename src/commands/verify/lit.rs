@@ -84,7 +84,7 @@ fn configuration(line: u32, command: &str) -> Option<Configuration> {
         .iter()
         .enumerate()
         .find_map(|(stage, words)| Some((stage, words.iter().position(|word| word == "llc")?)))?;
-    let mut found = Configuration::new(TargetOptions { mcpu: None, mattr: Vec::new(), mtriple: None });
+    let mut found = Configuration::new(TargetOptions::default());
     found.absorb(stages[stage][at + 1..].iter().map(String::as_str));
     // A test file is not trusted to make llc load code or touch other files.
     found.flags.retain(|flag| {

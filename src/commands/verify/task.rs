@@ -28,7 +28,6 @@ pub struct Job<'a> {
     pub module: &'a Module,
     pub author: Author,
     pub timeout: Duration,
-    pub strict: bool,
 }
 
 pub struct Task<'a> {
@@ -131,7 +130,7 @@ impl Job<'_> {
         let mut report = match (&definition.function, target, &task.assembly) {
             (Err(problem), ..) => self.refuse(report, problem)?,
             (_, Err((_, reason)), _) => report.unsupported(reason),
-            (_, _, Err(verdict)) => report.with_verdict(verdict.clone(), self.strict),
+            (_, _, Err(verdict)) => report.with_verdict(verdict.clone()),
             (Ok(function), Ok(target), Ok(assembly)) => {
                 self.compare(report, task.configuration, function, target, assembly)?
             }
@@ -205,6 +204,6 @@ impl Job<'_> {
             (Ok(Verdict::Faulty { line, reason }), _) => Verdict::Faulty { line, reason: reason + &quoted(line) },
             (Ok(verdict), _) => verdict,
         };
-        Ok(report.with_code(program, &target).with_verdict(verdict, self.strict))
+        Ok(report.with_code(program, &target).with_verdict(verdict))
     }
 }

@@ -95,6 +95,7 @@ pub fn synthesize(
     limits: &Limits,
 ) -> Result<Outcome, Problem> {
     let (clock, source, words) = (Clock::new(limits), Pool::new(Level::Canonical), Pool::new(Level::Folded));
+    let target = &if limits.strict { target.assuming(lanesmith_isa::Assumptions::NONE) } else { *target };
     let mut contract = Contract::new(&source, function, target)?;
     start::replace_divisions(&mut contract, clock.deadline(0.2));
     let Selection { sequence, frame, .. } = backend.select(function, &contract, &words)?;

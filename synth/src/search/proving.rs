@@ -100,7 +100,7 @@ impl Search<'_, '_> {
             return self.settle(share, is_final);
         }
         match verdict {
-            Ok(Verdict::Proved { method, assumptions }) if assumptions.is_empty() || !self.limits.strict => {
+            Ok(Verdict::Proved { method, assumptions }) => {
                 if self.current.cost() < self.best.cost() || !self.is_proved() {
                     self.proofs.time_to_best = self.clock.start.elapsed();
                 }
