@@ -9,8 +9,10 @@ use std::ops::Range;
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Module {
-    /// Its `target triple`.
+    /// Its `target triple`, with `amdgcn` for `amdgpu` and its sub-architectures.
     pub triple: Option<String>,
+    /// The processor that the triple names, as `amdgpu11.00` does gfx1100.
+    pub processor: Option<String>,
     /// The `amdhsa_code_object_version` module flag.
     pub code_object_version: Option<u32>,
     /// In the order of the file.
@@ -33,7 +35,7 @@ pub struct Definition {
     pub name: String,
     /// The bytes of the file that hold it.
     pub span: Range<usize>,
-    /// Its `"target-cpu"`.
+    /// Its `"target-cpu"`, or else the module's processor.
     pub processor: Option<String>,
     /// The function, or why it cannot be used.
     pub function: Result<Function, Problem>,

@@ -25,6 +25,7 @@ pub use {
     dump::{Dump, Node, Output, Translation},
     function::{Attributes, Convention, Extension, Parameter},
     meaning::{Access, Element, Host, Origin, Outcome, from_bytes, to_bytes},
+    read::{Triple, with_older_literals},
     types::{Scalar, Type},
     value::{Value, ValueKind},
 };

@@ -1,11 +1,11 @@
 //! Reads constants.
 
-use super::Context;
 use super::cursor::{Cursor, Parsed};
 use super::lexer::Kind;
+use super::{Context, float};
 use crate::function::Literal;
 use crate::{Scalar, Type};
-use lanesmith_bits::{Bv, Format, Word, ones};
+use lanesmith_bits::{Bv, ones};
 
 impl Context<'_> {
     /// The scalars of a constant of type `ty`, or the one that they all are.
@@ -66,7 +66,7 @@ pub(super) fn scalar_constant(cursor: &mut Cursor, scalar: Scalar) -> Parsed<u12
         Scalar::Pointer(_) => token.is("null").then_some(0),
         Scalar::Int(1) if token.is("true") || token.is("false") => Some(token.is("true").into()),
         Scalar::Int(width) => integer(token.text).map(|bits| bits & ones(width)),
-        Scalar::Float(format) => float(token.text, format),
+        Scalar::Float(format) => float::literal(token.text, format),
     };
     bits.ok_or_else(|| cursor.expected(&format!("a value of type {scalar}"))).inspect(|_| _ = cursor.next())
 }
@@ -81,23 +81,4 @@ fn integer(text: &str) -> Option<u128> {
         return Some(Bv::new((128 - bits.leading_zeros()).max(1), bits).signed() as u128);
     }
     text.parse::<i128>().map(|value| value as u128).or_else(|_| text.parse()).ok()
-}
-
-fn float(text: &str, format: Format) -> Option<u128> {
-    let hex = |digits| u64::from_str_radix(digits, 16).ok();
-    let double = match (text.get(..3), format) {
-        (Some("0xH"), Format::F16) | (Some("0xR"), Format::Bf16) | (Some("f0x"), _) => {
-            return hex(&text[3..]).map(u128::from).filter(|&bits| bits <= ones(format.width()));
-        }
-        _ => text.strip_prefix("0x").map_or_else(|| text.parse().ok().map(f64::to_bits), hex)?,
-    };
-    let wide = Format::F64.of(Bv::new(64, double.into()));
-    let narrow = wide.convert(format);
-    if wide.is_nan().is_set() {
-        return Some(
-            narrow.with_sign(wide.sign()).bits.with_field(0, wide.fraction().high(format.fraction_width())).bits(),
-        );
-    }
-    // LLVM rejects a spelling that the type cannot hold exactly.
-    (narrow.convert(Format::F64).bits == wide.bits).then_some(narrow.bits.bits())
 }

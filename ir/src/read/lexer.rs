@@ -80,8 +80,14 @@ impl<'t> Lexer<'t> {
     }
 
     fn name(&mut self) -> &'t str {
+        let start = self.offset;
         if !self.eat(b'"') {
-            return self.take_while(in_name);
+            // A NaN and its payload are one word.
+            if matches!(self.take_while(in_name), "+nan" | "-nan" | "+snan" | "-snan") && self.eat(b'(') {
+                self.take_while(in_name);
+                self.eat(b')');
+            }
+            return &self.text[start..self.offset];
         }
         let text = self.take_while(|byte| byte != b'"' && byte != b'\n');
         self.eat(b'"');

@@ -4,11 +4,16 @@ mod attributes;
 mod constant;
 mod cursor;
 mod definition;
+mod float;
 mod fragments;
 mod inline;
 mod instruction;
 mod lexer;
+mod triple;
 mod types;
+
+pub use float::with_older_literals;
+pub use triple::Triple;
 
 use crate::limits::{MOST_INSTRUCTIONS, MOST_NESTING, MOST_TOKENS};
 use crate::{Definition, Function, Module, Problem, Type};
@@ -81,7 +86,9 @@ impl<'t> Context<'t> {
                 [_] => return Ok(starts),
                 [first, ..] if first.is("define") => starts.push(start),
                 [first, second, _, triple, ..] if first.is("target") && second.is("triple") => {
-                    module.triple = Some(triple.unescaped());
+                    let triple = Triple::read(&triple.unescaped());
+                    module.processor = triple.exact_processor().map(str::to_owned);
+                    module.triple = Some(triple.name);
                 }
                 [first, ..] if tokens.len() > MOST_KEPT && (first.is("attributes") || first.kind == Kind::Local) => {
                     return Err(first
@@ -130,7 +137,7 @@ impl<'t> Context<'t> {
 impl Module {
     /// Fails only if the text is not LLVM IR at all; each definition carries its own problem.
     pub fn read(text: &str) -> Result<Module, Problem> {
-        let mut module = Module { triple: None, code_object_version: None, definitions: Vec::new() };
+        let mut module = Module { triple: None, processor: None, code_object_version: None, definitions: Vec::new() };
         let (mut context, mut tokens, mut names) = (Context::default(), Vec::new(), FxHashSet::default());
         let starts = context.survey(text, &mut module)?;
         for start in &starts {
@@ -157,6 +164,9 @@ impl Module {
                     *definition = context.definition(start, &mut tokens)?;
                 }
             }
+        }
+        for definition in &mut module.definitions {
+            definition.processor = definition.processor.take().or_else(|| module.processor.clone());
         }
         Ok(module)
     }

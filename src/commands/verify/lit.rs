@@ -48,7 +48,11 @@ impl Configuration {
                 _ => self.flags.push(argument.to_owned()),
             }
         }
-        self.target.mtriple = self.target.mtriple.take().or(architecture);
+        if let Some(triple) = self.target.mtriple.take().or(architecture).map(|text| lanesmith_ir::Triple::read(&text))
+        {
+            self.target.mcpu = self.target.mcpu.take().or(triple.processor);
+            self.target.mtriple = Some(triple.name);
+        }
     }
 }
 
