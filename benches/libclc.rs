@@ -39,6 +39,8 @@ fn main() {
     println!("|---|---|---|---|---|---|---|---|---|");
     for mcpu in if chosen.is_empty() { vec!["gfx900".into(), "gfx1100".into()] } else { chosen } {
         let assembly = folder.join(format!("libclc-integer.{mcpu}.s"));
+        // `synth` keeps an earlier file if a function is missing.
+        _ = std::fs::remove_file(&assembly);
         let mut synth = Command::new(env!("CARGO_BIN_EXE_lanesmith"));
         synth.arg("synth").arg(&corpus).args([
             "--mcpu",

@@ -9,12 +9,24 @@ const CLOSED_PIPE: i32 = 141;
 
 static OUTLIVES_READER: AtomicBool = AtomicBool::new(false);
 
+static CARRIES_FILE: AtomicBool = AtomicBool::new(false);
+
+/// Leaves standard output to a file that was named `-`. Results then go to standard error.
+pub fn give_way_to_file() {
+    CARRIES_FILE.store(true, Ordering::Relaxed);
+}
+
 /// For work that also goes into a file.
 pub fn outlive_reader() {
     OUTLIVES_READER.store(true, Ordering::Relaxed);
 }
 
 pub fn print(text: &str) {
+    if CARRIES_FILE.load(Ordering::Relaxed) { _ = io::stderr().write_all(text.as_bytes()) } else { print_file(text) }
+}
+
+/// On standard output, even once results have given way.
+pub fn print_file(text: &str) {
     let mut out = io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         Ok(()) => {}

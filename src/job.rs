@@ -3,7 +3,7 @@
 
 use crate::console;
 use crate::failure::{Failure, Fallible};
-use crate::files::TextFile;
+use crate::files::{self, TextFile};
 use crate::shard::Shard;
 use crate::tables::Cost;
 use lanesmith_backend::Backend;
@@ -12,7 +12,7 @@ use lanesmith_patterns::{Origin, Record, Rule, Table};
 use lanesmith_synth::{Cache, Choice, Chooser, Find, Lead, derived_finds, read_fragment};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const FORMAT_VERSION: u32 = 1;
@@ -21,6 +21,7 @@ pub const ENGINE: &str = concat!(env!("LANESMITH_SEARCH_HASH"), env!("LANESMITH_
 
 pub fn open_cache(folder: Option<&Path>) -> Fallible<Cache> {
     let Some(folder) = folder else { return Ok(Cache::default()) };
+    files::reserve_folder(folder)?;
     let cache = Cache::open(folder, env!("LANESMITH_SEARCH_HASH"), env!("LANESMITH_RULES_HASH"));
     cache.map_err(|error| Failure::new(format!("cannot use {} as a cache: {error}", folder.display())))
 }
@@ -96,6 +97,22 @@ struct Header {
     shard: String,
 }
 
+fn check_replaceable(path: &Path, shard: Shard) -> Fallible<()> {
+    if !files::has_content(path) {
+        return Ok(());
+    }
+    let content = match TextFile::read_output(path).and_then(|file| Job::read(&file)) {
+        Ok(Some(old)) if old.shard.count != shard.count || shard.owns(old.shard.index) => return Ok(()),
+        Ok(Some(old)) => format!("shard {}", old.shard),
+        Ok(None) | Err(_) => "something other than a shard".into(),
+    };
+    Err(Failure::new(format!(
+        "cannot write shard {shard} to {}, which holds {content}. With --shard or in a Slurm array, give each shard a \
+         file of its own, and join them with `lanesmith table merge`",
+        path.display()
+    )))
+}
+
 impl Job {
     pub fn new(shard: Shard, id: String, settings: Settings) -> Self {
         Self { version: FORMAT_VERSION, shard, id, settings, corpus: BTreeMap::new(), finds: Vec::new() }
@@ -116,7 +133,25 @@ impl Job {
         ron::from_str(&file.text).map(Some).map_err(|error| file.ron_failure(&error))
     }
 
-    pub fn write(&self) -> String {
+    /// Says before the work if the shard would replace anything but an earlier run of itself.
+    pub fn reserve(path: &PathBuf, shard: Shard) -> Fallible<()> {
+        files::reserve(Some(path))?;
+        check_replaceable(path, shard)
+    }
+
+    /// If another shard has taken the file meanwhile, this one goes beside it.
+    pub fn store(&self, path: &Path) -> Fallible<()> {
+        let _lock = files::Lock::on(path)?;
+        let Err(failure) = check_replaceable(path, self.shard) else {
+            return files::write_atomically(path, &self.write());
+        };
+        let spare = path.with_extension(format!("shard-{}-of-{}.ron", self.shard.index, self.shard.count));
+        check_replaceable(&spare, self.shard)?;
+        files::write_atomically(&spare, &self.write())?;
+        Err(Failure::new(format!("{failure}\nThis shard is in {} instead.", spare.display())))
+    }
+
+    fn write(&self) -> String {
         let style = ron::ser::PrettyConfig::new().depth_limit(3).indentor("  ").new_line("\n");
         ron::ser::to_string_pretty(self, style).expect("a job is plain data") + "\n"
     }

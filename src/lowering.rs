@@ -27,7 +27,7 @@ pub struct Lowering {
     pub results: ResultOptions,
 }
 
-/// Whether a file of assembly may lack functions.
+/// Whether a new file of assembly may lack functions.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Completeness {
     AllOrNothing,
@@ -57,27 +57,96 @@ impl Done {
     }
 }
 
+/// What the modules of a file add up to.
+#[derive(Default)]
+struct Output<'a> {
+    exit: Exit,
+    assembly: String,
+    has_code: bool,
+    lacks_code: bool,
+    table: Option<&'a Path>,
+    /// For a table that goes to a stream, which can be written only once.
+    pending_rules: Vec<Rule>,
+}
+
+impl Output<'_> {
+    fn add_rules(&mut self, rules: Vec<Rule>) {
+        match self.table {
+            Some(path) if !files::is_stored(path) => self.pending_rules.extend(rules),
+            Some(path) if !rules.is_empty() || !path.exists() => {
+                if let Err(failure) = add_to_table(path, rules) {
+                    failure.print();
+                    self.exit = Exit::BadInput;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Lowering {
-    pub fn read(&self) -> Fallible<(TextFile, Module)> {
-        files::reserve(self.to_file())?;
-        let source = TextFile::read_ir(&self.file)?;
-        source.module().map(|module| (source, module))
+    /// The modules of the file, of which there is one unless it is an offload bundle or a split lit test.
+    pub fn read(&self) -> Fallible<Vec<(TextFile, Module)>> {
+        match self.to_file() {
+            Some(path) => files::reserve(Some(path))?,
+            None => self.output.iter().try_for_each(|path| files::share_with_results(path))?,
+        }
+        let sources =
+            TextFile::read_ir(&self.file)?.into_modules(self.target.mcpu.as_deref(), &self.results.function)?;
+        sources.into_iter().map(|source| source.module().map(|module| (source, module))).collect()
     }
 
     fn to_file(&self) -> Option<&PathBuf> {
-        self.output.as_ref().filter(|path| path.as_os_str() != "-")
+        self.output.as_ref().filter(|path| !files::is_standard_output(path))
     }
 
     /// Results go to standard output: as JSON, as summaries if the assembly goes to a file, and
     /// otherwise as assembly with the summaries in comments. A function's rules are in `table` before its result is shown.
     pub fn run(
         &self,
-        (source, module): &(TextFile, Module),
+        modules: &[(TextFile, Module)],
         verb: &'static str,
         completeness: Completeness,
         table: Option<&Path>,
         lower: impl Fn(&Function, &Target, &Platform, Report) -> Result<Lowered, Problem> + Sync,
     ) -> Fallible<Exit> {
+        let mut output = Output { table, ..Output::default() };
+        for module in modules {
+            let heading = if modules.len() > 1 { module.0.part_heading() } else { String::new() };
+            if !self.results.json {
+                console::print(&heading);
+            }
+            output.assembly += &heading;
+            self.run_module(module, verb, completeness, &mut output, &lower)?;
+        }
+        if let Some(stream) = table.filter(|path| !files::is_stored(path)) {
+            add_to_table(stream, std::mem::take(&mut output.pending_rules))?;
+        }
+        self.to_file().map_or(Ok(()), |path| self.store(path, &output, completeness))?;
+        Ok(output.exit)
+    }
+
+    /// Assembly that lacks a function never replaces a file.
+    fn store(&self, path: &Path, output: &Output, completeness: Completeness) -> Fallible<()> {
+        let is_worth_keeping = completeness == Completeness::WhatThereIs && output.has_code;
+        if !output.lacks_code || is_worth_keeping && !files::has_content(path) {
+            return files::write_atomically(path, &output.assembly);
+        }
+        console::note(format!("{} was not written, since a function is missing", path.display()));
+        if is_worth_keeping && !self.results.json {
+            console::print(&output.assembly);
+        }
+        Ok(())
+    }
+
+    fn run_module(
+        &self,
+        (source, module): &(TextFile, Module),
+        verb: &'static str,
+        completeness: Completeness,
+        output: &mut Output,
+        lower: &(impl Fn(&Function, &Target, &Platform, Report) -> Result<Lowered, Problem> + Sync),
+    ) -> Fallible<()> {
         let to_file = self.to_file();
         let definitions = source.select(module, &self.results.function)?.into_iter();
         let items: Vec<_> =
@@ -104,23 +173,19 @@ impl Lowering {
             done.report.seconds = start.elapsed().as_secs_f64();
             done
         };
-        let (mut exit, mut assembly, mut is_complete, mut printer) =
-            (Exit::Done, String::new(), true, Printer::default());
+        let mut printer = Printer::default();
         for_each_in_order(verb, &items, work, |Done { report, code, notes, rules, problem }| {
-            if let Some(Err(failure)) =
-                table.filter(|path| !rules.is_empty() || !path.exists()).map(|path| add_to_table(path, rules))
-            {
-                failure.print();
-                exit = Exit::BadInput;
-            }
+            output.add_rules(rules);
             let is_invalid = problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Invalid);
             problem
                 .filter(|_| is_invalid || completeness == Completeness::AllOrNothing)
                 .inspect(|problem| source.failure(problem).print());
-            exit = exit.max(if is_invalid { Exit::BadInput } else { report.status.exit() });
+            output.exit = output.exit.max(if is_invalid { Exit::BadInput } else { report.status.exit() });
             let summary = || report.summary() + &notes.iter().map(|note| format!("  {note}\n")).collect::<String>();
             let code = code.filter(|_| report.status != Status::Refuted);
-            is_complete &= code.is_some();
+            let is_unchecked = completeness == Completeness::WhatThereIs && report.status == Status::Unsupported;
+            output.lacks_code |= code.is_none() || is_unchecked;
+            output.has_code |= code.is_some();
             let mut text = || {
                 let comment = summary().lines().map(|line| format!("\n; {line}")).collect::<String>();
                 match &code {
@@ -133,20 +198,13 @@ impl Lowering {
                 (false, Some(_)) => console::print(&summary()),
                 (false, None) => console::print(&text()),
             }
-            assembly.extend((code.is_some() && to_file.is_some()).then(text));
+            output.assembly.extend((code.is_some() && to_file.is_some()).then(text));
         });
         let end = printer.end();
         if to_file.is_none() && !self.results.json {
             console::print(&end);
         }
-        assembly += &end;
-        match to_file {
-            Some(path) if is_complete || completeness == Completeness::WhatThereIs => {
-                files::write_atomically(path, &assembly)?
-            }
-            Some(path) => console::note(format!("{} was not written, since a function is missing", path.display())),
-            None => {}
-        }
-        Ok(exit)
+        output.assembly += &end;
+        Ok(())
     }
 }

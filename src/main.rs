@@ -1,5 +1,6 @@
 //! The `lanesmith` command.
 
+mod child;
 mod columns;
 mod commands;
 mod console;
@@ -14,6 +15,8 @@ mod options;
 mod progress;
 mod report;
 mod shard;
+mod stamps;
+mod subarch;
 mod tables;
 
 use clap::{CommandFactory, Parser};
@@ -44,7 +47,7 @@ fn version() -> String {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse_from(options::with_llc_spellings(std::env::args_os()));
+    let cli = Cli::parse_from(subarch::spelled_out(options::with_llc_spellings(std::env::args_os())));
     let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
     let outcome = match threads.build() {
         Ok(threads) => threads.install(|| cli.command.run(Cli::command)),

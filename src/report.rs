@@ -20,12 +20,18 @@ pub enum Exit {
 
 impl From<Exit> for ExitCode {
     fn from(exit: Exit) -> Self {
-        ExitCode::from(match exit {
+        exit.code().into()
+    }
+}
+
+impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
             Exit::Done => 0,
             Exit::Refuted => 1,
             Exit::BadInput => 2,
             Exit::Undecided => 3,
-        })
+        }
     }
 }
 

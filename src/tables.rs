@@ -3,6 +3,7 @@
 use crate::failure::{Failure, Fallible};
 use crate::files::{self, Content, TextFile};
 use crate::job::{Builtin, Settings};
+use crate::stamps;
 use lanesmith_isa::CostModel;
 use lanesmith_patterns::{Rule, Table};
 use serde::{Deserialize, Serialize};
@@ -24,7 +25,7 @@ pub struct SelectionOptions {
     /// Of the built-in rules, keep only those that lower one primitive operation
     #[arg(long)]
     base_only: bool,
-    /// Use the rules of --table even if their proof stamp is missing or stale
+    /// Use the rules of --table as they are, without proving those whose stamp is missing or stale
     #[arg(long)]
     allow_unproved: bool,
     /// What to minimise
@@ -33,17 +34,20 @@ pub struct SelectionOptions {
 }
 
 pub fn read_table(path: &Path) -> Fallible<Table> {
-    table_of(&TextFile::read(path, Content::Ron)?)
+    table_of(&TextFile::read(path, Content::Table)?)
 }
 
-fn existing_table(path: &Path) -> Fallible<Table> {
-    if path.metadata().is_ok_and(|file| file.len() > 0) { read_table(path) } else { Ok(Table::default()) }
+/// The table that an output holds, which is empty if there is none yet.
+pub fn existing_table(path: &Path) -> Fallible<Table> {
+    match files::has_content(path) {
+        true => table_of(&TextFile::read_output(path)?.keeping(Content::Table)?),
+        false => Ok(Table::default()),
+    }
 }
 
 /// A table that cannot be added to is better found before a search than after.
 pub fn reserve_table(path: Option<&PathBuf>) -> Fallible<()> {
-    files::reserve(path)?;
-    path.map_or(Ok(()), |path| existing_table(path).map(drop))
+    path.map_or(Ok(()), |path| files::reserve_for_update(path).and_then(|()| existing_table(path).map(drop)))
 }
 
 /// Adds rules to what the file holds by now. If that fails, they are in the error, so that they are not lost.
@@ -63,7 +67,8 @@ pub fn add_to_table(path: &Path, rules: Vec<Rule>) -> Fallible<()> {
 
 /// Keeps the comments of the table that it replaces.
 pub fn write_table(path: &Path, table: &Table) -> Fallible<()> {
-    let old = path.is_file().then(|| TextFile::read(path, Content::Ron).ok()).flatten();
+    let old = files::has_content(path).then(|| TextFile::read_output(path).ok()).flatten();
+    let old = old.and_then(|file| file.keeping(Content::Table).ok());
     files::write_atomically(path, &table.write_over(old.as_ref().map_or("", |file| &file.text)))
 }
 
@@ -104,18 +109,7 @@ impl SelectionOptions {
         let mut table = Table::shipped(self.base_only);
         for path in &self.table {
             let rules = read_table(path)?.rules;
-            if let Some(rule) = rules.iter().find(|rule| !self.allow_unproved && !rule.is_stamped()) {
-                let (path, name) = (path.display(), &rule.record.name);
-                let state = if rule.record.proof.is_some() {
-                    "has changed since it was proved, or the model has"
-                } else {
-                    "has no proof stamp"
-                };
-                return Err(Failure::new(format!(
-                    "{path}: rule `{name}` {state}; run `lanesmith table check --stamp {path}`, or pass --allow-unproved"
-                )));
-            }
-            table.rules.extend(rules);
+            table.rules.extend(if self.allow_unproved { rules } else { stamps::usable(rules, path)? });
         }
         Ok(table)
     }

@@ -99,24 +99,42 @@ impl Explain {
         let roots = dumps::roots(&file, self.node.as_deref())?.unwrap_or_default();
         let title = file.name.clone();
         let source = if roots.is_empty() { file.keeping(Content::Ir)? } else { dumps::ir_of(&file, &roots) };
-        let (module, table) = (source.module()?, self.selection.table()?);
-        let definitions = self.wanted(&source, source.select(&module, &self.functions(&roots))?, &roots)?;
+        let (table, mut explanations, mut exit) = (self.selection.table()?, Vec::new(), Exit::Done);
+        let backend = Backend::new(&table, self.selection.model());
+        for source in source.into_modules(self.target.mcpu.as_deref(), &self.results.function)? {
+            exit = exit.max(self.explain_module(&source, &roots, &backend, &mut explanations)?);
+        }
+        if let Some(path) = self.html.as_ref().filter(|_| !explanations.is_empty()) {
+            files::write_atomically(path, &html::page(&title, &explanations))?;
+        }
+        Ok(exit)
+    }
+
+    fn explain_module(
+        &self,
+        source: &TextFile,
+        roots: &[Root],
+        backend: &Backend,
+        explanations: &mut Vec<Explanation>,
+    ) -> Fallible<Exit> {
+        let module = source.module()?;
+        let definitions = self.wanted(source, source.select(&module, &self.functions(roots))?, roots)?;
         let mut configuration = Configuration::new(self.target.clone());
         configuration.absorb(self.llc_flags.iter().map(String::as_str));
+        self.llc.iter().try_for_each(|program| Llc::protect(program))?;
         let is_brief = self.byte.is_some() && self.html.is_none();
         let llc = Llc::find(self.llc.as_deref(), self.timeout).ok().filter(|_| !is_brief);
         // Without llc there are no CHECK prefixes either, so the tasks come without assembly.
         let author = llc.map_or(Author::Checks, Author::Llc);
-        let mut job = Job { source: &source, module: &module, author, timeout: self.timeout };
+        let mut job = Job { source, module: &module, author, timeout: self.timeout };
         let tasks = job.tasks(&configuration, &definitions).or_else(|failure| {
             job.author = Author::Checks;
             let tasks = job.tasks(&configuration, &definitions).ok().filter(|_| self.llc.is_none());
             tasks.inspect(|_| console::note(format!("note: llc's code is left out: {failure}"))).ok_or(failure)
         })?;
-        let backend = Backend::new(&table, self.selection.model());
-        let (mut exit, mut explanations) = (Exit::Done, Vec::new());
+        let mut exit = Exit::Done;
         let explain = |task: &Task| {
-            self.explain(&job, task, &backend, roots.iter().find(|root| root.name == task.definition.name))
+            self.explain(&job, task, backend, roots.iter().find(|root| root.name == task.definition.name))
         };
         for_each_in_order("explaining", &tasks, explain, |result: Fallible<Explanation>| match result {
             Ok(mut explanation) => {
@@ -139,9 +157,6 @@ impl Explain {
                 exit = Exit::BadInput;
             }
         });
-        if let Some(path) = &self.html {
-            files::write_atomically(path, &html::page(&title, &explanations))?;
-        }
         Ok(exit)
     }
 

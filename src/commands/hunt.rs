@@ -4,6 +4,7 @@ mod blame;
 mod builder;
 mod case;
 mod cause;
+mod clock;
 mod find;
 mod finds;
 mod idioms;
@@ -17,16 +18,18 @@ use super::verify::lit::Configuration;
 use super::verify::llc::Llc;
 use crate::console;
 use crate::failure::{Failure, Fallible};
-use crate::files::TextFile;
+use crate::files::{self, TextFile};
 use crate::options::{ResultOptions, TargetOptions, seconds};
 use crate::report::Exit;
 use crate::tables::SelectionOptions;
 use case::Case;
+use clock::Phase;
 use finds::{Entry, Finds};
 use judge::{Judge, Kind};
 use lanesmith_backend::Backend;
-use run::{Plan, Tally};
+use run::{Plan, State, Tally};
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 /// Look for functions that llc compiles wrongly or too long
@@ -68,31 +71,44 @@ pub struct Hunt {
 
 impl Hunt {
     pub fn run(&self) -> Fallible<Exit> {
-        let (start, mut configuration) = (Instant::now(), Configuration::new(self.target.clone()));
+        let (start, state) = (Instant::now(), Mutex::new((Finds::new(self.output.clone()), Tally::default())));
+        let length = self.seconds.or(self.count.is_none().then_some(Duration::from_secs(60)));
+        let deadline = length.map(|length| start + length);
+        let lock = || state.lock().expect("a panic has already ended the run");
+        // The lock is held to the end, so that no folder is half written.
+        let abandon = || {
+            let state = &mut *lock();
+            std::process::exit(self.conclude(state, start).code().into())
+        };
+        let unsupported = clock::supervise(deadline, || self.hunt(deadline, &state), abandon)?;
+        Ok(unsupported.unwrap_or_else(|| self.conclude(&mut lock(), start)))
+    }
+
+    /// Gives an exit status only if the hunt could not start.
+    fn hunt(&self, deadline: Option<Instant>, state: &State) -> Fallible<Option<Exit>> {
+        let mut configuration = Configuration::new(self.target.clone());
         configuration.absorb(self.llc_flags.iter().map(String::as_str));
         configuration.obstacle.clone().map_or(Ok(()), |obstacle| Err(Failure::new(obstacle)))?;
         let target = match configuration.target.target(None)? {
             Ok(target) => target,
             Err((_, reason)) => {
                 console::note(format!("unsupported: {reason}"));
-                return Ok(Exit::Undecided);
+                return Ok(Some(Exit::Undecided));
             }
         };
-        self.output.iter().for_each(|_| console::outlive_reader());
+        console::outlive_reader();
         let (originals, table) = (self.originals()?, self.selection.table()?);
-        let llc = Llc::find(self.llc.as_deref(), self.timeout)?.for_small_functions();
+        let llc = Llc::find(self.llc.as_deref(), self.timeout)?.for_hunt(|| clock::has_reached(Phase::Cancelled));
         let backend = Backend::new(&table, self.selection.model());
         let judge = Judge { llc, configuration, target, backend };
         judge.compile(&[], None)?;
-        let length = self.seconds.or(self.count.is_none().then_some(Duration::from_secs(60)));
-        let plan = Plan {
-            originals,
-            seed: self.seed,
-            count: self.count.unwrap_or(u64::MAX),
-            deadline: length.map(|length| start + length),
-            timeout: self.timeout,
-        };
-        let (mut entries, tally) = run::hunt(&plan, &judge, Finds::new(self.output.clone())?)?;
+        files::reserve_folder(&self.output)?;
+        let count = self.count.unwrap_or(u64::MAX);
+        run::hunt(&Plan::new(originals, self.seed, count, deadline, self.timeout), &judge, state).map(|()| None)
+    }
+
+    fn conclude(&self, (finds, tally): &mut (Finds, Tally), start: Instant) -> Exit {
+        let mut entries = std::mem::take(&mut finds.entries);
         entries.sort_by_key(|entry| (entry.find.cause.kind, entry.folder.clone()));
         let exit = match entries.first().map(|entry| entry.find.cause.kind) {
             Some(Kind::Wrong) => Exit::Refuted,
@@ -100,14 +116,16 @@ impl Hunt {
             _ if tally.proved == 0 => Exit::Undecided,
             _ => Exit::Done,
         };
-        self.print(entries, &tally, start.elapsed());
-        Ok(exit)
+        self.print(entries, tally, start.elapsed());
+        exit
     }
 
     fn originals(&self) -> Fallible<Vec<Case>> {
         let mut cases = Vec::new();
-        for path in &self.files {
-            let file = TextFile::read_ir(path)?;
+        let read = |path: &PathBuf| TextFile::read_ir(path)?.into_modules(None, &self.results.function);
+        for file in self.files.iter().map(read).collect::<Fallible<Vec<_>>>()?.into_iter().flatten() {
+            // The commands of a find must work with the llc that was tried.
+            let file = file.with_older_literals();
             let (module, known) = (file.module()?, cases.len());
             let definitions = file.select(&module, &self.results.function)?;
             cases.extend(definitions.iter().filter_map(|definition| Case::read(&file.text, definition)));

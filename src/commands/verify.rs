@@ -60,16 +60,25 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(&self) -> Fallible<Exit> {
-        let source = self.source()?;
+        let mut sources = self.source()?.into_modules(self.target.mcpu.as_deref(), &self.results.function)?;
+        // The RUN lines for this processor may read only some parts of a split test.
+        if sources.iter().any(|source| self.configurations(source).is_ok()) {
+            sources.retain(|source| self.configurations(source).is_ok());
+        }
+        let assembly = self.asm.as_deref().map(Assembly::read).transpose()?;
+        sources.iter().try_fold(Exit::Done, |exit, source| Ok(exit.max(self.check(source, assembly.as_deref())?)))
+    }
+
+    fn check(&self, source: &TextFile, assembly: Option<&Assembly>) -> Fallible<Exit> {
         let (module, mut exit) = (source.module()?, Exit::Done);
         let definitions = source.select(&module, &self.results.function)?;
-        let configurations = self.configurations(&source)?;
-        let author = match (&self.asm, self.checks) {
-            (Some(path), _) => Author::Person(Assembly::read(path)?),
+        let configurations = self.configurations(source)?;
+        let author = match (assembly, self.checks) {
+            (Some(Assembly { file, .. }), _) => Author::Person(Assembly::new(&file.name, file.part_for(source)).into()),
             (_, true) => Author::Checks,
             _ => Author::Llc(Llc::find(self.llc.as_deref(), self.timeout)?),
         };
-        let job = Job { source: &source, module: &module, author, timeout: self.timeout };
+        let job = Job { source, module: &module, author, timeout: self.timeout };
         if let Some(old) = &self.against {
             return self.compare(old, &job, &configurations, &definitions);
         }

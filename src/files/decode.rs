@@ -1,5 +1,6 @@
 //! Turns the bytes of a file into plain text.
 
+use super::parts::{BUNDLE_START, is_for_amdgpu};
 use crate::failure::{Failure, Fallible};
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 use std::borrow::Cow;
@@ -10,6 +11,8 @@ use std::process::{Command, Stdio};
 
 pub const MOST_BYTES: usize = 250_000_000;
 
+const BINARY_BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+
 /// What web pages and word processors put in place of a space, or of nothing.
 const ODD_SPACES: [char; 6] = ['\u{a0}', '\u{2007}', '\u{2009}', '\u{202f}', '\u{200b}', '\u{feff}'];
 
@@ -19,6 +22,12 @@ pub(super) fn text_of(path: &Path, name: &str) -> Fallible<String> {
     let bytes = if path == Path::new("-") { limited(io::stdin(), 0) } else { contents(path) }.map_err(failure)?;
     let bytes = match bytes[..] {
         [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => disassembled(&bytes).map_err(failure)?,
+        _ if bytes.starts_with(BINARY_BUNDLE) => unbundled(&bytes).map_err(failure)?,
+        [b'C', b'C', b'O', b'B', _, 0, ..] => {
+            return Err(Failure::new(format!(
+                "{name} is a compressed offload bundle; build with --no-offload-compress"
+            )));
+        }
         [0x7f, b'E', b'L', b'F', ..] => {
             return Err(Failure::new(format!("{name} is an object file; give what `llvm-objdump -d` prints for it")));
         }
@@ -56,6 +65,32 @@ fn limited(source: impl Read, size: usize) -> io::Result<Vec<u8>> {
     };
     let mut bytes = Vec::with_capacity(check(size)?);
     check(source.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?).map(|_| bytes)
+}
+
+/// The bitcode for AMD GPUs in a binary offload bundle, as a bundle of text. Its header is a count, and for each entry
+/// an offset, a size and a name with its length.
+fn unbundled(bundle: &[u8]) -> io::Result<Vec<u8>> {
+    fn number(header: &mut &[u8]) -> Option<usize> {
+        usize::try_from(u64::from_le_bytes(header.split_off(..8)?.try_into().ok()?)).ok()
+    }
+    let (mut header, mut text) = (&bundle[BINARY_BUNDLE.len()..], Vec::new());
+    let damaged = || io::Error::other("the offload bundle is cut short");
+    for _ in 0..number(&mut header).ok_or_else(damaged)? {
+        let mut entry = || {
+            let (offset, size, length) = (number(&mut header)?, number(&mut header)?, number(&mut header)?);
+            Some((String::from_utf8_lossy(header.split_off(..length)?), bundle.get(offset..)?.get(..size)?))
+        };
+        let (name, code) = entry().ok_or_else(damaged)?;
+        writeln!(text, "; {BUNDLE_START}{}", name.escape_debug())?;
+        match is_for_amdgpu(&name) {
+            true if code.starts_with(b"\x7fELF") => {
+                return Err(io::Error::other("the offload bundle holds object files; build with -emit-llvm"));
+            }
+            true => text.extend(disassembled(code)?),
+            false => {}
+        }
+    }
+    Ok(text)
 }
 
 /// By `$LLVM_DIS`, else by the newest `llvm-dis` on the PATH.

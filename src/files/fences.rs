@@ -9,7 +9,8 @@ use std::ops::Range;
 pub enum Content {
     Ir,
     Assembly,
-    Ron,
+    Table,
+    Recipe,
     /// The text as it is.
     Anything,
 }
@@ -20,7 +21,7 @@ impl Content {
         let starts: &[&str] = match self {
             Content::Ir => &["define ", "declare ", "attributes #"],
             Content::Assembly => &["s_", "v_", "ds_", "flat_", "global_", "buffer_"],
-            Content::Ron => &["version", "(version", "(", "Table("],
+            Content::Table | Content::Recipe => &["version", "(version", "(", "Table("],
             Content::Anything => &[],
         };
         starts.iter().any(|start| line.trim_start().starts_with(start))

@@ -2,41 +2,73 @@
 
 mod decode;
 mod fences;
+mod ledger;
+mod location;
+mod parts;
 mod write;
 
 pub use decode::MOST_BYTES;
 pub use fences::Content;
-pub use write::{Lock, reserve, write_atomically};
+pub use location::{is_same_file, is_standard_output, resolved};
+pub use write::{
+    Lock, has_content, is_stored, reserve, reserve_folder, reserve_for_update, share_with_results, write_atomically,
+};
 
 use crate::dumps;
 use crate::failure::{Failure, Fallible};
 use lanesmith_ir::{Definition, Module, Problem};
+use ledger::Access;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+
+/// Keeps every output off a file that another program reads or is.
+pub fn protect(path: &Path) -> Fallible<()> {
+    ledger::record(path, Access::Read)
+}
 
 pub struct TextFile {
     pub name: String,
     pub text: String,
+    /// Which module of the file this is, if the file is a bundle or a split lit test.
+    part: Option<String>,
     line_starts: OnceLock<Vec<usize>>,
 }
 
 impl TextFile {
     pub fn new(name: impl Into<String>, text: String) -> Self {
-        Self { name: name.into(), text, line_starts: OnceLock::new() }
+        Self { name: name.into(), text, part: None, line_starts: OnceLock::new() }
     }
 
     /// `-` is standard input. Of Markdown, it keeps the code blocks that hold this content.
     pub fn read(path: &Path, content: Content) -> Fallible<Self> {
-        let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
-        let text = decode::text_of(path, &name)?;
-        Self::new(name, text).keeping(content)
+        ledger::record(path, if content == Content::Table { Access::ReadTable } else { Access::Read })?;
+        Self::read_output(path)?.keeping(content)?.without_host()
+    }
+
+    /// What an output holds before it is replaced.
+    pub fn read_output(path: &Path) -> Fallible<Self> {
+        let name = if location::is_dash(path) { "<stdin>".into() } else { path.display().to_string() };
+        decode::text_of(path, &name).map(|text| Self::new(name, text))
+    }
+
+    /// The modules of IR in all these files.
+    pub fn read_modules(paths: &[PathBuf]) -> Fallible<Vec<Self>> {
+        let files: Vec<_> =
+            paths.iter().map(|path| Self::read(path, Content::Ir)?.into_modules(None, &[])).collect::<Fallible<_>>()?;
+        Ok(files.into_iter().flatten().collect())
     }
 
     /// Reads LLVM IR, or SelectionDAG dumps as IR with a function for each value that they store or return.
     pub fn read_ir(path: &Path) -> Fallible<Self> {
         let file = Self::read(path, Content::Ir)?;
         Ok(dumps::as_ir(&file)?.unwrap_or(file))
+    }
+
+    /// IR with float literals that every LLVM reads.
+    pub fn with_older_literals(self) -> Self {
+        let text = lanesmith_ir::with_older_literals(&self.text).into_owned();
+        Self { text, line_starts: OnceLock::new(), ..self }
     }
 
     /// The IR at the head of a MIR file, with every line where it was.
@@ -80,11 +112,13 @@ impl TextFile {
         Module::read(&self.text).map_err(|problem| self.failure(&problem))
     }
 
-    /// The definitions that `--function` names, or all of them. To find none is an error.
+    /// The definitions that `--function` names, or all of them. A name that is missing is an error, unless another
+    /// part of the file may have it.
     pub fn select<'m>(&self, module: &'m Module, names: &[String]) -> Fallible<Vec<&'m Definition>> {
         let defined = || module.definitions.iter().map(|definition| definition.name.as_str());
         let wanted: Vec<_> = names.iter().map(|name| name.strip_prefix('@').unwrap_or(name)).collect();
-        if let Some(missing) = wanted.iter().find(|name| !defined().any(|own| own == **name)) {
+        if let Some(missing) = wanted.iter().find(|name| self.part.is_none() && !defined().any(|known| known == **name))
+        {
             let hint = lanesmith_isa::suggestion(missing, defined());
             return Err(Failure::new(format!("{} does not define `{missing}`{hint}", self.name)));
         }

@@ -7,7 +7,7 @@ mod row;
 
 use crate::console::{self, counted};
 use crate::failure::{Failure, Fallible};
-use crate::files::{self, Content, TextFile};
+use crate::files::{self, TextFile};
 use crate::fragments::{Fragment, Fragments};
 use crate::job::{ENGINE, Found, Job, open_cache, target_name};
 use crate::options::{ResultOptions, TargetOptions, seconds};
@@ -90,9 +90,11 @@ impl Discover {
         let (table, shard, cache) = (self.selection.table()?, self.shard.get()?, open_cache(self.cache.as_deref())?);
         let (backend, llc) = (Backend::new(&table, self.selection.model()), self.llc()?);
         files::reserve(self.html.as_ref())?;
-        if shard.is_some() { files::reserve(self.emit.as_ref()) } else { reserve_table(self.emit.as_ref()) }?;
-        let sources: Vec<_> =
-            self.files.iter().map(|path| TextFile::read(path, Content::Ir)).collect::<Fallible<_>>()?;
+        match self.emit.as_ref().zip(shard) {
+            Some((path, shard)) => Job::reserve(path, shard)?,
+            None => reserve_table(self.emit.as_ref())?,
+        }
+        let sources = TextFile::read_modules(&self.files)?;
         let modules: Vec<_> = sources.iter().map(TextFile::module).collect::<Fallible<_>>()?;
         let (targets, mut fragments) = (self.targets(&modules)?, Fragments::default());
         for (source, definitions) in sources.iter().zip(self.definitions(&modules)?) {
@@ -161,11 +163,12 @@ impl Discover {
                 console::note(format!("{} for {}", counted(rules.len(), "rule"), path.display()));
                 add_to_table(path, rules)?;
             }
-            (Some(path), Some(_)) => files::write_atomically(path, &job.write())?,
+            (Some(path), Some(_)) => job.store(path)?,
             _ => {}
         }
         if let Some(path) = &self.html {
-            let names: Vec<_> = sources.iter().map(|source| source.name.as_str()).collect();
+            let mut names: Vec<_> = sources.iter().map(|source| source.name.as_str()).collect();
+            names.dedup();
             files::write_atomically(path, &html::page(&names, &rows, llc.as_ref())?)?;
         }
         Ok(rows.iter().map(Row::exit).max().unwrap_or_default())

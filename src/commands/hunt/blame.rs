@@ -1,6 +1,7 @@
 //! Finds the pass of llc that brings a fault in, by `-opt-bisect-limit`.
 
 use super::case::Case;
+use super::clock::{Phase, has_reached};
 use super::judge::{Compiled, Judge};
 use std::time::Duration;
 
@@ -21,5 +22,6 @@ pub fn pass(case: &Case, compiled: &Compiled, judge: &Judge) -> Option<(usize, S
         !limited.is_ok_and(|all| all.iter().flatten().any(|own| judge.is_wrong(&own.verdict(PATIENCE))))
     };
     let number = (0..passes.len()).collect::<Vec<_>>().partition_point(is_right);
-    Some((number, passes.get(number.checked_sub(1)?)?.clone()))
+    // A run that was cancelled counted as right.
+    Some((number, passes.get(number.checked_sub(1)?)?.clone())).filter(|_| !has_reached(Phase::Cancelled))
 }

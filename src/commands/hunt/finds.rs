@@ -22,10 +22,8 @@ pub struct Finds {
 }
 
 impl Finds {
-    pub fn new(root: PathBuf) -> Fallible<Self> {
-        std::fs::create_dir_all(&root)
-            .map_err(|error| Failure::new(format!("cannot make {}: {error}", root.display())))?;
-        Ok(Self { root, entries: Vec::new() })
+    pub fn new(root: PathBuf) -> Self {
+        Self { root, entries: Vec::new() }
     }
 
     /// The known cause that has the most in common with these traits.

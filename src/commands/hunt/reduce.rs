@@ -27,9 +27,12 @@ pub fn size(case: &Case) -> [usize; 4] {
     [case.lines.len(), case.lines.iter().map(weight).sum(), marks + flags + constants, repeats]
 }
 
-/// Smallest first.
-pub fn smaller(case: &Case) -> Vec<Case> {
-    let mut all = Vec::new();
+/// Smallest first, and fewer once `goes_on` is false.
+pub fn smaller(case: &Case, goes_on: impl Fn() -> bool) -> Vec<Case> {
+    /// Each line that is changed costs a dozen copies of the function, so a long one is cut at a few lines first.
+    const MOST_COPIED_LINES: usize = 10_000;
+    let (mut all, stride) =
+        (Vec::new(), case.lines.len().pow(2).div_ceil(MOST_COPIED_LINES).clamp(1, case.lines.len() / 4 + 1));
     let mut add = |change: &dyn Fn(&mut Case)| {
         let mut changed = case.clone();
         change(&mut changed);
@@ -40,7 +43,7 @@ pub fn smaller(case: &Case) -> Vec<Case> {
     };
     let banks = if case.parameters.iter().any(|own| own.text.contains("inreg")) { &["", "inreg "][..] } else { &[""] };
     let is_plain = |ty: &Type| ty.scalar().is_some_and(|scalar| !matches!(scalar, Scalar::Pointer(_)));
-    for (index, line) in case.lines.iter().enumerate() {
+    for (index, line) in case.lines.iter().enumerate().skip(stride / 2).step_by(stride).take_while(|_| goes_on()) {
         if line.name.is_empty() {
             add(&|case| _ = case.lines.remove(index));
             continue;
@@ -84,7 +87,9 @@ pub fn smaller(case: &Case) -> Vec<Case> {
     (0..case.parameters.len()).for_each(|index| add(&|case| case.parameters[index].text.clear()));
     add(&|case| case.attributes.clear());
     let (limit, mut seen) = (size(case), HashSet::new());
-    all.retain(|candidate| size(candidate) < limit && seen.insert(candidate.alone()) && candidate.is_valid());
+    all.retain(|candidate| {
+        goes_on() && size(candidate) < limit && seen.insert(candidate.alone()) && candidate.is_valid()
+    });
     all.sort_by_cached_key(size);
     all
 }

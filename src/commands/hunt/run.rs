@@ -3,15 +3,16 @@
 use super::builder::Builder;
 use super::case::Case;
 use super::cause::Cause;
+use super::clock::{self, Phase, has_reached};
 use super::find::Find;
-use super::finds::{Entry, Finds};
+use super::finds::Finds;
 use super::judge::{Compiled, Judge, Kind};
 use super::{reduce, vary};
 use crate::console;
-use crate::failure::{Failure, Fallible};
+use crate::failure::Fallible;
 use indicatif::ProgressBar;
 use lanesmith_proofs::Verdict;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -21,17 +22,19 @@ const BATCH: u64 = 128;
 const CANDIDATES: usize = 24;
 /// Random functions show missed optimisations all the time, so one of them is reduced for this many functions.
 const FUNCTIONS_PER_MISS: u64 = 1024;
-/// How long a reduction may go on past the deadline.
-const GRACE: Duration = Duration::from_secs(3);
+/// A longer function is tried as it is but not varied: a batch of its variants would take all the time.
+const MOST_VARIED_LINES: usize = 500;
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+pub type State = Mutex<(Finds, Tally)>;
 
 pub struct Plan {
-    pub originals: Vec<Case>,
-    pub seed: u64,
-    pub count: u64,
-    pub deadline: Option<Instant>,
-    pub timeout: Duration,
+    originals: Vec<Case>,
+    /// The positions of the originals that get variants.
+    varied: Vec<usize>,
+    seed: u64,
+    count: u64,
+    deadline: Option<Instant>,
+    timeout: Duration,
 }
 
 #[derive(Default)]
@@ -46,49 +49,43 @@ pub struct Tally {
 struct Run<'a> {
     plan: &'a Plan,
     judge: &'a Judge<'a>,
-    state: Mutex<(Finds, Tally)>,
+    state: &'a State,
     next: AtomicU64,
     bar: ProgressBar,
 }
 
-pub fn hunt<'a>(plan: &'a Plan, judge: &'a Judge<'a>, finds: Finds) -> Fallible<(Vec<Entry>, Tally)> {
-    // The first Ctrl-C asks for the finds so far; a second one does not wait for them.
-    let on_interrupt = || {
-        if INTERRUPTED.swap(true, Relaxed) {
-            std::process::exit(130)
-        }
-    };
-    ctrlc::set_handler(on_interrupt).map_err(|error| Failure::new(format!("cannot catch Ctrl-C: {error}")))?;
-    let run = Run {
-        plan,
-        judge,
-        state: Mutex::new((finds, Tally::default())),
-        next: AtomicU64::new(0),
-        bar: ProgressBar::new_spinner(),
-    };
-    let results = rayon::broadcast(|_| run.work().inspect_err(|_| INTERRUPTED.store(true, Relaxed)));
+pub fn hunt<'a>(plan: &'a Plan, judge: &'a Judge<'a>, state: &'a State) -> Fallible<()> {
+    let run = Run { plan, judge, state, next: AtomicU64::new(0), bar: ProgressBar::new_spinner() };
+    let results = rayon::broadcast(|_| run.work().inspect_err(|_| clock::close()));
     run.bar.finish_and_clear();
-    results.into_iter().collect::<Fallible<()>>()?;
-    let (finds, tally) = run.state.into_inner().expect("a panic has already ended the run");
-    Ok((finds.entries, tally))
+    results.into_iter().collect()
 }
 
 impl Plan {
+    pub fn new(originals: Vec<Case>, seed: u64, count: u64, deadline: Option<Instant>, timeout: Duration) -> Self {
+        let varied = (0..originals.len()).filter(|&index| originals[index].lines.len() <= MOST_VARIED_LINES).collect();
+        Self { originals, varied, seed, count, deadline, timeout }
+    }
+
+    /// The time for one check, which does not reach far past the deadline.
+    fn patience(&self) -> Duration {
+        const LEAST: Duration = Duration::from_millis(20);
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).max(LEAST));
+        left.map_or(self.timeout, |left| left.min(self.timeout))
+    }
+
     /// The given functions as they are, and then a variant and a generated function by turns.
     fn function(&self, index: u64) -> Case {
         let mut random = fastrand::Rng::with_seed(
             fastrand::Rng::with_seed(self.seed).u64(..) ^ index.wrapping_mul(0x9e37_79b9_7f4a_7c15),
         );
-        let original = random.choice(&self.originals).filter(|_| index.is_multiple_of(2));
+        let original =
+            random.choice(&self.varied).map(|&position| &self.originals[position]).filter(|_| index.is_multiple_of(2));
         match (self.originals.get(index as usize), original) {
             (Some(own), _) => own.clone(),
             (_, Some(original)) => vary::variant(original, &mut random),
             _ => Builder::function(&mut random),
         }
-    }
-
-    fn is_over(&self, grace: Duration) -> bool {
-        INTERRUPTED.load(Relaxed) || self.deadline.is_some_and(|deadline| Instant::now() > deadline + grace)
     }
 }
 
@@ -100,7 +97,7 @@ impl Run<'_> {
     fn work(&self) -> Fallible<()> {
         loop {
             let first = self.next.fetch_add(BATCH, Relaxed);
-            if first >= self.plan.count || self.plan.is_over(Duration::ZERO) {
+            if first >= self.plan.count || has_reached(Phase::Closing) {
                 return Ok(());
             }
             let cases = (first..self.plan.count.min(first + BATCH)).map(|index| self.plan.function(index));
@@ -113,9 +110,9 @@ impl Run<'_> {
 
     fn batch(&self, cases: Vec<Case>) -> Fallible<()> {
         let (all, mut suspects) = (self.judge.compile(&cases, self.plan.deadline)?, Vec::new());
-        for (case, compiled) in cases.into_iter().zip(all).take_while(|_| !self.plan.is_over(GRACE)) {
+        for (case, compiled) in cases.into_iter().zip(all).take_while(|_| !has_reached(Phase::Reporting)) {
             let Some(compiled) = compiled else { continue };
-            let verdict = compiled.verdict(self.plan.timeout);
+            let verdict = compiled.verdict(self.plan.patience());
             let (_, tally) = &mut *self.state();
             tally.checked += 1;
             let (kind, count) = match verdict {
@@ -141,10 +138,10 @@ impl Run<'_> {
         const FIRST_MISSES: u64 = 4;
         let has_room = || {
             let (_, tally) = &*self.state();
-            tally.misses_reduced < FIRST_MISSES + tally.checked / FUNCTIONS_PER_MISS
-                && !self.plan.is_over(Duration::ZERO)
+            tally.misses_reduced < FIRST_MISSES + tally.checked / FUNCTIONS_PER_MISS && !has_reached(Phase::Closing)
         };
-        if INTERRUPTED.load(Relaxed) || kind == Kind::Missed && !(has_room() && self.judge.shorter(compiled).is_some())
+        if has_reached(Phase::Cancelled)
+            || kind == Kind::Missed && !(has_room() && self.judge.shorter(compiled).is_some())
         {
             return false;
         }
@@ -165,12 +162,13 @@ impl Run<'_> {
         // A function that makes llc fail takes the others of its batch with it.
         let together = if kind == Kind::Crash { 1 } else { CANDIDATES };
         let shows = |compiled: &Compiled| match kind {
-            Kind::Wrong => self.judge.is_wrong(&compiled.verdict(self.plan.timeout)),
+            Kind::Wrong => self.judge.is_wrong(&compiled.verdict(self.plan.patience())),
             Kind::Crash => compiled.output.is_err(),
             Kind::Missed => self.judge.shorter(compiled).is_some(),
         };
         'smaller: loop {
-            for candidates in reduce::smaller(&case).chunks(together).take_while(|_| !self.plan.is_over(GRACE)) {
+            let goes_on = || !has_reached(Phase::Reporting);
+            for candidates in reduce::smaller(&case, goes_on).chunks(together).take_while(|_| goes_on()) {
                 let compiled = self.judge.compile(candidates, self.plan.deadline)?;
                 if let Some(index) = compiled.iter().position(|own| own.as_ref().is_some_and(shows)) {
                     case = candidates[index].clone();

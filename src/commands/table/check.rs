@@ -32,7 +32,7 @@ pub struct Check {
 impl Check {
     pub fn run(&self) -> Fallible<Exit> {
         let stamped = if self.stamp { &self.rules.files[..] } else { &[] };
-        stamped.iter().try_for_each(|path| files::reserve(Some(path)))?;
+        stamped.iter().try_for_each(|path| files::reserve_for_update(path))?;
         let _locks = files::Lock::on_all(stamped)?;
         let mut tables = self.rules.tables()?;
         let listed = self.rules.target.assumptions() | Assumptions::sourced();

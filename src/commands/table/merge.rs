@@ -11,6 +11,7 @@ use crate::tables::{table_of, write_table};
 use lanesmith_patterns::{Record, Rule, Table};
 use lanesmith_proofs::{Verdict, check_rule};
 use lanesmith_synth::redundancies;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -37,31 +38,42 @@ pub struct Merge {
 
 impl Merge {
     pub fn run(&self) -> Fallible<Exit> {
-        let output = self.output.as_ref().filter(|path| path.as_os_str() != "-");
-        files::reserve(output)?;
-        // The output may be one of the inputs.
+        let output = self.output.as_ref();
+        // The output may be one of the tables, whose rules it keeps.
+        output.map_or(Ok(()), |path| files::reserve_for_update(path))?;
         let _lock = output.map(|path| files::Lock::on(path)).transpose()?;
-        let (mut shards, mut rules) = (Vec::new(), Vec::new());
+        let (mut shards, mut union) = (Vec::new(), Union::default());
         for path in &self.files {
-            let file = TextFile::read(path, Content::Ron)?;
+            let file = TextFile::read(path, Content::Table)?;
             match Job::read(&file)? {
+                Some(_) if output.is_some_and(|output| files::is_same_file(output, path)) => {
+                    return Err(Failure::new(format!("cannot write {}: it is also an input", file.name)));
+                }
                 Some(job) => shards.push((file.name, job)),
-                None => table_of(&file)?.rules.into_iter().try_for_each(|rule| add(&mut rules, rule, &file.name))?,
+                None => table_of(&file)?.rules.into_iter().try_for_each(|rule| union.add(rule, &file.name))?,
             }
         }
-        let job = joined(shards)?;
-        let exit = self.prove_rules(&mut rules).max(self.prove_finds(job.as_ref().map_or(&[], |job| &job.finds))?);
-        if exit != Exit::Done {
-            console::note("no table was written, since not all of it is proved");
-            return Ok(exit);
+        let mut job = joined(shards)?;
+        let of_finds = job.as_mut().map_or(Ok(Exit::Done), |job| self.prove_finds(&mut job.finds))?;
+        let exit = self.prove_rules(&mut union.rules).max(of_finds);
+        match exit {
+            Exit::Done => {}
+            Exit::Undecided => console::note("note: undecided finds are left out, and undecided rules get no stamp"),
+            _ => {
+                console::note("no table was written, since part of it is refuted");
+                return Ok(exit);
+            }
         }
-        let (cache, given) = (open_cache(self.cache.as_deref())?, rules.len());
+        let cache = open_cache(self.cache.as_deref())?;
+        let (undecided, proved): (Vec<_>, Vec<_>) =
+            (0..union.rules.len()).partition(|&index| union.rules[index].record.proof.is_none());
         for rule in job.map(|job| job.table(&cache)).transpose()?.unwrap_or_default().rules {
-            add(&mut rules, rule, "the shards")?;
+            union.add(rule, "the shards")?;
         }
-        let verdicts =
-            redundancies(&rules.iter().collect::<Vec<_>>(), &Table::shipped(true), &Vec::from_iter(0..given));
-        let mut verdicts = verdicts.into_iter();
+        // A rule must not give way to one that is not proved.
+        let undecided: Vec<_> = undecided.iter().rev().map(|&index| union.rules.remove(index)).collect();
+        let (mut rules, asked) = (union.rules, Vec::from_iter(0..proved.len()));
+        let mut verdicts = redundancies(&rules.iter().collect::<Vec<_>>(), &Table::shipped(true), &asked).into_iter();
         rules.retain(|rule| {
             verdicts
                 .next()
@@ -69,18 +81,22 @@ impl Merge {
                 .inspect(|why| console::note(format!("note: `{}` is left out: {why}", rule.record.name)))
                 .is_none()
         });
+        rules.extend(undecided);
         rules.sort_by(|a, b| a.record.name.cmp(&b.record.name));
         match output {
             Some(path) => write_table(path, &Table { rules })?,
-            None => console::print(&Table { rules }.write()),
+            None => console::print_file(&Table { rules }.write()),
         }
-        Ok(Exit::Done)
+        Ok(exit)
     }
 
     fn judged(&self, report: Report, verdict: Verdict) -> Exit {
         let report = report.with_verdict(verdict);
-        if report.status.exit() != Exit::Done {
-            report.print(self.json);
+        match report.status.exit() {
+            Exit::Done => {}
+            // Standard output is about to take the table.
+            Exit::Undecided if self.output.is_none() => console::note(report.summary()),
+            _ => report.print(self.json),
         }
         report.status.exit()
     }
@@ -94,8 +110,9 @@ impl Merge {
             |own| verdicts.push(own),
         );
         for (rule, (verdict, failing)) in rules.iter_mut().zip(verdicts) {
-            if let Verdict::Proved { assumptions, .. } = &verdict {
-                rule.stamp(assumptions.iter().copied());
+            match &verdict {
+                Verdict::Proved { assumptions, .. } => rule.stamp(assumptions.iter().copied()),
+                _ => rule.record.proof = None,
             }
             exit = exit
                 .max(self.judged(Report::of_rule(&rule.record.name, failing.map_or("all", |own| own.name())), verdict));
@@ -103,42 +120,53 @@ impl Merge {
         exit
     }
 
-    fn prove_finds(&self, finds: &[Found]) -> Fallible<Exit> {
+    /// Keeps only those that are proved.
+    fn prove_finds(&self, finds: &mut Vec<Found>) -> Fallible<Exit> {
         let items: Vec<_> =
-            finds.iter().map(|own| Ok((own, named_target(&own.processor)?))).collect::<Fallible<_>>()?;
-        let mut exit = Exit::Done;
+            finds.iter().map(|found| Ok((found, named_target(&found.processor)?))).collect::<Fallible<_>>()?;
+        let mut exits = Vec::new();
         for_each_in_order(
             "proving",
             &items,
-            |(own, target)| (Report::of_function(&own.function, target.name()), own.find.check(target, self.timeout)),
-            |(report, verdict)| exit = exit.max(self.judged(report, verdict)),
+            |(found, target)| {
+                (Report::of_function(&found.function, target.name()), found.find.check(target, self.timeout))
+            },
+            |(report, verdict)| exits.push(self.judged(report, verdict)),
         );
-        Ok(exit)
+        let mut each = exits.iter();
+        finds.retain(|_| each.next() == Some(&Exit::Done));
+        Ok(exits.into_iter().max().unwrap_or_default())
     }
 }
 
-/// The same rule may come twice, but a name may not mean two things.
-fn add(rules: &mut Vec<Rule>, rule: Rule, file: &str) -> Fallible<()> {
-    let meaning = |own: &Record| (own.source.clone(), own.when.clone(), own.result.clone());
-    match rules.iter().find(|own| own.record.name == rule.record.name) {
-        None => rules.push(rule),
-        Some(own) if meaning(&own.record) != meaning(&rule.record) => {
-            return Err(Failure::new(format!(
-                "{file}: an earlier file has another rule called `{}`",
-                rule.record.name
-            )));
+/// The rules of several tables.
+#[derive(Default)]
+struct Union {
+    rules: Vec<Rule>,
+    positions: HashMap<String, usize>,
+}
+
+impl Union {
+    /// The same rule may come twice, but a name may not mean two things.
+    fn add(&mut self, rule: Rule, file: &str) -> Fallible<()> {
+        let (meaning, name) =
+            (|record: &Record| (record.source.clone(), record.when.clone(), record.result.clone()), &rule.record.name);
+        match self.positions.get(name).map(|&position| &self.rules[position].record) {
+            None => {
+                self.positions.insert(name.clone(), self.rules.len());
+                self.rules.push(rule);
+            }
+            Some(earlier) if meaning(earlier) != meaning(&rule.record) => {
+                return Err(Failure::new(format!("{file}: an earlier file has another rule called `{name}`")));
+            }
+            Some(earlier) if earlier.predicates == rule.record.predicates => {}
+            Some(_) => {
+                let name = format!("{name}_{}", rule.record.predicates.join("_").replace('|', "_").replace('!', "no_"));
+                return self.add(Rule::new(Record { name, ..rule.record }).expect("it was read before"), file);
+            }
         }
-        Some(own) if own.record.predicates == rule.record.predicates => {}
-        Some(_) => {
-            let name = format!(
-                "{}_{}",
-                rule.record.name,
-                rule.record.predicates.join("_").replace('|', "_").replace('!', "no_")
-            );
-            return add(rules, Rule::new(Record { name, ..rule.record }).expect("it was read before"), file);
-        }
+        Ok(())
     }
-    Ok(())
 }
 
 /// The whole job, if there are any shards.

@@ -2,7 +2,7 @@
 
 use crate::console;
 use crate::failure::{Failure, Fallible};
-use crate::files::{Content, TextFile};
+use crate::files::{self, Content, TextFile};
 use crate::tables::Cost;
 use lanesmith_synth::{Cache, Stage, digest};
 use serde::Deserialize;
@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const FORMAT_VERSION: u32 = 1;
+/// Built in, so that the shipped recipe runs nothing from its folder.
+const LEAF_FUNCTIONS: &str = include_str!("../../../benches/tools/leaf-functions");
 
 /// Its paths are relative to its own folder.
 #[derive(Debug, Deserialize)]
@@ -37,12 +39,22 @@ pub struct Input {
     /// A command that is given the path and prints the module to use.
     #[serde(default)]
     through: Vec<String>,
+    /// Use only the small straight-line functions of the module, after inlining.
+    #[serde(default)]
+    leaf_functions: Option<LeafFunctions>,
     pub processors: Vec<String>,
     /// Candidates for each search.
     pub budget: u64,
     /// How many of its cones are searched on each processor, in order of expected gain.
     #[serde(default)]
     pub most_cones: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+enum LeafFunctions {
+    All,
+    /// Those without float arithmetic.
+    Integer,
 }
 
 #[derive(Deserialize)]
@@ -64,6 +76,15 @@ impl Recipe {
             _ => recipe.map_err(|error| file.ron_failure(&error)),
         }
     }
+
+    /// What the recipe would do that only one that the user has named may: run a command, or write outside its folder.
+    pub fn liberty(&self, folder: &Path) -> Option<String> {
+        let command = self.inputs.iter().map(|input| &input.through).find(|words| !words.is_empty());
+        let places = files::resolved(&folder.join(&self.table)).and_then(|table| Ok((table, files::resolved(folder)?)));
+        let leaves_folder = places.is_ok_and(|(table, folder)| !table.starts_with(folder));
+        let writes = leaves_folder.then(|| format!("write {}, outside its folder", self.table.display()));
+        command.map(|words| format!("run `{}`", words.join(" "))).or(writes)
+    }
 }
 
 impl Input {
@@ -74,16 +95,24 @@ impl Input {
         paths.retain(|own| own.extension().is_some_and(|extension| extension == "ll" || extension == "bc"));
         paths.sort();
         paths.extend((!path.is_dir()).then_some(path));
-        paths
-            .iter()
-            .map(|path| {
-                if self.through.is_empty() {
-                    TextFile::read(path, Content::Ir)
-                } else {
-                    self.filtered(folder, path, cache)
+        let mut modules = Vec::new();
+        for path in &paths {
+            let file = match (&self.through[..], self.leaf_functions) {
+                ([], None) => TextFile::read(path, Content::Ir)?,
+                ([], Some(kind)) => {
+                    // `-I` keeps Python from importing modules of the folder.
+                    let mut words = ["python3", "-I", "-c", LEAF_FUNCTIONS].map(str::to_owned).to_vec();
+                    words.extend((kind == LeafFunctions::Integer).then(|| "--integer".into()));
+                    filtered(&words, "leaf_functions", folder, path, cache)?
                 }
-            })
-            .collect()
+                (words, None) => filtered(words, &words.join(" "), folder, path, cache)?,
+                (_, Some(_)) => {
+                    return Err(Failure::new("an input of the recipe has both `through` and `leaf_functions`"));
+                }
+            };
+            modules.extend(file.into_modules(None, &[])?);
+        }
+        Ok(modules)
     }
 
     fn check_package(&self, path: &Path) -> Fallible<()> {
@@ -101,27 +130,25 @@ impl Input {
         }
         Ok(())
     }
+}
 
-    fn filtered(&self, folder: &Path, path: &Path, cache: &Cache) -> Fallible<TextFile> {
-        let (name, command) = (path.display().to_string(), self.through.join(" "));
-        let input = std::fs::read(path).map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
-        let scripts = self.through.iter().map(|word| std::fs::read(folder.join(word)).unwrap_or_default());
-        let text = cache.get_or_try(
-            Stage::Input,
-            &digest([input, command.clone().into_bytes()].into_iter().chain(scripts)),
-            || {
-                let output = std::path::absolute(path).and_then(|path| {
-                    Command::new(&self.through[0]).args(&self.through[1..]).arg(path).current_dir(folder).output()
-                });
-                match output.map_err(|error| Failure::new(format!("cannot run `{command}`: {error}")))? {
-                    output if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-                    output => Err(Failure::new(format!(
-                        "`{command}` failed: {}",
-                        String::from_utf8_lossy(&output.stderr).trim()
-                    ))),
-                }
-            },
-        );
-        Ok(TextFile::new(format!("{name} (through `{command}`)"), text?))
-    }
+/// What a command prints for this module. Messages call the command `label`.
+fn filtered(words: &[String], label: &str, folder: &Path, path: &Path, cache: &Cache) -> Fallible<TextFile> {
+    let scripts: Vec<_> = words.iter().map(|word| folder.join(word)).filter(|script| script.is_file()).collect();
+    scripts.iter().map(PathBuf::as_path).chain([path]).try_for_each(files::protect)?;
+    let name = path.display();
+    let input = std::fs::read(path).map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
+    let scripts = scripts.iter().map(|script| std::fs::read(script).unwrap_or_default());
+    let key = digest([input, words.join(" ").into_bytes()].into_iter().chain(scripts));
+    let text = cache.get_or_try(Stage::Input, &key, || {
+        let output = std::path::absolute(path)
+            .and_then(|path| Command::new(&words[0]).args(&words[1..]).arg(path).current_dir(folder).output());
+        match output.map_err(|error| Failure::new(format!("cannot run `{label}`: {error}")))? {
+            output if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+            output => {
+                Err(Failure::new(format!("`{label}` failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
+            }
+        }
+    });
+    Ok(TextFile::new(format!("{name} (through `{label}`)"), text?))
 }

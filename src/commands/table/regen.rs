@@ -24,7 +24,7 @@ const RECIPE: &str = "patterns/recipe.ron";
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  lanesmith table regen --check")]
 pub struct Regen {
-    /// The recipe [default: patterns/recipe.ron in this folder, one above it, or where lanesmith was built]
+    /// The recipe. Only one that is named here may run commands [default: patterns/recipe.ron in this folder, one above it, or where lanesmith was built]
     #[arg(long, value_name = "R.ron")]
     recipe: Option<PathBuf>,
     /// Write nothing; list how the stored table differs, and exit with 1 if it does
@@ -56,25 +56,32 @@ struct Task {
 impl Regen {
     pub fn run(&self) -> Fallible<Exit> {
         let path = self.recipe()?;
-        if !self.check {
-            console::outlive_reader();
-            files::reserve(self.output.as_ref())?;
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let recipe = Recipe::read(&TextFile::read(&path, Content::Recipe)?)?;
+        if let Some(liberty) = recipe.liberty(folder).filter(|_| self.recipe.is_none()) {
+            let path = path.display();
+            return Err(Failure::new(format!("{path} would {liberty}; if you trust it, name it with --recipe {path}")));
         }
-        let folder = path.parent().filter(|own| !own.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let (recipe, cache) =
-            (Recipe::read(&TextFile::read(&path, Content::Ron)?)?, open_cache(self.cache().as_deref())?);
+        let shard = if self.check { None } else { self.shard.get()? };
+        let output = self.output.clone().unwrap_or_else(|| match shard {
+            Some(shard) => format!("shard-{}-of-{}.ron", shard.index, shard.count).into(),
+            None => folder.join(&recipe.table),
+        });
+        match shard {
+            Some(shard) => Job::reserve(&output, shard)?,
+            None => files::reserve(Some(&output).filter(|_| !self.check))?,
+        }
+        let cache = open_cache(self.cache().as_deref())?;
         let modules: Vec<_> =
             recipe.inputs.iter().map(|input| input.modules(folder, &cache)).collect::<Fallible<_>>()?;
         let head = [ENGINE, lanesmith_proofs::solver_version(), &format!("{recipe:?}")].map(str::to_owned);
         let id = digest(head.iter().chain(modules.iter().flatten().map(|file| &file.text)));
-        if let Some(shard) = self.shard.get()?.filter(|_| !self.check) {
-            let path = self.output.clone().unwrap_or(format!("shard-{}-of-{}.ron", shard.index, shard.count).into());
-            files::write_atomically(&path, &searched(&recipe, &modules, shard, &id, &cache)?.write())?;
-            return Ok(Exit::Done);
+        if let Some(shard) = shard {
+            return searched(&recipe, &modules, shard, &id, &cache)?.store(&output).map(|()| Exit::Done);
         }
         let whole = || Ok(searched(&recipe, &modules, Shard::WHOLE, &id, &cache)?.table(&cache)?.write());
         let text: Fallible<String> = cache.get_or_try(Stage::Rules, &format!("table {id}"), whole);
-        self.deliver(&self.output.clone().unwrap_or(folder.join(&recipe.table)), &text?)
+        self.deliver(&output, &text?)
     }
 
     fn recipe(&self) -> Fallible<PathBuf> {
@@ -91,7 +98,7 @@ impl Regen {
     }
 
     fn deliver(&self, path: &Path, text: &str) -> Fallible<Exit> {
-        let stored = std::fs::read_to_string(path).unwrap_or_default();
+        let stored = files::has_content(path).then(|| std::fs::read_to_string(path).ok()).flatten().unwrap_or_default();
         let records = |text: &str| -> BTreeMap<String, Record> {
             let rules = Table::read(text).unwrap_or_default().rules;
             rules.into_iter().map(|rule| (rule.record.name.clone(), rule.record)).collect()

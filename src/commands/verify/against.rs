@@ -166,6 +166,11 @@ impl Verify {
         let is_lit =
             file.iter().flat_map(|file| file.text.lines()).any(|line| line.trim_start().starts_with("define "));
         let file = file.map(|file| file.keeping(if is_lit { Content::Ir } else { Content::Assembly })).transpose()?;
+        let file = match file {
+            Some(file) if is_lit => Some(file.module_like(new.source)?),
+            Some(file) => Some(TextFile::new(&file.name, file.part_for(new.source))),
+            None => None,
+        };
         let lit =
             file.as_ref().filter(|_| is_lit).map(|file| file.module().map(|module| (file, module))).transpose()?;
         let old = match (&lit, &file) {

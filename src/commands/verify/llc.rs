@@ -1,19 +1,31 @@
 //! Finds llc and runs it, so that one function that it cannot compile costs only itself.
 
+use crate::child;
 use crate::failure::{Failure, Fallible};
-use lanesmith_ir::{Definition, Function, Module};
+use crate::files;
+use lanesmith_ir::{Definition, Function, Module, with_older_literals};
 use std::collections::HashSet;
 use std::fs::File;
-use std::io;
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
+
+/// However short the time limit is, llc needs this long to start on a busy machine.
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
+/// After a run that has used up the time limit, for the one that shows whether llc works at all.
+const AFTER_A_HANG: Duration = Duration::from_millis(700);
 
 pub struct Llc {
     program: PathBuf,
     /// How long one run may take, before an allowance for each function.
     patience: Duration,
     allowance: Duration,
+    /// Ends any run as soon as it is true.
+    is_cancelled: fn() -> bool,
+    /// Whether some run has succeeded.
+    works: AtomicBool,
 }
 
 /// The functions of one run of llc, and its output or why there is none.
@@ -24,6 +36,7 @@ pub struct Complaint {
     message: String,
     /// All of its standard error.
     pub errors: String,
+    hung: bool,
 }
 
 impl Complaint {
@@ -46,19 +59,28 @@ impl Llc {
         // It runs in another folder.
         let program =
             if program.components().count() > 1 { std::path::absolute(&program).unwrap_or(program) } else { program };
-        Ok(Self { program, patience: timeout.max(Duration::from_secs(3)), allowance: Duration::from_millis(100) })
+        Self::protect(&program)?;
+        let (patience, allowance) = (timeout.max(LEAST_PATIENCE), Duration::from_millis(100));
+        Ok(Self { program, patience, allowance, is_cancelled: || false, works: false.into() })
     }
 
-    /// Gives up sooner on a large batch. If that was too soon, the halves still get through.
-    pub fn for_small_functions(self) -> Self {
-        Self { allowance: Duration::from_millis(20), ..self }
+    /// Keeps outputs off the program, unless it is a name that is looked up on the PATH.
+    pub fn protect(program: &Path) -> Fallible<()> {
+        if program.components().count() > 1 { files::protect(program) } else { Ok(()) }
+    }
+
+    /// Gives up sooner on a large batch, whose halves still get through, and later on one function, whose hang is a find.
+    pub fn for_hunt(self, is_cancelled: fn() -> bool) -> Self {
+        let (patience, allowance) = (self.patience.max(Duration::from_secs(3)), Duration::from_millis(20));
+        Self { patience, allowance, is_cancelled, ..self }
     }
 
     /// The `lli` that is installed beside it.
     pub fn interpreter(&self) -> Self {
         let name = self.program.file_name().unwrap_or_default().to_string_lossy();
         let version = name.strip_prefix("llc").filter(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '-'));
-        Self { program: self.program.with_file_name(format!("lli{}", version.unwrap_or_default())), ..*self }
+        let program = self.program.with_file_name(format!("lli{}", version.unwrap_or_default()));
+        Self { program, works: false.into(), ..*self }
     }
 
     /// As a command would name it: without its folder, if the PATH has that.
@@ -81,7 +103,8 @@ impl Llc {
         self.compile_until(text, module, wanted, flags, None)
     }
 
-    /// Past the deadline, it leaves out what remains once it has singled out one function.
+    /// Past the deadline, it leaves out what remains once it has singled out one function. A run that was
+    /// cancelled gives no batch.
     pub fn compile_until<'m>(
         &self,
         text: &str,
@@ -90,14 +113,23 @@ impl Llc {
         flags: &[String],
         deadline: Option<Instant>,
     ) -> Fallible<Vec<Batch<'m>>> {
+        // An llc before 23 does not know the processor of a triple, which wins over `-mcpu` as a function's does.
+        let mut flags = flags.to_vec();
+        flags.retain(|flag| module.processor.is_none() || !flag.starts_with("-mcpu="));
+        flags.extend(module.processor.iter().map(|name| format!("-mcpu={name}")));
         let (mut batches, mut pending) = (Vec::<Batch>::new(), vec![wanted]);
         let is_late = || deadline.is_some_and(|deadline| Instant::now() > deadline);
         while let Some(part) =
             pending.pop().filter(|_| !is_late() || batches.iter().all(|(_, outcome)| outcome.is_ok()))
         {
-            let outcome = self.run(&keeping(text, module, part), part.len(), flags)?;
-            if outcome.is_err() && part.len() == wanted.len() {
-                self.run(&keeping(text, module, &[]), 0, flags)?.map_err(|own| Failure::new(own.message))?;
+            let outcome = self.run(&keeping(text, module, part), part.len(), &flags)?;
+            if let Err(complaint) = &outcome {
+                let hangs_on_function = self.works.load(Ordering::Relaxed) && complaint.hung;
+                if (self.is_cancelled)() && self.works.load(Ordering::Relaxed) {
+                    break;
+                } else if part.len() == wanted.len() && !hangs_on_function {
+                    self.check_without_functions(&keeping(text, module, &[]), &flags, complaint)?;
+                }
             }
             let blamed = |name: &str| part.iter().position(|own| own.name == name);
             match outcome {
@@ -113,30 +145,37 @@ impl Llc {
         Ok(batches)
     }
 
+    /// Fails if llc fails without any function too.
+    fn check_without_functions(&self, text: &str, flags: &[String], first: &Complaint) -> Fallible<()> {
+        match self.run_within(text, flags, if first.hung { AFTER_A_HANG } else { self.patience })? {
+            Ok(_) => Ok(()),
+            Err(second) => Err(Failure::new(if first.hung && second.hung { &first.message } else { &second.message })),
+        }
+    }
+
     /// What it prints for this input, on standard output and on standard error.
     pub fn run(&self, text: &str, functions: usize, flags: &[String]) -> Fallible<Result<[String; 2], Complaint>> {
-        let (name, limit) = (self.program.display(), self.patience + self.allowance * functions as u32);
+        self.run_within(text, flags, self.patience + self.allowance * functions.saturating_sub(1) as u32)
+    }
+
+    fn run_within(&self, text: &str, flags: &[String], limit: Duration) -> Fallible<Result<[String; 2], Complaint>> {
+        let name = self.program.display();
         let run = || -> io::Result<Result<[String; 2], Complaint>> {
             let folder = tempfile::tempdir()?;
             let [input, output, errors] = ["input.ll", "output.s", "errors"].map(|file| folder.path().join(file));
-            std::fs::write(&input, text)?;
+            std::fs::write(&input, with_older_literals(text).as_bytes())?;
             let mut command = Command::new(&self.program);
             // Naming the frames of a crash takes seconds.
             command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
             command.args(flags).current_dir(folder.path()).stdin(File::open(input)?);
-            let mut child = command.stdout(File::create(&output)?).stderr(File::create(&errors)?).spawn()?;
+            command.stdout(File::create(&output)?).stderr(File::create(&errors)?);
             let start = Instant::now();
-            let status = loop {
-                if let Some(status) = child.try_wait()? {
-                    break status;
-                }
-                if start.elapsed() > limit {
-                    child.kill().and_then(|()| child.wait())?;
-                    let message = format!("{name} did not finish in {:.0} s", limit.as_secs_f64());
-                    return Ok(Err(Complaint { message, errors: String::new() }));
-                }
-                std::thread::sleep(Duration::from_millis(2));
+            let Some(status) = child::run_until(&mut command, || start.elapsed() > limit || (self.is_cancelled)())?
+            else {
+                let message = format!("{name} did not finish in {:.0} s", start.elapsed().min(limit).as_secs_f64());
+                return Ok(Err(Complaint { message, errors: String::new(), hung: true }));
             };
+            self.works.fetch_or(status.success(), Ordering::Relaxed);
             let read = |path| std::fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
             let errors = read(errors)?;
             let telling =
@@ -149,8 +188,8 @@ impl Llc {
                 .map_or(String::new(), |line| format!(": {:.300}", line.trim()));
             Ok(match status.code() {
                 Some(0) => Ok([read(output)?, errors]),
-                Some(_) => Err(Complaint { message: format!("{name} failed{said}"), errors }),
-                None => Err(Complaint { message: format!("{name} crashed ({status}){said}"), errors }),
+                Some(_) => Err(Complaint { message: format!("{name} failed{said}"), errors, hung: false }),
+                None => Err(Complaint { message: format!("{name} crashed ({status}){said}"), errors, hung: false }),
             })
         };
         run().map_err(|error| Failure::new(format!("cannot run {name}: {error}")))
@@ -206,7 +245,9 @@ fn newest_on_path() -> Option<PathBuf> {
 }
 
 fn version_of(program: &Path) -> Option<u32> {
-    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
-    let text = String::from_utf8_lossy(&output.stdout);
+    let (mut output, start, mut command) = (tempfile::tempfile().ok()?, Instant::now(), Command::new(program));
+    command.arg("--version").stdin(Stdio::null()).stdout(output.try_clone().ok()?).stderr(Stdio::null());
+    child::run_until(&mut command, || start.elapsed() > LEAST_PATIENCE).ok()?;
+    let text = output.rewind().and_then(|()| io::read_to_string(output)).unwrap_or_default();
     Some(text.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok()).unwrap_or(0))
 }
