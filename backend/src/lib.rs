@@ -42,7 +42,7 @@ use lanesmith_abi::{Contract, Entry, Environment, Segment, default_triple, is_ca
 use lanesmith_bits::{Level, Pool};
 use lanesmith_ir::{Convention, Function, Module, Problem};
 use lanesmith_isa::{Assumptions, CostModel, Line, Opcode, Target};
-use lanesmith_patterns::{Index, Rule, Sequence, Table};
+use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Table};
 use legalise::Context;
 use record::Record;
 use rustc_hash::FxHashMap;
@@ -53,7 +53,8 @@ use uniformity::Uniformity;
 pub struct Backend<'t> {
     table: &'t Table,
     model: CostModel,
-    indices: Mutex<FxHashMap<Target, Arc<Index<'t>>>>,
+    indices: Arc<Mutex<FxHashMap<Target, Index<'t>>>>,
+    filter: Option<RuleFilter>,
 }
 
 /// What decides how a kernel is entered. The default is that of a module that says nothing.
@@ -135,7 +136,13 @@ impl Compiled {
 impl<'t> Backend<'t> {
     /// The rules are trusted: check [`is_stamped`](lanesmith_patterns::Rule::is_stamped) on any that are not built in.
     pub fn new(table: &'t Table, model: CostModel) -> Self {
-        Self { table, model, indices: Mutex::default() }
+        Self { table, model, indices: Arc::default(), filter: None }
+    }
+
+    /// One with fewer rules, which shares this one's indices.
+    #[doc(hidden)]
+    pub fn filtered(&self, model: CostModel, filter: RuleFilter) -> Self {
+        Self { model, indices: self.indices.clone(), filter: Some(filter), ..*self }
     }
 
     #[doc(hidden)]
@@ -213,8 +220,10 @@ impl<'t> Backend<'t> {
         Ok(Selection { graph, sequence: Sequence { steps, outputs: code.outputs }, rules, frame })
     }
 
-    fn index(&self, target: &Target) -> Arc<Index<'t>> {
+    #[doc(hidden)]
+    pub fn index(&self, target: &Target) -> Index<'t> {
         let mut indices = self.indices.lock().expect("building an index does not panic");
-        indices.entry(*target).or_insert_with(|| Arc::new(Index::new(self.table, target))).clone()
+        let index = indices.entry(*target).or_insert_with(|| Index::new(self.table, target));
+        self.filter.clone().map_or_else(|| index.clone(), |filter| index.filtered(filter))
     }
 }

@@ -1,17 +1,21 @@
 //! Finds the rules that match a term. Rules are filed under the operations at the top of their
 //! pattern, so a term meets only those that agree with it that far.
 
+use crate::crowd::Crowd;
 use crate::{Dag, Lowering, Rule, Table};
 use lanesmith_bits::{Op, Term, Word};
 use lanesmith_isa::Target;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 /// The root with its width, and what the first two operands must be, each in 16 bits.
 type Key = u64;
 /// Stands for any operand.
 const ANY: u64 = 0;
+/// More rules with one key are filed again, as a crowd.
+const MOST_TRIED_IN_TURN: usize = 64;
 
 fn key(root: Op, width: u32, [first, second]: [u64; 2]) -> Key {
     code(root) << 48 | u64::from(width) << 32 | first << 16 | second
@@ -32,9 +36,20 @@ fn code(op: Op) -> u64 {
     }
 }
 
+/// The positions of the rules with one key.
+enum File {
+    Few(Vec<usize>),
+    Many(Crowd),
+}
+
+/// Is asked about each rule that matches, and says whether it counts.
+pub type RuleFilter = Arc<dyn Fn(&Rule) -> bool + Send + Sync>;
+
+#[derive(Clone)]
 pub struct Index<'t> {
-    rules: Vec<(&'t Rule, Lowering)>,
-    filed: FxHashMap<Key, Vec<usize>>,
+    rules: Arc<[(&'t Rule, Lowering)]>,
+    filed: Arc<FxHashMap<Key, File>>,
+    filter: Option<RuleFilter>,
 }
 
 pub struct Match<'i, 'p> {
@@ -63,7 +78,17 @@ impl<'t> Index<'t> {
                 .or_default()
                 .push(position);
         }
-        Self { rules, filed }
+        let file = |positions: Vec<usize>| match positions.len() {
+            ..=MOST_TRIED_IN_TURN => File::Few(positions),
+            _ => File::Many(Crowd::new(positions.into_iter().map(|position| (position, rules[position].0)))),
+        };
+        let filed = Arc::new(filed.into_iter().map(|(key, positions)| (key, file(positions))).collect());
+        Self { rules: rules.into(), filed, filter: None }
+    }
+
+    /// The index of fewer rules, without filing them again.
+    pub fn filtered(&self, filter: RuleFilter) -> Self {
+        Self { filter: Some(filter), ..self.clone() }
     }
 
     /// In the order of the table. `undefined` is the term for an upper half that holds nothing.
@@ -84,10 +109,15 @@ impl<'t> Index<'t> {
             [[ANY, ANY], [first, ANY], [ANY, second], [first, second], [second, first], [second, ANY], [ANY, first]];
         let mut candidates = SmallVec::<[usize; 16]>::new();
         for heads in &heads[..[0, 2, if op.is_commutative() { 7 } else { 4 }][operands.len().min(2)]] {
-            for &position in self.filed.get(&key(op, width, *heads)).map_or(&[][..], Vec::as_slice) {
+            let mut consider = |position: usize| {
                 if is_wanted(&self.rules[position].1) {
                     candidates.push(position);
                 }
+            };
+            match self.filed.get(&key(op, width, *heads)) {
+                Some(File::Few(positions)) => positions.iter().copied().for_each(consider),
+                Some(File::Many(crowd)) => crowd.candidates(term, &mut consider),
+                None => {}
             }
         }
         candidates.sort_unstable();
@@ -106,19 +136,22 @@ impl<'t> Index<'t> {
             };
             matcher.search(&rule.source, term, None);
         }
+        if let Some(filter) = &self.filter {
+            found.retain(|found| filter(found.rule));
+        }
         found
     }
 }
 
 /// A field of one word of a 64-bit term counts as a field of that word.
-fn shape(term: Term) -> (Op, SmallVec<[Term; 3]>) {
+pub(crate) fn shape(term: Term) -> (Op, SmallVec<[Term; 3]>) {
     match word_around(term) {
         Some(start) => (head(term), SmallVec::from_elem(term.operand(0).field(start.into(), 32), 1)),
         None => (term.op(), term.operands()),
     }
 }
 
-fn head(term: Term) -> Op {
+pub(crate) fn head(term: Term) -> Op {
     match term.op() {
         Op::Extract(low) => Op::Extract(low - word_around(term).unwrap_or(0)),
         op => op,

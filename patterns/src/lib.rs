@@ -12,6 +12,7 @@
 //! ```
 
 mod comments;
+mod crowd;
 mod dag;
 mod guard;
 mod index;
@@ -32,7 +33,7 @@ pub use table::{FORMAT_VERSION, Table, TableError};
 #[doc(hidden)]
 pub use {
     dag::{Dag, Operator, Placeholder},
-    index::{Index, Match},
+    index::{Index, Match, RuleFilter},
     ir_text::write_function,
     predicate::predicates_of,
     rule::Lowering,

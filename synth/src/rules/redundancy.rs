@@ -13,7 +13,10 @@ use lanesmith_ir::Function;
 use lanesmith_isa::{Cost, CostModel, Flag, Target};
 use lanesmith_patterns::{Dag, Index, Origin, Rule, Sequence, Step, Table, Value, write_function};
 use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 const MOST_INSTANCES: usize = 6;
 /// Stands for an operand of the instruction that reads the rule's result.
@@ -42,30 +45,68 @@ impl fmt::Display for Redundancy {
 /// the later is the needless one, and a written rule is never needless for the sake of one that a program made.
 pub fn redundancies(rules: &[&Rule], beside: &Table, asked: &[usize]) -> Vec<Option<Redundancy>> {
     let forms: Vec<_> = rules.par_iter().map(|rule| normal_form(rule)).collect();
-    let is_made = |index: usize| is_made(rules[index]);
-    let judge = |index: usize, rejected: &[usize]| {
-        let others = (0..rules.len()).filter(|&other| other != index && !rejected.contains(&other));
-        let others = others.filter(|&other| is_made(index) || !is_made(other)).collect_vec();
-        let covers = |&&other: &&usize| {
-            forms[other].0 == forms[index].0 && forms[index].1.iter().all(|target| forms[other].1.contains(target))
-        };
-        match others.iter().find(covers).filter(|_| !forms[index].1.is_empty()) {
-            Some(&other) => Some(Redundancy::Duplicate(rules[other].record.name.clone())),
-            None if rules[index].record.origin == Origin::Base => None,
-            None => {
-                let others = beside.rules.iter().chain(others.iter().map(|&other| rules[other]));
-                outdone(rules[index], &forms[index].1, &Table { rules: others.cloned().collect() })
-            }
+    let twins = (0..rules.len()).into_group_map_by(|&index| &forms[index].0);
+    // All rules are filed once. Each judgement then hides some of them, which keeps the whole near linear.
+    let table = Table { rules: beside.rules.iter().chain(rules.iter().copied()).cloned().collect() };
+    let standing = Arc::new(Standing {
+        positions: table.rules[beside.rules.len()..].iter().map(address).zip(0..).collect(),
+        is_made: rules.iter().map(|rule| is_made(rule)).collect(),
+        is_rejected: rules.iter().map(|_| AtomicBool::new(false)).collect(),
+    });
+    let (backend, is_rejected) = (Backend::new(&table, CostModel::Instructions), &standing.is_rejected);
+    // The verdict, and the other rules on which it may rest.
+    let judge = |index: usize| {
+        let targets = &forms[index].1;
+        let covers = |other: usize| targets.iter().all(|target| forms[other].1.contains(target));
+        let twin = twins[&forms[index].0].iter().find(|&&other| standing.counts_against(index, other) && covers(other));
+        if let Some(&other) = twin.filter(|_| !targets.is_empty()) {
+            return (Some(Redundancy::Duplicate(rules[other].record.name.clone())), FxHashSet::from_iter([other]));
         }
+        let rivals = Arc::new(Mutex::new(FxHashSet::default()));
+        let backend_for = |model: CostModel, has_rule: bool| {
+            let (rivals, standing) = (rivals.clone(), standing.clone());
+            let filter = move |rule: &Rule| match standing.positions.get(&address(rule)) {
+                Some(&other) if standing.counts_against(index, other) => {
+                    rivals.lock().expect("a panic has already ended the run").insert(other);
+                    true
+                }
+                Some(&other) => has_rule && other == index,
+                None => true,
+            };
+            backend.filtered(model, Arc::new(filter))
+        };
+        let is_base = rules[index].record.origin == Origin::Base;
+        let verdict = if is_base { None } else { outdone(rules[index], targets, backend_for) };
+        (verdict, std::mem::take(&mut *rivals.lock().expect("a panic has already ended the run")))
     };
-    let mut verdicts: Vec<_> = asked.par_iter().map(|&index| judge(index, &[])).collect();
+    let mut verdicts: Vec<_> = asked.par_iter().map(|&index| judge(index)).collect();
     // Two rules may each be needless only because of the other.
-    let mut rejected = Vec::new();
-    for (verdict, &index) in verdicts.iter_mut().zip(asked).rev().filter(|(verdict, _)| verdict.is_some()) {
-        *verdict = if rejected.is_empty() { verdict.take() } else { judge(index, &rejected) };
-        rejected.extend(verdict.is_some().then_some(index));
+    for ((verdict, rivals), &index) in verdicts.iter_mut().zip(asked).rev() {
+        if verdict.is_some() && rivals.iter().any(|&rival| is_rejected[rival].load(Relaxed)) {
+            *verdict = judge(index).0;
+        }
+        is_rejected[index].store(verdict.is_some(), Relaxed);
     }
-    verdicts
+    verdicts.into_iter().map(|(verdict, _)| verdict).collect()
+}
+
+/// What decides which rules may stand in for one that is judged.
+struct Standing {
+    /// By the address of each rule that may be judged.
+    positions: FxHashMap<usize, usize>,
+    is_made: Vec<bool>,
+    is_rejected: Vec<AtomicBool>,
+}
+
+impl Standing {
+    fn counts_against(&self, judged: usize, other: usize) -> bool {
+        other != judged && !self.is_rejected[other].load(Relaxed) && (self.is_made[judged] || !self.is_made[other])
+    }
+}
+
+/// Tells a rule from an equal one in another file.
+fn address(rule: &Rule) -> usize {
+    std::ptr::from_ref(rule).addr()
 }
 
 fn is_made(rule: &Rule) -> bool {
@@ -103,18 +144,22 @@ fn normal_form(rule: &Rule) -> (String, Vec<Target>) {
     (text.unwrap_or_else(|| rule.record.name.clone()), targets)
 }
 
-fn outdone(rule: &Rule, targets: &[Target], others: &Table) -> Option<Redundancy> {
+/// `backend_for` gives a backend with the other rules, and with this one or without.
+fn outdone<'t>(
+    rule: &Rule,
+    targets: &[Target],
+    backend_for: impl Fn(CostModel, bool) -> Backend<'t>,
+) -> Option<Redundancy> {
     let mut targets = targets.iter().filter(|target| target.mode == lanesmith_isa::Mode::COMPUTE).collect_vec();
     // What a source modifier saves shows only in the instruction that has it.
     targets.retain(|target| rule.lowering(target).is_some_and(|lowering| lowering.view.is_none()));
     let alone = Table { rules: vec![rule.clone()] };
     let functions = instances(rule, &Index::new(&alone, targets.first()?))?;
-    let with = Table { rules: others.rules.iter().chain([rule]).cloned().collect() };
     let (mut example, own) = (None, rule.lowering(targets[0])?.sequence);
     let forms = |sequence: &Sequence| sequence.steps.iter().map(|step| step.form).collect_vec();
     // Such a rule is needless only if other rules give the same instructions, or fewer for the same operands.
     if needs_neighbours(rule, &own) {
-        let backend = Backend::new(others, CostModel::Instructions);
+        let backend = backend_for(CostModel::Instructions, false);
         let is_plain = rule.operands().iter().all(|operand| operand.size() == 0) && rule.width() > 1;
         let is_beaten = |selection: &Selection| {
             is_plain && (selection.sequence.steps.len() < own.steps.len() || forms(&selection.sequence) == forms(&own))
@@ -124,7 +169,7 @@ fn outdone(rule: &Rule, targets: &[Target], others: &Table) -> Option<Redundancy
         verdicts.all(|verdict| verdict == Some(true)).then_some(())?;
     }
     for model in [CostModel::Instructions, CostModel::Cycles, CostModel::Bytes] {
-        let (without, with) = (Backend::new(others, model), Backend::new(&with, model));
+        let (without, with) = (backend_for(model, false), backend_for(model, true));
         for (&target, function) in iproduct!(&targets, &functions) {
             let index = Index::new(&alone, target);
             let look =
@@ -137,9 +182,9 @@ fn outdone(rule: &Rule, targets: &[Target], others: &Table) -> Option<Redundancy
         }
     }
     let (function, target) = example?;
-    let (backend, indices) =
-        (Backend::new(others, CostModel::Instructions), [&alone, others].map(|own| Index::new(own, target)));
-    let rival = with_roots(function, target, &backend, |selection, _| rival(selection, &indices));
+    let backend = backend_for(CostModel::Instructions, false);
+    let (index, others) = (Index::new(&alone, target), backend.index(target));
+    let rival = with_roots(function, target, &backend, |selection, _| rival(selection, &index, &others));
     Some(rival.flatten().map_or(Redundancy::NoCheaper, Redundancy::Shadowed))
 }
 
@@ -156,9 +201,9 @@ fn matched(Selection { graph, .. }: &Selection, index: &Index) -> bool {
 }
 
 /// Another rule that matches the same node, reads no more, and takes as many instructions of the same unit.
-fn rival(Selection { graph, .. }: &Selection, [own, others]: &[Index; 2]) -> Option<String> {
+fn rival(Selection { graph, .. }: &Selection, index: &Index, others: &Index) -> Option<String> {
     Term::reachable(&graph.outputs).into_iter().rev().find_map(|node| {
-        let own = own.matches(node, graph.undefined).into_iter().next()?;
+        let own = index.matches(node, graph.undefined).into_iter().next()?;
         let units = |found: &lanesmith_patterns::Match| {
             found.lowering.sequence.steps.iter().map(|step| step.form.opcode.row.is_scalar()).collect_vec()
         };
