@@ -26,11 +26,14 @@ pub use tablegen::Llc;
 
 use example::Example;
 use lanesmith_backend::Backend;
-use lanesmith_isa::{Mode, Target};
+use lanesmith_ir::Function;
+use lanesmith_isa::{Line, Mode, Target};
 use lanesmith_patterns::Rule;
+use lanesmith_proofs::{Verdict, check_body, check_function};
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
-/// Writes rules in LLVM's forms.
+/// Writes rules in LLVM's forms. A rule needs a current stamp, and what is written for it is proved again.
 pub struct Exporter<'a> {
     /// Selects the operands of a rule's instructions, and the code of a lit test.
     pub backend: &'a Backend<'a>,
@@ -55,6 +58,9 @@ pub struct Export {
     pub fates: Vec<Fate>,
 }
 
+/// For each proof.
+const PATIENCE: Duration = Duration::from_secs(10);
+
 type Expressed<T> = Result<T, String>;
 
 /// The processors that are tried first, one for each family.
@@ -75,6 +81,22 @@ fn in_mode_for(rule: &Rule, target: &Target) -> Option<Target> {
         target
     };
     modes.map(in_mode).find(|target| rule.lowering(target).is_some())
+}
+
+fn check_stamp(rule: &Rule) -> Expressed<()> {
+    if rule.is_stamped() { Ok(()) } else { Err("it is not proved".into()) }
+}
+
+/// Proves an example's code as it is written. A bare sequence leaves its waits and hazards to llc.
+fn prove(function: &Function, target: &Target, program: &[Line], is_whole: bool) -> Expressed<()> {
+    let check = if is_whole { check_body } else { check_function };
+    match check(function, target, program, Instant::now() + PATIENCE).map_err(|problem| problem.message)? {
+        Verdict::Proved { .. } => Ok(()),
+        Verdict::Refuted(_) => Err("the code for its example is refuted".into()),
+        Verdict::Faulty { reason, .. } | Verdict::Unknown(reason) | Verdict::Unsupported(reason) => {
+            Err(format!("the code for its example is not proved: {reason}"))
+        }
+    }
 }
 
 /// The flags that give llc and our commands this target, whatever their defaults.
@@ -117,6 +139,7 @@ impl Exporter<'_> {
 
     /// On the first target that has the rule.
     fn example(&self, rule: &Rule, symbol: &str, targets: &[Target]) -> Expressed<Example> {
+        check_stamp(rule)?;
         let target = targets.iter().find_map(|target| in_mode_for(rule, target)).ok_or("no processor has it")?;
         Example::new(rule, symbol, &target)
     }

@@ -1,14 +1,10 @@
 //! A lit test: each rule's example, with CHECK lines for the code that our backend gives.
 
-use crate::{Export, Exporter, Expressed, Fate, flags, omissions, symbols};
+use crate::{Export, Exporter, Expressed, Fate, flags, omissions, prove, symbols};
 use itertools::Itertools;
-use lanesmith_isa::Target;
+use lanesmith_isa::{Listing, Target};
 use lanesmith_patterns::Rule;
-use lanesmith_proofs::{Verdict, check_body};
 use rayon::prelude::*;
-use std::time::{Duration, Instant};
-
-const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Such as `GFX1030`, or `GFX1030-WAVE64` where a target differs from its processor's default.
 fn prefix(target: &Target) -> String {
@@ -29,22 +25,13 @@ impl Exporter<'_> {
             let example = self.example(rule, symbol, &targets)?;
             let (function, target) = (example.function(std::slice::from_ref(&example.source))?, example.target);
             let program = self.backend.compile(&function, &target).map_err(|problem| problem.message)?;
-            let is_proved = || {
-                matches!(
-                    check_body(&function, &target, &program, Instant::now() + PATIENCE),
-                    Ok(Verdict::Proved { .. })
-                )
-            };
-            if !rule.is_stamped() && !is_proved() {
-                return Err("it has no current stamp, and the code for its example is not proved".into());
-            }
+            let printed: Vec<_> = program.iter().map(|line| line.statement.print(&target)).collect();
+            let read = Listing::read(&printed.join("\n"), &target).functions.pop().ok_or("it has no code")?;
+            prove(&function, &target, &read.program.map_err(|error| error.message)?, true)?;
             let (prefix, ir) = (prefix(&target), example.ir(""));
             let kinds = [":      "].into_iter().chain(std::iter::repeat("-NEXT: "));
-            let checks: String = program
-                .iter()
-                .zip(kinds)
-                .map(|(line, kind)| format!("; {prefix}{kind}   {}\n", line.statement.print(&target)))
-                .collect();
+            let checks: String =
+                printed.iter().zip(kinds).map(|(line, kind)| format!("; {prefix}{kind}   {line}\n")).collect();
             let text = ir.replacen('\n', &format!("\n; {prefix}-LABEL: {{{{^}}}}{symbol}:\n{checks}"), 1);
             Ok((
                 format!(

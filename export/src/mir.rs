@@ -3,11 +3,11 @@
 use crate::example::Example;
 use crate::recipe::Recipe;
 use crate::spelling::{Slot, spelling};
-use crate::{Export, Exporter, Expressed, Fate, flags, omissions, symbols};
+use crate::{Export, Exporter, Expressed, Fate, flags, omissions, prove, symbols};
 use itertools::Itertools;
 use lanesmith_abi::Contract;
 use lanesmith_bits::{Level, Pool};
-use lanesmith_isa::{Encoding, Flag, Instruction, Operand, Part, Register, Statement, Target, Traits, Ty};
+use lanesmith_isa::{Encoding, Flag, Instruction, Line, Operand, Part, Register, Statement, Target, Traits, Ty};
 use lanesmith_patterns::Rule;
 use rayon::prelude::*;
 
@@ -94,7 +94,7 @@ fn body(example: &Example, recipe: &Recipe) -> Expressed<String> {
     let pool = Pool::new(Level::Constant);
     let contract = Contract::new(&pool, &recipe.function, &example.target).map_err(|problem| problem.message)?;
     let (inputs, mut lines): (Vec<_>, _) = (contract.inputs.iter().map(|(own, _)| *own).collect(), Vec::new());
-    let mut live = inputs.clone();
+    let (mut live, mut written) = (inputs.clone(), Vec::new());
     for line in &recipe.program {
         let mut all: Vec<_> = line.statement.instructions().iter().collect();
         match &line.statement {
@@ -105,6 +105,7 @@ fn body(example: &Example, recipe: &Recipe) -> Expressed<String> {
             Statement::Swap([a, b], None) => {
                 let [a, b] = [*a, *b].map(register);
                 lines.push(format!("{a}, {b} = V_SWAP_B32 {b}, {a}, implicit $exec"));
+                written.push(line.statement.clone());
             }
             Statement::Swap(..) | Statement::Transfer(_) => {
                 return Err("its code has more than ALU instructions".into());
@@ -116,8 +117,10 @@ fn body(example: &Example, recipe: &Recipe) -> Expressed<String> {
                 live.contains(&word) || word.overlaps(Register::EXEC.spanning(2))
             })?);
             live.extend(own.writes().flat_map(Register::words));
+            written.push(Statement::Alu(own.clone()));
         }
     }
+    prove(&recipe.function, &example.target, &Line::numbered(written), false)?;
     // llc's analysis of live variables ends a pair too early if one of its words is read later, so pairs last to the end.
     let all = recipe
         .program

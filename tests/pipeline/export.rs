@@ -70,7 +70,7 @@ fn a_pattern_has_llc_s_dag_with_guards_predicates_and_transforms() {
         "let SubtargetPredicate = isGFX8Only in",
         "(V_ALIGNBIT_B32_e64 i32:$src0, (i32 -1),",
         "//   define i32 @ones(i32 %src0) {",
-        "Not exported, wrong: llc's DAG for its example computes something else",
+        "Not exported, wrong: it is not proved",
     ] {
         assert!(text.contains(part), "no `{part}` in\n{text}");
     }

@@ -14,13 +14,14 @@ mod subtarget;
 use crate::example::Example;
 use crate::recipe::Recipe;
 use crate::spelling::selected;
-use crate::{Export, Exporter, Expressed, Fate, USUAL, in_mode_for, omissions, symbols};
+use crate::{Export, Exporter, Expressed, Fate, USUAL, check_stamp, in_mode_for, omissions, symbols};
 use itertools::Itertools;
 use lanesmith_backend::Backend;
 use lanesmith_isa::{Cost, Features, Line, Listing, Part, Target};
 use lanesmith_patterns::{Lowering, Rule, Step, Table};
 use prelude::Prelude;
 use probe::Probe;
+use proof::Proved;
 use rayon::prelude::*;
 use std::collections::HashMap;
 
@@ -74,11 +75,9 @@ impl Trial {
     }
 
     fn pattern(&self, rule: &Rule, name: &str, llc: &dyn Llc) -> Expressed<Pattern> {
-        let (example, recipe, mut prelude) = (&self.example, &self.recipe, Prelude::default());
+        let (example, recipe) = (&self.example, &self.recipe);
         let probe = Probe::of(example, &self.theirs, llc)?;
-        let open = proof::open_constants(example, recipe, &probe)?;
-        let mut source = source::Source::new(example, recipe, &probe, &open, name, &mut prelude)?;
-        let result = result::write(example, recipe, &mut source, &mut prelude)?;
+        let Proved { mut source, result, mut prelude } = proof::pattern(example, recipe, &probe, name)?;
         source.drop_unused_names(&result);
         let (settings, reach) = subtarget::settings(rule, example, recipe, source.has_halves(), &mut prelude)?;
         let listing = |program: &[Line]| {
@@ -94,7 +93,7 @@ impl Trial {
             listing(&recipe.program)
         );
         let fixed = (0..example.samples.len())
-            .filter(|index| example.samples[*index].is_some() && !open.contains(index))
+            .filter(|index| example.samples[*index].is_some() && !source.open.contains(index))
             .count();
         text.extend((fixed > 0).then(|| format!("// The rule is wider: {fixed} of its constants did not stay open in llc's DAG, and are those of the example.\n")));
         text.extend(
@@ -111,6 +110,7 @@ impl Trial {
 impl Exporter<'_> {
     /// On each usual processor that has the rule, or else on the first other one.
     fn examples(&self, rule: &Rule, symbol: &str, targets: &[Target]) -> Expressed<Vec<(Example, Recipe)>> {
+        check_stamp(rule)?;
         let mut own: Vec<_> = targets.iter().take(USUAL.len()).filter_map(|target| in_mode_for(rule, target)).collect();
         own.extend(targets.iter().find_map(|target| in_mode_for(rule, target)).filter(|_| own.is_empty()));
         let both = |target: &Target| {

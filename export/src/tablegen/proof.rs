@@ -1,20 +1,27 @@
-//! Proves that a recipe computes llc's DAG, which may differ from the rule's pattern in ways that hold only for
-//! the example's constants, or be wrong.
+//! Writes both sides of a pattern, and proves that the result as it is written computes llc's DAG. That DAG may differ
+//! from the rule's pattern in ways that hold only for the example's constants, or be wrong.
 
+use super::prelude::Prelude;
 use super::probe::Probe;
-use crate::Expressed;
+use super::result::{Tree, Writer};
+use super::source::Source;
 use crate::example::Example;
 use crate::recipe::Recipe;
+use crate::{Expressed, PATIENCE};
 use lanesmith_abi::Contract;
-use lanesmith_bits::{Level, Pool, Role, Term, Word};
+use lanesmith_bits::{Level, Pool, Role, Word};
 use lanesmith_ir::{Module, Problem};
 use lanesmith_proofs::{Claim, Decision, Goal};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+pub struct Proved<'a> {
+    pub source: Source<'a>,
+    pub result: String,
+    pub prelude: Prelude,
+}
 
-/// The constants that the pattern may leave open: all that show in the DAG, or else one, or else none.
-pub fn open_constants(example: &Example, recipe: &Recipe, probe: &Probe) -> Expressed<Vec<usize>> {
+/// With as many constants open as can be proved: all that show in the DAG, or else one, or else none.
+pub fn pattern<'a>(example: &'a Example, recipe: &Recipe, probe: &'a Probe, name: &'a str) -> Expressed<Proved<'a>> {
     let tree = probe.tree();
     if tree.iter().any(|&output| probe.node(output).operation.is_empty()) {
         return Err("llc's DAG for it is deeper than llc shows".into());
@@ -27,12 +34,17 @@ pub fn open_constants(example: &Example, recipe: &Recipe, probe: &Probe) -> Expr
     let all: Vec<_> = every.iter().copied().filter(shows).collect();
     let singles = all.iter().map(|&index| vec![index]).filter(|_| all.len() > 1);
     let mut tries = [all.clone()].into_iter().chain(singles).filter(|open| !open.is_empty());
-    tries
-        .find(|open| prove(example, recipe, probe, open).is_ok())
-        .map_or_else(|| prove(example, recipe, probe, &[]).map(|()| Vec::new()), Ok)
+    let attempt = |open: Vec<usize>| prove(example, recipe, probe, name, &open);
+    tries.find_map(|open| attempt(open).ok()).map_or_else(|| attempt(Vec::new()), Ok)
 }
 
-fn prove(example: &Example, recipe: &Recipe, probe: &Probe, open: &[usize]) -> Expressed<()> {
+fn prove<'a>(
+    example: &'a Example,
+    recipe: &Recipe,
+    probe: &'a Probe,
+    name: &'a str,
+    open: &[usize],
+) -> Expressed<Proved<'a>> {
     let (mut dump, said) =
         (probe.dump.clone(), |problem: Problem| format!("llc's DAG for it is not modelled: {}", problem.message));
     for output in probe.tree().into_iter().filter(|&output| probe.constant(output, example, open).is_some()) {
@@ -70,9 +82,13 @@ fn prove(example: &Example, recipe: &Recipe, probe: &Probe, open: &[usize]) -> E
         }
     }
     let undefined = pool.variable("undefined", 16, Role::Leftover);
-    let words = recipe.words.iter().map(|&(index, word)| bindings[index].field(32 * word, 32));
-    let inputs: Vec<Term> = words.chain(recipe.immediates.iter().map(|dag| dag.term(&bindings, undefined))).collect();
-    let outputs = recipe.sequence.evaluate(&mut contract.machine, &inputs);
+    let mut prelude = Prelude::default();
+    let mut source = Source::new(example, recipe, probe, open, name, &mut prelude)?;
+    let (machine, bindings) = (&mut contract.machine, &bindings[..]);
+    let Tree { text, value } =
+        Writer { example, recipe, source: &mut source, prelude: &mut prelude, machine, bindings }.write()?;
+    let value = pool.variable("above the result", 64, Role::Leftover).concat(value);
+    let outputs = [0, 32].map(|low| value.field(low, 32));
     let mut claims = Vec::new();
     for (result, output) in contract.results.iter().zip(outputs) {
         let claim = |field: &lanesmith_abi::Field<'_>| (field.low, field.value.bits.width());
@@ -85,10 +101,10 @@ fn prove(example: &Example, recipe: &Recipe, probe: &Probe, open: &[usize]) -> E
             });
         }
     }
-    let defined = example.conditions.iter().fold(defined, |all, own| all & own.term(&bindings, undefined));
+    let defined = example.conditions.iter().fold(defined, |all, own| all & own.term(bindings, undefined));
     match (Goal { defined, claims }).decide(Instant::now() + PATIENCE) {
-        Decision::Holds(_) => Ok(()),
-        Decision::Fails(_) => Err("llc's DAG for its example computes something else".into()),
+        Decision::Holds(_) => Ok(Proved { source, result: text, prelude }),
+        Decision::Fails(_) => Err("as a pattern, its instructions do not compute llc's DAG for its example".into()),
         Decision::Unknown(reason) => Err(format!("it was not proved against llc's DAG: {reason}")),
     }
 }

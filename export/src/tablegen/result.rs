@@ -1,4 +1,7 @@
 //! The result side of a pattern: a recipe's instructions as a tree.
+//!
+//! Each part of the text is written together with its value, so what is proved is the tree and not the recipe. The two
+//! differ: a tree repeats what is shared, and each `IMPLICIT_DEF` holds bits of its own.
 
 use super::prelude::Prelude;
 use super::source::Source;
@@ -7,36 +10,65 @@ use crate::example::Example;
 use crate::recipe::Recipe;
 use crate::spelling::{Slot, Spelling, selected, spelling};
 use itertools::Itertools;
-use lanesmith_isa::{Encoding, Features, Flag, Form, Opcode, Part, Traits, Ty};
-use lanesmith_patterns::{Step, Value};
+use lanesmith_bits::{Role, Term, Word};
+use lanesmith_isa::{Encoding, Features, Flag, Form, Machine, Opcode, Part, Traits, Ty};
+use lanesmith_patterns::{Sequence, Step, Value};
 
 /// A tree repeats whatever is shared.
 const MOST_CHARACTERS: usize = 20_000;
 
-struct Writer<'w, 'a> {
-    example: &'w Example,
-    recipe: &'w Recipe,
-    source: &'w mut Source<'a>,
-    prelude: &'w mut Prelude,
+pub struct Tree<'p> {
+    pub text: String,
+    pub value: Term<'p>,
 }
 
-pub fn write(example: &Example, recipe: &Recipe, source: &mut Source, prelude: &mut Prelude) -> Expressed<String> {
-    let mut writer = Writer { example, recipe, source, prelude };
-    let text = match *recipe.sequence.outputs.as_slice() {
-        [word] if writer.has_half_registers() && writer.source.gives_half() => writer.half(word, Part::Whole)?,
-        [word] => writer.register(word)?,
-        [low, high] => writer.pair([low, high])?,
-        _ => return Err("its result is wider than two registers".into()),
-    };
-    // The root takes its type from the source.
-    Ok(match ["(i16 ", "(i32 ", "(i64 "].iter().find_map(|cast| text.strip_prefix(cast)) {
-        Some(inner) => inner[..inner.len() - 1].into(),
-        None if text.starts_with('(') => text,
-        None => format!("(COPY {text})"),
-    })
+impl Tree<'_> {
+    /// The same value under a node that only moves it.
+    fn wrapped(self, wrap: impl FnOnce(&str) -> String) -> Self {
+        Self { text: wrap(&self.text), ..self }
+    }
 }
 
-impl Writer<'_, '_> {
+pub struct Writer<'w, 'a, 'p> {
+    pub example: &'w Example,
+    pub recipe: &'w Recipe,
+    pub source: &'w mut Source<'a>,
+    pub prelude: &'w mut Prelude,
+    pub machine: &'w mut Machine<'p>,
+    /// The value of each placeholder.
+    pub bindings: &'w [Term<'p>],
+}
+
+impl<'p> Writer<'_, '_, 'p> {
+    pub fn write(mut self) -> Expressed<Tree<'p>> {
+        let root = match *self.recipe.sequence.outputs.as_slice() {
+            [word] if self.has_half_registers() && self.source.gives_half() => self.half(word, Part::Whole)?,
+            [word] => self.register(word)?,
+            [low, high] => self.pair([low, high])?,
+            _ => return Err("its result is wider than two registers".into()),
+        };
+        // The root takes its type from the source.
+        Ok(root.wrapped(|text| match ["(i16 ", "(i32 ", "(i64 "].iter().find_map(|cast| text.strip_prefix(cast)) {
+            Some(inner) => inner[..inner.len() - 1].into(),
+            None if text.starts_with('(') => text.into(),
+            None => format!("(COPY {text})"),
+        }))
+    }
+
+    fn unknown(&self, width: u32) -> Term<'p> {
+        self.machine.scc.pool().lane_variable("undefined", width, Role::Leftover)
+    }
+
+    fn implicit_def(&self, width: u32) -> Tree<'p> {
+        Tree { text: format!("(i{width} (IMPLICIT_DEF))"), value: self.unknown(width) }
+    }
+
+    fn parameter(&self, placeholder: usize) -> Expressed<Tree<'p>> {
+        let (whole, is_half) =
+            (self.bindings[placeholder], self.has_half_registers() && self.source.is_half(placeholder));
+        Ok(Tree { text: self.source.parameter(placeholder)?, value: if is_half { whole.low(16) } else { whole } })
+    }
+
     /// Whether the DAG's 16-bit values live in halves of registers.
     fn has_half_registers(&self) -> bool {
         self.example.target.has(Features::TRUE16) && !self.example.is_scalar
@@ -50,85 +82,91 @@ impl Writer<'_, '_> {
     }
 
     /// A half of a word, as a half register.
-    fn half(&mut self, value: Value, part: Part) -> Expressed<String> {
+    fn half(&mut self, value: Value, part: Part) -> Expressed<Tree<'p>> {
         let index = u8::from(part == Part::Half(1));
         let parameter =
-            if let Value::Input(word) = value { self.recipe.words.get(word as usize).map(|own| own.0) } else { None };
-        match (value, parameter.filter(|own| self.source.is_half(*own))) {
-            (_, Some(parameter)) if index == 0 => self.source.parameter(parameter),
-            (_, Some(_)) | (Value::Undefined, _) => Ok("(i16 (IMPLICIT_DEF))".into()),
+            if let Value::Input(word) = value { self.recipe.words.get(word as usize).map(|word| word.0) } else { None };
+        match (value, parameter.filter(|&placeholder| self.source.is_half(placeholder))) {
+            (_, Some(parameter)) if index == 0 => self.parameter(parameter),
+            (_, Some(_)) | (Value::Undefined, _) => Ok(self.implicit_def(16)),
             (Value::Word(step, _), _) if self.written_half(step) == Some(Part::Half(index)) => self.step(step as usize),
             (Value::Word(step, _), _) if self.written_half(step).is_some() => {
                 self.half(self.recipe.sequence.steps[step as usize].old, part)
             }
-            _ => Ok(format!(
-                "(i16 (EXTRACT_SUBREG {}, {}))",
-                self.register(value)?,
-                ["lo16", "hi16"][usize::from(index)]
-            )),
+            _ => {
+                let Tree { text, value } = self.register(value)?;
+                let text = format!("(i16 (EXTRACT_SUBREG {text}, {}))", ["lo16", "hi16"][usize::from(index)]);
+                Ok(Tree { text, value: value.resize(32).field(16 * u32::from(index), 16) })
+            }
         }
     }
 
-    fn joined(&mut self, value: Value) -> Expressed<String> {
+    fn joined(&mut self, value: Value) -> Expressed<Tree<'p>> {
         let (low, high) = (self.half(value, Part::Half(0))?, self.half(value, Part::Half(1))?);
-        Ok(format!("(i32 (REG_SEQUENCE VGPR_32, {low}, lo16, {high}, hi16))"))
+        let text = format!("(i32 (REG_SEQUENCE VGPR_32, {}, lo16, {}, hi16))", low.text, high.text);
+        Ok(Tree { text, value: high.value.concat(low.value) })
     }
 
     /// A constant or a transform, and whether it is an inline constant.
-    fn immediate(&mut self, value: Value) -> Expressed<Option<(String, bool)>> {
+    fn immediate(&mut self, value: Value) -> Expressed<Option<(Tree<'p>, bool)>> {
+        let pool = self.machine.scc.pool();
         let bits = match value {
             Value::Constant(bits) => bits,
             Value::Input(index) if index as usize >= self.recipe.words.len() => {
                 let number = index as usize - self.recipe.words.len();
                 let dag = &self.recipe.immediates[number];
                 match self.source.transform(number, dag)? {
-                    Some(text) => return Ok(Some((text, false))),
+                    Some(text) => {
+                        return Ok(Some((Tree { text, value: dag.term(self.bindings, pool.constant(16, 0)) }, false)));
+                    }
                     None => self.example.value_of(dag).bits() as u32,
                 }
             }
             _ => return Ok(None),
         };
         let is_inline = (-16..=64).contains(&(bits as i32));
-        Ok(Some((if is_inline { format!("(i32 {})", bits as i32) } else { format!("(i32 {bits:#x})") }, is_inline)))
+        let text = if is_inline { format!("(i32 {})", bits as i32) } else { format!("(i32 {bits:#x})") };
+        Ok(Some((Tree { text, value: pool.constant(32, bits.into()) }, is_inline)))
     }
 
-    fn moved(&mut self, immediate: &str, is_scalar: bool) -> Expressed<String> {
+    fn moved(&mut self, immediate: Tree<'p>, is_scalar: bool) -> Expressed<Tree<'p>> {
         let opcode = Opcode::named(if is_scalar { "s_mov_b32" } else { "v_mov_b32" }).ok_or("an opcode is missing")?;
         let (form, target) = (Form::plain(opcode, &self.example.target), &self.example.target);
-        let own = spelling(&form, Encoding::Short, target)?;
-        self.prelude.instruction(&own, &Step::new(form, &[]));
-        Ok(format!("(i32 ({} {immediate}))", own.name))
+        let spelling = spelling(&form, Encoding::Short, target)?;
+        self.prelude.instruction(&spelling, &Step::new(form, &[]));
+        Ok(immediate.wrapped(|text| format!("(i32 ({} {text}))", spelling.name)))
     }
 
     /// A word in a register of the example's unit.
-    fn register(&mut self, value: Value) -> Expressed<String> {
+    fn register(&mut self, value: Value) -> Expressed<Tree<'p>> {
         match self.immediate(value)? {
-            Some((text, _)) => self.moved(&text, self.example.is_scalar),
+            Some((immediate, _)) => self.moved(immediate, self.example.is_scalar),
             None => self.word(value),
         }
     }
 
-    fn pair(&mut self, words: [Value; 2]) -> Expressed<String> {
+    fn pair(&mut self, words: [Value; 2]) -> Expressed<Tree<'p>> {
         match words {
             [Value::Word(step, 0), Value::Word(same, 1)] if step == same => self.step(step as usize),
             [Value::Input(low), Value::Input(high)]
-                if high == low + 1 && self.recipe.words.get(high as usize).is_some_and(|own| own.1 == 1) =>
+                if high == low + 1 && self.recipe.words.get(high as usize).is_some_and(|word| word.1 == 1) =>
             {
-                self.source.parameter(self.recipe.words[low as usize].0)
+                self.parameter(self.recipe.words[low as usize].0)
             }
             [low, high] => {
                 let class = if self.example.is_scalar { "SReg_64" } else { "VReg_64" };
-                Ok(format!(
-                    "(i64 (REG_SEQUENCE {class}, {}, sub0, {}, sub1))",
-                    self.register(low)?,
-                    self.register(high)?
-                ))
+                let (low, high) = (self.register(low)?, self.register(high)?);
+                let text = format!("(i64 (REG_SEQUENCE {class}, {}, sub0, {}, sub1))", low.text, high.text);
+                Ok(Tree { text, value: high.value.concat(low.value) })
             }
         }
     }
 
-    fn word(&mut self, value: Value) -> Expressed<String> {
-        let part = |whole: String, word: u32| format!("(i32 (EXTRACT_SUBREG {whole}, sub{word}))");
+    fn word(&mut self, value: Value) -> Expressed<Tree<'p>> {
+        let part = |whole: Tree<'p>, word: u32| Tree {
+            text: format!("(i32 (EXTRACT_SUBREG {}, sub{word}))", whole.text),
+            value: whole.value.field(32 * word, 32),
+        };
         match value {
             Value::Input(index)
                 if self.has_half_registers() && self.source.is_half(self.recipe.words[index as usize].0) =>
@@ -138,7 +176,7 @@ impl Writer<'_, '_> {
             Value::Word(step, _) if self.written_half(step).is_some() => self.joined(value),
             Value::Input(index) => {
                 let (placeholder, word) = self.recipe.words[index as usize];
-                let whole = self.source.parameter(placeholder)?;
+                let whole = self.parameter(placeholder)?;
                 Ok(if self.example.placeholders[placeholder].width == 64 { part(whole, word) } else { whole })
             }
             Value::Word(step, word) if self.recipe.sequence.steps[step as usize].result_words() == 2 => {
@@ -151,12 +189,12 @@ impl Writer<'_, '_> {
             Value::Flag(_) => {
                 Err("a carry passes between its instructions, and a pattern's result is a tree of single values".into())
             }
-            Value::Undefined => Ok("(i32 (IMPLICIT_DEF))".into()),
+            Value::Undefined => Ok(self.implicit_def(32)),
             Value::Constant(_) | Value::Exec => Err("it has a constant lane mask".into()),
         }
     }
 
-    fn operand(&mut self, step: &Step, index: usize, own: &Spelling) -> Expressed<String> {
+    fn operand(&mut self, step: &Step, index: usize, own: &Spelling) -> Expressed<Tree<'p>> {
         let is_sdwa = own.name.ends_with("_sdwa");
         let (row, words) = (&step.form.opcode.row, step.sources[index]);
         if step.on_masks {
@@ -165,7 +203,7 @@ impl Writer<'_, '_> {
         if step.source_words(index) == 2 {
             return match words {
                 [Value::Constant(small @ 0..=64), Value::Constant(0)] if !row.sources[index].is_packed() => {
-                    Ok(format!("(i64 {small})"))
+                    Ok(Tree { text: format!("(i64 {small})"), value: self.machine.scc.constant(64, small.into()) })
                 }
                 _ => self.pair(words),
             };
@@ -175,20 +213,57 @@ impl Writer<'_, '_> {
             step.form.sources[index] == Default::default() && !matches!(row.sources[index], Ty::Bf16 | Ty::PackedBf16);
         let is_half = own.reads_half(row, index);
         match self.immediate(words[0])? {
-            Some((text, true)) if is_half && is_whole && !needs_vector => Ok(text.replacen("i32", "i16", 1)),
-            _ if is_half => self.half(words[0], step.form.sources[index].part),
-            Some((text, _)) if row.immediate == Some(index) => Ok(text),
-            Some((text, true)) if is_whole && !needs_vector && !row.is(Traits::TIED) => Ok(text),
+            Some((constant, true)) if is_half && is_whole && !needs_vector => {
+                Ok(constant.wrapped(|text| text.replacen("i32", "i16", 1)))
+            }
+            _ if is_half => {
+                // The instruction is given this half alone.
+                let (part, other) = (step.form.sources[index].part, self.unknown(16));
+                let Tree { text, value } = self.half(words[0], part)?;
+                Ok(Tree { text, value: if part == Part::Half(1) { value.concat(other) } else { other.concat(value) } })
+            }
+            Some((constant, _)) if row.immediate == Some(index) => Ok(constant),
+            Some((constant, true)) if is_whole && !needs_vector && !row.is(Traits::TIED) => Ok(constant),
             // SIFoldOperands makes a literal of it where the encoding has room.
-            Some((text, _)) => self.moved(&text, !needs_vector),
+            Some((constant, _)) => self.moved(constant, !needs_vector),
             None if is_sdwa && matches!(words[0], Value::Input(_)) => {
-                Ok(format!("(i32 (COPY_TO_REGCLASS {}, VGPR_32))", self.word(words[0])?))
+                Ok(self.word(words[0])?.wrapped(|text| format!("(i32 (COPY_TO_REGCLASS {text}, VGPR_32))")))
             }
             None => self.word(words[0]),
         }
     }
 
-    fn step(&mut self, index: usize) -> Expressed<String> {
+    /// The result of one instruction on the operands that were written for it. Any other operand is unknown.
+    fn value_of(&mut self, step: &Step, operands: &[(Slot, Term<'p>)], width: u32) -> Term<'p> {
+        let mut bare = Step { on_masks: step.on_masks, ..Step::new(step.form, &[]) };
+        let mut inputs = Vec::new();
+        for &(slot, value) in operands {
+            let mut input = |value: Term<'p>| {
+                inputs.push(value);
+                Value::Input(inputs.len() as u32 - 1)
+            };
+            match slot {
+                Slot::Source(index) if step.on_masks => bare.sources[index][0] = input(value.low(1)),
+                Slot::Source(index) => bare.sources[index] = [0, 32].map(|low| input(value.resize(64).field(low, 32))),
+                Slot::Mask => bare.flag = input(value.low(1)),
+                Slot::Old => bare.old = input(value),
+                Slot::Field(..) => {}
+            }
+        }
+        let outputs = match step.result_words() {
+            0 => vec![Value::Flag(0)],
+            words => (0..words).map(|word| Value::Word(0, word)).collect(),
+        };
+        let words = Sequence { steps: vec![bare], outputs }.evaluate(self.machine, &inputs);
+        let whole = words.into_iter().reduce(|low, high| high.concat(low)).expect("an instruction has a result");
+        if width == 16 {
+            whole.field(if step.form.destination.part == Part::Half(1) { 16 } else { 0 }, 16)
+        } else {
+            whole
+        }
+    }
+
+    fn step(&mut self, index: usize) -> Expressed<Tree<'p>> {
         let step = &self.recipe.sequence.steps[index];
         let (row, own) = (&step.form.opcode.row, selected(&step.form, &self.example.target)?);
         let is_sdwa = own.name.ends_with("_sdwa");
@@ -208,14 +283,19 @@ impl Writer<'_, '_> {
         {
             return Err(format!("`{}` keeps part of its destination, which is no operand of it", own.name));
         }
-        let mut operands = Vec::new();
-        for slot in &own.slots {
-            operands.push(match *slot {
+        let (mut operands, mut values) = (Vec::new(), Vec::new());
+        for &slot in &own.slots {
+            let Tree { text, value } = match slot {
                 Slot::Source(index) => self.operand(step, index, &own)?,
                 Slot::Mask => self.word(step.flag)?,
                 Slot::Old => self.register(step.old)?,
-                Slot::Field(name, value) => format!("/*{name}*/ {value}"),
-            });
+                Slot::Field(name, value) => {
+                    operands.push(format!("/*{name}*/ {value}"));
+                    continue;
+                }
+            };
+            operands.push(text);
+            values.push((slot, value));
         }
         self.prelude.instruction(&own, step);
         let width = row.result.filter(|_| !step.on_masks).map_or(1, |ty| if is_half { 16 } else { ty.width().max(32) });
@@ -229,7 +309,7 @@ impl Writer<'_, '_> {
         if text.len() > MOST_CHARACTERS {
             Err("its result shares too much to be written as a tree".into())
         } else {
-            Ok(text)
+            Ok(Tree { text, value: self.value_of(step, &values, width) })
         }
     }
 }

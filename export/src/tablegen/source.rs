@@ -33,7 +33,8 @@ struct Binding {
 pub struct Source<'a> {
     example: &'a Example,
     probe: &'a Probe,
-    open: &'a [usize],
+    /// The constants that the pattern does not fix.
+    pub open: Vec<usize>,
     name: &'a str,
     /// For each parameter that the DAG reads, the node that the pattern binds.
     leaves: BTreeMap<usize, Output>,
@@ -48,14 +49,14 @@ impl<'a> Source<'a> {
         example: &'a Example,
         recipe: &Recipe,
         probe: &'a Probe,
-        open: &'a [usize],
+        open: &[usize],
         name: &'a str,
         prelude: &mut Prelude,
     ) -> Expressed<Self> {
         let mut source = Self {
             example,
             probe,
-            open,
+            open: open.to_vec(),
             name,
             leaves: leaves(probe),
             bound: Vec::new(),
@@ -143,7 +144,7 @@ impl<'a> Source<'a> {
     fn path(&self, index: usize) -> Vec<usize> {
         let mut pending = vec![(self.probe.root, Vec::new())];
         while let Some((output, path)) = pending.pop() {
-            if self.probe.constant(output, self.example, self.open) == Some(index) {
+            if self.probe.constant(output, self.example, &self.open) == Some(index) {
                 return path;
             }
             let (operands, spelled) =
@@ -192,7 +193,7 @@ impl<'a> Source<'a> {
         if let Some((&index, _)) = self.leaves.iter().find(|(_, own)| **own == output) {
             return Ok(self.bind(index, ty, None, is_in_fragment));
         }
-        if let Some(index) = probe.constant(output, self.example, self.open) {
+        if let Some(index) = probe.constant(output, self.example, &self.open) {
             let predicate = self.immediate(index, ty)?;
             return Ok(self.bind(index, ty, Some(predicate), is_in_fragment));
         }

@@ -6,6 +6,7 @@ use crate::console;
 use crate::failure::{Failure, Fallible};
 use crate::files;
 use crate::report::Exit;
+use crate::stamps;
 use lanesmith_backend::Backend;
 use lanesmith_export::{Exporter, Fate};
 use lanesmith_ir::Module;
@@ -44,6 +45,9 @@ pub struct Export {
     /// The llc that TableGen patterns are for [default: $LLC, else the newest on the PATH]
     #[arg(long, value_name = "PROGRAM")]
     llc: Option<PathBuf>,
+    /// With smt2, also write the queries of rules that lanesmith does not prove, for a second opinion
+    #[arg(long)]
+    allow_unproved: bool,
 }
 
 impl lanesmith_export::Llc for Llc {
@@ -61,34 +65,59 @@ impl lanesmith_export::Llc for Llc {
 
 impl Export {
     pub fn run(&self) -> Fallible<Exit> {
+        if self.allow_unproved && !matches!(self.format, Format::Smt2) {
+            return Err(Failure::new("--allow-unproved is only for --format smt2, whose queries claim nothing"));
+        }
+        let output = self.output.as_ref().filter(|path| !files::is_standard_output(path));
+        files::reserve(output)?;
         let tables = self.rules.tables()?;
-        let rules: Vec<_> =
-            self.rules.chosen(&tables)?.into_iter().map(|(table, index)| &tables[table].rules[index]).collect();
-        // As `compile --table` would have it.
-        let mut table = Table::shipped(self.rules.base_only);
-        table.rules.extend(tables.iter().filter(|_| !self.rules.files.is_empty()).flat_map(|own| own.rules.clone()));
-        let backend = Backend::new(&table, CostModel::Cycles);
-        let target = self.rules.target.mcpu.as_ref().and_then(|_| self.rules.target.target(None).ok()?.ok());
-        files::reserve(self.output.as_ref())?;
-        let exporter = Exporter { backend: &backend, target };
-        let export = match self.format {
-            Format::Smt2 => {
-                lanesmith_export::Export { text: smt2::script(&rules), fates: vec![Fate::Exported; rules.len()] }
+        let mut rules: Vec<_> =
+            self.rules.chosen(&tables)?.into_iter().map(|(table, index)| tables[table].rules[index].clone()).collect();
+        let failures = if self.allow_unproved { Vec::new() } else { stamps::renew(&mut rules).failures };
+        let rules: Vec<_> = rules.iter().collect();
+        let mut export = self.export(&rules, &tables)?;
+        for (index, report) in &failures {
+            let objection = stamps::objection(report);
+            console::note(format!("rule `{}` is not exported: {objection}", rules[*index].record.name));
+            export.fates[*index] = Fate::Inexpressible(objection);
+        }
+        match output {
+            Some(path) if !failures.is_empty() && failures.len() == rules.len() && files::has_content(path) => {
+                console::note(format!("{} was not written, since no rule is proved", path.display()));
             }
-            Format::Mir => exporter.mir(&rules),
-            Format::Lit => exporter.lit(&rules),
-            Format::Tablegen => {
-                let llc = Llc::find(self.llc.as_deref(), Duration::from_secs(10))?;
-                exporter.tablegen(&rules, &llc).map_err(Failure::new)?
-            }
-        };
-        match self.output.as_ref().filter(|path| path.as_os_str() != "-") {
             Some(path) => files::write_atomically(path, &export.text)?,
             None if self.rules.json => {}
             None => console::print(&export.text),
         }
         self.report(&rules, &export.fates);
-        Ok(Exit::Done)
+        Ok(failures.iter().map(|(_, report)| report.status.exit()).max().unwrap_or_default())
+    }
+
+    fn export(&self, rules: &[&Rule], tables: &[Table]) -> Fallible<lanesmith_export::Export> {
+        if matches!(self.format, Format::Smt2) {
+            let wanted: Vec<_> =
+                rules.iter().copied().filter(|rule| self.allow_unproved || rule.record.proof.is_some()).collect();
+            return Ok(lanesmith_export::Export {
+                text: smt2::script(&wanted),
+                fates: vec![Fate::Exported; rules.len()],
+            });
+        }
+        // As `compile --table` would have it.
+        let mut added: Vec<_> =
+            tables.iter().filter(|_| !self.rules.files.is_empty()).flat_map(|table| table.rules.clone()).collect();
+        stamps::renew(&mut added);
+        let mut table = Table::shipped(self.rules.base_only);
+        table.rules.extend(added.into_iter().filter(|rule| rule.record.proof.is_some()));
+        let backend = Backend::new(&table, CostModel::Cycles);
+        let target = self.rules.target.mcpu.as_ref().and_then(|_| self.rules.target.target(None).ok()?.ok());
+        let exporter = Exporter { backend: &backend, target };
+        match self.format {
+            Format::Mir => Ok(exporter.mir(rules)),
+            Format::Lit => Ok(exporter.lit(rules)),
+            _ => exporter
+                .tablegen(rules, &Llc::find(self.llc.as_deref(), Duration::from_secs(10))?)
+                .map_err(Failure::new),
+        }
     }
 
     fn report(&self, rules: &[&Rule], fates: &[Fate]) {
