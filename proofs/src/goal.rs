@@ -5,12 +5,12 @@
 //! then learnt from false alarms. An input refutes the goal only if it fails under every choice and
 //! every open behaviour.
 
-use crate::solve::holds;
+use crate::solve::{TIMED_OUT, holds};
 use crate::witness::{Strategy, Witness, choices, guess};
 use crate::{Answer, Counterexample, Method, Model, satisfy};
 use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Unary, Word, ones};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 #[derive(Clone)]
 pub struct Claim<'p> {
@@ -37,12 +37,14 @@ pub enum Decision<'p> {
 /// Values of variables by name. One that is missing is zero.
 pub(crate) type Values = FxHashMap<String, u128>;
 
+/// Past the deadline, claims that need no solver are still settled for this long.
+const GRACE: Duration = Duration::from_millis(200);
 const MOST_WITNESSES: usize = 64;
 /// How many failures that rest on open behaviour are looked past before giving up.
 const MOST_OPEN_FAILURES: usize = 8;
 
 impl<'p> Claim<'p> {
-    fn fails(&self) -> Term<'p> {
+    pub(crate) fn fails(&self) -> Term<'p> {
         !self.poison & !self.expected.equals(self.actual)
     }
 }
@@ -59,7 +61,9 @@ impl<'p> Goal<'p> {
     }
 
     pub(crate) fn holds(&self, deadline: Instant) -> bool {
-        self.groups().iter().all(|group| matches!(self.decide_group(group, false, deadline), Decision::Holds(_)))
+        self.groups(deadline + GRACE).is_some_and(|groups| {
+            groups.iter().all(|group| matches!(self.decide_group(group, false, deadline), Decision::Holds(_)))
+        })
     }
 
     pub(crate) fn without_poison(&self) -> Self {
@@ -114,7 +118,8 @@ impl<'p> Goal<'p> {
 
     pub(crate) fn search(&self, deadline: Instant) -> Decision<'p> {
         let (mut method, mut undecided) = (Method::Rewrite, None);
-        for group in self.groups() {
+        let Some(groups) = self.groups(deadline + GRACE) else { return Decision::Unknown(TIMED_OUT.into()) };
+        for group in groups {
             match self.decide_group(&group, true, deadline) {
                 Decision::Holds(own) => method = method.max(own),
                 Decision::Unknown(reason) => undecided = undecided.or(Some(reason)),
@@ -124,11 +129,12 @@ impl<'p> Goal<'p> {
         undecided.map_or(Decision::Holds(method), Decision::Unknown)
     }
 
-    /// The claims that are not trivial, with those that share a choice together.
-    fn groups(&self) -> Vec<Vec<&Claim<'p>>> {
+    /// The claims that are not trivial, with those that share a choice together. `None` past the deadline.
+    fn groups(&self, deadline: Instant) -> Option<Vec<Vec<&Claim<'p>>>> {
         let shared = choices(&[self.defined]);
         let mut groups: Vec<(FxHashSet<Term>, Vec<&Claim>)> = Vec::new();
         for claim in self.claims.iter().filter(|claim| !claim.fails().is_constant(0)) {
+            (Instant::now() < deadline).then_some(())?;
             let own = choices(&[claim.expected, claim.poison]).into_iter().collect::<FxHashSet<_>>();
             let mut merged = (own, vec![claim]);
             merged.0.extend(&shared);
@@ -140,27 +146,33 @@ impl<'p> Goal<'p> {
             }
             groups.push(merged);
         }
-        groups.into_iter().map(|(_, claims)| claims).collect()
+        Some(groups.into_iter().map(|(_, claims)| claims).collect())
     }
 
     /// Unless it `seeks_refutation`, it stops at the first failure, even one that rests on open behaviour.
     fn decide_group(&self, claims: &[&Claim<'p>], seeks_refutation: bool, deadline: Instant) -> Decision<'p> {
+        if Instant::now() > deadline + GRACE {
+            return Decision::Unknown(TIMED_OUT.into());
+        }
         let mismatch = claims.iter().fold(self.defined.truth(false), |fails, claim| fails | claim.fails());
         let failure = self.defined & mismatch;
         let all = choices(&[failure]);
         let under = |witness: &Witness<'p>| Term::substitute(&[failure], witness)[0];
         if all.is_empty() {
             // Leaving out what is said of other variables keeps the query small, and a proof valid.
-            let local = related(self.defined, mismatch) & mismatch;
+            let local = related(self.defined, mismatch, deadline) & mismatch;
             if let Some(Answer::Never(method)) = (local != failure).then(|| satisfy(local, deadline)) {
                 return Decision::Holds(method);
             }
         }
         let mut guesses = Vec::new();
         for strategy in Strategy::ALL {
-            let own = under(&guess(claims, &all, strategy));
+            let own = under(&guess(claims, &all, strategy, deadline + GRACE));
             if own.is_constant(0) {
                 return Decision::Holds(Method::Rewrite);
+            }
+            if Instant::now() > deadline + GRACE {
+                return Decision::Unknown(TIMED_OUT.into());
             }
             guesses.push(own);
         }
@@ -245,11 +257,11 @@ pub(crate) fn fixed<'p>(term: Term<'p>, model: &Model<'p>, open: &[Role]) -> Ter
     Term::substitute(&[term], &constants(&variables, model))[0]
 }
 
-/// The conjuncts of `condition` that speak only of variables of `subject`.
-fn related<'p>(condition: Term<'p>, subject: Term<'p>) -> Term<'p> {
+/// The conjuncts of `condition` that speak only of variables of `subject`, as far as there is time to find them.
+fn related<'p>(condition: Term<'p>, subject: Term<'p>, deadline: Instant) -> Term<'p> {
     let own = Term::variables(&[subject]);
     let (mut kept, mut pending, mut seen) = (condition.truth(true), vec![condition], FxHashSet::default());
-    while let Some(part) = pending.pop() {
+    while let Some(part) = pending.pop().filter(|_| Instant::now() < deadline) {
         let neither = (part.op() == Op::Unary(Unary::Not)).then(|| part.operand(0).as_binary(Binary::Or)).flatten();
         match part.as_binary(Binary::And).or(neither.map(|(a, b)| (!a, !b))) {
             _ if !seen.insert(part) => {}
@@ -267,7 +279,7 @@ fn related<'p>(condition: Term<'p>, subject: Term<'p>) -> Term<'p> {
 fn shrunk<'p>(failure: Term<'p>, mut model: Model<'p>, deadline: Instant) -> Model<'p> {
     let open = [Role::Choice, Role::Unconstrained];
     let mut variables = Term::variables(&[failure]);
-    let (count, stop) = (variables.len(), deadline.min(Instant::now() + std::time::Duration::from_millis(200)));
+    let (count, stop) = (variables.len(), deadline.min(Instant::now() + Duration::from_millis(200)));
     variables.retain(|variable| !open.iter().any(|&role| variable.has_role(role)));
     let still_fails = |model: &Model<'p>| {
         holds(failure, model)

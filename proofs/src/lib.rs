@@ -20,6 +20,7 @@ mod goal;
 mod integer;
 mod lemma;
 mod lowering;
+mod memory;
 mod pattern;
 mod pattern_queries;
 mod rules;
@@ -42,8 +43,9 @@ pub use z3::solver_version;
 pub use {
     function::check_body,
     goal::{Claim, Decision, Goal},
+    memory::memory_limit,
     pattern::{Equation, check_rule_on},
-    pattern_queries::{Query, rule_queries},
+    pattern_queries::{Query, code_queries, rule_queries},
     smt::smt_lib,
     solve::{Answer, Model, satisfy},
     sweep::by_power_of_two,

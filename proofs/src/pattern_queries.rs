@@ -1,12 +1,16 @@
-//! A rule as SMT-LIB queries in the logic QF_BV, for another solver to check. None of our rewrites or lemmas is
+//! A rule or a function's code as SMT-LIB queries in the logic QF_BV, for another solver to check. None of our rewrites or lemmas is
 //! used on them, so that they test those too.
 
 use crate::goal::{constants, fixed};
+use crate::lowering::Lowering;
+use crate::smt::is_float_arithmetic;
 use crate::solve::holds;
 use crate::witness::{Strategy, Witness, choices, guess};
-use crate::{Answer, Claim, Equation, Model, satisfy, smt_lib};
+use crate::{Answer, Claim, Code, Equation, Goal, Model, satisfy, smt_lib};
 use itertools::Itertools;
-use lanesmith_bits::{FloatOp, Level, Op, Pool, Role, Term, Word, arithmetic_circuit};
+use lanesmith_abi::Addressing;
+use lanesmith_bits::{Level, Op, Pool, Role, Term, Word, arithmetic_circuit};
+use lanesmith_ir::Function;
 use lanesmith_isa::Target;
 use lanesmith_patterns::Rule;
 use std::time::Instant;
@@ -23,10 +27,9 @@ pub fn rule_queries(rule: &Rule, deadline: Instant) -> Vec<Query> {
     let mut queries: Vec<Query> = Vec::new();
     for (lowering, targets) in rule.variants() {
         let pool = Pool::new(Level::Constant);
-        let failure = failure(&Equation::of(rule, &lowering, &targets[0]), &pool, deadline);
-        let opaque = with_opaque_arithmetic(failure);
-        let is_enough = || matches!(satisfy(Pool::new(Level::Algebraic).copy(opaque), deadline), Answer::Never(_));
-        let text = smt_lib(if opaque == failure || is_enough() { opaque } else { with_circuits(failure) });
+        let (equation, simplifying) = (Equation::of(rule, &lowering, &targets[0]), Pool::new(Level::Algebraic));
+        let failures = failures(&equation.goal(&pool).0, &equation.goal(&simplifying).0, deadline);
+        let text = text_of(any(failures.into_iter()), deadline);
         match queries.iter_mut().find(|query| query.text == text) {
             Some(query) => query.targets.extend(targets),
             None => queries.push(Query { targets, text }),
@@ -35,19 +38,48 @@ pub fn rule_queries(rule: &Rule, deadline: Instant) -> Vec<Query> {
     queries
 }
 
+/// Queries that are all unsatisfiable if the code gives the function's results, for a function without memory accesses.
+/// Waits and hazards are no part of them. The deadline is for choosing their form.
+pub fn code_queries(
+    function: &Function,
+    target: &Target,
+    code: &Code,
+    deadline: Instant,
+) -> Result<Vec<String>, String> {
+    let pools = [Level::Constant, Level::Algebraic].map(Pool::new);
+    let goal = |pool| {
+        let run = Lowering { function, target, code }.run(pool, Addressing::Symbolic { guess: false });
+        let run = run.map_err(|problem| problem.message)?;
+        run.fault.map_or(Ok(run.goal), |fault| Err(fault.to_string()))
+    };
+    let (plain, simplified) = (goal(&pools[0])?, goal(&pools[1])?);
+    if function.first_memory_access().is_some() || plain.claims.len() != simplified.claims.len() {
+        return Err("its claims depend on rewrites".into());
+    }
+    Ok(failures(&plain, &simplified, deadline).into_iter().map(|failure| text_of(failure, deadline)).unique().collect())
+}
+
+fn text_of(failure: Term, deadline: Instant) -> String {
+    let opaque = with_opaque_arithmetic(failure);
+    let is_enough = || matches!(satisfy(Pool::new(Level::Algebraic).copy(opaque), deadline), Answer::Never(_));
+    smt_lib(if opaque == failure || is_enough() { opaque } else { with_circuits(failure) })
+}
+
 fn any<'p>(terms: impl Iterator<Item = Term<'p>>) -> Term<'p> {
-    terms.reduce(|any, next| any | next).expect("a rule has a result")
+    terms.reduce(|any, next| any | next).expect("there is a claim")
 }
 
 fn mismatch<'p>(claims: &[Claim<'p>]) -> Term<'p> {
-    any(claims.iter().map(|claim| !claim.expected.equals(claim.actual)))
+    any(claims.iter().map(Claim::fails))
 }
 
-/// That the rule fails under each of some ways to make the pattern's choices, which needs no quantifier. Our own
-/// solver suggests the ways, and any would be sound.
-fn failure<'p>(equation: &Equation, pool: &'p Pool, deadline: Instant) -> Term<'p> {
-    let own_pool = Pool::new(Level::Algebraic);
-    let ((plain, _), (simplified, _)) = (equation.goal(pool), equation.goal(&own_pool));
+/// For each group of claims, that it fails under each of some ways to make the source's choices, which needs no
+/// quantifier. Our own solver suggests the ways from the `simplified` goal, and any would be sound.
+fn failures<'p>(plain: &Goal<'p>, simplified: &Goal, deadline: Instant) -> Vec<Term<'p>> {
+    if plain.claims.is_empty() {
+        return Vec::new();
+    }
+    let pool = plain.defined.pool();
     let variables = Term::variables(&[plain.defined, mismatch(&plain.claims)]);
     // Both pools declare their variables in the same order.
     let twin = |own: Term| variables.iter().copied().find(|twin| (twin.op(), twin.width()) == (own.op(), own.width()));
@@ -59,7 +91,8 @@ fn failure<'p>(equation: &Equation, pool: &'p Pool, deadline: Instant) -> Term<'
         Term::translate(&[term], plain.defined, variable)[0]
     };
     let always_fails = |(claims, own): (&[Claim<'p>], &[Claim])| {
-        let (mismatch, all) = (mismatch(claims), choices(&[mismatch(claims)]));
+        let mismatch = plain.defined & mismatch(claims);
+        let all = choices(&[mismatch]);
         let under = |witness: Witness| {
             let mut values = constants(&all, &Model::default());
             let known = witness.into_iter().sorted().filter_map(|(choice, value)| Some((twin(choice)?, moved(value))));
@@ -69,10 +102,9 @@ fn failure<'p>(equation: &Equation, pool: &'p Pool, deadline: Instant) -> Term<'
         let instances = witnesses(simplified.defined, own, deadline).into_iter().map(under);
         instances.reduce(|all, next| all & next).expect("there is a first guess")
     };
-    let expected: Vec<_> = plain.claims.iter().map(|claim| claim.expected).collect();
-    let are_apart = expected.iter().map(|&own| choices(&[own]).len()).sum::<usize>() == choices(&expected).len();
-    let size = if are_apart { 1 } else { expected.len() };
-    plain.defined & any(plain.claims.chunks(size).zip(simplified.claims.chunks(size)).map(always_fails))
+    let mut chosen = plain.claims.iter().flat_map(|claim| choices(&[plain.defined, claim.expected, claim.poison]));
+    let size = if chosen.all_unique() { 1 } else { plain.claims.len() };
+    plain.claims.chunks(size).zip(simplified.claims.chunks(size)).map(always_fails).collect()
 }
 
 /// Ways to make the choices, each for an input on which those before it fail.
@@ -80,7 +112,7 @@ fn witnesses<'p>(defined: Term<'p>, claims: &[Claim<'p>], deadline: Instant) -> 
     const MOST: usize = 64;
     let (fails, listed) = (defined & mismatch(claims), claims.iter().collect_vec());
     let (all, under) = (choices(&[fails]), |witness: &Witness<'p>| Term::substitute(&[fails], witness)[0]);
-    let guesses = Strategy::ALL.map(|strategy| guess(&listed, &all, strategy));
+    let guesses = Strategy::ALL.map(|strategy| guess(&listed, &all, strategy, deadline));
     let (mut found, mut query) = (vec![guesses[0].clone()], under(&guesses[0]));
     while !all.is_empty()
         && found.len() < MOST
@@ -97,16 +129,12 @@ fn witnesses<'p>(defined: Term<'p>, claims: &[Claim<'p>], deadline: Instant) -> 
     found
 }
 
-fn is_arithmetic(op: Op) -> bool {
-    matches!(op, Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt, _))
-}
-
 /// With a variable for each float sum or product, of which it says only that equal operands give equal results.
 fn with_opaque_arithmetic(condition: Term) -> Term {
     let mut applications: Vec<(Op, Vec<Term>, Term)> = Vec::new();
     let mut result = Term::fold(&[condition], |term, operands| match term.op() {
         _ if operands.is_empty() => term,
-        op if is_arithmetic(op) => {
+        op if is_float_arithmetic(op) => {
             let variable = term.pool().variable("", term.width(), Role::Input);
             applications.push((op, operands.to_vec(), variable));
             variable

@@ -1,5 +1,6 @@
 //! Runs a condition on samples, or on every value of the bits that it reads.
 
+use crate::solve::holds;
 use crate::{Answer, Method, Model};
 use lanesmith_bits::{BATCH, Op, Sampler, Simd, Tape, Term, Word, ones};
 use std::time::Instant;
@@ -75,6 +76,7 @@ impl<'p> Search<'p> {
             read.iter().map(|&mask| deposit(&mut count, mask)).collect()
         };
         let lanes: Vec<_> = (0..BATCH as u64).map(|lane| spread(&self.read, lane)).collect();
+        let is_slow = self.batch_cost() > 1_000_000;
         for batch in 0..batches {
             for (index, shared) in spread(&self.read, batch * BATCH as u64).into_iter().enumerate() {
                 self.tape.fill(index, |lane| shared | lanes[lane][index]);
@@ -82,7 +84,7 @@ impl<'p> Search<'p> {
             if let Some(model) = self.first_hit() {
                 return Answer::When(model);
             }
-            if (batch + 1) % BATCHES_BETWEEN_LOOKS == 0 {
+            if (batch + 1) % BATCHES_BETWEEN_LOOKS == 0 || is_slow {
                 let trusts_pace = batch >= 16 * BATCHES_BETWEEN_LOOKS;
                 let whole =
                     start.elapsed().mul_f64(if trusts_pace { batches as f64 / (batch + 1) as f64 } else { 1.0 });
@@ -93,6 +95,14 @@ impl<'p> Search<'p> {
         }
         Answer::Never(Method::Exhaustive)
     }
+}
+
+/// Tries a few inputs one at a time, for a condition whose tape would not fit in memory.
+pub(crate) fn sample_singly(condition: Term, deadline: Instant) -> Option<Model> {
+    const MOST_SAMPLES: usize = 16;
+    let (variables, mut sampler) = (Term::variables(&[condition]), Sampler::new(0));
+    let draw = |_| variables.iter().map(|&variable| (variable, sampler.value(variable.width()))).collect();
+    (0..MOST_SAMPLES).take_while(|_| Instant::now() < deadline).map(draw).find(|model| holds(condition, model))
 }
 
 /// Takes low bits from `source` and puts them where `mask` is set.

@@ -32,6 +32,10 @@ pub(crate) fn script(condition: Term) -> Script {
     written(condition, true)
 }
 
+pub(crate) fn is_float_arithmetic(op: Op) -> bool {
+    matches!(op, Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt, _))
+}
+
 pub(crate) fn written(condition: Term, circuits: bool) -> Script {
     let (variables, primitive) =
         (Term::variables(&[condition]), Pool::new(if circuits { Level::Folded } else { Level::Constant }));

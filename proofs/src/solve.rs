@@ -3,8 +3,9 @@
 use crate::abstraction::{abstracted, is_bulky, is_hard, is_product_or_quotient};
 use crate::cases::{cases, normalised_variable};
 use crate::integer::Integers;
-use crate::search::Search;
-use crate::smt::{Script, script};
+use crate::memory::most_terms;
+use crate::search::{Search, sample_singly};
+use crate::smt::{Script, is_float_arithmetic, script};
 use crate::sweep::swept;
 use crate::{Method, lemma, z3};
 use lanesmith_bits::{Binary, Op, Term, Word};
@@ -24,9 +25,17 @@ pub enum Answer<'p> {
 
 impl Answer<'_> {
     pub(crate) fn timed_out() -> Self {
-        Answer::Unknown("the time limit was reached".into())
+        Answer::Unknown(TIMED_OUT.into())
+    }
+
+    fn too_large(most: usize, what: &str) -> Self {
+        Answer::Unknown(format!("the query has more than {most} {what}"))
     }
 }
+
+pub(crate) const TIMED_OUT: &str = "the time limit was reached";
+/// Each is a circuit of hundreds of terms, and neither writing nor reading a query can be interrupted.
+const MOST_FLOAT_OPERATIONS: usize = 128;
 
 /// Operations on lanes that take about as long as a small query to Z3.
 const QUICK_ENUMERATION: u64 = 10_000_000;
@@ -66,6 +75,10 @@ fn solve(condition: Term, depth: Depth, deadline: Instant) -> Answer {
     if Instant::now() > deadline {
         return Answer::timed_out();
     }
+    let terms = Term::reachable(&[condition]);
+    if terms.len() > most_terms() {
+        return sample_singly(condition, deadline).map_or(Answer::too_large(most_terms(), "terms"), Answer::When);
+    }
     let mut search = Search::new(condition);
     if let Some(model) = search.sample(2, deadline) {
         return Answer::When(model);
@@ -73,11 +86,13 @@ fn solve(condition: Term, depth: Depth, deadline: Instant) -> Answer {
     if search.enumeration_cost().is_some_and(|cost| cost <= QUICK_ENUMERATION) {
         return search.enumerate(deadline);
     }
-    let terms = Term::reachable(&[condition]);
     let is_established =
         |own: &lemma::Instance| matches!(solve(!own.premise, Depth::Premise, share(deadline, 2)), Answer::Never(_));
-    if let Some(lemma) =
-        terms.iter().filter(|_| depth != Depth::Premise).filter_map(|&term| lemma::instance(term)).find(is_established)
+    if let Some(lemma) = terms
+        .iter()
+        .take_while(|_| depth != Depth::Premise && Instant::now() < deadline)
+        .filter_map(|&term| lemma::instance(term))
+        .find(is_established)
     {
         let simpler = Term::substitute(&[condition], &FxHashMap::from_iter([(lemma.term, lemma.equal)]))[0];
         return match solve(simpler, depth, deadline) {
@@ -156,7 +171,7 @@ fn take_turns<'p>(
         if Instant::now() > deadline {
             break;
         }
-        while let Some(next) = means.get(index) {
+        while let Some(next) = means.get(index).filter(|_| Instant::now() < deadline) {
             let fair = share(deadline, means.len() - index);
             let brief = match round {
                 Round::First if means.len() > 1 || late.is_some() || enumerable || pivot.is_some() => Some(FIRST_TRY),
@@ -174,10 +189,10 @@ fn take_turns<'p>(
                 }
                 Means::Merged => match swept(condition, Some(share(limit, 2))).condition {
                     same if same == condition => Answer::timed_out(),
-                    merged => remembering(&script(merged), limit),
+                    merged => ask(merged, limit),
                 },
-                Means::Abstraction(hides) => remembering(&script(abstracted(condition, hides)), limit),
-                Means::Bits => remembering(&script(condition), limit),
+                Means::Abstraction(hides) => ask(abstracted(condition, hides), limit),
+                Means::Bits => ask(condition, limit),
             };
             match answer {
                 Answer::When(model) if holds(condition, &model) => return Answer::When(model),
@@ -226,6 +241,14 @@ fn by_cases<'p>(condition: Term<'p>, variable: Term<'p>, deadline: Instant) -> A
         }
     }
     Answer::Never(method)
+}
+
+pub(crate) fn ask(condition: Term, deadline: Instant) -> Answer {
+    let operations = Term::reachable(&[condition]).into_iter().filter(|term| is_float_arithmetic(term.op())).count();
+    if operations > MOST_FLOAT_OPERATIONS {
+        return Answer::too_large(MOST_FLOAT_OPERATIONS, "float operations");
+    }
+    remembering(&script(condition), deadline)
 }
 
 pub(crate) fn remembering<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {

@@ -4,6 +4,7 @@
 use crate::Claim;
 use lanesmith_bits::{FloatOp, Format, Op, Role, Term, Ternary, Word};
 use rustc_hash::FxHashMap;
+use std::time::Instant;
 
 pub(crate) type Witness<'p> = FxHashMap<Term<'p>, Term<'p>>;
 
@@ -47,11 +48,12 @@ impl Strategy {
     };
 }
 
-/// A choice that the strategy does not settle is taken from the machine's result.
+/// A choice that the strategy does not settle is taken from the machine's result, or past the deadline is zero.
 pub(crate) fn guess<'p>(
     claims: &[&Claim<'p>],
     all: &[Term<'p>],
     Strategy { decided, by_origin, negated }: Strategy,
+    deadline: Instant,
 ) -> Witness<'p> {
     let mut witness: Witness =
         all.iter().filter(|choice| choice.width() == 1).map(|&choice| (choice, choice.truth(decided))).collect();
@@ -61,11 +63,11 @@ pub(crate) fn guess<'p>(
         .filter(|&term| nan_format(term).is_some())
         .map(|term| (term.operand(0), term))
         .collect();
-    for claim in claims {
+    for claim in claims.iter().take_while(|_| Instant::now() < deadline) {
         let (terms, result) = (Term::reachable(&[claim.expected]), whole_result(claims, claim));
         let own = terms.iter().rev().filter_map(|&term| nan_format(term)).find(|own| own.width() == result.width());
         let result = if negated { result ^ result.signed_min() } else { result };
-        for term in terms {
+        for term in terms.into_iter().filter(|&term| nan_format(term).is_some() && Instant::now() < deadline) {
             let Some((format, choice)) =
                 nan_format(term).and_then(|format| Some((format, *choices(&[wanted_nan(term)]).last()?)))
             else {
@@ -77,7 +79,7 @@ pub(crate) fn guess<'p>(
                 witness.entry(choice).or_insert(pattern);
             }
         }
-        for choice in choices(&[claim.expected]) {
+        for choice in choices(&[claim.expected]).into_iter().take_while(|_| Instant::now() < deadline) {
             witness.entry(choice).or_insert_with(|| position_in(claim, choice));
         }
     }

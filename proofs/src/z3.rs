@@ -1,5 +1,6 @@
 //! The one place that talks to Z3.
 
+use crate::memory::solver_megabytes;
 use crate::smt::{Script, written};
 use crate::{Answer, Method};
 use lanesmith_bits::{Term, Word};
@@ -57,15 +58,21 @@ fn watched(solver: &Solver, limit: Duration) -> SatResult {
 }
 
 pub(crate) fn check<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
-    let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Answer::timed_out() };
+    if Instant::now() > deadline {
+        return Answer::timed_out();
+    }
     let steps = ["simplify", "propagate-values", "solve-eqs", "max-bv-sharing", "bit-blast", "aig", "sat"];
     let pipeline = || steps.into_iter().map(Tactic::new).reduce(|first, next| first.and_then(&next));
     let solver = script.is_pure.then(pipeline).flatten().map_or_else(Solver::new, |tactic| tactic.solver());
+    let mut parameters = Params::new();
+    parameters.set_u32("max_memory", solver_megabytes());
+    solver.set_params(&parameters);
     solver.from_string(script.text.as_str());
     // Z3 drops a script that it cannot parse, and would then call nothing satisfiable.
     if solver.get_assertions().is_empty() {
         return Answer::Unknown("Z3 could not read the query".into());
     }
+    let Some(left) = deadline.checked_duration_since(Instant::now()) else { return Answer::timed_out() };
     match (check_within(&solver, left), || solver.get_model()) {
         (SatResult::Unsat, _) => Answer::Never(Method::Z3),
         (SatResult::Sat, model) => {

@@ -1,5 +1,6 @@
 //! Text files as people save them, and errors that point into them.
 
+mod capacity;
 mod decode;
 mod fences;
 mod ledger;
@@ -109,6 +110,7 @@ impl TextFile {
     }
 
     pub fn module(&self) -> Fallible<Module> {
+        self.check_capacity()?;
         Module::read(&self.text).map_err(|problem| self.failure(&problem))
     }
 

@@ -89,7 +89,7 @@ impl Check {
             rule.record.proof.as_ref().map_or("missing", |_| if rule.is_stamped() { "current" } else { "stale" });
         report.extra.insert("stamp".into(), state.into());
         if let Some(target) = failing.filter(|_| report.status == Status::Refuted) {
-            let conditions = weakest_precondition(rule, &target, Instant::now() + self.timeout);
+            let conditions = weakest_precondition(rule, &target, start + self.timeout);
             report.extra.insert("precondition".into(), conditions.into());
         }
         report.seconds = start.elapsed().as_secs_f64();

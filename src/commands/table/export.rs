@@ -5,13 +5,14 @@ use crate::commands::verify::llc::Llc;
 use crate::console;
 use crate::failure::{Failure, Fallible};
 use crate::files;
-use crate::report::Exit;
+use crate::report::{Exit, Report};
 use crate::stamps;
 use lanesmith_backend::Backend;
 use lanesmith_export::{Exporter, Fate};
 use lanesmith_ir::Module;
 use lanesmith_isa::CostModel;
 use lanesmith_patterns::{Rule, Table};
+use lanesmith_proofs::Verdict;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -73,7 +74,7 @@ impl Export {
         let tables = self.rules.tables()?;
         let mut rules: Vec<_> =
             self.rules.chosen(&tables)?.into_iter().map(|(table, index)| tables[table].rules[index].clone()).collect();
-        let failures = if self.allow_unproved { Vec::new() } else { stamps::renew(&mut rules).failures };
+        let failures = if self.allow_unproved { Vec::new() } else { self.unproved(&mut rules) };
         let rules: Vec<_> = rules.iter().collect();
         let mut export = self.export(&rules, &tables)?;
         for (index, report) in &failures {
@@ -91,6 +92,19 @@ impl Export {
         }
         self.report(&rules, &export.fates);
         Ok(failures.iter().map(|(_, report)| report.status.exit()).max().unwrap_or_default())
+    }
+
+    /// The rules that are not proved under the assumptions that are on. They lose their stamps.
+    fn unproved(&self, rules: &mut [Rule]) -> Vec<(usize, Report)> {
+        let (mut failures, allowed) = (stamps::renew(rules).failures, self.rules.target.assumptions());
+        for (index, rule) in rules.iter_mut().enumerate() {
+            let missing = rule.assumptions() - allowed;
+            if !missing.is_empty() && rule.record.proof.take().is_some() {
+                let verdict = Verdict::Unknown(format!("its proof assumes {missing}, which is off"));
+                failures.push((index, Report::of_rule(&rule.record.name, "any processor").with_verdict(verdict)));
+            }
+        }
+        failures
     }
 
     fn export(&self, rules: &[&Rule], tables: &[Table]) -> Fallible<lanesmith_export::Export> {
