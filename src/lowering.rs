@@ -96,6 +96,14 @@ impl Lowering {
         sources.into_iter().map(|source| source.module().map(|module| (source, module))).collect()
     }
 
+    /// How many functions are to be lowered.
+    pub fn count(&self, modules: &[(TextFile, Module)]) -> usize {
+        match self.results.function.len() {
+            0 => modules.iter().map(|(_, module)| module.definitions.len()).sum(),
+            chosen => chosen,
+        }
+    }
+
     fn to_file(&self) -> Option<&PathBuf> {
         self.output.as_ref().filter(|path| !files::is_standard_output(path))
     }
@@ -132,7 +140,7 @@ impl Lowering {
         if !output.lacks_code || is_worth_keeping && !files::has_content(path) {
             return files::write_atomically(path, &output.assembly);
         }
-        console::note(format!("{} was not written, since a function is missing", path.display()));
+        console::note(format!("{} was not written, since a part of the module is missing", path.display()));
         if is_worth_keeping && !self.results.json {
             console::print(&output.assembly);
         }
@@ -151,7 +159,8 @@ impl Lowering {
         let definitions = source.select(module, &self.results.function)?.into_iter();
         let items: Vec<_> =
             definitions.map(|own| Ok((own, self.target.target(Some(own))?))).collect::<Fallible<_>>()?;
-        let mut platform = Platform::of(module);
+        let functions = items.iter().filter_map(|(definition, _)| definition.function.as_ref().ok());
+        let mut platform = Platform::of(module).for_file_of(functions);
         // IR that was made for another target is taken as if it named none.
         platform.triple =
             self.target.mtriple.as_deref().or(platform.triple).filter(|triple| triple.starts_with("amdgcn"));
@@ -161,6 +170,7 @@ impl Lowering {
             let mut done = match target {
                 Err((mcpu, reason)) => Done::unsupported(report(mcpu), reason, None),
                 Ok(target) => {
+                    let target = &target.on_system(platform.triple.unwrap_or_default());
                     let function = definition.function.as_ref().map_err(Problem::clone);
                     match function.and_then(|function| lower(function, target, &platform, report(target.name()))) {
                         Ok(Lowered { report, code, notes, rules }) => {
@@ -174,7 +184,17 @@ impl Lowering {
             done
         };
         let mut printer = Printer::default();
-        for_each_in_order(verb, &items, work, |Done { report, code, notes, rules, problem }| {
+        let makes_text = to_file.is_some() || !self.results.json;
+        for_each_in_order(verb, &items, work, |done| {
+            let conflict = done.code.as_ref().and_then(|code| printer.conflict(code));
+            let Done { report, code, notes, rules, problem } = match conflict {
+                Some(reason) => {
+                    let report =
+                        Report::of_function(done.report.function.as_deref().unwrap_or_default(), &done.report.mcpu);
+                    Done { rules: done.rules, ..Done::unsupported(report, reason, None) }
+                }
+                None => done,
+            };
             output.add_rules(rules);
             let is_invalid = problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Invalid);
             problem
@@ -200,7 +220,15 @@ impl Lowering {
             }
             output.assembly.extend((code.is_some() && to_file.is_some()).then(text));
         });
-        let end = printer.end();
+        let wants_globals = makes_text && self.results.function.is_empty() && output.has_code;
+        let globals = wants_globals.then(|| Printer::globals(module)).transpose().unwrap_or_else(|problem| {
+            source.failure(&problem).print();
+            output.lacks_code = true;
+            output.exit =
+                output.exit.max(if completeness == Completeness::AllOrNothing { Exit::Undecided } else { Exit::Done });
+            None
+        });
+        let end = globals.unwrap_or_default() + &printer.end();
         if to_file.is_none() && !self.results.json {
             console::print(&end);
         }

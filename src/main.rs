@@ -12,6 +12,7 @@ mod html;
 mod job;
 mod lowering;
 mod options;
+mod printed;
 mod progress;
 mod report;
 mod shard;

@@ -10,7 +10,7 @@ use std::time::Duration;
 #[derive(Args, Clone, Default)]
 pub struct TargetOptions {
     /// The processor, such as gfx900 or tonga [default: the function's "target-cpu"]
-    #[arg(long, value_name = "CPU")]
+    #[arg(long, value_name = "CPU", value_parser = |name: &str| Ok::<_, String>(name.to_ascii_lowercase()))]
     pub mcpu: Option<String>,
     /// Features, such as +wavefrontsize64 or -real-true16
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
@@ -39,11 +39,20 @@ impl TargetOptions {
     pub fn target(&self, definition: Option<&Definition>) -> Fallible<Result<Target, Unmodelled>> {
         let name = self.mcpu.as_deref().or(definition.and_then(|own| own.processor.as_deref()));
         let name = name.ok_or_else(|| Failure::new("no processor: give one with --mcpu"))?;
-        let own = definition.and_then(|own| own.function.as_ref().ok()?.attribute("target-features"));
-        let features: Vec<_> = own.into_iter().chain(self.mattr.iter().map(String::as_str)).collect();
+        let declared =
+            definition.and_then(|definition| definition.function.as_ref().ok()?.attribute("target-features"));
+        let features: Vec<_> = declared.into_iter().chain(self.mattr.iter().map(String::as_str)).collect();
+        // A misspelt option is an error. A function's feature may come from a newer LLVM.
+        if let Err(error @ TargetError::UnknownFeature { .. }) = Target::new(name, &self.mattr.join(",")) {
+            return Err(Failure::new(error));
+        }
         match Target::new(name, &features.join(",")) {
             Ok(target) => Ok(Ok(target.assuming(self.assumptions()))),
-            Err(error @ TargetError::Unsupported { .. }) => Ok(Err((name.into(), error.to_string()))),
+            Err(
+                error @ (TargetError::Unsupported { .. }
+                | TargetError::UnsupportedFeature(_)
+                | TargetError::UnknownFeature { .. }),
+            ) => Ok(Err((name.into(), error.to_string()))),
             Err(error @ TargetError::Unknown { .. }) if self.mcpu.is_none() => {
                 Err(Failure::new(format!("a function's \"target-cpu\" is an {error}; give another with --mcpu")))
             }

@@ -1,6 +1,6 @@
 //! A function as a demand on the machine.
 
-use crate::convention::{argument_registers, is_callable, result_registers, target_for};
+use crate::convention::{argument_registers, check_attributes, is_callable, result_registers, target_for};
 use crate::dispatch::Dispatch;
 use crate::entry::Effects;
 use crate::host::MachineHost;
@@ -84,6 +84,7 @@ impl<'p> Contract<'p> {
         arguments: Vec<Vec<Term<'p>>>,
         world: Option<(&mut dyn Effects<'p>, &mut Dispatch<'p>)>,
     ) -> Result<Self, Problem> {
+        check_attributes(function)?;
         let (pool, mut inputs) = (machine.scc.pool(), Vec::new());
         let registers = argument_registers(function, machine.target())?;
         for ((parameter, registers), values) in function.parameters.iter().zip(registers).zip(&arguments) {

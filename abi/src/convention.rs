@@ -25,9 +25,26 @@ pub fn target_for(function: &Function, target: &Target) -> Target {
     target
 }
 
-/// Whether s0 to s3 describe the scratch memory of a callable function.
-pub(crate) fn has_scratch_descriptor(target: &Target) -> bool {
-    !target.has(Features::GFX940 | Features::GFX11_UP)
+/// Refuses the attributes that change what a function's code must do in a way that is not modelled.
+pub(crate) fn check_attributes(function: &Function) -> Result<(), Problem> {
+    const UNMODELLED: [&str; 10] = [
+        "naked",
+        "prefix",
+        "prologue",
+        "gc",
+        "patchable-function",
+        "instrument-function-",
+        "amdgpu-dynamic-vgpr-block-size",
+        "amdgpu-gds-size",
+        "amdgpu-cluster-dims",
+        "runtime-handle",
+    ];
+    let is_unmodelled = |(name, value): &(&String, &String)| {
+        UNMODELLED.iter().any(|stem| name == stem || stem.contains('-') && name.starts_with(stem))
+            && !["0", "0,0,0"].contains(&value.as_str())
+    };
+    let found = function.attributes.iter().find(is_unmodelled);
+    found.map_or(Ok(()), |(name, _)| Err(function.place.unsupported(format!("the attribute `{name}`"))))
 }
 
 /// Whether a function must leave this register as it found it.
@@ -37,7 +54,7 @@ pub fn is_preserved(function: &Function, target: &Target, register: Register) ->
         _ if !is_callable(function) => false,
         _ if register.is_vector() => index >= 40 && index % 16 >= 8,
         _ if index >= target.scalar_registers() => false,
-        _ if index < 4 => has_scratch_descriptor(target),
+        _ if index < 4 => target.has_scratch_descriptor(),
         Convention::Graphics => !(34..64).contains(&index),
         _ => (30..40).contains(&index) || index >= 96 || index >= 48 && index % 16 < 8,
     }
@@ -74,9 +91,10 @@ fn scalar_arguments(function: &Function, target: &Target) -> Vec<u16> {
         Convention::Ordinary => {
             let freed =
                 IMPLICIT_ARGUMENTS.into_iter().filter(|(name, _)| lacks(function, name)).flat_map(|(_, own)| own);
-            (0..4).filter(|_| !has_scratch_descriptor(target)).chain(freed).chain(16..30).collect()
+            (0..4).filter(|_| !target.has_scratch_descriptor()).chain(freed).chain(16..30).collect()
         }
-        _ => (0..44).collect(),
+        // Mesa puts the address of a buffer in s0 and s1.
+        _ => (2 * u16::from(target.is_on_mesa())..44).collect(),
     }
 }
 

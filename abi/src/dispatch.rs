@@ -1,6 +1,6 @@
 //! What the hardware or the caller provides besides the arguments: ids, and pointers to the dispatch.
 
-use crate::convention::{has_scratch_descriptor, implicit_argument, is_callable, lacks};
+use crate::convention::{implicit_argument, is_callable, lacks};
 use crate::environment::{Environment, System};
 use lanesmith_bits::{Pool, Role, Term, Word};
 use lanesmith_ir::{Convention, Function};
@@ -28,11 +28,18 @@ pub(crate) struct Dispatch<'p> {
     /// What a kernel must add to the base of its scratch descriptor.
     pub scratch_offset: Option<Term<'p>>,
     pub has_scratch_descriptor: bool,
+    /// Those that say where scratch memory lies.
+    pub scratch_registers: Vec<Register>,
+    /// The number of user SGPRs in llc's comments, and the other number that was assumed.
+    pub miscount: Option<(u32, u16)>,
+    /// Whether the processor needs more initialised scalar registers than the kernel asks for.
+    pub is_started_wrongly: bool,
     /// The registers that it has filled.
     pub registers: Vec<(Register, Term<'p>)>,
 }
 
-fn most_items(function: &Function) -> u32 {
+/// The most work-items that the function's attribute allows in a group.
+pub fn most_items(function: &Function) -> u32 {
     let limits = function.attribute("amdgpu-flat-work-group-size");
     limits.and_then(|limits| limits.split_once(',')?.1.trim().parse().ok()).unwrap_or(MOST_ITEMS).clamp(1, MOST_ITEMS)
 }
@@ -45,6 +52,9 @@ impl<'p> Dispatch<'p> {
             facts: pool.truth(true),
             scratch_offset: None,
             has_scratch_descriptor: false,
+            scratch_registers: Vec::new(),
+            miscount: None,
+            is_started_wrongly: false,
             registers: Vec::new(),
         }
     }
@@ -101,27 +111,20 @@ impl<'p> Dispatch<'p> {
         machine: &mut Machine<'p>,
     ) -> Result<(), String> {
         let target = *machine.target();
-        let (described, system) = (environment.has(".amdhsa_kernel"), environment.system(function));
-        let wave32 =
-            environment.field("wavefront_size32").is_some_and(|wave32| (wave32 == 1) != (target.wave_size() == 32));
-        if wave32
-            || ["float_round_mode_32", "float_round_mode_16_64", "fp16_overflow"]
-                .iter()
-                .any(|name| environment.field(name) > Some(0))
-        {
-            return Err("a kernel descriptor with another wave size or rounding mode".into());
-        }
+        let (described, system) = (environment.is_described(), environment.system(function));
         if target.has(Features::GFX90A) && function.parameters.iter().any(|parameter| parameter.attributes.inreg) {
             return Err("preloaded kernel arguments".into());
         }
         let enabled =
             |field: &str, otherwise: bool| if described { environment.field(field) == Some(1) } else { otherwise };
-        let sets_up_scratch = matches!(system, System::Hsa | System::Mesa) && has_scratch_descriptor(&target);
+        let sets_up_scratch = matches!(system, System::Hsa | System::Mesa) && target.has_scratch_descriptor();
         self.has_scratch_descriptor = enabled("user_sgpr_private_segment_buffer", sets_up_scratch);
         let mut next = 4 * u16::from(self.has_scratch_descriptor);
+        self.scratch_registers.extend((0..next).map(Register::scalar));
         for (field, attribute, name) in USER_POINTERS {
             let by_default = match field {
                 "kernarg_segment_ptr" => !function.parameters.is_empty() || !lacks(function, "implicitarg-ptr"),
+                "flat_scratch_init" if !target.has_scratch_descriptor() => !target.has_architected_scratch(),
                 _ => !lacks(function, attribute) && (field != "flat_scratch_init" || sets_up_scratch),
             };
             if enabled(&format!("user_sgpr_{field}"), by_default) {
@@ -129,6 +132,8 @@ impl<'p> Dispatch<'p> {
                 (0..2).for_each(|word| {
                     self.provide(machine, Register::scalar(next + word), value.field(32 * u32::from(word), 32))
                 });
+                self.scratch_registers
+                    .extend(Register::scalar(next).spanning(2).words().filter(|_| field == "flat_scratch_init"));
                 next += 2;
             }
         }
@@ -141,18 +146,16 @@ impl<'p> Dispatch<'p> {
             None => axis == "x" || !described && !lacks(function, &format!("workgroup-id-{axis}")),
         };
         let axes: Vec<_> = AXES.into_iter().filter(|axis| has_group_id(axis) && !target.has(Features::GFX12)).collect();
-        if pads_user_registers(&target) {
-            next = next.max(16 - axes.len() as u16);
+        let system_registers = axes.len() as u16 + u16::from(enabled("system_sgpr_workgroup_info", false));
+        if target.pads_user_registers() && (!described || environment.is_disassembled()) {
+            next = next.max(16 - system_registers);
         }
         match (environment.field("user_sgpr_count"), environment.number("USER_SGPR")) {
-            (Some(count), _) | (_, Some(count)) if described => next = count.min(32) as u16,
-            (_, Some(count)) if count != u32::from(next) => {
-                return Err(format!(
-                    "a kernel without a descriptor that has {count} user SGPRs, where its attributes give {next}"
-                ));
-            }
+            (Some(count), _) => next = count.min(32) as u16,
+            (_, Some(count)) if !described && count != u32::from(next) => self.miscount = Some((count, next)),
             _ => {}
         }
+        self.is_started_wrongly = target.pads_user_registers() && next + system_registers < 16;
         for axis in axes {
             let id = self.group_id(axis, &target);
             self.provide(machine, Register::scalar(next), id);
@@ -162,7 +165,8 @@ impl<'p> Dispatch<'p> {
             self.provide_shared_group_ids(machine, has_group_id("z"));
         }
         next += u16::from(enabled("system_sgpr_workgroup_info", false));
-        if enabled("system_sgpr_private_segment_wavefront_offset", has_scratch_descriptor(&target)) {
+        if enabled("system_sgpr_private_segment_wavefront_offset", target.has_scratch_descriptor()) {
+            self.scratch_registers.push(Register::scalar(next));
             self.scratch_offset = Some(machine.initial(Register::scalar(next)));
         }
         let is_wanted = |axis: usize| {
@@ -171,7 +175,10 @@ impl<'p> Dispatch<'p> {
         };
         let last_axis = match described {
             true => environment.field("system_vgpr_workitem_id").unwrap_or(0).min(2) as usize,
-            false => (1..3).rfind(|&axis| is_wanted(axis)).unwrap_or(0),
+            false => match environment.number("TIDIG_COMP_CNT") {
+                Some(last) => last.min(2) as usize,
+                None => (1..3).rfind(|&axis| is_wanted(axis)).unwrap_or(0),
+            },
         };
         if target.has(Features::GFX90A | Features::GFX11_UP) {
             let ids = self.packed_item_ids(function, last_axis + 1);
@@ -250,9 +257,4 @@ impl<'p> Dispatch<'p> {
         let place = wave.concat(machine.wave.lane.low(wave_size.ilog2())).zext(32);
         inside & place.equals(ids[0] + sizes[0] * (ids[1] + sizes[1] * ids[2]))
     }
-}
-
-/// Some gfx11 processors start a 32-lane wave wrongly with fewer than 16 initialised scalar registers.
-pub fn pads_user_registers(target: &Target) -> bool {
-    target.wave_size() == 32 && ["gfx1100", "gfx1102", "gfx11-generic"].contains(&target.name())
 }

@@ -44,7 +44,7 @@ impl<'p> Entry<'p> {
         environment: &Environment,
         effects: &mut dyn Effects<'p>,
     ) -> Result<Self, Problem> {
-        let target = &target_for(function, target);
+        let target = &target_for(function, &environment.applied_to(function, target));
         let (mut machine, mut dispatch) = (Machine::new(pool, target, Wave::any(pool, target)), Dispatch::new(pool));
         let mut arguments = declare_arguments(pool, function);
         if function.convention == Convention::Kernel {

@@ -15,6 +15,7 @@
 
 mod contract;
 mod convention;
+mod descriptor;
 mod dispatch;
 mod entry;
 mod environment;
@@ -22,7 +23,9 @@ mod host;
 mod intrinsic;
 mod layout;
 mod memory;
+mod resources;
 mod segment;
+mod undescribed;
 mod world;
 
 pub use environment::Environment;
@@ -32,11 +35,14 @@ pub use environment::Environment;
 pub use {
     contract::{Contract, Expected, Field},
     convention::{is_callable, is_preserved, target_for},
-    dispatch::pads_user_registers,
+    descriptor::as_described,
+    dispatch::most_items,
     entry::{Effects, Entry},
     environment::default_triple,
     intrinsic::as_instruction,
     memory::{Addressing, Demand, Memory},
+    resources::{check_resources, declared_vectors, extra_scalars, largest_group, static_lds_bytes},
     segment::Segment,
+    undescribed::other_entry,
     world::World,
 };

@@ -66,9 +66,11 @@ pub(crate) fn lay_out_arguments<'p>(
             for (at, byte) in
                 (span.start + inner..).zip(to_bytes(&rest.by_ref().take(member.count()).collect::<Vec<_>>()))
             {
-                let padding = |width| {
-                    pointer.pool().variable(format!("the padding of argument byte {at}"), width, Role::Leftover)
-                };
+                // llc masks the padding of a narrow integer and takes that of a wide one as zero. No source says who is right.
+                let role =
+                    if member.scalar().map_or(0, Scalar::width) > 32 { Role::Unconstrained } else { Role::Leftover };
+                let padding =
+                    |width| pointer.pool().variable(format!("the padding of argument byte {at}"), width, role);
                 let byte = match (8 - byte.bits.width(), parameter.attributes.extension) {
                     (spare @ 1.., Extension::None) => padding(spare).concat(byte.bits),
                     (_, extension) => byte.bits.extend(8, extension == Extension::Sign),

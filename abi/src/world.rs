@@ -1,14 +1,16 @@
 //! The contract of any function, with kernels and memory.
 
 use crate::contract::{Contract, declare_arguments};
-use crate::convention::{has_scratch_descriptor, is_callable, target_for};
+use crate::convention::{is_callable, target_for};
+use crate::descriptor::as_described;
 use crate::dispatch::Dispatch;
 use crate::environment::Environment;
 use crate::memory::{Addressing, Memory};
+use crate::resources::largest_group;
 use crate::segment::lay_out_arguments;
 use lanesmith_bits::{Pool, Role, Term, Word};
 use lanesmith_ir::{Convention, Function, Problem, Scalar, Type};
-use lanesmith_isa::{Features, Machine, Register, Target, Wave};
+use lanesmith_isa::{Machine, Register, Target, Wave};
 
 const STACK_POINTER: Register = Register::scalar(32);
 
@@ -26,11 +28,11 @@ impl<'p> World<'p> {
         environment: &Environment,
         addressing: Addressing<'p>,
     ) -> Result<Self, Problem> {
-        let target = &in_described_mode(target_for(function, target), environment).ok_or_else(|| {
-            function.place.unsupported("a kernel descriptor that flushes denormals only on input or only on output")
-        })?;
+        let target = &target_for(function, &environment.applied_to(function, target));
+        let described = as_described(*target, environment).map_err(|reason| function.place.unsupported(reason))?;
         let mut machine = Machine::new(pool, target, Wave::any(pool, target));
-        let (mut memory, mut dispatch) = (Memory::new(pool, addressing), Dispatch::new(pool));
+        let (mut memory, mut dispatch) =
+            (Memory::new(pool, addressing, &described, is_callable(function)), Dispatch::new(pool));
         let mut arguments = declare_arguments(pool, function);
         if function.convention == Convention::Kernel {
             dispatch
@@ -45,8 +47,15 @@ impl<'p> World<'p> {
         }
         let mut contract = Contract::bind(function, machine, arguments, Some((&mut memory, &mut dispatch)))?
             .with_scalars_of_first_lane();
+        // The IR has run in the mode that it asks for, and the code runs in the one that it gets.
+        contract.machine.retarget(&described);
         set_up_scratch(function, environment, &mut contract.machine, &dispatch, &mut memory);
         Ok(Self { contract, memory, dispatch })
+    }
+
+    /// Whether the processor needs more initialised scalar registers than the kernel asks for.
+    pub fn is_started_wrongly(&self) -> bool {
+        self.dispatch.is_started_wrongly
     }
 
     /// The inputs on which something is demanded. Ask after the machine has run: `reads_lane` says
@@ -65,6 +74,10 @@ impl<'p> World<'p> {
         }
         let wave = &mut machine.wave;
         facts = facts & wave.in_first_lane(facts);
+        // In a group of one work-item, this lane is the first.
+        for (_, content) in self.contract.inputs.iter().filter(|_| largest_group(function) == 1) {
+            facts = facts & wave.in_first_lane(*content).equals(*content);
+        }
         // Two lanes that load from one address at once get one value.
         for &(value, address) in self.memory.loaded.iter().rev() {
             if wave.is_read_in_first_lane(value) {
@@ -76,25 +89,6 @@ impl<'p> World<'p> {
     }
 }
 
-/// The descriptor, not the IR, sets the float mode that a kernel really runs in.
-fn in_described_mode(mut target: Target, environment: &Environment) -> Option<Target> {
-    if environment.has(".amdhsa_kernel") {
-        let flushes = |name, default| {
-            [Some(true), None, None, Some(false)]
-                .get(environment.field(name).unwrap_or(default) as usize)
-                .copied()
-                .flatten()
-        };
-        target.mode.flush_f32 = flushes("float_denorm_mode_32", 0)?;
-        target.mode.flush_f16_f64 = flushes("float_denorm_mode_16_64", 3)?;
-        if !target.has(Features::GFX12) {
-            target.mode.ieee = environment.field("ieee_mode") != Some(0);
-            target.mode.dx10_clamp = environment.field("dx10_clamp") != Some(0);
-        }
-    }
-    Some(target)
-}
-
 fn set_up_scratch<'p>(
     function: &Function,
     environment: &Environment,
@@ -103,17 +97,27 @@ fn set_up_scratch<'p>(
     memory: &mut Memory<'p>,
 ) {
     let (scratch, pool) = (&mut memory.scratch, machine.scc.pool());
-    scratch.has_flat_scratch = !has_scratch_descriptor(machine.target());
+    let target = *machine.target();
+    // Elsewhere a kernel would have to set up flat scratch itself.
+    scratch.has_flat_scratch =
+        target.has_architected_scratch() || is_callable(function) && !target.has_scratch_descriptor();
     let mut word = |index| machine.read(Register::scalar(index));
     let given = || (word(1).concat(word(0)), Some([word(2), word(3)]));
     if is_callable(function) {
         scratch.descriptor = (!scratch.has_flat_scratch).then(given);
         scratch.frame = Some(machine.read(STACK_POINTER));
     } else if function.convention == Convention::Kernel {
+        let switch = if target.has_architected_scratch() {
+            "enable_private_segment"
+        } else {
+            "system_sgpr_private_segment_wavefront_offset"
+        };
+        let size = environment.field("private_segment_fixed_size").filter(|_| environment.field(switch) == Some(1));
+        let size = environment.is_described().then_some(size.unwrap_or(0));
         scratch.relocated =
             (!dispatch.has_scratch_descriptor).then(|| pool.variable("the scratch address", 64, Role::Leftover));
         let descriptor = scratch.relocated.map_or_else(given, |base| (base, None));
         scratch.descriptor = dispatch.scratch_offset.map(|offset| (descriptor.0 + offset.zext(64), descriptor.1));
-        (scratch.frame, scratch.size) = (Some(pool.constant(32, 0)), environment.field("private_segment_fixed_size"));
+        (scratch.frame, scratch.size) = (Some(pool.constant(32, 0)), size);
     }
 }

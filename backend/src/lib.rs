@@ -38,12 +38,13 @@ pub use print::Printer;
 #[doc(hidden)]
 pub use {finish::Frame, legalise::Graph};
 
-use lanesmith_abi::{Contract, Entry, Environment, Segment, default_triple, is_callable, target_for};
+use lanesmith_abi::{Contract, Entry, Environment, Segment, default_triple, is_callable, largest_group, target_for};
 use lanesmith_bits::{Level, Pool};
-use lanesmith_ir::{Convention, Function, Module, Problem};
+use lanesmith_ir::{Convention, Function, Module, Problem, Symbol};
 use lanesmith_isa::{Assumptions, CostModel, Line, Opcode, Target};
 use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Table};
 use legalise::Context;
+use print::Header;
 use record::Record;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex};
@@ -65,14 +66,18 @@ pub struct Platform<'m> {
     pub triple: Option<&'m str>,
     /// Such as 5, or 500 as a module has it.
     pub code_object_version: Option<u32>,
+    module: Option<&'m Module>,
+    /// The triple of a file whose functions name none.
+    shared_triple: Option<&'static str>,
 }
 
 /// A function's code, with what its file needs beside it.
 pub struct Compiled {
     name: String,
-    target: Target,
+    symbol: Symbol,
+    header: Header,
+    /// The triple that it was compiled for, which for a shader may be another than its file's.
     triple: String,
-    code_object_version: u32,
     is_entry: bool,
     /// The whole body, with its waits and its return.
     pub program: Vec<Line>,
@@ -104,7 +109,15 @@ impl<'m> Platform<'m> {
     /// What the module says.
     pub fn of(module: &'m Module) -> Self {
         let triple = module.triple.as_deref().filter(|triple| !triple.is_empty());
-        Self { triple, code_object_version: module.code_object_version }
+        let platform =
+            Self { triple, code_object_version: module.code_object_version, module: Some(module), shared_triple: None };
+        platform.for_file_of(module.definitions.iter().filter_map(|definition| definition.function.as_ref().ok()))
+    }
+
+    /// For a file of these functions. Shaders assemble under any triple, so the other functions decide.
+    #[doc(hidden)]
+    pub fn for_file_of<'f>(self, functions: impl Iterator<Item = &'f Function>) -> Self {
+        Self { shared_triple: functions.map(default_triple).find(|triple| triple.ends_with("amdhsa")), ..self }
     }
 }
 
@@ -112,12 +125,25 @@ impl Compiled {
     /// Code without a descriptor, such as the search's.
     #[doc(hidden)]
     pub fn new(function: &Function, target: &Target, platform: &Platform, program: Vec<Line>) -> Self {
+        let triple = platform.triple.unwrap_or(default_triple(function));
+        let of_file = platform.triple.or(platform.shared_triple).unwrap_or(triple);
+        let formats = platform.module.and_then(|module| module.metadata.get("llvm.printf.fmts"));
+        let header = Header {
+            target: *target,
+            triple: of_file.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.".contains(*c)).collect(),
+            // Modules give it in hundreds.
+            code_object_version: platform
+                .code_object_version
+                .map_or(6, |given| if given >= 100 { given / 100 } else { given }),
+            printf_formats: formats.map(|list| {
+                list.operands().iter().filter_map(|node| node.operands().first()?.text().map(str::to_owned)).collect()
+            }),
+        };
         Self {
             name: function.name.clone(),
-            target: *target,
-            triple: platform.triple.unwrap_or(default_triple(function)).into(),
-            // Modules give it in hundreds.
-            code_object_version: platform.code_object_version.map_or(6, |own| if own >= 100 { own / 100 } else { own }),
+            symbol: function.symbol.clone(),
+            header,
+            triple: triple.into(),
             is_entry: !is_callable(function),
             program,
             rules: Vec::new(),
@@ -163,8 +189,8 @@ impl<'t> Backend<'t> {
     /// An error names the construct that cannot be compiled, and its line.
     pub fn compile_for(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Compiled, Problem> {
         let (source, words) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
-        let (mut compiled, target) =
-            (Compiled::new(function, target, platform, Vec::new()), &target_for(function, target));
+        let mut compiled = Compiled::new(function, target, platform, Vec::new());
+        let target = &target_for(function, &target.on_system(&compiled.triple));
         let is_hsa = compiled.environment().is_hsa(function);
         if is_hsa && function.convention == Convention::Kernel {
             compiled.descriptor = kernel::entry(function, target);
@@ -174,7 +200,7 @@ impl<'t> Backend<'t> {
         // Only a kernel knows which items its waves hold.
         let sizes = function.required_group_size.filter(|_| function.convention == Convention::Kernel);
         let uniformity = Uniformity::new(&record, item_ids, sizes, target.wave_size());
-        let context = Context { function, record: &record, uniformity: &uniformity, may_be_unaligned: is_hsa };
+        let context = Context { function, record: &record, uniformity: &uniformity };
         let (graph, frame, index) =
             (Graph::new(&contract, &context, &words)?, Frame::new(function, &contract), self.index(target));
         let program = select::select(&graph, &frame, &index, self.model).and_then(|(code, rules)| {
@@ -186,13 +212,22 @@ impl<'t> Backend<'t> {
             compiled.rules = code.operations.iter().zip(rules).filter_map(fired).collect();
             frame.finish_code(code, self.model)
         });
-        compiled.program = program.map_err(|reason| function.place.unsupported(reason))?;
+        let with_limit = |reason: String| match (largest_group(function), function.convention) {
+            (items, Convention::Kernel) if reason.ends_with("vector registers") => {
+                format!(
+                    "{reason}, of which a group of {items} work-items leaves {}",
+                    target.vector_registers_for_group(items)
+                )
+            }
+            _ => reason,
+        };
+        compiled.program = program.map_err(|reason| function.place.unsupported(with_limit(reason)))?;
         if !compiled.descriptor.is_empty() {
             let (segment, usage) = (
                 Segment::new(function, &compiled.environment())?,
                 kernel::Usage::of(&compiled.program, &frame.inputs, target),
             );
-            let (metadata, bytes) = kernel::metadata(function, &segment, usage, compiled.code_object_version, target);
+            let (metadata, bytes) = kernel::metadata(function, platform.module, &segment, usage, &compiled.header);
             compiled.descriptor.extend(kernel::resources(usage, bytes, target));
             compiled.metadata = metadata;
         }
@@ -210,8 +245,7 @@ impl<'t> Backend<'t> {
     ) -> Result<Selection<'w>, Problem> {
         let (frame, record) =
             (Frame::new(function, contract), Record::new(contract.undefined.pool(), contract.machine.target()));
-        let context =
-            Context { function, record: &record, uniformity: &Uniformity::default(), may_be_unaligned: false };
+        let context = Context { function, record: &record, uniformity: &Uniformity::default() };
         let (graph, index) = (Graph::new(contract, &context, words)?, self.index(&frame.target));
         let (code, rules) =
             select::select(&graph, &frame, &index, self.model).map_err(|reason| function.place.unsupported(reason))?;

@@ -46,6 +46,8 @@ pub(crate) struct Group<'s> {
     pub bytes: BTreeMap<i64, Term<'s>>,
     /// An offset whose address is a multiple of this alignment.
     aligned: (i64, u64),
+    /// If the pointer is flat and may point into LDS: the least offset that is known to lie in the object.
+    pub inside: Option<i64>,
     /// For stores: the groups of loads that must be done before any of them.
     pub follows: Vec<usize>,
     /// For stores: the loads from the same base, each of which must be done before a store to its bytes.
@@ -99,11 +101,20 @@ impl Owner {
     }
 }
 
-impl Group<'_> {
+impl<'s> Group<'s> {
     /// The alignment that the address of this offset is known to have.
     pub fn alignment(&self, offset: i64) -> u64 {
         let (at, alignment) = self.aligned;
         alignment.min(1 << (offset - at).trailing_zeros().min(32))
+    }
+
+    fn note(&mut self, offset: i64, access: &Access<'s, '_>) {
+        self.note_alignment(offset, access.alignment);
+        if access.is_generic {
+            let bases = access.inbounds_bases.iter().map(|&pointer| split(pointer));
+            let inside = bases.filter(|(base, _)| *base == self.base).map(|(_, offset)| offset);
+            self.inside = inside.chain([offset]).chain(self.inside).min();
+        }
     }
 
     fn note_alignment(&mut self, offset: i64, alignment: u64) {
@@ -156,6 +167,7 @@ impl<'s> Record<'s> {
             is_unwritten: owner.is_invariant,
             bytes: BTreeMap::new(),
             aligned: (0, 1),
+            inside: None,
             follows: Vec::new(),
             overwrites: None,
         });
@@ -201,7 +213,7 @@ impl<'s> Effects<'s> for Record<'s> {
                 && !self.written.iter().any(|&store| owner.may_be_changed_by(store));
         }
         let (pool, group) = (self.pool, &mut self.groups[index]);
-        group.note_alignment(offset, access.alignment);
+        group.note(offset, &access);
         for start in span.clone().step_by(8) {
             let part = start..span.end.min(start + 8);
             if part.clone().any(|at| !group.bytes.contains_key(&at)) {
@@ -233,7 +245,7 @@ impl<'s> Effects<'s> for Record<'s> {
             self.region(owner, base).stored.extend((offset..).zip(bytes.iter().copied()));
         }
         let (overwrites, group) = (self.region(owner, base).loads, &mut self.groups[index]);
-        group.note_alignment(offset, access.alignment);
+        group.note(offset, &access);
         group.bytes.extend((offset..).zip(bytes.iter().map(|byte| byte.bits)));
         group.follows.extend(follows);
         group.overwrites = overwrites;

@@ -1,12 +1,12 @@
 //! What the reader makes of a file.
 
-use crate::{Place, Problem, Type};
+use crate::{Aliasing, Global, Metadata, Place, Problem, Symbol, Type};
 use lanesmith_bits::Binary;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// A file of LLVM IR.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Module {
     /// Its `target triple`, with `amdgcn` for `amdgpu` and its sub-architectures.
@@ -17,6 +17,11 @@ pub struct Module {
     pub code_object_version: Option<u32>,
     /// In the order of the file.
     pub definitions: Vec<Definition>,
+    #[doc(hidden)]
+    pub globals: Vec<Global>,
+    /// The named metadata that a code object repeats.
+    #[doc(hidden)]
+    pub metadata: BTreeMap<&'static str, Metadata>,
 }
 
 #[doc(hidden)]
@@ -71,6 +76,10 @@ pub struct Attributes {
     pub dereferenceable: u64,
     /// The type behind a `byref` kernel argument.
     pub by_reference: Option<Type>,
+    /// Whether nothing is written, or nothing read, through a pointer.
+    pub is_read_only: bool,
+    pub is_write_only: bool,
+    pub(crate) aliasing: Aliasing,
     pub(crate) noundef: bool,
     pub(crate) nonnull: bool,
     /// Half-open and wrapping. A value in none of them is poison.
@@ -107,6 +116,11 @@ pub struct Function {
     pub attributes: BTreeMap<String, String>,
     #[doc(hidden)]
     pub required_group_size: Option<[u32; 3]>,
+    #[doc(hidden)]
+    pub symbol: Symbol,
+    /// The nodes that are attached to a kernel, by their kinds.
+    #[doc(hidden)]
+    pub metadata: BTreeMap<String, Metadata>,
     pub(crate) body: Vec<Instruction>,
     pub(crate) returned: Option<Operand>,
 }

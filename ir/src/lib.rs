@@ -7,12 +7,15 @@
 //! # Ok::<(), lanesmith_ir::Problem>(())
 //! ```
 
+mod aliasing;
 mod dump;
 mod function;
 mod limits;
 mod meaning;
+mod metadata;
 mod problem;
 mod read;
+mod symbol;
 mod types;
 mod value;
 
@@ -22,10 +25,13 @@ pub use problem::{Place, Problem, ProblemKind};
 // For lanesmith's own crates, and free to change.
 #[doc(hidden)]
 pub use {
+    aliasing::Aliasing,
     dump::{Dump, Node, Output, Translation},
     function::{Attributes, Convention, Extension, Parameter},
     meaning::{Access, Element, Host, Origin, Outcome, from_bytes, to_bytes},
+    metadata::{Metadata, MetadataNode},
     read::{Triple, with_older_literals},
+    symbol::{Binding, Data, Global, Symbol},
     types::{Scalar, Type},
     value::{Value, ValueKind},
 };

@@ -1,6 +1,6 @@
 //! Instructions with their registers, and the other statements of a program.
 
-use crate::{Features, Flag, Form, Operand, Register, Target, Traits, Transfer};
+use crate::{Features, Flag, Form, MemoryAccess, Movement, Operand, Register, Target, Traits, Transfer};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -114,6 +114,37 @@ impl Statement {
             Statement::Alu(instruction) => std::slice::from_ref(instruction),
             Statement::Dual(pair) => &pair[..],
             _ => &[],
+        }
+    }
+
+    /// The registers that it names as sources.
+    pub fn reads(&self) -> Vec<Register> {
+        match self {
+            Statement::Swap(both, _) => both.to_vec(),
+            Statement::Transfer(transfer) => transfer.reads(),
+            _ => self.instructions().iter().flat_map(Instruction::reads).collect(),
+        }
+    }
+
+    pub fn writes(&self) -> Vec<Register> {
+        match self {
+            Statement::Swap(both, _) => both.to_vec(),
+            Statement::Transfer(transfer) => transfer.writes(),
+            _ => self.instructions().iter().flat_map(Instruction::writes).collect(),
+        }
+    }
+
+    pub fn registers(&self) -> impl Iterator<Item = Register> + use<> {
+        self.reads().into_iter().chain(self.writes())
+    }
+
+    pub fn access(&self) -> Option<&MemoryAccess> {
+        match self {
+            Statement::Transfer(transfer) => match &transfer.movement {
+                Movement::Memory(access) => Some(access),
+                _ => None,
+            },
+            _ => None,
         }
     }
 }

@@ -18,10 +18,13 @@ mod form;
 mod hazards;
 mod instruction;
 mod machine;
+mod mattr;
 mod opcode;
 mod opcodes;
 mod operand;
+mod policy;
 mod row;
+mod subtarget;
 mod target;
 mod text;
 mod transfer;
@@ -36,13 +39,15 @@ pub use text::{Listing, ListingFunction, SyntaxError};
 #[doc(hidden)]
 pub use {
     form::{Destination, Form, Modifiers, Part, Rest, Signals},
-    hazards::Hazards,
+    hazards::{Hazards, first_misplaced},
     instruction::{Encoding, Instruction, Wait},
-    machine::{Fault, Loaded, Machine, Memory, Request, Wave},
+    machine::{Fault, Machine, Memory, Outcome, Request, Wave},
     opcode::{Domain, Inputs, Meaning, Opcode, Outputs, Visitor},
     opcodes::visit_meanings,
     operand::{File, Operand, Register, Ty},
+    policy::Policy,
     row::{Family, Flag, Row, Traits},
     target::{Features, Mode, suggestion},
+    text::integer,
     transfer::{MemoryAccess, Movement, Transfer, Unit},
 };

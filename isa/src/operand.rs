@@ -26,7 +26,7 @@ impl Register {
     /// From gfx12 on, the x of the work-group's id, and its y and z.
     pub const GROUP_X: Register = Register::scalar(117);
     pub const GROUP_YZ: Register = Register::scalar(115);
-    pub(crate) const FLAT_SCRATCH: Register = Register::scalar(108);
+    pub const FLAT_SCRATCH: Register = Register::scalar(108);
 
     pub(crate) const NAMED: [(&'static str, Register); 13] = [
         ("vcc", Self::VCC.spanning(2)),

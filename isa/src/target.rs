@@ -1,6 +1,7 @@
 //! Processors as data, and the choices that `--mattr` and the function add to them.
 
 use crate::Assumptions;
+use crate::mattr::{self, SWITCHES, Switches};
 
 bitflags::bitflags! {
     /// A target has one generation and any number of the rest.
@@ -102,6 +103,10 @@ pub enum TargetError {
     Unsupported { name: String, reason: &'static str },
     #[error("feature `{0}` must start with + or -")]
     Feature(String),
+    #[error("unknown feature `{name}`{}", hint.map_or(String::new(), |hint| format!("; did you mean `{hint}`?")))]
+    UnknownFeature { name: String, hint: Option<&'static str> },
+    #[error("the feature {0} is not modelled")]
+    UnsupportedFeature(String),
 }
 
 /// The float settings of the MODE register. Rounding is always to nearest even.
@@ -122,16 +127,18 @@ impl Mode {
 pub struct Target {
     name: &'static str,
     features: Features,
+    pub(crate) switches: Switches,
     #[doc(hidden)]
     pub mode: Mode,
     assumptions: Assumptions,
 }
 
 impl Target {
-    /// `attributes` is a list such as `+wavefrontsize64,-real-true16`. Features that change neither
-    /// the wave size nor the syntax are accepted and have no effect.
+    /// `attributes` is a list such as `+wavefrontsize64,-real-true16`. The name may be a target id, such as
+    /// `gfx90a:xnack+`. A feature that would change what code means or needs, and is not modelled, is an error.
     pub fn new(name: &str, attributes: &str) -> Result<Self, TargetError> {
-        let bare = name.split(':').next().unwrap_or(name);
+        let id = name.to_ascii_lowercase();
+        let bare = id.split(':').next().unwrap_or_default();
         let row = PROCESSORS
             .iter()
             .find_map(|(names, features)| Some((names.split(' ').find(|own| *own == bare)?, *features)));
@@ -142,20 +149,23 @@ impl Target {
                 None => TargetError::Unknown { hint: nearest(bare, Self::names()), name },
             });
         };
-        for attribute in attributes.split(',').map(str::trim).filter(|attribute| !attribute.is_empty()) {
-            let feature = attribute.strip_prefix(['+', '-']).ok_or_else(|| TargetError::Feature(attribute.into()))?;
-            let on = attribute.starts_with('+');
-            match feature {
-                "wavefrontsize64" => features.set(Features::WAVE64, on),
-                "wavefrontsize32" if on => features.remove(Features::WAVE64),
-                "real-true16" => features.set(Features::TRUE16, on && features.intersects(Features::GFX11_UP)),
-                _ => {}
-            }
+        // A target id puts the sign last.
+        let of_id = id.split(':').skip(1).map(|item| match item.strip_suffix(['+', '-']) {
+            Some(feature) => format!("{}{feature}", &item[feature.len()..]),
+            None => item.to_owned(),
+        });
+        let mut switches = Switches::empty();
+        for item in attributes.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            mattr::apply(item, &mut features, &mut switches)?;
+        }
+        for item in of_id {
+            mattr::apply(&item, &mut features, &mut switches)?;
         }
         if features.intersects(Features::GFX8_9) {
             features.insert(Features::WAVE64);
         }
-        Ok(Self { name, features, mode: Mode::COMPUTE, assumptions: Assumptions::sourced() })
+        let target = Self { name, features, switches, mode: Mode::COMPUTE, assumptions: Assumptions::sourced() };
+        Ok(Self { switches: switches - target.idle_switches(), ..target })
     }
 
     /// What code for it and proofs about it may rest on: at first, the assumptions that have a source.
@@ -218,17 +228,20 @@ impl Target {
         if self.has(Features::GFX10_UP) { 106 } else { 102 }
     }
 
-    /// The `-mattr` that gives LLVM's tools this wave size and syntax.
+    /// The `-mattr` that gives LLVM's tools this wave size, this syntax and these modes.
     pub fn attributes(&self) -> String {
         let wave = self.has(Features::GFX10_UP).then(|| format!("+wavefrontsize{}", self.wave_size()));
         let sign = if self.has(Features::TRUE16) { '+' } else { '-' };
         let syntax = self.has(Features::GFX11_UP).then(|| format!("{sign}real-true16"));
-        wave.into_iter().chain(syntax).collect::<Vec<_>>().join(",")
+        let switches = SWITCHES.iter().filter(|(_, on, off)| self.switches.intersects(*on | *off));
+        let switches =
+            switches.map(|(name, on, _)| format!("{}{name}", if self.switches.contains(*on) { '+' } else { '-' }));
+        wave.into_iter().chain(syntax).chain(switches).collect::<Vec<_>>().join(",")
     }
 }
 
 /// The known name that a mistyped one most likely meant.
-fn nearest<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
+pub(crate) fn nearest<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
     // The distance takes quadratic time, and nobody types a name this long.
     const MOST_BYTES: usize = 256;
     let near = known

@@ -1,6 +1,6 @@
 //! The instructions that move values to and from memory, and those that spills need.
 
-use crate::{Features, Operand, Register, Target};
+use crate::{Features, Operand, Policy, Register, Target};
 
 /// The path that an access takes, which decides how its address is formed and how it is waited for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,11 @@ pub enum Unit {
 }
 
 impl Unit {
+    /// Whether it goes through the vector memory pipeline, as LDS and scalar accesses do not.
+    pub fn is_vector_memory(self) -> bool {
+        !matches!(self, Unit::Scalar | Unit::Shared)
+    }
+
     /// The immediate offsets that its instructions can encode.
     pub fn offsets(self, target: &Target) -> std::ops::Range<i64> {
         let signed = |bits: u32| -(1 << (bits - 1))..1 << (bits - 1);
@@ -45,6 +50,7 @@ pub struct MemoryAccess {
     /// What is summed to give the address; each is zero-extended.
     pub addends: Vec<Operand>,
     pub descriptor: Option<Register>,
+    pub policy: Policy,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

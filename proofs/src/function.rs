@@ -4,10 +4,10 @@ use crate::goal::Values;
 use crate::lowering::{Lowering, Run};
 use crate::{Code, Decision, Goal, Method, Model, Verdict};
 use itertools::Itertools;
-use lanesmith_abi::{Addressing, Environment};
+use lanesmith_abi::{Addressing, Environment, other_entry};
 use lanesmith_bits::{Binary, Level, Pool, Term, Word};
 use lanesmith_ir::{Convention, Function, Parameter, Problem};
-use lanesmith_isa::{Assumptions, Fault, Line, Target};
+use lanesmith_isa::{Assumptions, Fault, Line, Statement, Target};
 use std::time::{Duration, Instant};
 
 const LEAST_TRY: Duration = Duration::from_millis(400);
@@ -23,15 +23,25 @@ pub fn check_function(
     check_code(function, target, &Code { program, is_whole: false, environment: Environment::default() }, deadline)
 }
 
-/// Checks all the code of a function, with its wait on entry, its hazard padding and its return. A failure that rests
-/// on an assumption keeps its counterexample, from which a search can learn.
+/// Checks all the code of a function as it prints, with its wait on entry, its hazard padding and its return. A failure
+/// that rests on an assumption keeps its counterexample, from which a search can learn.
 pub fn check_body(
     function: &Function,
     target: &Target,
     program: &[Line],
     deadline: Instant,
 ) -> Result<Verdict, Problem> {
-    let code = Code { program, is_whole: true, environment: Environment::default() };
+    let reread = |Line { number, statement }: &Line| match Statement::read(&statement.print(target), target) {
+        Ok(statement) => Ok(Line { number: *number, statement }),
+        Err(error) => {
+            Err(Verdict::Faulty { line: *number, reason: format!("its text cannot be read back: {}", error.message) })
+        }
+    };
+    let program = match program.iter().map(reread).collect::<Result<Vec<_>, _>>() {
+        Ok(program) => program,
+        Err(unreadable) => return Ok(unreadable),
+    };
+    let code = Code { program: &program, is_whole: true, environment: Environment::default() };
     check_assuming(Lowering { function, target, code: &code }, Assumptions::ALL, deadline)
 }
 
@@ -39,6 +49,13 @@ pub fn check_body(
 /// itself cannot be used.
 pub fn check_code(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Result<Verdict, Problem> {
     let verdict = check_as_declared(function, target, code, deadline)?;
+    let is_failure = matches!(verdict, Verdict::Refuted(_) | Verdict::Faulty { .. });
+    let entry = other_entry(function, target, &code.environment, code.program);
+    if let Some(entry) =
+        entry.filter(|entry| is_failure || entry.is_certain && matches!(verdict, Verdict::Proved { .. }))
+    {
+        return Ok(Verdict::Unknown(entry.reason));
+    }
     let doubt = matches!(verdict, Verdict::Refuted(_)).then(|| dropped_inputs(function, target, code, deadline));
     Ok(doubt.flatten().unwrap_or(verdict))
 }

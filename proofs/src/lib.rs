@@ -24,6 +24,7 @@ mod memory;
 mod pattern;
 mod pattern_queries;
 mod rules;
+mod screen;
 mod search;
 mod smt;
 mod solve;
@@ -35,6 +36,7 @@ mod z3;
 pub use function::{check_code, check_function};
 pub use lowering::Code;
 pub use pattern::check_rule;
+pub use screen::find_fault;
 pub use verdict::{Counterexample, Method, Verdict};
 pub use z3::solver_version;
 

@@ -1,7 +1,7 @@
 //! Runs a function and its code side by side, and states what must then be equal.
 
 use crate::{Claim, Goal, rules};
-use lanesmith_abi::{Addressing, Environment, World, is_preserved};
+use lanesmith_abi::{Addressing, Environment, World, is_callable, is_preserved};
 use lanesmith_bits::{Op, Pool, Term, Word};
 use lanesmith_ir::{Function, Problem};
 use lanesmith_isa::{Fault, Line, Statement, Target};
@@ -48,15 +48,19 @@ impl Lowering<'_> {
     }
 
     fn claims<'p>(&self, world: &mut World<'p>) -> Result<Vec<Claim<'p>>, Fault> {
+        if world.is_started_wrongly() {
+            let reason = "this processor starts a kernel wrongly unless it asks for at least 16 user and system SGPRs";
+            return Err(Fault::wrong(self.code.program.first().map_or(0, |line| line.number), reason));
+        }
         let (machine, lines) = (&mut world.contract.machine, rules::executed(self.code.program));
+        if self.code.is_whole && is_callable(self.function) {
+            machine.inherit_stores();
+        }
         machine.run_with(lines, &mut world.memory)?;
-        rules::check(self.function, self.target, self.code)?;
+        rules::check(self.function, machine.target(), self.code)?;
         let (last_line, ends) = lines.last().map_or((0, false), |last| (last.number, last.statement == Statement::End));
-        if let Some(line) = machine.load_in_flight().filter(|_| !ends) {
-            return Err(Fault::wrong(
-                last_line,
-                format!("the function returns before a wait for the load on line {line}"),
-            ));
+        if let Some(access) = machine.unfinished_access(!self.code.is_whole).filter(|_| !ends) {
+            return Err(Fault::wrong(last_line, format!("the function returns before a wait for {access}")));
         }
         let mut claims = Vec::new();
         for result in &world.contract.results {

@@ -1,9 +1,9 @@
 //! The rules of the ABI that hold or fail whatever the inputs are.
 
 use crate::Code;
-use lanesmith_abi::is_callable;
+use lanesmith_abi::{check_resources, declared_vectors, is_callable};
 use lanesmith_ir::{Convention, Function, Type};
-use lanesmith_isa::{Fault, Hazards, Line, Movement, Statement, Target, Wait};
+use lanesmith_isa::{Fault, Hazards, Line, Movement, Statement, Target, Wait, first_misplaced};
 
 /// The lines up to the first that returns or ends.
 pub(crate) fn executed(program: &[Line]) -> &[Line] {
@@ -37,7 +37,11 @@ pub(crate) fn check(function: &Function, target: &Target, code: &Code) -> Result
     if callable {
         check_entry(lines, target)?;
     }
-    Hazards::first_violation(target, callable, lines).map_or(Ok(()), |(line, reason)| Err(Fault::wrong(line, reason)))
+    check_resources(function, target, &code.environment, lines)?;
+    let misplaced = || first_misplaced(lines, declared_vectors(&code.environment).unwrap_or(0).min(256) as u16, target);
+    Hazards::first_violation(target, callable, lines)
+        .or_else(misplaced)
+        .map_or(Ok(()), |(line, reason)| Err(Fault::wrong(line, reason)))
 }
 
 /// The caller's loads and exports may still be in flight, to and from any register.

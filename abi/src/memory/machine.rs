@@ -4,7 +4,7 @@ use super::placing::Placement;
 use super::{Event, Memory, Region};
 use lanesmith_bits::{Role, Term, Variable, Word};
 use lanesmith_ir::Element;
-use lanesmith_isa::{Fault, Loaded, Request, Unit};
+use lanesmith_isa::{Fault, Outcome, Request, Unit};
 
 #[derive(Clone, Copy)]
 enum Pairing {
@@ -80,11 +80,17 @@ impl<'p> Memory<'p> {
         Some(Placement { region, offset, is_guess: false })
     }
 
-    fn pair(&mut self, request: &Request<'p>, address: Term<'p>, store: bool) -> Result<(Vec<Pairing>, bool), Fault> {
+    fn pair(
+        &mut self,
+        request: &Request<'p>,
+        address: Term<'p>,
+        store: bool,
+    ) -> Result<(Vec<Pairing>, Outcome<'p>), Fault> {
         let (line, span) = (request.line, 0..i64::from(request.size));
         let next = self.events.iter().position(|event| event.first_missing().is_some());
         let due = next.filter(|&event| self.events[event].store == store);
-        let mut placements = self.placements(address, request.size);
+        let mut placements =
+            self.placements(address, request.size).map_err(|reason| Fault::unsupported(line, reason))?;
         let is_due = |own: &Placement, at| {
             due.is_some_and(|due| self.events[due].byte_at(own.region, own.offset + at).is_some())
         };
@@ -133,12 +139,36 @@ impl<'p> Memory<'p> {
                 format!("the volatile access on line {own} of the IR is repeated or out of order"),
             ));
         }
-        let may_be_shared = used.iter().any(|own| self.regions[own.region].may_be_shared);
-        if may_be_shared && request.unit != Unit::Flat {
+        let is_generic_byte = |placement: &Placement| {
+            let bytes = placement.offset..placement.offset + i64::from(request.size);
+            self.regions[placement.region].generic.range(bytes).any(|(_, &is_generic)| is_generic)
+        };
+        let generic = used.iter().copied().find(is_generic_byte);
+        if generic.is_some() && request.unit != Unit::Flat {
             return Err(Fault::wrong(line, "a flat pointer, which may point into LDS, is used as a global one"));
         }
         self.demand_placements(request, address, &used, store)?;
-        Ok((pairings, may_be_shared))
+        let may_be_shared = generic.is_some() || used.is_empty() && self.regions.iter().any(Region::has_generic_bytes);
+        self.check_alignment(request, address, &used, may_be_shared)?;
+        if request.unit == Unit::Scalar {
+            self.check_scalar_offset(request)?;
+        }
+        match generic {
+            _ if request.unit != Unit::Flat || request.immediate == 0 || !may_be_shared => {}
+            Some(placement) => self.check_aperture(request, placement)?,
+            // An address that lies in no region may be wrong in any case, so this is no reason to stop.
+            None => self.suspect(
+                self.pool.truth(false),
+                format!("line {line} adds an offset to a flat address of unknown aperture"),
+            ),
+        }
+        let observed = |pairing: &Pairing| match *pairing {
+            Pairing::Volatile { event, .. } => self.events[event].is_observed.then_some(event),
+            _ => None,
+        };
+        let volatile = pairings.iter().find_map(observed);
+        volatile.map_or(Ok(()), |event| self.check_volatile(request, event))?;
+        Ok((pairings, Outcome { bytes: Vec::new(), may_be_shared, volatile }))
     }
 
     fn demand_placements(
@@ -148,22 +178,13 @@ impl<'p> Memory<'p> {
         used: &[Placement],
         store: bool,
     ) -> Result<(), Fault> {
-        let (line, alignment) = (request.line, request.size.min(4));
+        let line = request.line;
         for placement in used.iter().filter(|placement| placement.is_guess) {
             self.demand(
                 format!("the address on line {line}"),
                 self.regions[placement.region].at(placement.offset),
                 address,
             );
-        }
-        let is_aligned = |own: &Placement| {
-            let shows =
-                |&(at, known): &(i64, u64)| known >= alignment.into() && (own.offset - at) % i64::from(alignment) == 0;
-            self.regions[own.region].is_undef || self.regions[own.region].aligned.iter().any(shows)
-        };
-        if request.unit == Unit::Scalar && !used.iter().any(is_aligned) {
-            let dropped = address & address.of(i128::from(alignment) - 1);
-            self.demand(format!("the address bits that the scalar load on line {line} drops"), address.of(0), dropped);
         }
         if store && used.iter().any(|own| self.regions[own.region].is_undef) {
             let left = self.undef_bytes_left.checked_sub(request.size as usize);
@@ -187,7 +208,7 @@ impl<'p> Memory<'p> {
         }
         let own = Region::new(address);
         let others = || self.regions.iter().filter(|other| own.shares_space_with(other));
-        if request.unit != Unit::Flat && others().any(|other| other.may_be_shared) {
+        if request.unit != Unit::Flat && others().any(Region::has_generic_bytes) {
             return Err(Fault::unsupported(
                 request.line,
                 "a global access that may stand for one through a flat pointer",
@@ -202,6 +223,9 @@ impl<'p> Memory<'p> {
                 allowed.into_iter().map(|range| (other.at(range.start), address.of((range.end - range.start).into()))),
             );
         }
+        self.budget
+            .spend_on_bytes(ranges.len() * bytes.len())
+            .map_err(|reason| Fault::unsupported(request.line, reason))?;
         // A load may take the rest of a word in which it is allowed a byte.
         let is_allowed = |at: i64| {
             let byte = own.at(at);
@@ -227,22 +251,25 @@ impl<'p> Memory<'p> {
     }
 
     /// What a byte that is in no known region held at the start.
-    fn search(&self, own: &Region<'p>, offset: i64, otherwise: Term<'p>) -> Term<'p> {
+    fn search(&self, own: &Region<'p>, offset: i64, otherwise: Term<'p>) -> Result<Term<'p>, String> {
+        self.budget.spend_on_bytes(self.regions.iter().map(|region| region.initial.len()).sum())?;
         let others = self.regions.iter().filter(|other| own.shares_space_with(other));
         let bytes =
             others.flat_map(|other| other.initial.iter().map(move |(&at, &byte)| (own.meets(offset, other, at), byte)));
-        bytes.fold(otherwise, |rest, (meets, byte)| meets.select(byte, rest))
+        Ok(bytes.fold(otherwise, |rest, (meets, byte)| meets.select(byte, rest)))
     }
 }
 
 impl<'p> lanesmith_isa::Memory<'p> for Memory<'p> {
-    fn load(&mut self, request: Request<'p>) -> Result<Loaded<'p>, Fault> {
+    fn load(&mut self, request: Request<'p>) -> Result<Outcome<'p>, Fault> {
         let Some(address) = self.address(&request)? else {
-            return Ok(Loaded { bytes: self.reload(&request)?, may_be_shared: false });
+            return Ok(Outcome { bytes: self.reload(&request)?, ..Outcome::default() });
         };
-        let (pairings, mut may_be_shared) = self.pair(&request, address, false)?;
+        let (pairings, mut outcome) = self.pair(&request, address, false)?;
         let (unplaced, mut bytes) = (self.unplaced(&request, address, &pairings, false)?, Vec::new());
-        may_be_shared |= unplaced < self.regions.len() && self.regions.iter().any(|region| region.may_be_shared);
+        outcome.may_be_shared |= unplaced < self.regions.len() && self.regions.iter().any(Region::has_generic_bytes);
+        let unsupported = |reason| Fault::unsupported(request.line, reason);
+        let mut exposed = Vec::new();
         for (at, pairing) in (0..).zip(pairings) {
             let other = || self.leftover(&request, format!("byte {} of those", request.immediate + at));
             let (region, offset, initial) = match pairing {
@@ -258,9 +285,16 @@ impl<'p> lanesmith_isa::Memory<'p> for Memory<'p> {
                 Pairing::Plain { region, offset } => {
                     (region, offset, self.regions[region].initial.get(&offset).copied().unwrap_or_else(other))
                 }
-                Pairing::Unplaced => (unplaced, at, self.search(&self.regions[unplaced], at, other())),
+                Pairing::Unplaced => {
+                    (unplaced, at, self.search(&self.regions[unplaced], at, other()).map_err(unsupported)?)
+                }
             };
-            let current = self.machine_log.read(&self.regions, region, offset, || Element::defined(initial)).bits;
+            let read = &self.regions[region];
+            if region == unplaced || read.read_first.contains_key(&offset) && !read.invariant.contains(&offset) {
+                exposed.push((region, offset));
+            }
+            let current =
+                self.machine_log.read(self, region, offset, || Element::defined(initial)).map_err(unsupported)?.bits;
             // The scalar cache does not see vector stores.
             let is_stale = || self.leftover(&request, format!("the age of byte {at} of those")).bit(0);
             bytes.push(if request.unit == Unit::Scalar && current != initial {
@@ -269,13 +303,20 @@ impl<'p> lanesmith_isa::Memory<'p> for Memory<'p> {
                 current
             });
         }
-        Ok(Loaded { bytes, may_be_shared })
+        if request.unit == Unit::Scalar {
+            self.check_scalar_cache(&request, &exposed, unplaced)?;
+        }
+        self.loads_by_line.insert(request.line, exposed);
+        Ok(Outcome { bytes, ..outcome })
     }
 
-    fn store(&mut self, request: Request<'p>, bytes: Vec<Term<'p>>) -> Result<(), Fault> {
-        let Some(address) = self.address(&request)? else { return self.spill(&request, bytes) };
-        let (pairings, _) = self.pair(&request, address, true)?;
-        let unplaced = self.unplaced(&request, address, &pairings, true)?;
+    fn store(&mut self, request: Request<'p>, bytes: Vec<Term<'p>>) -> Result<Outcome<'p>, Fault> {
+        let Some(address) = self.address(&request)? else {
+            return self.spill(&request, bytes).map(|()| Outcome::default());
+        };
+        let (pairings, mut outcome) = self.pair(&request, address, true)?;
+        let (unplaced, mut stored) = (self.unplaced(&request, address, &pairings, true)?, Vec::new());
+        outcome.may_be_shared |= unplaced < self.regions.len() && self.regions.iter().any(Region::has_generic_bytes);
         for ((at, pairing), value) in (0..).zip(pairings).zip(bytes) {
             let (region, offset) = match pairing {
                 Pairing::Volatile { event, byte } => {
@@ -287,8 +328,9 @@ impl<'p> lanesmith_isa::Memory<'p> for Memory<'p> {
                 Pairing::Spare | Pairing::Unplaced => (unplaced, at),
             };
             self.machine_log.record(region, offset, Element::defined(value));
+            stored.push((region, offset));
         }
-        Ok(())
+        self.check_overtaken(&request, &stored).map(|()| outcome)
     }
 
     fn scratch_address(&mut self, line: u32, word: u8) -> Result<Term<'p>, Fault> {

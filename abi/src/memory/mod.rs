@@ -7,16 +7,21 @@
 //! every byte. What the regions hold at the start is independent, which covers more than can happen,
 //! so a failing input counts only if it is also [`Memory::consistent`].
 
+mod budget;
+mod duties;
 mod machine;
 mod outcome;
 mod placing;
 mod scratch;
 mod source;
 
+use budget::Budget;
 use lanesmith_bits::{Binary, Pool, Term, Word};
-use lanesmith_ir::Element;
+use lanesmith_ir::{Aliasing, Element};
+use lanesmith_isa::Target;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::rc::Rc;
 
 pub(crate) use scratch::Scratch;
 
@@ -45,12 +50,20 @@ struct Region<'p> {
     is_undef: bool,
     /// The pointer argument that it is reached from, and whether that is `noalias`.
     argument: Option<(usize, bool)>,
-    /// Whether it is reached through a flat pointer that may point into LDS.
-    may_be_shared: bool,
+    /// For each byte that the IR accesses, whether all its pointers are flat and may point into LDS.
+    generic: BTreeMap<i64, bool>,
+    /// Addresses in the same object: by base, the least and the greatest offset.
+    inside: BTreeMap<Term<'p>, (i64, i64)>,
+    /// For each byte, the metadata of its accesses, and whether each is a store.
+    aliasing: BTreeMap<i64, Vec<(Rc<Aliasing>, bool)>>,
     initial: BTreeMap<i64, Term<'p>>,
     /// The bytes that the IR loads or stores without `volatile`, and those of them that it stores.
     accessed: BTreeSet<i64>,
     stored: BTreeSet<i64>,
+    /// The bytes that the IR loads before it stores to them, each with the number of events before that load.
+    read_first: BTreeMap<i64, usize>,
+    /// For each byte that the IR stores, the last event that does.
+    last_store: BTreeMap<i64, usize>,
     invariant: BTreeSet<i64>,
     /// What can be read without a fault, if the IR's own accesses can.
     readable: Vec<Range<i64>>,
@@ -71,6 +84,8 @@ struct Event<'p> {
     bytes: Vec<Byte<'p>>,
     /// The bytes of each element.
     step: usize,
+    /// Whether others can see it, as they cannot in LDS or constant memory.
+    is_observed: bool,
     /// If it is volatile: for each byte, what the machine has moved.
     performed: Option<Vec<Option<Term<'p>>>>,
 }
@@ -78,7 +93,12 @@ struct Event<'p> {
 pub struct Memory<'p> {
     pool: &'p Pool,
     addressing: Addressing<'p>,
+    target: Target,
+    is_called: bool,
+    budget: Budget,
     regions: Vec<Region<'p>>,
+    /// The bytes that each load of the machine reads, and that the IR's stores may change.
+    loads_by_line: BTreeMap<u32, Vec<duties::Cell>>,
     events: Vec<Event<'p>>,
     source_log: Log<'p>,
     machine_log: Log<'p>,
@@ -98,7 +118,11 @@ impl<'p> Region<'p> {
             base,
             is_undef: false,
             argument: None,
-            may_be_shared: false,
+            generic: BTreeMap::new(),
+            inside: BTreeMap::new(),
+            aliasing: BTreeMap::new(),
+            read_first: BTreeMap::new(),
+            last_store: BTreeMap::new(),
             initial: BTreeMap::new(),
             accessed: BTreeSet::new(),
             stored: BTreeSet::new(),
@@ -117,9 +141,31 @@ impl<'p> Region<'p> {
     }
 
     /// Whether the function promises that no store to `other` changes this byte.
-    fn is_shielded(&self, offset: i64, other: &Self) -> bool {
+    fn is_apart_from(&self, offset: i64, other: &Self) -> bool {
         let distinct = matches!((self.argument, other.argument), (Some((a, x)), Some((b, y))) if a != b && (x || y));
         distinct || self.invariant.contains(&offset)
+    }
+
+    /// Whether the function promises that no store to that byte of `other` changes this byte.
+    fn is_shielded(&self, offset: i64, other: &Self, other_offset: i64) -> bool {
+        let by_metadata = || {
+            self.aliasing.get(&offset).zip(other.aliasing.get(&other_offset)).is_some_and(|(these, those)| {
+                these
+                    .iter()
+                    .any(|(a, stores)| those.iter().any(|(b, also_stores)| (*stores || *also_stores) && a.excludes(b)))
+            })
+        };
+        self.is_apart_from(offset, other) || by_metadata()
+    }
+
+    fn has_generic_bytes(&self) -> bool {
+        self.generic.values().any(|&is_generic| is_generic)
+    }
+
+    fn shows_alignment(&self, offset: i64, alignment: u32) -> bool {
+        let alignment = i64::from(alignment);
+        alignment == 1
+            || self.aligned.iter().any(|&(at, known)| known >= alignment as u64 && (offset - at) % alignment == 0)
     }
 
     /// Whether the byte at `offset` is the one at `other_offset` of `other`.
@@ -137,27 +183,42 @@ impl<'p> Log<'p> {
     }
 
     /// A byte after these stores. `before` is asked only if none of them is sure to have written it.
-    fn read(&self, regions: &[Region<'p>], index: usize, offset: i64, before: impl FnOnce() -> Byte<'p>) -> Byte<'p> {
+    fn read(
+        &self,
+        memory: &Memory<'p>,
+        index: usize,
+        offset: i64,
+        before: impl FnOnce() -> Byte<'p>,
+    ) -> Result<Byte<'p>, String> {
         let last = self.0.iter().rposition(|(region, bytes)| *region == index && bytes.contains_key(&offset));
-        let (own, mut byte) = (&regions[index], last.map_or_else(before, |last| self.0[last].1[&offset]));
-        for (region, bytes) in &self.0[last.map_or(0, |last| last + 1)..] {
-            let other = &regions[*region];
-            if *region != index && own.shares_space_with(other) && !own.is_shielded(offset, other) {
-                byte = bytes
-                    .iter()
-                    .fold(byte, |byte, (&at, &new)| Element::select(own.meets(offset, other, at), new, byte));
+        let (read, mut byte) = (&memory.regions[index], last.map_or_else(before, |last| self.0[last].1[&offset]));
+        let later = &self.0[last.map_or(0, |last| last + 1)..];
+        memory.budget.spend(later.len())?;
+        for (region, bytes) in later {
+            let other = &memory.regions[*region];
+            if *region == index || !read.shares_space_with(other) || read.is_apart_from(offset, other) {
+                continue;
+            }
+            memory.budget.spend(bytes.len())?;
+            for (&at, &new) in bytes.iter().filter(|(at, _)| !read.is_shielded(offset, other, **at)) {
+                memory.budget.spend_on_bytes(1)?;
+                byte = Element::select(read.meets(offset, other, at), new, byte);
             }
         }
-        byte
+        Ok(byte)
     }
 }
 
 impl<'p> Memory<'p> {
-    pub(crate) fn new(pool: &'p Pool, addressing: Addressing<'p>) -> Self {
+    pub(crate) fn new(pool: &'p Pool, addressing: Addressing<'p>, target: &Target, is_called: bool) -> Self {
         Self {
             pool,
             addressing,
+            target: *target,
+            is_called,
+            budget: Budget::default(),
             regions: Vec::new(),
+            loads_by_line: BTreeMap::new(),
             events: Vec::new(),
             source_log: Log::default(),
             machine_log: Log::default(),
@@ -169,19 +230,23 @@ impl<'p> Memory<'p> {
         }
     }
 
+    /// The value of a term on the one input that is being run.
+    fn value_of(&self, term: Term<'p>) -> Option<u128> {
+        let Addressing::Concrete(value) = self.addressing else { return None };
+        Some(
+            Term::evaluate(&[term], |variable| variable.variable().map_or(0, |variable| value(&variable.name)))[0]
+                .bits(),
+        )
+    }
+
     /// An address as a base and a constant.
     fn split(&self, address: Term<'p>) -> (Term<'p>, i64) {
         /// Far from the ends of both address widths, so that offsets never wrap.
         const MOST_OFFSET: i128 = 1 << 30;
-        let address = match self.addressing {
-            Addressing::Concrete(value) => {
-                let named = |variable: Term| variable.variable().map_or(0, |variable| value(&variable.name));
-                let bits = Term::evaluate(&[address], named)[0].bits();
-                // One base for all, but for the sake of the offsets two halves.
-                return (address.of(bits as i128 & !(i64::MAX as i128 >> 1)), (bits as i64) & i64::MAX >> 1);
-            }
-            Addressing::Symbolic { .. } => address,
-        };
+        if let Some(bits) = self.value_of(address) {
+            // One base for all, but for the sake of the offsets two halves.
+            return (address.of(bits as i128 & !(i64::MAX as i128 >> 1)), (bits as i64) & i64::MAX >> 1);
+        }
         let (base, constant) = address.as_binary(Binary::Add).unwrap_or((address.of(0), address));
         match constant.value().map(|constant| constant.signed()).filter(|offset| offset.abs() < MOST_OFFSET) {
             Some(offset) => (base, offset as i64),

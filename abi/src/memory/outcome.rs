@@ -8,6 +8,7 @@ use std::ops::Range;
 
 /// Comparing more pairs of bytes than this is beyond the solver anyway.
 const MOST_BYTE_PAIRS: usize = 1 << 14;
+const MOST_REGIONS: usize = 256;
 
 impl<'p> Memory<'p> {
     /// All that is demanded of memory. `last_line` is that of the assembly.
@@ -26,8 +27,9 @@ impl<'p> Memory<'p> {
             };
             demands.extend(by_element(event, "stored by", &pairs));
             if event.store && !(event.performed.is_some() && self.regions[event.region].is_undef) {
-                let pairs: Vec<_> =
-                    (event.offset..).take(event.bytes.len()).map(|at| self.final_byte(event, at)).collect();
+                let pairs = (event.offset..).take(event.bytes.len()).map(|at| self.final_byte(event, at));
+                let pairs =
+                    pairs.collect::<Result<Vec<_>, _>>().map_err(|reason| Fault::unsupported(last_line, reason))?;
                 demands.extend(by_element(event, "left at the address of", &pairs));
             }
         }
@@ -35,14 +37,14 @@ impl<'p> Memory<'p> {
         Ok(demands)
     }
 
-    fn final_byte(&self, event: &Event<'p>, offset: i64) -> (Byte<'p>, Term<'p>) {
+    fn final_byte(&self, event: &Event<'p>, offset: i64) -> Result<(Byte<'p>, Term<'p>), String> {
         let untouched = || {
             let name = format!("the old byte {} behind the store on line {}", offset - event.offset, event.line);
             let known = self.regions[event.region].initial.get(&offset).copied();
             Element::defined(known.unwrap_or_else(|| self.pool.lane_variable(name, 8, Role::Leftover)))
         };
-        let read = |log: &super::Log<'p>| log.read(&self.regions, event.region, offset, untouched);
-        (read(&self.source_log), read(&self.machine_log).bits)
+        let read = |log: &super::Log<'p>| log.read(self, event.region, offset, untouched);
+        Ok((read(&self.source_log)?, read(&self.machine_log)?.bits))
     }
 
     fn extent(&self, region: &Region) -> Option<Range<i64>> {
@@ -58,8 +60,11 @@ impl<'p> Memory<'p> {
         pairs.filter(|[(a, _), (b, _)]| a.shares_space_with(b)).collect()
     }
 
-    /// Set where no two regions overlap, which makes them consistent.
+    /// Set where no two regions overlap, which makes them consistent. Never set if there are too many to compare.
     pub fn apart(&self) -> Term<'p> {
+        if self.regions.len() > MOST_REGIONS {
+            return self.pool.truth(false);
+        }
         let is_before = |a: &Region<'p>, span: &Range<i64>, other: Term<'p>| {
             !(other - a.at(span.start)).ult(other.of((span.end - span.start).into()))
         };
@@ -71,7 +76,7 @@ impl<'p> Memory<'p> {
     /// Set exactly where overlapping regions start with the same bytes and break no promise.
     /// `None` if that takes too many terms.
     pub fn consistent(&self) -> Option<Term<'p>> {
-        let neighbours = self.neighbours();
+        let neighbours = (self.regions.len() <= MOST_REGIONS).then(|| self.neighbours())?;
         if neighbours.iter().map(|[(a, _), (b, _)]| a.accessed.len() * b.accessed.len()).sum::<usize>()
             > MOST_BYTE_PAIRS
         {
@@ -81,7 +86,7 @@ impl<'p> Memory<'p> {
         for [(a, _), (b, _)] in neighbours {
             for (&x, &y) in a.accessed.iter().flat_map(|x| b.accessed.iter().map(move |y| (x, y))) {
                 let forbidden =
-                    b.stored.contains(&y) && a.is_shielded(x, b) || a.stored.contains(&x) && b.is_shielded(y, a);
+                    b.stored.contains(&y) && a.is_shielded(x, b, y) || a.stored.contains(&x) && b.is_shielded(y, a, x);
                 let agree = a.initial.get(&x).zip(b.initial.get(&y)).map_or(all.truth(true), |(x, y)| x.equals(*y));
                 all = all & (!a.meets(x, b, y) | agree & all.truth(!forbidden));
             }

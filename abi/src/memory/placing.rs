@@ -25,7 +25,8 @@ fn sample(variable: Term, round: u64) -> u128 {
 
 impl<'p> Memory<'p> {
     /// The placements that are certain come first.
-    pub(super) fn placements(&self, address: Term<'p>, size: u32) -> Vec<Placement> {
+    pub(super) fn placements(&self, address: Term<'p>, size: u32) -> Result<Vec<Placement>, String> {
+        self.budget.spend(self.regions.len() + self.events.len() / 16)?;
         let (base, offset) = self.split(address);
         let regions =
             || self.regions.iter().enumerate().filter(|(_, own)| !own.is_undef && own.base.width() == base.width());
@@ -35,10 +36,11 @@ impl<'p> Memory<'p> {
             (offset..offset + i64::from(size)).all(|at| self.regions[placement.region].accessed.contains(&at))
         };
         if !matches!(self.addressing, Addressing::Symbolic { guess: true }) || found.iter().any(covers) {
-            return found;
+            return Ok(found);
         }
         let others: Vec<_> = regions().filter(|(_, own)| own.base != base).collect();
         let roots: Vec<_> = others.iter().map(|(_, own)| own.base).chain([address]).collect();
+        self.budget.spend(SAMPLES as usize * Term::reachable(&roots).len())?;
         let samples: Vec<_> =
             (0..SAMPLES).map(|round| Term::evaluate(&roots, |variable| sample(variable, round))).collect();
         for (index, (region, _)) in others.iter().enumerate() {
@@ -52,6 +54,6 @@ impl<'p> Memory<'p> {
                 .filter(|offset| offset.abs() < 1 << 30);
             found.extend(offset.map(|offset| Placement { region: *region, offset: offset as i64, is_guess: true }));
         }
-        found
+        Ok(found)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Memory;
 use lanesmith_bits::{Role, Term, Word};
-use lanesmith_isa::{Fault, Request, Unit};
+use lanesmith_isa::{Fault, Features, Request, Unit};
 use std::collections::BTreeMap;
 
 /// The last word of the descriptors that LLVM makes for plain addresses, on each generation and system.
@@ -71,6 +71,15 @@ impl<'p> Memory<'p> {
             .ok_or_else(|| Fault::unsupported(request.line, "private memory other than a spill slot"))?
             + request.immediate;
         let end = start + i64::from(request.size);
+        if start % i64::from(self.target.needed_alignment(Unit::Scratch, request.size, true)) != 0 {
+            return Err(Fault::wrong(request.line, "a spill slot is not aligned"));
+        }
+        if request.immediate < 0 && self.target.has(Features::GFX9 | Features::GFX10) {
+            return Err(Fault::unsupported(
+                request.line,
+                "a negative scratch offset, which gfx9 and gfx10.1 mishandle",
+            ));
+        }
         match start < 0 || self.scratch.size.is_some_and(|size| end > size.into()) {
             true => Err(Fault::wrong(request.line, "a spill slot lies outside the function's frame")),
             false => Ok(start..end),

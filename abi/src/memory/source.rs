@@ -3,11 +3,16 @@
 use super::{Addressing, Byte, Event, Memory, Region};
 use crate::Effects;
 use lanesmith_bits::{Role, Term, Variable, Word};
-use lanesmith_ir::{Access, Convention, Element, Function, Origin, Scalar, Type};
+use lanesmith_ir::{Access, Element, Function, Origin, Scalar, Type};
+use std::rc::Rc;
 
 /// The bytes of one variable or one claim: an element where that is whole bytes.
 fn step(ty: &Type) -> usize {
     ty.scalar().map(Scalar::width).filter(|width| width % 8 == 0).map_or(4, |width| width as usize / 8)
+}
+
+fn is_observed(access: &Access) -> bool {
+    matches!(access.address_space, 0 | 1) && !access.invariant
 }
 
 impl<'p> Memory<'p> {
@@ -19,8 +24,14 @@ impl<'p> Memory<'p> {
         })
     }
 
+    fn note_inside(&mut self, region: usize, pointer: Term<'p>) {
+        let (base, offset) = self.split(pointer);
+        let (least, greatest) = self.regions[region].inside.entry(base).or_insert((offset, offset));
+        (*least, *greatest) = (offset.min(*least), offset.max(*greatest));
+    }
+
     /// Finds the region of an access, and notes what the access shows about it.
-    fn enter(&mut self, function: &Function, access: &Access<'p, '_>) -> Result<(usize, i64), String> {
+    fn enter(&mut self, function: &Function, access: &Access<'p, '_>, store: bool) -> Result<(usize, i64), String> {
         match access.address_space {
             3 if function.accesses(0) => return Err("flat and LDS accesses in one function".into()),
             0 | 1 | 3 | 4 => {}
@@ -39,11 +50,19 @@ impl<'p> Memory<'p> {
             })
             .map(|(index, own)| (index, own.attributes.noalias));
         let index = self.region(base, access.origin == Origin::Undef, argument);
-        let region = &mut self.regions[index];
-        let is_flat = |ty: &Type| ty.scalar() == Some(Scalar::Pointer(0));
-        region.may_be_shared |= access.address_space == 0
-            && function.convention != Convention::Kernel
-            && parameter.is_some_and(|(_, own)| is_flat(&own.ty));
+        self.budget.spend(self.regions.len())?;
+        for pointer in [access.address].iter().chain(access.inbounds_bases).filter(|_| access.is_generic) {
+            self.note_inside(index, *pointer);
+        }
+        let (region, aliasing) =
+            (&mut self.regions[index], access.aliasing.map(|known| (Rc::new(known.clone()), store)));
+        for at in offset..offset + access.size as i64 {
+            *region.generic.entry(at).or_insert(true) &= access.is_generic;
+            if let Some(new) = &aliasing {
+                let known = region.aliasing.entry(at).or_default();
+                known.extend((!known.contains(new)).then(|| new.clone()));
+            }
+        }
         region.aligned.push((offset, access.alignment));
         region.readable.push(offset..offset + access.size.next_multiple_of(access.alignment.min(1 << 12)) as i64);
         Ok((index, offset))
@@ -59,6 +78,9 @@ impl<'p> Memory<'p> {
             let index = self.region(base, false, argument);
             self.regions[index].aligned.push((offset, attributes.alignment.unwrap_or(1)));
             self.regions[index].readable.push(offset..offset + attributes.dereferenceable.min(1 << 30) as i64);
+            if attributes.dereferenceable > 0 {
+                self.note_inside(index, pointer);
+            }
         }
     }
 }
@@ -76,7 +98,8 @@ impl<'p> Effects<'p> for Memory<'p> {
     }
 
     fn load(&mut self, function: &Function, access: Access<'p, '_>) -> Result<Vec<Byte<'p>>, String> {
-        let ((index, offset), step, size) = (self.enter(function, &access)?, step(access.ty), access.size as usize);
+        let ((index, offset), step, size) =
+            (self.enter(function, &access, false)?, step(access.ty), access.size as usize);
         let mut fresh = Vec::new();
         for first in (0..size).step_by(step) {
             let part = if size <= step { String::new() } else { format!("[{}]", first / step) };
@@ -97,26 +120,28 @@ impl<'p> Effects<'p> for Memory<'p> {
                 offset,
                 bytes: bytes.clone(),
                 step,
+                is_observed: is_observed(&access),
                 performed,
             });
             return Ok(bytes);
         }
         let (region, span) = (&mut self.regions[index], offset..offset + size as i64);
         region.accessed.extend(span.clone());
+        for at in span.clone().filter(|at| !region.stored.contains(at)) {
+            region.read_first.entry(at).or_insert(self.events.len());
+        }
         region.invariant.extend(span.clone().filter(|_| access.invariant || access.address_space == 4));
         let initial: Vec<_> =
             span.clone().zip(fresh).map(|(at, byte)| *region.initial.entry(at).or_insert(byte)).collect();
-        Ok(span
-            .zip(initial)
-            .map(|(at, byte)| self.source_log.read(&self.regions, index, at, || Element::defined(byte)))
-            .collect())
+        span.zip(initial).map(|(at, byte)| self.source_log.read(self, index, at, || Element::defined(byte))).collect()
     }
 
     fn store(&mut self, function: &Function, access: Access<'p, '_>, bytes: Vec<Byte<'p>>) -> Result<(), String> {
-        let (index, offset) = self.enter(function, &access)?;
+        let (index, offset) = self.enter(function, &access, true)?;
         let region = &mut self.regions[index];
         for (at, &byte) in (offset..).zip(&bytes) {
             self.source_log.record(index, at, byte);
+            region.last_store.insert(at, self.events.len());
             if !access.volatile {
                 region.accessed.insert(at);
                 region.stored.insert(at);
@@ -124,7 +149,16 @@ impl<'p> Effects<'p> for Memory<'p> {
         }
         self.undef_bytes_left += if region.is_undef { bytes.len() } else { 0 };
         let (line, performed) = (access.place.line, access.volatile.then(|| vec![None; bytes.len()]));
-        self.events.push(Event { line, store: true, region: index, offset, bytes, step: step(access.ty), performed });
+        self.events.push(Event {
+            line,
+            store: true,
+            region: index,
+            offset,
+            bytes,
+            step: step(access.ty),
+            is_observed: is_observed(&access),
+            performed,
+        });
         Ok(())
     }
 }

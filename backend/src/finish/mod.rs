@@ -16,8 +16,8 @@ pub(crate) use operands::{move_cost, plan};
 pub(crate) use shapes::{FormKey, is_usable};
 
 use crate::code::Code;
-use lanesmith_abi::{Contract, is_callable, is_preserved};
-use lanesmith_ir::Function;
+use lanesmith_abi::{Contract, is_callable, is_preserved, largest_group};
+use lanesmith_ir::{Convention, Function};
 use lanesmith_isa::{Cost, CostModel, Hazards, Line, Register, Statement, Target, Wait};
 use lanesmith_patterns::{Bank, Sequence, Step, Value};
 use operands::estimate;
@@ -30,6 +30,7 @@ pub struct Frame {
     pub outputs: Vec<Register>,
     callable: bool,
     has_flat_accesses: bool,
+    /// The registers that the code must leave alone.
     preserved: Vec<Register>,
     prologue: Vec<Statement>,
     end: Option<Statement>,
@@ -39,13 +40,22 @@ impl Frame {
     pub(crate) fn new(function: &Function, contract: &Contract) -> Self {
         let (target, callable) = (*contract.machine.target(), is_callable(function));
         let all = (0..256).map(Register::vector).chain((0..target.scalar_registers()).map(Register::scalar));
+        let vectors = match function.convention {
+            Convention::Kernel => target.vector_registers_for_group(largest_group(function)),
+            _ => 256,
+        };
+        // VCC and flat scratch take the last six of a fixed allocation.
+        let scalars = target.fixed_scalar_allocation().map_or(u16::MAX, |total| total - 6);
+        let is_beyond = |register: Register| register.index >= if register.is_vector() { vectors } else { scalars };
         Self {
             target,
             inputs: contract.inputs.iter().map(|(register, _)| *register).collect(),
             outputs: contract.results.iter().map(|result| result.register).collect(),
             callable,
             has_flat_accesses: function.accesses(crate::record::FLAT),
-            preserved: all.filter(|&register| is_preserved(function, &target, register)).collect(),
+            preserved: all
+                .filter(|&register| is_beyond(register) || is_preserved(function, &target, register))
+                .collect(),
             prologue: if callable { Wait::on_entry(&target) } else { Vec::new() },
             end: match callable {
                 true => Some(Statement::Return(Register::scalar(30).spanning(2))),

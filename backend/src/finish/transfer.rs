@@ -1,7 +1,7 @@
 //! The text of a load or store, which the assembly reader then checks and gives its meaning.
 
 use crate::code::Shape;
-use lanesmith_isa::{Features, Register, Statement, Target, Unit};
+use lanesmith_isa::{Features, Policy, Register, Statement, Target, Unit};
 
 fn width(shape: &Shape, renamed: bool) -> String {
     let Shape { size, store, signed, .. } = *shape;
@@ -35,17 +35,6 @@ fn mnemonic(shape: &Shape, target: &Target) -> String {
     }
 }
 
-/// What takes a volatile access past the caches, as in LLVM's memory model for AMDGPU.
-fn cache_policy(shape: &Shape, target: &Target) -> &'static str {
-    match () {
-        _ if !shape.volatile || shape.unit == Unit::Shared => "",
-        _ if target.has(Features::GFX12) => " scope:SCOPE_SYS",
-        _ if target.has(Features::GFX940) => " sc0 sc1",
-        _ if shape.store => ["", " dlc"][usize::from(target.has(Features::GFX11))],
-        _ => [" glc", " glc dlc"][usize::from(target.has(Features::GFX10_UP))],
-    }
-}
-
 pub(super) fn statement(
     shape: &Shape,
     [base, index]: [Option<Register>; 2],
@@ -66,6 +55,9 @@ pub(super) fn statement(
         Unit::Global => operands.push(name(base)),
         _ => {}
     }
-    let text = format!("{} {}{offset}{}", mnemonic(shape, target), operands.join(", "), cache_policy(shape, target));
+    let mut text = format!("{} {}{offset}", mnemonic(shape, target), operands.join(", "));
+    if shape.volatile && shape.unit != Unit::Shared {
+        text.extend(Policy::of_volatile(shape.store, target).modifiers().flat_map(|modifier| [" ", modifier]));
+    }
     Statement::read(&text, target).map_err(|error| format!("`{text}`: {}", error.message))
 }

@@ -1,7 +1,7 @@
-//! Waits for each load before its registers are touched, and for no more loads than that.
+//! Waits for each load before its registers are touched, for volatile accesses, and before a return.
 
 use super::Frame;
-use lanesmith_isa::{Features, Movement, Register, Statement, Target, Unit};
+use lanesmith_isa::{Features, Register, Statement, Target, Unit};
 
 /// The most that every processor's counters can be told to wait for.
 const MOST_COUNTS: [u32; 3] = [15, 15, 0];
@@ -17,7 +17,6 @@ enum Queue {
 struct Load {
     queue: Queue,
     data: Register,
-    address: Vec<Register>,
     /// How many accesses have joined its queue since.
     later: u32,
     /// A flat load may return on either of two queues.
@@ -29,6 +28,10 @@ struct Waiter<'t> {
     /// Whether a flat address may lie in LDS.
     may_be_shared: bool,
     loads: Vec<Load>,
+    /// For each queue, whether it may hold a store.
+    has_stores: [bool; 3],
+    /// The same for the counter that vector stores have from gfx10 on.
+    has_counted_stores: bool,
     statements: Vec<Statement>,
 }
 
@@ -38,6 +41,8 @@ pub(super) fn with_waits(statements: Vec<(Statement, bool)>, frame: &Frame) -> V
         target: &frame.target,
         may_be_shared: frame.has_flat_accesses,
         loads: Vec::new(),
+        has_stores: [false; 3],
+        has_counted_stores: frame.callable,
         statements: Vec::with_capacity(statements.len() + 2),
     };
     for (statement, volatile) in statements {
@@ -45,7 +50,7 @@ pub(super) fn with_waits(statements: Vec<(Statement, bool)>, frame: &Frame) -> V
         waiter.issue(statement, volatile);
     }
     if frame.end != Some(Statement::End) {
-        waiter.wait(|_| true);
+        waiter.wait(|_| true, waiter.has_stores);
     }
     waiter.statements
 }
@@ -55,8 +60,9 @@ impl Waiter<'_> {
         self.statements.push(Statement::read(text, self.target).expect("the reader takes every wait"));
     }
 
-    fn wait(&mut self, is_needed: impl Fn(&Load) -> bool) {
-        let mut counts = [None::<u32>; 3];
+    /// Waits for these loads, and for all that is in the queues that are to be `drained`.
+    fn wait(&mut self, is_needed: impl Fn(&Load) -> bool, drained: [bool; 3]) {
+        let mut counts = drained.map(|drains| drains.then_some(0u32));
         let is_unordered = self.loads.iter().any(|load| load.is_flat);
         for load in self.loads.iter().filter(|load| is_needed(load)) {
             let count = if is_unordered { 0 } else { load.later.min(MOST_COUNTS[load.queue as usize]) };
@@ -84,6 +90,7 @@ impl Waiter<'_> {
                 .filter_map(|(name, count)| Some(format!(" {name}({})", count?)));
             self.write(&format!("s_waitcnt{}", named.collect::<String>()));
         }
+        self.has_stores.iter_mut().zip(counts).for_each(|(has, count)| *has &= count != Some(0));
         let is_done = |load: &Load, queue: Queue| {
             counts[queue as usize].is_some_and(|count| count <= load.later && !(load.is_flat && count > 0))
         };
@@ -94,62 +101,54 @@ impl Waiter<'_> {
         if self.loads.is_empty() {
             return;
         }
-        let (mut touched, mut masks, mut stores) = (Vec::new(), Vec::new(), false);
-        match statement {
-            Statement::Swap(registers, _) => touched.extend(registers),
-            Statement::Transfer(transfer) => {
-                touched.extend(transfer.reads().into_iter().chain(transfer.writes()));
-                stores = matches!(&transfer.movement, Movement::Memory(access) if access.store && access.unit != Unit::Shared);
-            }
-            _ => {
-                for instruction in statement.instructions() {
-                    touched.extend(instruction.reads().chain(instruction.writes()));
-                    masks.extend(instruction.writes().filter(|_| instruction.is_vector()));
-                }
-            }
+        let touched: Vec<_> = statement.registers().collect();
+        // Nothing orders a scalar load before a vector store.
+        let stores = statement.access().is_some_and(|access| access.store && access.unit != Unit::Shared);
+        let is_needed = |load: &Load| {
+            touched.iter().any(|register| register.overlaps(load.data)) || load.queue == Queue::Scalar && stores
+        };
+        self.wait(is_needed, [false; 3]);
+    }
+
+    fn wait_for_counted_stores(&mut self) {
+        if std::mem::take(&mut self.has_counted_stores) {
+            self.write(if self.target.has(Features::GFX12) {
+                "s_wait_storecnt 0x0"
+            } else {
+                "s_waitcnt_vscnt null, 0x0"
+            });
         }
-        // On gfx10.1 the vector unit may overwrite what a scalar load has yet to read.
-        let reads_late = self.target.has(Features::GFX10) && !self.target.has(Features::GFX10_3);
-        let meets = |some: &[Register], register: &Register| some.iter().any(|own| own.overlaps(*register));
-        self.wait(|load| {
-            // Nothing orders a scalar load before a vector store.
-            meets(&touched, &load.data)
-                || load.queue == Queue::Scalar
-                    && (stores || reads_late && load.address.iter().any(|own| meets(&masks, own)))
-        });
     }
 
     fn issue(&mut self, statement: Statement, volatile: bool) {
-        let access = |statement: &Statement| match statement {
-            Statement::Transfer(transfer) => match &transfer.movement {
-                Movement::Memory(access) => Some((access.unit, access.store, access.parts[0].0, transfer.reads())),
-                _ => None,
-            },
-            _ => None,
+        let Some((unit, store, data)) = statement.access().map(|access| (access.unit, access.store, access.parts[0].0))
+        else {
+            return self.statements.push(statement);
         };
-        let Some((unit, store, data, address)) = access(&statement) else { return self.statements.push(statement) };
         let queue = match unit {
             Unit::Scalar => Queue::Scalar,
             Unit::Shared => Queue::Shared,
             _ => Queue::Vector,
         };
-        // After a page fault neighbouring accesses are replayed together, so a store must not join loads.
-        let joins_load =
-            self.statements.last().and_then(access).is_some_and(|(own, stored, ..)| own == unit && !stored);
-        if store && joins_load && queue == Queue::Vector && self.target.has(Features::GFX8_9) {
-            self.statements.push(Statement::Nop(1));
+        let (is_observed, is_flat) = (volatile && queue == Queue::Vector, unit == Unit::Flat && self.may_be_shared);
+        // A system-scope store needs the earlier accesses to be done.
+        if is_observed && store && self.target.has(Features::GFX12) {
+            self.wait(|load| load.queue != Queue::Shared, [false; 3]);
+            self.wait_for_counted_stores();
         }
         self.statements.push(statement);
-        let has_own_counter = store && queue == Queue::Vector && self.target.has(Features::GFX10_UP);
-        self.loads.iter_mut().filter(|load| load.queue == queue && !has_own_counter).for_each(|load| load.later += 1);
-        let is_flat = unit == Unit::Flat && self.may_be_shared;
-        self.loads.extend((!store).then_some(Load { queue, data, address, later: 0, is_flat }));
-        match (volatile && queue == Queue::Vector, store) {
-            (false, _) => {}
-            (_, false) => self.wait(|load| load.data == data),
-            _ if self.target.has(Features::GFX12) => self.write("s_wait_storecnt 0x0"),
-            _ if has_own_counter => self.write("s_waitcnt_vscnt null, 0x0"),
-            _ => self.write("s_waitcnt vmcnt(0)"),
+        let is_counted_apart = store && queue == Queue::Vector && self.target.has(Features::GFX10_UP);
+        let may_overtake = is_counted_apart || is_flat;
+        self.loads.iter_mut().filter(|load| load.queue == queue && !may_overtake).for_each(|load| load.later += 1);
+        self.loads.extend((!store).then_some(Load { queue, data, later: 0, is_flat }));
+        self.has_counted_stores |= is_counted_apart;
+        self.has_stores[queue as usize] |= store && !is_counted_apart;
+        self.has_stores[Queue::Shared as usize] |= store && is_flat;
+        match store {
+            _ if !is_observed => {}
+            false => self.wait(|load| load.data == data, [false; 3]),
+            true if is_counted_apart => self.wait_for_counted_stores(),
+            true => self.wait(|_| false, [true, false, false]),
         }
     }
 }

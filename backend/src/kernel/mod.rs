@@ -1,11 +1,12 @@
 //! What the runtime must know of a kernel: its descriptor and its metadata.
 
+mod arguments;
 mod metadata;
 
 pub(crate) use metadata::{metadata, metadata_of_file};
 
 use lanesmith_ir::Function;
-use lanesmith_isa::{Features, File, Line, Register, Statement, Target};
+use lanesmith_isa::{Features, File, Line, Register, Target};
 
 pub(crate) type Directives = Vec<(String, String)>;
 
@@ -19,17 +20,8 @@ pub(crate) struct Usage {
 
 impl Usage {
     pub fn of(program: &[Line], inputs: &[Register], target: &Target) -> Self {
-        let mut registers = inputs.to_vec();
-        for Line { statement, .. } in program {
-            registers.extend(statement.instructions().iter().flat_map(|own| own.reads().chain(own.writes())));
-            match statement {
-                Statement::Swap(both, _) => registers.extend(both),
-                Statement::Transfer(transfer) => {
-                    registers.extend(transfer.reads().into_iter().chain(transfer.writes()))
-                }
-                _ => {}
-            }
-        }
+        let named = program.iter().flat_map(|line| line.statement.registers());
+        let registers: Vec<_> = inputs.iter().copied().chain(named).collect();
         let end = |file, limit: u16| {
             let own = registers.iter().filter(|own| own.file == file && own.index < limit);
             own.map(|own| own.index + u16::from(own.count)).max().unwrap_or(1)
@@ -57,7 +49,7 @@ pub(crate) fn entry(function: &Function, target: &Target) -> Directives {
     let pointers =
         [calls(function, "dispatch.ptr"), calls(function, "queue.ptr"), has_arguments, calls(function, "dispatch.id")];
     let count = |flags: &[bool]| flags.iter().filter(|on| **on).count() as u64;
-    let padded = if lanesmith_abi::pads_user_registers(target) { 16 - count(&groups) } else { 0 };
+    let padded = if target.pads_user_registers() { 16 - count(&groups) } else { 0 };
     let last_item_id = ["y", "z"].iter().rposition(|axis| calls(function, &format!("workitem.id.{axis}")));
     let before_gfx12 = |on: bool| is_set(on).filter(|_| !target.has(Features::GFX12));
     let fields = [
@@ -75,6 +67,10 @@ pub(crate) fn entry(function: &Function, target: &Target) -> Directives {
         ("float_denorm_mode_16_64", Some(if mode.flush_f16_f64 { 0 } else { 3 })),
         ("dx10_clamp", before_gfx12(mode.dx10_clamp)),
         ("ieee_mode", before_gfx12(mode.ieee)),
+        ("workgroup_processor_mode", is_set(!target.is_in_cu_mode()).filter(|_| target.has(Features::GFX10_UP))),
+        ("forward_progress", Some(1).filter(|_| target.has(Features::GFX10_UP))),
+        ("tg_split", is_set(target.splits_groups()).filter(|_| target.has(Features::GFX90A))),
+        ("group_segment_fixed_size", Some(lanesmith_abi::static_lds_bytes(function).into())),
     ];
     [(".amdhsa_kernel".into(), crate::print::symbol(&function.name))].into_iter().chain(directives(fields)).collect()
 }

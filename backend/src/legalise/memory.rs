@@ -84,8 +84,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             let size = (span.end - span.start) as u64;
             let needed = match group.space {
                 SHARED => size.next_power_of_two(),
-                _ if self.may_be_unaligned && group.space != FLAT => 1,
-                _ => size.min(4),
+                _ => self.target.needed_alignment(self.vector_unit(group), size as u32, group.inside.is_some()).into(),
             };
             let is_word_of_load = size == 4 && !group.store && !group.volatile && group.alignment(span.start) >= 4;
             span.start >= done
@@ -168,9 +167,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         let (uniform, per_lane, target) = (group.base.uniform, group.base.per_lane, self.target);
         let (has_index, is_narrow) = (!per_lane.is_constant(0), per_lane.known().most() >> 32 == 0);
         let range = match unit {
-            // A flat address picks its memory before the immediate is added, so it must itself point there.
-            Unit::Flat if (uniform + per_lane).variable().is_none() => 0..1,
-            Unit::Flat if target.has(Features::GFX10) && !target.has(Features::GFX10_3) => 0..1,
+            Unit::Flat if target.is_gfx10_1() => 0..1,
             // An immediate is no help beside an index on gfx8, and later a negative sum is not allowed.
             Unit::Scalar if has_index && is_narrow && target.has(Features::GFX8) => 0..1,
             Unit::Scalar | Unit::Flat => 0..unit.offsets(&target).end,
@@ -178,8 +175,11 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         };
         // A scalar load drops the low bits of each part of its address, so each must be aligned.
         let is_aligned = unit != Unit::Scalar || offset % 4 == 0;
+        // A flat address picks its aperture before the immediate is added, so it must itself point into the object.
+        let start = group.inside.map_or(0, |least| if least <= 0 && offset >= 0 { 0 } else { least.min(offset) });
+        let distance = offset - start;
         let immediate =
-            if range.contains(&offset) { offset } else { offset.rem_euclid(range.end) } * i64::from(is_aligned);
+            if range.contains(&distance) { distance } else { distance.rem_euclid(range.end) } * i64::from(is_aligned);
         let rest = uniform.of((offset - immediate).into());
         let splits = match unit {
             Unit::Scalar => is_narrow && per_lane.known().most() & 3 == 0,

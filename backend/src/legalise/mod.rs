@@ -64,8 +64,6 @@ pub(crate) struct Context<'a, 's> {
     pub function: &'a Function,
     pub record: &'a Record<'s>,
     pub uniformity: &'a Uniformity<'s>,
-    /// Whether the system lets global accesses be unaligned.
-    pub may_be_unaligned: bool,
 }
 
 /// Bits of a source variable that arrive in a register.
@@ -81,7 +79,6 @@ struct Legaliser<'a, 's, 'w> {
     pool: &'w Pool,
     target: Target,
     uniformity: &'a Uniformity<'s>,
-    may_be_unaligned: bool,
     /// Whether a conversion to an integer may be one that must saturate.
     saturates: bool,
     graph: Graph<'w>,
@@ -111,12 +108,11 @@ impl<'w> Graph<'w> {
                 .map(|bits| if result.register.is_vector() { bits } else { contract.as_first_lane(&[bits])[0] })
         };
         let results: Vec<_> = contract.results.iter().map(own).collect();
-        let Context { function, record, uniformity, may_be_unaligned } = *context;
+        let Context { function, record, uniformity } = *context;
         let mut legaliser = Legaliser {
             pool,
             target: *contract.machine.target(),
             uniformity,
-            may_be_unaligned,
             saturates: function.intrinsics().any(|name| name.starts_with("fpto") || name.starts_with("amdgcn.cvt")),
             graph: Graph { inputs, outputs, undefined, above_byte, transfers, sources, spellings },
             homes: FxHashMap::default(),

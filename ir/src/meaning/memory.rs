@@ -1,18 +1,9 @@
 //! Addresses, loads and stores, in terms of the host's bytes.
 
-use super::{Element, Evaluator, Value, any_poison, integer, vector};
-use crate::function::{Cast, Flags, Instruction, Literal, Operand, Operation, Source};
-use crate::{Place, Scalar, Type};
+use super::{Element, Evaluator, Origin, Value, any_poison, integer, vector};
+use crate::function::{Flags, Instruction, Operation};
+use crate::{Aliasing, Place, Scalar, Type};
 use lanesmith_bits::{Binary, Role, Term, Word};
-
-/// The pointer that an address is an offset from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Parameter(usize),
-    /// `undef`, which stands for one arbitrary address. The address of the access is the offset from it.
-    Undef,
-    Other,
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Access<'p, 'f> {
@@ -28,6 +19,11 @@ pub struct Access<'p, 'f> {
     pub volatile: bool,
     /// No store of this function changes these bytes.
     pub invariant: bool,
+    pub aliasing: Option<&'f Aliasing>,
+    /// Whether the pointer is flat and may point into LDS or scratch.
+    pub is_generic: bool,
+    /// For a generic pointer, others that lie in the same object.
+    pub inbounds_bases: &'f [Term<'p>],
 }
 
 /// The bytes of a scalar or vector. The last one is short if the bits do not fill it.
@@ -68,27 +64,6 @@ pub(super) fn address<W: Word>(flags: Flags, operands: &[Element<W>], strides: &
 }
 
 impl<'p> Evaluator<'p, '_> {
-    fn origin(&self, pointer: &Operand) -> Origin {
-        let mut source = &pointer.source;
-        loop {
-            let index = match source {
-                Source::Constant(literals) if matches!(literals[..], [Literal::Undef]) => return Origin::Undef,
-                Source::Constant(_) => return Origin::Other,
-                Source::Value(index) => *index,
-            };
-            let Some(producer) = index.checked_sub(self.function.parameters.len()).map(|at| &self.function.body[at])
-            else {
-                return Origin::Parameter(index);
-            };
-            match producer.operation {
-                Operation::Address { .. } | Operation::Bitcast | Operation::Cast(Cast::AddressSpace) => {
-                    source = &producer.operands[0].source
-                }
-                _ => return Origin::Other,
-            }
-        }
-    }
-
     pub(super) fn access(&mut self, instruction: &Instruction, operands: &[Value<'p>]) -> Result<Value<'p>, String> {
         let (pointer, stored) = (operands[operands.len() - 1][0], operands.len() == 2);
         let Some(Scalar::Pointer(address_space)) = instruction.operands[operands.len() - 1].ty.scalar() else {
@@ -110,6 +85,10 @@ impl<'p> Evaluator<'p, '_> {
         } else {
             return Err("an address that depends on `undef`, `freeze` or the bits of a NaN".into());
         }
+        let is_generic = self.is_generic(&instruction.operands[operands.len() - 1]);
+        let inbounds_bases =
+            if is_generic { self.inbounds_bases(&instruction.operands[operands.len() - 1]) } else { Vec::new() };
+        let aliasing = instruction.attributes.as_ref().map(|attributes| &attributes.aliasing);
         let access = Access {
             place: instruction.place,
             name: &instruction.name,
@@ -120,7 +99,11 @@ impl<'p> Evaluator<'p, '_> {
             size: ty.store_size(),
             alignment,
             volatile,
-            invariant,
+            invariant: invariant
+                || aliasing.is_some_and(|known| known.tag.as_ref().is_some_and(|tag| tag.is_constant && !stored)),
+            aliasing: aliasing.filter(|known| **known != Aliasing::default()),
+            is_generic,
+            inbounds_bases: &inbounds_bases,
         };
         if access.size == 0 {
             return Ok(Vec::new());

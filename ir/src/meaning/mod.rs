@@ -4,9 +4,11 @@ mod float;
 mod integer;
 mod intrinsic;
 mod memory;
+mod provenance;
 mod vector;
 
-pub use memory::{Access, Origin, from_bytes, to_bytes};
+pub use memory::{Access, from_bytes, to_bytes};
+pub use provenance::Origin;
 
 use crate::function::{Cast, Flags, Instruction, Literal, Operand, Operation, Source};
 use crate::{Attributes, Function, Problem, Scalar};

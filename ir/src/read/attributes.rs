@@ -1,4 +1,4 @@
-//! Reads attributes and metadata. One that we do not know is skipped: it can only make the
+//! Reads attributes. That of a value is skipped if it is not known: it can only make the
 //! function less defined, so ignoring it never makes a proof wrong.
 
 use super::constant::scalar_constant;
@@ -56,6 +56,8 @@ impl Context<'_> {
                 "inreg" => attributes.inreg = true,
                 "noundef" => attributes.noundef = true,
                 "noalias" => attributes.noalias = true,
+                "readonly" | "readnone" => attributes.is_read_only = true,
+                "writeonly" => attributes.is_write_only = true,
                 "nonnull" => attributes.nonnull = true,
                 "align" if cursor.peek().text.parse::<u64>().is_ok() => attributes.alignment = Some(alignment(cursor)?),
                 "align" => attributes.alignment = Some(alignment(&mut inside)?),
@@ -101,20 +103,6 @@ impl Context<'_> {
             }
             _ => {}
         }
-    }
-
-    /// Skips a metadata operand, and gives the integers that it lists.
-    pub(super) fn metadata_integers(&self, cursor: &mut Cursor) -> Vec<u128> {
-        let name = cursor.next();
-        let mut inside = self.metadata.get(name.text).map_or(*cursor, |tokens| Cursor::new(tokens));
-        if cursor.peek().is("(") || name.text.is_empty() {
-            cursor.skip();
-        }
-        let integer = |cursor: &mut Cursor| match self.any_type(cursor)? {
-            Type::Scalar(scalar) => scalar_constant(cursor, scalar),
-            _ => Err(cursor.expected("an integer")),
-        };
-        inside.expect("{").and_then(|()| inside.list("}", integer)).unwrap_or_default()
     }
 }
 

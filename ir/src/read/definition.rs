@@ -5,7 +5,7 @@ use super::lexer::{Kind, Token};
 use super::{Context, instruction, types};
 use crate::function::{Operand, Operation, Source};
 use crate::limits::{MOST_INSTRUCTIONS, MOST_SCALARS};
-use crate::{Convention, Function, Parameter, Place, Type};
+use crate::{Binding, Convention, Function, Parameter, Place, Symbol, Type};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -72,10 +72,15 @@ impl<'t> Scope<'_, 't> {
 
 pub(super) fn read<'t>(mut cursor: Cursor<'_, 't>, context: &Context<'t>) -> Parsed<Function> {
     let place = cursor.next().place;
-    let convention = convention(cursor)?;
+    let mut symbol = Symbol::default();
+    let convention = convention(cursor, &mut symbol)?;
     let result_attributes = context.value_attributes(&mut cursor)?;
     let result = context.value_type(&mut cursor)?;
-    let name = cursor.eat_kind(Kind::Global).ok_or_else(|| cursor.expected("the function's name"))?.unescaped();
+    let name = cursor.eat_kind(Kind::Global).ok_or_else(|| cursor.expected("the function's name"))?;
+    if context.is_unnamed(name) {
+        symbol.binding = Binding::Local;
+    }
+    let name = name.unescaped();
     let mut scope = Scope {
         context,
         indices: FxHashMap::default(),
@@ -103,6 +108,8 @@ pub(super) fn read<'t>(mut cursor: Cursor<'_, 't>, context: &Context<'t>) -> Par
         result_attributes,
         attributes: BTreeMap::new(),
         required_group_size: None,
+        symbol,
+        metadata: BTreeMap::new(),
         body: Vec::new(),
         returned: None,
     };
@@ -111,12 +118,16 @@ pub(super) fn read<'t>(mut cursor: Cursor<'_, 't>, context: &Context<'t>) -> Par
             return Err(cursor.expected("`{`"));
         }
         let Some(key) = cursor.eat_kind(Kind::Metadata) else {
-            context.function_attribute(&mut cursor, &mut function.attributes);
+            if !function.symbol.read_suffix(&mut cursor, &function.name)? {
+                context.function_attribute(&mut cursor, &mut function.attributes);
+            }
             continue;
         };
-        if let ("reqd_work_group_size", &[x, y, z]) = (key.text, context.metadata_integers(&mut cursor).as_slice()) {
+        let node = context.metadata(&mut cursor);
+        if let ("reqd_work_group_size", &[x, y, z]) = (key.text, node.integers().as_slice()) {
             function.required_group_size = Some([x, y, z].map(|size| size.clamp(1, 1024) as u32));
         }
+        function.metadata.extend((convention == Convention::Kernel).then(|| (key.text.into(), node)));
     }
     body(&mut cursor, &mut scope, &mut function)?;
     function.body.shrink_to_fit();
@@ -134,9 +145,11 @@ pub(super) fn processor(mut cursor: Cursor, context: &Context) -> Option<String>
     attributes.remove("target-cpu")
 }
 
-fn convention(mut cursor: Cursor) -> Parsed<Convention> {
+/// Also notes the linkage and visibility that stand before the convention.
+fn convention(mut cursor: Cursor, symbol: &mut Symbol) -> Parsed<Convention> {
     while !types::starts_type(cursor.peek()) && !cursor.at_end() {
         let token = cursor.peek();
+        symbol.note_prefix(token);
         match token.text {
             "amdgpu_kernel" | "spir_kernel" => return Ok(Convention::Kernel),
             "amdgpu_ps" => return Ok(Convention::PixelShader),
@@ -195,7 +208,7 @@ fn body<'t>(cursor: &mut Cursor<'_, 't>, scope: &mut Scope<'_, 't>, function: &m
     function.returned = (ty != Type::Void).then(|| scope.operand(cursor, ty)).transpose()?;
     while cursor.eat(",") {
         cursor.next();
-        scope.context.metadata_integers(cursor);
+        scope.context.metadata(cursor);
     }
     match cursor.peek().kind {
         Kind::Label => Err(cursor.place().unsupported("more than one basic block")),

@@ -38,6 +38,11 @@ impl Context<'_> {
         let body = callee.body.iter().map(|instruction| Instruction {
             name: format!("{} of call {first}", instruction.name).into(),
             operands: instruction.operands.iter().map(moved).collect(),
+            // A scope holds within one call only.
+            attributes: instruction.attributes.clone().map(|mut attributes| {
+                attributes.aliasing.scopes.clear();
+                attributes
+            }),
             ..instruction.clone()
         });
         let result =

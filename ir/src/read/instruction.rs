@@ -4,6 +4,7 @@ use super::attributes::alignment;
 use super::cursor::{Cursor, Parsed};
 use super::definition::Scope;
 use super::lexer::Kind;
+use crate::aliasing::{self, TypeTag};
 use crate::function::{Arithmetic, Cast, Comparison, Flags, Instruction, Literal, Operand, Operation, Source};
 use crate::{Attributes, Scalar, Type};
 use lanesmith_bits::Binary;
@@ -344,12 +345,26 @@ impl Reader<'_, '_, '_, '_, '_> {
         let mut flags = Flags::empty();
         while self.cursor.eat(",") {
             let key = self.cursor.eat_kind(Kind::Metadata).ok_or_else(|| self.cursor.expected("metadata"))?;
-            let integers = self.scope.context.metadata_integers(self.cursor);
+            let node = self.scope.context.metadata(self.cursor);
             match (key.text, &mut *operation) {
                 ("range", _) if self.attributes.ranges.is_empty() => {
-                    self.attributes.ranges = integers.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
+                    self.attributes.ranges = node.integers().chunks_exact(2).map(|pair| (pair[0], pair[1])).collect();
                 }
                 ("noundef", _) => self.attributes.noundef = true,
+                ("nonnull", Operation::Load { .. }) => self.attributes.nonnull = true,
+                ("align", Operation::Load { .. }) => {
+                    self.attributes.alignment =
+                        node.integers().first().map(|&bytes| bytes as u64).filter(|bytes| bytes.is_power_of_two());
+                }
+                ("tbaa", Operation::Load { .. } | Operation::Store { .. }) => {
+                    self.attributes.aliasing.tag = TypeTag::of(&node)
+                }
+                ("alias.scope", Operation::Load { .. } | Operation::Store { .. }) => {
+                    self.attributes.aliasing.scopes = aliasing::Scope::list(&node)
+                }
+                ("noalias", Operation::Load { .. } | Operation::Store { .. }) => {
+                    self.attributes.aliasing.excluded_scopes = aliasing::Scope::list(&node)
+                }
                 ("fpmath", _) => flags |= Flags::INEXACT,
                 ("invariant.load", Operation::Load { invariant, .. }) => *invariant = true,
                 _ => {}

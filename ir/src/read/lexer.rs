@@ -32,15 +32,21 @@ impl Token<'_> {
 
     /// The text with its `\xx` escapes resolved.
     pub fn unescaped(&self) -> String {
-        let mut parts = self.text.split('\\');
-        let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-        for part in parts {
-            match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-                Some(byte) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
-                None => bytes.extend([b'\\'].into_iter().chain(part.bytes())),
-            }
+        String::from_utf8_lossy(&self.bytes()).into_owned()
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        let (mut bytes, mut rest) = (Vec::new(), self.text);
+        while let Some((plain, escape)) = rest.split_once('\\') {
+            let (byte, length) = match escape.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+                Some(byte) => (byte, 2),
+                None => (b'\\', usize::from(escape.starts_with('\\'))),
+            };
+            bytes.extend(plain.bytes().chain([byte]));
+            rest = &escape[length..];
         }
-        String::from_utf8_lossy(&bytes).into_owned()
+        bytes.extend(rest.bytes());
+        bytes
     }
 }
 

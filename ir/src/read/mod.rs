@@ -6,9 +6,11 @@ mod cursor;
 mod definition;
 mod float;
 mod fragments;
+mod global;
 mod inline;
 mod instruction;
 mod lexer;
+mod metadata;
 mod triple;
 mod types;
 
@@ -25,12 +27,16 @@ use std::cell::{Cell, RefCell};
 /// The items that definitions refer to, each as the tokens after its `=`.
 #[derive(Default)]
 struct Context<'t> {
+    text: &'t str,
     types: FxHashMap<&'t str, Vec<Token<'t>>>,
     /// Those of `types` that have been read.
     named: RefCell<FxHashMap<String, (Type, types::Extent)>>,
     groups: FxHashMap<&'t str, Vec<Token<'t>>>,
-    /// Only lists of integers.
+    /// Only tuples, not debug info.
     metadata: FxHashMap<&'t str, Vec<Token<'t>>>,
+    nodes: RefCell<metadata::Nodes>,
+    /// Where each global variable, alias and line of module-level assembly starts.
+    globals: Vec<Lexer<'t>>,
     /// The `alwaysinline` functions that have been read.
     inlinable: FxHashMap<String, Function>,
     /// How many instructions have been copied from them.
@@ -101,11 +107,16 @@ impl<'t> Context<'t> {
                 [name, _, keyword, rest @ ..] if name.kind == Kind::Local && keyword.is("type") => {
                     self.types.insert(name.text, rest.to_vec());
                 }
-                [name, _, open, rest @ ..] if name.kind == Kind::Metadata && open.text.is_empty() && rest.len() > 1 => {
+                [first, ..] if first.kind == Kind::Global && tokens[1].is("=") || first.is("module") => {
+                    self.globals.push(start)
+                }
+                [name, _, rest @ ..]
+                    if name.kind == Kind::Metadata && rest.iter().take(2).any(|token| token.text.is_empty()) =>
+                {
                     if let Some(flag) = rest.iter().position(|token| token.text == "amdhsa_code_object_version") {
                         module.code_object_version = rest.get(flag + 3).and_then(|token| token.text.parse().ok());
                     }
-                    if tokens.len() <= MOST_KEPT && rest.iter().all(|token| token.kind != Kind::Metadata) {
+                    if tokens.len() <= MOST_KEPT {
                         self.metadata.insert(name.text, rest.to_vec());
                     }
                 }
@@ -137,9 +148,17 @@ impl<'t> Context<'t> {
 impl Module {
     /// Fails only if the text is not LLVM IR at all; each definition carries its own problem.
     pub fn read(text: &str) -> Result<Module, Problem> {
-        let mut module = Module { triple: None, processor: None, code_object_version: None, definitions: Vec::new() };
-        let (mut context, mut tokens, mut names) = (Context::default(), Vec::new(), FxHashSet::default());
+        let mut module = Module::default();
+        let (mut context, mut tokens, mut names) =
+            (Context { text, ..Context::default() }, Vec::new(), FxHashSet::default());
         let starts = context.survey(text, &mut module)?;
+        for start in &context.globals {
+            next_item(&mut start.clone(), &mut tokens, MOST_TOKENS);
+            module.globals.extend(context.global(Cursor::new(&tokens)));
+        }
+        let named =
+            ["opencl.ocl.version", "llvm.printf.fmts"].into_iter().filter(|name| context.metadata.contains_key(name));
+        module.metadata = named.map(|name| (name, context.named_metadata(name, 0))).collect();
         for start in &starts {
             let definition = context.definition(start, &mut tokens)?;
             if !names.insert(definition.name.clone()) {
@@ -167,6 +186,11 @@ impl Module {
         }
         for definition in &mut module.definitions {
             definition.processor = definition.processor.take().or_else(|| module.processor.clone());
+        }
+        if module.is_foreign() {
+            // They name the features of another architecture.
+            let functions = module.definitions.iter_mut().filter_map(|definition| definition.function.as_mut().ok());
+            functions.for_each(|function| _ = function.attributes.remove("target-features"));
         }
         Ok(module)
     }

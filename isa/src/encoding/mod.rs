@@ -255,6 +255,10 @@ impl Instruction {
                     "only the first source of the 32-bit encoding may be scalar",
                 )?;
                 require(reads_vcc && writes_vcc, "the 32-bit encoding has VCC as its mask")?;
+                require(
+                    !self.reads_upper_half_of_scalar(),
+                    "the 32-bit encoding names halves only of vector registers",
+                )?;
                 let typed = self
                     .sources
                     .iter()
@@ -271,10 +275,8 @@ impl Instruction {
             }
             Encoding::Long => {
                 // Such a half has no name, and the assembler takes no `op_sel` after a mask.
-                let unnamed =
-                    |(operand, view): (&Operand, &Modifiers)| view.part == Part::Half(1) && !operand.is_vector();
                 require(
-                    row.reads.is_none() || !self.sources.iter().zip(&self.form.sources).any(unnamed),
+                    row.reads.is_none() || !self.reads_upper_half_of_scalar(),
                     "the upper half of a scalar cannot be selected here",
                 )?;
                 require(
@@ -292,6 +294,11 @@ impl Instruction {
                 require(reads_vcc && (writes_vcc || modern && row.result.is_none()), "SDWA has VCC as its mask")
             }
         }
+    }
+
+    fn reads_upper_half_of_scalar(&self) -> bool {
+        let mut sources = self.sources.iter().zip(&self.form.sources);
+        sources.any(|(operand, view)| view.part == Part::Half(1) && !operand.is_vector())
     }
 
     /// False for a constant that the assembler, the compiler and the manuals do not read alike.

@@ -98,9 +98,8 @@ impl Event {
         self.holds(|own| own.form.opcode.row.family == Family::Vop3p)
     }
 
-    /// Whether it goes through the vector memory pipeline, as LDS and scalar accesses do not.
     pub fn is_vector_memory(&self) -> bool {
-        matches!(self.kind, Kind::Memory(Unit::Flat | Unit::Global | Unit::Buffer | Unit::Scratch))
+        matches!(self.kind, Kind::Memory(unit) if unit.is_vector_memory())
     }
 
     pub fn overwrites_data_of(&self, earlier: &Event) -> bool {

@@ -4,10 +4,15 @@
 //! code too, but do not fault code that leaves the padding out.
 
 mod event;
+mod placement;
+mod replay;
 mod scalar_writes;
 
-use crate::{Features, Line, Statement, Target, Traits, Unit, Wait};
+pub use placement::first_misplaced;
+
+use crate::{Features, Line, Register, Statement, Target, Traits, Unit, Wait};
 use event::{Event, Kind};
+use replay::SoftClause;
 use scalar_writes::ScalarWrites;
 use std::collections::VecDeque;
 
@@ -27,22 +32,28 @@ pub struct Hazards {
     /// Recent instructions, each with the wait states since; from gfx10 on, the vector instructions since.
     recent: VecDeque<(Event, u8)>,
     scalar_writes: ScalarWrites,
+    clause: SoftClause,
+    /// On gfx10.1, the registers that scalar loads may have yet to read.
+    scalar_addresses: Vec<Register>,
 }
 
 impl Hazards {
     /// A callee cannot know what its caller has read.
     pub fn new(target: &Target, callee: bool) -> Self {
-        Self { target: *target, recent: VecDeque::new(), scalar_writes: ScalarWrites::new(target, callee) }
+        let (recent, clause, scalar_addresses) = Default::default();
+        Self { target: *target, recent, scalar_writes: ScalarWrites::new(target, callee), clause, scalar_addresses }
     }
 
     /// The statements with the padding that they need.
     pub fn pad(mut self, statements: impl IntoIterator<Item = Statement>) -> Vec<Statement> {
         let mut padded = Vec::new();
         for statement in statements {
-            for statement in self.needed_before(&statement).into_iter().chain([statement]) {
-                self.advance(&statement);
-                padded.push(statement);
+            while let Some(padding) = self.needed_before(&statement) {
+                self.advance(&padding);
+                padded.push(padding);
             }
+            self.advance(&statement);
+            padded.push(statement);
         }
         padded
     }
@@ -51,14 +62,16 @@ impl Hazards {
     pub fn first_violation(target: &Target, callee: bool, program: &[Line]) -> Option<(u32, String)> {
         let mut hazards = Self::new(target, callee);
         for Line { number, statement } in program {
+            if Event::of(statement).is_some_and(|next| hazards.clause.must_end_before(&next, Need::Confirmed, target)) {
+                let reason =
+                    "with XNACK, this access may be replayed with those before it, and one overwrites an address";
+                return Some((*number, format!("{reason}: it needs `s_nop 0` before it")));
+            }
             if let Some(padding) = hazards.padding(statement, Need::Confirmed) {
                 return Some((
                     *number,
                     format!("a hardware hazard needs `{}` before this line", padding.print(target)),
                 ));
-            }
-            if overwrites_own_source(statement, target) {
-                return Some((*number, "the destination is written before an overlapping source is read".into()));
             }
             if matches!(statement, Statement::Return(_) | Statement::End) {
                 break;
@@ -74,6 +87,13 @@ impl Hazards {
 
     fn padding(&self, next: &Statement, need: Need) -> Option<Statement> {
         let later = Event::of(next)?;
+        if self.clause.must_end_before(&later, need, &self.target) {
+            return Some(Statement::Nop(1));
+        }
+        let overwrites = |written: &Register| self.scalar_addresses.iter().any(|address| address.overlaps(*written));
+        if later.kind == Kind::Vector && later.writes.iter().any(overwrites) {
+            return Statement::read("s_waitcnt lgkmcnt(0)", &self.target).ok();
+        }
         if self.target.has(Features::GFX8_9) {
             let missing = |(earlier, since): &(Event, u8)| self.distance(earlier, &later, need).saturating_sub(*since);
             return self.recent.iter().map(missing).max().filter(|&states| states > 0).map(Statement::Nop);
@@ -119,14 +139,22 @@ impl Hazards {
         let in_use = |(earlier, since): &(Event, u8)| {
             *since == 0 && earlier.is_vector_memory() && later.overwrites_scalar_read_by(earlier)
         };
-        self.target.has(Features::GFX10)
-            && !self.target.has(Features::GFX10_3)
+        self.target.is_gfx10_1()
             && matches!(later.kind, Kind::Scalar | Kind::Memory(Unit::Scalar))
             && self.recent.iter().any(in_use)
     }
 
     pub fn advance(&mut self, statement: &Statement) {
         let event = Event::of(statement);
+        self.clause.advance(event.as_ref(), &self.target);
+        match (statement, &event) {
+            (Statement::Wait(wait), _) if wait.drains("lgkmcnt") => self.scalar_addresses.clear(),
+            (_, Some(Event { kind: Kind::Scalar, .. })) => self.scalar_addresses.clear(),
+            (_, Some(Event { kind: Kind::Memory(Unit::Scalar), reads, .. })) if self.target.is_gfx10_1() => {
+                self.scalar_addresses.extend(reads)
+            }
+            _ => {}
+        }
         let states = match (statement, self.target.has(Features::GFX8_9)) {
             (Statement::Nop(states), true) => *states,
             (_, true) => 1,
@@ -139,8 +167,8 @@ impl Hazards {
             let drained = |event: &Event| match event.kind {
                 Kind::Vector => wait.drains("va_vdst"),
                 _ => {
-                    self.target.has(Features::GFX10)
-                        && ["vm_vsrc", "vmcnt", "vscnt"].iter().any(|counter| wait.drains(counter))
+                    let completion = if event.writes.is_empty() { "vscnt" } else { "vmcnt" };
+                    self.target.has(Features::GFX10) && (wait.drains("vm_vsrc") || wait.drains(completion))
                 }
             };
             self.recent.retain(|(event, _)| !drained(event));
@@ -157,16 +185,4 @@ impl Hazards {
             }
         }
     }
-}
-
-/// The sliding sums of differences do this everywhere, and the 64-bit multiply-adds on gfx11.0.
-fn overwrites_own_source(statement: &Statement, target: &Target) -> bool {
-    statement.instructions().iter().any(|instruction| {
-        let row = &instruction.form.opcode.row;
-        let multiplies = row.writes.is_some();
-        let early = row.is(Traits::EARLY_CLOBBER) && (!multiplies || target.has(Features::TRANSCENDENTAL_HAZARD));
-        // llc lets the upper word of the addend overlap where it does not use the upper word of the sum.
-        let mut sources = instruction.reads().map(|read| if multiplies { read.word(0) } else { read });
-        early && instruction.destination.is_some_and(|written| sources.any(|read| read.overlaps(written)))
-    })
 }

@@ -1,15 +1,22 @@
-//! The loads that may not have arrived, and the waits that say they have.
+//! The accesses that may not have completed, and the waits that say they have.
 
 use super::Fault;
 use crate::{Features, Instruction, MemoryAccess, Movement, Part, Register, Statement, Target, Unit, Wait};
+use smallvec::{SmallVec, smallvec};
+use std::collections::VecDeque;
 
-/// Accesses of one queue complete in order, except scalar loads and flat ones that may reach LDS.
+/// No counter goes higher, so the hardware holds an access back until those this much older are done.
+const MOST_COUNTED: u32 = 64;
+
+/// Accesses that are counted together. Two queues may share a counter.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Queue {
-    Vector,
+    /// Before gfx10, stores too.
+    VectorLoads,
+    VectorStores,
     Shared,
+    /// These complete in any order.
     Scalar,
-    Either,
 }
 
 /// A register, and which of its halves as a mask.
@@ -18,57 +25,145 @@ const BOTH: u8 = 3;
 
 #[derive(Clone)]
 struct Pending {
+    /// Zero for the caller's stores.
     line: u32,
-    queue: Queue,
-    written: Vec<Halves>,
-    /// The counters that have yet to show it done.
-    counters: Vec<&'static str>,
-    /// How many accesses have joined its queue since.
-    later: u32,
+    store: bool,
+    written: SmallVec<[Halves; 1]>,
+    /// The one queue through which a load writes its registers, unless its address decides that.
+    writer: Option<Queue>,
+    /// The queues that have yet to show it done, each with the number of later accesses that cannot overtake it there.
+    queues: SmallVec<[(Queue, u32); 2]>,
+    is_overtaken: bool,
+    /// The volatile access of the IR that it is part of.
+    volatile: Option<usize>,
 }
 
 #[derive(Clone, Default)]
 pub(super) struct InFlight {
-    pending: Vec<Pending>,
+    pending: VecDeque<Pending>,
+}
+
+impl Queue {
+    fn counter(self, target: &Target) -> &'static str {
+        let names = match target.has(Features::GFX12) {
+            true => ["loadcnt", "storecnt", "dscnt", "kmcnt"],
+            false => ["vmcnt", "vscnt", "lgkmcnt", "lgkmcnt"],
+        };
+        names[self as usize]
+    }
+}
+
+impl Pending {
+    fn is_in(&self, wanted: impl Fn(Queue) -> bool) -> bool {
+        self.queues.iter().any(|&(queue, _)| wanted(queue))
+    }
+
+    /// A volatile access is complete once the vector memory queue shows it.
+    fn is_unfinished_volatile(&self) -> bool {
+        self.volatile.is_some() && self.is_in(|queue| matches!(queue, Queue::VectorLoads | Queue::VectorStores))
+    }
+
+    fn describe(&self) -> String {
+        let kind = if self.store { "store" } else { "load" };
+        if self.line == 0 { "the caller's stores".into() } else { format!("the {kind} on line {}", self.line) }
+    }
 }
 
 impl InFlight {
+    /// A function's wait on entry leaves out the counter that stores have from gfx10 on.
+    pub fn inherit_stores(&mut self) {
+        self.pending.push_back(Pending {
+            line: 0,
+            store: true,
+            written: SmallVec::new(),
+            writer: None,
+            queues: smallvec![(Queue::VectorStores, 0)],
+            is_overtaken: false,
+            volatile: None,
+        });
+    }
+
     pub fn issue(
         &mut self,
         access: &MemoryAccess,
         may_be_shared: bool,
+        volatile: Option<usize>,
         line: u32,
         target: &Target,
     ) -> Result<(), Fault> {
-        let [vector, shared, scalar] =
-            if target.has(Features::GFX12) { ["loadcnt", "dscnt", "kmcnt"] } else { ["vmcnt", "lgkmcnt", "lgkmcnt"] };
-        let (queue, counters) = match access.unit {
-            Unit::Scalar => (Queue::Scalar, vec![scalar]),
-            Unit::Shared => (Queue::Shared, vec![shared]),
-            _ if may_be_shared => (Queue::Either, vec![vector, shared]),
-            // From gfx10 on, stores have a counter of their own.
-            _ if access.store && target.has(Features::GFX10_UP) => return Ok(()),
-            _ => (Queue::Vector, vec![vector]),
+        self.check_order(access, volatile, line, target)?;
+        let queue = match access.unit {
+            Unit::Scalar => Queue::Scalar,
+            Unit::Shared => Queue::Shared,
+            _ if access.store && target.has(Features::GFX10_UP) => Queue::VectorStores,
+            _ => Queue::VectorLoads,
         };
         let halves = access.half.map_or(BOTH, |half| 1 << half);
-        let written: Vec<_> = access.parts.iter().filter(|_| !access.store).map(|(data, _)| (*data, halves)).collect();
-        let follows = |earlier: &Pending| earlier.queue == queue && matches!(queue, Queue::Vector | Queue::Shared);
-        first_clash(self.pending.iter().filter(|earlier| !follows(earlier)), &written, line, "overwritten")?;
-        self.pending.iter_mut().filter(|earlier| follows(earlier)).for_each(|earlier| earlier.later += 1);
-        self.pending.extend((!access.store).then_some(Pending { line, queue, written, counters, later: 0 }));
+        let written: SmallVec<_> =
+            access.parts.iter().filter(|_| !access.store).map(|(data, _)| (*data, halves)).collect();
+        // gfx12 counts its vector loads down in order, but writes their registers in any.
+        let writes_in_order = queue == Queue::Shared || queue == Queue::VectorLoads && !target.has(Features::GFX12);
+        let writer = (!may_be_shared).then_some(queue);
+        let precedes = |earlier: &Pending| writes_in_order && writer.is_some() && earlier.writer == writer;
+        let whole: Vec<_> = written.iter().map(|&(register, _)| (register, BOTH)).collect();
+        first_clash(self.pending.iter().filter(|earlier| !precedes(earlier)), &whole, line, "overwritten")?;
+        // Before gfx10, a flat access leaves at once the queue that its address does not take.
+        let is_overtaken = queue == Queue::Scalar || may_be_shared && target.has(Features::GFX8_9);
+        let also_counts_as_shared = access.unit == Unit::Flat && target.has(Features::GFX10_UP);
+        for earlier in self.pending.iter_mut().filter(|earlier| !earlier.is_overtaken && !is_overtaken) {
+            for (joined, later) in &mut earlier.queues {
+                *later += u32::from(*joined == queue || *joined == Queue::Shared && also_counts_as_shared);
+            }
+        }
+        // A younger store stands for an old one in every later check, and long runs stay linear.
+        let is_stale = |old: &Pending| match old.is_overtaken {
+            true => old.store && access.store && is_overtaken && old.volatile.is_none(),
+            false => old.store && old.queues.iter().all(|&(_, later)| later > MOST_COUNTED),
+        };
+        self.pending.retain(|old| !is_stale(old));
+        let queues =
+            [queue].into_iter().chain(may_be_shared.then_some(Queue::Shared)).map(|queue| (queue, 0)).collect();
+        self.pending.push_back(Pending { line, store: access.store, written, writer, queues, is_overtaken, volatile });
         Ok(())
     }
 
-    pub fn wait(&mut self, wait: &Wait) {
-        for Pending { counters, later, .. } in &mut self.pending {
-            counters.retain(|counter| !wait.counts.iter().any(|(name, count)| name == counter && count <= later));
+    /// The waits that LLVM's memory model for AMDGPU puts between accesses.
+    fn check_order(
+        &self,
+        access: &MemoryAccess,
+        volatile: Option<usize>,
+        line: u32,
+        target: &Target,
+    ) -> Result<(), Fault> {
+        let before = |what: &str, earlier: &Pending| {
+            Err(Fault::wrong(line, format!("{what} is made before a wait for {}", earlier.describe())))
+        };
+        let is_other_volatile = |earlier: &&Pending| earlier.is_unfinished_volatile() && earlier.volatile != volatile;
+        if let Some(earlier) = self.pending.iter().filter(|_| volatile.is_some()).find(is_other_volatile) {
+            return before("a volatile access", earlier);
         }
-        self.pending.retain(|pending| !pending.counters.is_empty());
+        let is_system_store = access.store && target.has(Features::GFX12) && access.policy.is_system_scope();
+        let earlier = self
+            .pending
+            .iter()
+            .filter(|_| is_system_store)
+            .rfind(|earlier| earlier.is_in(|queue| queue != Queue::Shared));
+        earlier.map_or(Ok(()), |earlier| before("a system-scope store", earlier))
     }
 
-    /// Fails if the statement touches a register that a load has yet to fill.
+    pub fn wait(&mut self, wait: &Wait, target: &Target) {
+        for Pending { queues, .. } in &mut self.pending {
+            queues.retain(|(queue, later)| {
+                !wait.counts.iter().any(|(name, count)| name == queue.counter(target) && count <= later)
+            });
+        }
+        self.pending.retain(|pending| !pending.queues.is_empty());
+    }
+
+    /// Fails if the statement touches a register that a load has yet to fill. A `d16` load may write back the other half
+    /// as it found it, so that half can be read but not written.
     pub fn admit(&self, statement: &Statement, line: u32) -> Result<(), Fault> {
-        if self.pending.is_empty() {
+        if self.pending.iter().all(|pending| pending.store) {
             return Ok(());
         }
         let whole =
@@ -87,42 +182,42 @@ impl InFlight {
             },
             _ => {
                 let instructions = statement.instructions().iter();
-                (instructions.clone().flat_map(halves_read).collect(), instructions.flat_map(halves_written).collect())
+                let written = whole(instructions.clone().flat_map(Instruction::writes).collect());
+                (instructions.flat_map(halves_read).collect(), written)
             }
         };
         first_clash(self.pending.iter(), &read, line, "read")?;
         first_clash(self.pending.iter(), &written, line, "overwritten")
     }
 
-    pub fn oldest_line(&self) -> Option<u32> {
-        self.pending.first().map(|pending| pending.line)
+    /// The lines of the scalar loads in flight.
+    pub fn scalar_loads(&self) -> impl Iterator<Item = u32> {
+        self.pending.iter().filter(|pending| pending.writer == Some(Queue::Scalar)).map(|pending| pending.line)
     }
-}
 
-fn halves_of(part: Part) -> u8 {
-    let (low, width) = part.span();
-    u8::from(low < 16) | u8::from(low + width > 16) << 1
+    /// An access that a caller would take as done. With `loads_only`, stores are excused.
+    pub fn unfinished(&self, loads_only: bool) -> Option<String> {
+        let is_due = |pending: &&Pending| match pending.store {
+            true if loads_only => false,
+            _ => pending.is_in(|queue| queue != Queue::VectorStores) || pending.is_unfinished_volatile(),
+        };
+        self.pending.iter().find(is_due).map(Pending::describe)
+    }
 }
 
 fn halves_read(instruction: &Instruction) -> Vec<Halves> {
     let form = &instruction.form;
     let sources = instruction.sources.iter().zip(form.opcode.row.sources).zip(form.sources);
     let named = sources.filter_map(|((operand, ty), modifiers)| {
+        let (low, width) = modifiers.part.span();
         let halves = match modifiers.part {
             _ if ty.is_packed() => BOTH,
             Part::Whole if ty.width() == 16 => 1,
-            part => halves_of(part),
+            _ => u8::from(low < 16) | u8::from(low + width > 16) << 1,
         };
         Some((operand.register()?, halves))
     });
     named.chain(instruction.mask_in.and_then(|mask| Some((mask.register()?, BOTH)))).collect()
-}
-
-fn halves_written(instruction: &Instruction) -> Vec<Halves> {
-    let form = &instruction.form;
-    let halves = if form.keeps_destination() { halves_of(form.destination.part) } else { BOTH };
-    let destination = instruction.destination.map(|register| (register, halves));
-    destination.into_iter().chain(instruction.mask_out.map(|mask| (mask, BOTH))).collect()
 }
 
 fn first_clash<'a>(
@@ -133,13 +228,10 @@ fn first_clash<'a>(
 ) -> Result<(), Fault> {
     for load in pending {
         let clashes = |(register, halves): &&Halves| {
-            load.written.iter().any(|(filled, own)| filled.overlaps(*register) && own & halves != 0)
+            load.written.iter().any(|(filled, filled_halves)| filled.overlaps(*register) && filled_halves & halves != 0)
         };
         if let Some((register, _)) = touched.iter().find(clashes) {
-            return Err(Fault::wrong(
-                line,
-                format!("{register} is {how} before a wait for the load on line {}", load.line),
-            ));
+            return Err(Fault::wrong(line, format!("{register} is {how} before a wait for {}", load.describe())));
         }
     }
     Ok(())

@@ -1,10 +1,10 @@
 //! Runs loads, stores and spills against a memory that the caller supplies.
 
 use super::{Fault, Machine};
-use crate::{Features, MemoryAccess, Movement, Register, Transfer, Unit};
+use crate::{Features, MemoryAccess, Movement, Policy, Register, Transfer, Unit};
 use lanesmith_bits::{Role, Term, Word};
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Request<'p> {
     pub line: u32,
     pub unit: Unit,
@@ -15,6 +15,13 @@ pub struct Request<'p> {
     pub descriptor: Option<[Term<'p>; 4]>,
     /// M0, where it bounds LDS addresses.
     pub limit: Option<Term<'p>>,
+    pub policy: Policy,
+    /// The offset register of a scalar load.
+    pub scalar_offset: Option<Term<'p>>,
+    /// Whether a scalar load overwrites its own address, and may be replayed after a part of it has arrived.
+    pub may_replay_in_part: bool,
+    /// For a store: the lines of the earlier loads that may yet read memory after it, and whether that is by a replay.
+    pub overtakes: Vec<(u32, bool)>,
 }
 
 impl<'p> Request<'p> {
@@ -23,16 +30,20 @@ impl<'p> Request<'p> {
     }
 }
 
-pub struct Loaded<'p> {
-    /// Lowest address first.
+/// What the memory knows of an access that it has made.
+#[derive(Default)]
+pub struct Outcome<'p> {
+    /// What a load gives, lowest address first.
     pub bytes: Vec<Term<'p>>,
-    /// Whether a flat address may lie in LDS, so that the load may return on either counter.
+    /// Whether a flat address may lie in LDS, so that the access may complete on either counter.
     pub may_be_shared: bool,
+    /// Which volatile access of the IR it is part of, if other observers can see that one.
+    pub volatile: Option<usize>,
 }
 
 pub trait Memory<'p> {
-    fn load(&mut self, request: Request<'p>) -> Result<Loaded<'p>, Fault>;
-    fn store(&mut self, request: Request<'p>, bytes: Vec<Term<'p>>) -> Result<(), Fault>;
+    fn load(&mut self, request: Request<'p>) -> Result<Outcome<'p>, Fault>;
+    fn store(&mut self, request: Request<'p>, bytes: Vec<Term<'p>>) -> Result<Outcome<'p>, Fault>;
     /// A word of the scratch address that the loader gives a kernel.
     fn scratch_address(&mut self, line: u32, word: u8) -> Result<Term<'p>, Fault>;
 }
@@ -40,11 +51,11 @@ pub trait Memory<'p> {
 pub(super) struct NoMemory;
 
 impl<'p> Memory<'p> for NoMemory {
-    fn load(&mut self, request: Request<'p>) -> Result<Loaded<'p>, Fault> {
+    fn load(&mut self, request: Request<'p>) -> Result<Outcome<'p>, Fault> {
         Err(Fault::unsupported(request.line, "a load, where there is no memory"))
     }
 
-    fn store(&mut self, request: Request<'p>, _: Vec<Term<'p>>) -> Result<(), Fault> {
+    fn store(&mut self, request: Request<'p>, _: Vec<Term<'p>>) -> Result<Outcome<'p>, Fault> {
         Err(Fault::unsupported(request.line, "a store, where there is no memory"))
     }
 
@@ -85,7 +96,13 @@ impl<'p> Machine<'p> {
         });
         let descriptor = access.descriptor.map(|first| [0, 1, 2, 3].map(|word| self.read(first.word(word))));
         let limit = (access.unit == Unit::Shared && self.target.has(Features::GFX8)).then(|| self.read(Register::M0));
-        let mut may_be_shared = false;
+        let is_scalar = access.unit == Unit::Scalar;
+        let scalar_offset = (is_scalar && access.addends.len() == 2).then(|| self.word_of(access.addends[0], 0).bits);
+        let is_address = |data: &Register| {
+            access.addends.iter().any(|addend| addend.register().is_some_and(|read| read.overlaps(*data)))
+        };
+        let may_replay_in_part = is_scalar && self.target.may_replay() && is_address(&access.parts[0].0);
+        let (mut may_be_shared, mut volatile) = (false, None);
         for &(data, immediate) in &access.parts {
             let request = Request {
                 line: self.line,
@@ -95,17 +112,27 @@ impl<'p> Machine<'p> {
                 size: access.size,
                 descriptor,
                 limit,
+                policy: access.policy,
+                scalar_offset,
+                may_replay_in_part,
+                overtakes: if access.store && access.unit != Unit::Shared {
+                    let replayed = self.replayed_loads.iter().map(|&line| (line, true));
+                    self.in_flight.scalar_loads().map(|line| (line, false)).chain(replayed).collect()
+                } else {
+                    Vec::new()
+                },
             };
-            if access.store {
+            let outcome = if access.store {
                 let first = 2 * u32::from(access.half.unwrap_or(0));
                 let bytes =
                     (first..first + access.size).map(|at| self.read(data.word((at / 4) as u8)).field(at % 4 * 8, 8));
-                memory.store(request, bytes.collect())?;
-                continue;
-            }
-            let loaded = memory.load(request)?;
-            may_be_shared |= loaded.may_be_shared && access.unit == Unit::Flat;
-            for (word, bytes) in data.words().zip(loaded.bytes.chunks(4)) {
+                memory.store(request, bytes.collect())?
+            } else {
+                memory.load(request)?
+            };
+            may_be_shared |= outcome.may_be_shared && access.unit == Unit::Flat && !self.target.splits_groups();
+            volatile = volatile.or(outcome.volatile);
+            for (word, bytes) in data.words().zip(outcome.bytes.chunks(4)) {
                 let value = bytes[1..].iter().fold(bytes[0], |low, byte| byte.concat(low));
                 let content = match access.half {
                     None => value.extend(32, access.signed),
@@ -116,15 +143,21 @@ impl<'p> Machine<'p> {
                 self.write(word, content, &[])?;
             }
         }
-        self.in_flight.issue(access, may_be_shared, self.line, &self.target)
+        if !access.store
+            && access.unit.is_vector_memory()
+            && self.target.may_replay()
+            && self.target.has(Features::GFX8_9)
+        {
+            self.replayed_loads.push(self.line);
+        }
+        self.in_flight.issue(access, may_be_shared, volatile, self.line, &self.target)
     }
 
-    /// With SRAM error correction, which these processors may have on, a `d16` load writes the whole register.
     fn other_half(&mut self, register: Register) -> Term<'p> {
         let name = format!("the other half of the `d16` load on line {}", self.line);
-        match self.target.has(Features::GFX9) && self.target.has(Features::DOT) {
-            true => self.pool.lane_variable(name, 32, Role::Unconstrained),
-            false => self.read(register),
+        match self.target.d16_loads_keep_other_half() {
+            true => self.read(register),
+            false => self.pool.lane_variable(name, 32, Role::Unconstrained),
         }
     }
 }

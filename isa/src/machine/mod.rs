@@ -5,7 +5,7 @@ mod in_flight;
 mod memory;
 mod wave;
 
-pub use memory::{Loaded, Memory, Request};
+pub use memory::{Memory, Outcome, Request};
 pub use wave::Wave;
 
 use crate::{
@@ -56,6 +56,8 @@ pub struct Machine<'p> {
     /// What was left open of the instructions behind intrinsics, by form and operands.
     open: Vec<(Form, Vec<Term<'p>>, Term<'p>)>,
     in_flight: in_flight::InFlight,
+    /// The lines of the vector loads that XNACK would replay together with the next vector access.
+    replayed_loads: Vec<u32>,
     /// The scalars that were spilled to lanes of vector registers.
     lanes: BTreeMap<Register, BTreeMap<u8, Term<'p>>>,
     line: u32,
@@ -75,6 +77,7 @@ impl<'p> Machine<'p> {
             assumed: BTreeSet::new(),
             open: Vec::new(),
             in_flight: Default::default(),
+            replayed_loads: Vec::new(),
             lanes: BTreeMap::new(),
             line: 0,
         }
@@ -105,9 +108,20 @@ impl<'p> Machine<'p> {
         self.assumed.clone()
     }
 
-    /// The line of a load that has not been waited for.
-    pub fn load_in_flight(&self) -> Option<u32> {
-        self.in_flight.oldest_line()
+    /// Names an access that must be waited for before a return. With `loads_only`, stores are excused.
+    pub fn unfinished_access(&self, loads_only: bool) -> Option<String> {
+        self.in_flight.unfinished(loads_only)
+    }
+
+    /// Starts with the stores of a caller in flight.
+    pub fn inherit_stores(&mut self) {
+        self.in_flight.inherit_stores();
+    }
+
+    /// Goes on as this target. What an intrinsic left open in another float mode says nothing of instructions.
+    pub fn retarget(&mut self, target: &Target) {
+        self.open.retain(|_| target.mode == self.target.mode);
+        self.target = *target;
     }
 
     fn content(&mut self, word: Register) -> Content<'p> {
@@ -248,6 +262,9 @@ impl<'p> Machine<'p> {
         for Line { number, statement } in program {
             self.line = *number;
             self.in_flight.admit(statement, self.line)?;
+            if !statement.access().is_some_and(|access| access.unit.is_vector_memory()) {
+                self.replayed_loads.clear();
+            }
             match statement {
                 Statement::Alu(_) | Statement::Dual(_) => {
                     let results: Vec<_> =
@@ -265,7 +282,7 @@ impl<'p> Machine<'p> {
                     }
                 }
                 Statement::Transfer(transfer) => self.transfer(transfer, memory)?,
-                Statement::Wait(wait) => self.in_flight.wait(wait),
+                Statement::Wait(wait) => self.in_flight.wait(wait, &self.target),
                 Statement::Nop(_) | Statement::Hint(_) => {}
                 Statement::Return(_) | Statement::End => break,
             }

@@ -23,6 +23,12 @@ impl Wait {
         }
     }
 
+    pub(crate) fn is_for_alu(&self) -> bool {
+        self.counts
+            .iter()
+            .all(|(counter, _)| ALU_COUNTERS.iter().any(|(name, ..)| name == counter) || counter == "hold_cnt")
+    }
+
     /// What a callable function starts with, since its caller's loads may be in flight.
     pub fn on_entry(target: &Target) -> Vec<Statement> {
         let lines = match target.has(Features::GFX12) {

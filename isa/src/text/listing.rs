@@ -1,6 +1,6 @@
 //! Cuts a file of assembly, or what `llvm-objdump -d` prints, into functions.
 
-use super::{SyntaxError, unsupported};
+use super::{SyntaxError, metadata, unsupported};
 use crate::{Line, Statement, Target};
 use std::collections::HashMap;
 
@@ -19,7 +19,7 @@ pub struct ListingFunction {
     pub name: Option<String>,
     /// Its statements, or why the first that cannot be read cannot.
     pub program: Result<Vec<Line>, SyntaxError>,
-    /// The `.amdhsa_*` and other directives between its label and the next, with their arguments.
+    /// The directives between its label and the next, and those of its kernel descriptor, with their arguments.
     pub directives: Vec<(String, String)>,
     has_ended: bool,
     has_left_section: bool,
@@ -89,12 +89,37 @@ impl ListingFunction {
 }
 
 impl Listing {
+    /// Stands among the directives of a function that `llvm-objdump` printed.
+    #[doc(hidden)]
+    pub const DISASSEMBLED: &str = "disassembled";
+
+    /// The target id in the file's `.amdgcn_target`, such as `gfx90a:xnack+`.
+    pub fn target_id(text: &str) -> Option<&str> {
+        let directive = text.lines().find_map(|line| line.trim_start().strip_prefix(".amdgcn_target"))?;
+        directive.split('"').nth(1)?.splitn(5, '-').nth(4)
+    }
+
     /// A line that cannot be read costs only its function.
     pub fn read(text: &str, target: &Target) -> Listing {
         let (mut functions, mut in_metadata, mut is_disassembly) = (Vec::<ListingFunction>::new(), false, false);
+        let (mut descriptors, mut described) = (HashMap::<String, Vec<_>>::new(), None);
+        let (mut block, mut listed, mut fault) = ((0, String::new()), HashMap::new(), None);
         for (raw, number) in text.lines().zip(1..) {
             let first = raw.split_whitespace().next().unwrap_or("");
             if in_metadata || matches!(first, ".amdgpu_metadata" | ".amdgpu_pal_metadata") {
+                match first {
+                    ".amdgpu_metadata" | ".amdgpu_pal_metadata" => block = (number, String::new()),
+                    ".end_amdgpu_metadata" => match metadata::kernels(&block.1) {
+                        Ok(kernels) => listed.extend(kernels),
+                        Err(reason) => {
+                            fault = Some(SyntaxError {
+                                line: block.0,
+                                ..unsupported(format!("metadata that cannot be read: {reason}"))
+                            })
+                        }
+                    },
+                    _ => block.1.extend([raw, "\n"]),
+                }
                 in_metadata = !first.starts_with(".end_amdgpu");
                 continue;
             }
@@ -113,6 +138,24 @@ impl Listing {
                 current.directives.push((name.into(), value.trim().into()));
             }
             let code = rest.split(';').next().and_then(|code| code.split("//").next()).unwrap_or("").trim();
+            let (word, arguments) = code.split_once(char::is_whitespace).unwrap_or((code, ""));
+            if word == ".amdhsa_kernel" {
+                // The name may hold what starts a comment, and llc prints it without quotes.
+                let whole = rest.trim()[word.len()..].trim_start();
+                let bare = if functions.last().is_some_and(|last| last.name.as_deref() == Some(whole)) {
+                    whole
+                } else {
+                    arguments.trim()
+                };
+                described = Some(whole.strip_prefix('"').and_then(unquoted).map_or(bare.to_owned(), |(name, _)| name));
+            }
+            described.take_if(|_| !word.is_empty() && !word.starts_with(['.', '#']));
+            if let Some(kernel) = &described {
+                let fields = descriptors.entry(kernel.clone()).or_default();
+                fields.extend((!word.is_empty()).then(|| (word.to_owned(), arguments.trim().to_owned())));
+                described.take_if(|_| word == ".end_amdhsa_kernel");
+                continue;
+            }
             if code.is_empty() || code.starts_with('#') || code.starts_with('.') && functions.is_empty() {
                 continue;
             }
@@ -126,14 +169,18 @@ impl Listing {
                 current => current.add_statement(code, number, target),
             }
         }
-        // In a disassembly, a kernel's descriptor stands under a symbol of its own.
-        let descriptors =
-            functions.iter().filter_map(|own| Some((own.name.as_ref()?.strip_suffix(".kd")?.to_owned(), own)));
-        let mut descriptors: HashMap<_, _> = descriptors.map(|(name, own)| (name, own.directives.clone())).collect();
-        for function in functions.iter_mut().filter(|_| is_disassembly) {
-            function
-                .directives
-                .extend(function.name.as_ref().and_then(|name| descriptors.remove(name)).unwrap_or_default());
+        for function in &mut functions {
+            let name = function.name.as_deref();
+            let is_alone = descriptors.len() == 1 && name.is_none();
+            let descriptor =
+                descriptors.get(name.unwrap_or_default()).or(descriptors.values().next().filter(|_| is_alone));
+            function.directives.extend(descriptor.into_iter().flatten().cloned());
+            function.directives.extend(listed.remove(name.unwrap_or_default()).unwrap_or_default());
+            if let Some(fault) = fault.as_ref().filter(|_| descriptor.is_some()) {
+                function.program = Err(fault.clone());
+            }
+            // A disassembled descriptor leaves out the number of user SGPRs.
+            function.directives.extend(is_disassembly.then(|| (Listing::DISASSEMBLED.into(), String::new())));
         }
         Listing { functions }
     }
@@ -143,7 +190,9 @@ impl Listing {
     pub fn split_label(line: &str) -> (Option<String>, &str) {
         let line = line.trim_start();
         let disassembled = || disassembled_label(line).map(|name| (name.to_owned(), ""));
-        if let Some((name, rest)) = line.strip_prefix('"').and_then(unquoted).or_else(disassembled) {
+        let quoted =
+            line.strip_prefix('"').and_then(unquoted).and_then(|(name, rest)| Some((name, rest.strip_prefix(':')?)));
+        if let Some((name, rest)) = quoted.or_else(disassembled) {
             return (Some(name), rest);
         }
         let (name, rest) =
@@ -155,12 +204,12 @@ impl Listing {
     }
 }
 
-/// The name up to `":`, with its escapes resolved, and what follows.
+/// The name up to the closing quote, with its escapes resolved, and what follows.
 fn unquoted(text: &str) -> Option<(String, &str)> {
     let (mut name, mut characters) = (String::new(), text.chars());
     loop {
         match characters.next()? {
-            '"' => return Some((name, characters.as_str().strip_prefix(':')?)),
+            '"' => return Some((name, characters.as_str())),
             '\\' => match characters.next()? {
                 'n' => name.push('\n'),
                 'r' => name.push('\r'),

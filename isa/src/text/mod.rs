@@ -2,12 +2,14 @@
 
 mod control;
 mod listing;
+mod metadata;
 mod operands;
 mod print;
 mod read;
 mod transfer;
 
 pub use listing::{Listing, ListingFunction};
+pub use operands::integer;
 
 /// Why a line of assembly cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

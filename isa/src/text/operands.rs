@@ -5,7 +5,7 @@ use crate::operand::INLINE_FLOATS;
 use crate::{File, Modifiers, Operand, Part, Register, Ty};
 use lanesmith_bits::{Bv, Word};
 
-pub(super) fn integer(text: &str) -> Option<i64> {
+pub fn integer(text: &str) -> Option<i64> {
     let (negative, digits) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
     let magnitude = match digits.get(..2) {
         Some("0x" | "0X") => u64::from_str_radix(&digits[2..], 16),

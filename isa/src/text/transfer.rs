@@ -2,7 +2,7 @@
 
 use super::operands::{integer, register, register_half, source, split};
 use super::{Parsed, invalid, unsupported};
-use crate::{Features, MemoryAccess, Movement, Operand, Register, Statement, Target, Transfer, Ty, Unit};
+use crate::{Features, MemoryAccess, Movement, Operand, Policy, Register, Statement, Target, Transfer, Ty, Unit};
 
 /// Each width under its name up to gfx10 and its name since, with its bytes and whether it is signed.
 const WIDTHS: [(&str, &str, u32, bool); 12] = [
@@ -19,9 +19,6 @@ const WIDTHS: [(&str, &str, u32, bool); 12] = [
     ("dwordx8", "b256", 32, false),
     ("dwordx16", "b512", 64, false),
 ];
-
-/// These say how caches are used, which no single lane can observe.
-const CACHE_POLICIES: [&str; 9] = ["glc", "slc", "dlc", "sc0", "sc1", "nt", "nv", "th", "scope"];
 
 /// `None` if the mnemonic is not one of these.
 pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Parsed<Statement>> {
@@ -100,8 +97,17 @@ fn shape(mnemonic: &str, target: &Target) -> Option<(MemoryAccess, Option<i64>)>
         _ if half.is_some() => size <= 2 && if store { !extends && half == Some(1) } else { extends || size == 2 },
         _ => size <= 16 && (size >= 4 || extends != store),
     };
-    let access =
-        MemoryAccess { unit, store, parts: Vec::new(), size, signed, half, addends: Vec::new(), descriptor: None };
+    let access = MemoryAccess {
+        unit,
+        store,
+        parts: Vec::new(),
+        size,
+        signed,
+        half,
+        addends: Vec::new(),
+        descriptor: None,
+        policy: Policy::empty(),
+    };
     exists.then_some((access, pair.map(|stride| stride * i64::from(size))))
 }
 
@@ -146,8 +152,14 @@ fn with_operands(mut access: MemoryAccess, pair: Option<i64>, items: &[&str], ta
             ("idxen" | "addr64" | "lds" | "tfe" | "gds" | "swz", _) => {
                 return Err(unsupported(format!("an access with `{key}`")));
             }
-            _ if CACHE_POLICIES.contains(&key) => {}
-            _ => operands.push(item),
+            // Such a load may discard a line that is dirty.
+            ("th", _) if value == "TH_LOAD_LU" && access.unit != Unit::Scratch => {
+                return Err(unsupported("a last-use load of anything but a spill slot"));
+            }
+            _ => match Policy::read(item, access.unit, target) {
+                Some(bits) => access.policy |= bits,
+                None => operands.push(item),
+            },
         }
     }
     let words = access.size.div_ceil(4);
@@ -166,6 +178,9 @@ fn with_operands(mut access: MemoryAccess, pair: Option<i64>, items: &[&str], ta
                 Some((Some(offset), _)) if Unit::Scalar.offsets(target).contains(&offset) => offsets[0] += offset,
                 Some((_, offset)) => access.addends.push(Operand::Register(scalar(*offset, 1)?)),
                 None => {}
+            }
+            if !Unit::Scalar.offsets(target).contains(&offsets[0]) {
+                return Err(invalid("the offset is out of range"));
             }
             if offsets[0] % i64::from(access.size.min(4)) != 0 {
                 return Err(unsupported("a scalar load with an unaligned offset"));
@@ -200,7 +215,7 @@ fn with_operands(mut access: MemoryAccess, pair: Option<i64>, items: &[&str], ta
         }
         _ => return Err(invalid("these are not the operands of this memory instruction")),
     };
-    if access.unit == Unit::Flat && offsets[0] != 0 && target.has(Features::GFX10) && !target.has(Features::GFX10_3) {
+    if access.unit == Unit::Flat && offsets[0] != 0 && target.is_gfx10_1() {
         return Err(unsupported("an offset on a flat access, which gfx10.1 ignores for global memory"));
     }
     access.parts = data.into_iter().zip(offsets).collect();

@@ -1,9 +1,10 @@
 //! Our code for a function with the rules that gave it, and the cost of each line.
 
+use crate::printed::read_back;
 use lanesmith_backend::{Backend, Platform};
 use lanesmith_ir::{Function, Problem};
 use lanesmith_isa::{Cost, Line, Target};
-use lanesmith_proofs::{Code, Verdict, check_code};
+use lanesmith_proofs::{Verdict, check_code};
 use serde::Serialize;
 use std::time::{Duration, Instant};
 
@@ -48,8 +49,8 @@ pub fn ours(
     timeout: Duration,
 ) -> Result<(Ours, Vec<Line>, Verdict), Problem> {
     let code = backend.compile_for(function, target, platform)?;
-    let whole = Code { program: &code.program, is_whole: true, environment: code.environment() };
-    let verdict = check_code(function, target, &whole, Instant::now() + timeout)?;
+    let verdict = read_back(&code, target, |text| check_code(function, target, text, Instant::now() + timeout));
+    let verdict = verdict.unwrap_or_else(Ok)?;
     let mut rules = Vec::<Fired>::new();
     for (opcode, rule) in &code.rules {
         let known = rules.iter().position(|own| own.rule == *rule).unwrap_or(rules.len());

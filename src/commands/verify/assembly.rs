@@ -13,12 +13,18 @@ type Functions = HashMap<Option<String>, ListingFunction>;
 
 pub struct Assembly {
     pub file: TextFile,
+    /// The processor and features in its `.amdgcn_target`.
+    pub target_id: Option<String>,
     read: Mutex<HashMap<Target, Functions>>,
 }
 
 impl Assembly {
     pub fn new(name: &str, text: String) -> Self {
-        Self { file: TextFile::new(name, text), read: Mutex::default() }
+        Self::of(TextFile::new(name, text))
+    }
+
+    fn of(file: TextFile) -> Self {
+        Self { target_id: Listing::target_id(&file.text).map(str::to_owned), file, read: Mutex::default() }
     }
 
     pub fn read(path: &Path) -> Fallible<Arc<Self>> {
@@ -26,7 +32,7 @@ impl Assembly {
         if file.text.trim().is_empty() {
             return Err(Failure::new(format!("{} holds no instruction", file.name)));
         }
-        Ok(Arc::new(Self { file, read: Mutex::default() }))
+        Ok(Arc::new(Self::of(file)))
     }
 
     /// Whether LLVM names register halves by default depends on its version, so its output may be in either syntax.

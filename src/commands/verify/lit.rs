@@ -23,8 +23,13 @@ impl Configuration {
     /// What llc is given, besides the file.
     pub fn llc_flags(&self, triple: &str) -> Vec<String> {
         let mut flags = vec![format!("-mtriple={triple}")];
-        flags.extend(self.target.mcpu.iter().map(|name| format!("-mcpu={name}")));
+        // llc takes the features of a target id, such as gfx90a:xnack+, only as attributes.
+        let mut id = self.target.mcpu.iter().flat_map(|id| id.split(':'));
+        flags.extend(id.next().map(|name| format!("-mcpu={name}")));
         flags.extend(self.target.mattr.iter().map(|features| format!("-mattr={features}")));
+        flags.extend(id.filter_map(|item| {
+            Some(format!("-mattr={}{}", item.get(item.len().checked_sub(1)?..)?, &item[..item.len() - 1]))
+        }));
         flags.extend(self.flags.iter().cloned());
         flags
     }

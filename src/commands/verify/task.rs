@@ -59,6 +59,15 @@ impl Job<'_> {
         let own = definition.processor.clone().filter(|_| !self.module.is_foreign());
         // In llc a function's own processor wins.
         options.mcpu = if self.is_by_person() { options.mcpu.or(own) } else { own.or(options.mcpu) };
+        if let Author::Person(assembly) = &self.author
+            && let Some(id) = &assembly.target_id
+        {
+            let processor = |id: &str| Target::new(id, "").ok().map(|target| target.canonical_name());
+            let is_named = |name: &String| !name.contains(':') && processor(name) == processor(id);
+            if configuration.target.mcpu.as_ref().is_none_or(is_named) {
+                options.mcpu = Some(id.clone());
+            }
+        }
         if let Some(triple) = self.triple(configuration, function).filter(|triple| !triple.starts_with("amdgcn")) {
             let reason = format!("{triple} is another target than amdgcn");
             return Ok(Err((options.mcpu.unwrap_or(triple.into()), reason)));

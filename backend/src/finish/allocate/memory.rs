@@ -31,8 +31,7 @@ impl Allocator<'_> {
         // A load may overwrite its address unless it can be replayed after others, or after a part of itself.
         let is_alone = |other: usize| self.code.operations.get(other).is_none_or(|own| own.step().is_some());
         if shape.store
-            || shape.volatile
-            || is_alone(index + 1)
+            || (shape.volatile || is_alone(index + 1))
                 && (shape.unit != Unit::Scalar || shape.size == 4)
                 && !matches!(self.statements.last(), Some((Statement::Transfer(_), false)))
         {

@@ -238,6 +238,15 @@ impl<'a> Allocator<'a> {
             });
             sources.push(same.map_or_else(|| self.source(step, source), |earlier| Ok(sources[earlier]))?);
         }
+        // gfx90a misreads a shift amount in what may be the last register of the allocation.
+        if row.is(Traits::NARROW_BUS)
+            && sources[0].register().is_some_and(|amount| target.misreads_shift_amount(amount))
+        {
+            let even = self.registers.fresh(File::Vector, 2)?.word(0);
+            self.copy(even, std::mem::replace(&mut sources[0], Operand::Register(even)))?;
+            self.registers.occupy(even, Value::Undefined);
+            self.temporaries.push(even);
+        }
         let (count, result) = (row.result.map_or(0, |ty| ty.registers()), Value::Word(index as u32, 0));
         let (file, vcc) = (self.file_of(result), Register::VCC.spanning(target.mask_registers()));
         let mask_in = (row.reads == Some(Flag::Mask)).then(|| self.place_of(step.flag));

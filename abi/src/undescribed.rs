@@ -1,0 +1,62 @@
+//! Kernels whose text does not say how they are entered. They are checked under the layout that llc 22 gives them, which
+//! another compiler need not share.
+
+use crate::dispatch::Dispatch;
+use crate::{Environment, target_for};
+use lanesmith_bits::{Level, Pool, Term};
+use lanesmith_ir::{Convention, Function};
+use lanesmith_isa::{Line, Machine, Register, Target, Wave};
+use std::collections::BTreeSet;
+
+/// The hardware fills at most 16 user and 5 system registers.
+const MOST_FILLED: u16 = 21;
+
+/// Evidence that a kernel was written for another layout of its entry registers.
+pub struct OtherEntry {
+    pub reason: String,
+    /// Whether even a proof would be about the wrong layout.
+    pub is_certain: bool,
+}
+
+pub fn other_entry(
+    function: &Function,
+    target: &Target,
+    environment: &Environment,
+    program: &[Line],
+) -> Option<OtherEntry> {
+    if function.convention != Convention::Kernel || environment.is_described() && !environment.is_disassembled() {
+        return None;
+    }
+    let (pool, target) = (Pool::new(Level::Constant), target_for(function, &environment.applied_to(function, target)));
+    let (mut dispatch, mut machine) = (Dispatch::new(&pool), Machine::new(&pool, &target, Wave::any(&pool, &target)));
+    dispatch.enter_kernel(function, environment, &mut machine).ok()?;
+    let unknown = |evidence| format!("the text does not say which registers the kernel starts with, and {evidence}");
+    if let Some((given, assumed)) = dispatch.miscount {
+        let reason = unknown(format!("it has {given} user SGPRs, where llc 22 would set up {assumed}"));
+        return Some(OtherEntry { reason, is_certain: true });
+    }
+    let is_wanted = |variable: &Term| {
+        let name = variable.variable().map(|variable| variable.name).unwrap_or_default();
+        name == "kernarg.segment.ptr"
+            || function.intrinsics().any(|called| called.strip_prefix("amdgcn.") == Some(&name))
+    };
+    let wanted = dispatch.registers.iter().filter(|(_, content)| Term::variables(&[*content]).iter().any(is_wanted));
+    let mut explained: BTreeSet<_> = wanted.map(|(register, _)| *register).collect();
+    for line in program {
+        // Code may set up its scratch memory whatever the IR does, but loads nothing through those registers.
+        let addends = line.statement.access().into_iter().flat_map(|access| &access.addends);
+        let addresses: Vec<_> = addends.filter_map(|addend| addend.register()).collect();
+        let is_scratch = |word: &Register| {
+            dispatch.scratch_registers.contains(word) && !addresses.iter().any(|address| address.overlaps(*word))
+        };
+        let mut read = line.statement.reads().into_iter().flat_map(Register::words).filter(|word| !is_scratch(word));
+        if let Some(word) = read.find(|word| !word.is_vector() && word.index < MOST_FILLED && !explained.contains(word))
+        {
+            let reason =
+                unknown(format!("line {} reads {word}, where llc 22 would put nothing that it needs", line.number));
+            return Some(OtherEntry { reason, is_certain: false });
+        }
+        explained.extend(line.statement.writes().into_iter().flat_map(Register::words));
+    }
+    None
+}
