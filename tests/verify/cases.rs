@@ -18,10 +18,10 @@ fn header<'t>(text: &'t str, key: &str) -> &'t str {
 fn each_miscompilation_is_refuted() {
     for (file, text) in examples("examples/wrong") {
         let assembly = std::fs::read_to_string(file.with_extension("s")).unwrap();
-        let result = check(&text, header(&text, "mcpu"), &assembly, &[]);
+        let result = check(&text, header(&text, "mcpu"), &assembly, &[&format!("--mattr={}", header(&text, "mattr"))]);
         match file.ends_with("packed_neg_on_int.ll") {
             true => assert_is(&result, "unknown", "no evidence"),
-            false => assert_is(&result, "refuted", "counterexample"),
+            false => assert_is(&result, "refuted", if result["line"].is_null() { "counterexample" } else { "line" }),
         }
     }
 }

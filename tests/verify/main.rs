@@ -9,6 +9,7 @@ mod oracle;
 
 mod cases;
 mod conventions;
+mod files;
 mod memory;
 mod sources;
 

@@ -94,11 +94,11 @@ fn the_stored_bytes_must_be_those_of_the_ir() {
 #[test]
 fn volatile_accesses_keep_their_number_and_order() {
     let body = "store volatile i32 %x, P %p | store volatile i32 %x, P %q | ret i32 poison";
-    let [first, second] = ["global_store_dword v[0:1], v4, off", "global_store_dword v[2:3], v4, off"];
+    let [first, second] = ["v[0:1]", "v[2:3]"].map(|address| format!("global_store_dword {address}, v4, off | {WAIT}"));
     assert_is(&result("", body, &format!("{first} | {second}")), "proved", "");
     assert_is(&result("", body, &format!("{second} | {first}")), "refuted", "out of order");
     assert_is(&result("", body, &format!("{first} | {second} | {second}")), "refuted", "repeated");
-    assert_is(&result("", body, first), "refuted", "is not made");
+    assert_is(&result("", body, &first), "refuted", "is not made");
 }
 
 #[test]
