@@ -41,7 +41,7 @@ pub use {finish::Frame, legalise::Graph};
 use lanesmith_abi::{Contract, Entry, Environment, Segment, default_triple, is_callable, largest_group, target_for};
 use lanesmith_bits::{Level, Pool};
 use lanesmith_ir::{Convention, Function, Module, Problem, Symbol};
-use lanesmith_isa::{Assumptions, CostModel, Line, Opcode, Target};
+use lanesmith_isa::{Assumptions, Cost, CostModel, Line, Opcode, Target};
 use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Table};
 use legalise::Context;
 use print::Header;
@@ -188,6 +188,24 @@ impl<'t> Backend<'t> {
 
     /// An error names the construct that cannot be compiled, and its line.
     pub fn compile_for(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Compiled, Problem> {
+        // No flag may make the code longer. Only `contract` can make it shorter, so it is tried both ways.
+        let function = function.without_freedoms();
+        let fused = self.compile_as_written(&function, target, platform);
+        let Some(plain) = function.without_contraction() else { return fused };
+        let Ok(plain) = self.compile_as_written(&plain, target, platform) else { return fused };
+        let is_no_worse = |fused: &Compiled| {
+            let [with, without] = [fused, &plain].map(|code| Cost::of(&code.program, target));
+            with.instructions <= without.instructions && self.model.rank(with) <= self.model.rank(without)
+        };
+        Ok(fused.ok().filter(is_no_worse).unwrap_or(plain))
+    }
+
+    fn compile_as_written(
+        &self,
+        function: &Function,
+        target: &Target,
+        platform: &Platform,
+    ) -> Result<Compiled, Problem> {
         let (source, words) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
         let mut compiled = Compiled::new(function, target, platform, Vec::new());
         let target = &target_for(function, &target.on_system(&compiled.triple));

@@ -213,7 +213,8 @@ fn settles_nothing(op: FloatOp, format: Format, operands: &[Known]) -> bool {
     let fills_result = match op {
         FloatOp::Convert(to) => to.width() <= format.width(),
         FloatOp::ToInt { signed, .. } | FloatOp::FromInt { signed } => signed && format != Format::F16,
-        FloatOp::WithNan => return operands[0].unknown == ones(format.width()),
+        FloatOp::Underflows => return true,
+        FloatOp::WithNan | FloatOp::Flush => return operands[0].unknown == ones(format.width()),
         FloatOp::Add | FloatOp::Fma | FloatOp::Round(_) | FloatOp::Less | FloatOp::Equal | FloatOp::IsNan => true,
         _ => false,
     };

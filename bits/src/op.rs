@@ -108,7 +108,16 @@ impl Op {
             self,
             Op::Binary(
                 And | Or | Xor | Add | Mul | UMulHigh | SMulHigh | UMin | UMax | SMin | SMax | UAddSat | SAddSat | Eq
-            ) | Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma | FloatOp::Min | FloatOp::Max | FloatOp::Equal, _)
+            ) | Op::Float(
+                FloatOp::Add
+                    | FloatOp::Mul
+                    | FloatOp::Fma
+                    | FloatOp::Min
+                    | FloatOp::Max
+                    | FloatOp::Equal
+                    | FloatOp::Underflows,
+                _
+            )
         )
     }
 }

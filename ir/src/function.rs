@@ -144,16 +144,6 @@ impl Function {
         own.or(self.attribute("denormal-fp-math")).is_some_and(|mode| mode.starts_with("preserve-sign"))
     }
 
-    /// Whether denormals are either kept or flushed with their sign, alike on input and output.
-    #[doc(hidden)]
-    pub fn has_plain_denormal_mode(&self) -> bool {
-        let is_plain =
-            |mode: &str| matches!(mode, "ieee" | "ieee,ieee" | "preserve-sign" | "preserve-sign,preserve-sign");
-        ["denormal-fp-math", "denormal-fp-math-f32", "denormal_fpenv"]
-            .iter()
-            .all(|name| self.attribute(name).is_none_or(is_plain))
-    }
-
     /// The names of the intrinsics that it calls, without `llvm.`.
     #[doc(hidden)]
     pub fn intrinsics(&self) -> impl Iterator<Item = &str> {

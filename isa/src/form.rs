@@ -1,7 +1,9 @@
 //! An opcode with its modifiers: all that decides what an instruction computes, whatever its
 //! registers and encoding.
 
-use crate::{Assumption, Assumptions, Domain, Family, Features, Inputs, Mode, Opcode, Outputs, Target, Traits, Ty};
+use crate::{
+    Assumption, Assumptions, Domain, Family, Features, FloatUnit, Inputs, Mode, Opcode, Outputs, Target, Traits, Ty,
+};
 use lanesmith_bits::{Float, Format, Word};
 
 /// The operands whose NaN payloads a result may inherit.
@@ -222,7 +224,7 @@ impl Form {
     }
 
     /// The new destination, as whole registers, and the flag.
-    pub fn evaluate<W: Domain>(&self, signals: Signals<W>, mode: Mode) -> Outputs<W> {
+    pub fn evaluate<W: Domain>(&self, signals: Signals<W>, unit: FloatUnit) -> Outputs<W> {
         let row = &self.opcode.row;
         let mut sources = signals.sources;
         // The f16 sources of a mixed-precision opcode, whose NaN payloads do not survive `read`.
@@ -232,8 +234,9 @@ impl Form {
                 let low = 16 * u32::from(half);
                 let value = Format::F16.of(sources[index].field(low, 16));
                 halves.push(value);
-                if mode.flush_f16_f64 {
-                    // No source says which of the two denormal modes they follow.
+                // No source says which of the two denormal modes they follow. Mesa's ACO has `v_mad_mix` flush them in
+                // every mode, and LLVM has it keep them.
+                if unit.mode.flush_f16_f64 || row.is(Traits::NEVER_FLUSHES) {
                     let either = value.unless(signals.free.bit(32), value.flushed());
                     sources[index] = sources[index].with_field(low, either.bits);
                 }
@@ -241,18 +244,18 @@ impl Form {
             sources[index] = self.sources[index].read(sources[index], ty, row.is(Traits::MIXED));
         }
         let Signals { flag, free, .. } = signals;
-        let inputs = Inputs { sources, flag, free, clamp: self.clamp, parameter: self.parameter(), mode: Some(mode) };
+        let inputs = Inputs { sources, flag, free, clamp: self.clamp, parameter: self.parameter(), mode: Some(unit) };
         let mut outputs = if row.is_lanewise() {
             let width = sources[0].width() / 2;
             let half = |index: u32| {
                 let sources =
                     [0, 1, 2].map(|source| sources[source.min(row.sources.len() - 1)].field(index * width, width));
                 let free = free.lshr(free.of((32 * index).into()));
-                self.element(Inputs { sources, free, ..inputs }, Floats::new(), mode).value
+                self.element(Inputs { sources, free, ..inputs }, Floats::new(), unit).value
             };
             Outputs::from(half(1).concat(half(0)))
         } else {
-            self.element(inputs, halves, mode)
+            self.element(inputs, halves, unit)
         };
         if self.clamps_narrowed() {
             let (value, signed) = (outputs.value, self.opcode.name.contains("_i32"));
@@ -267,7 +270,7 @@ impl Form {
     }
 
     /// The meaning on one element, inside the float unit's stages.
-    fn element<W: Domain>(&self, mut inputs: Inputs<W>, mut floats: Floats<W>, mode: Mode) -> Outputs<W> {
+    fn element<W: Domain>(&self, mut inputs: Inputs<W>, mut floats: Floats<W>, unit: FloatUnit) -> Outputs<W> {
         let row = &self.opcode.row;
         for (index, ty) in row.sources.iter().enumerate() {
             let Some(format) = ty.format().filter(|format| format.width() == inputs.sources[index].width()) else {
@@ -278,14 +281,19 @@ impl Form {
                 inputs.sources[index] = inputs.in_mode(floats[floats.len() - 1]).bits;
             }
         }
+        let scales = self.scale != 0 && unit.scales(row);
+        // An `omod` that is in effect flushes the result, before and after it scales (rocjitsu, `output_modifier.h`).
+        if scales {
+            inputs.mode = Some(FloatUnit { mode: Mode { flush_f32: true, flush_f16_f64: true, ..unit.mode }, ..unit });
+        }
         let outputs = W::run(self.opcode, inputs);
         let Some(mut result) = row.result.and_then(Ty::format).map(|format| format.of(outputs.value)) else {
             return outputs;
         };
-        let flushes = if result.format == Format::F32 { mode.flush_f32 } else { mode.flush_f16_f64 };
-        if self.scale != 0 && flushes && !mode.ieee {
-            let scaled = result.scale(result.bits.constant(32, self.scale as u128)).flushed();
-            result = scaled.unless(scaled.is_zero(), scaled.with_sign(inputs.free.bit(2)));
+        if scales {
+            let scaled = result.flushed().times_flushing(result.pattern(result.format.power_of_two(self.scale.into())));
+            let signless = scaled.unless(scaled.is_zero(), scaled.with_sign(inputs.free.bit(2)));
+            result = if row.is(Traits::OWN_NAN) { signless.with_nan(result) } else { signless };
         }
         if row.is(Traits::MAY_SIGNAL) {
             let wanted = result.format.of(inputs.free.low(result.format.width()));
@@ -295,7 +303,8 @@ impl Form {
         }
         if self.clamp {
             let (zero, one) = (result.pattern(0), result.pattern(result.format.power_of_two(0)));
-            result = result.max(zero).min(one).unless(result.is_nan(), if mode.dx10_clamp { zero } else { result });
+            result =
+                result.max(zero).min(one).unless(result.is_nan(), if unit.mode.dx10_clamp { zero } else { result });
         }
         result.into()
     }

@@ -42,7 +42,7 @@ pub use {
     hazards::{Hazards, first_misplaced},
     instruction::{Encoding, Instruction, Wait},
     machine::{Fault, Machine, Memory, Outcome, Request, Wave},
-    opcode::{Domain, Inputs, Meaning, Opcode, Outputs, Visitor},
+    opcode::{Domain, FloatUnit, Inputs, Meaning, Opcode, Outputs, Visitor},
     opcodes::visit_meanings,
     operand::{File, Operand, Register, Ty},
     policy::Policy,

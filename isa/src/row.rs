@@ -121,6 +121,8 @@ pub struct Row {
     pub(crate) on: Features,
     pub(crate) except: Features,
     pub(crate) vop3_only_on: Features,
+    /// Where AMD's rocjitsu emulator has measured that it departs from the pseudocode.
+    pub(crate) measured_on: Features,
     /// Other names, the last that fits the target being the one in use.
     pub(crate) spellings: [(Features, &'static str); 3],
     pub(crate) rate: Rate,
@@ -142,6 +144,7 @@ impl Row {
             on: Features::ANY,
             except: Features::empty(),
             vop3_only_on: Features::empty(),
+            measured_on: Features::empty(),
             spellings: [(Features::empty(), ""); 3],
             rate: Rate::Full,
             assumption: None,
@@ -185,6 +188,11 @@ impl Row {
 
     pub(crate) const fn vop3_only_on(self, vop3_only_on: Features) -> Self {
         Self { vop3_only_on, ..self }
+    }
+
+    /// On other processors it may give either result.
+    pub(crate) const fn measured_on(self, measured_on: Features) -> Self {
+        Self { measured_on, ..self.with(Traits::LOOSE) }
     }
 
     pub(crate) const fn with(self, traits: Traits) -> Self {

@@ -146,7 +146,7 @@ impl Body {
             Less => format!("fcmp olt {ty} {list}"),
             Equal => format!("fcmp oeq {ty} {list}"),
             IsNan => format!("fcmp uno {ty} {list}, {list}"),
-            Convert(_) | ConvertTowardZero(_) | WithNan => return None,
+            Convert(_) | ConvertTowardZero(_) | WithNan | Flush | Underflows => return None,
         };
         let value = self.emit(instruction);
         let result = match op {

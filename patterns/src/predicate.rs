@@ -8,7 +8,8 @@ enum Condition {
     AnyOf(Features),
     Ieee,
     Dx10Clamp,
-    Denormals,
+    /// Whether those of f32, and those of the other formats, must be kept.
+    Denormals(bool, bool),
 }
 
 #[derive(Clone, Debug)]
@@ -21,7 +22,9 @@ impl Predicate {
             let condition = match name {
                 "ieee" => Some(Condition::Ieee),
                 "dx10_clamp" => Some(Condition::Dx10Clamp),
-                "denormals" => Some(Condition::Denormals),
+                "denormals" => Some(Condition::Denormals(true, true)),
+                "f32_denormals" => Some(Condition::Denormals(true, false)),
+                "f16_f64_denormals" => Some(Condition::Denormals(false, true)),
                 _ => Features::from_name(&name.to_uppercase()).map(Condition::AnyOf),
             };
             condition
@@ -38,7 +41,9 @@ impl Predicate {
                     Condition::AnyOf(features) => target.has(features),
                     Condition::Ieee => target.mode.ieee,
                     Condition::Dx10Clamp => target.mode.dx10_clamp,
-                    Condition::Denormals => !target.mode.flush_f32 && !target.mode.flush_f16_f64,
+                    Condition::Denormals(single, others) => {
+                        !(single && target.mode.flush_f32 || others && target.mode.flush_f16_f64)
+                    }
                 }
         })
     }

@@ -152,7 +152,7 @@ impl Rule {
     }
 
     /// Whether the float mode can matter to it.
-    fn involves_floats(&self) -> bool {
+    pub(crate) fn involves_floats(&self) -> bool {
         let is_float = |dag: &Dag| matches!(dag, Dag::Node((Op::Float(..), _), _));
         let typed = self
             .template
@@ -178,8 +178,13 @@ impl Rule {
             target.mode =
                 Mode { ieee: !no_ieee && !is_fixed, dx10_clamp: !no_dx10 || is_fixed, flush_f32, flush_f16_f64 };
             let Some(lowering) = self.lowering(&target) else { continue };
-            let same = |(own, targets): &&mut (Lowering, Vec<Target>)| {
-                *own == lowering && (settings.len() == 1 || targets[0].mode == target.mode)
+            let computes_alike = |other: &Target| {
+                let mut opcodes = lowering.sequence.steps.iter().map(|step| step.form.opcode);
+                (other.mode, other.quiets_nans()) == (target.mode, target.quiets_nans())
+                    && opcodes.all(|opcode| opcode.mode(other) == opcode.mode(&target))
+            };
+            let same = |(known, targets): &&mut (Lowering, Vec<Target>)| {
+                *known == lowering && (settings.len() == 1 || computes_alike(&targets[0]))
             };
             match variants.iter_mut().find(same) {
                 Some((_, targets)) => targets.push(target),

@@ -7,6 +7,9 @@ use lanesmith_isa::{Assumption, Machine, Wave};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+/// Raised when the checker gives a pattern's float operations another meaning.
+const FLOAT_PATTERN_REVISION: u32 = 2;
+
 /// That a rule was proved: a hash of what was proved, and what the proof assumed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +30,9 @@ impl Rule {
             .chain(self.operands())
             .for_each(|dag| add(dag.write(&self.placeholders)));
         add(self.conditions.len().to_string());
+        if self.involves_floats() {
+            add(format!("floats {FLOAT_PATTERN_REVISION}"));
+        }
         for (lowering, targets) in self.variants() {
             targets
                 .iter()
@@ -49,6 +55,7 @@ impl Rule {
                 numbers.next().unwrap_or(0)
             });
             add(format!("{roots:?}"));
+            machine.assumptions().into_iter().for_each(|assumption| add(assumption.name().into()));
         }
         hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
     }

@@ -13,6 +13,7 @@ pub(crate) fn is_product_or_quotient(term: Term) -> bool {
 
 pub(crate) fn is_hard(term: Term) -> bool {
     match term.op() {
+        Op::Float(FloatOp::Underflows, _) => true,
         Op::Float(op, _) => matches!(op, FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt),
         _ => is_product_or_quotient(term),
     }

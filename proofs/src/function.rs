@@ -8,6 +8,7 @@ use lanesmith_abi::{Addressing, Environment, other_entry};
 use lanesmith_bits::{Binary, Level, Pool, Term, Word};
 use lanesmith_ir::{Convention, Function, Parameter, Problem};
 use lanesmith_isa::{Assumptions, Fault, Line, Statement, Target};
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 const LEAST_TRY: Duration = Duration::from_millis(400);
@@ -110,7 +111,7 @@ fn check(lowering: Lowering, allowed: Assumptions, guess: bool, deadline: Instan
     let run = lowering.run(&pool, Addressing::Symbolic { guess })?;
     let decision = match &run.fault {
         Some(fault) if fault.unsupported => return Ok(Some(Verdict::Unsupported(fault.to_string()))),
-        _ => decide_at_either_level(&run, lowering, guess, deadline),
+        _ => decide_with_or_without_flags(&run, lowering, guess, deadline),
     };
     let excuse = run.world.contract.open_ended.clone().or(run.world.memory.ambiguity.clone());
     Ok(Some(match (decision, excuse) {
@@ -147,6 +148,25 @@ fn check(lowering: Lowering, allowed: Assumptions, guess: bool, deadline: Instan
             }
         },
     }))
+}
+
+/// Flags only add freedom, but their conditions can slow the solver. So a goal that is not settled soon gets most of the
+/// time without them.
+fn decide_with_or_without_flags<'p>(run: &Run<'p>, lowering: Lowering, guess: bool, deadline: Instant) -> Decision<'p> {
+    let Cow::Owned(function) = lowering.function.without_freedoms() else {
+        return decide_at_either_level(run, lowering, guess, deadline);
+    };
+    let left = deadline.saturating_duration_since(Instant::now());
+    let first = decide(run, Instant::now() + (left / 8).min(2 * LEAST_TRY));
+    if !matches!(first, Decision::Unknown(_)) {
+        return first;
+    }
+    let (pool, plainer) = (Pool::new(Level::Algebraic), Lowering { function: &function, ..lowering });
+    let plain = plainer.run(&pool, Addressing::Symbolic { guess }).ok().filter(|plain| plain.fault.is_none());
+    match plain.map(|plain| decide_at_either_level(&plain, plainer, guess, deadline - left / 8)) {
+        Some(Decision::Holds(method)) => Decision::Holds(method),
+        _ => decide_at_either_level(run, lowering, guess, deadline),
+    }
 }
 
 /// Moving fields through operations ends most proofs, but it also hides that a word is part of a long product. So a

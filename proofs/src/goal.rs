@@ -6,7 +6,7 @@
 //! every open behaviour.
 
 use crate::solve::{TIMED_OUT, holds};
-use crate::witness::{Strategy, Witness, choices, guess};
+use crate::witness::{Strategy, Witness, choices, guess, mended};
 use crate::{Answer, Counterexample, Method, Model, satisfy};
 use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Unary, Word, ones};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -165,9 +165,11 @@ impl<'p> Goal<'p> {
                 return Decision::Holds(method);
             }
         }
-        let mut guesses = Vec::new();
+        let (mut guesses, mut likeliest) = (Vec::new(), None);
         for strategy in Strategy::ALL {
-            let own = under(&guess(claims, &all, strategy, deadline + GRACE));
+            let witness = guess(claims, &all, strategy, deadline + GRACE);
+            let own = under(&witness);
+            likeliest.get_or_insert(witness);
             if own.is_constant(0) {
                 return Decision::Holds(Method::Rewrite);
             }
@@ -186,6 +188,10 @@ impl<'p> Goal<'p> {
             };
             if let Some(index) = guesses.iter().rposition(|&guess| !holds(guess, &model)) {
                 query = query & guesses.remove(index);
+                continue;
+            }
+            if let Some(witness) = likeliest.as_ref().and_then(|witness| mended(witness, failure, &model)) {
+                query = query & under(&witness);
                 continue;
             }
             let passes = |open: &[Role]| satisfy(!fixed(failure, &model, open), deadline);

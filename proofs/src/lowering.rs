@@ -91,10 +91,10 @@ impl Lowering<'_> {
             actual: demand.actual,
         }));
         let roots: Vec<_> = claims.iter().flat_map(|claim| [claim.expected, claim.actual]).collect();
-        if !self.function.has_plain_denormal_mode()
+        if let Some(reason) = self.function.unmodelled_float_mode()
             && Term::reachable(&roots).iter().any(|term| matches!(term.op(), Op::Float(..)))
         {
-            return Err(Fault::unsupported(last_line, "float arithmetic in a denormal mode that is dynamic or mixed"));
+            return Err(Fault::unsupported(last_line, reason));
         }
         Ok(claims)
     }

@@ -2,7 +2,7 @@
 
 use crate::{Answer, Claim, Decision, Goal, Method, Verdict, satisfy};
 use lanesmith_bits::{Binary, Bv, Float, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
-use lanesmith_isa::{Assumption, Assumptions, Machine, Mode, Target, Ty, Wave};
+use lanesmith_isa::{Assumption, Assumptions, Machine, Target, Ty, Wave};
 use lanesmith_patterns::{Dag, Lowering, Operator, Placeholder, Rule};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
@@ -107,7 +107,7 @@ fn goal<'p>(pool: &'p Pool, rule: &Equation) -> (Goal<'p>, Vec<Term<'p>>, BTreeS
                 [upper, low] if *upper == undefined => pool
                     .variable(format!("the bits above value {count} of the {role:?}"), 16, Role::Leftover)
                     .concat(*low),
-                _ => with_freedom(operator, operands, target.mode, role),
+                _ => with_freedom(operator, operands, target, role),
             })
         };
         dags.iter().map(|dag| dag.term_with(bindings, undefined, &mut apply)).collect::<Vec<_>>()
@@ -176,15 +176,12 @@ fn cleared_bits(condition: &Dag) -> Option<(usize, Bv)> {
     (zero.bits() == 0).then_some((index, mask))
 }
 
-/// A float operation of a pattern leaves open what the same operation of the IR does.
-fn with_freedom<'p>((op, width): Operator, operands: &[Term<'p>], mode: Mode, role: Role) -> Term<'p> {
+/// A float operation of a pattern does what the same operation of the IR may. Where the IR has a choice and all
+/// instructions agree, it does as they do: it flushes its result, and it quiets a NaN where the target does. The backend
+/// relies on both for `llvm.canonicalize`. A bf16 has no instructions, so it keeps more freedom.
+fn with_freedom<'p>((op, width): Operator, operands: &[Term<'p>], target: &Target, role: Role) -> Term<'p> {
     let Op::Float(float, format) = op else { return Term::apply(op, width, operands) };
     let open = |name: &str, width| operands[0].pool().variable(name, width, role);
-    let maybe_flushed = |value: Float<Term<'p>>| {
-        let flushes =
-            if matches!(value.format, Format::F32 | Format::Bf16) { mode.flush_f32 } else { mode.flush_f16_f64 };
-        if flushes { value.unless(open("flush", 1), value.flushed()) } else { value }
-    };
     let (floats, result) = match float {
         FloatOp::FromInt { .. } | FloatOp::ToInt { .. } | FloatOp::IsNan => return Term::apply(op, width, operands),
         FloatOp::Less | FloatOp::Equal => (2, None),
@@ -193,15 +190,29 @@ fn with_freedom<'p>((op, width): Operator, operands: &[Term<'p>], mode: Mode, ro
         _ => (operands.len(), Some(format)),
     };
     let given: Vec<_> = operands[..floats].iter().map(|&bits| format.of(bits)).collect();
-    let read: Vec<_> =
-        given.iter().map(|&operand| maybe_flushed(operand).bits).chain(operands[floats..].iter().copied()).collect();
-    let bits = Term::apply(op, width, &read);
+    let read = |operand: &Float<Term<'p>>| if target.mode.flushes(format) { operand.flushed() } else { *operand };
+    let x: Vec<_> = given.iter().map(read).collect();
+    let bits: Vec<_> = x.iter().map(|operand| operand.bits).chain(operands[floats..].iter().copied()).collect();
+    let bits = Term::apply(op, width, &bits);
     let Some(mut result) = result.map(|format| format.of(bits)) else { return bits };
-    if let FloatOp::Min | FloatOp::Max = float {
+    if target.mode.flushes(result.format) {
+        let flushed = match float {
+            FloatOp::Mul => x[0].times_flushing(x[1]),
+            FloatOp::Div => x[0].over_flushing(x[1]),
+            FloatOp::Fma => x[0].fma_flushing(x[1], x[2]),
+            FloatOp::Scale => x[0].scale_flushing(operands[1]),
+            FloatOp::Convert(to) => x[0].convert_flushing(to),
+            _ => result.flushed(),
+        };
+        let is_optional = [format, result.format].contains(&Format::Bf16);
+        result = if is_optional { result.unless(open("flush", 1), flushed) } else { flushed };
+    }
+    if matches!(float, FloatOp::Min | FloatOp::Max) && target.mode.ieee {
         result = result.unless(
             open("signal", 1) & (given[0].is_signalling() | given[1].is_signalling()),
             result.pattern(format.nan()),
         );
     }
-    maybe_flushed(result).propagating_nan(result.format.of(open("nan", width)), &given).bits
+    let (wanted, is_shift) = (result.format.of(open("nan", width)), format == Format::Bf16 && result.format != format);
+    result.propagating_nan(if target.quiets_nans() && !is_shift { wanted.quieted() } else { wanted }, &given).bits
 }

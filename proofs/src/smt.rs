@@ -77,12 +77,12 @@ fn expanded<'p>(
     circuits: bool,
     done: &mut FxHashMap<Term<'p>, Term<'p>>,
 ) -> Term<'p> {
-    fn descend<'p>(term: Term<'p>, done: &mut FxHashMap<Term<'p>, Term<'p>>) -> Term<'p> {
+    fn descend<'p>(term: Term<'p>, circuits: bool, done: &mut FxHashMap<Term<'p>, Term<'p>>) -> Term<'p> {
         if let Some(&known) = done.get(&term) {
             return known;
         }
-        let operands: Vec<_> = term.operands().into_iter().map(|operand| descend(operand, done)).collect();
-        let result = expanded(term, &operands, false, done);
+        let operands: Vec<_> = term.operands().into_iter().map(|operand| descend(operand, circuits, done)).collect();
+        let result = expanded(term, &operands, circuits, done);
         *done.entry(term).or_insert(result)
     }
     if operands.is_empty() {
@@ -94,7 +94,7 @@ fn expanded<'p>(
         _ => None,
     };
     match define(term.op(), operands).or_else(circuit) {
-        Some(definition) => descend(definition, done),
+        Some(definition) => descend(definition, circuits, done),
         None => Term::apply(term.op(), term.width(), operands),
     }
 }

@@ -1,15 +1,20 @@
 //! Guesses how the IR's choices must fall for it to match the machine. Any guess is sound: a proof
 //! needs only that some choice matches.
 
-use crate::Claim;
-use lanesmith_bits::{FloatOp, Format, Op, Role, Term, Ternary, Word};
-use rustc_hash::FxHashMap;
+use crate::solve::holds;
+use crate::{Claim, Model};
+use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Ternary, Word};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::Instant;
 
 pub(crate) type Witness<'p> = FxHashMap<Term<'p>, Term<'p>>;
 
 pub(crate) fn choices<'p>(terms: &[Term<'p>]) -> Vec<Term<'p>> {
     Term::variables(terms).into_iter().filter(|variable| variable.has_role(Role::Choice)).collect()
+}
+
+fn is_named(choice: Term, name: &str) -> bool {
+    choice.variable().is_some_and(|variable| variable.name == name)
 }
 
 fn nan_format(term: Term) -> Option<Format> {
@@ -24,7 +29,7 @@ fn wanted_nan(term: Term) -> Term {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Strategy {
-    /// How every yes-or-no choice falls.
+    /// How a yes-or-no choice falls, unless the machine shows it.
     decided: bool,
     /// Whether a NaN is spelled as the machine spells the same result, where it has one.
     by_origin: bool,
@@ -55,14 +60,15 @@ pub(crate) fn guess<'p>(
     Strategy { decided, by_origin, negated }: Strategy,
     deadline: Instant,
 ) -> Witness<'p> {
+    let falls = |choice: Term<'p>| choice.truth(decided && !is_named(choice, "zero sign"));
     let mut witness: Witness =
-        all.iter().filter(|choice| choice.width() == 1).map(|&choice| (choice, choice.truth(decided))).collect();
-    let actual: Vec<_> = claims.iter().map(|claim| claim.actual).collect();
-    let machine_nans: FxHashMap<_, _> = Term::reachable(&actual)
-        .into_iter()
-        .filter(|&term| nan_format(term).is_some())
-        .map(|term| (term.operand(0), term))
-        .collect();
+        all.iter().filter(|choice| choice.width() == 1).map(|&choice| (choice, falls(choice))).collect();
+    let machine = Term::reachable(&claims.iter().map(|claim| claim.actual).collect::<Vec<_>>());
+    if by_origin && witness.keys().any(|&choice| is_named(choice, "fuse")) {
+        follow_machine(claims, &machine.iter().copied().collect(), &mut witness);
+    }
+    let machine_nans: FxHashMap<_, _> =
+        machine.into_iter().filter(|&term| nan_format(term).is_some()).map(|term| (term.operand(0), term)).collect();
     for claim in claims.iter().take_while(|_| Instant::now() < deadline) {
         let (terms, result) = (Term::reachable(&[claim.expected]), whole_result(claims, claim));
         let own = terms.iter().rev().filter_map(|&term| nan_format(term)).find(|own| own.width() == result.width());
@@ -74,7 +80,8 @@ pub(crate) fn guess<'p>(
                 continue;
             };
             let twin = machine_nans.get(&Term::substitute(&[term.operand(0)], &witness)[0]).filter(|_| by_origin);
-            let pattern = twin.map_or_else(|| as_nan_of(format, result, own), |&twin| wanted_nan(twin));
+            let pattern =
+                twin.map_or_else(|| inherited(term, as_nan_of(format, result, own), own), |&twin| wanted_nan(twin));
             if pattern.width() == choice.width() {
                 witness.entry(choice).or_insert(pattern);
             }
@@ -85,6 +92,44 @@ pub(crate) fn guess<'p>(
     }
     all.iter().for_each(|&choice| _ = witness.entry(choice).or_insert(choice.of(0)));
     witness
+}
+
+/// Decides each choice between two results for the one that the machine computes. So some sums may be fused and others not.
+fn follow_machine<'p>(claims: &[&Claim<'p>], machine: &FxHashSet<Term<'p>>, witness: &mut Witness<'p>) {
+    let expected: Vec<_> = claims.iter().map(|claim| claim.expected).collect();
+    Term::fold(&expected, |term, operands: &[Term<'p>]| match *operands {
+        [] => term,
+        [choice, if_set, if_clear] if term.op() == Op::Ternary(Ternary::Select) && witness.contains_key(&choice) => {
+            if !is_named(choice, "zero sign") && (machine.contains(&if_set) || machine.contains(&if_clear)) {
+                witness.insert(choice, choice.truth(machine.contains(&if_set)));
+            }
+            witness[&choice].select(if_set, if_clear)
+        }
+        _ => Term::apply(term.op(), term.width(), operands),
+    });
+}
+
+/// The witness with one yes-or-no choice turned over, if that passes on this input. Unlike the solver's values for all
+/// choices, it mostly passes on many others too.
+pub(crate) fn mended<'p>(witness: &Witness<'p>, failure: Term<'p>, model: &Model<'p>) -> Option<Witness<'p>> {
+    const MOST_TRIED: usize = 64;
+    let (mut choices, guesses): (Vec<_>, Vec<_>) = witness.iter().map(|(&choice, &guess)| (choice, guess)).unzip();
+    let values = Term::evaluate(&guesses, |variable| model.get(&variable).copied().unwrap_or(0));
+    let mut chosen = model.clone();
+    chosen.extend(choices.iter().copied().zip(values.iter().map(|value| value.bits())));
+    choices.retain(|choice| choice.width() == 1);
+    choices.sort_unstable();
+    let mut passes = |choice: &Term<'p>| {
+        let before = chosen[choice];
+        chosen.insert(*choice, before ^ 1);
+        let fails = holds(failure, &chosen);
+        chosen.insert(*choice, before);
+        !fails
+    };
+    let choice = choices.into_iter().rev().take(MOST_TRIED).find(&mut passes)?;
+    let mut mended = witness.clone();
+    mended.insert(choice, !witness[&choice]);
+    Some(mended)
 }
 
 /// The machine's value for a claim, with that for the other word if the two are one f64.
@@ -98,6 +143,29 @@ fn whole_result<'p>(claims: &[&Claim<'p>], claim: &Claim<'p>) -> Term<'p> {
             .find(|other| word(other).is_some_and(|own| Some(own) == word(claim).map(|(whole, _)| (whole, low))))
     };
     at(32).zip(at(0)).map_or(claim.actual, |(high, low)| high.actual.concat(low.actual))
+}
+
+/// A narrower result shows only the top of a payload. The rest is taken from an operand of `nan` that has that top.
+fn inherited<'p>(nan: Term<'p>, pattern: Term<'p>, shown: Option<Format>) -> Term<'p> {
+    let (Some(format), Some(shown), allowed) = (nan_format(nan), shown, nan.operand(1)) else { return pattern };
+    if shown.fraction_width() >= format.fraction_width() || allowed.op() != Op::Ternary(Ternary::Select) {
+        return pattern;
+    }
+    let (mut conditions, mut pattern) = (vec![allowed.operand(0)], pattern);
+    let (payload, top) = (format.fraction_width() - 1, shown.fraction_width() - 1);
+    while let Some(condition) = conditions.pop() {
+        if let Some((a, b)) = condition.as_binary(Binary::Or) {
+            conditions.extend([a, b]);
+            continue;
+        }
+        let is_test = |part: &Term| part.op() == Op::Float(FloatOp::IsNan, format);
+        let parts = condition.as_binary(Binary::And).map_or([condition; 2], <[_; 2]>::from);
+        let Some(test) = parts.into_iter().find(is_test).filter(|test| choices(&[*test]).is_empty()) else { continue };
+        let operand = test.operand(0).low(payload);
+        let agrees = test & operand.high(top).equals(pattern.low(payload).high(top));
+        pattern = agrees.select(pattern.with_field(0, operand), pattern);
+    }
+    pattern
 }
 
 /// The sign and payload of `value` in another format. Its own is `given`, or else goes by its width.

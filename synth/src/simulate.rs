@@ -209,13 +209,14 @@ mod tests {
                             old: word(3),
                             free: Bv::new(64, 0),
                         };
-                        let whole =
-                            Form { destination: Destination::default(), ..form }.evaluate(signals, target.mode).value;
+                        let whole = Form { destination: Destination::default(), ..form }
+                            .evaluate(signals, form.opcode.mode(&target))
+                            .value;
                         let is_nan = |format: Format| format.of(whole.low(format.width())).is_nan().is_set();
                         if row.result.and_then(Ty::format).is_some_and(is_nan) {
                             continue;
                         }
-                        let outputs = form.evaluate(signals, target.mode);
+                        let outputs = form.evaluate(signals, form.opcode.mode(&target));
                         let expected = if row.result.is_some() { outputs.value } else { outputs.flag };
                         assert_eq!(
                             u128::from(bits),

@@ -108,6 +108,8 @@ fn the_shipped_table_reaches_most_missed_lengths_with_other_constants_and_operan
             let changed = changed.lines().map(swapped).collect::<Vec<_>>().join("\n");
             folder.write("f.ll", if is_changed { &changed } else { &text });
             let command = format!("compile f.ll --mcpu {} --cost instructions --verify --json", header("; mcpu: "));
+            let assume = text.lines().find_map(|line| line.strip_prefix("; assume: "));
+            let command = command + &assume.map_or(String::new(), |names| format!(" --assume {names}"));
             let count = folder.run(&command).report()["instructions"].as_u64().unwrap();
             missed.extend((count > header("; better: ").split('|').count() as u64).then(|| entry.file_name()));
         }

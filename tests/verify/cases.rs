@@ -29,7 +29,9 @@ fn each_miscompilation_is_refuted() {
 #[test]
 fn each_better_sequence_is_proved() {
     for (file, text) in examples("examples/missed") {
-        let result = check(&text, header(&text, "mcpu"), header(&text, "better"), &[]);
+        let assume: Vec<_> =
+            header(&text, "assume").split_terminator(',').flat_map(|name| ["--assume", name]).collect();
+        let result = check(&text, header(&text, "mcpu"), header(&text, "better"), &assume);
         assert_eq!(result["status"], "proved", "{}: {result}", file.display());
     }
 }

@@ -53,11 +53,55 @@ pub(super) fn from_two_words(given: Term, signed: bool, format: Format) -> Term 
 }
 
 /// bf16 arithmetic in a format with over twice its digits, where rounding twice does no harm.
-pub(super) fn in_wider_format<'s>(op: FloatOp, operands: &[Term<'s>]) -> Term<'s> {
-    let wide = if op == FloatOp::Scale { Format::F64 } else { Format::F32 };
-    let widened = |index: usize| Format::Bf16.of(operands[index]).convert(wide);
-    let second = if op == FloatOp::Scale { operands[1] } else { widened(1).bits };
-    wide.of(widened(0).run(op, second)).convert(Format::Bf16).bits
+pub(super) fn in_wider_format<'s>(op: FloatOp, operands: &[Term<'s>]) -> Option<Term<'s>> {
+    let widened = |index: usize, wide| Format::Bf16.of(operands[index]).convert(wide);
+    let result = match op {
+        FloatOp::Add | FloatOp::Mul => Format::F32.of(widened(0, Format::F32).run(op, widened(1, Format::F32).bits)),
+        FloatOp::Scale => widened(0, Format::F64).scale(operands[1]),
+        _ => return None,
+    };
+    Some(result.convert(Format::Bf16).bits)
+}
+
+/// A bf16 operation on the upper halves of f32 values, which it `flushes` if their mode does.
+pub(super) fn on_upper_halves<'s>(op: FloatOp, operands: &[Term<'s>], flushes: bool) -> Option<Term<'s>> {
+    let widened = |index: usize| Format::F32.of(operands[index].concat(operands[index].of(0)));
+    let a = widened(0);
+    Some(match op {
+        FloatOp::Add | FloatOp::Mul => Format::F32.of(a.run(op, widened(1).bits)).convert(Format::Bf16).bits,
+        FloatOp::Scale => a.convert(Format::F64).scale(operands[1]).convert(Format::Bf16).bits,
+        FloatOp::Min | FloatOp::Max | FloatOp::Round(_) => a.run(op, widened(operands.len() - 1).bits).high(16),
+        FloatOp::Less | FloatOp::Equal => a.run(op, widened(1).bits),
+        FloatOp::Convert(Format::F32) if flushes => a.times(a.pattern(Format::F32.power_of_two(0))).bits,
+        FloatOp::Convert(Format::F32) => a.bits,
+        FloatOp::Convert(to) => a.convert(to).bits,
+        _ => return None,
+    })
+}
+
+/// A bf16 operation where f32 arithmetic would flush its denormals. With its fields in those of an f64, a bf16 is
+/// scaled by a fixed power of two, and denormals stay denormals.
+pub(super) fn keeping_denormals<'s>(op: FloatOp, operands: &[Term<'s>]) -> Option<Term<'s>> {
+    const SPARE: u32 = Format::F64.fraction_width() - Format::Bf16.fraction_width();
+    let small = |index: usize| {
+        let x = Format::Bf16.of(operands[index]);
+        let top = x.sign().concat(x.exponent().is(-1).sext(3));
+        Format::F64.of(top.concat(x.magnitude()).concat(x.bits.constant(SPARE, 0)))
+    };
+    let (a, gap) = (small(0), operands[0].constant(32, (Format::F64.bias() - Format::Bf16.bias()) as u128));
+    let result = match op {
+        FloatOp::Less | FloatOp::Equal => return Some(a.run(op, small(1).bits)),
+        FloatOp::Convert(Format::F64) => return Some(a.scale(gap).bits),
+        FloatOp::Add | FloatOp::Min | FloatOp::Max => Format::F64.of(a.run(op, small(1).bits)),
+        FloatOp::Mul => a.scale(gap).times(small(1)),
+        FloatOp::Scale => a.scale(operands[1]),
+        FloatOp::Round(rounding) => a.scale(gap).round(rounding).scale(gap.negated()),
+        _ => return None,
+    };
+    let magnitude = result.abs().bits;
+    let nearest = (magnitude + magnitude.of((1 << (SPARE - 1)) - 1) + magnitude.bit(SPARE).zext(64)).high(64 - SPARE);
+    let number = result.sign().concat(nearest.umin(nearest.of(Format::Bf16.infinity() as i128)).low(15));
+    Some(result.is_nan().select(number.of(Format::Bf16.nan() as i128), number))
 }
 
 /// The quotient as a product, if the divisor is a constant with a normal and exact reciprocal.

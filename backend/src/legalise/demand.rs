@@ -1,7 +1,7 @@
 //! Which bits of which terms the compiled code reads.
 
 use crate::record::Record;
-use lanesmith_bits::{FloatOp, Format, Op, Role, Term, Ternary, Word, ones};
+use lanesmith_bits::{FloatOp, Op, Role, Term, Ternary, Word, ones};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Default)]
@@ -19,10 +19,7 @@ pub(super) fn chosen(term: Term) -> Option<Term> {
     let choice =
         |index: usize| term.operand(index).variable().filter(|own| own.role == Role::Choice).map(|own| own.name);
     match (choice(0), choice(1), choice(2)) {
-        (Some(name), ..) => {
-            let fuses = name == "fuse" && term.operand(1).op() != Op::Float(FloatOp::Fma, Format::Bf16);
-            Some(term.operand(if fuses { 1 } else { 2 }))
-        }
+        (Some(name), ..) => Some(term.operand(if name == "fuse" { 1 } else { 2 })),
         // Nothing else reads these, so they may be whatever the other arm is.
         (_, Some(name), _) if name == "freeze" || name == "out of range" => Some(term.operand(2)),
         (.., Some(name)) if name == "freeze" || name == "out of range" => Some(term.operand(1)),

@@ -1,14 +1,37 @@
-//! Float operations. In the word graph their NaNs are whatever the IR allows, so the terms that
-//! spell out that freedom are dropped.
+//! Float operations. In the word graph they flush as the mode says and their NaNs are whatever the IR allows, so the
+//! terms that spell that out are dropped.
 
 use super::{Legal, Legaliser, conversion};
 use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Ternary, Word, define, ones};
 use lanesmith_isa::Assumption::NarrowConversionSaturates;
+use rustc_hash::FxHashMap;
 
 const INEXACT_DIVISION: &str = "a float division by anything but a constant power of two";
 
 fn is_choice(term: Term, name: &str) -> bool {
     term.variable().is_some_and(|variable| variable.role == Role::Choice && variable.name == name)
+}
+
+/// An operand without the flush that its reader does anyway.
+fn unflushed(term: Term, format: Format) -> Term {
+    if term.op() == Op::Float(FloatOp::Flush, format) { term.operand(0) } else { term }
+}
+
+/// The other factor of a product with one, which is how `llvm.canonicalize` is spelled.
+fn canonicalised(term: Term, format: Format) -> Option<Term> {
+    let is_one = |factor: Term| factor.is_constant(format.power_of_two(0) as i128);
+    (term.op() == Op::Float(FloatOp::Mul, format) && is_one(term.operand(1))).then(|| term.operand(0))
+}
+
+/// The results with each zero left as it is, so that `nsz` hides nothing from the rules.
+pub(super) fn with_plain_zeros<'s>(mut results: Vec<Option<Term<'s>>>) -> Vec<Option<Term<'s>>> {
+    let roots: Vec<_> = results.iter().flatten().copied().collect();
+    let choices = Term::variables(&roots).into_iter().filter(|&variable| is_choice(variable, "zero sign"));
+    let cleared: FxHashMap<_, _> = choices.map(|choice| (choice, choice.truth(false))).collect();
+    if !cleared.is_empty() {
+        results.iter_mut().flatten().zip(Term::substitute(&roots, &cleared)).for_each(|(root, plain)| *root = plain);
+    }
+    results
 }
 
 impl<'s, 'w> Legaliser<'_, 's, 'w> {
@@ -27,8 +50,15 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
     pub(super) fn float(&mut self, term: Term<'s>, op: FloatOp, format: Format) -> Legal<Vec<Term<'w>>> {
         let (a, is_long) = (term.operand(0), term.width().max(term.operand(0).width()) > 64);
         let circuit = || define(term.op(), &term.operands());
+        let (mode, is_canonicalize) = (self.target.mode, canonicalised(term, format).is_some());
+        let has_flushing_bfloat = format == Format::Bf16 && (mode.flush_f32 || mode.flush_f16_f64);
         let same = match op {
             _ if is_long => circuit(),
+            FloatOp::Flush => circuit(),
+            FloatOp::Mul if is_canonicalize && (has_flushing_bfloat || !self.target.quiets_nans()) => {
+                Some(format.of(a).unless(format.of(a).is_nan(), format.of(a).quieted()).bits)
+            }
+            FloatOp::Mul if is_canonicalize => None,
             FloatOp::ToInt { signed, width: width @ 33.. } => {
                 Some(conversion::to_two_words(format.of(a), signed, width.into(), self.saturates))
             }
@@ -38,13 +68,11 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 Some(Format::F32.from_int(a, signed).convert(format).bits)
             }
             FloatOp::FromInt { signed } if a.width() > 32 => Some(conversion::from_two_words(a, signed, format)),
-            FloatOp::Add | FloatOp::Mul | FloatOp::Scale if format == Format::Bf16 => {
-                Some(conversion::in_wider_format(op, &term.operands()))
-            }
             FloatOp::Div => Some(conversion::by_power_of_two(format.of(a), term.operand(1)).ok_or(INEXACT_DIVISION)?),
             FloatOp::Sqrt => {
                 return Err("a square root, which needs an approximate instruction that no proof covers".into());
             }
+            _ if format == Format::Bf16 => self.bfloat(op, &term.operands()),
             _ => None,
         };
         match same {
@@ -53,14 +81,46 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         }
     }
 
+    /// A bf16 operation in a wider format, unless rules cover it in this mode.
+    fn bfloat(&self, op: FloatOp, operands: &[Term<'s>]) -> Option<Term<'s>> {
+        match (self.target.mode.flush_f32, self.target.mode.flush_f16_f64) {
+            (false, false) => conversion::in_wider_format(op, operands),
+            (true, false) => conversion::keeping_denormals(op, operands),
+            (false, true) => conversion::on_upper_halves(op, operands, false),
+            (true, true) => {
+                let operands: Vec<_> = operands.iter().map(|&operand| unflushed(operand, Format::Bf16)).collect();
+                conversion::on_upper_halves(op, &operands, true)
+            }
+        }
+    }
+
+    /// An operand of an operation that flushes it and quiets its NaN, so that nothing else need.
+    fn float_operand(&mut self, operand: Term<'s>, format: Format) -> Legal<Term<'w>> {
+        let word = self.value(unflushed(operand, format))?;
+        Ok(canonicalised(word, format).filter(|_| format != Format::Bf16).unwrap_or(word))
+    }
+
+    /// The operand flushed and quiet, on a target that quiets NaNs. The result of most float operations already is.
+    fn canonical(&mut self, operand: Term<'s>, format: Format) -> Legal<Term<'w>> {
+        use FloatOp::*;
+        let word = format.of(self.value(unflushed(operand, format))?);
+        let is_canonical = match word.bits.op() {
+            Op::Float(Add | Mul | Fma | Min | Max | Scale | Round(_) | FromInt { .. }, result) => result == format,
+            Op::Float(Convert(result), from) => result == format && from != Format::Bf16,
+            _ => false,
+        };
+        Ok(if is_canonical { word } else { word.times(word.pattern(format.power_of_two(0))) }.bits)
+    }
+
     fn float_word(&mut self, term: Term<'s>, op: FloatOp, format: Format) -> Legal<Term<'w>> {
         let a = term.operand(0);
-        let quiet = |bits: Term<'w>| format.of(bits).times(format.of(bits).pattern(format.power_of_two(0)));
         Ok(match op {
-            FloatOp::WithNan if matches!(a.op(), Op::Float(..) | Op::Ternary(_)) => self.value(a)?,
-            // Nothing computes here, so this is `llvm.canonicalize`, which must quiet a NaN.
-            FloatOp::WithNan => quiet(self.value(a)?).bits,
-            FloatOp::Min | FloatOp::Max => quiet(self.value(a)?).run(op, quiet(self.value(term.operand(1))?).bits),
+            FloatOp::WithNan => self.value(a)?,
+            FloatOp::Mul if canonicalised(term, format).is_some() => self.canonical(a, format)?,
+            FloatOp::Min | FloatOp::Max if self.target.mode.ieee => {
+                format.of(self.canonical(a, format)?).run(op, self.canonical(term.operand(1), format)?)
+            }
+            FloatOp::Scale => format.of(self.float_operand(a, format)?).run(op, self.value(term.operand(1))?),
             FloatOp::FromInt { signed } => {
                 let width = if a.width() <= 16 && format == Format::F16 { 16 } else { 32 };
                 format.from_int(self.extended(a, width, signed)?, signed).bits
@@ -68,14 +128,17 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             FloatOp::ToInt { signed, width } => {
                 let is_native = format != Format::F16 || self.target.assumptions().contains(NarrowConversionSaturates);
                 let (width, wide) = (u32::from(width), if width == 16 && is_native { 16 } else { 32 });
-                let whole = format.of(self.value(a)?).to_int(wide, signed);
+                let whole = format.of(self.float_operand(a, format)?).to_int(wide, signed);
                 let most = whole.constant(wide, ones(width - u32::from(signed)));
                 let fitted = if signed { whole.smax(!most).smin(most) } else { whole.umin(most) };
                 if width == 1 { !fitted.is_zero() } else { fitted.low(super::container(width)) }
             }
             _ => {
-                let operands: Vec<_> =
-                    term.operands().into_iter().map(|operand| self.value(operand)).collect::<Legal<_>>()?;
+                let operands: Vec<_> = term
+                    .operands()
+                    .into_iter()
+                    .map(|operand| self.float_operand(operand, format))
+                    .collect::<Legal<_>>()?;
                 Term::apply(term.op(), term.width(), &operands)
             }
         })
@@ -88,11 +151,13 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 .operand(0)
                 .as_binary(Binary::And)
                 .is_some_and(|(a, b)| is_choice(a, "signal") || is_choice(b, "signal"));
-        if !signals || !matches!(term.operand(2).op(), Op::Float(FloatOp::Min | FloatOp::Max, _)) {
-            return Ok(None);
+        let Some(extremum) = signals.then(|| term.operand(2)) else { return Ok(None) };
+        let Op::Float(FloatOp::Min | FloatOp::Max, format) = extremum.op() else { return Ok(None) };
+        let mode = self.target.mode;
+        if !mode.ieee || format == Format::Bf16 && (mode.flush_f32 || mode.flush_f16_f64) {
+            return self.value(extremum).map(Some);
         }
-        let extremum = term.operand(2);
-        let operands = [self.value(extremum.operand(0))?, self.value(extremum.operand(1))?];
-        Ok(Some(Term::apply(extremum.op(), extremum.width(), &operands)))
+        let [a, b] = [0, 1].map(|index| self.value(unflushed(extremum.operand(index), format)));
+        Ok(Some(Term::apply(extremum.op(), extremum.width(), &[a?, b?])))
     }
 }

@@ -107,7 +107,7 @@ impl<'w> Graph<'w> {
             live_bits(result)
                 .map(|bits| if result.register.is_vector() { bits } else { contract.as_first_lane(&[bits])[0] })
         };
-        let results: Vec<_> = contract.results.iter().map(own).collect();
+        let results = float::with_plain_zeros(contract.results.iter().map(own).collect());
         let Context { function, record, uniformity } = *context;
         let mut legaliser = Legaliser {
             pool,

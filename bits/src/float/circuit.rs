@@ -5,7 +5,7 @@ use super::{Float, FloatOp, Format, Rounding};
 use crate::{Unary, Word, ones};
 
 #[inline(always)]
-pub(crate) fn define<W: Word>(op: FloatOp, format: Format, [first, second, _]: [W; 3]) -> Option<W> {
+pub(crate) fn define<W: Word>(op: FloatOp, format: Format, [first, second, third]: [W; 3]) -> Option<W> {
     let (a, b) = (format.of(first), format.of(second));
     Some(match op {
         FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt => return None,
@@ -20,6 +20,8 @@ pub(crate) fn define<W: Word>(op: FloatOp, format: Format, [first, second, _]: [
         FloatOp::Less => rank(a).slt(rank(b)) & !(is_nan(a) | is_nan(b) | a.is_zero() & b.is_zero()),
         FloatOp::Equal => first.equals(second) & !is_nan(a) | a.is_zero() & b.is_zero(),
         FloatOp::IsNan => is_nan(a),
+        FloatOp::Flush => a.unless(a.exponent().is_zero(), a.pattern(0).with_sign(a.sign())).bits,
+        FloatOp::Underflows => super::underflow::of_fma(a, b, format.of(third)),
         FloatOp::WithNan => {
             let forced = b.fraction().is_zero().select(a.pattern(format.nan()).bits, a.pattern(format.infinity()).bits);
             is_nan(a).select(second | forced, first)

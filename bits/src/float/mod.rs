@@ -7,6 +7,7 @@ mod arithmetic;
 pub(crate) mod circuit;
 pub(crate) mod host;
 pub(crate) mod soft;
+pub(crate) mod underflow;
 
 pub use arithmetic::arithmetic_circuit;
 
@@ -59,15 +60,19 @@ pub enum FloatOp {
     /// The first operand unless it is a NaN; then the second with its exponent set, and its quiet
     /// bit too if it would otherwise be an infinity.
     WithNan,
+    /// A denormal becomes the zero of its sign. Any other pattern stays, that of a NaN too.
+    Flush,
+    /// Whether `Fma` reaches the least normal number only because denormals have fewer digits.
+    Underflows,
 }
 
 impl FloatOp {
     pub fn arity(self) -> usize {
         use FloatOp::*;
         match self {
-            Fma => 3,
+            Fma | Underflows => 3,
             Add | Mul | Div | Scale | Min | Max | Less | Equal | WithNan => 2,
-            Sqrt | Round(_) | Convert(_) | ConvertTowardZero(_) | FromInt { .. } | ToInt { .. } | IsNan => 1,
+            Sqrt | Round(_) | Convert(_) | ConvertTowardZero(_) | FromInt { .. } | ToInt { .. } | IsNan | Flush => 1,
         }
     }
 
@@ -75,7 +80,7 @@ impl FloatOp {
         match self {
             FloatOp::Convert(to) | FloatOp::ConvertTowardZero(to) => to.width(),
             FloatOp::ToInt { width, .. } => width.into(),
-            FloatOp::Less | FloatOp::Equal | FloatOp::IsNan => 1,
+            FloatOp::Less | FloatOp::Equal | FloatOp::IsNan | FloatOp::Underflows => 1,
             _ => format.width(),
         }
     }
@@ -306,7 +311,7 @@ impl<W: Word> Float<W> {
     /// A denormal becomes the zero of its sign.
     #[inline(always)]
     pub fn flushed(self) -> Self {
-        self.unless(self.exponent().is_zero(), self.pattern(0).with_sign(self.sign()))
+        self.format.of(self.run(FloatOp::Flush, self.bits))
     }
 
     /// Whether the class is among `classes`, with the ten bits of `llvm.is.fpclass` and `v_cmp_class`.

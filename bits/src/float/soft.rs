@@ -51,7 +51,7 @@ where
         FloatOp::Less => return first.truth(a < b),
         FloatOp::Equal => return first.truth(a == b),
         FloatOp::IsNan => return first.truth(a.is_nan()),
-        FloatOp::Min | FloatOp::Max | FloatOp::WithNan => {
+        FloatOp::Min | FloatOp::Max | FloatOp::WithNan | FloatOp::Flush | FloatOp::Underflows => {
             return circuit::define(op, format, operands).expect("only arithmetic has no circuit");
         }
         // APFloat has no square root; IEEE 754 makes the host's exact.

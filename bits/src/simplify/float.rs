@@ -1,5 +1,6 @@
 //! Rewrites of float operations. Most remove NaN patterns that the operation cannot see.
 
+use crate::float::underflow;
 use crate::{Float, FloatOp, Format, Level, Op, Rounding, Term, Ternary, Word};
 
 pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) -> Option<Term<'p>> {
@@ -8,12 +9,12 @@ pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) ->
         return None;
     }
     let floats = match op {
-        FloatOp::FromInt { .. } => 0,
+        FloatOp::FromInt { .. } | FloatOp::Flush => 0,
         FloatOp::Scale | FloatOp::WithNan => 1,
         _ => operands.len(),
     };
     let mut plain = operands.to_vec();
-    plain[..floats].iter_mut().for_each(|operand| *operand = without_nan_bits(*operand, format, 4));
+    plain[..floats].iter_mut().for_each(|operand| *operand = without_nan_bits(*operand, format, 6));
     if plain != operands {
         return Some(Term::apply(Op::Float(op, format), op.result_width(format), &plain));
     }
@@ -25,6 +26,8 @@ pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) ->
             Some(format.of(a.operand(0)).is_nan())
         }
         FloatOp::WithNan if never_nan(a, format) => Some(a),
+        FloatOp::Flush if never_denormal(a, format, 3) => Some(a),
+        FloatOp::IsNan | FloatOp::ToInt { .. } if is(FloatOp::Flush) => Some(format.of(a.operand(0)).run(op, a)),
         FloatOp::Round(_) if whole => Some(a),
         FloatOp::ToInt { .. } if is(FloatOp::Round(Rounding::TowardZero)) => Some(format.of(a.operand(0)).run(op, a)),
         FloatOp::Less if a == operands[1] => Some(a.truth(false)),
@@ -49,7 +52,24 @@ fn widened(a: Term, format: Format) -> Option<Float<Term>> {
 
 fn algebraic<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) -> Option<Term<'p>> {
     let a = operands[0];
+    let with_plain_nan = || format.of(a).with_nan(format.of(a).pattern(format.nan())).bits;
     match op {
+        FloatOp::Scale if operands[1].is_constant(0) => Some(with_plain_nan()),
+        FloatOp::Add if a == operands[1] => Some(format.of(a).scale(a.constant(32, 1)).bits),
+        FloatOp::Min | FloatOp::Max if a == operands[1] => Some(with_plain_nan()),
+        FloatOp::Underflows if operands[1].value().is_some() && operands[2].is_constant(0) => {
+            Some(underflow::of_product(format.of(a), format.of(operands[1])))
+        }
+        FloatOp::Flush if format == Format::F32 && a.low(16).is_constant(0) => {
+            Some(Format::Bf16.of(a.high(16)).flushed().bits.concat(a.low(16)))
+        }
+        FloatOp::Div => {
+            let divisor = format.of(operands[1].value()?);
+            let exponent = divisor.exponent().bits() as i128 - format.bias();
+            let is_power = divisor.fraction().bits() == 0 && exponent.abs() < format.bias();
+            let reciprocal = is_power.then(|| format.of(a).pattern(format.power_of_two(-exponent)))?;
+            Some(format.of(a).times(reciprocal.with_sign(operands[1].sign())).bits)
+        }
         FloatOp::Mul => {
             let factor = format.of(operands[1].value()?);
             let is_power = factor.fraction().is_zero() & !factor.exponent().is_zero() & !factor.exponent().is(-1);
@@ -89,20 +109,37 @@ fn never_nan(a: Term, format: Format) -> bool {
         || matches!(a.op(), Op::Float(FloatOp::FromInt { .. }, inner) if inner == format)
 }
 
+fn never_denormal(a: Term, format: Format, depth: u32) -> bool {
+    match a.op() {
+        Op::Float(FloatOp::Flush | FloatOp::Round(_) | FloatOp::FromInt { .. }, inner) => inner == format,
+        Op::Float(FloatOp::Convert(to), from) => to == format && to.exponent_width() > from.exponent_width(),
+        Op::Float(FloatOp::Min | FloatOp::Max, inner) if inner == format && depth > 0 => {
+            a.operands().into_iter().all(|operand| never_denormal(operand, format, depth - 1))
+        }
+        _ => format.of(a.known()).is_denormal().most() == 0,
+    }
+}
+
 /// A term that equals `a`, except that it may be another NaN where `a` is one.
 fn without_nan_bits(a: Term, format: Format, depth: u32) -> Term {
     let inner = |term| without_nan_bits(term, format, depth - 1);
     match a.op() {
         Op::Float(FloatOp::WithNan, own) if own == format => a.operand(0),
         _ if depth == 0 => a,
+        Op::Float(FloatOp::Flush, own) if own == format => format.of(inner(a.operand(0))).flushed().bits,
         Op::Ternary(Ternary::Select) => a.operand(0).select(inner(a.operand(1)), inner(a.operand(2))),
         Op::Concat if a.operand(0).width() == 1 => {
             let (sign, (source, low)) = (a.operand(0), a.operand(1).as_field());
-            if low != 0 || source.op() != Op::Float(FloatOp::WithNan, format) {
-                return a;
+            let signed = || {
+                let plain = format.of(source.operand(0));
+                if sign == !source.sign() { plain.negated() } else { plain.with_sign(sign) }
+            };
+            match source.op() {
+                Op::Float(FloatOp::WithNan, own) if own == format && low == 0 => signed().bits,
+                // Signs go inside a flush, as an instruction's modifiers do.
+                Op::Float(FloatOp::Flush, own) if own == format && low == 0 => signed().flushed().bits,
+                _ => a,
             }
-            let plain = format.of(source.operand(0));
-            if sign == !source.sign() { plain.negated().bits } else { plain.with_sign(sign).bits }
         }
         _ => a,
     }

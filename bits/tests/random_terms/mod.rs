@@ -13,7 +13,7 @@ pub fn every_operation(widths: &[u32]) -> Vec<(Op, Vec<u32>, u32)> {
     }
     for format in Format::ALL {
         use FloatOp::*;
-        let mut ops = vec![Add, Mul, Div, Fma, Sqrt, Min, Max, Less, Equal, IsNan, WithNan];
+        let mut ops = vec![Add, Mul, Div, Fma, Sqrt, Min, Max, Less, Equal, IsNan, WithNan, Flush, Underflows];
         ops.extend([Rounding::Down, Rounding::Up, Rounding::TowardZero, Rounding::NearestEven].map(Round));
         ops.extend(
             Format::ALL.into_iter().filter(|&to| to != format).flat_map(|to| [Convert(to), ConvertTowardZero(to)]),

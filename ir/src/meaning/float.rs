@@ -1,32 +1,87 @@
 //! The float operations, with the freedom that NaNs, denormal modes and fast-math flags give.
 
+use super::flags::is_product;
 use super::{Element, Evaluator, any_poison};
+use crate::Scalar;
 use crate::function::{Arithmetic, Cast, Flags, Instruction, Literal, Operand, Operation, Source};
-use lanesmith_bits::{Float, Format, Rounding, Term, Word};
+use lanesmith_bits::{Bv, Float, Format, Rounding, Term, Word};
 
 type Number<'p> = Float<Term<'p>>;
 
-impl<'p> Evaluator<'p, '_> {
+impl<'p, 'f> Evaluator<'p, 'f> {
     fn float_flags(&self, instruction: &Instruction) -> Flags {
-        let implied = [
-            ("no-nans-fp-math", Flags::NNAN),
-            ("no-infs-fp-math", Flags::NINF),
-            ("no-signed-zeros-fp-math", Flags::NSZ),
-            ("unsafe-fp-math", Flags::INEXACT | Flags::CONTRACT),
-        ];
-        let present = implied.into_iter().filter(|(name, _)| self.function.attribute(name) == Some("true"));
-        present.fold(instruction.flags, |flags, (_, flag)| flags | flag)
+        instruction.flags | self.implied_flags
     }
 
-    fn maybe_flushed(&self, value: Number<'p>) -> Number<'p> {
-        let flushes = self.function.flushes_denormals(matches!(value.format, Format::F32 | Format::Bf16));
-        if flushes { value.unless(self.choice("flush", 1), value.flushed()) } else { value }
+    /// `"denormal-fp-math-f32"` speaks of `float` alone, and not of `bfloat`.
+    fn flushes(&self, format: Format) -> bool {
+        self.function.flushes_denormals(format == Format::F32)
     }
 
-    /// The result of arithmetic, which may be flushed, or be any NaN that the operands allow.
-    fn computed(&self, result: Number<'p>, operands: &[Number<'p>]) -> Number<'p> {
-        let wanted = result.format.of(self.choice("nan", result.format.width()));
-        self.maybe_flushed(result).propagating_nan(wanted, operands)
+    /// An operand of arithmetic. In a mode that flushes, a denormal must count as zero.
+    fn read(&mut self, operand: Number<'p>) -> Number<'p> {
+        self.has_read_mode = true;
+        if self.flushes(operand.format) { operand.flushed() } else { operand }
+    }
+
+    /// A result of arithmetic. In a mode that flushes, a tiny one may become zero.
+    fn rounded(&self, kept: Number<'p>, flushed: impl FnOnce() -> Number<'p>) -> Number<'p> {
+        if self.flushes(kept.format) { kept.unless(self.choice("flush", 1), flushed()) } else { kept }
+    }
+
+    fn sum(&self, a: Number<'p>, b: Number<'p>) -> Number<'p> {
+        self.rounded(a.plus(b), || a.plus(b).flushed())
+    }
+
+    fn product(&self, a: Number<'p>, b: Number<'p>) -> Number<'p> {
+        self.rounded(a.times(b), || a.times_flushing(b))
+    }
+
+    fn fused(&self, a: Number<'p>, b: Number<'p>, c: Number<'p>) -> Number<'p> {
+        self.rounded(a.fma(b, c), || a.fma_flushing(b, c))
+    }
+
+    fn maybe_fused(&self, unfused: Number<'p>, [a, b, c]: [Number<'p>; 3]) -> Number<'p> {
+        // The backend takes the choices called "fuse", and no instruction fuses a bfloat.
+        let name = if a.format == Format::Bf16 { "fuse bfloat" } else { "fuse" };
+        unfused.unless(self.choice(name, 1), self.fused(a, b, c))
+    }
+
+    /// The result with any NaN that the operands allow.
+    fn with_any_nan(&self, result: Number<'p>, operands: &[Number<'p>]) -> Number<'p> {
+        result.propagating_nan(result.format.of(self.choice("nan", result.format.width())), operands)
+    }
+
+    /// A zero may change its sign under `nsz`. With the choice clear, the term is that of the plain operation.
+    fn with_any_zero(&self, value: Number<'p>, flags: Flags) -> Number<'p> {
+        match flags.contains(Flags::NSZ) {
+            true => value.unless(self.choice("zero sign", 1), value.with_sign(value.sign() ^ value.is_zero())),
+            false => value,
+        }
+    }
+
+    fn definition_of(&self, operand: &Operand) -> Option<&'f Instruction> {
+        let Source::Value(index) = operand.source else { return None };
+        self.producer(index)
+    }
+
+    /// Whether float arithmetic gave the value, with at most its sign changed or its lanes moved since.
+    fn is_computed(&self, operand: &Operand, depth: u32) -> bool {
+        let Some(producer) = self.definition_of(operand).filter(|_| depth > 0) else { return false };
+        let all = |operands: &[Operand]| {
+            operands.iter().all(|operand| is_quiet_constant(operand) || self.is_computed(operand, depth - 1))
+        };
+        let moves_bits = |name: &str| {
+            ["fabs", "copysign", "arithmetic.fence", "amdgcn.readfirstlane"].iter().any(|stem| name.starts_with(stem))
+        };
+        match &producer.operation {
+            Operation::Float(Arithmetic::Negate) | Operation::ExtractElement => all(&producer.operands[..1]),
+            Operation::Intrinsic(name) if moves_bits(name) => all(&producer.operands[..1]),
+            Operation::InsertElement | Operation::Shuffle => all(&producer.operands[..2]),
+            Operation::Select => all(&producer.operands[1..]),
+            Operation::Float(_) | Operation::Intrinsic(_) | Operation::Cast(_) => true,
+            _ => false,
+        }
     }
 
     /// Runs `operation` on float operands under the instruction's fast-math flags.
@@ -45,17 +100,15 @@ impl<'p> Evaluator<'p, '_> {
         let forbidden = |x: Number<'p>| {
             flags.guard(Flags::NNAN, like, || x.is_nan()) | flags.guard(Flags::NINF, like, || x.is_infinite())
         };
-        let any_zero = |this: &Self, x: Number<'p>| match flags.contains(Flags::NSZ) {
-            true => x.unless(x.is_zero(), x.with_sign(this.choice("zero sign", 1))),
-            false => x,
-        };
         let typed = operands.iter().zip(&instruction.operands);
         let floats: Vec<_> = typed.filter_map(|(x, operand)| Some(operand.ty.scalar()?.format()?.of(x.bits))).collect();
         let poison = floats.iter().fold(any_poison(like, operands), |poison, &x| poison | forbidden(x));
-        let signless: Vec<_> = floats.iter().map(|&x| any_zero(self, x)).collect();
+        let signless: Vec<_> = floats.iter().map(|&x| self.with_any_zero(x, flags)).collect();
         let result = operation(self, &signless).poisoned_if(poison);
         match instruction.ty.scalar().and_then(|scalar| scalar.format()).map(|format| format.of(result.bits)) {
-            Some(number) => Element { bits: any_zero(self, number).bits, poison: result.poison | forbidden(number) },
+            Some(number) => {
+                Element { bits: self.with_any_zero(number, flags).bits, poison: result.poison | forbidden(number) }
+            }
             None => result,
         }
     }
@@ -68,30 +121,50 @@ impl<'p> Evaluator<'p, '_> {
         else {
             return picked;
         };
-        let any_sign = flags.guard(Flags::NSZ, picked.bits, || number.is_zero() & self.choice("zero sign", 1));
-        Element { bits: number.unless(any_sign, number.negated()).bits, poison: picked.poison }
+        Element { bits: self.with_any_zero(number, flags).bits, poison: picked.poison }
             .poisoned_if(flags.guard(Flags::NNAN, picked.bits, || number.is_nan()))
             .poisoned_if(flags.guard(Flags::NINF, picked.bits, || number.is_infinite()))
     }
 
     /// The factors of an operand that may be fused into the sum that uses it.
-    fn fusable(&self, instruction: &Instruction, operand: &Operand, lane: usize) -> Option<[Number<'p>; 2]> {
-        let Source::Value(index) = operand.source else { return None };
-        let producer = self.function.body.get(index.checked_sub(self.function.parameters.len())?)?;
-        let both = self.float_flags(instruction) & self.float_flags(producer);
-        if !both.contains(Flags::CONTRACT) || !matches!(producer.operation, Operation::Float(Arithmetic::Multiply)) {
+    fn fusable(&self, sum: &Instruction, operand: &Operand, lane: usize) -> Option<[Number<'p>; 2]> {
+        let mut producer = self.definition_of(operand)?;
+        let is_negated = matches!(producer.operation, Operation::Float(Arithmetic::Negate));
+        if is_negated {
+            producer = self.definition_of(&producer.operands[0])?;
+        }
+        let both = self.float_flags(sum) & self.float_flags(producer);
+        if !both.contains(Flags::CONTRACT) || !is_product(producer) {
             return None;
         }
         let format = producer.ty.scalar()?.format()?;
         let factor = |operand: &Operand| match &operand.source {
-            Source::Value(index) => Some(self.values[*index][lane].bits),
+            Source::Value(index) => Some(format.of(self.values[*index][lane].bits)),
             Source::Constant(literals) => match literals[lane % literals.len()] {
-                Literal::Bits(bits) => Some(self.pool.constant(format.width(), bits)),
+                Literal::Bits(bits) => Some(format.of(self.pool.constant(format.width(), bits))),
                 _ => None,
             },
         };
-        let factors = [factor(&producer.operands[0])?, factor(&producer.operands[1])?];
-        Some(factors.map(|bits| self.maybe_flushed(format.of(bits))))
+        let (a, mut b) = (factor(&producer.operands[0])?, factor(&producer.operands[1])?);
+        if matches!(producer.operation, Operation::Float(Arithmetic::Add)) {
+            b = b.pattern(format.power_of_two(1));
+        }
+        Some([a, if is_negated { b.negated() } else { b }])
+    }
+
+    /// `fadd` or `fsub`, into which either operand may be fused.
+    fn contracted(&mut self, instruction: &Instruction, lane: usize, given: &[Number<'p>]) -> Number<'p> {
+        let subtracts = matches!(instruction.operation, Operation::Float(Arithmetic::Subtract));
+        let signed = |index: usize, x: Number<'p>| if subtracts && index == 1 { x.negated() } else { x };
+        let summands = [0, 1].map(|index| self.read(signed(index, given[index])));
+        let mut sum = self.sum(summands[0], summands[1]);
+        for (index, operand) in instruction.operands.iter().enumerate() {
+            if let Some([a, b]) = self.fusable(instruction, operand, lane) {
+                let operands = [self.read(signed(index, a)), self.read(b), summands[1 - index]];
+                sum = self.maybe_fused(sum, operands);
+            }
+        }
+        sum
     }
 
     pub(super) fn float_lane(
@@ -105,36 +178,38 @@ impl<'p> Evaluator<'p, '_> {
         if let Operation::Cast(Cast::IntToFloat { signed }) = instruction.operation {
             let a = operands[0];
             let negative = instruction.flags.guard(Flags::NNEG, a.bits, || a.bits.sign());
+            self.has_read_mode = true;
             return Element { bits: to.from_int(a.bits, signed).bits, poison: a.poison | negative };
         }
+        let absorbs = match instruction.operation {
+            Operation::Float(arithmetic) => arithmetic != Arithmetic::Negate,
+            _ => matches!(instruction.operation, Operation::Cast(Cast::FloatResize)),
+        };
+        let is_intermediate = |operand: &Operand| {
+            self.definition_of(operand).is_some_and(|producer| !matches!(producer.operation, Operation::Load { .. }))
+        };
+        if absorbs
+            && self.float_flags(instruction).contains(Flags::CONTRACT)
+            && instruction.operands.iter().any(is_intermediate)
+        {
+            self.open_ended = Some(format!("`contract` on line {} allows other fusions", instruction.place.line));
+        }
         self.fast_math(instruction, operands, |this, given| {
-            if let Operation::Float(Arithmetic::Negate) = instruction.operation {
-                return Element::defined(given[0].negated().bits);
-            }
-            let x: Vec<_> = given.iter().map(|&operand| this.maybe_flushed(operand)).collect();
             let result = match instruction.operation {
-                Operation::FloatCompare(accepted) => return Element::defined(x[0].compare(x[1], accepted)),
+                Operation::Float(Arithmetic::Negate) => return Element::defined(given[0].negated().bits),
                 Operation::Cast(Cast::FloatToInt { signed }) => return to_int(given[0], scalar.width(), signed),
-                Operation::Float(Arithmetic::Multiply) => x[0].times(x[1]),
-                Operation::Float(Arithmetic::Divide) => x[0].over(x[1]),
-                Operation::Float(op) => {
-                    let second = |x: Number<'p>| if op == Arithmetic::Subtract { x.negated() } else { x };
-                    let mut sum = x[0].plus(second(x[1]));
-                    if let Some([a, b]) = this.fusable(instruction, &instruction.operands[0], lane) {
-                        sum = sum.unless(this.choice("fuse", 1), a.fma(b, second(x[1])));
+                Operation::Float(Arithmetic::Add | Arithmetic::Subtract) => this.contracted(instruction, lane, given),
+                _ => {
+                    let (a, b) = (this.read(given[0]), this.read(given[given.len() - 1]));
+                    match instruction.operation {
+                        Operation::FloatCompare(accepted) => return Element::defined(a.compare(b, accepted)),
+                        Operation::Float(Arithmetic::Multiply) => this.product(a, b),
+                        Operation::Float(_) => this.rounded(a.over(b), || a.over_flushing(b)),
+                        _ => this.rounded(a.convert(to), || a.convert_flushing(to)),
                     }
-                    if let Some([a, b]) = this.fusable(instruction, &instruction.operands[1], lane) {
-                        sum = sum.unless(this.choice("fuse", 1), second(a).fma(b, x[0]));
-                    }
-                    if this.float_flags(instruction).contains(Flags::CONTRACT) {
-                        this.open_ended =
-                            Some(format!("`contract` on line {} allows other fusions", instruction.place.line));
-                    }
-                    sum
                 }
-                _ => x[0].convert(to),
             };
-            Element::defined(this.computed(result, given).bits)
+            Element::defined(this.with_any_nan(result, given).bits)
         })
     }
 
@@ -147,55 +222,81 @@ impl<'p> Evaluator<'p, '_> {
     ) -> Element<Term<'p>> {
         let width = instruction.ty.scalar().map_or(0, |scalar| scalar.width());
         self.fast_math(instruction, operands, |this, given| {
-            let x: Vec<_> = given.iter().map(|&operand| this.maybe_flushed(operand)).collect();
-            let (a, b) = (x[0], x[x.len().min(2) - 1]);
-            let nan = a.pattern(a.format.nan());
-            let extreme = if name.starts_with("min") { Float::min } else { Float::max };
-            let exact = |bits| Element::defined(bits);
-            let result = match name {
-                "fabs" => return exact(given[0].abs().bits),
-                "copysign" => return exact(given[0].with_sign(given[1].sign()).bits),
-                "arithmetic.fence" => return exact(given[0].bits),
-                "is.fpclass" => return exact(given[0].is_in_class(operands[1].bits)),
-                "fptosi.sat" | "fptoui.sat" => return exact(given[0].to_int(width, name == "fptosi.sat")),
+            Element::defined(match name {
+                "fabs" => given[0].abs().bits,
+                "copysign" => given[0].with_sign(given[1].sign()).bits,
+                "arithmetic.fence" => given[0].bits,
+                "is.fpclass" => given[0].is_in_class(operands[1].bits),
+                "fptosi.sat" | "fptoui.sat" => given[0].to_int(width, name == "fptosi.sat"),
                 "lrint" | "llrint" | "lround" | "llround" => {
+                    let a = this.read(given[0]);
                     let whole =
                         if name.ends_with("rint") { a.round(Rounding::NearestEven) } else { round_half_away(a) };
                     let inside = to_int(whole, width, true);
-                    return exact(inside.poison.select(this.choice("out of range", width), inside.bits));
+                    inside.poison.select(this.choice("out of range", width), inside.bits)
                 }
-                "canonicalize" => {
-                    let flushes = this.function.flushes_denormals(matches!(a.format, Format::F32 | Format::Bf16));
-                    let wanted = a.format.of(this.choice("nan", width)).quieted();
-                    return exact(if flushes { given[0].flushed() } else { a }.propagating_nan(wanted, given).bits);
+                "canonicalize" => this.canonical(given[0], &instruction.operands[0]).bits,
+                _ => {
+                    let result = this.arithmetic(name, given, operands[operands.len() - 1].bits);
+                    this.with_any_nan(result, given).bits
                 }
-                "floor" => a.round(Rounding::Down),
-                "ceil" => a.round(Rounding::Up),
-                "trunc" => a.round(Rounding::TowardZero),
-                "rint" | "nearbyint" | "roundeven" => a.round(Rounding::NearestEven),
-                "round" => round_half_away(a),
-                "sqrt" => a.sqrt(),
-                "fma" => a.fma(b, x[2]),
-                "fmuladd" => this.maybe_flushed(a.times(b)).plus(x[2]).unless(this.choice("fuse", 1), a.fma(b, x[2])),
-                "ldexp" => a.scale(operands[1].bits.sext(operands[1].bits.width().max(32)).saturate(32, true)),
-                "minimumnum" | "maximumnum" => extreme(a, b),
-                "minimum" | "maximum" => extreme(a, b).unless(a.is_nan() | b.is_nan(), nan),
-                // A signalling operand of `minnum` or `maxnum` may be ignored like a quiet one, or not.
-                _ => extreme(a, b).unless(this.choice("signal", 1) & (a.is_signalling() | b.is_signalling()), nan),
-            };
-            exact(this.computed(result, given).bits)
+            })
         })
+    }
+
+    /// `llvm.canonicalize` is a product with one that quiets a NaN. The language reference lets it be left out after
+    /// arithmetic, whose NaN may have stayed signalling.
+    fn canonical(&mut self, value: Number<'p>, operand: &Operand) -> Number<'p> {
+        const MOST_MOVES: u32 = 6;
+        let product = self.read(value).times(value.pattern(value.format.power_of_two(0)));
+        let wanted = value.format.of(self.choice("nan", value.format.width()));
+        product.propagating_nan(if self.is_computed(operand, MOST_MOVES) { wanted } else { wanted.quieted() }, &[value])
+    }
+
+    /// `last` is the last operand, which for `ldexp` is no float.
+    fn arithmetic(&mut self, name: &str, given: &[Number<'p>], last: Term<'p>) -> Number<'p> {
+        let x: Vec<_> = given.iter().map(|&operand| self.read(operand)).collect();
+        let (a, b) = (x[0], x[x.len().min(2) - 1]);
+        let nan = a.pattern(a.format.nan());
+        let extreme = if name.starts_with("min") { Float::min } else { Float::max };
+        match name {
+            "floor" => a.round(Rounding::Down),
+            "ceil" => a.round(Rounding::Up),
+            "trunc" => a.round(Rounding::TowardZero),
+            "rint" | "nearbyint" | "roundeven" => a.round(Rounding::NearestEven),
+            "round" => round_half_away(a),
+            "sqrt" => a.sqrt(),
+            "fma" => self.fused(a, b, x[2]),
+            "fmuladd" => self.maybe_fused(self.sum(self.product(a, b), x[2]), [a, b, x[2]]),
+            "ldexp" => {
+                let exponent = last.sext(last.width().max(32)).saturate(32, true);
+                self.rounded(a.scale(exponent), || a.scale_flushing(exponent))
+            }
+            "minimumnum" | "maximumnum" => extreme(a, b),
+            "minimum" | "maximum" => extreme(a, b).unless(a.is_nan() | b.is_nan(), nan),
+            // A signalling operand of `minnum` or `maxnum` may be ignored like a quiet one, or not.
+            _ => extreme(a, b).unless(self.choice("signal", 1) & (a.is_signalling() | b.is_signalling()), nan),
+        }
     }
 
     /// One lane of `llvm.frexp`: the fraction, then the exponent.
     pub(super) fn frexp(&mut self, value: Element<Term<'p>>, format: Format, width: u32) -> [Element<Term<'p>>; 2] {
-        let x = self.maybe_flushed(format.of(value.bits));
+        let x = self.read(format.of(value.bits));
         let ((fraction, exponent), special) = (x.frexp(), x.exponent().is(-1));
         let exponent = x.is_zero().select(exponent.of(0), exponent).sext(width.max(32)).low(width);
-        let fraction = self.computed(fraction.unless(special | x.is_zero(), x), &[x]);
+        let fraction = self.with_any_nan(fraction.unless(special | x.is_zero(), x), &[x]);
         [fraction.bits, special.select(self.choice("exponent", width), exponent)]
             .map(|bits| Element { bits, poison: value.poison })
     }
+}
+
+fn is_quiet_constant(operand: &Operand) -> bool {
+    let (Source::Constant(literals), Some(format)) = (&operand.source, operand.ty.scalar().and_then(Scalar::format))
+    else {
+        return false;
+    };
+    let signals = |bits| format.of(Bv::new(format.width(), bits)).is_signalling().is_set();
+    !literals.iter().any(|literal| matches!(*literal, Literal::Bits(bits) if signals(bits)))
 }
 
 /// `fptosi` or `fptoui`, which are poison where the truncated value does not fit.

@@ -1,5 +1,6 @@
 //! Runs a function on terms. A value is its scalars, each with a bit that says whether it is poison.
 
+mod flags;
 mod float;
 mod integer;
 mod intrinsic;
@@ -74,6 +75,9 @@ struct Evaluator<'p, 'f> {
     values: Vec<Value<'p>>,
     undefined: Term<'p>,
     open_ended: Option<String>,
+    implied_flags: Flags,
+    /// Whether an operation has depended on the rounding or denormal mode.
+    has_read_mode: bool,
     undefs: FxHashSet<Term<'p>>,
     /// For each value: whether an `undef` reaches it, and whether it has been used.
     from_undef: Vec<(bool, bool)>,
@@ -95,6 +99,8 @@ impl Function {
             values: Vec::new(),
             undefined: pool.truth(false),
             open_ended: None,
+            implied_flags: self.implied_flags(),
+            has_read_mode: false,
             undefs: FxHashSet::default(),
             from_undef: vec![(false, false); arguments.len()],
         };
@@ -104,8 +110,12 @@ impl Function {
             evaluator.host.observe(&mut value);
             evaluator.values.push(value);
         }
+        let unmodelled = self.unmodelled_float_mode();
         for instruction in &self.body {
             let value = evaluator.instruction(instruction)?;
+            if let Some(reason) = unmodelled.as_ref().filter(|_| evaluator.has_read_mode) {
+                return Err(instruction.place.unsupported(reason.clone()));
+            }
             let mut value = match &instruction.attributes {
                 Some(attributes) => evaluator.constrained(value, instruction.ty.scalar(), attributes),
                 None => value,

@@ -26,7 +26,7 @@ fn space_of(operand: &Operand) -> Option<u32> {
 }
 
 impl<'p, 'f> Evaluator<'p, 'f> {
-    fn producer(&self, index: usize) -> Option<&'f Instruction> {
+    pub(super) fn producer(&self, index: usize) -> Option<&'f Instruction> {
         index.checked_sub(self.function.parameters.len()).map(|at| &self.function.body[at])
     }
 

@@ -185,6 +185,9 @@ fn body<'t>(cursor: &mut Cursor<'_, 't>, scope: &mut Scope<'_, 't>, function: &m
         if let Some(mut instruction) = instruction::read(cursor, scope)? {
             let first = function.body.len();
             if let Operation::Inlined(callee) = &instruction.operation {
+                function
+                    .absorb_float_attributes(&scope.context.inlinable[&**callee])
+                    .map_err(|reason| instruction.place.unsupported(reason))?;
                 let expansion = scope.context.expansion(&instruction, callee, scope.types.len())?;
                 let (result, steps) = expansion.split_last().expect("an expansion ends with its result");
                 scope.types.extend(steps.iter().map(|step| step.ty.clone()));

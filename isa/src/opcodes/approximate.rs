@@ -73,7 +73,7 @@ opcodes! {
     v_div_fmas_f64 = scaled_fma(vop3(F64, &[F64; 3])).rate(DoubleDivisionStep)
         => floats [a, b, c] x {
         let open = x.flag | a.is_denormal() | b.is_denormal() | c.is_denormal();
-        a.fma(b, c).unless(open, a.format.of(x.free.low(a.format.width())))
+        x.fused(a, b, c).unless(open, a.format.of(x.free.low(a.format.width())))
     }
     v_div_fixup_f16 = vop3_halves(F16, &[F16; 3]).with(FIXES_UP),
     v_div_fixup_legacy_f16 = vop3(F16, &[F16; 3]).on(GFX8_9).with(FIXES_UP).with(ZEROES_UPPER).spelled(GFX8, "v_div_fixup_f16"),

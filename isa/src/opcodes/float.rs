@@ -19,6 +19,7 @@ const PAIR2: Row = vop3p(PackedF32, &[PackedF32; 2]).on(GFX90A).with(COMMUTES);
 const SCALAR_HALF2: Row = scalar_float(F16, &[F16; 2]);
 const SCALAR_SINGLE2: Row = scalar_float(F32, &[F32; 2]);
 const NARROWING_FMA: Row = mixed(F16, FMA_MIX).assuming(MixRoundsTwice);
+const NARROWING_MAD: Row = unfused(mixed(F16, MAD_MIX)).with(LOOSE);
 const UNFUSED: Traits = NEVER_FLUSHES.union(COMMUTES);
 
 const fn accumulating(row: Row) -> Row {
@@ -70,9 +71,9 @@ opcodes! {
     v_subrev_f16 = HALF2, v_subrev_f32 = SINGLE2 => floats [b, a] _ { a.plus(b.negated()) }
     v_mul_f16 = HALF2.with(COMMUTES), v_mul_f32 = SINGLE2.with(COMMUTES), v_mul_f64 = DOUBLE2,
     v_pk_mul_f16 = PACKED2, v_pk_mul_f32 = PAIR2, s_mul_f16 = SCALAR_HALF2, s_mul_f32 = SCALAR_SINGLE2
-        => floats [a, b] _ { a.times(b) }
+        => floats [a, b] x { x.product(a, b) }
     v_mul_legacy_f32 = SINGLE2.with(COMMUTES).vop3_only_on(GFX90A).spelled(GFX11_UP, "v_mul_dx9_zero_f32")
-        => floats [a, b] _ { a.times(b).unless(a.is_zero() | b.is_zero(), a.pattern(0)) }
+        => floats [a, b] x { x.product(a, b).unless(a.is_zero() | b.is_zero(), a.pattern(0)) }
 
     v_fma_f16 = HALF3, v_fma_legacy_f16 = LEGACY3.spelled(GFX8, "v_fma_f16"), v_fma_f32 = SINGLE3, v_fma_f64 = DOUBLE3,
     v_fmac_f16 = tied(HALF3).on(GFX10_UP), v_fmac_f32 = tied(SINGLE3).on(DEEP_LEARNING).with(DUAL),
@@ -85,12 +86,15 @@ opcodes! {
     v_fma_mix_f32 = mixed(F32, FMA_MIX),
     s_fmac_f16 = scalar_float(F16, &[F16; 3]).with(TIED), s_fmac_f32 = scalar_float(F32, &[F32; 3]).with(TIED),
     s_fmamk_f32 = scalar_float(F32, &[F32; 3]).immediate(1), s_fmaak_f32 = scalar_float(F32, &[F32; 3]).immediate(2)
-        => floats [a, b, c] _ { a.fma(b, c) }
+        => floats [a, b, c] x { x.fused(a, b, c) }
     v_fma_mixlo_f16 = NARROWING_FMA, v_fma_mixhi_f16 = NARROWING_FMA.with(WRITES_HIGH)
-        => floats [a, b, c] _ { a.fma(b, c).convert(Format::F16) }
-    v_fma_legacy_f32 = SINGLE3.with(MAY_SIGNAL).on(GFX10_3.union(GFX11_UP)).spelled(GFX11_UP, "v_fma_dx9_zero_f32"),
-    v_fmac_legacy_f32 = tied(SINGLE3).with(MAY_SIGNAL).on(GFX10_3.union(GFX11)).spelled(GFX11, "v_fmac_dx9_zero_f32")
-        => floats [a, b, c] _ { a.fma(b, c).unless(a.is_zero() | b.is_zero(), c) }
+        => floats [a, b, c] x { x.converted(x.fused(a, b, c), Format::F16) }
+    // With a zero factor the pseudocode gives the addend, and LLVM folds to its sum with +0.
+    v_fma_legacy_f32 = SINGLE3.with(MAY_SIGNAL).with(LOOSE).on(GFX10_3.union(GFX11_UP)).spelled(GFX11_UP, "v_fma_dx9_zero_f32"),
+    v_fmac_legacy_f32 = tied(SINGLE3).with(MAY_SIGNAL).with(LOOSE).on(GFX10_3.union(GFX11)).spelled(GFX11, "v_fmac_dx9_zero_f32")
+        => floats [a, b, c] x {
+        x.fused(a, b, c).unless(a.is_zero() | b.is_zero(), c.unless(c.is_zero() & x.free.bit(32), c.pattern(0)))
+    }
     v_mad_f32 = unfused(SINGLE3).on(MAD_F32), v_mac_f32 = unfused(accumulating(SINGLE3)).on(MAD_F32),
     v_madmk_f32 = with_literal(unfused(SINGLE3), 1).on(MAD_F32), v_madak_f32 = with_literal(unfused(SINGLE3), 2).on(MAD_F32),
     v_mad_f16 = unfused(HALF3).on(GFX9), v_mad_legacy_f16 = unfused(LEGACY3).spelled(GFX8, "v_mad_f16"),
@@ -104,8 +108,12 @@ opcodes! {
         let zero = a.flushed().is_zero() | b.flushed().is_zero();
         multiply_then_add(a.unless(zero, a.pattern(0)), b.unless(zero, a.pattern(0)), c)
     }
-    v_mad_mixlo_f16 = unfused(mixed(F16, MAD_MIX)), v_mad_mixhi_f16 = unfused(mixed(F16, MAD_MIX)).with(WRITES_HIGH)
-        => floats [a, b, c] _ { multiply_then_add(a, b, c).convert(Format::F16) }
+    v_mad_mixlo_f16 = NARROWING_MAD, v_mad_mixhi_f16 = NARROWING_MAD.with(WRITES_HIGH)
+        => floats [a, b, c] x {
+        // Sources disagree on whether it keeps f16 denormals, as for its operands.
+        let single = multiply_then_add(a, b, c);
+        x.converted(single, Format::F16).unless(x.free.bit(32), single.convert_flushing(Format::F16))
+    }
 
     v_min_f16 = old(HALF2), v_min_f32 = old(SINGLE2), v_min_f64 = old(DOUBLE2), v_pk_min_f16 = old(PACKED2),
     s_min_f16 = old(SCALAR_HALF2), s_min_f32 = old(SCALAR_SINGLE2)
@@ -119,7 +127,8 @@ opcodes! {
         => floats [a, b, c] x { chain([Min, Max], signals(&x), [a, b, c], &x) }
     v_maxmin_f16 = old(HALF3).on(GFX11), v_maxmin_f32 = old(SINGLE3).on(GFX11)
         => floats [a, b, c] x { chain([Max, Min], signals(&x), [a, b, c], &x) }
-    v_med3_f16 = old(HALF3), v_med3_f32 = old(SINGLE3) => floats [a, b, c] x { median(signals(&x), [a, b, c], &x) }
+    v_med3_f16 = old(HALF3).measured_on(GFX10_UP), v_med3_f32 = old(SINGLE3).measured_on(GFX10_UP)
+        => floats [a, b, c] x { median(signals(&x), [a, b, c], &x) }
 
     v_min_num_f16 = number(HALF2, "v_min_f16"), v_min_num_f32 = number(SINGLE2, "v_min_f32"),
     v_min_num_f64 = number(DOUBLE2, "v_min_f64"), v_pk_min_num_f16 = number(PACKED2, "v_pk_min_f16"),
@@ -137,7 +146,7 @@ opcodes! {
         => floats [a, b, c] x { chain([Min, Max], Ignored, [a, b, c], &x) }
     v_maxmin_num_f16 = number(HALF3, "v_maxmin_f16"), v_maxmin_num_f32 = number(SINGLE3, "v_maxmin_f32")
         => floats [a, b, c] x { chain([Max, Min], Ignored, [a, b, c], &x) }
-    v_med3_num_f16 = number(HALF3, "v_med3_f16"), v_med3_num_f32 = number(SINGLE3, "v_med3_f32")
+    v_med3_num_f16 = number(HALF3, "v_med3_f16").measured_on(GFX12), v_med3_num_f32 = number(SINGLE3, "v_med3_f32").measured_on(GFX12)
         => floats [a, b, c] x { median(Ignored, [a, b, c], &x) }
 
     v_minimum_f16 = new(long(HALF2)).with(OP_SEL), v_minimum_f32 = new(long(SINGLE2)), v_minimum_f64 = new(long(DOUBLE2)),
@@ -172,7 +181,7 @@ opcodes! {
         fraction.unless(fraction.equals(a.pattern(one)), a.pattern(one - 1))
     }
     v_ldexp_f16 = short(F16, &[F16, I16]), v_ldexp_f32 = vop3(F32, &[F32, I32]), v_ldexp_f64 = vop3(F64, &[F64, I32]).rate(Double)
-        => floats [a, exponent] _ { a.scale(exponent.bits.sext(32)) }
+        => floats [a, exponent] x { x.scaled(a, exponent.bits.sext(32)) }
     v_frexp_mant_f16 = HALF.with(MAY_SIGNAL), v_frexp_mant_f32 = SINGLE.with(MAY_SIGNAL), v_frexp_mant_f64 = DOUBLE.with(MAY_SIGNAL)
         => floats [a] _ { a.frexp().0.unless(a.is_zero() | a.exponent().is(-1), a) }
     v_frexp_exp_i16_f16 = short(I16, &[F16]), v_frexp_exp_i32_f32 = short(I32, &[F32]).with(NO_SCALE),
@@ -184,7 +193,7 @@ opcodes! {
 
 #[inline(always)]
 fn multiply_then_add<W: Word>(a: Float<W>, b: Float<W>, c: Float<W>) -> Float<W> {
-    a.flushed().times(b.flushed()).flushed().plus(c.flushed()).flushed()
+    a.flushed().times_flushing(b.flushed()).plus(c.flushed()).flushed()
 }
 
 #[derive(Clone, Copy)]
@@ -209,7 +218,7 @@ use Nans::*;
 
 #[inline(always)]
 fn signals<W>(inputs: &Inputs<W>) -> Nans {
-    if inputs.mode.is_none_or(|mode| mode.ieee) { Signalled } else { Passed }
+    if inputs.mode.is_none_or(|unit| unit.mode.ieee) { Signalled } else { Passed }
 }
 
 /// Which of two NaN operands comes back differs between processors, so it is left open.
@@ -241,9 +250,14 @@ fn chain<W: Word>(
     extremum(second, nans, extremum(first, nans, a, b, inputs), c, &later)
 }
 
+/// The pseudocode takes the two zeros for equal, and RDNA orders them (rocjitsu, `minmax.h`).
 #[inline(always)]
 fn median<W: Word>(nans: Nans, [a, b, c]: [Float<W>; 3], inputs: &Inputs<W>) -> Float<W> {
-    let largest = a.max(b).max(c);
-    let middle = a.max(b).unless(largest.equals(b), a.max(c)).unless(largest.equals(a), b.max(c));
+    let mut middle = a.min(b).max(a.max(b).min(c));
+    if inputs.mode.is_some() && !inputs.is_measured() {
+        let largest = a.max(b).max(c);
+        let by_equality = a.max(b).unless(largest.equals(b), a.max(c)).unless(largest.equals(a), b.max(c));
+        middle = middle.unless(inputs.free.bit(0), by_equality);
+    }
     middle.unless(a.is_nan() | b.is_nan() | c.is_nan(), chain([Min, Min], nans, [a, b, c], inputs))
 }

@@ -46,6 +46,14 @@ fn denormals_and_output_modifiers_follow_the_mode() {
         ("gfx803", flushing, "v_mul_f32 v0, 1.0, v0", 0),
         ("gfx900", flushing, "v_add_f32 v0, 1.0, 1.0 mul:2", 0x4000_0000),
         ("gfx900", Mode { ieee: false, ..flushing }, "v_add_f32 v0, 1.0, 1.0 mul:2", 0x4080_0000),
+        ("gfx1200", Mode::COMPUTE, "v_add_f32 v0, 1.0, 1.0 mul:2", 0x4080_0000),
+        ("gfx1200", Mode::COMPUTE, "v_mul_f32 v0, 1.0, v0 mul:4 clamp", 0),
+        ("gfx900", Mode::COMPUTE, "v_mov_b32 v1, 0xffffff\nv_mul_f32 v0, 0.5, v1", 0x80_0000),
+        ("gfx900", flushing, "v_mov_b32 v1, 0xffffff\nv_mul_f32 v0, 0.5, v1", 0),
+        ("gfx1100", Mode::COMPUTE, "v_med3_f32 v0, 0x80000000, 0, 0x80000000", 0x8000_0000),
+        ("gfx1200", Mode::COMPUTE, "v_cvt_floor_i32_f32 v0, 0xffc00000", 0x8000_0000),
+        ("gfx1200", Mode::COMPUTE, "v_cvt_nearest_i32_f32 v0, 0x3effffff", 0),
+        ("gfx1200", Mode::COMPUTE, "v_cvt_nearest_i32_f32 v0, -0.5", 0),
     ];
     for (processor, mode, code, expected) in cases {
         assert_eq!(run(processor, mode, code, &[1]), (expected, 0), "{processor}: {code} in {mode:?}");

@@ -111,7 +111,9 @@ fn the_page_of_opcodes_is_current() {
 #[test]
 fn the_manual_lists_every_assumption() {
     let manual = include_str!("../../../docs/model.md");
-    for (name, statement) in lanesmith_isa::Assumption::ALL.map(|assumption| assumption.describe()) {
-        assert!(manual.contains(&format!("| `{name}` | {statement} |")), "docs/model.md lacks {name}: {statement}");
+    for assumption in lanesmith_isa::Assumption::ALL {
+        let (name, statement) = assumption.describe();
+        let row = format!("| `{name}` | {statement} | {} |", assumption.source().unwrap_or("none, so it is off"));
+        assert!(manual.contains(&row), "docs/model.md lacks {row}");
     }
 }

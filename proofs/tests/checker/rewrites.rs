@@ -46,7 +46,21 @@ fn joined(x: Term, format: Format, width: u32, signed: bool) -> Term {
 }
 
 /// One instance of each float rewrite and conversion lemma.
-const FLOAT_SHAPES: [Shape; 26] = [
+const FLOAT_SHAPES: [Shape; 40] = [
+    |x, _| x.plus(x).bits,
+    |x, y| x.with_nan(y).flushed().less(y),
+    |x, y| x.flushed().negated().less(y),
+    |x, y| x.flushed().with_sign(y.sign()).less(y),
+    |x, _| x.flushed().flushed().bits,
+    |x, _| x.round(Rounding::Up).flushed().bits,
+    |x, _| x.convert(Format::F32).flushed().bits,
+    |x, y| x.flushed().min(y.flushed()).flushed().bits,
+    |x, _| x.flushed().is_nan().concat(x.flushed().to_int(8, true)),
+    |x, _| x.scale(x.bits.constant(32, 0)).bits.concat(x.max(x).bits),
+    |x, _| x.times_flushing(x.pattern(x.format.encode(0.5))).bits,
+    |x, _| x.pattern(x.format.encode(0.75)).times_flushing(x).bits,
+    |x, _| x.over(x.pattern(x.format.encode(-4.0))).bits,
+    |x, _| Format::F32.of(x.bits.low(16).concat(x.bits.constant(16, 0))).flushed().bits,
     |x, y| x.with_nan(y).to_int(16, true),
     |x, y| x.with_nan(y).negated().round(Rounding::Up).bits,
     |x, y| x.with_nan(y).with_sign(y.sign()).max(y).bits,

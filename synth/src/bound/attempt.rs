@@ -308,7 +308,10 @@ impl<'a> Attempt<'a> {
         let (row, mode) = (&self.form.opcode.row, self.problem.frame.target.mode);
         let format = row.result.and_then(Ty::format).filter(|format| format.width() <= 32 && row.is(Traits::EXTREMUM));
         let Some(format) = format.filter(|_| {
-            !mode.flush_f32 && !mode.flush_f16_f64 && self.sources[..row.sources.len()].contains(&Source::Unknown)
+            self.form.scale == 0
+                && !mode.flush_f32
+                && !mode.flush_f16_f64
+                && self.sources[..row.sources.len()].contains(&Source::Unknown)
         }) else {
             return false;
         };
@@ -337,7 +340,8 @@ impl<'a> Attempt<'a> {
     fn is_exact_in_kernels(&self) -> bool {
         let (row, target) = (&self.form.opcode.row, &self.problem.frame.target);
         let is_default = Mode { ieee: target.mode.ieee || target.has(Features::GFX12), ..target.mode } == Mode::COMPUTE;
-        !row.involves_floats() || is_default && !(self.form.clamp && row.result.is_some_and(|ty| ty.width() == 64))
+        !row.involves_floats()
+            || is_default && self.form.scale == 0 && !(self.form.clamp && row.result.is_some_and(|ty| ty.width() == 64))
     }
 
     /// The inline constants for the last open source that no early example refutes, all tried at once.

@@ -101,15 +101,7 @@ fn is_needed(opcode: &Opcode) -> bool {
 /// The opcode with each modifier of its result that changes it.
 pub(super) fn forms(opcode: &'static Opcode, target: &Target) -> Vec<Form> {
     let row = &opcode.row;
-    // `omod` is ignored unless denormals are flushed outside IEEE mode.
-    let scales = if row.result.is_some_and(|ty| ty.format().is_some())
-        && !target.mode.ieee
-        && (target.mode.flush_f32 || target.mode.flush_f16_f64)
-    {
-        -1..3
-    } else {
-        0..1
-    };
+    let scales = if opcode.mode(target).scales(row) { -1..3 } else { 0..1 };
     let tables = 0..=if row.is(Traits::TRUTH_TABLE) { 255 } else { 0 };
     iproduct!(variants(opcode, target), scales, tables)
         .map(|(form, scale, table)| Form { scale, table: form.table | table, ..form })

@@ -179,7 +179,10 @@ fn run(step: &Step, example: &Example, earlier: u32, target: &Target) -> u32 {
     };
     let (sources, zero) = (step.sources.map(|[word, _]| read(word)), Bv::new(64, 0));
     step.form
-        .evaluate(Signals { sources, flag: zero.bit(0), old: read(step.old), free: zero }, target.mode)
+        .evaluate(
+            Signals { sources, flag: zero.bit(0), old: read(step.old), free: zero },
+            step.form.opcode.mode(target),
+        )
         .value
         .bits() as u32
 }

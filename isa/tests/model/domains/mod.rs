@@ -5,7 +5,7 @@ mod outlined;
 use crate::tools::seed;
 use lanesmith_bits::{Bv, Known, Lane, Level, Pool, Role, Sampler, Term, Word};
 use lanesmith_isa::{
-    Domain, Form, Inputs, Meaning, Mode, Opcode, Outputs, Signals, Target, Traits, Visitor, visit_meanings,
+    Domain, FloatUnit, Form, Inputs, Meaning, Mode, Opcode, Outputs, Signals, Target, Traits, Visitor, visit_meanings,
 };
 use lanesmith_proofs::{Answer, Method, satisfy};
 use outlined::Outlined;
@@ -16,9 +16,10 @@ fn map<A: Copy, B>(inputs: Inputs<A>, mut change: impl FnMut(A) -> B) -> Inputs<
     Inputs { sources: sources.map(&mut change), flag: change(flag), free: change(free), clamp, parameter, mode }
 }
 
-fn random_mode(sampler: &mut Sampler) -> Mode {
-    let [ieee, dx10_clamp, flush_f32, flush_f16_f64] = [(); 4].map(|()| sampler.below(2) == 0);
-    Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64 }
+fn random_mode(sampler: &mut Sampler) -> FloatUnit {
+    let [ieee, dx10_clamp, flush_f32, flush_f16_f64, is_gfx12] = [(); 5].map(|()| sampler.below(2) == 0);
+    let mode = Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64 };
+    FloatUnit { mode, quiets: ieee || is_gfx12, always_scales: is_gfx12, as_measured: is_gfx12 }
 }
 
 fn random_inputs(opcode: &'static Opcode, sampler: &mut Sampler) -> Inputs<Bv> {
@@ -140,7 +141,7 @@ fn signal_widths(opcode: &Opcode) -> [u32; 6] {
     [source(0), source(1), source(2), 1, 32, 64]
 }
 
-fn outputs<W: Domain>(form: &Form, [a, b, c, flag, old, free]: [W; 6], mode: Mode) -> [W; 2] {
+fn outputs<W: Domain>(form: &Form, [a, b, c, flag, old, free]: [W; 6], mode: FloatUnit) -> [W; 2] {
     let outputs = form.evaluate(Signals { sources: [a, b, c], flag, old, free }, mode);
     [outputs.value, outputs.flag]
 }

@@ -28,6 +28,22 @@ pub const EXCEPTIONS: &[Exception] = &[
         applies: |case| (-0.001..0.0).contains(&first(case).real()),
     },
     Exception {
+        names: &["cvt_flr", "cvt_rpi"],
+        reason: "gfx12 saturates a NaN by its sign, and does not round the sum with 0.5. AMD's rocjitsu emulator has measured both.",
+        applies: |case| {
+            let value = first(case).real();
+            value.is_nan() || case.form.opcode.name.contains("rpi") && f64::from(value as f32 + 0.5) != value + 0.5
+        },
+    },
+    Exception {
+        names: &["med3_f", "med3_num"],
+        reason: "The pseudocode takes the two zeros for equal. AMD's rocjitsu emulator has measured that RDNA orders them.",
+        applies: |case| {
+            let format = case.form.opcode.row.sources[0].format().unwrap();
+            case.signals.sources.iter().filter(|source| Value::pattern(source.bits(), format).real() == 0.0).count() > 1
+        },
+    },
+    Exception {
         names: &["ldexp"],
         reason: "The pseudocode rounds the power of two before it multiplies, so it overflows or underflows too early.",
         applies: |case| {

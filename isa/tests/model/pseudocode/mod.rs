@@ -137,7 +137,7 @@ impl Case {
         ];
         choices.into_iter().any(|free| {
             let signals = Signals { free: Bv::new(64, free), ..self.signals };
-            let outputs = self.form.evaluate(signals, self.target.mode);
+            let outputs = self.form.evaluate(signals, self.form.opcode.mode(&self.target));
             let written = if row.writes.is_some() { outputs.flag } else { signals.flag };
             (outputs.value.bits() ^ value) & compared == 0 && written.is_set() == flag
         })
@@ -172,7 +172,8 @@ pub static OUTCOME: LazyLock<Outcome> = LazyLock::new(|| {
                 } else if let Some(exception) = EXCEPTIONS.iter().position(|exception| exception.covers(&case)) {
                     outcome.excused.entry(&opcode.name).or_default().insert(exception);
                 } else {
-                    let (sources, ours) = (case.signals.sources, case.form.evaluate(case.signals, case.target.mode));
+                    let (sources, ours) =
+                        (case.signals.sources, case.form.evaluate(case.signals, opcode.mode(&target)));
                     let ieee = case.target.mode.ieee;
                     let text = format!(
                         "{title}, IEEE {ieee}: {sources:?} gives {expected:x?}, not {:?}",
