@@ -82,7 +82,8 @@ impl Judge<'_> {
             outputs.extend(batch.into_iter().map(|definition| (&definition.name, output.clone())));
         }
         let compiled = |definition: &lanesmith_ir::Definition| {
-            let (function, output) = (definition.function.clone().ok()?, outputs.remove(&definition.name)?);
+            let function = self.configuration.interpret(definition.function.as_ref().ok()?).into_owned();
+            let output = outputs.remove(&definition.name)?;
             let code = output
                 .as_ref()
                 .ok()

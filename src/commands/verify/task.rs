@@ -141,7 +141,7 @@ impl Job<'_> {
             (_, Err((_, reason)), _) => report.unsupported(reason),
             (_, _, Err(verdict)) => report.with_verdict(verdict.clone()),
             (Ok(function), Ok(target), Ok(assembly)) => {
-                self.compare(report, task.configuration, function, target, assembly)?
+                self.compare(report, task.configuration, &task.configuration.interpret(function), target, assembly)?
             }
         };
         report.seconds = start.elapsed().as_secs_f64();
