@@ -1,22 +1,27 @@
-//! Measures the backend: `cargo bench --bench compile [-- libclc lit random speed scaling gfx900 ...]`.
+//! Measures the backend: `cargo bench --bench compile [-- libclc lit random matrix speed scaling gfx900 stride=N ...]`.
 //!
-//! Arguments narrow the parts and the processors. Every function that is not proved is listed.
+//! Arguments narrow the parts and the processors. Every function that is not proved is listed. The matrix takes
+//! every Nth of its combinations; `stride=1` takes all.
 
 #[path = "../../tests/pipeline/random/mod.rs"]
 mod random;
 mod timing;
 
 use serde_json::Value;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const PROCESSORS: [&str; 8] = ["gfx803", "gfx900", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1200"];
-const PARTS: [&str; 5] = ["libclc", "lit", "random", "speed", "scaling"];
+const PARTS: [&str; 6] = ["libclc", "lit", "random", "matrix", "speed", "scaling"];
 const RANDOM_FUNCTIONS: u64 = 10_000;
 /// Above the seeds that the tests use, and on which the backend was tuned.
 const FIRST_SEED: u64 = 1_000_000;
 /// The reasons that stand for branches, calls, inline assembly and private memory.
 const OUT_OF_SCOPE: [&str; 4] = ["control flow", "a call to", "inline assembly", "private memory"];
+const MATRIX_RANDOM_FUNCTIONS: u64 = 1_000;
+/// A prime, so that it falls in step with no dimension of the matrix.
+const MATRIX_STRIDE: usize = 211;
 const LANESMITH: &str = env!("CARGO_BIN_EXE_lanesmith");
 
 fn project() -> &'static Path {
@@ -78,6 +83,31 @@ fn results(part: &str, processor: &str) -> Vec<Value> {
     }
 }
 
+/// libclc and random functions under each placement of arguments, float mode, set of flags, wave size and syntax.
+fn matrix(processors: &[&'static str], stride: usize) {
+    let library = std::fs::read_to_string(libclc()).expect("it was just written");
+    let definitions =
+        library.split_inclusive("\n}\n").filter_map(|text| Some(text[text.find("define ")?..].to_owned()));
+    let functions: Vec<_> =
+        definitions.chain((FIRST_SEED..FIRST_SEED + MATRIX_RANDOM_FUNCTIONS).map(random::function)).collect();
+    let (targets, mut all) = (random::matrix::targets(processors), Vec::new());
+    for (index, (processor, features)) in targets.iter().enumerate() {
+        let file = scratch("matrix.ll", random::matrix::module(&functions, (index, targets.len()), stride));
+        let mut command = Command::new(LANESMITH);
+        command.arg("compile").arg(file).args(["--mcpu", processor, "--mattr", features]);
+        let output = command.args(["--verify", "--json", "--timeout", "1"]).output().expect("the command runs");
+        assert!(matches!(output.status.code(), Some(0 | 1 | 3)), "{}", String::from_utf8_lossy(&output.stderr));
+        let lines = String::from_utf8_lossy(&output.stdout).into_owned();
+        let results: Vec<Value> =
+            lines.lines().map(|line| serde_json::from_str(line).expect("a line is JSON")).collect();
+        println!("matrix {processor} {features}: {}", summary(&results));
+        results.iter().filter(|result| result["status"] == "refuted").for_each(|result| println!("  {result}"));
+        all.extend(results);
+    }
+    println!("matrix, one combination in {stride}: {}", summary(&all));
+    assert!(all.iter().all(|result| result["status"] != "refuted"), "the backend's code was refuted");
+}
+
 fn summary(results: &[Value]) -> String {
     let count = |status: &str| results.iter().filter(|result| result["status"] == status).count();
     let [proved, refuted, unknown, unsupported] = ["proved", "refuted", "unknown", "unsupported"].map(count);
@@ -101,6 +131,11 @@ fn main() {
     };
     for part in chosen(&PARTS) {
         match part {
+            "matrix" => {
+                let stride = arguments.iter().find_map(|argument| argument.strip_prefix("stride="));
+                let stride = stride.map(|text| text.parse::<NonZero<usize>>().expect("a stride is a number above 0"));
+                matrix(&chosen(&PROCESSORS), stride.map_or(MATRIX_STRIDE, NonZero::get));
+            }
             "speed" => timing::speed(&libclc()),
             "scaling" => timing::scaling(&libclc()),
             _ => {

@@ -1,6 +1,7 @@
 //! The commands that search, select and check rules, run as a user runs them.
 
 mod against;
+mod assumptions;
 mod browser;
 mod compile;
 mod deadlines;
@@ -8,6 +9,7 @@ mod discover;
 mod explain;
 mod export;
 mod faults;
+mod freedom;
 mod hunt;
 mod inputs;
 mod kernels;

@@ -10,6 +10,7 @@ mod oracle;
 mod cases;
 mod conventions;
 mod files;
+mod floats;
 mod memory;
 mod sources;
 

@@ -1,7 +1,8 @@
 //! The seeded functions of all kinds, as one series.
 
-mod floats;
+pub mod floats;
 pub mod integers;
+pub mod matrix;
 mod memory;
 
 pub fn function(seed: u64) -> String {
