@@ -3,7 +3,7 @@
 use lanesmith_abi::{Contract, Field};
 use lanesmith_bits::{BATCH, Bv, Known, Role, Sampler, Simd, Tape, Term, Word};
 use lanesmith_proofs::{Answer, satisfy};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// How many examples make a block.
 pub(crate) const EXAMPLES: usize = 64;
@@ -132,8 +132,6 @@ impl<'c, 'p> Oracle<'c, 'p> {
     /// Seeded examples, those that demand the most first. There may be fewer than `count`, or none.
     pub fn sample(&mut self, count: usize, deadline: Instant) -> Vec<Example> {
         const MOST_BATCHES: usize = 24;
-        /// Lets a small function finish its first batch, however short the time is.
-        const GRACE: Duration = Duration::from_millis(200);
         let (mut sampler, mut found) = (Sampler::new(1).near(&self.roots), Vec::<Example>::new());
         let demand = |example: &Example| example.outputs.iter().map(|(_, care)| care.count_ones()).sum::<u32>();
         for batch in 0..MOST_BATCHES {
@@ -151,7 +149,7 @@ impl<'c, 'p> Oracle<'c, 'p> {
             }
             self.tape.run();
             for lane in (0..BATCH).filter(|&lane| !self.tape.output(0, lane).is_set()) {
-                if Instant::now() > deadline + GRACE {
+                if Instant::now() > deadline {
                     break;
                 }
                 let variables = (0..self.variables.len()).map(|index| self.tape.input(index, lane).bits()).collect();

@@ -9,6 +9,7 @@ use lanesmith_backend::Frame;
 use lanesmith_isa::{Cost, CostModel};
 use lanesmith_patterns::{Bank, Sequence, Value};
 use rustc_hash::FxHashMap;
+use std::time::Instant;
 
 /// A set of input registers; those past the 63rd share a bit.
 pub(crate) type Support = u64;
@@ -292,8 +293,8 @@ pub(crate) fn units(cost: Cost, model: CostModel) -> u32 {
     if model == CostModel::Bytes { cost.bytes / 4 } else { model.rank(cost)[0] }
 }
 
-/// For each input, the bits whose flipping makes the sequence fail some example.
-pub(crate) fn input_masks(sequence: &Sequence, blocks: &[Block]) -> Vec<u32> {
+/// For each input, the bits whose flipping makes the sequence fail some example. Past the deadline, all may.
+pub(crate) fn input_masks(sequence: &Sequence, blocks: &[Block], deadline: Instant) -> Vec<u32> {
     const MOST_INPUTS: usize = 4;
     let shows = |input: usize, bit: u32, block: &Block| {
         let mut inputs = block.inputs.clone();
@@ -302,7 +303,7 @@ pub(crate) fn input_masks(sequence: &Sequence, blocks: &[Block]) -> Vec<u32> {
     };
     let mask = |input| {
         (0..32)
-            .filter(|&bit| blocks.iter().take(2).any(|block| shows(input, bit, block)))
+            .filter(|&bit| Instant::now() > deadline || blocks.iter().take(2).any(|block| shows(input, bit, block)))
             .fold(0, |mask, bit| mask | 1 << bit)
     };
     (0..blocks[0].inputs.len().min(MOST_INPUTS)).map(mask).collect()

@@ -6,7 +6,7 @@ use crate::simulate::Trace;
 use crate::window::{input_masks, results};
 use itertools::Itertools;
 use lanesmith_patterns::Sequence;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 const CHECK_BLOCKS: usize = 7;
 
@@ -21,19 +21,22 @@ pub(super) struct Trials<'c, 'p> {
 
 impl<'c, 'p> Trials<'c, 'p> {
     pub fn new(mut oracle: Oracle<'c, 'p>, start: &Candidate, deadline: Instant) -> Self {
+        /// Lets a small function get its examples, however short the time is.
+        const GRACE: Duration = Duration::from_millis(200);
+        let deadline = deadline + GRACE;
         let blocks = oracle.sample(EXAMPLES * (1 + CHECK_BLOCKS), deadline).chunks(EXAMPLES).map(Block::new).collect();
         let mut trials = Self { oracle, blocks, learnt: 0, input_masks: Vec::new() };
         if !trials.blocks.is_empty() {
             trials.forgive(&start.sequence);
-            trials.show_rare_values(&start.sequence);
-            trials.input_masks = input_masks(&start.sequence, &trials.blocks);
+            trials.show_rare_values(&start.sequence, deadline);
+            trials.input_masks = input_masks(&start.sequence, &trials.blocks, deadline);
         }
         trials
     }
 
     /// A value that never changes in the block that is searched on, as a test for equality seldom does, would be taken
     /// for a constant there.
-    fn show_rare_values(&mut self, start: &Sequence) {
+    fn show_rare_values(&mut self, start: &Sequence, deadline: Instant) {
         const MOST_LEARNT: usize = EXAMPLES / 4;
         let blocks = self.blocks.clone();
         let traces: Vec<_> = blocks.iter().map(|block| Trace::new(start, &block.inputs)).collect();
@@ -44,7 +47,7 @@ impl<'c, 'p> Trials<'c, 'p> {
             };
             traces.iter().enumerate().find_map(other).filter(|&(block, _)| block > 0)
         });
-        for (block, index) in telling.unique().take(MOST_LEARNT) {
+        for (block, index) in telling.unique().take(MOST_LEARNT).take_while(|_| Instant::now() < deadline) {
             self.learn(blocks[block].examples[index].clone(), start);
         }
     }
