@@ -40,7 +40,7 @@ pub fn read_table(path: &Path) -> Fallible<Table> {
 /// The table that an output holds, which is empty if there is none yet.
 pub fn existing_table(path: &Path) -> Fallible<Table> {
     match files::has_content(path) {
-        true => table_of(&TextFile::read_output(path)?.keeping(Content::Table)?),
+        true => table_of(&TextFile::read_output(path)?),
         false => Ok(Table::default()),
     }
 }
@@ -68,7 +68,6 @@ pub fn add_to_table(path: &Path, rules: Vec<Rule>) -> Fallible<()> {
 /// Keeps the comments of the table that it replaces.
 pub fn write_table(path: &Path, table: &Table) -> Fallible<()> {
     let old = files::has_content(path).then(|| TextFile::read_output(path).ok()).flatten();
-    let old = old.and_then(|file| file.keeping(Content::Table).ok());
     files::write_atomically(path, &table.write_over(old.as_ref().map_or("", |file| &file.text)))
 }
 

@@ -43,8 +43,11 @@ impl TextFile {
 
     /// `-` is standard input. Of Markdown, it keeps the code blocks that hold this content.
     pub fn read(path: &Path, content: Content) -> Fallible<Self> {
-        ledger::record(path, if content == Content::Table { Access::ReadTable } else { Access::Read })?;
-        Self::read_output(path)?.keeping(content)?.without_host()
+        let whole = Self::read_output(path)?;
+        let (length, file) = (whole.text.len(), whole.keeping(content)?.without_host()?);
+        // A table in Markdown cannot be rewritten without losing the prose.
+        let is_table = content == Content::Table && file.text.len() == length;
+        ledger::record(path, if is_table { Access::ReadTable } else { Access::Read }).map(|()| file)
     }
 
     /// What an output holds before it is replaced.

@@ -42,6 +42,10 @@ fn an_output_that_is_an_input_or_another_output_is_refused_under_any_name() {
         folder.shell(&format!("lanesmith {command}")).says(2, &format!("it is also {role}"));
         assert!(contents() == before && !folder.path("new").exists(), "{command}");
     }
+    // Rewriting the table of a report would drop its prose.
+    folder.write("report.md", format!("Mine:\n```\n{TABLE}```\n"));
+    folder.run("table check --stamp report.md").says(2, "it is also an input");
+    folder.run(&format!("{SYNTH} --emit report.md")).says(2, "report.md:1:");
     folder.run(&format!("{SYNTH} --table t.ron --emit t.ron")).says(0, "proved");
     folder.run("table merge t.ron -o t.ron").says(0, "");
 }
@@ -88,7 +92,7 @@ fn a_dangling_link_is_followed_and_a_redirected_stream_is_added_to() {
 fn a_dash_is_standard_output_and_holds_nothing_else() {
     let folder = folder();
     for command in [format!("lanesmith {SYNTH} --emit -"), "lanesmith table check --stamp - <t.ron".into()] {
-        folder.shell(&format!("{command} >out.ron && lanesmith table show out.ron")).says(0, "v_bfi_b32");
+        folder.shell(&format!("{command} >out.ron; lanesmith table show out.ron")).says(0, "v_bfi_b32");
     }
     let page = folder.run("explain f.ll --mcpu gfx900 --html -").out;
     assert!(page.to_lowercase().starts_with("<!doctype html>"), "{page:.200}");
