@@ -53,7 +53,7 @@ pub fn is_preserved(function: &Function, target: &Target, register: Register) ->
     match function.convention {
         _ if !is_callable(function) => false,
         _ if register.is_vector() => index >= 40 && index % 16 >= 8,
-        _ if index >= target.scalar_registers() => false,
+        _ if index >= target.scalar_registers() => register.overlaps(Register::FLAT_SCRATCH.spanning(2)),
         _ if index < 4 => target.has_scratch_descriptor(),
         Convention::Graphics => !(34..64).contains(&index),
         _ => (30..40).contains(&index) || index >= 96 || index >= 48 && index % 16 < 8,

@@ -117,8 +117,13 @@ fn shortfall(function: &Function, target: &Target, environment: &Environment) ->
     }
     let sizes =
         [environment.field("kernarg_size").filter(|&size| size != 0), environment.listed("kernarg_segment_size")];
-    if let Some(given) = sizes.into_iter().flatten().find(|&size| u64::from(size) < segment.end()) {
-        return Some(format!("the kernel is given {given} bytes of arguments, and needs {}", segment.end()));
+    let is_waived = ["amdgpu-no-implicitarg-ptr", "amdgpu-implicitarg-num-bytes"]
+        .iter()
+        .any(|name| function.attribute(name).is_some());
+    let reads_hidden = !is_waived && function.intrinsics().any(|name| name == "amdgcn.implicitarg.ptr");
+    let needed = if reads_hidden { segment.implicit + 1 } else { segment.end() };
+    if let Some(given) = sizes.into_iter().flatten().find(|&size| u64::from(size) < needed) {
+        return Some(format!("the kernel is given {given} bytes of arguments, and needs at least {needed}"));
     }
     if environment.listed("wavefront_size").is_some_and(|size| size != target.wave_size()) {
         return Some("the metadata gives another wave size than the code has".into());

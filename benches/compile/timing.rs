@@ -34,13 +34,13 @@ pub fn speed(corpus: &Path) {
             format!("llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu={mcpu} -o -"),
             format!("lanesmith compile --mcpu {mcpu}"),
         );
-        let [llc, all, one] =
-            measure([&theirs, &ours, &format!("{ours} --jobs 1")].map(|command| (command.as_str(), corpus)))
-                .map(|[seconds, _]| seconds);
+        let commands = [theirs, format!("{ours} --unchecked"), ours];
+        let [llc, unchecked, checked] =
+            measure(commands.each_ref().map(|command| (command.as_str(), corpus))).map(|[seconds, _]| seconds);
         println!(
-            "speed {mcpu}: llc {llc:.3} s, compile {all:.3} s ({:.1} times as fast), on one thread {one:.3} s ({:.1})",
-            llc / all,
-            llc / one
+            "speed {mcpu}: llc {llc:.3} s, compile {checked:.3} s ({:.1} times as fast), unchecked {unchecked:.3} s ({:.1})",
+            llc / checked,
+            llc / unchecked
         );
     }
 }

@@ -9,7 +9,7 @@ pub fn first_misplaced(program: &[Line], allocated: u16, target: &Target) -> Opt
     let end = named.map(|register| register.index + u16::from(register.count)).fold(allocated, u16::max);
     program.iter().enumerate().find_map(|(index, Line { number, statement })| {
         let reason = match statement {
-            Statement::Hint(text) => misplaced_hint(text, &program[index + 1..], target),
+            Statement::Hint(text) => misplaced_hint(text, &program[..index], &program[index + 1..], target),
             _ if overwrites_own_source(statement, target) => {
                 Some("the destination is written before an overlapping source is read")
             }
@@ -26,12 +26,15 @@ fn shift_amount_at_block_end(statement: &Statement, target: &Target) -> Option<R
     shift.sources[0].register().filter(|&amount| target.misreads_shift_amount(amount))
 }
 
-fn misplaced_hint(text: &str, later: &[Line], target: &Target) -> Option<&'static str> {
+fn misplaced_hint(text: &str, earlier: &[Line], later: &[Line], target: &Target) -> Option<&'static str> {
     match text.split(' ').next() {
         Some("s_code_end") => Some("`s_code_end` is an illegal instruction, and is reached"),
         Some("s_inst_prefetch") if target.is_gfx10_1() => Some("`s_inst_prefetch` hangs gfx10.1"),
         Some("s_sendmsg") if later.first().is_some_and(|next| next.statement != Statement::End) => {
             Some("the vector registers are given up before the wave ends")
+        }
+        Some("s_sendmsg") if !earlier.last().is_some_and(|last| matches!(last.statement, Statement::Nop(_))) => {
+            Some("a hardware hazard needs `s_nop 0` before the vector registers are given up")
         }
         Some("s_clause") => broken_clause(text, later, target),
         _ => None,

@@ -176,6 +176,9 @@ impl<'p> Machine<'p> {
                 unsupported: true,
             });
         }
+        if [Register::GROUP_X, Register::GROUP_YZ].contains(&register) {
+            return Err(Fault::unsupported(self.line, "a write to a register of the trap handler"));
+        }
         for offset in (0..(bits.width() / 32) as u8).filter(|_| !register.is_null()) {
             let content = Content {
                 bits: bits.field(32 * u32::from(offset), 32),
