@@ -68,12 +68,12 @@ fn mutated(line: &str, kind: u32, target: &Target, sampler: &mut Sampler) -> Opt
 }
 
 fn text_of(name: &str, lines: &[String], original: &ListingFunction) -> String {
-    let descriptor = original.directives.iter().filter(|(name, _)| name.starts_with(".amdhsa_"));
-    format!(
-        "{name}:\n{}\n{}",
-        lines.join("\n"),
-        descriptor.map(|(name, value)| format!("{name} {value}\n")).collect::<String>()
-    )
+    let fields =
+        original.directives.iter().filter(|(name, _)| name.starts_with(".amdhsa_") && name != ".amdhsa_kernel");
+    let fields: String = fields.map(|(name, value)| format!("{name} {value}\n")).collect();
+    let descriptor =
+        if fields.is_empty() { fields } else { format!(".amdhsa_kernel {name}\n{fields}.end_amdhsa_kernel\n") };
+    format!("{name}:\n{}\n{descriptor}", lines.join("\n"))
 }
 
 /// A mutant that assembles, as its text and as read.

@@ -9,7 +9,7 @@ use crate::witness::{Strategy, Witness, choices, guess};
 use crate::{Answer, Claim, Code, Equation, Goal, Model, satisfy, smt_lib};
 use itertools::Itertools;
 use lanesmith_abi::Addressing;
-use lanesmith_bits::{Level, Op, Pool, Role, Term, Word, arithmetic_circuit};
+use lanesmith_bits::{FloatOp, Level, Op, Pool, Role, Term, Word, arithmetic_circuit, define};
 use lanesmith_ir::Function;
 use lanesmith_isa::Target;
 use lanesmith_patterns::Rule;
@@ -134,7 +134,7 @@ fn with_opaque_arithmetic(condition: Term) -> Term {
     let mut applications: Vec<(Op, Vec<Term>, Term)> = Vec::new();
     let mut result = Term::fold(&[condition], |term, operands| match term.op() {
         _ if operands.is_empty() => term,
-        op if is_float_arithmetic(op) => {
+        op if is_float_arithmetic(op) || matches!(op, Op::Float(FloatOp::Underflows, _)) => {
             let variable = term.pool().variable("", term.width(), Role::Input);
             applications.push((op, operands.to_vec(), variable));
             variable
@@ -157,8 +157,11 @@ fn with_opaque_arithmetic(condition: Term) -> Term {
 
 fn with_circuits(condition: Term) -> Term {
     Term::fold(&[condition], |term, operands| {
-        let circuit =
-            if let Op::Float(op, format) = term.op() { arithmetic_circuit(op, format, operands) } else { None };
+        let circuit = match term.op() {
+            Op::Float(FloatOp::Underflows, _) => define(term.op(), operands).map(with_circuits),
+            Op::Float(op, format) => arithmetic_circuit(op, format, operands),
+            _ => None,
+        };
         circuit
             .unwrap_or_else(|| if operands.is_empty() { term } else { Term::apply(term.op(), term.width(), operands) })
     })[0]

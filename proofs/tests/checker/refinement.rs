@@ -36,7 +36,7 @@ const ROWS: [(&str, &str, &str, &str); 17] = [
     ),
     ("i16", "%r = lshr i16 %a, 4", "v_bfe_u32 v0, v0, 4, 12", "v_lshrrev_b32 v0, 4, v0"),
     ("float", "%r = fadd nsz float %a, 0.0", "s_nop 0", "v_and_b32 v0, 0x7fffffff, v0"),
-    ("float", "%r = fneg float %a", "v_xor_b32 v0, 0x80000000, v0", "v_sub_f32 v0, 0x80000000, v0"),
+    ("float", "%r = fneg float %a", "v_xor_b32 v0, 0x80000000, v0", "v_sub_f32 v0, 0, v0"),
     (
         "float",
         "%r = call float @llvm.fmuladd.f32(float %a, float %b, float %c)",

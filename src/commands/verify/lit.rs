@@ -117,7 +117,9 @@ fn comment(line: &str) -> Option<&str> {
 }
 
 fn configuration(line: u32, command: &str) -> Option<Configuration> {
-    let words = |stage: &'_ str| stage.split_whitespace().map(|word| word.replace(['"', '\''], "")).collect::<Vec<_>>();
+    let words = |stage: &str| -> Vec<String> {
+        stage.replace('<', " < ").split_whitespace().map(|word| word.replace(['"', '\''], "")).collect()
+    };
     let stages: Vec<_> = command.split(['|', '&']).map(words).collect();
     let (stage, at) = stages
         .iter()

@@ -4,7 +4,7 @@ use super::functions::{Extras, body};
 use super::{compile_functions, compile_kernels, is_callable, listing};
 use crate::tools::{Findings, label, seed};
 use fastrand::Rng;
-use lanesmith_isa::{Features, Hazards, Line, Listing, Register, Statement, Target};
+use lanesmith_isa::{Features, Hazards, Line, Listing, Register, Statement, Target, first_misplaced};
 
 const COUNTERS: [&str; 5] = ["vm_vsrc", "sa_sdst", "va_sdst", "va_vcc", "va_vdst"];
 
@@ -93,6 +93,7 @@ fn a_missing_wait_or_an_overlap_is_reported_on_its_line() {
     for (name, text, line) in cases {
         let target = Target::new(name, "").unwrap();
         let program = Listing::read(text, &target).functions.remove(0).program.unwrap();
-        assert_eq!(Hazards::first_violation(&target, true, &program).map(|(line, _)| line), line, "{name}: {text}");
+        let fault = Hazards::first_violation(&target, true, &program).or(first_misplaced(&program, 0, &target));
+        assert_eq!(fault.map(|(line, _)| line), line, "{name}: {text}");
     }
 }

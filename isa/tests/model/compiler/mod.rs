@@ -48,8 +48,7 @@ fn compile_kernels(bodies: &[String], target: &Target) -> Vec<Vec<Line>> {
             }}\n"
         )
     };
-    // With XNACK, llc also breaks up runs of loads, which matters only when a fault replays them.
-    compile(&bodies.iter().enumerate().map(definition).collect::<Vec<_>>(), target, &["-mattr=-xnack"])
+    compile(&bodies.iter().enumerate().map(definition).collect::<Vec<_>>(), target, &[])
 }
 
 fn compile(definitions: &[String], target: &Target, flags: &[&str]) -> Vec<Vec<Line>> {

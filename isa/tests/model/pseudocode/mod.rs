@@ -48,9 +48,14 @@ impl Case {
         let (row, mut form) = (&opcode.row, Form::plain(opcode, &target));
         target.mode.ieee = sampler.below(2) == 0 && !target.has(Features::GFX12);
         let (zero, mut sources) = (Bv::new(32, 0), [Bv::new(32, 0); 3]);
+        // Zeros of both signs seldom meet by chance.
+        let only_zeros = sampler.below(16) == 0;
         for (index, ty) in row.sources.iter().enumerate() {
             let element = ty.width() / if ty.is_packed() { 2 } else { 1 };
-            let mut value = || Bv::new(element, sampler.value(element));
+            let mut value = || match only_zeros && ty.format().is_some() {
+                true => Bv::new(element, sampler.uniform(1) << (element - 1)),
+                false => Bv::new(element, sampler.value(element)),
+            };
             sources[index] = if element == 16 || ty.is_packed() { value().concat(value()) } else { value() };
             if row.immediate == Some(index) && row.family == Family::ScalarImmediate {
                 sources[index] = sources[index].low(16).extend(32, !row.is(Traits::UNSIGNED_IMMEDIATE));
