@@ -9,7 +9,7 @@ const SEARCH: [&str; 10] = [
     "bits/src",
     "ir/src",
     "isa/src",
-    "kernels/src",
+    "simd/src",
     "patterns/src",
     "patterns/tables/base.ron",
     "proofs/src",

@@ -8,8 +8,8 @@ use lanesmith_abi::Contract;
 use lanesmith_backend::Backend;
 use lanesmith_bits::{Lane, Level, Pool, Sampler, Simd, Word};
 use lanesmith_isa::{CostModel, Form, Inputs, Meaning, Opcode, Target, Visitor, visit_meanings};
-use lanesmith_kernels::{BLOCK, Operands, Wanted, compute, keep_matching};
 use lanesmith_patterns::Table;
+use lanesmith_simd::{BLOCK, Operands, Wanted, compute, keep_matching};
 use lanesmith_synth::Throughput;
 use std::hint::black_box;
 

@@ -1,8 +1,8 @@
 //! The fragments of real modules, with equal ones merged.
 
-use crate::failure::Fallible;
-use crate::files::TextFile;
+use anyhow::Result;
 use lanesmith_backend::Backend;
+use lanesmith_files::TextFile;
 use lanesmith_ir::{Definition, Function, ProblemKind};
 use lanesmith_isa::Target;
 use lanesmith_synth::read_fragment;
@@ -32,12 +32,12 @@ impl Fragments {
         definitions: &[&Definition],
         backend: &Backend,
         target: &Target,
-    ) -> Fallible<Vec<String>> {
+    ) -> Result<Vec<String>> {
         const MOST_PLACES: usize = 5;
         let mut texts = Vec::new();
         for definition in definitions {
             if let Some(problem) = definition.function.as_ref().err().filter(|own| own.kind == ProblemKind::Invalid) {
-                return Err(file.failure(problem));
+                return Err(file.error(problem).into());
             }
             let is_usable = |text: &str| {
                 let obstacle = self.verdicts.entry(text.into()).or_insert_with(|| {

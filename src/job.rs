@@ -1,14 +1,14 @@
 //! What the searches of `discover` or `table regen` gave, and all else that is needed to make rules of it. A shard
 //! writes its part of this to a file.
 
-use crate::console;
-use crate::failure::{Failure, Fallible};
-use crate::files::{self, TextFile};
+use crate::selection::Cost;
 use crate::shard::Shard;
-use crate::tables::Cost;
+use anyhow::{Result, anyhow};
 use lanesmith_backend::Backend;
+use lanesmith_files::{self as files, TextFile};
 use lanesmith_isa::{Assumptions, Target};
 use lanesmith_patterns::{Origin, Record, Rule, Table};
+use lanesmith_report::console;
 use lanesmith_synth::{Cache, Choice, Chooser, Find, Lead, derived_finds, read_fragment};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -19,11 +19,11 @@ const FORMAT_VERSION: u32 = 1;
 /// Identifies the code that does a job.
 pub const ENGINE: &str = concat!(env!("LANESMITH_SEARCH_HASH"), env!("LANESMITH_RULES_HASH"));
 
-pub fn open_cache(folder: Option<&Path>) -> Fallible<Cache> {
+pub fn open_cache(folder: Option<&Path>) -> Result<Cache> {
     let Some(folder) = folder else { return Ok(Cache::default()) };
     files::reserve_folder(folder)?;
     let cache = Cache::open(folder, env!("LANESMITH_SEARCH_HASH"), env!("LANESMITH_RULES_HASH"));
-    cache.map_err(|error| Failure::new(format!("cannot use {} as a cache: {error}", folder.display())))
+    cache.map_err(|error| anyhow!("cannot use {} as a cache: {error}", folder.display()))
 }
 
 /// A target as its name, then its features if it has any, then its assumptions if they are not the usual ones.
@@ -36,13 +36,13 @@ pub fn target_name(target: &Target) -> String {
     if is_plain { target.name().into() } else { format!("{} {}", target.name(), target.attributes()) }
 }
 
-pub fn named_target(name: &str) -> Fallible<Target> {
+pub fn named_target(name: &str) -> Result<Target> {
     if let Some((usual, names)) = name.split_once("; assuming ") {
         let assumptions = names.split_terminator(", ").map(str::parse).collect::<Result<_, String>>();
-        return Ok(named_target(usual)?.assuming(assumptions.map_err(Failure::new)?));
+        return Ok(named_target(usual)?.assuming(assumptions.map_err(anyhow::Error::msg)?));
     }
     let (mcpu, mattr) = name.split_once(' ').unwrap_or((name, ""));
-    Target::new(mcpu, mattr).map_err(Failure::new)
+    Target::new(mcpu, mattr).map_err(anyhow::Error::msg)
 }
 
 /// Which of the built-in rules a new one has to beat.
@@ -97,20 +97,20 @@ struct Header {
     shard: String,
 }
 
-fn check_replaceable(path: &Path, shard: Shard) -> Fallible<()> {
+fn check_replaceable(path: &Path, shard: Shard) -> Result<()> {
     if !files::has_content(path) {
         return Ok(());
     }
-    let content = match TextFile::read_output(path).and_then(|file| Job::read(&file)) {
+    let content = match TextFile::read_output(path).map_err(Into::into).and_then(|file| Job::read(&file)) {
         Ok(Some(old)) if old.shard.count != shard.count || shard.owns(old.shard.index) => return Ok(()),
         Ok(Some(old)) => format!("shard {}", old.shard),
         Ok(None) | Err(_) => "something other than a shard".into(),
     };
-    Err(Failure::new(format!(
+    Err(anyhow!(
         "cannot write shard {shard} to {}, which holds {content}. With --shard or in a Slurm array, give each shard a \
          file of its own, and join them with `lanesmith table merge`",
         path.display()
-    )))
+    ))
 }
 
 impl Job {
@@ -119,7 +119,7 @@ impl Job {
     }
 
     /// `None` if the file is not a shard.
-    pub fn read(file: &TextFile) -> Fallible<Option<Self>> {
+    pub fn read(file: &TextFile) -> Result<Option<Self>> {
         let version = match ron::from_str::<Header>(&file.text) {
             Ok(header) if !header.shard.is_empty() => header.version,
             Err(_) if file.text.lines().take(3).any(|line| line.trim().starts_with("shard:")) => FORMAT_VERSION,
@@ -128,27 +128,27 @@ impl Job {
         if version != FORMAT_VERSION {
             let message =
                 format!("the shard has format version {version}, and this lanesmith reads version {FORMAT_VERSION}");
-            return Err(Failure::new(format!("{}: {message}", file.name)));
+            return Err(anyhow!("{}: {message}", file.name));
         }
-        ron::from_str(&file.text).map(Some).map_err(|error| file.ron_failure(&error))
+        ron::from_str(&file.text).map(Some).map_err(|error| file.ron_error(&error).into())
     }
 
     /// Says before the work if the shard would replace anything but an earlier run of itself.
-    pub fn reserve(path: &PathBuf, shard: Shard) -> Fallible<()> {
+    pub fn reserve(path: &PathBuf, shard: Shard) -> Result<()> {
         files::reserve(Some(path))?;
         check_replaceable(path, shard)
     }
 
     /// If another shard has taken the file meanwhile, this one goes beside it.
-    pub fn store(&self, path: &Path) -> Fallible<()> {
+    pub fn store(&self, path: &Path) -> Result<()> {
         let _lock = files::Lock::on(path)?;
         let Err(failure) = check_replaceable(path, self.shard) else {
-            return files::write_atomically(path, &self.write());
+            return Ok(files::write_atomically(path, &self.write())?);
         };
         let spare = path.with_extension(format!("shard-{}-of-{}.ron", self.shard.index, self.shard.count));
         check_replaceable(&spare, self.shard)?;
         files::write_atomically(&spare, &self.write())?;
-        Err(Failure::new(format!("{failure}\nThis shard is in {} instead.", spare.display())))
+        Err(anyhow!("{failure}\nThis shard is in {} instead.", spare.display()))
     }
 
     fn write(&self) -> String {
@@ -157,29 +157,28 @@ impl Job {
     }
 
     /// The rules of a whole job. They do not depend on the order in which its parts were joined.
-    pub fn table(mut self, cache: &Cache) -> Fallible<Table> {
+    pub fn table(mut self, cache: &Cache) -> Result<Table> {
         let Settings { builtin, rules, cost, opcodes_of, most_operations, patience } = self.settings;
         let mut table =
             if builtin == Builtin::Written { Table::written() } else { Table::shipped(builtin == Builtin::Base) };
         for record in rules {
-            table.rules.push(Rule::new(record).map_err(|(text, reason)| Failure::new(format!("`{text}`: {reason}")))?);
+            table.rules.push(Rule::new(record).map_err(|(text, reason)| anyhow!("`{text}`: {reason}"))?);
         }
-        let read =
-            |ir: &str| read_fragment(ir).map_err(|reason| Failure::new(format!("a fragment cannot be read: {reason}")));
+        let read = |ir: &str| read_fragment(ir).map_err(|reason| anyhow!("a fragment cannot be read: {reason}"));
         let (base, targets) = (Table::shipped(true), opcodes_of.iter().map(|name| named_target(name)));
-        let derived = derived_finds(&targets.collect::<Fallible<Vec<_>>>()?, &Backend::new(&base, cost.model()));
+        let derived = derived_finds(&targets.collect::<Result<Vec<_>>>()?, &Backend::new(&base, cost.model()));
         let derived =
             derived.into_iter().map(|(names, target, ir, find)| Ok((Origin::Derived(names), target, read(&ir)?, find)));
         self.finds.sort();
         let searched = self.finds.into_iter().map(|Found { function, processor, ir, find }| {
             Ok((Origin::Discovered(function), named_target(&processor)?, read(&ir)?, find))
         });
-        let finds: Vec<_> = derived.chain(searched).collect::<Fallible<_>>()?;
+        let finds: Vec<_> = derived.chain(searched).collect::<Result<_>>()?;
         let leads: Vec<_> = finds
             .iter()
             .map(|(origin, target, function, find)| Lead { find, function, target: *target, origin: origin.clone() })
             .collect();
-        let corpus: Vec<_> = self.corpus.iter().map(|(ir, &count)| Ok((read(ir)?, count))).collect::<Fallible<_>>()?;
+        let corpus: Vec<_> = self.corpus.iter().map(|(ir, &count)| Ok((read(ir)?, count))).collect::<Result<_>>()?;
         let chooser = Chooser { table: &table, model: cost.model(), corpus: &corpus, most_operations, patience, cache };
         let Choice { rules, failures } = chooser.choose(&leads);
         let mut by_reason = BTreeMap::<_, Vec<_>>::new();

@@ -1,16 +1,17 @@
 //! What `compile` and `synth` share: lowering each function of a file, and reporting the results.
 
-use crate::console;
-use crate::failure::Fallible;
-use crate::files::{self, TextFile};
-use crate::options::{ResultOptions, TargetOptions, Unmodelled};
-use crate::progress::for_each_in_order;
-use crate::report::{Exit, Report, Status};
-use crate::tables::add_to_table;
+use crate::options::{ResultOptions, TargetOptions};
+use anyhow::Result;
 use lanesmith_backend::{Compiled, Platform, Printer};
+use lanesmith_files::tables::add_to_table;
+use lanesmith_files::{self as files, TextFile};
 use lanesmith_ir::{Definition, Function, Module, Problem, ProblemKind};
 use lanesmith_isa::Target;
+use lanesmith_llvm::Unmodelled;
 use lanesmith_patterns::Rule;
+use lanesmith_report::console;
+use lanesmith_report::for_each_in_order;
+use lanesmith_report::{Exit, Report, Status};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -75,7 +76,7 @@ impl Output<'_> {
             Some(path) if !files::is_stored(path) => self.pending_rules.extend(rules),
             Some(path) if !rules.is_empty() || !path.exists() => {
                 if let Err(failure) = add_to_table(path, rules) {
-                    failure.print();
+                    console::error(&failure);
                     self.exit = Exit::BadInput;
                 }
             }
@@ -86,14 +87,14 @@ impl Output<'_> {
 
 impl Lowering {
     /// The modules of the file, of which there is one unless it is an offload bundle or a split lit test.
-    pub fn read(&self) -> Fallible<Vec<(TextFile, Module)>> {
+    pub fn read(&self) -> Result<Vec<(TextFile, Module)>> {
         match self.to_file() {
             Some(path) => files::reserve(Some(path))?,
             None => self.output.iter().try_for_each(|path| files::share_with_results(path))?,
         }
         let sources =
             TextFile::read_ir(&self.file)?.into_modules(self.target.mcpu.as_deref(), &self.results.function)?;
-        sources.into_iter().map(|source| source.module().map(|module| (source, module))).collect()
+        sources.into_iter().map(|source| Ok(source.module().map(|module| (source, module))?)).collect()
     }
 
     /// How many functions are to be lowered.
@@ -117,7 +118,7 @@ impl Lowering {
         completeness: Completeness,
         table: Option<&Path>,
         lower: impl Fn(&Function, &Target, &Platform, Report) -> Result<Lowered, Problem> + Sync,
-    ) -> Fallible<Exit> {
+    ) -> Result<Exit> {
         let mut output = Output { table, ..Output::default() };
         for module in modules {
             let heading = if modules.len() > 1 { module.0.part_heading() } else { String::new() };
@@ -135,10 +136,10 @@ impl Lowering {
     }
 
     /// Assembly that lacks a function never replaces a file.
-    fn store(&self, path: &Path, output: &Output, completeness: Completeness) -> Fallible<()> {
+    fn store(&self, path: &Path, output: &Output, completeness: Completeness) -> Result<()> {
         let is_worth_keeping = completeness == Completeness::WhatThereIs && output.has_code;
         if !output.lacks_code || is_worth_keeping && !files::has_content(path) {
-            return files::write_atomically(path, &output.assembly);
+            return Ok(files::write_atomically(path, &output.assembly)?);
         }
         console::note(format!("{} was not written, since a part of the module is missing", path.display()));
         if is_worth_keeping && !self.results.json {
@@ -154,11 +155,11 @@ impl Lowering {
         completeness: Completeness,
         output: &mut Output,
         lower: &(impl Fn(&Function, &Target, &Platform, Report) -> Result<Lowered, Problem> + Sync),
-    ) -> Fallible<()> {
-        let to_file = self.to_file();
+    ) -> Result<()> {
+        let (to_file, choice) = (self.to_file(), self.target.choice());
         let definitions = source.select(module, &self.results.function)?.into_iter();
         let items: Vec<_> =
-            definitions.map(|own| Ok((own, self.target.target(Some(own))?))).collect::<Fallible<_>>()?;
+            definitions.map(|definition| Ok((definition, choice.resolve(Some(definition))?))).collect::<Result<_>>()?;
         let functions = items.iter().filter_map(|(definition, _)| definition.function.as_ref().ok());
         let mut platform = Platform::of(module).for_file_of(functions);
         // IR that was made for another target is taken as if it named none.
@@ -168,7 +169,7 @@ impl Lowering {
             let start = Instant::now();
             let report = |mcpu| Report::of_function(&definition.name, mcpu);
             let mut done = match target {
-                Err((mcpu, reason)) => Done::unsupported(report(mcpu), reason, None),
+                Err(unmodelled) => Done::unsupported(report(&unmodelled.processor), unmodelled, None),
                 Ok(target) => {
                     let target = &target.on_system(platform.triple.unwrap_or_default());
                     let function = definition.function.as_ref().map_err(Problem::clone);
@@ -199,7 +200,7 @@ impl Lowering {
             let is_invalid = problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Invalid);
             problem
                 .filter(|_| is_invalid || completeness == Completeness::AllOrNothing)
-                .inspect(|problem| source.failure(problem).print());
+                .inspect(|problem| console::error(&source.error(problem)));
             output.exit = output.exit.max(if is_invalid { Exit::BadInput } else { report.status.exit() });
             let summary = || report.summary() + &notes.iter().map(|note| format!("  {note}\n")).collect::<String>();
             let code = code.filter(|_| report.status != Status::Refuted);
@@ -222,7 +223,7 @@ impl Lowering {
         });
         let wants_globals = makes_text && self.results.function.is_empty() && output.has_code;
         let globals = wants_globals.then(|| Printer::globals(module)).transpose().unwrap_or_else(|problem| {
-            source.failure(&problem).print();
+            console::error(&source.error(&problem));
             output.lacks_code = true;
             output.exit =
                 output.exit.max(if completeness == Completeness::AllOrNothing { Exit::Undecided } else { Exit::Done });

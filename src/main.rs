@@ -1,34 +1,25 @@
 //! The `lanesmith` command.
 
-mod child;
-mod columns;
 mod commands;
-mod console;
-mod dumps;
-mod failure;
-mod files;
 mod fragments;
 mod html;
 mod job;
 mod lowering;
 mod options;
-mod printed;
-mod progress;
-mod report;
+mod selection;
 mod shard;
-mod stamps;
 mod subarch;
-mod tables;
 
 use clap::{CommandFactory, Parser};
+use lanesmith_report::{Exit, console};
 use std::process::ExitCode;
 
-/// The backend makes many small allocations, of which this takes a fraction of the time.
+/// The backend makes many small allocations, which mimalloc serves in a fraction of the time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// For Z3 and for bounded recursion. What recurses over a whole function grows its own stack, since a limit on address
-/// space counts all of this for each thread.
+/// Enough for Z3 and for bounded recursion. Passes that recurse over a whole function grow the stack on demand, since a
+/// limit on address space counts this much for each thread.
 const STACK_BYTES: usize = 32 << 20;
 
 /// A superoptimizer and lowering checker for AMD GPUs.
@@ -52,7 +43,7 @@ fn main() -> ExitCode {
     let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
     let outcome = match threads.build() {
         Ok(threads) => threads.install(|| cli.command.run(Cli::command)),
-        Err(error) => Err(failure::Failure::new(format!("cannot start threads: {error}"))),
+        Err(error) => Err(anyhow::anyhow!("cannot start threads: {error}")),
     };
-    outcome.map_or_else(|failure| failure.exit(), |status| status.into())
+    outcome.inspect_err(console::error).unwrap_or(Exit::BadInput).into()
 }

@@ -1,9 +1,8 @@
 //! The options that several commands share.
 
-use crate::failure::{Failure, Fallible};
 use clap::Args;
-use lanesmith_ir::Definition;
-use lanesmith_isa::{Assumption, Assumptions, Target, TargetError};
+use lanesmith_isa::{Assumption, Assumptions};
+use lanesmith_llvm::TargetChoice;
 use std::ffi::OsString;
 use std::time::Duration;
 
@@ -26,38 +25,15 @@ pub struct TargetOptions {
     pub assume: Vec<Assumption>,
 }
 
-/// A processor that exists but is not modelled: its name and the reason.
-pub type Unmodelled = (String, String);
-
 impl TargetOptions {
     pub fn assumptions(&self) -> Assumptions {
         let named: Assumptions = self.assume.iter().copied().collect();
         if self.strict { named } else { named | Assumptions::sourced() }
     }
 
-    /// The command line wins over the function's own attributes.
-    pub fn target(&self, definition: Option<&Definition>) -> Fallible<Result<Target, Unmodelled>> {
-        let name = self.mcpu.as_deref().or(definition.and_then(|own| own.processor.as_deref()));
-        let name = name.ok_or_else(|| Failure::new("no processor: give one with --mcpu"))?;
-        let declared =
-            definition.and_then(|definition| definition.function.as_ref().ok()?.attribute("target-features"));
-        let features: Vec<_> = declared.into_iter().chain(self.mattr.iter().map(String::as_str)).collect();
-        // A misspelt option is an error. A function's feature may come from a newer LLVM.
-        if let Err(error @ TargetError::UnknownFeature { .. }) = Target::new(name, &self.mattr.join(",")) {
-            return Err(Failure::new(error));
-        }
-        match Target::new(name, &features.join(",")) {
-            Ok(target) => Ok(Ok(target.assuming(self.assumptions()))),
-            Err(
-                error @ (TargetError::Unsupported { .. }
-                | TargetError::UnsupportedFeature(_)
-                | TargetError::UnknownFeature { .. }),
-            ) => Ok(Err((name.into(), error.to_string()))),
-            Err(error @ TargetError::Unknown { .. }) if self.mcpu.is_none() => {
-                Err(Failure::new(format!("a function's \"target-cpu\" is an {error}; give another with --mcpu")))
-            }
-            Err(error) => Err(Failure::new(error)),
-        }
+    pub fn choice(&self) -> TargetChoice {
+        let Self { mcpu, mattr, mtriple, .. } = self.clone();
+        TargetChoice { mcpu, mattr, mtriple, assumptions: self.assumptions() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! One of several parts of a job, for other machines to do.
 
-use crate::failure::{Failure, Fallible};
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -56,7 +56,7 @@ pub struct ShardOption {
 }
 
 impl ShardOption {
-    pub fn get(&self) -> Fallible<Option<Shard>> {
+    pub fn get(&self) -> Result<Option<Shard>> {
         let variable = |name| std::env::var(format!("SLURM_ARRAY_TASK_{name}")).ok()?.parse::<usize>().ok();
         let Some((id, count)) = variable("ID").zip(variable("COUNT")).filter(|_| self.shard.is_none()) else {
             return Ok(self.shard);
@@ -65,8 +65,8 @@ impl ShardOption {
         let is_regular = variable("MAX").is_none_or(|last| last.saturating_sub(first) / step + 1 == count);
         let index = if first <= 1 && step == 1 { id } else { id.saturating_sub(first) / step };
         let shard = Shard::try_from(format!("{index}/{count}")).ok().filter(|_| is_regular);
-        shard.map(Some).ok_or_else(|| {
-            Failure::new("the Slurm array is not one even range; say which part this is with --shard I/N")
-        })
+        shard
+            .map(Some)
+            .ok_or_else(|| anyhow!("the Slurm array is not one even range; say which part this is with --shard I/N"))
     }
 }

@@ -1,17 +1,17 @@
 //! `lanesmith compile`.
 
-use crate::console;
-use crate::failure::Fallible;
 use crate::lowering::{Completeness, Lowered, Lowering};
 use crate::options::seconds;
-use crate::printed::read_back;
-use crate::report::{Exit, Report, Status};
-use crate::tables::SelectionOptions;
+use crate::selection::SelectionOptions;
+use anyhow::Result;
 use lanesmith_backend::{Backend, Compiled, Platform};
 use lanesmith_ir::{Function, Problem};
 use lanesmith_isa::Target;
 use lanesmith_patterns::Table;
 use lanesmith_proofs::{Verdict, check_code, find_fault};
+use lanesmith_report::console;
+use lanesmith_report::{Exit, Report, Status};
+use lanesmith_verify::read_back;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -40,7 +40,7 @@ pub struct Compile {
 }
 
 impl Compile {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         let (table, input) = rayon::join(|| self.selection.table(), || self.lowering.read());
         let (table, input) = (table?, input?);
         let base_table = LazyLock::new(|| Table::shipped(true));

@@ -1,7 +1,7 @@
 //! `lanesmith completions`.
 
-use crate::console;
-use crate::report::Exit;
+use lanesmith_report::Exit;
+use lanesmith_report::console;
 
 /// Print a script with which a shell completes commands and options
 #[derive(clap::Args)]

@@ -10,8 +10,8 @@ mod synth;
 mod table;
 mod verify;
 
-use crate::failure::Fallible;
-use crate::report::Exit;
+use anyhow::Result;
+use lanesmith_report::Exit;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,7 +29,7 @@ pub enum Command {
 
 impl Command {
     /// `interface` describes the whole command line.
-    pub fn run(self, interface: fn() -> clap::Command) -> Fallible<Exit> {
+    pub fn run(self, interface: fn() -> clap::Command) -> Result<Exit> {
         match self {
             Command::Verify(command) => command.run(),
             Command::Explain(command) => command.run(),

@@ -1,14 +1,15 @@
 //! `lanesmith synth`.
 
-use crate::console;
-use crate::failure::{Failure, Fallible};
 use crate::lowering::{Completeness, Lowered, Lowering};
 use crate::options::seconds;
-use crate::report::{Exit, Report};
-use crate::tables::{SelectionOptions, reserve_table};
+use crate::selection::SelectionOptions;
+use anyhow::{Result, anyhow};
 use lanesmith_backend::{Backend, Compiled, Platform};
+use lanesmith_files::tables::reserve_table;
 use lanesmith_ir::Function;
 use lanesmith_isa::Target;
+use lanesmith_report::console;
+use lanesmith_report::{Exit, Report};
 use lanesmith_synth::{Limits, Outcome, discovered_rules, synthesize};
 use serde_json::json;
 use std::path::PathBuf;
@@ -52,7 +53,7 @@ fn bytes(text: &str) -> Result<usize, String> {
 }
 
 impl Synth {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         let table = self.selection.table()?;
         let backend = Backend::new(&table, self.selection.model());
         reserve_table(self.emit.as_ref())?;
@@ -66,7 +67,7 @@ impl Synth {
                 std::process::exit(130)
             }
         };
-        ctrlc::set_handler(on_interrupt).map_err(|error| Failure::new(format!("cannot catch Ctrl-C: {error}")))?;
+        ctrlc::set_handler(on_interrupt).map_err(|error| anyhow!("cannot catch Ctrl-C: {error}"))?;
         let lower = |function: &Function, target: &Target, platform: &Platform, mut report: Report| {
             let outcome = synthesize(function, target, &backend, &limits)?;
             let (mut notes, mut rules) = (vec![describe(&outcome)], Vec::new());

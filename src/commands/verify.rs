@@ -1,25 +1,13 @@
 //! `lanesmith verify`.
 
-mod against;
-pub mod assembly;
-mod footprint;
-pub mod lit;
-pub mod llc;
-pub mod task;
-
-use crate::console;
-use crate::failure::{Failure, Fallible};
-use crate::files::TextFile;
 use crate::options::{ResultOptions, TargetOptions, seconds};
-use crate::progress::for_each_in_order;
-use crate::report::{Exit, Report};
-use assembly::Assembly;
-use lanesmith_isa::Target;
-use lit::Configuration;
-use llc::Llc;
+use anyhow::{Result, bail};
+use lanesmith_files::TextFile;
+use lanesmith_llvm::{Invocation, Llc};
+use lanesmith_report::{Exit, Report, console, for_each_in_order};
+use lanesmith_verify::{Assembly, CodeSource, Comparison, Verifier, VerifyError};
 use std::path::PathBuf;
 use std::time::Duration;
-use task::{Author, Job};
 
 /// Prove or refute that assembly does what LLVM IR says
 #[derive(clap::Args)]
@@ -59,88 +47,68 @@ pub struct Verify {
 }
 
 impl Verify {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         let mut sources = self.source()?.into_modules(self.target.mcpu.as_deref(), &self.results.function)?;
         // The RUN lines for this processor may read only some parts of a split test.
-        if sources.iter().any(|source| self.configurations(source).is_ok()) {
-            sources.retain(|source| self.configurations(source).is_ok());
+        if sources.iter().any(|source| self.invocations(source).is_ok()) {
+            sources.retain(|source| self.invocations(source).is_ok());
         }
         let assembly = self.asm.as_deref().map(Assembly::read).transpose()?;
         sources.iter().try_fold(Exit::Done, |exit, source| Ok(exit.max(self.check(source, assembly.as_deref())?)))
     }
 
-    fn check(&self, source: &TextFile, assembly: Option<&Assembly>) -> Fallible<Exit> {
+    fn check(&self, source: &TextFile, assembly: Option<&Assembly>) -> Result<Exit> {
         let (module, mut exit) = (source.module()?, Exit::Done);
         let definitions = source.select(&module, &self.results.function)?;
-        let configurations = self.configurations(source)?;
-        let author = match (assembly, self.checks) {
-            (Some(Assembly { file, .. }), _) => Author::Person(Assembly::new(&file.name, file.part_for(source)).into()),
-            (_, true) => Author::Checks,
-            _ => Author::Llc(Llc::find(self.llc.as_deref(), self.timeout)?),
+        let invocations = self.invocations(source)?;
+        let code_source = match (assembly, self.checks) {
+            (Some(Assembly { file, .. }), _) => {
+                CodeSource::File(Assembly::new(&file.name, file.part_for(source)).into())
+            }
+            (_, true) => CodeSource::CheckLines,
+            _ => CodeSource::Llc(Llc::find(self.llc.as_deref(), self.timeout)?),
         };
-        let job = Job { source, module: &module, author, timeout: self.timeout };
+        let verifier = Verifier { source, module: &module, code_source, timeout: self.timeout };
         if let Some(old) = &self.against {
-            return self.compare(old, &job, &configurations, &definitions);
+            let comparison = Comparison::new(old, &verifier, &invocations, &definitions)?;
+            let exit = comparison.exit;
+            match self.results.json {
+                true => comparison.into_reports().for_each(|report| report.print(true)),
+                false => console::show(&comparison.table(self.markdown)),
+            }
+            return Ok(exit);
         }
-        for configuration in &configurations {
-            if let Some(line) = configuration.line.filter(|_| !self.results.json) {
+        for invocation in &invocations {
+            if let Some(line) = invocation.line.filter(|_| !self.results.json) {
                 console::show(&format!(
                     "; {}:{line}: {}\n",
                     source.name,
                     source.line(line).unwrap_or_default().trim_start_matches([';', ' '])
                 ));
             }
-            let mut finish = |result: Fallible<Report>| {
-                result.as_ref().map_or_else(Failure::print, |report| report.print(self.results.json));
+            let mut finish = |result: Result<Report, VerifyError>| {
+                result.as_ref().map_or_else(console::error, |report| report.print(self.results.json));
                 exit = exit.max(result.map_or(Exit::BadInput, |report| report.status.exit()));
             };
-            match job.tasks(configuration, &definitions) {
-                Ok(tasks) => for_each_in_order("verifying", &tasks, |task| job.check(task), finish),
-                Err(failure) => finish(Err(failure)),
+            match verifier.tasks(invocation, &definitions) {
+                Ok(tasks) => for_each_in_order("verifying", &tasks, |task| verifier.check(task), finish),
+                Err(error) => finish(Err(error)),
             }
         }
         Ok(exit)
     }
 
-    fn source(&self) -> Fallible<TextFile> {
+    fn source(&self) -> Result<TextFile> {
         let file = TextFile::read_ir(&self.file)?;
         match (file.embedded_ir(), &self.asm) {
             (None, _) => Ok(file),
             (Some(ir), Some(_)) => Ok(ir),
-            (Some(_), None) => {
-                Err(Failure::new(format!("{} is MIR: run llc on it, and give the result with --asm", file.name)))
-            }
+            (Some(_), None) => bail!("{} is MIR: run llc on it, and give the result with --asm", file.name),
         }
     }
 
-    fn configurations(&self, source: &TextFile) -> Fallible<Vec<Configuration>> {
-        let mut given = Configuration::new(self.target.clone());
-        given.absorb(self.llc_flags.iter().map(String::as_str));
-        let mut found = lit::configurations(&source.text);
-        if self.asm.is_some() || !self.checks && (given.target.mcpu.is_some() || found.is_empty()) {
-            return Ok(vec![given]);
-        }
-        if found.is_empty() {
-            return Ok(vec![Configuration { prefixes: vec!["CHECK".into()], ..given }]);
-        }
-        if let Some(wanted) = &given.target.mcpu {
-            let features = |name: &str| Target::new(name, "").ok().map(|target| target.features());
-            let names = |own: &Configuration| own.target.mcpu.as_ref() == Some(wanted);
-            let is_named = found.iter().any(names);
-            let is_alike = |own: &Configuration| {
-                features(wanted).is_some() && own.target.mcpu.as_deref().and_then(features) == features(wanted)
-            };
-            found.retain(|own| if is_named { names(own) } else { is_alike(own) });
-            if found.is_empty() {
-                return Err(Failure::new(format!("{} has no RUN line for {wanted}", source.name)));
-            }
-        }
-        for own in &mut found {
-            own.target.mattr.extend(given.target.mattr.iter().cloned());
-            own.target.mtriple = given.target.mtriple.clone().or(own.target.mtriple.take());
-            (own.target.strict, own.target.assume) = (given.target.strict, given.target.assume.clone());
-            own.flags.extend(given.flags.iter().cloned());
-        }
-        Ok(found)
+    fn invocations(&self, source: &TextFile) -> Result<Vec<Invocation>, VerifyError> {
+        let given = Invocation::new(self.target.choice(), &self.llc_flags);
+        if self.asm.is_some() { Ok(vec![given]) } else { lanesmith_verify::invocations(source, &given, self.checks) }
     }
 }

@@ -3,8 +3,8 @@
 use crate::examples::{Block, Column, EXAMPLES};
 use lanesmith_bits::{Lane, Simd, Word};
 use lanesmith_isa::{Destination, Modifiers, Part, Rest, Traits, Ty};
-use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Sequence, Step, Value};
+use lanesmith_simd::{Operands, Wanted, compute};
 
 /// Arbitrary bits, for what a register held before.
 pub(crate) fn leftover(salt: u32) -> Column {

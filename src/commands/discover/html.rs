@@ -2,18 +2,18 @@
 
 use super::listing::{Code, Llc, flags};
 use super::row::Row;
-use crate::console::counted;
-use crate::failure::Fallible;
 use crate::html::escaped;
 use crate::job::target_name;
-use crate::report::Exit;
+use anyhow::Result;
 use lanesmith_isa::Cost;
+use lanesmith_report::Exit;
+use lanesmith_report::console::counted;
 
 fn costs(Cost { instructions, cycles, bytes }: Cost) -> String {
     format!("instructions {instructions}, cycles {cycles}, bytes {bytes}")
 }
 
-pub fn page(files: &[&str], rows: &[Row], llc: Option<&Llc>) -> Fallible<String> {
+pub fn page(files: &[&str], rows: &[Row], llc: Option<&Llc>) -> Result<String> {
     let (mut targets, mut of_llc) = (Vec::new(), vec![None; rows.len()]);
     rows.iter().for_each(|row| targets.extend(Some(row.target).filter(|own| !targets.contains(own))));
     for (target, llc) in targets.iter().filter_map(|target| Some((target, llc?))) {

@@ -1,9 +1,9 @@
 //! The code that a find is set against: the backend's or llc's.
 
-use crate::commands::verify::llc;
-use crate::failure::{Failure, Fallible};
+use anyhow::Result;
 use lanesmith_ir::Module;
 use lanesmith_isa::{Cost, Line, Listing, Target};
+use lanesmith_llvm as llc;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -36,13 +36,13 @@ pub fn flags(target: &Target) -> Vec<String> {
 }
 
 impl Llc {
-    pub fn find(asked: Option<&Path>, timeout: Duration) -> Fallible<Self> {
+    pub fn find(asked: Option<&Path>, timeout: Duration) -> Result<Self> {
         let runner = llc::Llc::find(asked, timeout)?;
         Ok(Self { name: runner.name(), runner })
     }
 
     /// The code for each fragment, or why there is none.
-    pub fn compile(&self, fragments: &[&str], target: &Target) -> Fallible<Vec<Result<Code, String>>> {
+    pub fn compile(&self, fragments: &[&str], target: &Target) -> Result<Vec<Result<Code, String>>> {
         let (mut text, mut declarations) = (String::new(), BTreeSet::new());
         for (index, fragment) in fragments.iter().enumerate() {
             let (definition, own) = fragment.split_once("\n}\n").unwrap_or((fragment, ""));
@@ -50,12 +50,12 @@ impl Llc {
             declarations.extend(own.split_inclusive('\n'));
         }
         text.extend(declarations);
-        let (module, mut codes) = (Module::read(&text).map_err(Failure::new)?, HashMap::new());
+        let (module, mut codes) = (Module::read(&text).map_err(anyhow::Error::msg)?, HashMap::new());
         let all: Vec<_> = module.definitions.iter().collect();
         for (definitions, output) in self.runner.compile(&text, &module, &all, &flags(target))? {
             let failed =
                 output.as_ref().err().into_iter().flat_map(|reason| definitions.iter().map(move |own| (own, reason)));
-            codes.extend(failed.map(|(own, reason)| (own.name.clone(), Err(reason.clone()))));
+            codes.extend(failed.map(|(own, reason)| (own.name.clone(), Err(reason.to_string()))));
             for function in output.iter().flat_map(|assembly| Listing::read(assembly, target).functions) {
                 let code = function.program.map(|program| Code::new(&program, target));
                 codes.insert(

@@ -5,19 +5,20 @@ mod listing;
 mod notes;
 mod row;
 
-use crate::console::{self, counted};
-use crate::failure::{Failure, Fallible};
-use crate::files::{self, TextFile};
 use crate::fragments::{Fragment, Fragments};
 use crate::job::{ENGINE, Found, Job, open_cache, target_name};
 use crate::options::{ResultOptions, TargetOptions, seconds};
-use crate::progress::for_each_in_order;
-use crate::report::{Exit, Report};
+use crate::selection::SelectionOptions;
 use crate::shard::{Shard, ShardOption};
-use crate::tables::{SelectionOptions, add_to_table, reserve_table};
+use anyhow::{Result, anyhow};
 use lanesmith_backend::Backend;
+use lanesmith_files::tables::{add_to_table, reserve_table};
+use lanesmith_files::{self as files, TextFile};
 use lanesmith_ir::{Definition, Module};
 use lanesmith_isa::{Cost, Target};
+use lanesmith_report::console::{self, counted};
+use lanesmith_report::for_each_in_order;
+use lanesmith_report::{Exit, Report};
 use lanesmith_synth::{Cache, Find, Limits, Stage, digest, finds, synthesize};
 use listing::{Code, Llc};
 use notes::Notes;
@@ -86,7 +87,7 @@ struct Searched {
 }
 
 impl Discover {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         let (table, shard, cache) = (self.selection.table()?, self.shard.get()?, open_cache(self.cache.as_deref())?);
         let (backend, llc) = (Backend::new(&table, self.selection.model()), self.llc()?);
         files::reserve(self.html.as_ref())?;
@@ -95,7 +96,7 @@ impl Discover {
             None => reserve_table(self.emit.as_ref())?,
         }
         let sources = TextFile::read_modules(&self.files)?;
-        let modules: Vec<_> = sources.iter().map(TextFile::module).collect::<Fallible<_>>()?;
+        let modules: Vec<_> = sources.iter().map(TextFile::module).collect::<Result<_, _>>()?;
         let (targets, mut fragments) = (self.targets(&modules)?, Fragments::default());
         for (source, definitions) in sources.iter().zip(self.definitions(&modules)?) {
             fragments.add(source, &definitions, &backend, &targets[0])?;
@@ -175,7 +176,7 @@ impl Discover {
     }
 
     /// A page shows llc's code wherever there is an llc.
-    fn llc(&self) -> Fallible<Option<Llc>> {
+    fn llc(&self) -> Result<Option<Llc>> {
         match &self.llc {
             Some(program) => Llc::find(program.as_deref(), self.timeout).map(Some),
             None => Ok(self.html.as_ref().and_then(|_| Llc::find(None, self.timeout).ok())),
@@ -183,28 +184,26 @@ impl Discover {
     }
 
     /// `--mcpu` may list several.
-    fn targets(&self, modules: &[Module]) -> Fallible<Vec<Target>> {
+    fn targets(&self, modules: &[Module]) -> Result<Vec<Target>> {
         let mut definitions = modules.iter().flat_map(|module| &module.definitions);
         let named = definitions.find(|own| own.processor.is_some()).filter(|_| self.target.mcpu.is_none());
         let names =
             self.target.mcpu.as_ref().map_or(vec![None], |list| list.split(',').map(|own| Some(own.into())).collect());
         let mut targets = Vec::new();
         for mcpu in names {
-            let target = TargetOptions { mcpu, ..self.target.clone() }
-                .target(named)?
-                .map_err(|(_, reason)| Failure::new(reason))?;
+            let target = TargetOptions { mcpu, ..self.target.clone() }.choice().resolve(named)??;
             targets.extend(Some(target).filter(|target| !targets.contains(target)));
         }
         Ok(targets)
     }
 
-    fn definitions<'m>(&self, modules: &'m [Module]) -> Fallible<Vec<Vec<&'m Definition>>> {
+    fn definitions<'m>(&self, modules: &'m [Module]) -> Result<Vec<Vec<&'m Definition>>> {
         let wanted: Vec<_> = self.results.function.iter().map(|name| name.strip_prefix('@').unwrap_or(name)).collect();
         let all = || modules.iter().flat_map(|module| &module.definitions);
         if let Some(missing) = wanted.iter().find(|name| !all().any(|own| own.name == **name)) {
-            return Err(Failure::new(format!("no file defines `{missing}`")));
+            return Err(anyhow!("no file defines `{missing}`"));
         }
-        all().next().ok_or(Failure::new("no file defines a function"))?;
+        all().next().ok_or(anyhow!("no file defines a function"))?;
         let is_wanted = |own: &&Definition| wanted.is_empty() || wanted.contains(&own.name.as_str());
         Ok(modules.iter().map(|module| module.definitions.iter().filter(is_wanted).collect()).collect())
     }
@@ -217,7 +216,7 @@ impl Discover {
         backend: &Backend,
         llc: Option<&Llc>,
         notes: &mut Notes,
-    ) -> Fallible<Vec<Task<'f>>> {
+    ) -> Result<Vec<Task<'f>>> {
         /// Beyond this many instructions the search spends its budget before it gets far, so more promise no more gain.
         const DEAREST: u32 = 8;
         /// llc is asked about this many fragments for each that is searched.

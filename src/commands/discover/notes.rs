@@ -1,6 +1,6 @@
 //! How often each thing was passed over, by its reason.
 
-use crate::console::{self, counted};
+use lanesmith_report::console::{self, counted};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 

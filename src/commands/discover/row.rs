@@ -2,9 +2,9 @@
 
 use super::Task;
 use super::listing::Code;
-use crate::console::counted;
-use crate::report::Exit;
 use lanesmith_isa::{CostModel, Target};
+use lanesmith_report::Exit;
+use lanesmith_report::console::counted;
 use serde_json::{Value, json};
 use std::fmt::Display;
 

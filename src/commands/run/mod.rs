@@ -2,16 +2,16 @@
 
 mod setting;
 
-use crate::console;
-use crate::failure::{Failure, Fallible};
-use crate::files::{Content, TextFile};
 use crate::options::TargetOptions;
-use crate::report::Exit;
+use anyhow::{Result, anyhow};
 use lanesmith_bits::{Level, Pool, Role, Sampler, Term, Word};
+use lanesmith_files::{Content, TextFile};
 use lanesmith_isa::{
     Features, Hazards, Instruction, Line, Listing, ListingFunction, Machine, Register, Statement, Target, Wave,
     suggestion,
 };
+use lanesmith_report::Exit;
+use lanesmith_report::console;
 use setting::Setting;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -58,17 +58,17 @@ impl Reading {
 }
 
 impl Run {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         let file = TextFile::read(&self.file, Content::Assembly)?;
-        let mut target = match self.target.target(None)? {
+        let mut target = match self.target.choice().resolve(None)? {
             Ok(target) => target,
-            Err((_, reason)) => return Ok(self.unsupported(&reason)),
+            Err(unmodelled) => return Ok(self.unsupported(&unmodelled.reason)),
         };
         // gfx12 has no IEEE bit.
         target.mode.ieee = !target.has(Features::GFX12);
         let stopped = |line: u32, reason: String, unsupported: bool| match unsupported {
             true => Ok(self.unsupported(&format!("{}:{line}: {reason}", file.name))),
-            false => Err(file.failure_at(line, 0, reason)),
+            false => Err(file.error_at(line, 0, reason).into()),
         };
         let program = match self.select(Listing::read(&file.text, &target), &file)?.program {
             Ok(program) => program,
@@ -95,7 +95,7 @@ impl Run {
         Exit::Undecided
     }
 
-    fn select(&self, listing: Listing, file: &TextFile) -> Fallible<ListingFunction> {
+    fn select(&self, listing: Listing, file: &TextFile) -> Result<ListingFunction> {
         let mut functions = listing.functions;
         functions.retain(|function| !function.program.as_ref().is_ok_and(Vec::is_empty));
         let names: Vec<_> = functions.iter().filter_map(|function| function.name.as_deref()).collect();
@@ -108,10 +108,10 @@ impl Run {
                 None => format!("does not define `{name}`{}", suggestion(name, names)),
             },
         };
-        Err(Failure::new(format!("{} {problem}", file.name)))
+        Err(anyhow!("{} {problem}", file.name))
     }
 
-    fn machine<'p>(&self, pool: &'p Pool, target: &Target) -> Fallible<Machine<'p>> {
+    fn machine<'p>(&self, pool: &'p Pool, target: &Target) -> Result<Machine<'p>> {
         let mut wave = Wave::full(pool, target);
         // As a variable, which is zero in the end, it shows the machine which values differ between lanes.
         wave.lane = pool.lane_variable("lane", target.wave_size().ilog2(), Role::Leftover).zext(6);
@@ -126,7 +126,7 @@ impl Run {
                 Setting::Register(register, bits) => {
                     let missing = target.scalar_registers()..Register::VCC.index;
                     if register.words().any(|word| !word.is_vector() && missing.contains(&word.index)) {
-                        return Err(Failure::new(format!("{} does not have {register}", target.name())));
+                        return Err(anyhow!("{} does not have {register}", target.name()));
                     }
                     register
                         .words()

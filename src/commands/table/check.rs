@@ -1,16 +1,16 @@
 //! `lanesmith table check`.
 
 use super::Rules;
-use crate::console;
-use crate::failure::Fallible;
-use crate::files;
 use crate::options::seconds;
-use crate::progress::for_each_in_order;
-use crate::report::{Exit, Report, Status};
-use crate::tables::write_table;
+use anyhow::Result;
+use lanesmith_files as files;
+use lanesmith_files::tables::write_table;
 use lanesmith_isa::Assumptions;
 use lanesmith_patterns::{Rule, Table};
 use lanesmith_proofs::{Verdict, check_rule};
+use lanesmith_report::console;
+use lanesmith_report::for_each_in_order;
+use lanesmith_report::{Exit, Report, Status};
 use lanesmith_synth::{Redundancy, redundancies, weakest_precondition};
 use serde_json::Value;
 use std::time::{Duration, Instant};
@@ -30,7 +30,7 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         let stamped = if self.stamp { &self.rules.files[..] } else { &[] };
         stamped.iter().try_for_each(|path| files::reserve_for_update(path))?;
         let _locks = files::Lock::on_all(stamped)?;

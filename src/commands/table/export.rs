@@ -1,18 +1,18 @@
 //! `lanesmith table export`.
 
-use super::{Rules, smt2};
-use crate::commands::verify::llc::Llc;
-use crate::console;
-use crate::failure::{Failure, Fallible};
-use crate::files;
-use crate::report::{Exit, Report};
-use crate::stamps;
+use super::Rules;
+use anyhow::{Result, anyhow};
 use lanesmith_backend::Backend;
-use lanesmith_export::{Exporter, Fate};
-use lanesmith_ir::Module;
+use lanesmith_files as files;
 use lanesmith_isa::CostModel;
+use lanesmith_llvm::Llc;
+use lanesmith_llvm::{Exporter, Fate};
 use lanesmith_patterns::{Rule, Table};
 use lanesmith_proofs::Verdict;
+use lanesmith_report::console;
+use lanesmith_report::{Exit, Report};
+use lanesmith_verify::smt2;
+use lanesmith_verify::stamps;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -51,23 +51,10 @@ pub struct Export {
     allow_unproved: bool,
 }
 
-impl lanesmith_export::Llc for Llc {
-    fn assembly(&self, ir: &str, flags: &[String]) -> Result<String, String> {
-        let module = Module::read(ir).map_err(|problem| problem.to_string())?;
-        let batches = self.compile(ir, &module, &module.definitions.iter().collect::<Vec<_>>(), flags);
-        Ok(batches.map_err(|failure| failure.to_string())?.into_iter().filter_map(|(_, output)| output.ok()).collect())
-    }
-
-    fn complaint(&self, ir: &str, flags: &[String]) -> Result<String, String> {
-        let outcome = self.run(ir, 1, flags).map_err(|failure| failure.to_string())?;
-        Ok(outcome.err().map(|complaint| complaint.errors).unwrap_or_default())
-    }
-}
-
 impl Export {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         if self.allow_unproved && !matches!(self.format, Format::Smt2) {
-            return Err(Failure::new("--allow-unproved is only for --format smt2, whose queries claim nothing"));
+            return Err(anyhow!("--allow-unproved is only for --format smt2, whose queries claim nothing"));
         }
         let output = self.output.as_ref().filter(|path| !files::is_standard_output(path));
         files::reserve(output)?;
@@ -107,11 +94,11 @@ impl Export {
         failures
     }
 
-    fn export(&self, rules: &[&Rule], tables: &[Table]) -> Fallible<lanesmith_export::Export> {
+    fn export(&self, rules: &[&Rule], tables: &[Table]) -> Result<lanesmith_llvm::Export> {
         if matches!(self.format, Format::Smt2) {
             let wanted: Vec<_> =
                 rules.iter().copied().filter(|rule| self.allow_unproved || rule.record.proof.is_some()).collect();
-            return Ok(lanesmith_export::Export {
+            return Ok(lanesmith_llvm::Export {
                 text: smt2::script(&wanted),
                 fates: vec![Fate::Exported; rules.len()],
             });
@@ -123,14 +110,12 @@ impl Export {
         let mut table = Table::shipped(self.rules.base_only);
         table.rules.extend(added.into_iter().filter(|rule| rule.record.proof.is_some()));
         let backend = Backend::new(&table, CostModel::Cycles);
-        let target = self.rules.target.mcpu.as_ref().and_then(|_| self.rules.target.target(None).ok()?.ok());
+        let target = self.rules.target.mcpu.as_ref().and_then(|_| self.rules.target.choice().resolve(None).ok()?.ok());
         let exporter = Exporter { backend: &backend, target };
         match self.format {
             Format::Mir => Ok(exporter.mir(rules)),
             Format::Lit => Ok(exporter.lit(rules)),
-            _ => exporter
-                .tablegen(rules, &Llc::find(self.llc.as_deref(), Duration::from_secs(10))?)
-                .map_err(Failure::new),
+            _ => Ok(exporter.tablegen(rules, &Llc::find(self.llc.as_deref(), Duration::from_secs(10))?)?),
         }
     }
 

@@ -1,15 +1,15 @@
 //! `lanesmith table merge`.
 
-use crate::console;
-use crate::failure::{Failure, Fallible};
-use crate::files::{self, Content, TextFile};
 use crate::job::{Found, Job, named_target, open_cache};
 use crate::options::seconds;
-use crate::progress::for_each_in_order;
-use crate::report::{Exit, Report};
-use crate::tables::{table_of, write_table};
+use anyhow::{Result, anyhow};
+use lanesmith_files::tables::{table_of, write_table};
+use lanesmith_files::{self as files, Content, TextFile};
 use lanesmith_patterns::{Record, Rule, Table};
 use lanesmith_proofs::{Verdict, check_rule};
+use lanesmith_report::console;
+use lanesmith_report::for_each_in_order;
+use lanesmith_report::{Exit, Report};
 use lanesmith_synth::redundancies;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -37,7 +37,7 @@ pub struct Merge {
 }
 
 impl Merge {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         let output = self.output.as_ref();
         // The output may be one of the tables, whose rules it keeps.
         output.map_or(Ok(()), |path| files::reserve_for_update(path))?;
@@ -47,7 +47,7 @@ impl Merge {
             let file = TextFile::read(path, Content::Table)?;
             match Job::read(&file)? {
                 Some(_) if output.is_some_and(|output| files::is_same_file(output, path)) => {
-                    return Err(Failure::new(format!("cannot write {}: it is also an input", file.name)));
+                    return Err(anyhow!("cannot write {}: it is also an input", file.name));
                 }
                 Some(job) => shards.push((file.name, job)),
                 None => table_of(&file)?.rules.into_iter().try_for_each(|rule| union.add(rule, &file.name))?,
@@ -121,9 +121,9 @@ impl Merge {
     }
 
     /// Keeps only those that are proved.
-    fn prove_finds(&self, finds: &mut Vec<Found>) -> Fallible<Exit> {
+    fn prove_finds(&self, finds: &mut Vec<Found>) -> Result<Exit> {
         let items: Vec<_> =
-            finds.iter().map(|found| Ok((found, named_target(&found.processor)?))).collect::<Fallible<_>>()?;
+            finds.iter().map(|found| Ok((found, named_target(&found.processor)?))).collect::<Result<_>>()?;
         let mut exits = Vec::new();
         for_each_in_order(
             "proving",
@@ -148,7 +148,7 @@ struct Union {
 
 impl Union {
     /// The same rule may come twice, but a name may not mean two things.
-    fn add(&mut self, rule: Rule, file: &str) -> Fallible<()> {
+    fn add(&mut self, rule: Rule, file: &str) -> Result<()> {
         let (meaning, name) =
             (|record: &Record| (record.source.clone(), record.when.clone(), record.result.clone()), &rule.record.name);
         match self.positions.get(name).map(|&position| &self.rules[position].record) {
@@ -157,7 +157,7 @@ impl Union {
                 self.rules.push(rule);
             }
             Some(earlier) if meaning(earlier) != meaning(&rule.record) => {
-                return Err(Failure::new(format!("{file}: an earlier file has another rule called `{name}`")));
+                return Err(anyhow!("{file}: an earlier file has another rule called `{name}`"));
             }
             Some(earlier) if earlier.predicates == rule.record.predicates => {}
             Some(_) => {
@@ -170,14 +170,14 @@ impl Union {
 }
 
 /// The whole job, if there are any shards.
-fn joined(shards: Vec<(String, Job)>) -> Fallible<Option<Job>> {
+fn joined(shards: Vec<(String, Job)>) -> Result<Option<Job>> {
     let mut shards = shards.into_iter();
     let Some((first, mut whole)) = shards.next() else { return Ok(None) };
     let (count, mut present) = (whole.shard.count, vec![whole.shard]);
     for (name, part) in shards {
         if (&part.id, part.shard.count, &part.settings) != (&whole.id, count, &whole.settings) {
             let cause = "their inputs, options, number of shards or lanesmith differ";
-            return Err(Failure::new(format!("{name} and {first} are not shards of one job: {cause}")));
+            return Err(anyhow!("{name} and {first} are not shards of one job: {cause}"));
         }
         if !present.iter().any(|own| own.owns(part.shard.index)) {
             present.push(part.shard);
@@ -193,7 +193,7 @@ fn joined(shards: Vec<(String, Job)>) -> Fallible<Option<Job>> {
     let missing: Vec<_> = (0..count).filter(|&index| !has(index) && (index > 0 || !has(count))).map(name).collect();
     match &missing[..] {
         [] => Ok(Some(whole)),
-        [one] => Err(Failure::new(format!("shard {one} is missing"))),
-        many => Err(Failure::new(format!("{} shards are missing: {:.2000}", many.len(), many.join(", ")))),
+        [one] => Err(anyhow!("shard {one} is missing")),
+        many => Err(anyhow!("{} shards are missing: {:.2000}", many.len(), many.join(", "))),
     }
 }

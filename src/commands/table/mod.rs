@@ -6,14 +6,13 @@ mod merge;
 mod recipe;
 mod regen;
 mod show;
-mod smt2;
 
-use crate::failure::{Failure, Fallible};
 use crate::options::TargetOptions;
-use crate::report::Exit;
-use crate::tables::read_table;
+use anyhow::{Result, anyhow};
+use lanesmith_files::tables::read_table;
 use lanesmith_isa::Assumptions;
 use lanesmith_patterns::{Rule, Table};
+use lanesmith_report::Exit;
 use std::path::PathBuf;
 
 /// Work on rule tables
@@ -28,7 +27,7 @@ pub enum TableCommand {
 }
 
 impl TableCommand {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         match self {
             TableCommand::Check(command) => command.run(),
             TableCommand::Show(command) => command.run(),
@@ -59,21 +58,21 @@ struct Rules {
 }
 
 impl Rules {
-    fn tables(&self) -> Fallible<Vec<Table>> {
+    fn tables(&self) -> Result<Vec<Table>> {
         if self.files.is_empty() {
             Ok(vec![Table::shipped(self.base_only)])
         } else {
-            self.files.iter().map(|path| read_table(path)).collect()
+            self.files.iter().map(|path| Ok(read_table(path)?)).collect()
         }
     }
 
     /// The table and the position of each rule that is asked for.
-    fn chosen(&self, tables: &[Table]) -> Fallible<Vec<(usize, usize)>> {
+    fn chosen(&self, tables: &[Table]) -> Result<Vec<(usize, usize)>> {
         self.chosen_assuming(tables, self.target.assumptions())
     }
 
     /// A built-in rule that rests on more than is `allowed` is left out, unless it is asked for by name.
-    fn chosen_assuming(&self, tables: &[Table], allowed: Assumptions) -> Fallible<Vec<(usize, usize)>> {
+    fn chosen_assuming(&self, tables: &[Table], allowed: Assumptions) -> Result<Vec<(usize, usize)>> {
         let all = || {
             tables
                 .iter()
@@ -83,14 +82,9 @@ impl Rules {
         let names = || all().map(|(_, rule)| rule.record.name.as_str());
         if let Some(missing) = self.rule.iter().find(|name| !names().any(|own| own == *name)) {
             let hint = lanesmith_isa::suggestion(missing, names());
-            return Err(Failure::new(format!("there is no rule `{missing}`{hint}")));
+            return Err(anyhow!("there is no rule `{missing}`{hint}"));
         }
-        let target = self
-            .target
-            .mcpu
-            .as_ref()
-            .map(|_| self.target.target(None)?.map_err(|(_, reason)| Failure::new(reason)))
-            .transpose()?;
+        let target = self.target.mcpu.as_ref().map(|_| anyhow::Ok(self.target.choice().resolve(None)??)).transpose()?;
         let wanted = |rule: &Rule| {
             let is_on = !self.files.is_empty() || (rule.assumptions() - allowed).is_empty();
             (self.rule.is_empty() && is_on || self.rule.contains(&rule.record.name))

@@ -1,9 +1,9 @@
 //! What `table regen` makes a table from.
 
-use crate::console;
-use crate::failure::{Failure, Fallible};
-use crate::files::{self, Content, TextFile};
-use crate::tables::Cost;
+use crate::selection::Cost;
+use anyhow::{Result, anyhow};
+use lanesmith_files::{self as files, Content, TextFile};
+use lanesmith_report::console;
 use lanesmith_synth::{Cache, Stage, digest};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
@@ -63,17 +63,17 @@ struct Header {
 }
 
 impl Recipe {
-    pub fn read(file: &TextFile) -> Fallible<Self> {
+    pub fn read(file: &TextFile) -> Result<Self> {
         let options = ron::Options::default().with_default_extension(ron::extensions::Extensions::IMPLICIT_SOME);
         let recipe = options.from_str::<Self>(&file.text);
         let version =
             recipe.as_ref().map(|own| own.version).or(options.from_str(&file.text).map(|own: Header| own.version));
         match version {
-            Ok(version) if version != FORMAT_VERSION => Err(Failure::new(format!(
+            Ok(version) if version != FORMAT_VERSION => Err(anyhow!(
                 "{}: the recipe has format version {version}, and this lanesmith reads version {FORMAT_VERSION}",
                 file.name
-            ))),
-            _ => recipe.map_err(|error| file.ron_failure(&error)),
+            )),
+            _ => recipe.map_err(|error| file.ron_error(&error).into()),
         }
     }
 
@@ -88,7 +88,7 @@ impl Recipe {
 }
 
 impl Input {
-    pub fn modules(&self, folder: &Path, cache: &Cache) -> Fallible<Vec<TextFile>> {
+    pub fn modules(&self, folder: &Path, cache: &Cache) -> Result<Vec<TextFile>> {
         let path = folder.join(&self.path);
         self.check_package(&path)?;
         let mut paths: Vec<_> = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
@@ -107,7 +107,7 @@ impl Input {
                 }
                 (words, None) => filtered(words, &words.join(" "), folder, path, cache)?,
                 (_, Some(_)) => {
-                    return Err(Failure::new("an input of the recipe has both `through` and `leaf_functions`"));
+                    return Err(anyhow!("an input of the recipe has both `through` and `leaf_functions`"));
                 }
             };
             modules.extend(file.into_modules(None, &[])?);
@@ -115,10 +115,10 @@ impl Input {
         Ok(modules)
     }
 
-    fn check_package(&self, path: &Path) -> Fallible<()> {
+    fn check_package(&self, path: &Path) -> Result<()> {
         let Some((name, version)) = &self.package else { return Ok(()) };
         if !path.exists() {
-            return Err(Failure::new(format!("{} is missing: install the package {name} {version}", path.display())));
+            return Err(anyhow!("{} is missing: install the package {name} {version}", path.display()));
         }
         let query = Command::new("dpkg-query").args(["-W", "-f=${Version}", "--", name]).output();
         let installed =
@@ -133,21 +133,19 @@ impl Input {
 }
 
 /// What a command prints for this module. Messages call the command `label`.
-fn filtered(words: &[String], label: &str, folder: &Path, path: &Path, cache: &Cache) -> Fallible<TextFile> {
+fn filtered(words: &[String], label: &str, folder: &Path, path: &Path, cache: &Cache) -> Result<TextFile> {
     let scripts: Vec<_> = words.iter().map(|word| folder.join(word)).filter(|script| script.is_file()).collect();
     scripts.iter().map(PathBuf::as_path).chain([path]).try_for_each(files::protect)?;
     let name = path.display();
-    let input = std::fs::read(path).map_err(|error| Failure::new(format!("cannot read {name}: {error}")))?;
+    let input = std::fs::read(path).map_err(|error| anyhow!("cannot read {name}: {error}"))?;
     let scripts = scripts.iter().map(|script| std::fs::read(script).unwrap_or_default());
     let key = digest([input, words.join(" ").into_bytes()].into_iter().chain(scripts));
     let text = cache.get_or_try(Stage::Input, &key, || {
         let output = std::path::absolute(path)
             .and_then(|path| Command::new(&words[0]).args(&words[1..]).arg(path).current_dir(folder).output());
-        match output.map_err(|error| Failure::new(format!("cannot run `{label}`: {error}")))? {
+        match output.map_err(|error| anyhow!("cannot run `{label}`: {error}"))? {
             output if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-            output => {
-                Err(Failure::new(format!("`{label}` failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
-            }
+            output => Err(anyhow!("`{label}` failed: {}", String::from_utf8_lossy(&output.stderr).trim())),
         }
     });
     Ok(TextFile::new(format!("{name} (through `{label}`)"), text?))

@@ -1,17 +1,17 @@
 //! `lanesmith table regen`.
 
 use super::recipe::{Input, Recipe};
-use crate::console::{self, counted};
-use crate::failure::{Failure, Fallible};
-use crate::files::{self, Content, TextFile};
 use crate::fragments::Fragments;
 use crate::job::{Builtin, ENGINE, Found, Job, Settings, named_target, open_cache};
-use crate::progress::for_each_in_order;
-use crate::report::Exit;
 use crate::shard::{Shard, ShardOption};
+use anyhow::{Result, anyhow};
 use lanesmith_backend::Backend;
+use lanesmith_files::{self as files, Content, TextFile};
 use lanesmith_isa::{Cost, Target};
 use lanesmith_patterns::{Record, Table};
+use lanesmith_report::Exit;
+use lanesmith_report::console::{self, counted};
+use lanesmith_report::for_each_in_order;
 use lanesmith_synth::{Cache, Cone, Limits, Stage, digest, read_fragment};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -54,13 +54,13 @@ struct Task {
 }
 
 impl Regen {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         let path = self.recipe()?;
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let recipe = Recipe::read(&TextFile::read(&path, Content::Recipe)?)?;
         if let Some(liberty) = recipe.liberty(folder).filter(|_| self.recipe.is_none()) {
             let path = path.display();
-            return Err(Failure::new(format!("{path} would {liberty}; if you trust it, name it with --recipe {path}")));
+            return Err(anyhow!("{path} would {liberty}; if you trust it, name it with --recipe {path}"));
         }
         let shard = if self.check { None } else { self.shard.get()? };
         let output = self.output.clone().unwrap_or_else(|| match shard {
@@ -72,23 +72,22 @@ impl Regen {
             None => files::reserve(Some(&output).filter(|_| !self.check))?,
         }
         let cache = open_cache(self.cache().as_deref())?;
-        let modules: Vec<_> =
-            recipe.inputs.iter().map(|input| input.modules(folder, &cache)).collect::<Fallible<_>>()?;
+        let modules: Vec<_> = recipe.inputs.iter().map(|input| input.modules(folder, &cache)).collect::<Result<_>>()?;
         let head = [ENGINE, lanesmith_proofs::solver_version(), &format!("{recipe:?}")].map(str::to_owned);
         let id = digest(head.iter().chain(modules.iter().flatten().map(|file| &file.text)));
         if let Some(shard) = shard {
             return searched(&recipe, &modules, shard, &id, &cache)?.store(&output).map(|()| Exit::Done);
         }
         let whole = || Ok(searched(&recipe, &modules, Shard::WHOLE, &id, &cache)?.table(&cache)?.write());
-        let text: Fallible<String> = cache.get_or_try(Stage::Rules, &format!("table {id}"), whole);
+        let text: Result<String> = cache.get_or_try(Stage::Rules, &format!("table {id}"), whole);
         self.deliver(&output, &text?)
     }
 
-    fn recipe(&self) -> Fallible<PathBuf> {
+    fn recipe(&self) -> Result<PathBuf> {
         let here = std::env::current_dir().unwrap_or_default();
         let usual = here.ancestors().chain([Path::new(env!("CARGO_MANIFEST_DIR"))]).map(|folder| folder.join(RECIPE));
         let found = self.recipe.clone().or_else(|| usual.into_iter().find(|path| path.is_file()));
-        found.ok_or_else(|| Failure::new(format!("there is no {RECIPE} here; name a recipe with --recipe")))
+        found.ok_or_else(|| anyhow!("there is no {RECIPE} here; name a recipe with --recipe"))
     }
 
     fn cache(&self) -> Option<PathBuf> {
@@ -97,7 +96,7 @@ impl Regen {
         self.cache.clone().or(usual.map(|folder| folder.join("lanesmith")))
     }
 
-    fn deliver(&self, path: &Path, text: &str) -> Fallible<Exit> {
+    fn deliver(&self, path: &Path, text: &str) -> Result<Exit> {
         let stored = files::has_content(path).then(|| std::fs::read_to_string(path).ok()).flatten().unwrap_or_default();
         let records = |text: &str| -> BTreeMap<String, Record> {
             let rules = Table::read(text).unwrap_or_default().rules;
@@ -127,7 +126,7 @@ impl Regen {
     }
 }
 
-fn searched(recipe: &Recipe, modules: &[Vec<TextFile>], shard: Shard, id: &str, cache: &Cache) -> Fallible<Job> {
+fn searched(recipe: &Recipe, modules: &[Vec<TextFile>], shard: Shard, id: &str, cache: &Cache) -> Result<Job> {
     let (tables, patience) =
         ([Table::shipped(true), Table::written()], Duration::from_secs(recipe.proof_seconds.into()));
     let [base, written] = tables.each_ref().map(|table| Backend::new(table, recipe.cost.model()));
@@ -167,12 +166,11 @@ fn cost(cone: &Cone, target: &Target, backend: &Backend) -> Option<u32> {
 }
 
 /// The searches for one input, those first whose cones are dear and frequent.
-fn tasks_of(input: &Input, modules: &[TextFile], fragments: &mut Fragments, base: &Backend) -> Fallible<Vec<Task>> {
+fn tasks_of(input: &Input, modules: &[TextFile], fragments: &mut Fragments, base: &Backend) -> Result<Vec<Task>> {
     /// Beyond this the search spends its budget before it gets far, so more cost promises no more gain.
     const DEAREST: u32 = 8;
-    let targets: Vec<_> = input.processors.iter().map(|name| named_target(name)).collect::<Fallible<_>>()?;
-    let (first, mut texts) =
-        (targets.first().ok_or(Failure::new("an input of the recipe has no processor"))?, Vec::new());
+    let targets: Vec<_> = input.processors.iter().map(|name| named_target(name)).collect::<Result<_>>()?;
+    let (first, mut texts) = (targets.first().ok_or(anyhow!("an input of the recipe has no processor"))?, Vec::new());
     for file in modules {
         let module = file.module()?;
         texts.extend(fragments.add(file, &module.definitions.iter().collect::<Vec<_>>(), base, first)?);

@@ -1,10 +1,10 @@
 //! `lanesmith table show`.
 
 use super::Rules;
-use crate::console;
-use crate::failure::Fallible;
-use crate::report::Exit;
+use anyhow::Result;
 use lanesmith_patterns::{Origin, Record};
+use lanesmith_report::Exit;
+use lanesmith_report::console;
 
 /// Print rules
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct Show {
 }
 
 impl Show {
-    pub fn run(&self) -> Fallible<Exit> {
+    pub fn run(&self) -> Result<Exit> {
         let tables = self.rules.tables()?;
         for (table, index) in self.rules.chosen(&tables)? {
             let record = &tables[table].rules[index].record;

@@ -14,8 +14,8 @@ use lanesmith_isa::{Assumption, Mode};
 use lanesmith_isa::{
     Domain, Encoding, Features, Flag, Form, Instruction, Modifiers, Operand, Part, Register, Signals, Traits, Ty,
 };
-use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Sequence, Step, Value};
+use lanesmith_simd::{Operands, Wanted, compute};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, PartialEq)]

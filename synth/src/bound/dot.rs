@@ -51,7 +51,7 @@ mod tests {
     use crate::space::variants;
     use lanesmith_bits::{Sampler, Simd};
     use lanesmith_isa::{Opcode, Target};
-    use lanesmith_kernels::{Operands, Wanted, compute};
+    use lanesmith_simd::{Operands, Wanted, compute};
 
     #[test]
     fn what_a_dot_product_gives_is_never_ruled_out_and_noise_is() {

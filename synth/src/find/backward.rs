@@ -15,8 +15,8 @@ use crate::space::{Floats, Group};
 use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Destination, Form, Part, Rest, Traits};
-use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Bank, Step, Value};
+use lanesmith_simd::{Operands, Wanted, compute};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 

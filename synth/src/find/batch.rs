@@ -6,7 +6,7 @@ use super::operands::{Choices, Partners};
 use super::weights;
 use lanesmith_bits::{Kernel, Simd};
 use lanesmith_isa::{Form, Traits};
-use lanesmith_kernels::{BLOCK, Operands, compute, keep_matching};
+use lanesmith_simd::{BLOCK, Operands, compute, keep_matching};
 use std::ops::Range;
 use std::rc::Rc;
 

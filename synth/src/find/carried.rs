@@ -7,8 +7,8 @@ use crate::rewrite::Patch;
 use crate::window::{Divisor, Window};
 use itertools::{Itertools, iproduct};
 use lanesmith_isa::{Form, Opcode};
-use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Bank, Step, Value};
+use lanesmith_simd::{Operands, Wanted, compute};
 
 const MOST_SOURCES: usize = 3;
 

@@ -8,8 +8,8 @@ use crate::space::{Group, Slot};
 use crate::window::Window;
 use lanesmith_bits::{Lane, Simd};
 use lanesmith_isa::{Form, Modifiers};
-use lanesmith_kernels::{Operands, compute};
 use lanesmith_patterns::{Bank, Step, Value};
+use lanesmith_simd::{Operands, compute};
 
 /// A guess is first tried on this many examples: one vector of them.
 const FEW: usize = 16;

@@ -8,8 +8,8 @@ use crate::space::{Group, Slot};
 use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Form, Modifiers, Traits};
-use lanesmith_kernels::{Operands, Wanted, compute};
 use lanesmith_patterns::{Bank, Step, Value};
+use lanesmith_simd::{Operands, Wanted, compute};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 

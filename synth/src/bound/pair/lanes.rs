@@ -9,7 +9,7 @@ use crate::examples::{Column, EXAMPLES};
 use crate::simulate::{viewed, written};
 use lanesmith_bits::{Known, Simd, Word};
 use lanesmith_isa::{Modifiers, Part, Rest};
-use lanesmith_kernels::{Operands, Wanted, compute};
+use lanesmith_simd::{Operands, Wanted, compute};
 use std::ops::Range;
 
 /// What an open constant can be.

@@ -1,0 +1,116 @@
+//! Compiles functions in one batch, and says what is remarkable about each.
+
+use crate::HuntError;
+use crate::case::Case;
+use lanesmith_abi::{Environment, default_triple};
+use lanesmith_backend::Backend;
+use lanesmith_ir::{Function, Module};
+use lanesmith_isa::{Cost, Encoding, Instruction, Line, ListingFunction, Target};
+use lanesmith_llvm::Invocation;
+use lanesmith_llvm::Llc;
+use lanesmith_proofs::{Code, Verdict, check_code};
+use lanesmith_verify::Assembly;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Wrong,
+    Crash,
+    Missed,
+}
+
+pub struct Judge<'a> {
+    pub llc: Llc,
+    pub invocation: Invocation,
+    pub target: Target,
+    pub backend: Backend<'a>,
+}
+
+/// A function and what llc made of it.
+pub struct Compiled {
+    pub function: Function,
+    pub triple: String,
+    pub output: Result<Arc<Assembly>, String>,
+    /// With the target in whose syntax it is.
+    code: Option<(ListingFunction, Target)>,
+}
+
+impl Compiled {
+    pub fn program(&self) -> Option<(&[Line], &Target)> {
+        let (code, target) = self.code.as_ref()?;
+        Some((code.program.as_ref().ok()?, target))
+    }
+
+    pub fn verdict(&self, timeout: Duration) -> Verdict {
+        let (Some((code, _)), Some((program, target))) = (&self.code, self.program()) else {
+            return self
+                .output
+                .clone()
+                .map_or_else(Verdict::Unknown, |_| Verdict::Unsupported("its code is not modelled".into()));
+        };
+        let environment = Environment { triple: Some(&self.triple), directives: &code.directives };
+        check_code(&self.function, target, &Code { program, is_whole: true, environment }, Instant::now() + timeout)
+            .unwrap_or_else(|problem| Verdict::Unsupported(problem.to_string()))
+    }
+}
+
+impl Judge<'_> {
+    /// The cases are all graphics code, or none is. Those that were not reached before the deadline are `None`.
+    pub fn compile(&self, cases: &[Case], deadline: Option<Instant>) -> Result<Vec<Option<Compiled>>, HuntError> {
+        self.compile_with(cases, None, deadline)
+    }
+
+    pub fn compile_with(
+        &self,
+        cases: &[Case],
+        flag: Option<String>,
+        deadline: Option<Instant>,
+    ) -> Result<Vec<Option<Compiled>>, HuntError> {
+        let name = |index: usize| if cases.len() == 1 { "f".into() } else { format!("f{index}") };
+        let text = Case::module(cases.iter().enumerate().map(|(index, case)| (name(index), case)));
+        let module = Module::read(&text).map_err(HuntError::InvalidFunction)?;
+        let usable: Vec<_> = module.definitions.iter().filter(|own| own.function.is_ok()).collect();
+        let first = usable.iter().find_map(|own| own.function.as_ref().ok());
+        let triple = self.invocation.target.mtriple.as_deref().or(first.map(default_triple)).unwrap_or("amdgcn");
+        let (mut outputs, mut flags) = (HashMap::new(), self.invocation.llc_flags(triple));
+        flags.extend(flag);
+        for (batch, output) in self.llc.compile_until(&text, &module, &usable, &flags, deadline)? {
+            let output = output
+                .map(|text| Arc::new(Assembly::new("llc's output", text)))
+                .map_err(|complaint| complaint.to_string());
+            outputs.extend(batch.into_iter().map(|definition| (&definition.name, output.clone())));
+        }
+        let compiled = |definition: &lanesmith_ir::Definition| {
+            let function = self.invocation.interpret(definition.function.as_ref().ok()?).into_owned();
+            let output = outputs.remove(&definition.name)?;
+            let code = output
+                .as_ref()
+                .ok()
+                .and_then(|own| own.function_in_either_syntax(&definition.name, &module, &self.target));
+            Some(Compiled { function, triple: triple.into(), output, code })
+        };
+        Ok(module.definitions.iter().map(compiled).collect())
+    }
+
+    pub fn is_wrong(&self, verdict: &Verdict) -> bool {
+        matches!(verdict, Verdict::Refuted(_) | Verdict::Faulty { .. })
+    }
+
+    /// Our code, not yet proved, if it has fewer instructions than llc's and takes no longer. Copies that the calling
+    /// convention causes are no saving, and neither is a function that folds away: both are not a selector's work.
+    pub fn shorter(&self, compiled: &Compiled) -> Option<Vec<Line>> {
+        let (theirs, target) = compiled.program()?;
+        let ours = self.backend.compile(&compiled.function, target).ok()?;
+        let is_move = |own: &Instruction| own.form.opcode.name.contains("_mov") && own.encoding != Encoding::Sdwa;
+        let count = |program: &[Line], counts: &dyn Fn(&Instruction) -> bool| {
+            program.iter().flat_map(|line| line.statement.instructions()).filter(|own| counts(own)).count()
+        };
+        let work = |program| count(program, &|own| !is_move(own) || own.reads().next().is_none());
+        let (own, other) = (Cost::of(&ours, target), Cost::of(theirs, target));
+        let is_better =
+            own.instructions < other.instructions && own.cycles <= other.cycles && work(&ours) < work(theirs);
+        (is_better && count(&ours, &|own| !is_move(own)) > 0).then_some(ours)
+    }
+}

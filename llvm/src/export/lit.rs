@@ -1,0 +1,59 @@
+//! A lit test: each rule's example, with CHECK lines for the code that our backend gives.
+
+use crate::export::{Export, Exporter, Expressed, Fate, flags, omissions, prove, symbols};
+use itertools::Itertools;
+use lanesmith_isa::{Listing, Target};
+use lanesmith_patterns::Rule;
+use rayon::prelude::*;
+
+/// Such as `GFX1030`, or `GFX1030-WAVE64` where a target differs from its processor's default.
+fn prefix(target: &Target) -> String {
+    let default = Target::new(target.name(), "").map_or(target.features(), |own| own.features());
+    let marks = [(target.features() - default, ""), (default - target.features(), "NO")];
+    let marks = marks
+        .into_iter()
+        .flat_map(|(features, sign)| features.iter_names().map(move |(name, _)| format!("-{sign}{name}")));
+    target.name().to_uppercase() + &marks.collect::<String>()
+}
+
+impl Exporter<'_> {
+    /// Without a target of its own, it has a RUN line for each processor that is the first to have some rule.
+    pub fn lit(&self, rules: &[&Rule]) -> Export {
+        let (symbols, targets) = (symbols(rules), self.targets());
+        let prefix = |target: &Target| if self.target.is_some() { "CHECK".into() } else { prefix(target) };
+        let one = |(rule, symbol): (&&Rule, &String)| {
+            let example = self.example(rule, symbol, &targets)?;
+            let (function, target) = (example.function(std::slice::from_ref(&example.source))?, example.target);
+            let program = self.backend.compile(&function, &target).map_err(|problem| problem.message)?;
+            let printed: Vec<_> = program.iter().map(|line| line.statement.print(&target)).collect();
+            let read = Listing::read(&printed.join("\n"), &target).functions.pop().ok_or("it has no code")?;
+            prove(&function, &target, &read.program.map_err(|error| error.message)?, true)?;
+            let (prefix, ir) = (prefix(&target), example.ir(""));
+            let kinds = [":      "].into_iter().chain(std::iter::repeat("-NEXT: "));
+            let checks: String =
+                printed.iter().zip(kinds).map(|(line, kind)| format!("; {prefix}{kind}   {line}\n")).collect();
+            let text = ir.replacen('\n', &format!("\n; {prefix}-LABEL: {{{{^}}}}{symbol}:\n{checks}"), 1);
+            Ok((
+                format!(
+                    "; RUN: llc {} < %s | FileCheck{} %s\n",
+                    flags(&target),
+                    if prefix == "CHECK" { String::new() } else { format!(" -check-prefix={prefix}") }
+                ),
+                text,
+            ))
+        };
+        let parts: Vec<Expressed<_>> = rules.par_iter().zip(&symbols).map(one).collect();
+        let fates: Vec<_> = parts
+            .iter()
+            .map(|part| part.as_ref().map_or_else(|reason| Fate::Inexpressible(reason.clone()), |_| Fate::Exported))
+            .collect();
+        let (runs, functions): (Vec<_>, Vec<_>) = parts.into_iter().flatten().unzip();
+        let text = format!(
+            "{}{}\n{}",
+            runs.into_iter().unique().join(""),
+            omissions(";", &symbols, &fates),
+            functions.join("\n")
+        );
+        Export { text, fates }
+    }
+}

@@ -1,0 +1,171 @@
+//! Each rule's instructions as a machine function with physical registers, after the IR that it computes.
+
+use crate::export::example::Example;
+use crate::export::recipe::Recipe;
+use crate::export::spelling::{Slot, spelling};
+use crate::export::{Export, Exporter, Expressed, Fate, flags, omissions, prove, symbols};
+use itertools::Itertools;
+use lanesmith_abi::Contract;
+use lanesmith_bits::{Level, Pool};
+use lanesmith_isa::{Encoding, Flag, Instruction, Line, Operand, Part, Register, Statement, Target, Traits, Ty};
+use lanesmith_patterns::Rule;
+use rayon::prelude::*;
+
+/// The passes that are left add the waits and the hazard padding.
+const START: &str = "-start-before=si-insert-waitcnts";
+
+fn register(register: Register) -> String {
+    match register.to_string() {
+        _ if register.is_null() => format!("$sgpr_null{}", if register.count == 2 { "64" } else { "" }),
+        name if name.contains(['c', 'm']) => format!("${name}"),
+        _ => format!(
+            "${}",
+            register
+                .words()
+                .map(|word| format!("{}gpr{}", if word.is_vector() { 'v' } else { 's' }, word.index))
+                .join("_")
+        ),
+    }
+}
+
+/// `is_live` says whether a register holds a value that matters.
+pub fn instruction(given: &Instruction, target: &Target, is_live: impl Fn(Register) -> bool) -> Expressed<String> {
+    // Patterns select the long encoding, so that is the one to put to the test.
+    let long = Instruction { encoding: Encoding::Long, ..given.clone() };
+    let own = if given.encoding == Encoding::Short && long.check(target).is_ok() { &long } else { given };
+    let (form, row, spelling) = (&own.form, &own.form.opcode.row, spelling(&own.form, own.encoding, target)?);
+    let named = |own: Register, ty: Ty, part: Part| match spelling.names_halves && ty.width() == 16 && own.is_vector() {
+        true => format!("{}_{}16", register(own), if part == Part::Half(1) { "hi" } else { "lo" }),
+        false => register(own),
+    };
+    let read = |own: Register, name: String| if own.words().any(&is_live) { name } else { format!("undef {name}") };
+    let operand = |operand: Operand, ty: Ty, part: Part| match operand {
+        Operand::Register(own) if spelling.names_halves && !own.is_vector() && part == Part::Half(1) => {
+            Err("the high half of a scalar register".to_owned())
+        }
+        Operand::Register(own) => Ok(read(own, named(own, ty, part))),
+        Operand::Constant(bits) if ty.width() == 64 => Ok((bits as i64).to_string()),
+        Operand::Constant(bits) => Ok((bits as i32).to_string()),
+    };
+    let source_type = |index: usize| if spelling.reads_half(row, index) { Ty::I16 } else { row.sources[index] };
+    let slot = |slot: &Slot| match *slot {
+        Slot::Source(index) => operand(own.sources[index], source_type(index), form.sources[index].part),
+        Slot::Mask => operand(own.mask_in.unwrap_or(Operand::Constant(0)), Ty::I32, Part::Whole),
+        Slot::Old => operand(own.destination.map_or(Operand::Constant(0), Operand::Register), Ty::I32, Part::Whole),
+        Slot::Field(_, value) => Ok(value.to_string()),
+    };
+    let mut operands: Vec<_> = spelling.slots.iter().map(slot).try_collect()?;
+    let names_mask = own.encoding == Encoding::Long || own.encoding == Encoding::Sdwa && row.result.is_none();
+    let results = own.destination.zip(row.result).map(|(own, ty)| named(own, ty, form.destination.part));
+    let results = results.into_iter().chain(own.mask_out.filter(|_| names_mask).map(register)).join(", ");
+    let has_floats = row.sources.iter().chain(&row.result).any(|ty| ty.format().is_some());
+    let implicit = [
+        (row.writes == Some(Flag::Scc), "implicit-def $scc"),
+        (own.mask_out.is_some() && (!names_mask || own.encoding == Encoding::Sdwa), "implicit-def $vcc"),
+        (row.reads == Some(Flag::Scc), "implicit $scc"),
+        (own.mask_in.is_some() && !spelling.slots.contains(&Slot::Mask), "implicit $vcc"),
+        (has_floats || row.is(Traits::DOT_PRODUCT), "implicit $mode"),
+        (own.is_vector(), "implicit $exec"),
+    ];
+    operands.extend(implicit.iter().filter(|(is_present, _)| *is_present).map(|(_, text)| (*text).to_owned()));
+    let keeps = form.keeps_destination() && !spelling.names_halves && !spelling.slots.contains(&Slot::Old)
+        || form.opcode.name.starts_with("s_cmov");
+    if let Some(old) = own.destination.filter(|_| keeps) {
+        operands.push(format!(
+            "implicit {}{}",
+            read(old, register(old)),
+            if own.encoding == Encoding::Sdwa { "(tied-def 0)" } else { "" }
+        ));
+    }
+    Ok(format!("{results}{}{} {}", if results.is_empty() { "" } else { " = " }, spelling.name, operands.join(", ")))
+}
+
+pub fn machine_function(name: &str, live: &[Register], lines: &[String]) -> String {
+    let live = if live.is_empty() {
+        String::new()
+    } else {
+        format!("    liveins: {}\n", live.iter().copied().map(register).join(", "))
+    };
+    let lines: String = lines.iter().map(|line| format!("    {line}\n")).collect();
+    format!("---\nname: {name}\nselected: true\ntracksRegLiveness: true\nbody: |\n  bb.0:\n{live}{lines}...\n")
+}
+
+fn body(example: &Example, recipe: &Recipe) -> Expressed<String> {
+    let pool = Pool::new(Level::Constant);
+    let contract = Contract::new(&pool, &recipe.function, &example.target).map_err(|problem| problem.message)?;
+    let (inputs, mut lines): (Vec<_>, _) = (contract.inputs.iter().map(|(own, _)| *own).collect(), Vec::new());
+    let (mut live, mut written) = (inputs.clone(), Vec::new());
+    for line in &recipe.program {
+        let mut all: Vec<_> = line.statement.instructions().iter().collect();
+        match &line.statement {
+            // The halves of a pair both read before either writes.
+            Statement::Dual(pair) if pair[0].writes().any(|own| pair[1].reads().any(|read| read.overlaps(own))) => {
+                all.reverse()
+            }
+            Statement::Swap([a, b], None) => {
+                let [a, b] = [*a, *b].map(register);
+                lines.push(format!("{a}, {b} = V_SWAP_B32 {b}, {a}, implicit $exec"));
+                written.push(line.statement.clone());
+            }
+            Statement::Swap(..) | Statement::Transfer(_) => {
+                return Err("its code has more than ALU instructions".into());
+            }
+            _ => {}
+        }
+        for own in all {
+            lines.push(instruction(own, &example.target, |word| {
+                live.contains(&word) || word.overlaps(Register::EXEC.spanning(2))
+            })?);
+            live.extend(own.writes().flat_map(Register::words));
+            written.push(Statement::Alu(own.clone()));
+        }
+    }
+    prove(&recipe.function, &example.target, &Line::numbered(written), false)?;
+    // llc's analysis of live variables ends a pair too early if one of its words is read later, so pairs last to the end.
+    let all = recipe
+        .program
+        .iter()
+        .flat_map(|line| line.statement.instructions())
+        .flat_map(|own| own.reads().chain(own.writes()));
+    let pairs = all.filter(|own| {
+        own.count > 1 && !own.overlaps(Register::VCC.spanning(2)) && own.words().all(|word| live.contains(&word))
+    });
+    let results = contract.results.iter().map(|result| result.register).chain(pairs).unique();
+    let results = results.map(|own| format!("implicit {}", register(own))).join(", ");
+    lines.push(format!(
+        "{} {results}",
+        if example.is_scalar { "SI_RETURN_TO_EPILOG" } else { "S_SETPC_B64_return undef $sgpr30_sgpr31," }
+    ));
+    Ok(machine_function(&example.symbol, &inputs, &lines))
+}
+
+impl Exporter<'_> {
+    /// Without a target of its own, each function names its processor in its attributes.
+    pub fn mir(&self, rules: &[&Rule]) -> Export {
+        let (symbols, targets) = (symbols(rules), self.targets());
+        let one = |(rule, symbol): (&&Rule, &String)| {
+            let example = self.example(rule, symbol, &targets)?;
+            let (target, body) = (example.target, body(&example, &Recipe::new(&example, self.backend)?)?);
+            let features = Some(target.attributes())
+                .filter(|list| !list.is_empty())
+                .map(|list| format!("\"target-features\"=\"{list}\" "));
+            let ir = example.ir(&format!("\"target-cpu\"=\"{}\" {}", target.name(), features.unwrap_or_default()));
+            Ok((ir.lines().map(|line| format!("  {line}\n")).collect::<String>() + "\n", body))
+        };
+        let parts: Vec<Expressed<_>> = rules.par_iter().zip(&symbols).map(one).collect();
+        let fates: Vec<_> = parts
+            .iter()
+            .map(|part| part.as_ref().map_or_else(|reason| Fate::Inexpressible(reason.clone()), |_| Fate::Exported))
+            .collect();
+        let (ir, bodies): (String, String) = parts.into_iter().flatten().unzip();
+        let text = format!(
+            "# RUN: llc {} {START} -verify-machineinstrs %s -o %t.s\n# RUN: lanesmith verify %s --asm %t.s\n{}\n--- |\n{ir}...\n{bodies}",
+            flags(&targets[0]),
+            omissions("#", &symbols, &fates),
+        );
+        Export { text, fates }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,134 @@
+//! Rules in the forms that LLVM takes: TableGen patterns, MIR and lit tests.
+//!
+//! Each rule gets an example, a function that has its pattern. A lit test is that function with our code, MIR is the
+//! rule's own instructions for it, and a TableGen pattern goes from llc's DAG for it to those instructions.
+
+mod example;
+mod ir;
+mod lit;
+mod mir;
+mod recipe;
+mod samples;
+mod spelling;
+mod tablegen;
+
+use example::Example;
+use lanesmith_backend::Backend;
+use lanesmith_ir::Function;
+use lanesmith_isa::{Line, Mode, Target};
+use lanesmith_patterns::Rule;
+use lanesmith_proofs::{Verdict, check_body, check_function};
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+/// Writes rules in LLVM's forms. A rule needs a current stamp, and what is written for it is proved again.
+pub struct Exporter<'a> {
+    /// Selects the operands of a rule's instructions, and the code of a lit test.
+    pub backend: &'a Backend<'a>,
+    /// `None` takes for each rule the first processor that has it.
+    pub target: Option<Target>,
+}
+
+/// What became of one rule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Exported,
+    /// llc's code for the example is no longer than the rule's.
+    LlcHasIt,
+    /// With the reason.
+    Inexpressible(String),
+}
+
+/// A file's text, and what became of each rule.
+pub struct Export {
+    pub text: String,
+    /// One for each rule.
+    pub fates: Vec<Fate>,
+}
+
+/// For each proof.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+type Expressed<T> = Result<T, String>;
+
+/// The processors that are tried first, one for each family.
+const USUAL: [&str; 6] = ["gfx900", "gfx803", "gfx950", "gfx1030", "gfx1100", "gfx1200"];
+
+/// The target in the first float mode in which the rule applies.
+fn in_mode_for(rule: &Rule, target: &Target) -> Option<Target> {
+    let is_fixed = target.has(lanesmith_isa::Features::GFX12);
+    let modes = (0..8).map(|off| Mode {
+        flush_f32: off & 1 != 0,
+        flush_f16_f64: off & 1 != 0,
+        ieee: off & 2 == 0 && !is_fixed,
+        dx10_clamp: off & 4 == 0 || is_fixed,
+    });
+    let in_mode = |mode| {
+        let mut target = *target;
+        target.mode = mode;
+        target
+    };
+    modes.map(in_mode).find(|target| rule.lowering(target).is_some())
+}
+
+fn check_stamp(rule: &Rule) -> Expressed<()> {
+    if rule.is_stamped() { Ok(()) } else { Err("it is not proved".into()) }
+}
+
+/// Proves an example's code as it is written. A bare sequence leaves its waits and hazards to llc.
+fn prove(function: &Function, target: &Target, program: &[Line], is_whole: bool) -> Expressed<()> {
+    let check = if is_whole { check_body } else { check_function };
+    match check(function, target, program, Instant::now() + PATIENCE).map_err(|problem| problem.message)? {
+        Verdict::Proved { .. } => Ok(()),
+        Verdict::Refuted(_) => Err("the code for its example is refuted".into()),
+        Verdict::Faulty { reason, .. } | Verdict::Unknown(reason) | Verdict::Unsupported(reason) => {
+            Err(format!("the code for its example is not proved: {reason}"))
+        }
+    }
+}
+
+/// The flags that give llc and our commands this target, whatever their defaults.
+fn flags(target: &Target) -> String {
+    let is_default = Target::new(target.name(), "").is_ok_and(|default| default.features() == target.features());
+    let has_halves = target.has(lanesmith_isa::Features::GFX11_UP);
+    let attributes = if is_default && !has_halves { String::new() } else { format!(" -mattr={}", target.attributes()) };
+    format!("-mtriple=amdgcn -mcpu={}{attributes}", target.name())
+}
+
+/// A name for each rule that no format reads as anything but a name. Capitals could spell a directive of lit.
+fn symbols(rules: &[&Rule]) -> Vec<String> {
+    let mut taken = HashSet::new();
+    let symbol = |rule: &&Rule| {
+        let plain = rule.record.name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let plain =
+            if plain.starts_with(|first: char| first.is_ascii_lowercase()) { plain } else { format!("rule_{plain}") };
+        let mut names = [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain}_{number}")));
+        names.find(|name| taken.insert(name.clone())).unwrap_or_default()
+    };
+    rules.iter().map(symbol).collect()
+}
+
+/// Comment lines for the rules that are missing from a file.
+fn omissions(marker: &str, symbols: &[String], fates: &[Fate]) -> String {
+    let line = |(symbol, fate): (&String, &Fate)| match fate {
+        Fate::Inexpressible(reason) => {
+            Some(format!("{marker} Not exported, {symbol}: {}\n", reason.replace(char::is_control, " ")))
+        }
+        _ => None,
+    };
+    symbols.iter().zip(fates).filter_map(line).collect()
+}
+
+impl Exporter<'_> {
+    fn targets(&self) -> Vec<Target> {
+        let usual = USUAL.iter().filter_map(|name| Target::new(name, "").ok());
+        self.target.map_or_else(|| usual.chain(Target::representatives()).collect(), |target| vec![target])
+    }
+
+    /// On the first target that has the rule.
+    fn example(&self, rule: &Rule, symbol: &str, targets: &[Target]) -> Expressed<Example> {
+        check_stamp(rule)?;
+        let target = targets.iter().find_map(|target| in_mode_for(rule, target)).ok_or("no processor has it")?;
+        Example::new(rule, symbol, &target)
+    }
+}

@@ -1,0 +1,142 @@
+//! All the instructions for an example: the rule's own, after those that the backend selects for its operands.
+
+use crate::export::Expressed;
+use crate::export::example::Example;
+use crate::export::samples::{field, zero_extended};
+use crate::export::spelling::selected;
+use lanesmith_abi::Contract;
+use lanesmith_backend::Backend;
+use lanesmith_bits::{Level, Op, Pool};
+use lanesmith_ir::{Function, Problem};
+use lanesmith_isa::{Destination, Encoding, Form, Line, Opcode, Part, Target};
+use lanesmith_patterns::{Dag, Sequence, Step, Value};
+
+pub struct Recipe {
+    pub function: Function,
+    /// Its inputs are the words of the parameters, and then the immediates.
+    pub sequence: Sequence,
+    /// For each word of a parameter: the placeholder, and which word of it that is.
+    pub words: Vec<(usize, u32)>,
+    /// Words that the rule computes from its constants.
+    pub immediates: Vec<Dag>,
+    /// The whole body, for the example's constants.
+    pub program: Vec<Line>,
+}
+
+impl Recipe {
+    pub fn new(example: &Example, backend: &Backend) -> Expressed<Self> {
+        let (function, width) =
+            (example.function(std::slice::from_ref(&example.source))?, |dag: &Dag| dag.width(&example.placeholders));
+        let words = example
+            .parameters()
+            .into_iter()
+            .flat_map(|index| (0..example.placeholders[index].width.div_ceil(32)).map(move |word| (index, word)));
+        let (words, mut immediates): (Vec<_>, _) = (words.collect(), Vec::new());
+        // What lies above a half does not matter, so nothing need put it there.
+        let bare = |dag: &Dag| match dag {
+            Dag::Node((Op::Concat, 32), halves) if halves[0] == Dag::Undefined => halves[1].clone(),
+            other => other.clone(),
+        };
+        let computed: Vec<_> = example.operands.iter().filter(|own| !example.is_constant(own)).map(bare).collect();
+        let (source, graph) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
+        let select =
+            |function: &Function| backend.select(function, &Contract::new(&source, function, &example.target)?, &graph);
+        let said = |problem: Problem| format!("the backend cannot compile its example: {}", problem.message);
+        let mut sequence = if computed.is_empty() {
+            Sequence::default()
+        } else {
+            select(&example.function(&computed)?).map_err(said)?.sequence
+        };
+        let (mut outputs, mut inputs) = (std::mem::take(&mut sequence.outputs).into_iter(), Vec::new());
+        for operand in &example.operands {
+            let (own, is_constant) = (width(operand), example.is_constant(operand));
+            for word in 0..2 {
+                let whole = zero_extended(operand.clone(), own, own.next_multiple_of(32));
+                let part = if own > 32 { field(whole, 32 * word, 32) } else { whole };
+                let value = match is_constant {
+                    _ if 32 * word >= own => Value::Undefined,
+                    false => outputs.next().ok_or("an operand was not selected")?,
+                    true if !part.contains(&|dag| matches!(dag, Dag::Placeholder(_))) => {
+                        Value::Constant(example.value_of(&part).bits() as u32)
+                    }
+                    true => {
+                        immediates.push(part);
+                        Value::Input((words.len() + immediates.len() - 1) as u32)
+                    }
+                };
+                inputs.push(if own == 1 && word == 0 { as_condition(value, &mut sequence, example) } else { value });
+            }
+        }
+        let first = sequence.steps.len();
+        let moved = |value: Value| match value {
+            Value::Input(index) => inputs[index as usize],
+            _ => value.step().map_or(value, |step| value.with_step(first + step)),
+        };
+        sequence.steps.extend(example.sequence.steps.iter().map(|step| step.map(moved)));
+        sequence.outputs = example.sequence.outputs.iter().copied().map(moved).collect();
+        let mut sequence = sequence.pruned();
+        sequence.steps.iter_mut().for_each(|step| *step = spellable(*step, &example.target));
+        let given = |value: Value| match value {
+            Value::Input(index) if index as usize >= words.len() => {
+                Value::Constant(example.value_of(&immediates[index as usize - words.len()]).bits() as u32)
+            }
+            other => other,
+        };
+        let steps = sequence.steps.iter().map(|step| step.map(given)).collect();
+        let instance = Sequence { steps, outputs: sequence.outputs.iter().copied().map(given).collect() };
+        let program = select(&function).map_err(said)?.frame.finish(&without_sdwa_constants(&instance, example))?;
+        Ok(Self { function, sequence, words, immediates, program })
+    }
+}
+
+/// An opcode that LLVM cannot select gives way to its older form, where only the unused half differs.
+fn spellable(step: Step, target: &Target) -> Step {
+    let name = &step.form.opcode.name;
+    let older = name.rsplit_once('_').and_then(|(stem, ty)| Opcode::named(&format!("{stem}_legacy_{ty}")));
+    let form = older.map(|opcode| Form { opcode, destination: Destination::natural(opcode, target), ..step.form });
+    let is_free = step.old == Value::Undefined
+        && step.form.destination.part == Part::Half(0)
+        && selected(&step.form, target).is_err();
+    form.filter(|form| is_free && selected(form, target).is_ok()).map_or(step, |form| Step { form, ..step })
+}
+
+/// The hardware takes a constant in an SDWA instruction from gfx9 on, but LLVM's verifier does not.
+fn without_sdwa_constants(sequence: &Sequence, example: &Example) -> Sequence {
+    let (mut result, mut places) = (Sequence::default(), Vec::new());
+    let moved = |value: Value, places: &[usize]| value.step().map_or(value, |step| value.with_step(places[step]));
+    for step in &sequence.steps {
+        let mut step = step.map(|value| moved(value, &places));
+        let is_sdwa =
+            [Encoding::Short, Encoding::Long].iter().all(|&own| step.form.fits(own, &example.target).is_err());
+        for [word, _] in step.sources.iter_mut().filter(|[word, _]| is_sdwa && matches!(word, Value::Constant(_))) {
+            let load = example.step("v_mov_b32", &[*word]);
+            *word = result
+                .steps
+                .iter()
+                .position(|own| *own == load)
+                .map_or_else(|| result.push(load), |own| Value::Word(own as u32, 0));
+        }
+        places.push(result.steps.len());
+        result.push(step);
+    }
+    result.outputs = sequence.outputs.iter().map(|&value| moved(value, &places)).collect();
+    result
+}
+
+/// The condition that a word of 0 or 1 was made from, or else a comparison of the word.
+fn as_condition(word: Value, sequence: &mut Sequence, example: &Example) -> Value {
+    let (zero, one) = (Value::Constant(0), Value::Constant(1));
+    let (select, compare, order) = if example.is_scalar {
+        ("s_cselect_b32", "s_cmp_lg_u32", [one, zero])
+    } else {
+        ("v_cndmask_b32", "v_cmp_ne_u32", [zero, one])
+    };
+    let selection = example.step(select, &order);
+    if let Some(step) =
+        word.step().map(|step| sequence.steps[step]).filter(|step| *step == Step { flag: step.flag, ..selection })
+    {
+        return step.flag;
+    }
+    sequence.push(example.step(compare, &[word, zero]));
+    Value::Flag(sequence.steps.len() as u32 - 1)
+}

@@ -1,0 +1,182 @@
+//! Chooses a rule's constants, and gives its values a shape from which its conditions can be seen to hold.
+
+use crate::export::Expressed;
+use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Ternary, Unary, Word, ones};
+use lanesmith_patterns::{Dag, Placeholder, Rule};
+use lanesmith_proofs::{Answer, satisfy};
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Values that llc has few special cases for come first.
+const AMOUNTS: [u64; 14] = [5, 11, 3, 7, 13, 21, 8, 16, 24, 2, 1, 4, 12, 31];
+const MASKS: [u64; 12] =
+    [0x7ff, 0x3f0, 0x1f, 0x00ff_f00f, 0x7fff, 0xff00, 0xff, 0xffff, 0x00ff_0000, 0xff00_0000, 0x7fff_ffff, 0x8000_0000];
+const SELECTORS: [u64; 4] = [0x0602_0401, 0x0c0c_0601, 0x0001_0203, 0x0504_0100];
+const NUMBERS: [u64; 8] = [7, 41, 100, 1000, 3, 0x12345, 64, 1];
+
+pub fn binary(op: Binary, a: Dag, b: Dag, placeholders: &[Placeholder]) -> Dag {
+    Dag::Node((Op::Binary(op), if op.is_comparison() { 1 } else { a.width(placeholders) }), vec![a, b])
+}
+
+pub fn field(dag: Dag, low: u32, width: u32) -> Dag {
+    Dag::Node((Op::Extract(low as u8), width), vec![dag])
+}
+
+pub fn zero_extended(dag: Dag, from: u32, to: u32) -> Dag {
+    if from == to { dag } else { Dag::Node((Op::Concat, to), vec![Dag::Number(Bv::new(to - from, 0)), dag]) }
+}
+
+pub fn substituted(dag: &Dag, binding: &impl Fn(usize) -> Dag) -> Dag {
+    match dag {
+        Dag::Placeholder(index) => binding(*index),
+        Dag::Node(operator, operands) => {
+            Dag::Node(*operator, operands.iter().map(|own| substituted(own, binding)).collect())
+        }
+        other => other.clone(),
+    }
+}
+
+pub fn mentions(dag: &Dag, index: usize) -> bool {
+    dag.contains(&|own| *own == Dag::Placeholder(index))
+}
+
+fn variables<'p>(pool: &'p Pool, placeholders: &[Placeholder]) -> (Vec<Term<'p>>, Term<'p>) {
+    let variables = placeholders.iter().map(|own| pool.variable(&own.name, own.width, Role::Input)).collect();
+    (variables, pool.variable("undefined", 16, Role::Leftover))
+}
+
+fn candidates(source: &Dag, index: usize) -> impl Iterator<Item = u64> {
+    let is_in = |wanted: fn(Op) -> bool| {
+        source.contains(&|dag| matches!(dag, Dag::Node((op, _), operands) if wanted(*op) && operands.last() == Some(&Dag::Placeholder(index))))
+    };
+    let first: &[u64] = match () {
+        _ if is_in(|op| op == Op::Ternary(Ternary::Permute)) => &SELECTORS,
+        _ if is_in(|op| {
+            matches!(op, Op::Binary(own) if own.is_shift())
+                || matches!(op, Op::Ternary(Ternary::FunnelLeft | Ternary::FunnelRight))
+        }) =>
+        {
+            &AMOUNTS
+        }
+        _ if is_in(|op| matches!(op, Op::Binary(own) if own.is_bitwise())) => &MASKS,
+        _ => &NUMBERS,
+    };
+    first.iter().chain(&NUMBERS).chain(&MASKS).chain(&AMOUNTS).copied()
+}
+
+/// For each placeholder that is a constant, its value. As far as the conditions allow, the values differ, and no
+/// part of the pattern folds away.
+pub fn constants(rule: &Rule) -> Expressed<Vec<Option<Bv>>> {
+    let pool = Pool::new(Level::Canonical);
+    let ((mut bindings, undefined), deadline) = (variables(&pool, &rule.placeholders), Instant::now() + PATIENCE);
+    let holding =
+        |bindings: &[_]| rule.conditions.iter().fold(pool.truth(true), |all, own| all & own.term(bindings, undefined));
+    let folded = |bindings: &[_]| {
+        let (mut count, whole) = (0, rule.source.term(bindings, undefined));
+        rule.source.term_with(bindings, undefined, &mut |(op, width), operands| {
+            let term = Term::apply(op, width, operands);
+            count += usize::from(term.value().is_some() || operands.contains(&term));
+            term
+        });
+        let read = Term::variables(&[whole]);
+        count + bindings.iter().filter(|own| own.value().is_none() && !read.contains(own)).count()
+    };
+    let indices: Vec<_> = (0..bindings.len()).filter(|&index| rule.placeholders[index].is_constant).collect();
+    for &index in &indices {
+        let (variable, before) = (bindings[index], bindings.clone());
+        // The bindings with this value, and with some values that then fit for the constants still open.
+        let solved = |value: Option<u64>| {
+            let mut own = before.clone();
+            own[index] = value.map_or(variable, |value| variable.of(value.into()));
+            let Answer::When(model) = satisfy(holding(&own), deadline) else { return None };
+            let is_read = Term::variables(&[holding(&own)]);
+            for &other in indices.iter().filter(|&&other| other == index || is_read.contains(&before[other])) {
+                own[other] = own[other]
+                    .value()
+                    .map_or(own[other].of(model.get(&own[other]).copied().unwrap_or(0) as i128), |_| own[other]);
+            }
+            Some(own)
+        };
+        let fitting = candidates(&rule.source, index).filter(|value| u128::from(*value) <= ones(variable.width()));
+        let (mut best, least) = (None, folded(&before));
+        for own in fitting.map(Some).chain([None]).filter_map(solved) {
+            let mut alone = before.clone();
+            alone[index] = own[index];
+            let flaws = 2 * folded(&alone).saturating_sub(least) + usize::from(before.contains(&own[index]));
+            if best.is_none_or(|(fewest, _)| flaws < fewest) {
+                best = Some((flaws, own[index]));
+            }
+            if flaws == 0 {
+                break;
+            }
+        }
+        bindings[index] = best.ok_or("no constants were found that meet its conditions")?.1;
+    }
+    Ok(bindings.iter().map(|own| own.value()).collect())
+}
+
+/// Expressions of a placeholder that may make this condition hold.
+fn shapes(condition: &Dag, index: usize, placeholders: &[Placeholder]) -> Vec<Dag> {
+    let (own, width) = (Dag::Placeholder(index), placeholders[index].width);
+    let with = |op, other: Dag| binary(op, own.clone(), other, placeholders);
+    let (number, mut shapes) = (|bits: u128| Dag::Number(Bv::new(width, bits)), Vec::new());
+    if let Dag::Node((Op::Binary(Binary::Eq), _), sides) = condition {
+        for (side, other) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
+            match side {
+                _ if *side == own => shapes.push(other.clone()),
+                Dag::Node((Op::Binary(Binary::And), _), parts) if parts[0] == own => {
+                    let rest = with(Binary::And, Dag::Node((Op::Unary(Unary::Not), width), vec![parts[1].clone()]));
+                    shapes.push(binary(Binary::Or, rest, other.clone(), placeholders));
+                }
+                _ => {}
+            }
+        }
+    }
+    let narrower = || (1..width).rev();
+    shapes.extend(narrower().map(|bits| with(Binary::And, number(ones(bits)))));
+    shapes.extend(narrower().map(|bits| with(Binary::And, number(ones(bits) << (width - bits)))));
+    shapes.extend(narrower().map(|bits| {
+        binary(
+            Binary::Ashr,
+            with(Binary::Shl, number((width - bits).into())),
+            number((width - bits).into()),
+            placeholders,
+        )
+    }));
+    shapes.extend([width / 2, 0, width - 1].map(|bit| with(Binary::Or, number(1 << bit))));
+    shapes
+}
+
+/// For each placeholder, an expression of the placeholders under which every condition holds, given the constants.
+pub fn shaped(rule: &Rule, constants: &[Option<Bv>]) -> Expressed<Vec<Dag>> {
+    let (pool, placeholders, deadline) = (Pool::new(Level::Algebraic), &rule.placeholders, Instant::now() + PATIENCE);
+    let (variables, undefined) = variables(&pool, placeholders);
+    let given = |(variable, constant): (&Term<'_>, &Option<Bv>)| constant.map(|own| (variable.width(), own.bits()));
+    let terms: Vec<_> = variables
+        .iter()
+        .zip(constants)
+        .map(|pair| given(pair).map_or(*pair.0, |(width, bits)| pool.constant(width, bits)))
+        .collect();
+    let mut bindings: Vec<_> = (0..placeholders.len()).map(Dag::Placeholder).collect();
+    for (count, condition) in (1..).zip(&rule.conditions) {
+        let holds = |bindings: &Vec<Dag>| {
+            let all = rule.conditions[..count]
+                .iter()
+                .map(|own| substituted(own, &|index| bindings[index].clone()).term(&terms, undefined));
+            matches!(satisfy(!all.fold(pool.truth(true), |all, own| all & own), deadline), Answer::Never(_))
+        };
+        let values =
+            (0..placeholders.len()).filter(|&index| !placeholders[index].is_constant && mentions(condition, index));
+        let reshaped = |(index, shape): (usize, Dag)| {
+            let mut own = bindings.clone();
+            own[index] = substituted(&shape, &|index| bindings[index].clone());
+            own
+        };
+        let tries = values
+            .flat_map(|index| shapes(condition, index, placeholders).into_iter().map(move |shape| (index, shape)));
+        let found = [bindings.clone()].into_iter().chain(tries.map(reshaped)).find(holds);
+        bindings = found.ok_or("no IR was found whose values are known to meet its conditions")?;
+    }
+    Ok(bindings)
+}

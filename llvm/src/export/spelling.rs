@@ -1,0 +1,215 @@
+//! What LLVM 22 calls an instruction, and its list of operands. MIR and TableGen share both, so that llc's
+//! verifier tests what the patterns say.
+
+use crate::export::Expressed;
+use lanesmith_isa::{Destination, Encoding, Family, Features, Flag, Form, Part, Rest, Row, Target, Traits, Ty};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Source(usize),
+    /// The carry or condition that is read.
+    Mask,
+    /// The destination's old content.
+    Old,
+    /// A field with its name and value.
+    Field(&'static str, u32),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spelling {
+    pub name: String,
+    /// What follows the results.
+    pub slots: Vec<Slot>,
+    /// Whether its 16-bit operands are halves of registers.
+    pub names_halves: bool,
+}
+
+impl Spelling {
+    /// Whether this source is a half register.
+    pub fn reads_half(&self, row: &Row, index: usize) -> bool {
+        self.names_halves && (row.sources[index].width() == 16 || row.is(Traits::HALF_AMOUNT) && index == 2)
+    }
+}
+
+const MODIFIERS: [&str; 3] = ["src0_modifiers", "src1_modifiers", "src2_modifiers"];
+const NEG: u32 = 1;
+const ABS_OR_NEG_HI: u32 = 2;
+const OP_SEL_0: u32 = 4;
+/// In the first source of an instruction that is not packed, it is for the destination.
+const OP_SEL_1: u32 = 8;
+const SEXT: u32 = 16;
+
+fn is_float(ty: &Ty) -> bool {
+    ty.format().is_some()
+}
+
+fn has_halves(row: &Row) -> bool {
+    let is_plain = !row.is_scalar() && row.family != Family::Vop3p && !row.is(Traits::SCALAR_RESULT);
+    is_plain && (row.is(Traits::HALF_AMOUNT) || row.sources.iter().chain(&row.result).any(|ty| ty.width() == 16))
+}
+
+fn stem(form: &Form, target: &Target) -> String {
+    let (name, row) = (form.opcode.name.as_str(), &form.opcode.row);
+    let is_widened = target.has(Features::GFX10_UP) && row.family == Family::Short && row.result == Some(Ty::I16);
+    let is_reworked = ["v_mad_u16", "v_mad_i16", "v_mad_f16", "v_fma_f16", "v_div_fixup_f16"].contains(&name);
+    let (base, variant) = match name {
+        "v_addc_co_u32" | "v_subb_co_u32" | "v_subbrev_co_u32" => (name.replace("_co_", "_"), ""),
+        "s_add_nc_u64" | "s_sub_nc_u64" => (name.replace("_nc_", "_"), ""),
+        "v_add_u16" | "v_sub_u16" if is_widened => (name.replace("_u16", "_nc_u16"), ""),
+        "v_add_f64" | "v_mul_f64" | "v_lshlrev_b64" if target.has(Features::GFX12) => (name.into(), "_pseudo"),
+        "v_mad_u64_u32" | "v_mad_i64_i32" if target.has(Features::TRANSCENDENTAL_HAZARD) => (name.into(), "_gfx11"),
+        "v_max_num_f64" | "v_min_num_f64" => (name.into(), ""),
+        _ if is_reworked => (name.into(), "_gfx9"),
+        _ if name.contains("_legacy_") && name.ends_with("16") => (name.replace("_legacy", ""), ""),
+        _ if target.has(Features::GFX11_UP) => (name.replace("_num_", "_"), ""),
+        _ if row.is(Traits::HALF_AMOUNT) && target.has(Features::GFX9_UP) => (name.into(), "_opsel"),
+        _ if is_widened && row.sources == [Ty::I16; 2] => (name.into(), "_opsel"),
+        _ => (name.into(), ""),
+    };
+    let halves = match has_halves(row) && target.has(Features::GFX11_UP) {
+        true if target.has(Features::TRUE16) => "_t16",
+        true => "_fake16",
+        false => "",
+    };
+    base.to_uppercase() + variant + halves
+}
+
+fn with_modifiers(count: usize, bits: impl Fn(usize) -> Option<u32>) -> Vec<Slot> {
+    let both = |index: usize| {
+        bits(index).map(|bits| Slot::Field(MODIFIERS[index], bits)).into_iter().chain([Slot::Source(index)])
+    };
+    (0..count).flat_map(both).collect()
+}
+
+fn signs(form: &Form, index: usize) -> u32 {
+    let own = form.sources[index];
+    NEG * u32::from(own.neg) + ABS_OR_NEG_HI * u32::from(own.abs || own.neg_high) + SEXT * u32::from(own.sext)
+}
+
+fn packs_floats(form: &Form) -> bool {
+    form.opcode.name.starts_with("v_cvt_pk") && form.opcode.name.ends_with("f16_f32")
+}
+
+fn omod(form: &Form) -> Slot {
+    Slot::Field("omod", if form.scale < 0 { 3 } else { form.scale as u32 })
+}
+
+fn packed(form: &Form) -> Vec<Slot> {
+    let (row, clamp) = (&form.opcode.row, Slot::Field("clamp", form.clamp.into()));
+    let bits = |index: usize| {
+        let own = form.sources[index];
+        let upper = if row.is(Traits::MIXED) { own.part != Part::Whole } else { !own.high_from_low };
+        let is_signed = u32::from(form.table) >> index & 1;
+        Some(
+            signs(form, index)
+                + NEG * is_signed
+                + OP_SEL_0 * u32::from(own.part == Part::Half(1))
+                + OP_SEL_1 * u32::from(upper),
+        )
+    };
+    // These repeat what the modifiers say, and only the assembler fills them in.
+    let repeats: &[_] = match () {
+        _ if row.is(Traits::MIXED) => &["op_sel", "op_sel_hi"],
+        _ if row.is(Traits::DOT_PRODUCT) && !row.sources[0].is_packed() => &["neg_lo", "neg_hi"],
+        _ => &["op_sel", "op_sel_hi", "neg_lo", "neg_hi"],
+    };
+    let old = (row.is(Traits::MIXED) && row.result != Some(Ty::F32)).then_some(Slot::Old);
+    with_modifiers(row.sources.len(), bits)
+        .into_iter()
+        .chain([clamp])
+        .chain(old)
+        .chain(repeats.iter().map(|name| Slot::Field(name, 0)))
+        .collect()
+}
+
+fn sdwa(form: &Form, target: &Target) -> Vec<Slot> {
+    let row = &form.opcode.row;
+    let select = |part: Part| match part {
+        Part::Byte(index) => u32::from(index),
+        Part::Half(index) => 4 + u32::from(index),
+        Part::Whole => 6,
+    };
+    let is_whole = form.destination.rest == Rest::Unknown
+        || form.destination.rest == Rest::Zero && form.destination == Destination::natural(form.opcode, target);
+    let Destination { part, rest } = if is_whole { Destination::default() } else { form.destination };
+    let mut slots = with_modifiers(row.sources.len(), |index| (index < 2).then(|| signs(form, index)));
+    slots.push(Slot::Field("clamp", form.clamp.into()));
+    slots.extend((row.result.iter().any(is_float) || packs_floats(form)).then(|| omod(form)));
+    let unused = [Rest::Zero, Rest::Sign, Rest::Keep].iter().position(|own| *own == rest).unwrap_or(0) as u32;
+    slots.extend(
+        row.result.iter().flat_map(|_| [Slot::Field("dst_sel", select(part)), Slot::Field("dst_unused", unused)]),
+    );
+    slots.extend(
+        ["src0_sel", "src1_sel"]
+            .into_iter()
+            .zip(&form.sources[..row.sources.len()])
+            .map(|(name, own)| Slot::Field(name, select(own.part))),
+    );
+    slots
+}
+
+fn long(form: &Form, target: &Target, names_halves: bool) -> Vec<Slot> {
+    let (row, name) = (&form.opcode.row, form.opcode.name.as_str());
+    let (float_source, float_result) = (row.sources.iter().any(is_float), row.result.iter().any(is_float));
+    let is_widened = row.family == Family::Short && row.result == Some(Ty::I16) && row.sources == [Ty::I16; 2];
+    let is_always_selecting = row.is(Traits::OP_SEL) && form.opcode.family(target) == Family::Vop3
+        || row.is(Traits::HALF_AMOUNT) && target.has(Features::GFX9_UP)
+        || is_widened && (target.has(Features::GFX10) || target.has(Features::GFX11_UP) && row.is(Traits::SATURATES));
+    let (selects, is_class) = (is_always_selecting || names_halves, name.contains("_class_"));
+    let bits = |index: usize| {
+        let is_high = |part: Part| u32::from(part == Part::Half(1) && !names_halves);
+        let halves = OP_SEL_0 * is_high(form.sources[index].part)
+            + OP_SEL_1 * is_high(form.destination.part) * u32::from(index == 0);
+        let is_bare = is_class && index == 1 && !(has_halves(row) && target.has(Features::GFX11_UP));
+        let has_modifiers = float_source || selects || row.is(Traits::SIGN_MODIFIERS) || row.is(Traits::DOT_PRODUCT);
+        (has_modifiers && !is_bare).then(|| signs(form, index) + halves)
+    };
+    let mut slots = with_modifiers(row.sources.len(), bits);
+    slots.extend((row.reads == Some(Flag::Mask) && !row.is(Traits::IMPLICIT_VCC)).then_some(Slot::Mask));
+    let lacks_clamp = row.is(Traits::NO_CLAMP | Traits::TRUTH_TABLE) || name.starts_with("v_ashr_pk");
+    let clamps = float_source || float_result || is_always_selecting || row.is(Traits::SATURATES | Traits::OPEN_CLAMP);
+    slots.extend((clamps && !lacks_clamp).then_some(Slot::Field("clamp", form.clamp.into())));
+
+    let scales = float_result || packs_floats(form) || float_source && row.sources.len() == 1;
+    slots.extend((scales && !row.is(Traits::NO_SCALE)).then(|| omod(form)));
+    slots.extend(row.is(Traits::TRUTH_TABLE).then_some(Slot::Field("bitop3", form.table.into())));
+    slots.extend(selects.then_some(Slot::Field("op_sel", 0)));
+    slots
+}
+
+pub fn spelling(form: &Form, encoding: Encoding, target: &Target) -> Expressed<Spelling> {
+    let (row, name) = (&form.opcode.row, &form.opcode.name);
+    form.fits(encoding, target)?;
+    let is_unreachable =
+        ["v_mad_u16", "v_mad_i16", "v_mad_f16", "v_fma_legacy_f16", "v_div_fixup_legacy_f16"].contains(&name.as_str());
+    if is_unreachable && target.has(Features::GFX9) && !target.has(Features::GFX90A) {
+        return Err(format!("LLVM 22 has no instruction that becomes `{name}` on {}", target.name()));
+    }
+    let names_halves = has_halves(row) && target.has(Features::TRUE16);
+    let plain = || (0..row.sources.len()).map(Slot::Source).collect::<Vec<_>>();
+    let (suffix, slots) = match encoding {
+        _ if name == "v_pk_fmac_f16" && encoding == Encoding::Short => ("_e32", plain()[..2].into()),
+        _ if name.starts_with("s_cmov") => ("", vec![Slot::Source(0)]),
+        _ if row.family == Family::ScalarImmediate && row.is(Traits::TIED) => {
+            ("", vec![Slot::Source(1), Slot::Source(0)])
+        }
+        _ if row.is_scalar()
+            || row.is(Traits::CROSS_LANE) && row.is(Traits::SCALAR_RESULT)
+            || row.immediate.is_some() =>
+        {
+            ("", plain())
+        }
+        _ if row.family == Family::Vop3p => ("", packed(form)),
+        Encoding::Short => ("_e32", plain()),
+        Encoding::Long => ("_e64", long(form, target, names_halves)),
+        Encoding::Sdwa => ("_sdwa", sdwa(form, target)),
+    };
+    Ok(Spelling { name: stem(form, target) + suffix, slots, names_halves })
+}
+
+/// Patterns select the long encoding, and a later pass shrinks it.
+pub fn selected(form: &Form, target: &Target) -> Expressed<Spelling> {
+    let encoding =
+        [Encoding::Long, Encoding::Short, Encoding::Sdwa].into_iter().find(|&own| form.fits(own, target).is_ok());
+    spelling(form, encoding.ok_or("no encoding has its modifiers")?, target)
+}

@@ -1,0 +1,215 @@
+//! `GCNPat` records for the rules on whose examples llc is longer.
+//!
+//! The source of a pattern is not the rule's own spelling but the DAG that llc's selector is given for the example.
+//! The pattern is proved anew from that DAG, with as many of the constants left open as the proof allows.
+
+mod cpp;
+mod prelude;
+mod probe;
+mod proof;
+mod result;
+mod source;
+mod subtarget;
+
+use crate::export::example::Example;
+use crate::export::recipe::Recipe;
+use crate::export::spelling::selected;
+use crate::export::{Export, Exporter, Expressed, Fate, USUAL, check_stamp, in_mode_for, omissions, symbols};
+use crate::{Llc, LlcError};
+use itertools::Itertools;
+use lanesmith_backend::Backend;
+use lanesmith_ir::Module;
+use lanesmith_isa::{Cost, Features, Line, Listing, Part, Target};
+use lanesmith_patterns::{Lowering, Rule, Step, Table};
+use prelude::Prelude;
+use probe::Probe;
+use proof::Proved;
+use rayon::prelude::*;
+use std::collections::HashMap;
+
+/// A rule on one target, with the code of both sides.
+struct Trial {
+    rule: usize,
+    example: Example,
+    recipe: Recipe,
+    theirs: Vec<Line>,
+}
+
+/// A `GCNPat` with the records that only it uses.
+struct Pattern {
+    text: String,
+    /// Its source and result, whatever its records are called.
+    gist: String,
+    prelude: Prelude,
+    /// The feature sets on which its predicates hold.
+    reach: Vec<Features>,
+}
+
+fn llc_flags(target: &Target) -> Vec<String> {
+    crate::export::flags(target).split(' ').map(str::to_owned).collect()
+}
+
+fn commented(text: &str) -> String {
+    text.lines().map(|line| format!("//   {line}\n")).collect()
+}
+
+impl Trial {
+    fn is_shorter(&self) -> bool {
+        let [ours, theirs] =
+            [&self.recipe.program, &self.theirs].map(|program| Cost::of(program, &self.example.target));
+        ours.instructions < theirs.instructions && ours.cycles <= theirs.cycles
+    }
+
+    /// With the code that this backend selects instead of the rule's, if that is still shorter than llc's.
+    fn with_other_code(&self, backend: &Backend) -> Option<Self> {
+        let mut example = self.example.clone();
+        example.leave_to_backend();
+        let recipe = Recipe::new(&example, backend).ok()?;
+        Some(Self { example, recipe, theirs: self.theirs.clone(), rule: self.rule }).filter(Self::is_shorter)
+    }
+
+    fn pattern(&self, rule: &Rule, name: &str, llc: &Llc) -> Expressed<Pattern> {
+        let (example, recipe) = (&self.example, &self.recipe);
+        let probe = Probe::of(example, &self.theirs, llc)?;
+        let Proved { mut source, result, mut prelude } = proof::pattern(example, recipe, &probe, name)?;
+        source.drop_unused_names(&result);
+        let (settings, reach) = subtarget::settings(rule, example, recipe, source.has_halves(), &mut prelude)?;
+        let listing = |program: &[Line]| {
+            let work = program.iter().filter(|line| line.statement.cost(&example.target).instructions > 0);
+            let count = Cost::of(program, &example.target).instructions;
+            format!("{count}:\n{}", commented(&work.map(|line| line.statement.print(&example.target)).join("\n")))
+        };
+        let mut text = format!("// {name}\n{}", commented(&example.ir("")));
+        text += &format!(
+            "// llc {} needs {}// where this pattern needs {}",
+            crate::export::flags(&example.target),
+            listing(&self.theirs),
+            listing(&recipe.program)
+        );
+        let fixed = (0..example.samples.len())
+            .filter(|index| example.samples[*index].is_some() && !source.open.contains(index))
+            .count();
+        text.extend((fixed > 0).then(|| format!("// The rule is wider: {fixed} of its constants did not stay open in llc's DAG, and are those of the example.\n")));
+        text.extend(
+            probe
+                .is_selected_by_hand()
+                .then_some("// AMDGPUDAGToDAGISel::Select may take this root before any pattern is tried.\n"),
+        );
+        let record = format!("let {} in\ndef : GCNPat<\n  {},\n  {result}\n>;\n", settings.join(", "), source.pattern);
+        let gist = (source.records.clone() + &record).replace(name, "");
+        Ok(Pattern { text: text + &source.records + &record, gist, prelude, reach })
+    }
+}
+
+impl Exporter<'_> {
+    /// On each usual processor that has the rule, or else on the first other one.
+    fn examples(&self, rule: &Rule, symbol: &str, targets: &[Target]) -> Expressed<Vec<(Example, Recipe)>> {
+        check_stamp(rule)?;
+        let mut own: Vec<_> = targets.iter().take(USUAL.len()).filter_map(|target| in_mode_for(rule, target)).collect();
+        own.extend(targets.iter().find_map(|target| in_mode_for(rule, target)).filter(|_| own.is_empty()));
+        let both = |target: &Target| {
+            let example = Example::new(rule, symbol, target)?;
+            Recipe::new(&example, self.backend).map(|recipe| (example, recipe))
+        };
+        let (all, reasons): (Vec<_>, Vec<String>) = own.iter().map(both).partition_result();
+        let missing = || reasons.into_iter().next().unwrap_or("no processor has it".into());
+        if all.is_empty() { Err(missing()) } else { Ok(all) }
+    }
+
+    pub fn tablegen(&self, rules: &[&Rule], llc: &Llc) -> Result<Export, LlcError> {
+        let (symbols, targets) = (symbols(rules), self.targets());
+        let examples: Vec<_> =
+            rules.par_iter().zip(&symbols).map(|(rule, symbol)| self.examples(rule, symbol, &targets)).collect();
+        let unread = Fate::Inexpressible("llc gives no code for its example that the model can read".into());
+        let mut fates: Vec<_> = examples
+            .iter()
+            .map(|own| own.as_ref().map_or_else(|reason| Fate::Inexpressible(reason.clone()), |_| unread.clone()))
+            .collect();
+        let all = examples
+            .into_iter()
+            .enumerate()
+            .flat_map(|(rule, own)| own.into_iter().flatten().map(move |(example, recipe)| (rule, example, recipe)));
+        let groups: Vec<_> = all.into_group_map_by(|(_, example, _)| llc_flags(&example.target)).into_iter().collect();
+        let compiled: Vec<Vec<Trial>> =
+            groups.into_par_iter().map(|(flags, group)| trials(group, &flags, llc)).collect::<Result<_, _>>()?;
+        let mut trials: Vec<_> = compiled.into_iter().flatten().collect();
+        trials.iter().for_each(|trial| fates[trial.rule] = Fate::LlcHasIt);
+        trials.retain(Trial::is_shorter);
+        trials.sort_by_key(|trial| {
+            (trial.rule, targets.iter().position(|own| own.features() == trial.example.target.features()))
+        });
+        let by_rule: Vec<_> = trials.chunk_by(|a, b| a.rule == b.rule).collect();
+        let table = plain_rules();
+        let plain = Backend::new(&table, self.backend.model());
+        let patterns: Vec<_> = by_rule.par_iter().map(|own| patterns(rules[own[0].rule], own, &plain, llc)).collect();
+        let (mut prelude, mut text, mut seen) = (Prelude::default(), String::new(), HashMap::new());
+        for (rule, patterns) in by_rule.iter().map(|own| own[0].rule).zip(patterns) {
+            fates[rule] =
+                patterns.as_ref().map_or_else(|reason| Fate::Inexpressible(reason.clone()), |_| Fate::Exported);
+            for pattern in patterns.into_iter().flatten() {
+                text += &match seen.get(&pattern.gist) {
+                    Some(first) => format!("\n// {} is the same pattern as {first} in llc's DAG.\n", symbols[rule]),
+                    None => format!("\n{}", pattern.text),
+                };
+                seen.entry(pattern.gist).or_insert(&symbols[rule]);
+                prelude.absorb(pattern.prelude);
+            }
+        }
+        let count = fates.iter().filter(|fate| **fate == Fate::LlcHasIt).count();
+        let head = format!(
+            "// Patterns for the AMDGPU backend, from lanesmith. {count} rules that llc already gets are left out.\n"
+        );
+        Ok(Export { text: head + &omissions("//", &symbols, &fates) + &prelude.write() + &text, fates })
+    }
+}
+
+/// The built-in rules without SDWA, which is what most often has operands that a pattern cannot give.
+fn plain_rules() -> Table {
+    let is_sdwa =
+        |step: &Step, target: &Target| selected(&step.form, target).is_ok_and(|own| own.name.ends_with("_sdwa"));
+    let is_plain = |(lowering, targets): &(Lowering, Vec<Target>)| {
+        let reads_part = lowering.view.is_some_and(|view| !view.packed && view.modifiers.part != Part::Whole);
+        !reads_part && !lowering.sequence.steps.iter().any(|step| is_sdwa(step, &targets[0]))
+    };
+    let mut table = Table::shipped(false);
+    table.rules.retain(|rule| rule.variants().iter().all(is_plain));
+    table
+}
+
+/// Compiles the examples of one target with llc.
+fn trials(group: Vec<(usize, Example, Recipe)>, flags: &[String], llc: &Llc) -> Result<Vec<Trial>, LlcError> {
+    let ir: String = group.iter().map(|(_, example, _)| example.ir("")).collect();
+    let module = Module::read(&ir).expect("each example has been read");
+    let batches = llc.compile(&ir, &module, &module.definitions.iter().collect_vec(), flags)?;
+    let assembly: String = batches.into_iter().filter_map(|(_, output)| output.ok()).collect();
+    let functions = Listing::read(&assembly, &group[0].1.target).functions.into_iter();
+    let mut programs: HashMap<_, _> = functions.filter_map(|own| Some((own.name?, own.program.ok()?))).collect();
+    let trial = |(rule, example, recipe): (usize, Example, Recipe)| {
+        Some(Trial { theirs: programs.remove(&example.symbol)?, rule, example, recipe })
+    };
+    Ok(group.into_iter().filter_map(trial).collect())
+}
+
+/// One for each target that no earlier pattern of the rule reaches. It is enough that one can be written.
+fn patterns(rule: &Rule, trials: &[Trial], plain: &Backend, llc: &Llc) -> Expressed<Vec<Pattern>> {
+    let (mut patterns, mut reason) = (Vec::<Pattern>::new(), None);
+    for trial in trials {
+        let Example { symbol, target, .. } = &trial.example;
+        if !patterns.iter().any(|own| own.reach.contains(&target.features())) {
+            let name = format!("{symbol}_{}", target.name().replace('-', "_"));
+            let instead = |reason: String| {
+                let mut pattern = trial
+                    .with_other_code(plain)
+                    .and_then(|own| own.pattern(rule, &name, llc).ok())
+                    .ok_or_else(|| reason.clone())?;
+                pattern.text.insert_str(0, &format!("// Not the rule's own instructions, since {reason}.\n"));
+                Ok(pattern)
+            };
+            match trial.pattern(rule, &name, llc).or_else(instead) {
+                Ok(pattern) => patterns.push(pattern),
+                Err(own) => _ = reason.get_or_insert(own),
+            }
+        }
+    }
+    reason.filter(|_| patterns.is_empty()).map_or(Ok(patterns), Err)
+}

@@ -1,0 +1,156 @@
+//! Gets llc's DAG for an example, as it is after legalisation and combining.
+//!
+//! A release build of llc prints no dumps, but its `Cannot select` error shows the operands of the node at fault.
+//! `va_end` is such a node on AMDGPU, so the example's result is made its operand.
+
+use super::llc_flags;
+use crate::Llc;
+use crate::export::Expressed;
+use crate::export::example::Example;
+use crate::export::ir::{Writer, format_of};
+use itertools::Itertools;
+use lanesmith_ir::{Dump, Node, Output, Scalar};
+use lanesmith_isa::{Line, Operand};
+
+/// Above those that a function's implicit arguments take.
+const FIRST_REGISTER: usize = 16;
+
+pub struct Probe {
+    pub dump: Dump,
+    pub root: Output,
+}
+
+fn ir(example: &Example) -> String {
+    let (mut writer, source, bank) = (Writer::new(example), &example.source, if example.is_scalar { 's' } else { 'v' });
+    let mut text = format!("define void @probe() {}{{\n", example.attributes());
+    for (index, own) in example.parameters().into_iter().map(|index| (index, &example.placeholders[index])) {
+        let first = FIRST_REGISTER + 2 * index;
+        let register = if own.width == 64 { format!("[{first}:{}]", first + 1) } else { first.to_string() };
+        text += &format!("  %{} = call i{} asm \"\", \"={{{bank}{register}}}\"()\n", own.name, own.width);
+    }
+    // An intrinsic that no combine looks through keeps a float or a half from being widened to the address.
+    let (ty, value) = match format_of(source).filter(|format| *format != lanesmith_bits::Format::Bf16) {
+        Some(format) => {
+            let (ty, value) = (Scalar::Float(format), writer.floats(&[source], format));
+            (
+                "i32".into(),
+                writer.emit(format!("call i32 @llvm.amdgcn.frexp.exp.i32.f{}({ty} {value})", format.width())),
+            )
+        }
+        None => match writer.result(source) {
+            (ty, value) if ty.store_size() == 2 => (
+                "i16".into(),
+                writer.emit(format!("call i16 @llvm.amdgcn.bitop3.i16(i16 {value}, i16 0, i16 0, i32 1)")),
+            ),
+            (ty, value) => (ty.to_string(), value),
+        },
+    };
+    let space = if ty == "i64" { 1 } else { 3 };
+    let address = writer.emit(format!("inttoptr {ty} {value} to ptr addrspace({space})"));
+    text + &writer.body()
+        + &format!("  call void @llvm.va_end.p{space}(ptr addrspace({space}) {address})\n  ret void\n}}\n")
+}
+
+/// A dump has seven digits of a float constant, and llc's code has all its bits.
+fn complete_float(node: &mut Node, theirs: &[Line]) {
+    let Some(shown) =
+        node.details.parse::<f64>().ok().filter(|_| node.operation == "ConstantFP" && node.float().is_none())
+    else {
+        return;
+    };
+    let constants = theirs.iter().flat_map(|line| line.statement.instructions()).flat_map(|own| &own.sources);
+    let words: Vec<_> =
+        constants.filter_map(|own| if let Operand::Constant(bits) = own { Some(*bits) } else { None }).collect();
+    // A double may be loaded as two words, of which the low one is left out if it is zero.
+    let pairs = words.iter().flat_map(|high| words.iter().chain(&[0]).map(move |low| high << 32 | low & 0xffff_ffff));
+    let floats: Vec<_> = match node.types[0].as_str() {
+        "f32" => words.iter().map(|&bits| (bits, f32::from_bits(bits as u32).into())).collect(),
+        _ => pairs.chain(words.iter().copied()).map(|bits| (bits, f64::from_bits(bits))).collect(),
+    };
+    let matching = floats.into_iter().filter(|(_, own)| format!("{own:.6e}") == format!("{shown:.6e}"));
+    if let Ok(bits) = matching.map(|(bits, _)| bits).unique().exactly_one() {
+        node.details = format!("APFloat({bits})");
+    }
+}
+
+impl Probe {
+    /// `theirs` is llc's code for the example.
+    pub fn of(example: &Example, theirs: &[Line], llc: &Llc) -> Expressed<Self> {
+        let outcome = llc.run(&ir(example), 1, &llc_flags(&example.target)).map_err(|error| error.to_string())?;
+        let complaint = outcome.err().map(|complaint| complaint.stderr).unwrap_or_default();
+        let missing = "llc does not show its DAG for the example";
+        let mut dump = Dump::read(&complaint)
+            .ok()
+            .and_then(|mut all| all.pop())
+            .filter(|dump| dump.nodes[0].operation == "vaend")
+            .ok_or(missing)?;
+        dump.nodes.iter_mut().for_each(|node| complete_float(node, theirs));
+        let is_barrier =
+            |node: &&Node| ["llvm.amdgcn.frexp.exp", "llvm.amdgcn.bitop3"].contains(&node.operation.as_str());
+        let mut root = *dump.nodes.iter().find(is_barrier).unwrap_or(&dump.nodes[0]).operands.get(1).ok_or(missing)?;
+        while let ("bitcast", &[inner]) =
+            (dump.nodes[root.node].operation.as_str(), dump.nodes[root.node].operands.as_slice())
+            && !(dump.nodes[inner.node].operation == "BUILD_VECTOR" && dump.nodes[inner.node].types[0].ends_with("32"))
+        {
+            root = inner;
+        }
+        Ok(Self { dump, root })
+    }
+
+    pub fn node(&self, output: Output) -> &Node {
+        &self.dump.nodes[output.node]
+    }
+
+    pub fn is_half(&self, output: Output) -> bool {
+        matches!(self.node(output).types[0].as_str(), "i16" | "f16" | "bf16")
+    }
+
+    /// The placeholder whose register this reads.
+    pub fn parameter(&self, output: Output) -> Option<usize> {
+        let node = Some(self.node(output)).filter(|node| node.operation == "CopyFromReg")?;
+        let number = self.node(*node.operands.get(1)?).details.split_once("gpr")?.1.split('_').next()?;
+        Some(number.parse::<usize>().ok()?.checked_sub(FIRST_REGISTER)? / 2)
+    }
+
+    /// The operands that a pattern spells: not an intrinsic's number, nor the flag of `fp_round`.
+    pub fn operands(&self, output: Output) -> Vec<Output> {
+        let (node, all) = (self.node(output), self.node(output).operands.as_slice());
+        match node.operation.as_str() {
+            "CopyFromReg" => Vec::new(),
+            "fp_round" => all.iter().take(1).copied().collect(),
+            other => all.iter().skip(other.starts_with("llvm.").into()).copied().collect(),
+        }
+    }
+
+    /// The tree under the root, in which a shared node comes up more than once.
+    pub fn tree(&self) -> Vec<Output> {
+        let (mut all, mut pending) = (Vec::new(), vec![self.root]);
+        while let Some(output) = pending.pop() {
+            pending.extend(self.operands(output).into_iter().rev());
+            all.push(output);
+        }
+        all
+    }
+
+    /// The placeholder that has this constant as its sample, among those that are `open`.
+    pub fn constant(&self, output: Output, example: &Example, open: &[usize]) -> Option<usize> {
+        let node = self.node(output);
+        let is_it = |&index: &usize| {
+            example.samples[index].is_some_and(|own| {
+                Some(own.signed()) == node.integer()
+                    && node.types[0] == format!("i{}", example.placeholders[index].width)
+            })
+        };
+        open.iter().copied().find(is_it)
+    }
+
+    pub fn is_selected_by_hand(&self) -> bool {
+        let node = self.node(self.root);
+        let has_constants = || node.operands[1..].iter().all(|&operand| self.node(operand).integer().is_some());
+        match node.operation.as_str() {
+            "add" | "sub" => node.types[0] == "i64",
+            "BFE_U32" | "BFE_I32" => has_constants(),
+            other => other.starts_with("MAD_") && other.contains("64"),
+        }
+    }
+}

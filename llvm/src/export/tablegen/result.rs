@@ -1,0 +1,315 @@
+//! The result side of a pattern: a recipe's instructions as a tree.
+//!
+//! Each part of the text is written together with its value, so what is proved is the tree and not the recipe. The two
+//! differ: a tree repeats what is shared, and each `IMPLICIT_DEF` holds bits of its own.
+
+use super::prelude::Prelude;
+use super::source::Source;
+use crate::export::Expressed;
+use crate::export::example::Example;
+use crate::export::recipe::Recipe;
+use crate::export::spelling::{Slot, Spelling, selected, spelling};
+use itertools::Itertools;
+use lanesmith_bits::{Role, Term, Word};
+use lanesmith_isa::{Encoding, Features, Flag, Form, Machine, Opcode, Part, Traits, Ty};
+use lanesmith_patterns::{Sequence, Step, Value};
+
+/// A tree repeats whatever is shared.
+const MOST_CHARACTERS: usize = 20_000;
+
+pub struct Tree<'p> {
+    pub text: String,
+    pub value: Term<'p>,
+}
+
+impl Tree<'_> {
+    /// The same value under a node that only moves it.
+    fn wrapped(self, wrap: impl FnOnce(&str) -> String) -> Self {
+        Self { text: wrap(&self.text), ..self }
+    }
+}
+
+pub struct Writer<'w, 'a, 'p> {
+    pub example: &'w Example,
+    pub recipe: &'w Recipe,
+    pub source: &'w mut Source<'a>,
+    pub prelude: &'w mut Prelude,
+    pub machine: &'w mut Machine<'p>,
+    /// The value of each placeholder.
+    pub bindings: &'w [Term<'p>],
+}
+
+impl<'p> Writer<'_, '_, 'p> {
+    pub fn write(mut self) -> Expressed<Tree<'p>> {
+        let root = match *self.recipe.sequence.outputs.as_slice() {
+            [word] if self.has_half_registers() && self.source.gives_half() => self.half(word, Part::Whole)?,
+            [word] => self.register(word)?,
+            [low, high] => self.pair([low, high])?,
+            _ => return Err("its result is wider than two registers".into()),
+        };
+        // The root takes its type from the source.
+        Ok(root.wrapped(|text| match ["(i16 ", "(i32 ", "(i64 "].iter().find_map(|cast| text.strip_prefix(cast)) {
+            Some(inner) => inner[..inner.len() - 1].into(),
+            None if text.starts_with('(') => text.into(),
+            None => format!("(COPY {text})"),
+        }))
+    }
+
+    fn unknown(&self, width: u32) -> Term<'p> {
+        self.machine.scc.pool().lane_variable("undefined", width, Role::Leftover)
+    }
+
+    fn implicit_def(&self, width: u32) -> Tree<'p> {
+        Tree { text: format!("(i{width} (IMPLICIT_DEF))"), value: self.unknown(width) }
+    }
+
+    fn parameter(&self, placeholder: usize) -> Expressed<Tree<'p>> {
+        let (whole, is_half) =
+            (self.bindings[placeholder], self.has_half_registers() && self.source.is_half(placeholder));
+        Ok(Tree { text: self.source.parameter(placeholder)?, value: if is_half { whole.low(16) } else { whole } })
+    }
+
+    /// Whether the DAG's 16-bit values live in halves of registers.
+    fn has_half_registers(&self) -> bool {
+        self.example.target.has(Features::TRUE16) && !self.example.is_scalar
+    }
+
+    /// The half that a step writes, if its result is a half register.
+    fn written_half(&self, step: u32) -> Option<Part> {
+        let form = &self.recipe.sequence.steps[step as usize].form;
+        let names_halves = selected(form, &self.example.target).is_ok_and(|own| own.names_halves);
+        (names_halves && form.opcode.row.result?.width() == 16).then_some(form.destination.part)
+    }
+
+    /// A half of a word, as a half register.
+    fn half(&mut self, value: Value, part: Part) -> Expressed<Tree<'p>> {
+        let index = u8::from(part == Part::Half(1));
+        let parameter =
+            if let Value::Input(word) = value { self.recipe.words.get(word as usize).map(|word| word.0) } else { None };
+        match (value, parameter.filter(|&placeholder| self.source.is_half(placeholder))) {
+            (_, Some(parameter)) if index == 0 => self.parameter(parameter),
+            (_, Some(_)) | (Value::Undefined, _) => Ok(self.implicit_def(16)),
+            (Value::Word(step, _), _) if self.written_half(step) == Some(Part::Half(index)) => self.step(step as usize),
+            (Value::Word(step, _), _) if self.written_half(step).is_some() => {
+                self.half(self.recipe.sequence.steps[step as usize].old, part)
+            }
+            _ => {
+                let Tree { text, value } = self.register(value)?;
+                let text = format!("(i16 (EXTRACT_SUBREG {text}, {}))", ["lo16", "hi16"][usize::from(index)]);
+                Ok(Tree { text, value: value.resize(32).field(16 * u32::from(index), 16) })
+            }
+        }
+    }
+
+    fn joined(&mut self, value: Value) -> Expressed<Tree<'p>> {
+        let (low, high) = (self.half(value, Part::Half(0))?, self.half(value, Part::Half(1))?);
+        let text = format!("(i32 (REG_SEQUENCE VGPR_32, {}, lo16, {}, hi16))", low.text, high.text);
+        Ok(Tree { text, value: high.value.concat(low.value) })
+    }
+
+    /// A constant or a transform, and whether it is an inline constant.
+    fn immediate(&mut self, value: Value) -> Expressed<Option<(Tree<'p>, bool)>> {
+        let pool = self.machine.scc.pool();
+        let bits = match value {
+            Value::Constant(bits) => bits,
+            Value::Input(index) if index as usize >= self.recipe.words.len() => {
+                let number = index as usize - self.recipe.words.len();
+                let dag = &self.recipe.immediates[number];
+                match self.source.transform(number, dag)? {
+                    Some(text) => {
+                        return Ok(Some((Tree { text, value: dag.term(self.bindings, pool.constant(16, 0)) }, false)));
+                    }
+                    None => self.example.value_of(dag).bits() as u32,
+                }
+            }
+            _ => return Ok(None),
+        };
+        let is_inline = (-16..=64).contains(&(bits as i32));
+        let text = if is_inline { format!("(i32 {})", bits as i32) } else { format!("(i32 {bits:#x})") };
+        Ok(Some((Tree { text, value: pool.constant(32, bits.into()) }, is_inline)))
+    }
+
+    fn moved(&mut self, immediate: Tree<'p>, is_scalar: bool) -> Expressed<Tree<'p>> {
+        let opcode = Opcode::named(if is_scalar { "s_mov_b32" } else { "v_mov_b32" }).ok_or("an opcode is missing")?;
+        let (form, target) = (Form::plain(opcode, &self.example.target), &self.example.target);
+        let spelling = spelling(&form, Encoding::Short, target)?;
+        self.prelude.instruction(&spelling, &Step::new(form, &[]));
+        Ok(immediate.wrapped(|text| format!("(i32 ({} {text}))", spelling.name)))
+    }
+
+    /// A word in a register of the example's unit.
+    fn register(&mut self, value: Value) -> Expressed<Tree<'p>> {
+        match self.immediate(value)? {
+            Some((immediate, _)) => self.moved(immediate, self.example.is_scalar),
+            None => self.word(value),
+        }
+    }
+
+    fn pair(&mut self, words: [Value; 2]) -> Expressed<Tree<'p>> {
+        match words {
+            [Value::Word(step, 0), Value::Word(same, 1)] if step == same => self.step(step as usize),
+            [Value::Input(low), Value::Input(high)]
+                if high == low + 1 && self.recipe.words.get(high as usize).is_some_and(|word| word.1 == 1) =>
+            {
+                self.parameter(self.recipe.words[low as usize].0)
+            }
+            [low, high] => {
+                let class = if self.example.is_scalar { "SReg_64" } else { "VReg_64" };
+                let (low, high) = (self.register(low)?, self.register(high)?);
+                let text = format!("(i64 (REG_SEQUENCE {class}, {}, sub0, {}, sub1))", low.text, high.text);
+                Ok(Tree { text, value: high.value.concat(low.value) })
+            }
+        }
+    }
+
+    fn word(&mut self, value: Value) -> Expressed<Tree<'p>> {
+        let part = |whole: Tree<'p>, word: u32| Tree {
+            text: format!("(i32 (EXTRACT_SUBREG {}, sub{word}))", whole.text),
+            value: whole.value.field(32 * word, 32),
+        };
+        match value {
+            Value::Input(index)
+                if self.has_half_registers() && self.source.is_half(self.recipe.words[index as usize].0) =>
+            {
+                self.joined(value)
+            }
+            Value::Word(step, _) if self.written_half(step).is_some() => self.joined(value),
+            Value::Input(index) => {
+                let (placeholder, word) = self.recipe.words[index as usize];
+                let whole = self.parameter(placeholder)?;
+                Ok(if self.example.placeholders[placeholder].width == 64 { part(whole, word) } else { whole })
+            }
+            Value::Word(step, word) if self.recipe.sequence.steps[step as usize].result_words() == 2 => {
+                Ok(part(self.step(step as usize)?, word.into()))
+            }
+            Value::Word(step, _) => self.step(step as usize),
+            Value::Flag(step) if self.recipe.sequence.steps[step as usize].form.opcode.row.result.is_none() => {
+                self.step(step as usize)
+            }
+            Value::Flag(_) => {
+                Err("a carry passes between its instructions, and a pattern's result is a tree of single values".into())
+            }
+            Value::Undefined => Ok(self.implicit_def(32)),
+            Value::Constant(_) | Value::Exec => Err("it has a constant lane mask".into()),
+        }
+    }
+
+    fn operand(&mut self, step: &Step, index: usize, own: &Spelling) -> Expressed<Tree<'p>> {
+        let is_sdwa = own.name.ends_with("_sdwa");
+        let (row, words) = (&step.form.opcode.row, step.sources[index]);
+        if step.on_masks {
+            return self.word(words[0]);
+        }
+        if step.source_words(index) == 2 {
+            return match words {
+                [Value::Constant(small @ 0..=64), Value::Constant(0)] if !row.sources[index].is_packed() => {
+                    Ok(Tree { text: format!("(i64 {small})"), value: self.machine.scc.constant(64, small.into()) })
+                }
+                _ => self.pair(words),
+            };
+        }
+        let needs_vector = is_sdwa || row.is(Traits::TIED) && index + 1 == row.sources.len() && !row.is_scalar();
+        let is_whole =
+            step.form.sources[index] == Default::default() && !matches!(row.sources[index], Ty::Bf16 | Ty::PackedBf16);
+        let is_half = own.reads_half(row, index);
+        match self.immediate(words[0])? {
+            Some((constant, true)) if is_half && is_whole && !needs_vector => {
+                Ok(constant.wrapped(|text| text.replacen("i32", "i16", 1)))
+            }
+            _ if is_half => {
+                // The instruction is given this half alone.
+                let (part, other) = (step.form.sources[index].part, self.unknown(16));
+                let Tree { text, value } = self.half(words[0], part)?;
+                Ok(Tree { text, value: if part == Part::Half(1) { value.concat(other) } else { other.concat(value) } })
+            }
+            Some((constant, _)) if row.immediate == Some(index) => Ok(constant),
+            Some((constant, true)) if is_whole && !needs_vector && !row.is(Traits::TIED) => Ok(constant),
+            // SIFoldOperands makes a literal of it where the encoding has room.
+            Some((constant, _)) => self.moved(constant, !needs_vector),
+            None if is_sdwa && matches!(words[0], Value::Input(_)) => {
+                Ok(self.word(words[0])?.wrapped(|text| format!("(i32 (COPY_TO_REGCLASS {text}, VGPR_32))")))
+            }
+            None => self.word(words[0]),
+        }
+    }
+
+    /// The result of one instruction on the operands that were written for it. Any other operand is unknown.
+    fn value_of(&mut self, step: &Step, operands: &[(Slot, Term<'p>)], width: u32) -> Term<'p> {
+        let mut bare = Step { on_masks: step.on_masks, ..Step::new(step.form, &[]) };
+        let mut inputs = Vec::new();
+        for &(slot, value) in operands {
+            let mut input = |value: Term<'p>| {
+                inputs.push(value);
+                Value::Input(inputs.len() as u32 - 1)
+            };
+            match slot {
+                Slot::Source(index) if step.on_masks => bare.sources[index][0] = input(value.low(1)),
+                Slot::Source(index) => bare.sources[index] = [0, 32].map(|low| input(value.resize(64).field(low, 32))),
+                Slot::Mask => bare.flag = input(value.low(1)),
+                Slot::Old => bare.old = input(value),
+                Slot::Field(..) => {}
+            }
+        }
+        let outputs = match step.result_words() {
+            0 => vec![Value::Flag(0)],
+            words => (0..words).map(|word| Value::Word(0, word)).collect(),
+        };
+        let words = Sequence { steps: vec![bare], outputs }.evaluate(self.machine, &inputs);
+        let whole = words.into_iter().reduce(|low, high| high.concat(low)).expect("an instruction has a result");
+        if width == 16 {
+            whole.field(if step.form.destination.part == Part::Half(1) { 16 } else { 0 }, 16)
+        } else {
+            whole
+        }
+    }
+
+    fn step(&mut self, index: usize) -> Expressed<Tree<'p>> {
+        let step = &self.recipe.sequence.steps[index];
+        let (row, own) = (&step.form.opcode.row, selected(&step.form, &self.example.target)?);
+        let is_sdwa = own.name.ends_with("_sdwa");
+        if row.reads == Some(Flag::Scc) || row.result.is_none() && row.is_scalar() {
+            return Err("SCC passes between its instructions, which a pattern cannot say".into());
+        }
+        if row.reads.is_some() && !own.slots.contains(&Slot::Mask)
+            || is_sdwa && row.result.is_none() && self.example.target.has(Features::GFX8)
+        {
+            return Err(format!("`{}` has VCC as a hidden operand", own.name));
+        }
+        let is_half = self.written_half(index as u32).is_some();
+        if step.form.keeps_destination()
+            && !is_half
+            && !own.slots.contains(&Slot::Old)
+            && (is_sdwa || step.old != Value::Undefined)
+        {
+            return Err(format!("`{}` keeps part of its destination, which is no operand of it", own.name));
+        }
+        let (mut operands, mut values) = (Vec::new(), Vec::new());
+        for &slot in &own.slots {
+            let Tree { text, value } = match slot {
+                Slot::Source(index) => self.operand(step, index, &own)?,
+                Slot::Mask => self.word(step.flag)?,
+                Slot::Old => self.register(step.old)?,
+                Slot::Field(name, value) => {
+                    operands.push(format!("/*{name}*/ {value}"));
+                    continue;
+                }
+            };
+            operands.push(text);
+            values.push((slot, value));
+        }
+        self.prelude.instruction(&own, step);
+        let width = row.result.filter(|_| !step.on_masks).map_or(1, |ty| if is_half { 16 } else { ty.width().max(32) });
+        let text = format!("({} {})", own.name, operands.iter().join(", "));
+        // A cast cannot name the types of two results.
+        let text = if row.result.is_some() && row.writes == Some(Flag::Mask) && !is_sdwa {
+            text
+        } else {
+            format!("(i{width} {text})")
+        };
+        if text.len() > MOST_CHARACTERS {
+            Err("its result shares too much to be written as a tree".into())
+        } else {
+            Ok(Tree { text, value: self.value_of(step, &values, width) })
+        }
+    }
+}

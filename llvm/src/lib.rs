@@ -1,0 +1,26 @@
+//! All that talks to LLVM: it runs llc, reads lit tests, and writes rules as TableGen, MIR and lit tests.
+//!
+//! [`Llc`] takes a module and gives assembly; start reading in `llc.rs`. [`Exporter`] takes rules and gives a file's text;
+//! start in `export/mod.rs`.
+//!
+//! ```
+//! use lanesmith_isa::{CostModel, Target};
+//!
+//! let table = lanesmith_patterns::Table::shipped(false);
+//! let backend = lanesmith_backend::Backend::new(&table, CostModel::Cycles);
+//! let rules: Vec<_> = table.rules.iter().filter(|rule| rule.record.name == "masked_merge32").collect();
+//! let exporter = lanesmith_llvm::Exporter { backend: &backend, target: Target::new("gfx900", "").ok() };
+//! assert!(exporter.mir(&rules).text.contains("V_BFI_B32_e64"));
+//! ```
+
+mod child;
+mod export;
+mod invocation;
+pub mod lit;
+mod llc;
+mod target;
+
+pub use export::{Export, Exporter, Fate};
+pub use invocation::Invocation;
+pub use llc::{Batch, Complaint, Llc, LlcError};
+pub use target::{TargetChoice, TargetChoiceError, Unmodelled};

@@ -1,0 +1,263 @@
+//! Finds llc and runs it, so that one function that it cannot compile costs only itself.
+
+use crate::child::{self, Output};
+use lanesmith_files::FileError;
+use lanesmith_ir::{Definition, Function, Module, with_older_literals};
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// However short the time limit is, llc needs this long to start on a busy machine.
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
+/// The limit of the run that shows whether llc works at all, once another run has used up the time.
+const AFTER_A_HANG: Duration = Duration::from_millis(700);
+
+pub struct Llc {
+    program: PathBuf,
+    /// How long one run may take, before an allowance for each function.
+    patience: Duration,
+    allowance: Duration,
+    /// No run goes on past this.
+    cutoff: Option<Instant>,
+    /// Whether some run has succeeded.
+    works: AtomicBool,
+}
+
+/// A failure that is the fault of no function.
+#[derive(Debug, thiserror::Error)]
+pub enum LlcError {
+    #[error("no llc on the PATH: name one with --llc or $LLC, or give the assembly with --asm or --checks")]
+    NotFound,
+    #[error("cannot run {}: {cause}", program.display())]
+    CannotRun { program: PathBuf, cause: io::Error },
+    /// llc fails on the module even without its functions.
+    #[error(transparent)]
+    Fails(Complaint),
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+/// The functions of one run of llc, and their assembly.
+pub type Batch<'m> = (Vec<&'m Definition>, Result<String, Complaint>);
+
+/// Why a run failed.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Complaint {
+    message: String,
+    pub stderr: String,
+    hung: bool,
+}
+
+impl Complaint {
+    fn of(program: &Path, Output { status, stderr, .. }: Output) -> Self {
+        let error = stderr.lines().find(|line| ["error", "ERROR", "Assertion"].iter().any(|word| line.contains(word)));
+        let pass = stderr.lines().rev().find_map(|line| line.get(line.find("Running pass")?..)?.split(" on ").next());
+        let cause = error.or(pass).or(stderr.lines().next());
+        let cause = cause.map_or(String::new(), |line| format!(": {:.300}", line.trim()));
+        let ending = if status.code().is_some() { "failed".into() } else { format!("crashed ({status})") };
+        Self { message: format!("{} {ending}{cause}", program.display()), stderr, hung: false }
+    }
+
+    /// The function that llc's stack dump names.
+    fn culprit(&self) -> Option<&str> {
+        Some(self.stderr.split_once("on function '@")?.1.split_once('\'')?.0)
+    }
+}
+
+impl Llc {
+    /// The program that was asked for, else `$LLC`, else the newest on the PATH.
+    pub fn find(asked: Option<&Path>, timeout: Duration) -> Result<Self, LlcError> {
+        let named = asked
+            .map(Path::to_owned)
+            .or_else(|| std::env::var_os("LLC").filter(|name| !name.is_empty()).map(PathBuf::from));
+        let program = named.or_else(newest_on_path).ok_or(LlcError::NotFound)?;
+        // llc runs in a scratch folder.
+        let program =
+            if program.components().count() > 1 { std::path::absolute(&program).unwrap_or(program) } else { program };
+        Self::protect(&program)?;
+        let (patience, allowance) = (timeout.max(LEAST_PATIENCE), Duration::from_millis(100));
+        Ok(Self { program, patience, allowance, cutoff: None, works: false.into() })
+    }
+
+    /// Keeps outputs off the program, unless it is a name that is looked up on the PATH.
+    pub fn protect(program: &Path) -> Result<(), LlcError> {
+        if program.components().count() > 1 { Ok(lanesmith_files::protect(program)?) } else { Ok(()) }
+    }
+
+    /// Gives up sooner on a large batch, whose halves still get through, and later on one function, whose hang is a finding.
+    pub fn for_hunt(self, cutoff: Option<Instant>) -> Self {
+        let (patience, allowance) = (self.patience.max(Duration::from_secs(3)), Duration::from_millis(20));
+        Self { patience, allowance, cutoff, ..self }
+    }
+
+    /// The `lli` that is installed beside this llc.
+    pub fn interpreter(&self) -> Self {
+        let name = self.program.file_name().unwrap_or_default().to_string_lossy();
+        let version = name.strip_prefix("llc").filter(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '-'));
+        let program = self.program.with_file_name(format!("lli{}", version.unwrap_or_default()));
+        Self { program, works: false.into(), ..*self }
+    }
+
+    /// The program's name for a command line: without its folder, if that is on the PATH.
+    pub fn name(&self) -> String {
+        let is_listed = |folder: &Path| {
+            std::env::var_os("PATH").is_some_and(|all| std::env::split_paths(&all).any(|listed| listed == folder))
+        };
+        let bare = self.program.file_name().filter(|_| self.program.parent().is_some_and(is_listed));
+        bare.unwrap_or(self.program.as_os_str()).to_string_lossy().into_owned()
+    }
+
+    /// Compiles these definitions in one run, or in halves if that fails.
+    pub fn compile<'m>(
+        &self,
+        text: &str,
+        module: &Module,
+        wanted: &[&'m Definition],
+        flags: &[String],
+    ) -> Result<Vec<Batch<'m>>, LlcError> {
+        self.compile_until(text, module, wanted, flags, None)
+    }
+
+    /// Past the deadline, the remaining functions are left out once one failing function is singled out. A run that
+    /// reaches the cutoff gives no batch.
+    pub fn compile_until<'m>(
+        &self,
+        text: &str,
+        module: &Module,
+        wanted: &[&'m Definition],
+        flags: &[String],
+        deadline: Option<Instant>,
+    ) -> Result<Vec<Batch<'m>>, LlcError> {
+        // An llc before 23 does not know the processor of a triple, which wins over `-mcpu` as a function's does.
+        let mut flags = flags.to_vec();
+        flags.retain(|flag| module.processor.is_none() || !flag.starts_with("-mcpu="));
+        flags.extend(module.processor.iter().map(|name| format!("-mcpu={name}")));
+        let (mut batches, mut pending) = (Vec::<Batch>::new(), vec![wanted]);
+        let is_late = || deadline.is_some_and(|deadline| Instant::now() > deadline);
+        while let Some(part) =
+            pending.pop().filter(|_| !is_late() || batches.iter().all(|(_, outcome)| outcome.is_ok()))
+        {
+            let outcome = self.run(&keeping(text, module, part), part.len(), &flags)?;
+            if let Err(complaint) = &outcome {
+                let hangs_on_function = self.works.load(Ordering::Relaxed) && complaint.hung;
+                if self.cutoff.is_some_and(|cutoff| Instant::now() >= cutoff) && self.works.load(Ordering::Relaxed) {
+                    break;
+                } else if part.len() == wanted.len() && !hangs_on_function {
+                    self.check_without_functions(&keeping(text, module, &[]), &flags, complaint)?;
+                }
+            }
+            let blamed = |name: &str| part.iter().position(|definition| definition.name == name);
+            match outcome {
+                Err(complaint) if part.len() > 1 => match complaint.culprit().and_then(blamed) {
+                    Some(at) => pending.extend(
+                        [&part[at + 1..], &part[..at], &part[at..=at]].into_iter().filter(|rest| !rest.is_empty()),
+                    ),
+                    None => pending.extend([&part[part.len() / 2..], &part[..part.len() / 2]]),
+                },
+                _ => batches.push((part.to_vec(), outcome.map(|[output, _]| output))),
+            }
+        }
+        Ok(batches)
+    }
+
+    /// Fails if llc fails without any function too.
+    fn check_without_functions(&self, text: &str, flags: &[String], first: &Complaint) -> Result<(), LlcError> {
+        match self.run_within(text, flags, if first.hung { AFTER_A_HANG } else { self.patience })? {
+            Ok(_) => Ok(()),
+            Err(second) => Err(LlcError::Fails(if first.hung && second.hung { first.clone() } else { second })),
+        }
+    }
+
+    /// llc's standard output and standard error for this input.
+    pub fn run(
+        &self,
+        text: &str,
+        functions: usize,
+        flags: &[String],
+    ) -> Result<Result<[String; 2], Complaint>, LlcError> {
+        self.run_within(text, flags, self.patience + self.allowance * functions.saturating_sub(1) as u32)
+    }
+
+    fn run_within(
+        &self,
+        text: &str,
+        flags: &[String],
+        limit: Duration,
+    ) -> Result<Result<[String; 2], Complaint>, LlcError> {
+        let limit = self.cutoff.map_or(limit, |cutoff| limit.min(cutoff.saturating_duration_since(Instant::now())));
+        let mut command = Command::new(&self.program);
+        // Naming the frames of a crash takes seconds.
+        command.args(flags).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let output = child::run(&mut command, &with_older_literals(text), limit)
+            .map_err(|cause| LlcError::CannotRun { program: self.program.clone(), cause })?;
+        Ok(match output {
+            Some(output) if output.status.success() => {
+                self.works.store(true, Ordering::Relaxed);
+                Ok([output.stdout, output.stderr])
+            }
+            Some(output) => Err(Complaint::of(&self.program, output)),
+            None => {
+                let message = format!("{} did not finish in {:.0} s", self.program.display(), limit.as_secs_f64());
+                Err(Complaint { message, stderr: String::new(), hung: true })
+            }
+        })
+    }
+}
+
+/// The file with every line where it was, and the other definitions made declarations unless they are inlined.
+fn keeping(text: &str, module: &Module, kept: &[&Definition]) -> String {
+    let (mut result, mut copied) = (String::new(), 0);
+    let starts: HashSet<_> = kept.iter().map(|definition| definition.span.start).collect();
+    for definition in &module.definitions {
+        let is_kept = starts.contains(&definition.span.start);
+        if is_kept || !kept.is_empty() && definition.function.as_ref().is_ok_and(Function::is_always_inlined) {
+            // llc drops a local function once nothing calls it.
+            let local = ["define internal ", "define private "]
+                .into_iter()
+                .find(|head| is_kept && text[definition.span.clone()].starts_with(head));
+            if let Some(head) = local {
+                result = result + &text[copied..definition.span.start] + "define ";
+                copied = definition.span.start + head.len();
+            }
+            continue;
+        }
+        let name: String = definition.name.bytes().map(|byte| format!("\\{byte:02x}")).collect();
+        let is_numbered = definition.name.bytes().all(|byte| byte.is_ascii_digit());
+        result += &text[copied..definition.span.start];
+        result += &if is_numbered {
+            format!("declare void @{}()", definition.name)
+        } else {
+            format!("declare void @\"{name}\"()")
+        };
+        result.extend(text[definition.span.clone()].matches('\n'));
+        copied = definition.span.end;
+    }
+    result += &text[copied..];
+    // LLVM 21 renamed this in debug info, and reads the old name only in bitcode.
+    let result = result.replace("DW_CC_LLVM_OpenCLKernel", "DW_CC_normal");
+    // llc would take the other target's processor for one of its own.
+    if module.is_foreign() { result.replace("\"target-", "\"former-") } else { result }
+}
+
+fn newest_on_path() -> Option<PathBuf> {
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
+    let files = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let versioned = files.filter_map(|file| {
+        let version = match file.file_name().to_str()?.strip_prefix("llc")?.trim_end_matches(".exe") {
+            "" => version_of(&file.path())?,
+            suffix => suffix.strip_prefix('-')?.parse().ok()?,
+        };
+        Some((version, file.path()))
+    });
+    versioned.min_by_key(|(version, _)| std::cmp::Reverse(*version)).map(|(_, path)| path)
+}
+
+fn version_of(program: &Path) -> Option<u32> {
+    let output = child::run(Command::new(program).arg("--version"), "", LEAST_PATIENCE).ok()?;
+    let text = output.map(|output| output.stdout).unwrap_or_default();
+    Some(text.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok()).unwrap_or(0))
+}

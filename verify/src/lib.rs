@@ -1,0 +1,21 @@
+//! `lanesmith verify`: gets the assembly for each function of a module, and has the checker decide it.
+//!
+//! It takes a module, llc's invocations and a source of assembly, and gives a report for each function. Start reading
+//! in `task.rs`. The rules of a user's table are proved again in `stamps.rs`.
+
+mod against;
+mod assembly;
+mod error;
+mod footprint;
+mod invocations;
+mod printed;
+pub mod smt2;
+pub mod stamps;
+mod task;
+
+pub use against::Comparison;
+pub use assembly::Assembly;
+pub use error::VerifyError;
+pub use invocations::invocations;
+pub use printed::read_back;
+pub use task::{CodeSource, Task, Verifier};
