@@ -5,7 +5,7 @@ use ron::extensions::Extensions;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-/// That of the tables that are written.
+/// The format version of the tables that are written.
 pub const FORMAT_VERSION: u32 = 1;
 
 const SHIPPED: [&str; 3] = [
@@ -29,12 +29,12 @@ pub struct Table {
     pub rules: Vec<Rule>,
 }
 
-/// What every version of the format has, so that a newer one can be told from a broken one.
+/// The fields that every version of the format has, so that a newer one can be told from a broken one.
 #[derive(Deserialize)]
 #[serde(rename = "Table")]
 struct Header {
     version: u32,
-    /// Only the part of a job that one shard has done has this.
+    /// Present only in a shard, which is not a table.
     #[serde(default)]
     shard: Option<serde::de::IgnoredAny>,
 }
@@ -76,7 +76,7 @@ impl Table {
         Self { rules: tables.flat_map(|table| table.rules).collect() }
     }
 
-    /// Reads RON. It checks the form of each rule, but not its stamp.
+    /// Reads RON, and checks the form of each rule but not its stamp.
     pub fn read(text: &str) -> Result<Self, TableError> {
         let stored = options().from_str::<Stored>(text);
         let header = stored.is_err().then(|| options().from_str::<Header>(text).ok()).flatten();
@@ -113,7 +113,7 @@ impl Table {
         Ok(Self { rules })
     }
 
-    /// As RON, with the same bytes for the same rules.
+    /// The table as RON, with the same bytes for the same rules.
     pub fn write(&self) -> String {
         let stored =
             Stored { version: FORMAT_VERSION, rules: self.rules.iter().map(|rule| rule.record.clone()).collect() };
@@ -121,7 +121,7 @@ impl Table {
         options().to_string_pretty(&stored, style).expect("records are plain data") + "\n"
     }
 
-    /// Its text, with the comments of `old`, the text that it replaces.
+    /// The table as RON, with the comments of the text `old` that it replaces.
     #[doc(hidden)]
     pub fn write_over(&self, old: &str) -> String {
         crate::comments::carried(old, &self.write())
@@ -129,8 +129,8 @@ impl Table {
 
     /// Adds a rule in place of the one with its name, if there is one.
     pub fn insert(&mut self, rule: Rule) {
-        match self.rules.iter_mut().find(|own| own.record.name == rule.record.name) {
-            Some(own) => *own = rule,
+        match self.rules.iter_mut().find(|known| known.record.name == rule.record.name) {
+            Some(known) => *known = rule,
             None => self.rules.push(rule),
         }
     }
