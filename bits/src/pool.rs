@@ -3,6 +3,7 @@
 use crate::{Bv, Known, Op, Term, Word, simplify};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, Ref, RefCell};
+use std::time::Instant;
 
 /// How much a pool rewrites as it builds. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,6 +72,8 @@ pub struct Pool {
     tables: RefCell<Tables>,
     /// How many calls of [`Pool::reaching_into`] are under way.
     depth: Cell<u32>,
+    deadline: Option<Instant>,
+    has_stopped: Cell<bool>,
 }
 
 impl Pool {
@@ -92,7 +95,24 @@ impl Pool {
                 joined: FxHashMap::default(),
             }),
             depth: Cell::new(0),
+            deadline: None,
+            has_stopped: Cell::new(false),
         }
+    }
+
+    /// The pool never stops by itself. Code that builds a quadratic number of terms asks [`Pool::must_stop`].
+    pub fn with_deadline(self, deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..self }
+    }
+
+    pub fn must_stop(&self) -> bool {
+        self.has_stopped.set(self.deadline.is_some_and(|deadline| Instant::now() > deadline));
+        self.has_stopped()
+    }
+
+    /// Whether some construction was given up at the deadline.
+    pub fn has_stopped(&self) -> bool {
+        self.has_stopped.get()
     }
 
     #[inline]

@@ -1,7 +1,8 @@
 //! Checks a program against a whole function.
 
-use crate::goal::Values;
+use crate::goal::{GRACE, Values};
 use crate::lowering::{Lowering, Run};
+use crate::solve::TIMED_OUT;
 use crate::{Code, Decision, Goal, Method, Model, Verdict};
 use itertools::Itertools;
 use lanesmith_abi::{Addressing, Environment, other_entry};
@@ -107,8 +108,12 @@ fn check_assuming(lowering: Lowering, assumed: Assumptions, deadline: Instant) -
 
 /// `None` if a failure was not confirmed.
 fn check(lowering: Lowering, allowed: Assumptions, guess: bool, deadline: Instant) -> Result<Option<Verdict>, Problem> {
-    let (start, pool) = (Instant::now(), Pool::new(Level::Algebraic));
-    let run = lowering.run(&pool, Addressing::Symbolic { guess })?;
+    let (start, pool) = (Instant::now(), Pool::new(Level::Algebraic).with_deadline(deadline + GRACE));
+    let run = lowering.run(&pool, Addressing::Symbolic { guess });
+    if pool.has_stopped() {
+        return Ok(Some(Verdict::Unknown(TIMED_OUT.into())));
+    }
+    let run = run?;
     let decision = match &run.fault {
         Some(fault) if fault.unsupported => return Ok(Some(Verdict::Unsupported(fault.to_string()))),
         _ => decide_with_or_without_flags(&run, lowering, guess, deadline),
@@ -161,7 +166,8 @@ fn decide_with_or_without_flags<'p>(run: &Run<'p>, lowering: Lowering, guess: bo
     if !matches!(first, Decision::Unknown(_)) {
         return first;
     }
-    let (pool, plainer) = (Pool::new(Level::Algebraic), Lowering { function: &function, ..lowering });
+    let (pool, plainer) =
+        (Pool::new(Level::Algebraic).with_deadline(deadline), Lowering { function: &function, ..lowering });
     let plain = plainer.run(&pool, Addressing::Symbolic { guess }).ok().filter(|plain| plain.fault.is_none());
     match plain.map(|plain| decide_at_either_level(&plain, plainer, guess, deadline - left / 8)) {
         Some(Decision::Holds(method)) => Decision::Holds(method),
@@ -184,7 +190,7 @@ fn decide_at_either_level<'p>(run: &Run<'p>, lowering: Lowering, guess: bool, de
     if !matches!(first, Decision::Unknown(_)) {
         return first;
     }
-    let (pool, limit) = (Pool::new(Level::Canonical), deadline.min(Instant::now() + 4 * brief));
+    let (pool, limit) = (Pool::new(Level::Canonical).with_deadline(deadline), deadline.min(Instant::now() + 4 * brief));
     let plain = lowering.run(&pool, Addressing::Symbolic { guess }).ok().filter(|plain| plain.fault.is_none());
     // The tests for overflow are products of their own, so the stronger claim without poison is often the easier.
     let decision = plain.map(|plain| match plain.goal.without_poison().search(limit) {
@@ -217,7 +223,8 @@ fn decide<'p>(run: &Run<'p>, deadline: Instant) -> Decision<'p> {
 
 /// An assumption counts as needed unless the proof goes through without it in the time given.
 fn holds_assuming(assumed: Assumptions, lowering: Lowering, guess: bool, deadline: Instant) -> bool {
-    let (pool, target) = (Pool::new(Level::Algebraic), lowering.target.assuming(assumed));
+    let (pool, target) =
+        (Pool::new(Level::Algebraic).with_deadline(deadline + GRACE), lowering.target.assuming(assumed));
     let lowering = Lowering { target: &target, ..lowering };
     lowering.run(&pool, Addressing::Symbolic { guess }).is_ok_and(|run| run.fault.is_none() && run.goal.holds(deadline))
 }

@@ -38,7 +38,7 @@ pub enum Decision<'p> {
 pub(crate) type Values = FxHashMap<String, u128>;
 
 /// Past the deadline, claims that need no solver are still settled for this long.
-const GRACE: Duration = Duration::from_millis(200);
+pub(crate) const GRACE: Duration = Duration::from_millis(200);
 const MOST_WITNESSES: usize = 64;
 /// How many failures that rest on open behaviour are looked past before giving up.
 const MOST_OPEN_FAILURES: usize = 8;

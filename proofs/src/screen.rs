@@ -13,12 +13,14 @@ use std::time::{Duration, Instant};
 
 /// For confirming a suspicion, which right code hardly ever raises.
 const CONFIRMATION: Duration = Duration::from_secs(5);
+/// For building the terms of accesses that may overlap, whose number is quadratic.
+const BUILDING: Duration = Duration::from_secs(1);
 const ONE_INPUT: Duration = Duration::from_millis(100);
 
 /// A `Refuted` or `Faulty` verdict, if the rules of the hardware, a batch of samples or the solver in the time given
 /// show one.
 pub fn find_fault(function: &Function, target: &Target, code: &Code, for_solver: Duration) -> Option<Verdict> {
-    let pool = Pool::new(Level::Algebraic);
+    let pool = Pool::new(Level::Algebraic).with_deadline(Instant::now() + BUILDING);
     let run = Lowering { function, target, code }.run(&pool, Addressing::Symbolic { guess: true }).ok()?;
     let is_suspect = run.fault.map_or_else(|| fails_on_sample(&run.goal), |fault| !fault.unsupported);
     let patience = if is_suspect { CONFIRMATION } else { for_solver };

@@ -1,4 +1,4 @@
-//! What the hardware asks of an access besides the right address: alignment, aperture, cache policy and order.
+//! The hardware's requirements on an access besides the right address: alignment, aperture, cache policy and order.
 
 use super::placing::Placement;
 use super::{Addressing, Memory};
@@ -84,7 +84,7 @@ impl<'p> Memory<'p> {
         self.require(is_multiple(offset, 4), request.line, || reason.into())
     }
 
-    /// A flat access picks global memory, LDS or scratch by its register alone, which must so point into the object.
+    /// A flat access picks global memory, LDS or scratch by its register alone, which must therefore point into the object.
     pub(super) fn check_aperture(&mut self, request: &Request<'p>, placement: Placement) -> Result<(), Fault> {
         let region = &self.regions[placement.region];
         let register = region.at(placement.offset - request.immediate);
@@ -148,9 +148,7 @@ impl<'p> Memory<'p> {
             let reason = || format!("the load on line {line} may see the later store on line {}", request.line);
             let (mut meets, loaded) =
                 (self.pool.truth(false), self.loads_by_line.get(line).map_or(&[][..], Vec::as_slice));
-            self.budget
-                .spend_on_bytes(loaded.len() * stored.len())
-                .map_err(|reason| Fault::unsupported(request.line, reason))?;
+            self.budget.spend_on_bytes(loaded.len() * stored.len()).map_err(|error| error.on_line(request.line))?;
             for (&(region, offset), &(other, other_offset)) in
                 loaded.iter().flat_map(|load| stored.iter().map(move |store| (load, store)))
             {

@@ -1,5 +1,6 @@
 //! The machine's loads and stores, each byte paired with one of the IR's.
 
+use super::budget::OverBudget;
 use super::placing::Placement;
 use super::{Event, Memory, Region};
 use lanesmith_bits::{Role, Term, Variable, Word};
@@ -8,7 +9,7 @@ use lanesmith_isa::{Fault, Outcome, Request, Unit};
 
 #[derive(Clone, Copy)]
 enum Pairing {
-    /// With this byte of a volatile access.
+    /// Matches this byte of a volatile access.
     Volatile {
         event: usize,
         byte: usize,
@@ -17,8 +18,9 @@ enum Pairing {
         region: usize,
         offset: i64,
     },
-    /// With nothing, but it is safe to read.
-    Spare,
+    /// Matches no IR access, but is dereferenceable.
+    Dereferenceable,
+    /// Lies in no known region.
     Unplaced,
 }
 
@@ -58,7 +60,7 @@ impl<'p> Memory<'p> {
         store: bool,
         due: Option<usize>,
     ) -> Option<Placement> {
-        let is_undef = |own: &Region| own.is_undef && own.base.width() == width;
+        let is_undef = |region: &Region| region.is_undef && region.base.width() == width;
         let due = due.map(|event| &self.events[event]).filter(|event| is_undef(&self.regions[event.region]));
         let (region, offset, whole) = match due {
             Some(event) => {
@@ -69,7 +71,8 @@ impl<'p> Memory<'p> {
                 (event.region, event.offset + byte as i64, event.bytes.len())
             }
             None => {
-                let region = self.regions.iter().position(|own| is_undef(own) && own.has(request.immediate, store))?;
+                let region =
+                    self.regions.iter().position(|region| is_undef(region) && region.has(request.immediate, store))?;
                 (region, request.immediate, self.regions[region].accessed.len())
             }
         };
@@ -89,13 +92,13 @@ impl<'p> Memory<'p> {
         let (line, span) = (request.line, 0..i64::from(request.size));
         let next = self.events.iter().position(|event| event.first_missing().is_some());
         let due = next.filter(|&event| self.events[event].store == store);
-        let mut placements =
-            self.placements(address, request.size).map_err(|reason| Fault::unsupported(line, reason))?;
-        let is_due = |own: &Placement, at| {
-            due.is_some_and(|due| self.events[due].byte_at(own.region, own.offset + at).is_some())
+        let mut placements = self.placements(address, request.size).map_err(|error: OverBudget| error.on_line(line))?;
+        let is_due = |placement: &Placement, at| {
+            due.is_some_and(|due| self.events[due].byte_at(placement.region, placement.offset + at).is_some())
         };
-        let fits = |own: &Placement| {
-            span.clone().any(|at| is_due(own, at) || self.regions[own.region].has(own.offset + at, store))
+        let fits = |placement: &Placement| {
+            span.clone()
+                .any(|at| is_due(placement, at) || self.regions[placement.region].has(placement.offset + at, store))
         };
         if !placements.iter().any(fits)
             && let Some(undef) = self.placement_at_undef(request, address.width(), store, due)
@@ -105,7 +108,9 @@ impl<'p> Memory<'p> {
         let (mut pairings, mut used, mut untimely) = (Vec::new(), Vec::new(), None);
         for at in span {
             let first = |pairing: &dyn Fn(usize, i64) -> Option<Pairing>| {
-                placements.iter().find_map(|own| Some((*own, pairing(own.region, own.offset + at)?)))
+                placements
+                    .iter()
+                    .find_map(|placement| Some((*placement, pairing(placement.region, placement.offset + at)?)))
             };
             let volatile = first(&|region, offset| {
                 let (event, byte) = (due?, self.events[due?].byte_at(region, offset)?);
@@ -114,29 +119,32 @@ impl<'p> Memory<'p> {
             let plain = first(&|region, offset| {
                 self.regions[region].has(offset, store).then_some(Pairing::Plain { region, offset })
             });
-            let spare = || {
-                first(&|region, offset| (!store && self.regions[region].is_readable(offset)).then_some(Pairing::Spare))
+            let dereferenceable = || {
+                first(&|region, offset| {
+                    (!store && self.regions[region].is_readable(offset)).then_some(Pairing::Dereferenceable)
+                })
             };
             if volatile.is_some() && plain.is_some() {
                 self.ambiguity =
                     Some(format!("line {line} may be a volatile access or a plain one to the same address"));
             }
             if volatile.or(plain).is_none() {
-                let touches =
-                    |event: &&Event| placements.iter().any(|own| event.byte_at(own.region, own.offset + at).is_some());
+                let touches = |event: &&Event| {
+                    placements.iter().any(|placement| event.byte_at(placement.region, placement.offset + at).is_some())
+                };
                 let mut volatile = self.events.iter().filter(|event| event.performed.is_some() && event.store == store);
                 untimely = untimely.or(volatile.rfind(touches).map(|event| event.line));
             }
-            let found = volatile.or(plain).or_else(spare);
+            let found = volatile.or(plain).or_else(dereferenceable);
             used.extend(found.map(|(placement, _)| placement).filter(|placement| !used.contains(placement)));
             pairings.push(found.map_or(Pairing::Unplaced, |(_, pairing)| pairing));
         }
         let is_useful =
             pairings.iter().any(|pairing| matches!(pairing, Pairing::Volatile { .. } | Pairing::Plain { .. }));
-        if let Some(own) = untimely.filter(|_| store || !is_useful) {
+        if let Some(source_line) = untimely.filter(|_| store || !is_useful) {
             return Err(Fault::wrong(
                 line,
-                format!("the volatile access on line {own} of the IR is repeated or out of order"),
+                format!("the volatile access on line {source_line} of the IR is repeated or out of order"),
             ));
         }
         let is_generic_byte = |placement: &Placement| {
@@ -186,14 +194,14 @@ impl<'p> Memory<'p> {
                 address,
             );
         }
-        if store && used.iter().any(|own| self.regions[own.region].is_undef) {
+        if store && used.iter().any(|placement| self.regions[placement.region].is_undef) {
             let left = self.undef_bytes_left.checked_sub(request.size as usize);
             self.undef_bytes_left = left.ok_or_else(|| Fault::wrong(line, "a store that the IR does not make"))?;
         }
         Ok(())
     }
 
-    /// A region of its own for an access that is not placed, with the demand that the IR allows these bytes.
+    /// A new region for an access that is not placed, with the demand that the IR allows these bytes.
     fn unplaced(
         &mut self,
         request: &Request<'p>,
@@ -202,12 +210,12 @@ impl<'p> Memory<'p> {
         store: bool,
     ) -> Result<usize, Fault> {
         let bytes: Vec<_> =
-            (0..).zip(pairings).filter(|(_, own)| matches!(own, Pairing::Unplaced)).map(|(at, _)| at).collect();
+            (0..).zip(pairings).filter(|(_, pairing)| matches!(pairing, Pairing::Unplaced)).map(|(at, _)| at).collect();
         if bytes.is_empty() {
             return Ok(self.regions.len());
         }
-        let own = Region::new(address);
-        let others = || self.regions.iter().filter(|other| own.shares_space_with(other));
+        let accessed = Region::new(address);
+        let others = || self.regions.iter().filter(|other| accessed.shares_space_with(other));
         if request.unit != Unit::Flat && others().any(Region::has_generic_bytes) {
             return Err(Fault::unsupported(
                 request.line,
@@ -225,10 +233,10 @@ impl<'p> Memory<'p> {
         }
         self.budget
             .spend_on_bytes(ranges.len() * bytes.len())
-            .map_err(|reason| Fault::unsupported(request.line, reason))?;
+            .map_err(|error: OverBudget| error.on_line(request.line))?;
         // A load may take the rest of a word in which it is allowed a byte.
         let is_allowed = |at: i64| {
-            let byte = own.at(at);
+            let byte = accessed.at(at);
             ranges.iter().fold(self.pool.truth(false), |any, &(start, size)| {
                 let same_word = byte.high(byte.width() - 2).equals(start.high(byte.width() - 2)) & !size.is_zero();
                 any | (byte - start).ult(size) | same_word & byte.truth(!store)
@@ -241,21 +249,21 @@ impl<'p> Memory<'p> {
             inside.truth(true),
             inside,
         );
-        self.regions.push(own);
+        self.regions.push(accessed);
         Ok(self.regions.len() - 1)
     }
 
-    fn leftover(&self, request: &Request, what: String) -> Term<'p> {
+    fn undefined_byte(&self, request: &Request, what: String) -> Term<'p> {
         let name = format!("{what} that line {} reads", request.line);
         self.pool.declare(Variable { name, role: Role::Leftover, per_lane: request.unit != Unit::Scalar }, 8)
     }
 
-    /// What a byte that is in no known region held at the start.
-    fn search(&self, own: &Region<'p>, offset: i64, otherwise: Term<'p>) -> Result<Term<'p>, String> {
+    /// The initial value of a byte that lies in no known region.
+    fn initial_byte(&self, accessed: &Region<'p>, offset: i64, otherwise: Term<'p>) -> Result<Term<'p>, OverBudget> {
         self.budget.spend_on_bytes(self.regions.iter().map(|region| region.initial.len()).sum())?;
-        let others = self.regions.iter().filter(|other| own.shares_space_with(other));
-        let bytes =
-            others.flat_map(|other| other.initial.iter().map(move |(&at, &byte)| (own.meets(offset, other, at), byte)));
+        let others = self.regions.iter().filter(|other| accessed.shares_space_with(other));
+        let bytes = others
+            .flat_map(|other| other.initial.iter().map(move |(&at, &byte)| (accessed.meets(offset, other, at), byte)));
         Ok(bytes.fold(otherwise, |rest, (meets, byte)| meets.select(byte, rest)))
     }
 }
@@ -268,12 +276,12 @@ impl<'p> lanesmith_isa::Memory<'p> for Memory<'p> {
         let (pairings, mut outcome) = self.pair(&request, address, false)?;
         let (unplaced, mut bytes) = (self.unplaced(&request, address, &pairings, false)?, Vec::new());
         outcome.may_be_shared |= unplaced < self.regions.len() && self.regions.iter().any(Region::has_generic_bytes);
-        let unsupported = |reason| Fault::unsupported(request.line, reason);
+        let unsupported = |error: OverBudget| error.on_line(request.line);
         let mut exposed = Vec::new();
         for (at, pairing) in (0..).zip(pairings) {
-            let other = || self.leftover(&request, format!("byte {} of those", request.immediate + at));
+            let other = || self.undefined_byte(&request, format!("byte {} of those", request.immediate + at));
             let (region, offset, initial) = match pairing {
-                Pairing::Spare => {
+                Pairing::Dereferenceable => {
                     bytes.push(other());
                     continue;
                 }
@@ -286,7 +294,7 @@ impl<'p> lanesmith_isa::Memory<'p> for Memory<'p> {
                     (region, offset, self.regions[region].initial.get(&offset).copied().unwrap_or_else(other))
                 }
                 Pairing::Unplaced => {
-                    (unplaced, at, self.search(&self.regions[unplaced], at, other()).map_err(unsupported)?)
+                    (unplaced, at, self.initial_byte(&self.regions[unplaced], at, other()).map_err(unsupported)?)
                 }
             };
             let read = &self.regions[region];
@@ -296,7 +304,7 @@ impl<'p> lanesmith_isa::Memory<'p> for Memory<'p> {
             let current =
                 self.machine_log.read(self, region, offset, || Element::defined(initial)).map_err(unsupported)?.bits;
             // The scalar cache does not see vector stores.
-            let is_stale = || self.leftover(&request, format!("the age of byte {at} of those")).bit(0);
+            let is_stale = || self.undefined_byte(&request, format!("the age of byte {at} of those")).bit(0);
             bytes.push(if request.unit == Unit::Scalar && current != initial {
                 is_stale().select(initial, current)
             } else {
@@ -325,7 +333,7 @@ impl<'p> lanesmith_isa::Memory<'p> for Memory<'p> {
                     (event.region, event.offset + byte as i64)
                 }
                 Pairing::Plain { region, offset } => (region, offset),
-                Pairing::Spare | Pairing::Unplaced => (unplaced, at),
+                Pairing::Dereferenceable | Pairing::Unplaced => (unplaced, at),
             };
             self.machine_log.record(region, offset, Element::defined(value));
             stored.push((region, offset));

@@ -15,7 +15,7 @@ mod placing;
 mod scratch;
 mod source;
 
-use budget::Budget;
+use budget::{Budget, OverBudget};
 use lanesmith_bits::{Binary, Pool, Term, Word};
 use lanesmith_ir::{Aliasing, Element};
 use lanesmith_isa::Target;
@@ -30,9 +30,9 @@ type Byte<'p> = Element<Term<'p>>;
 /// How addresses are told apart.
 #[derive(Clone, Copy)]
 pub enum Addressing<'p> {
-    /// By their terms. With `guess`, also by their values on samples.
+    /// Addresses are compared as terms. With `guess`, their values on samples count too.
     Symbolic { guess: bool },
-    /// By their values, given those of the variables by name: for running one input.
+    /// Addresses are compared by value, to run one input. The function gives the value of each variable by its name.
     Concrete(&'p dyn Fn(&str) -> u128),
 }
 
@@ -44,11 +44,11 @@ pub struct Demand<'p> {
 }
 
 struct Region<'p> {
-    /// Of 32 bits in LDS, else of 64.
+    /// The base address has 32 bits in LDS, and 64 elsewhere.
     base: Term<'p>,
-    /// The one arbitrary address that `undef` stands for. It overlaps nothing else.
+    /// Whether the base is the one arbitrary address that `undef` stands for, which overlaps nothing else.
     is_undef: bool,
-    /// The pointer argument that it is reached from, and whether that is `noalias`.
+    /// The pointer argument that the region is reached from, and whether the argument is `noalias`.
     argument: Option<(usize, bool)>,
     /// For each byte that the IR accesses, whether all its pointers are flat and may point into LDS.
     generic: BTreeMap<i64, bool>,
@@ -65,7 +65,7 @@ struct Region<'p> {
     /// For each byte that the IR stores, the last event that does.
     last_store: BTreeMap<i64, usize>,
     invariant: BTreeSet<i64>,
-    /// What can be read without a fault, if the IR's own accesses can.
+    /// The dereferenceable bytes, given that the IR's accesses do not fault.
     readable: Vec<Range<i64>>,
     /// Offsets whose addresses are multiples of an alignment.
     aligned: Vec<(i64, u64)>,
@@ -82,11 +82,11 @@ struct Event<'p> {
     region: usize,
     offset: i64,
     bytes: Vec<Byte<'p>>,
-    /// The bytes of each element.
+    /// The size of each element, in bytes.
     step: usize,
-    /// Whether others can see it, as they cannot in LDS or constant memory.
+    /// Whether other waves can observe the access, which they cannot in LDS or constant memory.
     is_observed: bool,
-    /// If it is volatile: for each byte, what the machine has moved.
+    /// For a volatile access, the value that the machine has loaded or stored for each byte so far.
     performed: Option<Vec<Option<Term<'p>>>>,
 }
 
@@ -95,7 +95,7 @@ pub struct Memory<'p> {
     addressing: Addressing<'p>,
     target: Target,
     is_called: bool,
-    budget: Budget,
+    budget: Budget<'p>,
     regions: Vec<Region<'p>>,
     /// The bytes that each load of the machine reads, and that the IR's stores may change.
     loads_by_line: BTreeMap<u32, Vec<duties::Cell>>,
@@ -182,14 +182,14 @@ impl<'p> Log<'p> {
         }
     }
 
-    /// A byte after these stores. `before` is asked only if none of them is sure to have written it.
+    /// A byte after these stores. `before` is called only if no store is sure to have written it.
     fn read(
         &self,
         memory: &Memory<'p>,
         index: usize,
         offset: i64,
         before: impl FnOnce() -> Byte<'p>,
-    ) -> Result<Byte<'p>, String> {
+    ) -> Result<Byte<'p>, OverBudget> {
         let last = self.0.iter().rposition(|(region, bytes)| *region == index && bytes.contains_key(&offset));
         let (read, mut byte) = (&memory.regions[index], last.map_or_else(before, |last| self.0[last].1[&offset]));
         let later = &self.0[last.map_or(0, |last| last + 1)..];
@@ -216,7 +216,7 @@ impl<'p> Memory<'p> {
             addressing,
             target: *target,
             is_called,
-            budget: Budget::default(),
+            budget: Budget::new(pool),
             regions: Vec::new(),
             loads_by_line: BTreeMap::new(),
             events: Vec::new(),
@@ -244,7 +244,7 @@ impl<'p> Memory<'p> {
         /// Far from the ends of both address widths, so that offsets never wrap.
         const MOST_OFFSET: i128 = 1 << 30;
         if let Some(bits) = self.value_of(address) {
-            // One base for all, but for the sake of the offsets two halves.
+            // The address space is cut into quarters, so that an offset fits an `i64`.
             return (address.of(bits as i128 & !(i64::MAX as i128 >> 1)), (bits as i64) & i64::MAX >> 1);
         }
         let (base, constant) = address.as_binary(Binary::Add).unwrap_or((address.of(0), address));

@@ -1,5 +1,6 @@
-//! What must hold of memory once both sides have run, and which starting states can really occur.
+//! The demands on memory once both sides have run, and which starting states can really occur.
 
+use super::budget::OverBudget;
 use super::{Byte, Demand, Event, Memory, Region};
 use lanesmith_bits::{Role, Term, Word};
 use lanesmith_ir::Element;
@@ -11,7 +12,7 @@ const MOST_BYTE_PAIRS: usize = 1 << 14;
 const MOST_REGIONS: usize = 256;
 
 impl<'p> Memory<'p> {
-    /// All that is demanded of memory. `last_line` is that of the assembly.
+    /// All the demands on memory. A missing access is blamed on `last_line` of the assembly.
     pub fn finish(&mut self, last_line: u32) -> Result<Vec<Demand<'p>>, Fault> {
         let mut demands = Vec::new();
         for event in &self.events {
@@ -28,8 +29,7 @@ impl<'p> Memory<'p> {
             demands.extend(by_element(event, "stored by", &pairs));
             if event.store && !(event.performed.is_some() && self.regions[event.region].is_undef) {
                 let pairs = (event.offset..).take(event.bytes.len()).map(|at| self.final_byte(event, at));
-                let pairs =
-                    pairs.collect::<Result<Vec<_>, _>>().map_err(|reason| Fault::unsupported(last_line, reason))?;
+                let pairs = pairs.collect::<Result<Vec<_>, _>>().map_err(|error| error.on_line(last_line))?;
                 demands.extend(by_element(event, "left at the address of", &pairs));
             }
         }
@@ -37,7 +37,7 @@ impl<'p> Memory<'p> {
         Ok(demands)
     }
 
-    fn final_byte(&self, event: &Event<'p>, offset: i64) -> Result<(Byte<'p>, Term<'p>), String> {
+    fn final_byte(&self, event: &Event<'p>, offset: i64) -> Result<(Byte<'p>, Term<'p>), OverBudget> {
         let untouched = || {
             let name = format!("the old byte {} behind the store on line {}", offset - event.offset, event.line);
             let known = self.regions[event.region].initial.get(&offset).copied();

@@ -1,12 +1,13 @@
-//! Guesses in which regions an address of the machine lies. Whoever uses a guess must demand it.
+//! Guesses in which regions an address of the machine lies. A guess that is used becomes a demand, and so is proved.
 
+use super::budget::OverBudget;
 use super::{Addressing, Memory};
 use lanesmith_bits::{Bv, Term, Word, ones};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 const SAMPLES: u64 = 16;
 
-/// An address is this offset of this region.
+/// The claim that an address is this offset of this region.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Placement {
     pub region: usize,
@@ -25,12 +26,16 @@ fn sample(variable: Term, round: u64) -> u128 {
 
 impl<'p> Memory<'p> {
     /// The placements that are certain come first.
-    pub(super) fn placements(&self, address: Term<'p>, size: u32) -> Result<Vec<Placement>, String> {
+    pub(super) fn placements(&self, address: Term<'p>, size: u32) -> Result<Vec<Placement>, OverBudget> {
         self.budget.spend(self.regions.len() + self.events.len() / 16)?;
         let (base, offset) = self.split(address);
-        let regions =
-            || self.regions.iter().enumerate().filter(|(_, own)| !own.is_undef && own.base.width() == base.width());
-        let certain = regions().filter(|(_, own)| own.base == base);
+        let regions = || {
+            self.regions
+                .iter()
+                .enumerate()
+                .filter(|(_, region)| !region.is_undef && region.base.width() == base.width())
+        };
+        let certain = regions().filter(|(_, region)| region.base == base);
         let mut found: Vec<_> = certain.map(|(region, _)| Placement { region, offset, is_guess: false }).collect();
         let covers = |placement: &Placement| {
             (offset..offset + i64::from(size)).all(|at| self.regions[placement.region].accessed.contains(&at))
@@ -38,8 +43,8 @@ impl<'p> Memory<'p> {
         if !matches!(self.addressing, Addressing::Symbolic { guess: true }) || found.iter().any(covers) {
             return Ok(found);
         }
-        let others: Vec<_> = regions().filter(|(_, own)| own.base != base).collect();
-        let roots: Vec<_> = others.iter().map(|(_, own)| own.base).chain([address]).collect();
+        let others: Vec<_> = regions().filter(|(_, region)| region.base != base).collect();
+        let roots: Vec<_> = others.iter().map(|(_, region)| region.base).chain([address]).collect();
         self.budget.spend(SAMPLES as usize * Term::reachable(&roots).len())?;
         let samples: Vec<_> =
             (0..SAMPLES).map(|round| Term::evaluate(&roots, |variable| sample(variable, round))).collect();

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 /// The last word of the descriptors that LLVM makes for plain addresses, on each generation and system.
 const PLAIN_FORMATS: [u128; 6] = [0xf000, 0x0100_f000, 0x1100_f000, 0x3101_6000, 0x3100_4000, 0x3101_4000];
-/// Those for scratch, which interleave the lanes.
+/// The last word of the descriptors for scratch, which interleave the lanes.
 const SCRATCH_FORMATS: [u128; 4] = [0xe8_0000, 0xe0_0000, 0x31c1_6000, 0x31e1_6000];
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub(crate) struct Scratch<'p> {
     pub descriptor: Option<(Term<'p>, Option<[Term<'p>; 2]>)>,
     /// The address that the loader fills in.
     pub relocated: Option<Term<'p>>,
-    /// Where the function's own frame starts; `None` if it has none.
+    /// Where the function's frame starts; `None` if it has none.
     pub frame: Option<Term<'p>>,
     pub size: Option<u32>,
     pub has_flat_scratch: bool,
@@ -36,7 +36,7 @@ impl<'p> Memory<'p> {
         let name = |part: &str| format!("{part} of the buffer descriptor on line {line}");
         let is_among = |known: &[u128]| format.value().is_some_and(|format| known.contains(&format.bits()));
         match self.scratch.descriptor {
-            Some((base, Some([size, own_format]))) if format == own_format => {
+            Some((base, Some([size, scratch_format]))) if format == scratch_format => {
                 self.demand(name("the base"), base, high.concat(low));
                 self.demand(name("the size"), size, records);
                 return Ok(None);
@@ -93,7 +93,7 @@ impl<'p> Memory<'p> {
     }
 
     pub(super) fn reload(&mut self, request: &Request<'p>) -> Result<Vec<Term<'p>>, Fault> {
-        let leftover = |at| self.pool.lane_variable(format!("byte {at} of the frame"), 8, Role::Leftover);
-        Ok(self.slot(request)?.map(|at| *self.scratch.bytes.entry(at).or_insert_with(|| leftover(at))).collect())
+        let undefined = |at| self.pool.lane_variable(format!("byte {at} of the frame"), 8, Role::Leftover);
+        Ok(self.slot(request)?.map(|at| *self.scratch.bytes.entry(at).or_insert_with(|| undefined(at))).collect())
     }
 }

@@ -17,7 +17,7 @@ fn is_observed(access: &Access) -> bool {
 
 impl<'p> Memory<'p> {
     fn region(&mut self, base: Term<'p>, is_undef: bool, argument: Option<(usize, bool)>) -> usize {
-        let is_same = |own: &Region| (own.base, own.is_undef, own.argument) == (base, is_undef, argument);
+        let is_same = |region: &Region| (region.base, region.is_undef, region.argument) == (base, is_undef, argument);
         self.regions.iter().position(is_same).unwrap_or_else(|| {
             self.regions.push(Region { is_undef, argument, ..Region::new(base) });
             self.regions.len() - 1
@@ -45,12 +45,12 @@ impl<'p> Memory<'p> {
             None
         };
         let argument = parameter
-            .filter(|(_, own)| {
-                own.attributes.by_reference.is_none() && matches!(self.addressing, Addressing::Symbolic { .. })
+            .filter(|(_, parameter)| {
+                parameter.attributes.by_reference.is_none() && matches!(self.addressing, Addressing::Symbolic { .. })
             })
-            .map(|(index, own)| (index, own.attributes.noalias));
+            .map(|(index, parameter)| (index, parameter.attributes.noalias));
         let index = self.region(base, access.origin == Origin::Undef, argument);
-        self.budget.spend(self.regions.len())?;
+        self.budget.spend(self.regions.len()).map_err(|error| error.to_string())?;
         for pointer in [access.address].iter().chain(access.inbounds_bases).filter(|_| access.is_generic) {
             self.note_inside(index, *pointer);
         }
@@ -133,7 +133,9 @@ impl<'p> Effects<'p> for Memory<'p> {
         region.invariant.extend(span.clone().filter(|_| access.invariant || access.address_space == 4));
         let initial: Vec<_> =
             span.clone().zip(fresh).map(|(at, byte)| *region.initial.entry(at).or_insert(byte)).collect();
-        span.zip(initial).map(|(at, byte)| self.source_log.read(self, index, at, || Element::defined(byte))).collect()
+        let bytes =
+            span.zip(initial).map(|(at, byte)| self.source_log.read(self, index, at, || Element::defined(byte)));
+        bytes.collect::<Result<_, _>>().map_err(|error| error.to_string())
     }
 
     fn store(&mut self, function: &Function, access: Access<'p, '_>, bytes: Vec<Byte<'p>>) -> Result<(), String> {
