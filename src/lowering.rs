@@ -1,4 +1,4 @@
-//! What `compile` and `synth` share: lowering each function of a file, and reporting the results.
+//! The part that `compile` and `synth` share: it lowers each function of a file, and reports the results.
 
 use crate::options::{ResultOptions, TargetOptions};
 use anyhow::Result;
@@ -43,8 +43,8 @@ pub struct Lowered {
     pub rules: Vec<Rule>,
 }
 
-/// What became of one function.
-struct Done {
+/// The result for one function, with or without code.
+struct FunctionResult {
     report: Report,
     code: Option<Compiled>,
     notes: Vec<String>,
@@ -52,13 +52,13 @@ struct Done {
     problem: Option<Problem>,
 }
 
-impl Done {
+impl FunctionResult {
     fn unsupported(report: Report, reason: impl ToString, problem: Option<Problem>) -> Self {
         Self { report: report.unsupported(reason), code: None, notes: Vec::new(), rules: Vec::new(), problem }
     }
 }
 
-/// What the modules of a file add up to.
+/// The combined output of the modules of a file.
 #[derive(Default)]
 struct Output<'a> {
     exit: Exit,
@@ -66,7 +66,7 @@ struct Output<'a> {
     has_code: bool,
     lacks_code: bool,
     table: Option<&'a Path>,
-    /// For a table that goes to a stream, which can be written only once.
+    /// The rules for a table that goes to a stream, which can be written only once.
     pending_rules: Vec<Rule>,
 }
 
@@ -75,8 +75,8 @@ impl Output<'_> {
         match self.table {
             Some(path) if !files::is_stored(path) => self.pending_rules.extend(rules),
             Some(path) if !rules.is_empty() || !path.exists() => {
-                if let Err(failure) = add_to_table(path, rules) {
-                    console::error(&failure);
+                if let Err(error) = add_to_table(path, rules) {
+                    console::error(&error);
                     self.exit = Exit::BadInput;
                 }
             }
@@ -168,33 +168,35 @@ impl Lowering {
         let work = |(definition, target): &(&Definition, Result<Target, Unmodelled>)| {
             let start = Instant::now();
             let report = |mcpu| Report::of_function(&definition.name, mcpu);
-            let mut done = match target {
-                Err(unmodelled) => Done::unsupported(report(&unmodelled.processor), unmodelled, None),
+            let mut result = match target {
+                Err(unmodelled) => FunctionResult::unsupported(report(&unmodelled.processor), unmodelled, None),
                 Ok(target) => {
                     let target = &target.on_system(platform.triple.unwrap_or_default());
                     let function = definition.function.as_ref().map_err(Problem::clone);
                     match function.and_then(|function| lower(function, target, &platform, report(target.name()))) {
                         Ok(Lowered { report, code, notes, rules }) => {
-                            Done { report, code: Some(code), notes, rules, problem: None }
+                            FunctionResult { report, code: Some(code), notes, rules, problem: None }
                         }
-                        Err(problem) => Done::unsupported(report(target.name()), problem.clone(), Some(problem)),
+                        Err(problem) => {
+                            FunctionResult::unsupported(report(target.name()), problem.clone(), Some(problem))
+                        }
                     }
                 }
             };
-            done.report.seconds = start.elapsed().as_secs_f64();
-            done
+            result.report.seconds = start.elapsed().as_secs_f64();
+            result
         };
         let mut printer = Printer::default();
         let makes_text = to_file.is_some() || !self.results.json;
-        for_each_in_order(verb, &items, work, |done| {
-            let conflict = done.code.as_ref().and_then(|code| printer.conflict(code));
-            let Done { report, code, notes, rules, problem } = match conflict {
+        for_each_in_order(verb, &items, work, |result| {
+            let conflict = result.code.as_ref().and_then(|code| printer.conflict(code));
+            let FunctionResult { report, code, notes, rules, problem } = match conflict {
                 Some(reason) => {
                     let report =
-                        Report::of_function(done.report.function.as_deref().unwrap_or_default(), &done.report.mcpu);
-                    Done { rules: done.rules, ..Done::unsupported(report, reason, None) }
+                        Report::of_function(result.report.function.as_deref().unwrap_or_default(), &result.report.mcpu);
+                    FunctionResult { rules: result.rules, ..FunctionResult::unsupported(report, reason, None) }
                 }
-                None => done,
+                None => result,
             };
             output.add_rules(rules);
             let is_invalid = problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Invalid);

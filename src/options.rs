@@ -48,7 +48,7 @@ pub struct ResultOptions {
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    /// Far enough off to mean no limit, and near enough to add to the clock.
+    /// This many seconds mean no limit, and can still be added to the clock.
     const MOST: f64 = 1e9;
     let seconds =
         text.parse::<f64>().ok().filter(|seconds| *seconds > 0.0).ok_or("expected a number of seconds above 0")?;

@@ -1,4 +1,4 @@
-//! Which bit of which operand each bit of each value is a copy of.
+//! The bit provenance of a function: for each bit of each value, the bit of an operand that it copies.
 //!
 //! Each instruction is run on stand-ins for its operands, which keep only their known bits. Its term then shows the
 //! one step that a bit takes, for any operation whose meaning moves bits.
@@ -19,7 +19,7 @@ struct Bit {
 /// Where a trace stops.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum End {
-    /// In an input, or in an operation that does more than move bits.
+    /// The trace ends in an input, or in an operation that does more than move bits.
     Origin,
     Constant(u8),
     Undefined,
@@ -51,7 +51,7 @@ pub struct Flow(Vec<Vec<Provider>>);
 /// Gives every load and every intrinsic that is no instruction a value of its own.
 struct OpenHost<'p> {
     machine: Machine<'p>,
-    /// `None` leaves the values whole.
+    /// The first bit of the value behind each stand-in. With `None`, values are not replaced by stand-ins.
     stand_ins: Option<HashMap<Term<'p>, Bit>>,
     providers: Vec<Vec<Provider>>,
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-/// Calls `finish` on each result as soon as all before it are done. The bar shows only on a terminal.
+/// Calls `finish` on each result as soon as all earlier items are done. The bar shows only on a terminal.
 pub fn for_each_in_order<I: Sync, R: Send>(
     verb: &'static str,
     items: &[I],

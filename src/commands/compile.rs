@@ -54,9 +54,9 @@ impl Compile {
             if let Some(fault) = verdict.as_ref().filter(|_| !self.verify) {
                 let refuted = Report::of_function(&function.name, target.name()).with_verdict(fault.clone());
                 console::note(format!("note: falling back on the base rules, after {}", refuted.summary().trim_end()));
-                if let Ok(plainer) = base.compile_for(function, target, platform) {
-                    verdict = self.check(function, target, &plainer, for_solver)?;
-                    code = plainer;
+                if let Ok(base_code) = base.compile_for(function, target, platform) {
+                    verdict = self.check(function, target, &base_code, for_solver)?;
+                    code = base_code;
                 }
             }
             let mut report = report.with_code(&code.program, target).assuming(code.assumptions.iter());
@@ -67,7 +67,7 @@ impl Compile {
         self.lowering.run(&input, "compiling", Completeness::AllOrNothing, None, lower)
     }
 
-    /// The verdict on the printed text. Without `--verify`, there is one only if that is wrong.
+    /// The verdict on the printed text. Without `--verify`, there is a verdict only if the text is wrong.
     fn check(
         &self,
         function: &Function,

@@ -28,7 +28,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// `interface` describes the whole command line.
+    /// `interface` describes the whole command line, for `completions`.
     pub fn run(self, interface: fn() -> clap::Command) -> Result<Exit> {
         match self {
             Command::Verify(command) => command.run(),

@@ -30,7 +30,7 @@ pub struct Verifier<'a> {
 pub struct Task<'a> {
     pub definition: &'a Definition,
     pub invocation: &'a Invocation,
-    /// The verdict stands in where there is nothing to check.
+    /// The assembly, or the verdict for a function that has none.
     pub assembly: Result<Arc<Assembly>, Verdict>,
 }
 
@@ -83,7 +83,7 @@ impl Verifier<'_> {
         }
     }
 
-    /// Gets the assembly of every definition that has a chance to be checked.
+    /// One task for each definition. llc is run only on those that the checker can take.
     pub fn tasks<'a>(
         &self,
         invocation: &'a Invocation,

@@ -53,7 +53,7 @@ impl Check {
         Ok(exit)
     }
 
-    /// For each chosen rule that was proved, why its table is as good without it.
+    /// For each chosen rule that was proved, why the table is as good without that rule.
     fn rejections(
         &self,
         tables: &[Table],
@@ -61,8 +61,8 @@ impl Check {
         results: &[(Report, Rule)],
     ) -> Vec<Option<Redundancy>> {
         let (mut rules, mut asked) = (Vec::new(), Vec::new());
-        for (table, own) in tables.iter().enumerate() {
-            for (index, rule) in own.rules.iter().enumerate() {
+        for (table, Table { rules: of_table }) in tables.iter().enumerate() {
+            for (index, rule) in of_table.iter().enumerate() {
                 let status = chosen.binary_search(&(table, index)).ok().map(|place| results[place].0.status);
                 asked.extend((status == Some(Status::Proved)).then_some(rules.len()));
                 rules.extend(status.is_none_or(|status| status == Status::Proved).then_some(rule));
@@ -97,7 +97,7 @@ impl Check {
     }
 }
 
-/// What the JSON has beyond the verdict, for people.
+/// The fields of a report beyond its verdict, as lines for people.
 fn remarks(report: &Report) -> String {
     let line = |(name, value): (&String, &Value)| match (name.as_str(), value) {
         ("rejected", Value::String(why)) => format!("  rejected: {why}\n"),

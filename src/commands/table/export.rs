@@ -103,7 +103,7 @@ impl Export {
                 fates: vec![Fate::Exported; rules.len()],
             });
         }
-        // As `compile --table` would have it.
+        // The backend gets the table that `compile --table` would use.
         let mut added: Vec<_> =
             tables.iter().filter(|_| !self.rules.files.is_empty()).flat_map(|table| table.rules.clone()).collect();
         stamps::renew(&mut added);

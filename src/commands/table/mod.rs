@@ -74,13 +74,12 @@ impl Rules {
     /// A built-in rule that rests on more than is `allowed` is left out, unless it is asked for by name.
     fn chosen_assuming(&self, tables: &[Table], allowed: Assumptions) -> Result<Vec<(usize, usize)>> {
         let all = || {
-            tables
-                .iter()
-                .enumerate()
-                .flat_map(|(table, own)| own.rules.iter().enumerate().map(move |(index, rule)| ((table, index), rule)))
+            tables.iter().enumerate().flat_map(|(table, Table { rules })| {
+                rules.iter().enumerate().map(move |(index, rule)| ((table, index), rule))
+            })
         };
         let names = || all().map(|(_, rule)| rule.record.name.as_str());
-        if let Some(missing) = self.rule.iter().find(|name| !names().any(|own| own == *name)) {
+        if let Some(missing) = self.rule.iter().find(|name| !names().any(|known| known == *name)) {
             let hint = lanesmith_isa::suggestion(missing, names());
             return Err(anyhow!("there is no rule `{missing}`{hint}"));
         }
