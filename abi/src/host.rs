@@ -5,7 +5,7 @@ use crate::entry::Effects;
 use crate::intrinsic;
 use lanesmith_bits::{Term, Word};
 use lanesmith_ir::{Access, Element, Function, Host, Place};
-use lanesmith_isa::{Form, Machine, Opcode};
+use lanesmith_isa::{Form, Machine, op};
 
 pub(crate) struct MachineHost<'m, 'p> {
     pub function: &'m Function,
@@ -32,10 +32,8 @@ impl<'p> Host<'p> for MachineHost<'_, 'p> {
     fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, String> {
         let value = match (name.split('.').next(), arguments) {
             (Some("readfirstlane"), &[value]) => {
-                let form =
-                    Opcode::named("v_readfirstlane_b32").map(|opcode| Form::plain(opcode, self.machine.target()));
-                form.and_then(|form| self.kept(&form, arguments, width))
-                    .or_else(|| Some(self.machine.wave.in_first_lane(value)))
+                let form = op::v_readfirstlane_b32.form(self.machine.target());
+                self.kept(&form, arguments, width).or_else(|| Some(self.machine.wave.in_first_lane(value)))
             }
             (Some("wavefrontsize"), []) => {
                 Some(self.machine.scc.constant(32, self.machine.target().wave_size().into()))

@@ -6,7 +6,7 @@
 use lanesmith_abi::Effects;
 use lanesmith_bits::{Binary, Op, Pool, Role, Term, Variable, Word};
 use lanesmith_ir::{Access, Convention, Element, Function, Origin, Place};
-use lanesmith_isa::{Form, Target, Traits};
+use lanesmith_isa::{Form, Target, Traits, op};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -264,8 +264,8 @@ impl<'s> Effects<'s> for Record<'s> {
     fn instruction(&mut self, form: &Form, operands: &[Term<'s>], width: u32) -> Option<Term<'s>> {
         let (row, is_constant) = (&form.opcode.row, |operand: &Term| operand.value().is_some());
         // What is only a field or a constant is better seen through.
-        let folds =
-            if form.opcode.name.starts_with("v_bfe") { &operands[1..] } else { operands }.iter().all(is_constant);
+        let is_field = matches!(form.opcode.id, op::v_bfe_u32 | op::v_bfe_i32);
+        let folds = if is_field { &operands[1..] } else { operands }.iter().all(is_constant);
         if !form.is_encodable(&self.target) || folds && !form.is_loose() && !row.is(Traits::CROSS_LANE) {
             return None;
         }

@@ -5,7 +5,7 @@ use crate::case::Case;
 use lanesmith_abi::{Environment, default_triple};
 use lanesmith_backend::Backend;
 use lanesmith_ir::{Function, Module};
-use lanesmith_isa::{Cost, Encoding, Instruction, Line, ListingFunction, Target};
+use lanesmith_isa::{Cost, Encoding, Instruction, Line, ListingFunction, Target, Traits, op};
 use lanesmith_llvm::Invocation;
 use lanesmith_llvm::Llc;
 use lanesmith_proofs::{Code, Verdict, check_code};
@@ -103,7 +103,9 @@ impl Judge<'_> {
     pub fn shorter(&self, compiled: &Compiled) -> Option<Vec<Line>> {
         let (theirs, target) = compiled.program()?;
         let ours = self.backend.compile(&compiled.function, target).ok()?;
-        let is_move = |own: &Instruction| own.form.opcode.name.contains("_mov") && own.encoding != Encoding::Sdwa;
+        let is_move = |Instruction { form, encoding, .. }: &Instruction| {
+            (form.opcode.row.is(Traits::COPIES) || form.opcode.id == op::v_pk_mov_b32) && *encoding != Encoding::Sdwa
+        };
         let count = |program: &[Line], counts: &dyn Fn(&Instruction) -> bool| {
             program.iter().flat_map(|line| line.statement.instructions()).filter(|own| counts(own)).count()
         };

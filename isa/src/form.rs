@@ -2,7 +2,8 @@
 //! registers and encoding.
 
 use crate::{
-    Assumption, Assumptions, Domain, Family, Features, FloatUnit, Inputs, Mode, Opcode, Outputs, Target, Traits, Ty,
+    Assumption, Assumptions, Domain, Family, Features, FloatUnit, Inputs, Mode, Opcode, OpcodeId, Outputs, Target,
+    Traits, Ty,
 };
 use lanesmith_bits::{Float, Format, Word};
 
@@ -142,6 +143,13 @@ pub struct Signals<W> {
     pub free: W,
 }
 
+impl OpcodeId {
+    /// The opcode without modifiers.
+    pub fn form(self, target: &Target) -> Form {
+        Form::plain(self.opcode(), target)
+    }
+}
+
 impl Form {
     pub fn plain(opcode: &'static Opcode, target: &Target) -> Self {
         let destination = Destination::natural(opcode, target);
@@ -258,7 +266,7 @@ impl Form {
             self.element(inputs, halves, unit)
         };
         if self.clamps_narrowed() {
-            let (value, signed) = (outputs.value, self.opcode.name.contains("_i32"));
+            let (value, signed) = (outputs.value, row.is(Traits::SIGNED_RESULT));
             let fits = value.low(self.destination.part.span().1).extend(value.width(), signed).equals(value);
             outputs.value = fits.select(value, free.low(value.width()));
         }

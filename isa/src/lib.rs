@@ -10,6 +10,21 @@
 //! assert_eq!(Cost::of(program, &target).bytes, 8);
 //! # Ok::<(), lanesmith_isa::TargetError>(())
 //! ```
+//!
+//! Code never looks at a mnemonic. It asks the opcode's row for types and traits, and names a particular opcode by its
+//! handle in `op`, so that a misspelt name does not compile. Handles are constants, and work in patterns.
+//!
+//! ```
+//! use lanesmith_isa::{Form, Predicate, Target, Traits, op};
+//!
+//! let target = Target::new("gfx1100", "")?;
+//! let add = op::v_add_u32.form(&target);
+//! assert_eq!(add.opcode.spelling(&target), "v_add_nc_u32");
+//! assert!(matches!(add.opcode.id, op::v_add_u32 | op::v_sub_u32) && add.opcode.row.is(Traits::COMMUTES));
+//! let equal = Form::plain(op::v_cmp_u32.comparing(Predicate::Equal), &target);
+//! assert_eq!(equal.opcode.name, "v_cmp_eq_u32");
+//! # Ok::<(), lanesmith_isa::TargetError>(())
+//! ```
 
 mod assumption;
 mod cost;
@@ -43,10 +58,10 @@ pub use {
     instruction::{Encoding, Instruction, Wait},
     machine::{Fault, Machine, Memory, Outcome, Request, Wave},
     opcode::{Domain, FloatUnit, Inputs, Meaning, Opcode, Outputs, Visitor},
-    opcodes::visit_meanings,
+    opcodes::{op, visit_meanings},
     operand::{File, Operand, Register, Ty},
     policy::Policy,
-    row::{Family, Flag, Row, Traits},
+    row::{Family, Flag, OpcodeId, Predicate, Row, Traits},
     target::{Features, Mode, suggestion},
     text::integer,
     transfer::{MemoryAccess, Movement, Transfer, Unit},

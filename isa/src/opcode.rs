@@ -1,6 +1,6 @@
 //! An opcode: a row of the tables, and its meaning in each domain.
 
-use crate::{Family, Features, Mode, Row, Target, Traits, visit_meanings};
+use crate::{Family, Features, Mode, OpcodeId, Predicate, Row, Target, Traits, visit_meanings};
 use lanesmith_bits::{Bv, Float, Format, Known, Term, Word};
 use rustc_hash::FxHashMap;
 use std::fmt;
@@ -175,6 +175,8 @@ macro_rules! domains {
 domains!(Bv => concrete, Known => partial, Term<'_> => symbolic);
 
 pub struct Opcode {
+    /// The row's handle in [`op`](crate::op). The comparisons of one type share it.
+    pub id: OpcodeId,
     /// Its name in tables, on every processor: that of gfx9 where it has one there.
     pub name: String,
     pub row: Row,
@@ -196,6 +198,7 @@ impl Visitor for Collector {
     fn visit<M: Meaning>(&mut self) {
         let functions = Functions { concrete: M::of, partial: M::of, symbolic: |inputs| M::of(inputs) };
         let opcode = |name: String, predicate| Opcode {
+            id: OpcodeId::of(M::NAME),
             renamed: name.contains("_tru_").then(|| name.replace("_tru_", "_t_")),
             name,
             row: M::ROW,
@@ -226,12 +229,30 @@ static BY_SPELLING: LazyLock<FxHashMap<&str, Vec<&Opcode>>> = LazyLock::new(|| {
     index
 });
 
+/// The opcodes of each row, one for each predicate.
+static BY_ID: LazyLock<FxHashMap<OpcodeId, &[Opcode]>> =
+    LazyLock::new(|| ALL.chunk_by(|a, b| a.meaning == b.meaning).map(|row| (row[0].id, row)).collect());
+
+impl OpcodeId {
+    /// The opcode of a row without predicates. For a comparison, use [`comparing`](Self::comparing).
+    pub fn opcode(self) -> &'static Opcode {
+        let opcodes = BY_ID[&self];
+        debug_assert_eq!(opcodes.len(), 1, "a comparison needs its predicate");
+        &opcodes[0]
+    }
+
+    /// The comparison of this row's type that has the predicate. Panics if the row has none such.
+    pub fn comparing(self, predicate: Predicate) -> &'static Opcode {
+        BY_ID[&self].iter().find(|opcode| opcode.predicate == predicate as u8).expect("the row has this predicate")
+    }
+}
+
 impl Opcode {
     pub fn all() -> &'static [Opcode] {
         &ALL
     }
 
-    /// By its name in tables.
+    /// By its name in tables. Only the rule parser needs this; code uses the handles in [`op`](crate::op).
     pub fn named(name: &str) -> Option<&'static Opcode> {
         BY_SPELLING.get(name)?.iter().copied().find(|opcode| opcode.name == name)
     }
@@ -303,17 +324,11 @@ impl Opcode {
 
     /// The opcode that gives the same result with the first two sources swapped.
     pub fn swapped(&'static self) -> Option<&'static Opcode> {
-        let mirrored = self.predicate & !5 | (self.predicate & 1) << 2 | (self.predicate & 4) >> 2;
         if !self.row.predicates.is_empty() {
-            return ALL.iter().find(|other| other.meaning == self.meaning && other.predicate == mirrored);
+            let mirrored = self.predicate & !5 | (self.predicate & 1) << 2 | (self.predicate & 4) >> 2;
+            return BY_ID[&self.id].iter().find(|other| other.predicate == mirrored);
         }
-        if self.row.is(Traits::COMMUTES) {
-            return Some(self);
-        }
-        let (stem, rest) = self.name.strip_prefix("v_sub")?.split_once('_')?;
-        Self::named(
-            &stem.strip_suffix("rev").map_or(format!("v_sub{stem}rev_{rest}"), |plain| format!("v_sub{plain}_{rest}")),
-        )
+        if self.row.is(Traits::COMMUTES) { Some(self) } else { self.row.mirror.map(OpcodeId::opcode) }
     }
 }
 

@@ -1,6 +1,36 @@
 //! What the opcode tables say of an opcode besides its meaning.
 
 use crate::{Assumption, Features, Ty};
+use lanesmith_bits::Format;
+
+/// Identifies a row of the opcode tables. The constants in [`op`](crate::op) are the only way to make one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct OpcodeId(u64);
+
+impl OpcodeId {
+    /// The FNV-1a hash of the row's name, which makes a handle a constant without numbering the tables.
+    pub(crate) const fn of(name: &str) -> Self {
+        let (mut hash, mut bytes) = (0xcbf2_9ce4_8422_2325_u64, name.as_bytes());
+        while let [byte, rest @ ..] = bytes {
+            (hash, bytes) = ((hash ^ *byte as u64).wrapping_mul(0x100_0000_01b3), rest);
+        }
+        Self(hash)
+    }
+}
+
+/// The set of relations that a comparison accepts: less (1), equal (2), greater (4) and unordered (8).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Predicate {
+    Less = 1,
+    Equal = 2,
+    LessOrEqual = 3,
+    Greater = 4,
+    /// Spelled `ne` or `lg`. It fails on a NaN.
+    NotEqual = 5,
+    GreaterOrEqual = 6,
+    /// Neither float is a NaN.
+    Ordered = 7,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
@@ -85,6 +115,10 @@ bitflags::bitflags! {
         const HALF_AMOUNT = 1 << 31;
         /// The pseudocode passes a signalling NaN through, so it may stay signalling.
         const MAY_SIGNAL = 1 << 32;
+        /// A move: the result is the only source.
+        const COPIES = 1 << 33;
+        /// The result is a signed integer. Needed where SDWA can narrow a saturated result, and on 16-bit conversions.
+        const SIGNED_RESULT = 1 << 34;
     }
 }
 
@@ -118,6 +152,10 @@ pub struct Row {
     pub traits: Traits,
     /// The source that is always a constant in the instruction.
     pub immediate: Option<usize>,
+    /// The format of the two floats that a conversion packs into its 32-bit result.
+    pub packs: Option<Format>,
+    /// The opcode that takes the first two sources in the other order.
+    pub(crate) mirror: Option<OpcodeId>,
     pub(crate) on: Features,
     pub(crate) except: Features,
     pub(crate) vop3_only_on: Features,
@@ -141,6 +179,8 @@ impl Row {
             writes: None,
             traits: Traits::empty(),
             immediate: None,
+            packs: None,
+            mirror: None,
             on: Features::ANY,
             except: Features::empty(),
             vop3_only_on: Features::empty(),
@@ -218,6 +258,14 @@ impl Row {
 
     pub(crate) const fn immediate(self, source: usize) -> Self {
         Self { immediate: Some(source), ..self }
+    }
+
+    pub(crate) const fn packs(self, format: Format) -> Self {
+        Self { packs: Some(format), ..self }
+    }
+
+    pub(crate) const fn mirrors(self, other: OpcodeId) -> Self {
+        Self { mirror: Some(other), ..self }
     }
 
     pub(crate) const fn rate(self, rate: Rate) -> Self {

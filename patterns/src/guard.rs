@@ -5,7 +5,7 @@
 
 use crate::{Sequence, Step, Value};
 use lanesmith_bits::Format;
-use lanesmith_isa::{Assumption, Form, Opcode, Target};
+use lanesmith_isa::{Assumption, Form, Predicate, Target, op};
 
 /// `None` if a NaN may lie in a scalar register or beside another value, where one select cannot replace it.
 pub(crate) fn with_nans_replaced(sequence: &Sequence, target: &Target) -> Option<Sequence> {
@@ -32,8 +32,13 @@ fn replace_nan(step: &Step, mut words: [Value; 2], sequence: &mut Sequence, targ
     let (row, natural) = (&step.form.opcode.row, Form::plain(step.form.opcode, target).destination);
     let is_alone = step.form.destination == natural && natural.part.span().0 == 0 && step.old == Value::Undefined;
     let format = row.result.filter(|ty| !ty.is_packed() && !row.is_scalar() && is_alone)?.format()?;
-    let form = |name: &str| Some(Form::plain(Opcode::named(name)?, target));
-    let mut is_number = Step::new(form(&format!("v_cmp_o_{format:?}").to_lowercase())?, &[words[0]; 2]);
+    let compare = match format {
+        Format::F16 => op::v_cmp_f16,
+        Format::F32 => op::v_cmp_f32,
+        Format::F64 => op::v_cmp_f64,
+        Format::Bf16 => return None,
+    };
+    let mut is_number = Step::new(Form::plain(compare.comparing(Predicate::Ordered), target), &[words[0]; 2]);
     if format == Format::F64 {
         is_number.sources[..2].fill(words);
     }
@@ -41,7 +46,7 @@ fn replace_nan(step: &Step, mut words: [Value; 2], sequence: &mut Sequence, targ
     sequence.push(is_number);
     for (word, low) in words.iter_mut().zip((0..format.width()).step_by(32)) {
         let nan = Value::Constant((format.nan() >> low) as u32);
-        *word = sequence.push(Step { flag, ..Step::new(form("v_cndmask_b32")?, &[nan, *word]) });
+        *word = sequence.push(Step { flag, ..Step::new(op::v_cndmask_b32.form(target), &[nan, *word]) });
     }
     Some(words)
 }

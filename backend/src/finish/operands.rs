@@ -4,7 +4,7 @@
 use super::Frame;
 use super::shapes::{Moves, Variant, with_variants};
 use crate::code::{Code, Operation, renumbered};
-use lanesmith_isa::{Cost, Form, Opcode, Part, Target, Traits, Ty};
+use lanesmith_isa::{Cost, Part, Target, Traits, Ty, op};
 use lanesmith_patterns::{Bank, Step, Value};
 use std::collections::VecDeque;
 
@@ -164,10 +164,10 @@ pub(super) fn repaired(code: &Code, frame: &Frame) -> Result<Code, String> {
 pub(super) fn copy(value: Value, bank: Bank, target: &Target) -> Step {
     let short =
         matches!(value, Value::Constant(bits) if i16::try_from(bits as i32).is_ok() && !Ty::I32.is_inline(bits.into()));
-    let name = match bank {
-        Bank::Vector => "v_mov_b32",
-        _ if short => "s_movk_i32",
-        _ => "s_mov_b32",
+    let opcode = match bank {
+        Bank::Vector => op::v_mov_b32,
+        _ if short => op::s_movk_i32,
+        _ => op::s_mov_b32,
     };
-    Step::new(Form::plain(Opcode::named(name).expect("every processor can copy"), target), &[value])
+    Step::new(opcode.form(target), &[value])
 }

@@ -1,20 +1,20 @@
 //! Shorter encodings that depend on the registers: accumulating forms, and VOPD pairs.
 
-use lanesmith_isa::{Encoding, Features, Form, Instruction, Opcode, Operand, Statement, Target};
+use lanesmith_isa::{Encoding, Features, Form, Instruction, Operand, Statement, Target, op};
 
 /// How many instructions one may pass on its way up to a partner.
 const MOST_PASSED: usize = 4;
 
 /// A fused multiply-add onto its own addend has a short form.
 pub(super) fn shortened(instruction: Instruction, target: &Target) -> Instruction {
-    let name = match instruction.form.opcode.name.as_str() {
-        "v_fma_f32" => "v_fmac_f32",
-        "v_fma_f64" => "v_fmac_f64",
+    let opcode = match instruction.form.opcode.id {
+        op::v_fma_f32 => op::v_fmac_f32.opcode(),
+        op::v_fma_f64 => op::v_fmac_f64.opcode(),
         _ => return instruction,
     };
-    let opcode =
-        Opcode::named(name).filter(|_| instruction.destination.map(Operand::Register) == Some(instruction.sources[2]));
-    let Some(opcode) = opcode.filter(|opcode| opcode.exists_on(target)) else { return instruction };
+    if instruction.destination.map(Operand::Register) != Some(instruction.sources[2]) || !opcode.exists_on(target) {
+        return instruction;
+    }
     let mut short = Instruction { form: Form { opcode, ..instruction.form }, ..instruction.clone() };
     if !short.sources[1].is_vector() {
         short.sources.swap(0, 1);

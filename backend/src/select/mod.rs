@@ -14,7 +14,7 @@ use crate::legalise::{Graph, Source};
 use cover::{Cover, Id, Kind, Way, Ways};
 use itertools::Itertools;
 use lanesmith_bits::{Op, Term, Word};
-use lanesmith_isa::{Cost, CostModel, Form, Modifiers, Opcode};
+use lanesmith_isa::{Cost, CostModel, Modifiers, OpcodeId, op};
 use lanesmith_patterns::{Bank, Index, Lowering, Rule, Sequence, Step, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -170,7 +170,7 @@ impl<'a, 'w> Selector<'a, 'w> {
 
     fn copy_way(&mut self, mut words: [Value; 2], from: Id, bank: Bank) -> Option<Way> {
         let (target, mut children) = (self.frame.target, smallvec![from]);
-        let step = |name: &str, sources: &[Value]| Some(Step::new(Form::plain(Opcode::named(name)?, &target), sources));
+        let step = |opcode: OpcodeId, sources: &[Value]| Step::new(opcode.form(&target), sources);
         for word in words.iter_mut().filter(|word| **word != Value::Undefined) {
             let step = match bank {
                 // The allocator copies to a vector register when it has to.
@@ -178,18 +178,18 @@ impl<'a, 'w> Selector<'a, 'w> {
                     children.push(self.copy(*word, bank));
                     continue;
                 }
-                Bank::Scalar => step("v_readfirstlane_b32", &[*word])?,
+                Bank::Scalar => step(op::v_readfirstlane_b32, &[*word]),
                 Bank::Mask => {
-                    let name = if target.wave_size() == 32 { "s_cselect_b32" } else { "s_cselect_b64" };
+                    let opcode = if target.wave_size() == 32 { op::s_cselect_b32 } else { op::s_cselect_b64 };
                     Step {
                         on_masks: true,
                         flag: *word,
-                        ..step(name, &[Value::Constant(u32::MAX), Value::Constant(0)])?
+                        ..step(opcode, &[Value::Constant(u32::MAX), Value::Constant(0)])
                     }
                 }
                 Bank::Scc => {
-                    let name = if target.wave_size() == 32 { "s_and_b32" } else { "s_and_b64" };
-                    Step { on_masks: true, ..step(name, &[*word, Value::Exec])? }
+                    let opcode = if target.wave_size() == 32 { op::s_and_b32 } else { op::s_and_b64 };
+                    Step { on_masks: true, ..step(opcode, &[*word, Value::Exec]) }
                 }
             };
             let is_surcharged = matches!(bank, Bank::Scalar | Bank::Scc);

@@ -4,7 +4,7 @@ use super::cover::{Id, Kind, Way, Ways};
 use super::{Selector, Views, word_of, words_of};
 use crate::finish::{FormKey, move_cost, plan};
 use lanesmith_bits::{Term, Word};
-use lanesmith_isa::{Cost, Destination, Features, Form, Modifiers, Part, Traits};
+use lanesmith_isa::{Cost, Destination, Features, Form, Modifiers, Part, Traits, op};
 use lanesmith_patterns::{Bank, Lowering, Rule, Sequence, Step, Value, View};
 use smallvec::{SmallVec, smallvec};
 
@@ -266,7 +266,7 @@ impl<'a, 'w> Selector<'a, 'w> {
     fn fuse(&mut self, copy: &Step, variants: &mut Variants) {
         const MOST_VISITED: usize = 12;
         let (Destination { part, .. }, [source, _]) = (copy.form.destination, copy.sources[0]);
-        let is_move = || matches!(copy.form.opcode.name.as_str(), "v_mov_b32" | "v_mov_b16");
+        let is_move = || matches!(copy.form.opcode.id, op::v_mov_b32 | op::v_mov_b16);
         if part == Part::Whole || !is_move() || copy.form.sources[0] != Modifiers::default() || copy.form.clamp {
             return;
         }

@@ -24,19 +24,14 @@ pub(super) fn loosened<'p>(
     match assumption {
         _ if written < result_width.min(32) || low + result_width > value.width() => anything,
         Assumption::NanPropagation => {
-            let packs = form
-                .opcode
-                .name
-                .contains("pk")
-                .then(|| if form.opcode.name.contains("bf16") { Format::Bf16 } else { Format::F16 });
-            let Some(format) = row.result.and_then(Ty::format).or(packs) else { return anything };
+            let Some(format) = row.result.and_then(Ty::format).or(row.packs) else { return anything };
             each_element(format.width(), &|_, assumed, any| format.of(assumed).with_nan(format.of(any)).bits)
         }
         Assumption::UnsignedPackSaturates if halves_are_sources => {
             each_element(16, &|index, assumed, any| source(index).high(16).is_zero().select(assumed, any))
         }
         Assumption::NarrowConversionSaturates if halves_are_sources && row.sources[0].format().is_some() => {
-            let signed = form.opcode.name.contains("i16");
+            let signed = row.is(Traits::SIGNED_RESULT);
             each_element(16, &|index, assumed, any| {
                 let number = row.sources[index].format().unwrap_or(Format::F32).of(source(index));
                 let fits = number.to_int(32, true).equals(assumed.extend(32, signed)) & !number.is_nan();

@@ -10,7 +10,7 @@ pub use wave::Wave;
 
 use crate::{
     Assumption, Domain, Flag, Form, Inputs, Instruction, Line, Operand, Outputs, Register, Rest, Signals, Statement,
-    Target, Traits,
+    Target, Traits, op,
 };
 use lanesmith_bits::{Pool, Role, Term, Variable, Word};
 use std::collections::{BTreeMap, BTreeSet};
@@ -198,10 +198,10 @@ impl<'p> Machine<'p> {
     /// What a form computes from these register contents. It changes no register.
     pub fn compute(&mut self, form: &Form, sources: &[Term<'p>], flag: Term<'p>, old: Term<'p>) -> Outputs<Term<'p>> {
         let mut sources = [0, 1, 2].map(|index| sources[index.min(sources.len() - 1)]);
-        match form.opcode.name.as_str() {
-            "v_readfirstlane_b32" => sources[0] = self.wave.in_first_lane(sources[0]),
-            "v_mbcnt_lo_u32_b32" => sources[0] = sources[0] & self.wave.lanes_below().low(32),
-            "v_mbcnt_hi_u32_b32" => sources[0] = sources[0] & self.wave.lanes_below().high(32),
+        match form.opcode.id {
+            op::v_readfirstlane_b32 => sources[0] = self.wave.in_first_lane(sources[0]),
+            op::v_mbcnt_lo_u32_b32 => sources[0] = sources[0] & self.wave.lanes_below().low(32),
+            op::v_mbcnt_hi_u32_b32 => sources[0] = sources[0] & self.wave.lanes_below().high(32),
             _ => {}
         }
         // Lanes that are given the same operands behave alike.

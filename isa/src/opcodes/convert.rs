@@ -9,7 +9,7 @@ const fn convert(result: Ty, sources: &'static [Ty]) -> Row {
 }
 
 const PACK: Row = vop3(I32, &[F32; 2]);
-const PACK_FLOATS: Row = PACK.with(LOOSE).assuming(NanPropagation);
+const PACK_FLOATS: Row = PACK.packs(Format::F16).with(LOOSE).assuming(NanPropagation);
 
 opcodes! {
     v_cvt_f32_i32 = convert(F32, &[I32]), s_cvt_f32_i32 = scalar_float(F32, &[I32]) => words [a] _ { Format::F32.from_int(a, true) }
@@ -40,9 +40,9 @@ opcodes! {
         }
         unless_nan(whole, a, &x)
     }
-    v_cvt_i16_f16 = short(I16, &[F16]).assuming(NarrowConversionSaturates) => floats [a] _ { a.to_int(16, true) }
+    v_cvt_i16_f16 = short(I16, &[F16]).with(SIGNED_RESULT).assuming(NarrowConversionSaturates) => floats [a] _ { a.to_int(16, true) }
     v_cvt_u16_f16 = short(I16, &[F16]).assuming(NarrowConversionSaturates) => floats [a] _ { a.to_int(16, false) }
-    v_cvt_pk_i16_f32 = PACK.on(GFX11_UP).with(NO_SCALE).assuming(NarrowConversionSaturates)
+    v_cvt_pk_i16_f32 = PACK.with(SIGNED_RESULT).on(GFX11_UP).with(NO_SCALE).assuming(NarrowConversionSaturates)
         => floats [a, b] _ { b.to_int(16, true).concat(a.to_int(16, true)) }
     v_cvt_pk_u16_f32 = PACK.on(GFX11_UP).with(NO_SCALE).assuming(NarrowConversionSaturates)
         => floats [a, b] _ { b.to_int(16, false).concat(a.to_int(16, false)) }
@@ -57,7 +57,7 @@ opcodes! {
         x.computed(half.convert(Format::F32), &[half], 0)
     }
     v_cvt_pk_f16_f32 = PACK_FLOATS.on(GFX950) => floats [a, b] x { pack([x.converted(a, Format::F16), x.converted(b, Format::F16)], [a, b], &x) }
-    v_cvt_pk_bf16_f32 = PACK_FLOATS.on(GFX950) => floats [a, b] x { pack([a.convert(Format::Bf16), b.convert(Format::Bf16)], [a, b], &x) }
+    v_cvt_pk_bf16_f32 = PACK_FLOATS.packs(Format::Bf16).on(GFX950) => floats [a, b] x { pack([a.convert(Format::Bf16), b.convert(Format::Bf16)], [a, b], &x) }
     v_cvt_pkrtz_f16_f32 = Row { family: crate::Family::Short, ..PACK_FLOATS }
         .vop3_only_on(GFX8_9).spelled(GFX11_UP, "v_cvt_pk_rtz_f16_f32"),
     s_cvt_pk_rtz_f16_f32 = Row { family: crate::Family::Scalar, ..PACK_FLOATS }.on(SCALAR_FLOAT)

@@ -66,9 +66,9 @@ opcodes! {
     v_add_f16 = HALF2.with(COMMUTES), v_add_f32 = SINGLE2.with(COMMUTES), v_add_f64 = DOUBLE2,
     v_pk_add_f16 = PACKED2, v_pk_add_f32 = PAIR2, s_add_f16 = SCALAR_HALF2, s_add_f32 = SCALAR_SINGLE2
         => floats [a, b] _ { a.plus(b) }
-    v_sub_f16 = HALF2, v_sub_f32 = SINGLE2, s_sub_f16 = SCALAR_HALF2, s_sub_f32 = SCALAR_SINGLE2
+    v_sub_f16 = HALF2.mirrors(op::v_subrev_f16), v_sub_f32 = SINGLE2.mirrors(op::v_subrev_f32), s_sub_f16 = SCALAR_HALF2, s_sub_f32 = SCALAR_SINGLE2
         => floats [a, b] _ { a.plus(b.negated()) }
-    v_subrev_f16 = HALF2, v_subrev_f32 = SINGLE2 => floats [b, a] _ { a.plus(b.negated()) }
+    v_subrev_f16 = HALF2.mirrors(op::v_sub_f16), v_subrev_f32 = SINGLE2.mirrors(op::v_sub_f32) => floats [b, a] _ { a.plus(b.negated()) }
     v_mul_f16 = HALF2.with(COMMUTES), v_mul_f32 = SINGLE2.with(COMMUTES), v_mul_f64 = DOUBLE2,
     v_pk_mul_f16 = PACKED2, v_pk_mul_f32 = PAIR2, s_mul_f16 = SCALAR_HALF2, s_mul_f32 = SCALAR_SINGLE2
         => floats [a, b] x { x.product(a, b) }

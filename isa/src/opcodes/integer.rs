@@ -17,9 +17,9 @@ const CARRY_CHAIN: Row = BINARY.reads(Mask).writes(Mask).with(OPEN_CLAMP);
 const SHIFT64: Row = vop3(U64, &[I32, U64]).rate(Wide).with(NARROW_BUS);
 
 opcodes! {
-    v_mov_b32 = UNARY.with(DUAL),
-    v_mov_b16 = short(I16, &[I16]).on(Features::TRUE16),
-    v_mov_b64 = short(U64, &[U64]).on(GFX940),
+    v_mov_b32 = UNARY.with(COPIES).with(DUAL),
+    v_mov_b16 = short(I16, &[I16]).with(COPIES).on(Features::TRUE16),
+    v_mov_b64 = short(U64, &[U64]).with(COPIES).on(GFX940),
     v_readfirstlane_b32 = UNARY.with(CROSS_LANE).with(ONLY_SHORT).with(Traits::SCALAR_RESULT)
         => words [a] _ { a }
     v_pk_mov_b32 = vop3p(U64, &[PackedI32; 2]).on(GFX90A) => words [a, b] _ { b.low(32).concat(a.low(32)) }
@@ -74,12 +74,12 @@ opcodes! {
     v_add_u16 = short16().with(COMMUTES).with(SATURATES).with(OP_SEL).spelled(GFX10_UP, "v_add_nc_u16"),
     v_pk_add_u16 = PACKED.with(COMMUTES).with(SATURATES)
         => words [a, b] x { if x.clamp { a.binary(UAddSat, b) } else { a.binary(Add, b) } }
-    v_sub_u32 = BINARY.on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_sub_nc_u32").alias("v_sub_u32"),
-    v_sub_u16 = short16().with(SATURATES).with(OP_SEL).spelled(GFX10_UP, "v_sub_nc_u16"),
+    v_sub_u32 = BINARY.mirrors(op::v_subrev_u32).on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_sub_nc_u32").alias("v_sub_u32"),
+    v_sub_u16 = short16().mirrors(op::v_subrev_u16).with(SATURATES).with(OP_SEL).spelled(GFX10_UP, "v_sub_nc_u16"),
     v_pk_sub_u16 = PACKED.with(SATURATES)
         => words [a, b] x { if x.clamp { a.binary(USubSat, b) } else { a.binary(Sub, b) } }
-    v_subrev_u32 = BINARY.on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_subrev_nc_u32").alias("v_subrev_u32"),
-    v_subrev_u16 = short16().on(GFX8_9).with(SATURATES)
+    v_subrev_u32 = BINARY.mirrors(op::v_sub_u32).on(GFX9_UP).with(SATURATES).spelled(GFX10_UP, "v_subrev_nc_u32").alias("v_subrev_u32"),
+    v_subrev_u16 = short16().mirrors(op::v_sub_u16).on(GFX8_9).with(SATURATES)
         => words [b, a] x { if x.clamp { a.binary(USubSat, b) } else { a.binary(Sub, b) } }
     v_add_i32 = vop3(I32, &[I32; 2]).on(GFX9_UP).with(COMMUTES).with(SATURATES).spelled(GFX10_UP, "v_add_nc_i32").alias("v_add_i32"),
     v_add_i16 = vop3_halves(I16, &[I16; 2]).with(COMMUTES).with(SATURATES).spelled(GFX10_UP, "v_add_nc_i16"),
@@ -91,15 +91,15 @@ opcodes! {
         => words [a, b] x { if x.clamp { a.binary(SSubSat, b) } else { a.binary(Sub, b) } }
     v_add_co_u32 = CARRY.with(COMMUTES).spelled(GFX8, "v_add_u32")
         => words [a, b] x { (if x.clamp { a.binary(UAddSat, b) } else { a + b }, add_with_carry(a, b, a.truth(false)).1) }
-    v_sub_co_u32 = CARRY.spelled(GFX8, "v_sub_u32")
+    v_sub_co_u32 = CARRY.mirrors(op::v_subrev_co_u32).spelled(GFX8, "v_sub_u32")
         => words [a, b] x { (if x.clamp { a.binary(USubSat, b) } else { a - b }, a.ult(b)) }
-    v_subrev_co_u32 = CARRY.spelled(GFX8, "v_subrev_u32")
+    v_subrev_co_u32 = CARRY.mirrors(op::v_sub_co_u32).spelled(GFX8, "v_subrev_u32")
         => words [b, a] x { (if x.clamp { a.binary(USubSat, b) } else { a - b }, a.ult(b)) }
     v_addc_co_u32 = CARRY_CHAIN.with(COMMUTES).spelled(GFX8, "v_addc_u32").spelled(GFX10_UP, "v_add_co_ci_u32")
         => words [a, b] x { add_with_carry(a, b, x.flag) }
-    v_subb_co_u32 = CARRY_CHAIN.spelled(GFX8, "v_subb_u32").spelled(GFX10_UP, "v_sub_co_ci_u32")
+    v_subb_co_u32 = CARRY_CHAIN.mirrors(op::v_subbrev_co_u32).spelled(GFX8, "v_subb_u32").spelled(GFX10_UP, "v_sub_co_ci_u32")
         => words [a, b] x { sub_with_borrow(a, b, x.flag) }
-    v_subbrev_co_u32 = CARRY_CHAIN.spelled(GFX8, "v_subbrev_u32").spelled(GFX10_UP, "v_subrev_co_ci_u32")
+    v_subbrev_co_u32 = CARRY_CHAIN.mirrors(op::v_subb_co_u32).spelled(GFX8, "v_subbrev_u32").spelled(GFX10_UP, "v_subrev_co_ci_u32")
         => words [b, a] x { sub_with_borrow(a, b, x.flag) }
     v_add3_u32 = TERNARY9.with(COMMUTES) => words [a, b, c] _ { a + b + c }
     v_xad_u32 = TERNARY9.with(COMMUTES) => words [a, b, c] _ { (a ^ b) + c }

@@ -3,7 +3,7 @@
 //! The function names its sources, as `words` or as `floats`, and then the rest of its
 //! [`Inputs`](crate::Inputs). That of a packed opcode is written for one half.
 
-/// Defines a meaning for each row, and `visit` to list them.
+/// Defines a meaning and a handle for each row, and `visit` to list the meanings.
 macro_rules! opcodes {
     ($($($name:ident = $row:expr),+ => $view:ident $sources:tt $inputs:tt $body:block)*) => {
         $($(
@@ -23,6 +23,11 @@ macro_rules! opcodes {
             }
         )+)*
 
+        #[allow(non_upper_case_globals)]
+        pub(super) mod handles {
+            $($(pub const $name: crate::OpcodeId = crate::OpcodeId::of(stringify!($name));)+)*
+        }
+
         pub(super) fn visit(visitor: &mut impl Visitor) {
             $($(visitor.visit::<$name>();)+)*
         }
@@ -41,6 +46,14 @@ mod integer;
 mod multiply;
 mod scalar;
 
+/// A handle for each row of the tables, under the opcode's name on gfx9.
+pub mod op {
+    pub use super::{
+        approximate::handles::*, compare::handles::*, convert::handles::*, cube::handles::*, float::handles::*,
+        integer::handles::*, multiply::handles::*, scalar::handles::*,
+    };
+}
+
 /// Calls the visitor once for each meaning, always in the same order.
 pub fn visit_meanings(visitor: &mut impl crate::Visitor) {
     integer::visit(visitor);
@@ -55,6 +68,7 @@ pub fn visit_meanings(visitor: &mut impl crate::Visitor) {
 
 /// The short names that keep a row on one line.
 mod vocabulary {
+    pub use super::op;
     pub use crate::Assumption::*;
     pub use crate::Flag::*;
     pub use crate::Ty::*;
@@ -71,6 +85,7 @@ mod vocabulary {
     constants!(Traits: COMMUTES TIED SATURATES OP_SEL NO_SDWA ONLY_SHORT BITWISE LOOSE OWN_NAN MIXED SIGN_MODIFIERS);
     constants!(Traits: TRUTH_TABLE SIGNEDNESS ZEROES_UPPER WRITES_HIGH CROSS_LANE EARLY_CLOBBER DUAL DUAL_SECOND);
     constants!(Traits: NEVER_FLUSHES UNSIGNED_IMMEDIATE DOT_PRODUCT NARROW_BUS OPEN_CLAMP NO_CLAMP NO_SCALE HALF_AMOUNT MAY_SIGNAL);
+    constants!(Traits: COPIES SIGNED_RESULT);
 
     pub const fn short(result: Ty, sources: &'static [Ty]) -> Row {
         Row::new(Family::Short, Some(result), sources)

@@ -25,7 +25,7 @@ opcodes! {
     v_mul_hi_u32 = PRODUCT => words [a, b] _ { product(a, b, false).high(32) }
     v_mul_hi_i32 = PRODUCT => words [a, b] _ { product(a, b, true).high(32) }
     v_mul_u32_u24 = PRODUCT24.clamps(MultiplyAddClampsOnce) => words [a, b] x { mad(a.low(24), b.low(24), a.of(0), false, x.clamp) }
-    v_mul_i32_i24 = PRODUCT24.clamps(MultiplyAddClampsOnce) => words [a, b] x { mad(a.low(24), b.low(24), a.of(0), true, x.clamp) }
+    v_mul_i32_i24 = PRODUCT24.with(SIGNED_RESULT).clamps(MultiplyAddClampsOnce) => words [a, b] x { mad(a.low(24), b.low(24), a.of(0), true, x.clamp) }
     v_mul_hi_u32_u24 = PRODUCT24 => words [a, b] _ { product(a.low(24), b.low(24), false).high(32) }
     v_mul_hi_i32_i24 = PRODUCT24 => words [a, b] _ { product(a.low(24), b.low(24), true).high(32) }
     v_mad_u32_u24 = SUM => words [a, b, c] x { mad(a.low(24), b.low(24), c, false, x.clamp) }

@@ -16,8 +16,8 @@ const WIDE: Row = sop(U64, &[U64; 2]).on(GFX12);
 const IMMEDIATE: Row = Row::new(Family::ScalarImmediate, Some(I32), &[I32; 2]).immediate(0).with(TIED);
 
 opcodes! {
-    s_mov_b32 = UNARY.with(BITWISE), s_mov_b64 = sop(U64, &[U64]).with(BITWISE),
-    s_movk_i32 = Row::new(Family::ScalarImmediate, Some(I32), &[I32]).immediate(0)
+    s_mov_b32 = UNARY.with(COPIES).with(BITWISE), s_mov_b64 = sop(U64, &[U64]).with(COPIES).with(BITWISE),
+    s_movk_i32 = Row::new(Family::ScalarImmediate, Some(I32), &[I32]).immediate(0).with(COPIES)
         => words [a] _ { a }
     s_cselect_b32 = BINARY.reads(Scc).with(BITWISE), s_cselect_b64 = sop(U64, &[U64; 2]).reads(Scc).with(BITWISE),
     s_cmov_b32 = BINARY.reads(Scc).with(TIED), s_cmov_b64 = sop(U64, &[U64; 2]).reads(Scc).with(TIED),

@@ -7,7 +7,7 @@ use super::{Parsed, SyntaxError, control, invalid, unsupported};
 use crate::encoding::UNCONFIRMED;
 use crate::{
     Encoding, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Statement, Target, Traits,
-    Ty, suggestion,
+    Ty, op, suggestion,
 };
 use modifiers::NamedHalves;
 use smallvec::SmallVec;
@@ -81,7 +81,7 @@ fn instruction(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Instru
             text.read(opcode, Some(Encoding::Sdwa))
         }
         // The assembler gives this one every VOP2 modifier, whatever that may do to a packed value.
-        Err(_) if opcode.name == "v_pk_fmac_f16" && target.has(Features::GFX9) => Err(refused(name, UNCONFIRMED)),
+        Err(_) if opcode.id == op::v_pk_fmac_f16 && target.has(Features::GFX9) => Err(refused(name, UNCONFIRMED)),
         read => read,
     }
 }
@@ -103,7 +103,7 @@ fn with_implied_mask<'t>(
     let expected =
         row.sources.len() - usize::from(row.is(Traits::TIED)) + others.iter().filter(|&&shown| shown).count();
     let vcc = if target.wave_size() == 64 { "vcc" } else { "vcc_lo" };
-    if items.len() + 1 == expected && name == "v_cndmask_b32" {
+    if items.len() + 1 == expected && opcode.id == op::v_cndmask_b32 {
         items.push(vcc);
     } else if items.len() + 1 == expected && row.result.is_none() && writes_mask {
         items.insert(0, vcc);

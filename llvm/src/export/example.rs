@@ -4,7 +4,7 @@ use crate::export::samples::{self, binary, field, mentions, substituted, zero_ex
 use crate::export::{Expressed, ir};
 use lanesmith_bits::{Binary, Bv, FloatOp, Format, Level, Op, Pool, Ternary, ones};
 use lanesmith_ir::{Function, Module};
-use lanesmith_isa::{Features, Form, Opcode, Target};
+use lanesmith_isa::{Features, OpcodeId, Target, op};
 use lanesmith_patterns::{Dag, Placeholder, Rule, Sequence, Step, Value, View};
 
 /// The rule over parameters that registers can hold, with a value for each constant.
@@ -70,9 +70,9 @@ impl Example {
         let (choices, first) = ([self.added(32), self.added(32)], 2 * self.operands.len() as u32);
         let [set, clear] = [Value::Input(first), Value::Input(first + 2)];
         let step = if self.is_scalar {
-            self.step("s_cselect_b32", &[set, clear])
+            self.step(op::s_cselect_b32, &[set, clear])
         } else {
-            self.step("v_cndmask_b32", &[clear, set])
+            self.step(op::v_cndmask_b32, &[clear, set])
         };
         self.sequence.outputs = vec![self.sequence.push(Step { flag: self.sequence.outputs[0], ..step })];
         self.source = Dag::Node(
@@ -86,13 +86,13 @@ impl Example {
     fn extend_result(&mut self, width: u32) {
         let (last, mask) = (self.sequence.outputs.len() - 1, Value::Constant(ones(width % 32) as u32));
         let step =
-            self.step(if self.is_scalar { "s_and_b32" } else { "v_and_b32" }, &[mask, self.sequence.outputs[last]]);
+            self.step(if self.is_scalar { op::s_and_b32 } else { op::v_and_b32 }, &[mask, self.sequence.outputs[last]]);
         self.sequence.outputs[last] = self.sequence.push(step);
         self.source = zero_extended(self.source.clone(), width, width.next_multiple_of(32));
     }
 
-    pub fn step(&self, opcode: &str, sources: &[Value]) -> Step {
-        Step::new(Form::plain(Opcode::named(opcode).expect("every processor has it"), &self.target), sources)
+    pub fn step(&self, opcode: OpcodeId, sources: &[Value]) -> Step {
+        Step::new(opcode.form(&self.target), sources)
     }
 
     /// Modifiers are no instruction, so the example gets an operation that can take them.

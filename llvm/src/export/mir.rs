@@ -69,7 +69,7 @@ pub fn instruction(given: &Instruction, target: &Target, is_live: impl Fn(Regist
     ];
     operands.extend(implicit.iter().filter(|(is_present, _)| *is_present).map(|(_, text)| (*text).to_owned()));
     let keeps = form.keeps_destination() && !spelling.names_halves && !spelling.slots.contains(&Slot::Old)
-        || form.opcode.name.starts_with("s_cmov");
+        || row.is(Traits::TIED) && row.reads == Some(Flag::Scc);
     if let Some(old) = own.destination.filter(|_| keeps) {
         operands.push(format!(
             "implicit {}{}",

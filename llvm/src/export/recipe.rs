@@ -8,7 +8,7 @@ use lanesmith_abi::Contract;
 use lanesmith_backend::Backend;
 use lanesmith_bits::{Level, Op, Pool};
 use lanesmith_ir::{Function, Problem};
-use lanesmith_isa::{Destination, Encoding, Form, Line, Opcode, Part, Target};
+use lanesmith_isa::{Destination, Encoding, Form, Line, Part, Predicate, Target, op};
 use lanesmith_patterns::{Dag, Sequence, Step, Value};
 
 pub struct Recipe {
@@ -91,8 +91,14 @@ impl Recipe {
 
 /// An opcode that LLVM cannot select gives way to its older form, where only the unused half differs.
 fn spellable(step: Step, target: &Target) -> Step {
-    let name = &step.form.opcode.name;
-    let older = name.rsplit_once('_').and_then(|(stem, ty)| Opcode::named(&format!("{stem}_legacy_{ty}")));
+    let older = match step.form.opcode.id {
+        op::v_mad_u16 => Some(op::v_mad_legacy_u16.opcode()),
+        op::v_mad_i16 => Some(op::v_mad_legacy_i16.opcode()),
+        op::v_mad_f16 => Some(op::v_mad_legacy_f16.opcode()),
+        op::v_fma_f16 => Some(op::v_fma_legacy_f16.opcode()),
+        op::v_div_fixup_f16 => Some(op::v_div_fixup_legacy_f16.opcode()),
+        _ => None,
+    };
     let form = older.map(|opcode| Form { opcode, destination: Destination::natural(opcode, target), ..step.form });
     let is_free = step.old == Value::Undefined
         && step.form.destination.part == Part::Half(0)
@@ -109,7 +115,7 @@ fn without_sdwa_constants(sequence: &Sequence, example: &Example) -> Sequence {
         let is_sdwa =
             [Encoding::Short, Encoding::Long].iter().all(|&own| step.form.fits(own, &example.target).is_err());
         for [word, _] in step.sources.iter_mut().filter(|[word, _]| is_sdwa && matches!(word, Value::Constant(_))) {
-            let load = example.step("v_mov_b32", &[*word]);
+            let load = example.step(op::v_mov_b32, &[*word]);
             *word = result
                 .steps
                 .iter()
@@ -127,9 +133,9 @@ fn without_sdwa_constants(sequence: &Sequence, example: &Example) -> Sequence {
 fn as_condition(word: Value, sequence: &mut Sequence, example: &Example) -> Value {
     let (zero, one) = (Value::Constant(0), Value::Constant(1));
     let (select, compare, order) = if example.is_scalar {
-        ("s_cselect_b32", "s_cmp_lg_u32", [one, zero])
+        (op::s_cselect_b32, op::s_cmp_u32, [one, zero])
     } else {
-        ("v_cndmask_b32", "v_cmp_ne_u32", [zero, one])
+        (op::v_cndmask_b32, op::v_cmp_u32, [zero, one])
     };
     let selection = example.step(select, &order);
     if let Some(step) =
@@ -137,6 +143,6 @@ fn as_condition(word: Value, sequence: &mut Sequence, example: &Example) -> Valu
     {
         return step.flag;
     }
-    sequence.push(example.step(compare, &[word, zero]));
+    sequence.push(Step::new(Form::plain(compare.comparing(Predicate::NotEqual), &example.target), &[word, zero]));
     Value::Flag(sequence.steps.len() as u32 - 1)
 }

@@ -2,7 +2,7 @@
 //! verifier tests what the patterns say.
 
 use crate::export::Expressed;
-use lanesmith_isa::{Destination, Encoding, Family, Features, Flag, Form, Part, Rest, Row, Target, Traits, Ty};
+use lanesmith_isa::{Destination, Encoding, Family, Features, Flag, Form, Part, Rest, Row, Target, Traits, Ty, op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {
@@ -49,16 +49,16 @@ fn has_halves(row: &Row) -> bool {
 }
 
 fn stem(form: &Form, target: &Target) -> String {
-    let (name, row) = (form.opcode.name.as_str(), &form.opcode.row);
+    let (id, name, row) = (form.opcode.id, form.opcode.name.as_str(), &form.opcode.row);
     let is_widened = target.has(Features::GFX10_UP) && row.family == Family::Short && row.result == Some(Ty::I16);
-    let is_reworked = ["v_mad_u16", "v_mad_i16", "v_mad_f16", "v_fma_f16", "v_div_fixup_f16"].contains(&name);
-    let (base, variant) = match name {
-        "v_addc_co_u32" | "v_subb_co_u32" | "v_subbrev_co_u32" => (name.replace("_co_", "_"), ""),
-        "s_add_nc_u64" | "s_sub_nc_u64" => (name.replace("_nc_", "_"), ""),
-        "v_add_u16" | "v_sub_u16" if is_widened => (name.replace("_u16", "_nc_u16"), ""),
-        "v_add_f64" | "v_mul_f64" | "v_lshlrev_b64" if target.has(Features::GFX12) => (name.into(), "_pseudo"),
-        "v_mad_u64_u32" | "v_mad_i64_i32" if target.has(Features::TRANSCENDENTAL_HAZARD) => (name.into(), "_gfx11"),
-        "v_max_num_f64" | "v_min_num_f64" => (name.into(), ""),
+    let is_reworked = matches!(id, op::v_mad_u16 | op::v_mad_i16 | op::v_mad_f16 | op::v_fma_f16 | op::v_div_fixup_f16);
+    let (base, variant) = match id {
+        op::v_addc_co_u32 | op::v_subb_co_u32 | op::v_subbrev_co_u32 => (name.replace("_co_", "_"), ""),
+        op::s_add_nc_u64 | op::s_sub_nc_u64 => (name.replace("_nc_", "_"), ""),
+        op::v_add_u16 | op::v_sub_u16 if is_widened => (name.replace("_u16", "_nc_u16"), ""),
+        op::v_add_f64 | op::v_mul_f64 | op::v_lshlrev_b64 if target.has(Features::GFX12) => (name.into(), "_pseudo"),
+        op::v_mad_u64_u32 | op::v_mad_i64_i32 if target.has(Features::TRANSCENDENTAL_HAZARD) => (name.into(), "_gfx11"),
+        op::v_max_num_f64 | op::v_min_num_f64 => (name.into(), ""),
         _ if is_reworked => (name.into(), "_gfx9"),
         _ if name.contains("_legacy_") && name.ends_with("16") => (name.replace("_legacy", ""), ""),
         _ if target.has(Features::GFX11_UP) => (name.replace("_num_", "_"), ""),
@@ -84,10 +84,6 @@ fn with_modifiers(count: usize, bits: impl Fn(usize) -> Option<u32>) -> Vec<Slot
 fn signs(form: &Form, index: usize) -> u32 {
     let own = form.sources[index];
     NEG * u32::from(own.neg) + ABS_OR_NEG_HI * u32::from(own.abs || own.neg_high) + SEXT * u32::from(own.sext)
-}
-
-fn packs_floats(form: &Form) -> bool {
-    form.opcode.name.starts_with("v_cvt_pk") && form.opcode.name.ends_with("f16_f32")
 }
 
 fn omod(form: &Form) -> Slot {
@@ -134,7 +130,7 @@ fn sdwa(form: &Form, target: &Target) -> Vec<Slot> {
     let Destination { part, rest } = if is_whole { Destination::default() } else { form.destination };
     let mut slots = with_modifiers(row.sources.len(), |index| (index < 2).then(|| signs(form, index)));
     slots.push(Slot::Field("clamp", form.clamp.into()));
-    slots.extend((row.result.iter().any(is_float) || packs_floats(form)).then(|| omod(form)));
+    slots.extend((row.result.iter().any(is_float) || row.packs.is_some()).then(|| omod(form)));
     let unused = [Rest::Zero, Rest::Sign, Rest::Keep].iter().position(|own| *own == rest).unwrap_or(0) as u32;
     slots.extend(
         row.result.iter().flat_map(|_| [Slot::Field("dst_sel", select(part)), Slot::Field("dst_unused", unused)]),
@@ -149,13 +145,13 @@ fn sdwa(form: &Form, target: &Target) -> Vec<Slot> {
 }
 
 fn long(form: &Form, target: &Target, names_halves: bool) -> Vec<Slot> {
-    let (row, name) = (&form.opcode.row, form.opcode.name.as_str());
+    let (row, id) = (&form.opcode.row, form.opcode.id);
     let (float_source, float_result) = (row.sources.iter().any(is_float), row.result.iter().any(is_float));
     let is_widened = row.family == Family::Short && row.result == Some(Ty::I16) && row.sources == [Ty::I16; 2];
     let is_always_selecting = row.is(Traits::OP_SEL) && form.opcode.family(target) == Family::Vop3
         || row.is(Traits::HALF_AMOUNT) && target.has(Features::GFX9_UP)
         || is_widened && (target.has(Features::GFX10) || target.has(Features::GFX11_UP) && row.is(Traits::SATURATES));
-    let (selects, is_class) = (is_always_selecting || names_halves, name.contains("_class_"));
+    let (selects, is_class) = (is_always_selecting || names_halves, row.result.is_none() && row.is(Traits::NO_CLAMP));
     let bits = |index: usize| {
         let is_high = |part: Part| u32::from(part == Part::Half(1) && !names_halves);
         let halves = OP_SEL_0 * is_high(form.sources[index].part)
@@ -166,11 +162,12 @@ fn long(form: &Form, target: &Target, names_halves: bool) -> Vec<Slot> {
     };
     let mut slots = with_modifiers(row.sources.len(), bits);
     slots.extend((row.reads == Some(Flag::Mask) && !row.is(Traits::IMPLICIT_VCC)).then_some(Slot::Mask));
-    let lacks_clamp = row.is(Traits::NO_CLAMP | Traits::TRUTH_TABLE) || name.starts_with("v_ashr_pk");
+    let lacks_clamp =
+        row.is(Traits::NO_CLAMP | Traits::TRUTH_TABLE) || matches!(id, op::v_ashr_pk_i8_i32 | op::v_ashr_pk_u8_i32);
     let clamps = float_source || float_result || is_always_selecting || row.is(Traits::SATURATES | Traits::OPEN_CLAMP);
     slots.extend((clamps && !lacks_clamp).then_some(Slot::Field("clamp", form.clamp.into())));
 
-    let scales = float_result || packs_floats(form) || float_source && row.sources.len() == 1;
+    let scales = float_result || row.packs.is_some() || float_source && row.sources.len() == 1;
     slots.extend((scales && !row.is(Traits::NO_SCALE)).then(|| omod(form)));
     slots.extend(row.is(Traits::TRUTH_TABLE).then_some(Slot::Field("bitop3", form.table.into())));
     slots.extend(selects.then_some(Slot::Field("op_sel", 0)));
@@ -180,16 +177,18 @@ fn long(form: &Form, target: &Target, names_halves: bool) -> Vec<Slot> {
 pub fn spelling(form: &Form, encoding: Encoding, target: &Target) -> Expressed<Spelling> {
     let (row, name) = (&form.opcode.row, &form.opcode.name);
     form.fits(encoding, target)?;
-    let is_unreachable =
-        ["v_mad_u16", "v_mad_i16", "v_mad_f16", "v_fma_legacy_f16", "v_div_fixup_legacy_f16"].contains(&name.as_str());
+    let is_unreachable = matches!(
+        form.opcode.id,
+        op::v_mad_u16 | op::v_mad_i16 | op::v_mad_f16 | op::v_fma_legacy_f16 | op::v_div_fixup_legacy_f16
+    );
     if is_unreachable && target.has(Features::GFX9) && !target.has(Features::GFX90A) {
         return Err(format!("LLVM 22 has no instruction that becomes `{name}` on {}", target.name()));
     }
     let names_halves = has_halves(row) && target.has(Features::TRUE16);
     let plain = || (0..row.sources.len()).map(Slot::Source).collect::<Vec<_>>();
     let (suffix, slots) = match encoding {
-        _ if name == "v_pk_fmac_f16" && encoding == Encoding::Short => ("_e32", plain()[..2].into()),
-        _ if name.starts_with("s_cmov") => ("", vec![Slot::Source(0)]),
+        _ if form.opcode.id == op::v_pk_fmac_f16 && encoding == Encoding::Short => ("_e32", plain()[..2].into()),
+        _ if row.is(Traits::TIED) && row.reads == Some(Flag::Scc) => ("", vec![Slot::Source(0)]),
         _ if row.family == Family::ScalarImmediate && row.is(Traits::TIED) => {
             ("", vec![Slot::Source(1), Slot::Source(0)])
         }

@@ -10,7 +10,7 @@ use super::operands::{constant, copy};
 use super::pair::shortened;
 use super::registers::Registers;
 use crate::code::{Code, Operation, Tuple};
-use lanesmith_isa::{Encoding, Features, File, Flag, Form, Instruction, Opcode, Operand, Register, Statement, Traits};
+use lanesmith_isa::{Encoding, Features, File, Flag, Form, Instruction, Operand, Register, Statement, Traits, op};
 use lanesmith_patterns::{Bank, Step, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -174,7 +174,7 @@ impl<'a> Allocator<'a> {
     fn copy(&mut self, to: Register, from: Operand) -> Allocated<()> {
         let value = if let Operand::Constant(bits) = from { Value::Constant(bits as u32) } else { Value::Undefined };
         let mut form = copy(value, if to.is_vector() { Bank::Vector } else { Bank::Scalar }, &self.frame.target).form;
-        form.opcode = Opcode::named("s_mov_b64").filter(|_| to.count == 2).unwrap_or(form.opcode);
+        form.opcode = if to.count == 2 { op::s_mov_b64.opcode() } else { form.opcode };
         if from == Operand::Register(to) { Ok(()) } else { self.emit(form, to, from) }
     }
 

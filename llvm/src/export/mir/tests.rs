@@ -119,7 +119,7 @@ fn llc_takes_every_instruction_as_it_is_meant() {
         // llc demands more of the operands of `v_div_scale` than these have.
         let all = Opcode::all()
             .iter()
-            .filter(|opcode| opcode.exists_on(&target) && !opcode.name.contains("div_scale"))
+            .filter(|opcode| opcode.exists_on(&target) && !opcode.row.is(Traits::OPEN_FLAG))
             .flat_map(|opcode| forms(opcode, &target));
         let all = all.filter_map(|form| Encoding::ALL.into_iter().find_map(|encoding| sample(form, encoding, &target)));
         let all: Vec<_> =

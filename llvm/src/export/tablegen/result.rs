@@ -11,7 +11,7 @@ use crate::export::recipe::Recipe;
 use crate::export::spelling::{Slot, Spelling, selected, spelling};
 use itertools::Itertools;
 use lanesmith_bits::{Role, Term, Word};
-use lanesmith_isa::{Encoding, Features, Flag, Form, Machine, Opcode, Part, Traits, Ty};
+use lanesmith_isa::{Encoding, Features, Flag, Form, Machine, Part, Traits, Ty, op};
 use lanesmith_patterns::{Sequence, Step, Value};
 
 /// A tree repeats whatever is shared.
@@ -130,7 +130,7 @@ impl<'p> Writer<'_, '_, 'p> {
     }
 
     fn moved(&mut self, immediate: Tree<'p>, is_scalar: bool) -> Expressed<Tree<'p>> {
-        let opcode = Opcode::named(if is_scalar { "s_mov_b32" } else { "v_mov_b32" }).ok_or("an opcode is missing")?;
+        let opcode = if is_scalar { op::s_mov_b32 } else { op::v_mov_b32 }.opcode();
         let (form, target) = (Form::plain(opcode, &self.example.target), &self.example.target);
         let spelling = spelling(&form, Encoding::Short, target)?;
         self.prelude.instruction(&spelling, &Step::new(form, &[]));

@@ -7,7 +7,7 @@ use crate::export::Expressed;
 use crate::export::example::Example;
 use crate::export::recipe::Recipe;
 use itertools::Itertools;
-use lanesmith_isa::{Features, Mode, Opcode, Target};
+use lanesmith_isa::{Features, Mode, OpcodeId, Target, op};
 use lanesmith_patterns::Rule;
 
 /// LLVM's predicates, each with the features of which a target needs one.
@@ -26,17 +26,15 @@ const GENERATIONS: [(&str, Features); 18] = {
 
 /// Those that hold where this opcode exists.
 #[rustfmt::skip]
-const EXTENSIONS: [(&str, &str); 9] = [
-    ("HasDLInsts", "v_xnor_b32"), ("HasMadMixInsts", "v_mad_mix_f32"), ("HasFmaMixInsts", "v_fma_mix_f32"),
-    ("HasMadMacF32Insts", "v_mad_f32"), ("HasDot1Insts", "v_dot4_i32_i8"), ("HasDot2Insts", "v_dot2_u32_u16"),
-    ("HasDot7Insts", "v_dot4_u32_u8"), ("HasDot8Insts", "v_dot4_i32_iu8"), ("HasSALUFloatInsts", "s_add_f32"),
+const EXTENSIONS: [(&str, OpcodeId); 9] = [
+    ("HasDLInsts", op::v_xnor_b32), ("HasMadMixInsts", op::v_mad_mix_f32), ("HasFmaMixInsts", op::v_fma_mix_f32),
+    ("HasMadMacF32Insts", op::v_mad_f32), ("HasDot1Insts", op::v_dot4_i32_i8), ("HasDot2Insts", op::v_dot2_u32_u16),
+    ("HasDot7Insts", op::v_dot4_u32_u8), ("HasDot8Insts", op::v_dot4_i32_iu8), ("HasSALUFloatInsts", op::s_add_f32),
 ];
 
 fn holds(predicate: &str, target: &Target) -> bool {
     GENERATIONS.iter().any(|(name, features)| *name == predicate && target.has(*features))
-        || EXTENSIONS
-            .iter()
-            .any(|(name, opcode)| *name == predicate && Opcode::named(opcode).is_some_and(|own| own.exists_on(target)))
+        || EXTENSIONS.iter().any(|(name, opcode)| *name == predicate && opcode.opcode().exists_on(target))
 }
 
 /// The fields to set, and the feature sets on which they hold.
