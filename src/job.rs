@@ -162,7 +162,7 @@ impl Job {
         let mut table =
             if builtin == Builtin::Written { Table::written() } else { Table::shipped(builtin == Builtin::Base) };
         for record in rules {
-            table.rules.push(Rule::new(record).map_err(|(text, reason)| anyhow!("`{text}`: {reason}"))?);
+            table.rules.push(Rule::new(record)?);
         }
         let read = |ir: &str| read_fragment(ir).map_err(|reason| anyhow!("a fragment cannot be read: {reason}"));
         let (base, targets) = (Table::shipped(true), opcodes_of.iter().map(|name| named_target(name)));

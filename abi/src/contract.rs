@@ -96,7 +96,7 @@ impl<'p> Contract<'p> {
                 let parts = fields(slot, &elements, &parameter.ty, extension).into_iter().map(|field| field.value.bits);
                 let defined = parts.reduce(|low, high| high.concat(low)).expect("a slot is not empty");
                 let leftover =
-                    Variable { name: format!("the upper bits of {register}"), role: Role::Leftover, per_lane };
+                    Variable { name: format!("the upper bits of {register}"), role: Role::UndefinedContents, per_lane };
                 let content = match 32 - defined.width() {
                     0 => defined,
                     upper => pool.declare(leftover, upper).concat(defined),

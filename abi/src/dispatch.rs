@@ -201,7 +201,7 @@ impl<'p> Dispatch<'p> {
         if let Some(axis) = name.strip_prefix("workitem.id.").and_then(|axis| AXES.iter().position(|own| *own == axis))
         {
             if is_callable(function) && !self.values.keys().any(|known| known.starts_with("workitem")) {
-                let upper = self.pool.lane_variable("the upper bits of v31", 2, Role::Leftover);
+                let upper = self.pool.lane_variable("the upper bits of v31", 2, Role::UndefinedContents);
                 let ids = self.packed_item_ids(function, 3).with_field(30, upper);
                 self.provide(machine, Register::vector(31), ids);
             }
@@ -246,14 +246,14 @@ impl<'p> Dispatch<'p> {
         let sizes = [0, 1, 2].map(|axis| match function.required_group_size {
             Some(sizes) => pool.constant(32, sizes[axis].into()),
             None => {
-                let last = pool.variable(format!("the last workitem.id.{}", AXES[axis]), 10, Role::Leftover);
+                let last = pool.variable(format!("the last workitem.id.{}", AXES[axis]), 10, Role::UndefinedContents);
                 last.zext(32) + pool.constant(32, 1)
             }
         });
         let items = sizes[0] * sizes[1] * sizes[2];
         let inside =
             ids.iter().zip(sizes).fold(!items.of(MOST_ITEMS.into()).ult(items), |all, (id, size)| all & id.ult(size));
-        let wave = pool.variable("the wave's number in its group", 5, Role::Leftover);
+        let wave = pool.variable("the wave's number in its group", 5, Role::UndefinedContents);
         let place = wave.concat(machine.wave.lane.low(wave_size.ilog2())).zext(32);
         inside & place.equals(ids[0] + sizes[0] * (ids[1] + sizes[1] * ids[2]))
     }

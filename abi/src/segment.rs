@@ -67,8 +67,11 @@ pub(crate) fn lay_out_arguments<'p>(
                 (span.start + inner..).zip(to_bytes(&rest.by_ref().take(member.count()).collect::<Vec<_>>()))
             {
                 // llc masks the padding of a narrow integer and takes that of a wide one as zero. No source says who is right.
-                let role =
-                    if member.scalar().map_or(0, Scalar::width) > 32 { Role::Unconstrained } else { Role::Leftover };
+                let role = if member.scalar().map_or(0, Scalar::width) > 32 {
+                    Role::Unconstrained
+                } else {
+                    Role::UndefinedContents
+                };
                 let padding =
                     |width| pointer.pool().variable(format!("the padding of argument byte {at}"), width, role);
                 let byte = match (8 - byte.bits.width(), parameter.attributes.extension) {

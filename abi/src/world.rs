@@ -114,8 +114,8 @@ fn set_up_scratch<'p>(
         };
         let size = environment.field("private_segment_fixed_size").filter(|_| environment.field(switch) == Some(1));
         let size = environment.is_described().then_some(size.unwrap_or(0));
-        scratch.relocated =
-            (!dispatch.has_scratch_descriptor).then(|| pool.variable("the scratch address", 64, Role::Leftover));
+        scratch.relocated = (!dispatch.has_scratch_descriptor)
+            .then(|| pool.variable("the scratch address", 64, Role::UndefinedContents));
         let descriptor = scratch.relocated.map_or_else(given, |base| (base, None));
         scratch.descriptor = dispatch.scratch_offset.map(|offset| (descriptor.0 + offset.zext(64), descriptor.1));
         (scratch.frame, scratch.size) = (Some(pool.constant(32, 0)), size);

@@ -24,6 +24,7 @@
 //! cover by rules) and `finish` (registers, waits and padding).
 
 mod code;
+mod error;
 mod finish;
 mod kernel;
 mod legalise;
@@ -36,7 +37,7 @@ pub use print::Printer;
 
 // For lanesmith's own crates, and free to change.
 #[doc(hidden)]
-pub use {finish::Frame, legalise::Graph};
+pub use {error::CodegenError, finish::Frame, legalise::Graph};
 
 use lanesmith_abi::{Contract, Entry, Environment, Segment, default_triple, is_callable, largest_group, target_for};
 use lanesmith_bits::{Level, Pool};
@@ -230,14 +231,14 @@ impl<'t> Backend<'t> {
             compiled.rules = code.operations.iter().zip(rules).filter_map(fired).collect();
             frame.finish_code(code, self.model)
         });
-        let with_limit = |reason: String| match (largest_group(function), function.convention) {
-            (items, Convention::Kernel) if reason.ends_with("vector registers") => {
+        let with_limit = |reason: CodegenError| match (largest_group(function), function.convention) {
+            (items, Convention::Kernel) if reason == CodegenError::OutOfVgprs => {
                 format!(
                     "{reason}, of which a group of {items} work-items leaves {}",
                     target.vector_registers_for_group(items)
                 )
             }
-            _ => reason,
+            _ => reason.to_string(),
         };
         compiled.program = program.map_err(|reason| function.place.unsupported(with_limit(reason)))?;
         if !compiled.descriptor.is_empty() {
@@ -265,8 +266,8 @@ impl<'t> Backend<'t> {
             (Frame::new(function, contract), Record::new(contract.undefined.pool(), contract.machine.target()));
         let context = Context { function, record: &record, uniformity: &Uniformity::default() };
         let (graph, index) = (Graph::new(contract, &context, words)?, self.index(&frame.target));
-        let (code, rules) =
-            select::select(&graph, &frame, &index, self.model).map_err(|reason| function.place.unsupported(reason))?;
+        let (code, rules) = select::select(&graph, &frame, &index, self.model)
+            .map_err(|reason| function.place.unsupported(reason.to_string()))?;
         let steps = code.operations.iter().filter_map(|operation| operation.step().copied()).collect();
         let rules = rules.into_iter().map(|rule| rule.map(|rule| rule.record.name.clone())).collect();
         Ok(Selection { graph, sequence: Sequence { steps, outputs: code.outputs }, rules, frame })

@@ -26,7 +26,7 @@ pub enum Role {
     /// An argument or memory: a proof holds for all its values.
     Input,
     /// Left over in the machine, such as undefined upper bits: a proof holds for all its values.
-    Leftover,
+    UndefinedContents,
     /// A freedom of the IR (`undef`, NaN bits): one fitting value is enough.
     Choice,
     /// Hardware behaviour without evidence: a proof holds for all its values, and so must a refutation.

@@ -20,7 +20,7 @@ pub mod lit;
 mod llc;
 mod target;
 
-pub use export::{Export, Exporter, Fate};
+pub use export::{Export, ExportStatus, Exporter};
 pub use invocation::Invocation;
 pub use llc::{Batch, Complaint, Llc, LlcError};
 pub use target::{TargetChoice, TargetChoiceError, Unmodelled};

@@ -3,7 +3,8 @@
 //! `$a` is any value and `#n` any constant. Both are `i32` unless their first use says otherwise,
 //! as in `i16:$a`. A number takes the width of its neighbours.
 
-use crate::scanner::{Parsed, Scanner, number};
+use crate::error::{ParseError, Parsed};
+use crate::scanner::{Scanner, number};
 use itertools::Itertools;
 use lanesmith_bits::{Binary, Bv, FloatOp, Format, Op, Role, Rounding, Term, Ternary, Unary, Word};
 
@@ -71,9 +72,7 @@ fn name_in<T: PartialEq>(table: &[(&'static str, T)], item: T) -> &'static str {
 
 fn width_of(ty: &str) -> Parsed<u32> {
     let integer = ty.strip_prefix('i').and_then(|digits| digits.parse().ok()).filter(|width| (1..=64).contains(width));
-    integer
-        .or(lookup(&FORMATS, ty).map(Format::width))
-        .ok_or_else(|| format!("`{ty}` is not a type from i1 to i64 or a float type"))
+    integer.or(lookup(&FORMATS, ty).map(Format::width)).ok_or_else(|| ParseError::UnknownType(ty.into()))
 }
 
 /// Reads dags that share their placeholders.
@@ -98,7 +97,7 @@ impl DagReader {
 
     fn operand(&mut self, scanner: &mut Scanner, depth: u32) -> Parsed<Operand> {
         if depth > MOST_NESTING {
-            return Err(format!("the pattern is nested more than {MOST_NESTING} deep"));
+            return Err(ParseError::TooDeep(MOST_NESTING));
         }
         if scanner.eat("(") {
             return self.node(scanner, depth).map(Operand::Typed);
@@ -107,22 +106,20 @@ impl DagReader {
         if !scanner.sees("$") && !scanner.sees("#") {
             let word = scanner.word()?;
             if !scanner.eat(":") {
-                return number(word)
-                    .map(Operand::Bare)
-                    .ok_or_else(|| format!("`{word}` is not a number, a `$value` or a `#constant`"));
+                return number(word).map(Operand::Bare).ok_or_else(|| ParseError::NotAnOperand(word.into()));
             }
             declared = Some(width_of(word)?);
         }
         let is_constant = scanner.eat("#");
         if !is_constant && !scanner.eat("$") {
-            let value = number(scanner.word()?).ok_or("expected a number after the type")?;
+            let value = number(scanner.word()?).ok_or(ParseError::NoNumberAfterType)?;
             return sized(Operand::Bare(value), declared.unwrap_or(32)).map(Operand::Typed);
         }
         let name = scanner.word()?;
         let index = match self.placeholders.iter().position(|known| known.name == name) {
             Some(index) => index,
             None if self.closed => {
-                return Err(format!("`{name}` is neither in the source pattern nor an earlier result"));
+                return Err(ParseError::UnboundName(name.into()));
             }
             None => {
                 self.placeholders.push(Placeholder { name: name.into(), width: declared.unwrap_or(32), is_constant });
@@ -131,7 +128,7 @@ impl DagReader {
         };
         let known = &self.placeholders[index];
         if known.is_constant != is_constant || declared.is_some_and(|width| width != known.width) {
-            return Err(format!("`{name}` was first used with another type or sigil"));
+            return Err(ParseError::ConflictingUse(name.into()));
         }
         Ok(Operand::Typed(Dag::Placeholder(index)))
     }
@@ -152,13 +149,9 @@ impl DagReader {
         };
         let shared = operands.iter().skip(usize::from(name == "select")).find_map(own_width).unwrap_or(32);
         let format = |index: usize| {
-            types
-                .get(index)
-                .and_then(|ty| lookup(&FORMATS, ty))
-                .ok_or_else(|| format!("`{name}` needs a float type, as in `:f32`"))
+            types.get(index).and_then(|ty| lookup(&FORMATS, ty)).ok_or_else(|| ParseError::NoFloatType(name.into()))
         };
-        let target =
-            || types.first().map_or(Err(format!("`{name}` needs a result type, as in `:i16`")), |ty| width_of(ty));
+        let target = || width_of(types.first().ok_or_else(|| ParseError::NoResultType(name.into()))?);
         let float = |op: FloatOp, format: Format| {
             let mut widths = vec![format.width(); op.arity()];
             match op {
@@ -188,7 +181,7 @@ impl DagReader {
             ("field", ..) => {
                 let (width, low) = (target()?, types.get(1).and_then(|low| low.parse::<u8>().ok()));
                 let low = low.filter(|&low| width < shared && u32::from(low) + width <= shared);
-                let low = low.ok_or("`field` needs a type and a lowest bit that fit its operand, as in `:i16:32`")?;
+                let low = low.ok_or(ParseError::FieldOutOfRange)?;
                 ((Op::Extract(low), width), vec![shared])
             }
             ("sext", ..) if target()? > shared => ((Op::SignExtend, target()?), vec![shared]),
@@ -202,11 +195,14 @@ impl DagReader {
             }
             ("concat", ..) if shared <= 32 => ((Op::Concat, 2 * shared), vec![shared; 2]),
             ("trunc" | "high" | "sext" | "zext" | "concat", ..) => {
-                return Err(format!("`{name}` cannot take an i{shared} here"));
+                return Err(ParseError::InvalidCast { operation: name.into(), width: shared });
             }
             _ => {
                 let known = INTEGER.iter().map(|(name, _)| *name).chain(FLOAT.map(|(name, _)| name));
-                return Err(format!("`{name}` is not an operation{}", lanesmith_isa::suggestion(name, known)));
+                return Err(ParseError::UnknownOperation {
+                    name: name.into(),
+                    suggestion: lanesmith_isa::suggestion(name, known),
+                });
             }
         };
         let count = operands.len();
@@ -215,7 +211,7 @@ impl DagReader {
         if count != widths.len()
             || !operands.iter().map(|operand| operand.width(&self.placeholders)).eq(widths.iter().copied())
         {
-            return Err(format!("`{name}` takes {} here", widths.iter().map(|width| format!("i{width}")).join(", ")));
+            return Err(ParseError::WrongOperands { operation: name.into(), widths });
         }
         Ok(Dag::Node(operator, operands))
     }
@@ -227,7 +223,7 @@ fn sized(operand: Operand, width: u32) -> Parsed<Dag> {
         Operand::Bare(value) if value >> width == 0 || value >> (width - 1) == -1 => {
             Ok(Dag::Number(Bv::new(width, value as u128)))
         }
-        Operand::Bare(value) => Err(format!("{value:#x} does not fit an i{width}")),
+        Operand::Bare(value) => Err(ParseError::NumberTooWide { value, width }),
     }
 }
 
@@ -306,7 +302,7 @@ impl Dag {
         Some(match (leaves.iter().position(|&leaf| leaf == term), term.value()) {
             (Some(index), _) => Dag::Placeholder(index),
             (_, Some(value)) => Dag::Number(value),
-            _ if term.has_role(Role::Leftover) => Dag::Undefined,
+            _ if term.has_role(Role::UndefinedContents) => Dag::Undefined,
             _ if term.variable().is_some() => return None,
             _ => Dag::Node(
                 (term.op(), term.width()),

@@ -18,7 +18,7 @@ pub fn write_function(inputs: &[Term], result: Term) -> Option<String> {
         match (inputs.iter().position(|&input| input == term), term.value()) {
             (Some(index), _) => Some(arguments[index].clone()),
             (_, Some(value)) => Some(value.signed().to_string()),
-            _ if operands.is_empty() => term.has_role(Role::Leftover).then(|| "undef".into()),
+            _ if operands.is_empty() => term.has_role(Role::UndefinedContents).then(|| "undef".into()),
             _ => body.operation(term, &operands.iter().cloned().collect::<Option<Vec<_>>>()?),
         }
     });

@@ -14,6 +14,7 @@
 mod comments;
 mod crowd;
 mod dag;
+mod error;
 mod guard;
 mod index;
 mod ir_text;
@@ -33,6 +34,7 @@ pub use table::{FORMAT_VERSION, Table, TableError};
 #[doc(hidden)]
 pub use {
     dag::{Dag, Operator, Placeholder},
+    error::{ParseError, RuleError},
     index::{Index, Match, RuleFilter},
     ir_text::write_function,
     predicate::predicates_of,

@@ -1,6 +1,6 @@
 //! Subtarget predicates: a feature or float mode, `!` for its absence, and `|` between alternatives.
 
-use crate::scanner::Parsed;
+use crate::error::{ParseError, Parsed};
 use lanesmith_isa::{Features, Target};
 
 #[derive(Clone, Copy, Debug)]
@@ -27,9 +27,7 @@ impl Predicate {
                 "f16_f64_denormals" => Some(Condition::Denormals(false, true)),
                 _ => Features::from_name(&name.to_uppercase()).map(Condition::AnyOf),
             };
-            condition
-                .map(|condition| (condition, wanted))
-                .ok_or_else(|| format!("`{name}` is not a feature or a float mode"))
+            condition.map(|condition| (condition, wanted)).ok_or_else(|| ParseError::UnknownPredicate(name.into()))
         };
         text.split('|').map(alternative).collect::<Parsed<_>>().map(Self)
     }

@@ -1,6 +1,7 @@
 //! A rule as it is stored, and as it is understood.
 
 use crate::dag::DagReader;
+use crate::error::{ParseError, RuleError};
 use crate::guard::with_nans_replaced;
 use crate::predicate::Predicate;
 use crate::scanner::Scanner;
@@ -75,31 +76,31 @@ static TARGETS: LazyLock<Vec<Target>> =
 
 #[doc(hidden)]
 impl Rule {
-    /// An error gives the string at fault and what is wrong with it.
-    pub fn new(record: Record) -> Result<Self, (String, String)> {
+    pub fn new(record: Record) -> Result<Self, RuleError> {
+        let error = |text: &str, reason| RuleError { text: text.into(), reason };
         let mut dags = DagReader::default();
         let read = |dags: &mut DagReader, text: &String, width| {
             let mut scanner = Scanner::new(text);
             dags.read(&mut scanner, width)
                 .and_then(|dag| scanner.finish().map(|()| dag))
-                .map_err(|message| (text.clone(), message))
+                .map_err(|reason| error(text, reason))
         };
         let source = read(&mut dags, &record.source, 32)?;
         if !matches!(source, Dag::Node(..)) {
-            return Err((record.source, "a source pattern starts with an operation".into()));
+            return Err(error(&record.source, ParseError::SourceIsLeaf));
         }
         dags.closed = true;
         let conditions: Vec<_> = record.when.iter().map(|text| read(&mut dags, text, 1)).try_collect()?;
         if let Some(index) = conditions.iter().position(|condition| condition.width(&dags.placeholders) != 1) {
-            return Err((record.when[index].clone(), "a condition is an i1".into()));
+            return Err(error(&record.when[index], ParseError::ConditionNotI1));
         }
         let width = source.width(&dags.placeholders);
         let template = Template::read(&record.result, &mut dags, width)
-            .map_err(|(line, message)| (record.result.get(line).unwrap_or(&record.name).clone(), message))?;
+            .map_err(|(line, reason)| error(record.result.get(line).unwrap_or(&record.name), reason))?;
         let predicates = record
             .predicates
             .iter()
-            .map(|text| Predicate::read(text).map_err(|message| (text.clone(), message)))
+            .map(|text| Predicate::read(text).map_err(|reason| error(text, reason)))
             .try_collect()?;
         Ok(Self { record, placeholders: dags.placeholders, source, conditions, predicates, template })
     }

@@ -1,6 +1,6 @@
 //! The tokens of the strings in a rule.
 
-pub(crate) type Parsed<T> = Result<T, String>;
+use crate::error::{ParseError, Parsed};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'t>(&'t str);
@@ -22,11 +22,10 @@ impl<'t> Scanner<'t> {
         self.0.strip_prefix(mark).map(|rest| *self = Self::new(rest)).is_some()
     }
 
-    pub fn expected(&self, what: &str) -> String {
-        if self.at_end() {
-            format!("expected {what} at the end")
-        } else {
-            format!("expected {what} before `{}`", self.0)
+    pub fn expected(&self, wanted: &str) -> ParseError {
+        match self.0 {
+            "" => ParseError::EndsEarly(wanted.into()),
+            rest => ParseError::Expected { wanted: wanted.into(), rest: rest.into() },
         }
     }
 

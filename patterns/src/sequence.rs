@@ -146,7 +146,7 @@ impl Sequence {
         let pool = machine.scc.pool();
         let mut results: Vec<lanesmith_isa::Outputs<Term>> = Vec::new();
         let read = |value: Value, width: u32, results: &[lanesmith_isa::Outputs<Term<'p>>]| match value {
-            Value::Undefined => pool.lane_variable("an undefined register", width, Role::Leftover),
+            Value::Undefined => pool.lane_variable("an undefined register", width, Role::UndefinedContents),
             Value::Constant(bits) => pool.constant(width, bits.into()),
             Value::Exec => pool.constant(width, u128::MAX),
             Value::Input(index) => inputs[index as usize],

@@ -19,6 +19,16 @@ pub struct Stamp {
     pub assumptions: Vec<Assumption>,
 }
 
+/// A role's name in the hash. Changing one of these names would make every stored stamp stale.
+fn hashed_name(role: Role) -> &'static str {
+    match role {
+        Role::Input => "Input",
+        Role::UndefinedContents => "Leftover",
+        Role::Choice => "Choice",
+        Role::Unconstrained => "Unconstrained",
+    }
+}
+
 impl Rule {
     #[doc(hidden)]
     pub fn stamp_hash(&self) -> String {
@@ -48,8 +58,8 @@ impl Rule {
             let outputs = lowering.sequence.evaluate(&mut machine, &inputs);
             let mut numbers = 0..;
             let roots = Term::fold(&outputs, |term, operands: &[u32]| {
-                let identity = term.variable().map_or(format!("{:?}", term.op()), |own| {
-                    format!("{:?} {:?}", own.role, inputs.iter().position(|&input| input == term))
+                let identity = term.variable().map_or(format!("{:?}", term.op()), |variable| {
+                    format!("{} {:?}", hashed_name(variable.role), inputs.iter().position(|&input| input == term))
                 });
                 add(format!("{identity} {} {:?} {operands:?}", term.width(), term.value()));
                 numbers.next().unwrap_or(0)

@@ -107,7 +107,7 @@ impl Table {
             }
             rules.push(
                 Rule::new(record)
-                    .map_err(|(string, message)| error_at(text, from, &string, format!("rule `{name}`: {message}")))?,
+                    .map_err(|error| error_at(text, from, &error.text, format!("rule `{name}`: {}", error.reason)))?,
             );
         }
         Ok(Self { rules })

@@ -4,7 +4,8 @@
 //! expression, or as one that an instruction can read through source modifiers.
 
 use crate::dag::{DagReader, write_number};
-use crate::scanner::{Parsed, Scanner, number};
+use crate::error::{ParseError, Parsed};
+use crate::scanner::{Scanner, number};
 use crate::{Dag, Sequence, Step, Value};
 use itertools::Itertools;
 use lanesmith_bits::Bv;
@@ -50,10 +51,10 @@ struct Reader<'r> {
 
 impl Template {
     /// `width` is that of the source pattern.
-    pub fn read(lines: &[String], dags: &mut DagReader, width: u32) -> Result<Self, (usize, String)> {
+    pub fn read(lines: &[String], dags: &mut DagReader, width: u32) -> Result<Self, (usize, ParseError)> {
         let mut reader = Reader { dags, template: Template::default(), results: Vec::new() };
         for (index, line) in lines.iter().enumerate() {
-            reader.line(&mut Scanner::new(line), width, lines.len() == 1).map_err(|message| (index, message))?;
+            reader.line(&mut Scanner::new(line), width, lines.len() == 1).map_err(|error| (index, error))?;
         }
         let named = |name: &str| {
             reader.named(name).map(|([low, high], own)| ([low, high].into_iter().take(own.div_ceil(32) as usize), own))
@@ -63,8 +64,8 @@ impl Template {
             (None, Some((low, 32)), Some((high, 32))) if width == 64 => Some(low.chain(high).collect()),
             _ => None,
         };
-        let missing = format!("the result must define `$r` as an i{width}, or `$lo` and `$hi` for an i64");
-        reader.template.sequence.outputs = outputs.ok_or((lines.len().saturating_sub(1), missing))?;
+        reader.template.sequence.outputs =
+            outputs.ok_or((lines.len().saturating_sub(1), ParseError::NoResult(width)))?;
         Ok(reader.template)
     }
 }
@@ -79,7 +80,7 @@ impl Reader<'_> {
         while names.is_empty() || scanner.eat(",") {
             let (_, name) = (scanner.expect("$")?, scanner.word()?);
             if self.named(name).is_some() || self.dags.placeholders.iter().any(|placeholder| placeholder.name == name) {
-                return Err(format!("`${name}` is already defined"));
+                return Err(ParseError::Redefined(name.into()));
             }
             names.push(name.to_owned());
         }
@@ -91,17 +92,14 @@ impl Reader<'_> {
             if view.packed || view.modifiers != Modifiers::default() {
                 let fits = alone && (words.1 == width || width.max(words.1) <= 32 && width.min(words.1) >= 8);
                 self.template.view = Some(view).filter(|_| fits);
-                self.template.view.ok_or("modifiers need an instruction, or a rule of this one line")?;
+                self.template.view.ok_or(ParseError::ModifiersWithoutInstruction)?;
                 vec![(words.0, width)]
             } else {
                 vec![words]
             }
         };
         if names.len() > defined.len() {
-            return Err(format!(
-                "the line has only {} to name",
-                if defined.len() == 1 { "one result" } else { "two results" }
-            ));
+            return Err(ParseError::TooManyNames { results: defined.len() });
         }
         self.results.extend(names.into_iter().zip(defined));
         scanner.finish()
@@ -110,12 +108,12 @@ impl Reader<'_> {
     fn instruction(&mut self, scanner: &mut Scanner) -> Parsed<Vec<Words>> {
         let name = scanner.word()?;
         let opcode = Opcode::named(name).ok_or_else(|| {
-            let hint = suggestion(name, Opcode::all().iter().map(|opcode| opcode.name.as_str()));
-            format!("`{name}` is not an opcode of the tables{hint}")
+            let suggestion = suggestion(name, Opcode::all().iter().map(|opcode| opcode.name.as_str()));
+            ParseError::UnknownOpcode { name: name.into(), suggestion }
         })?;
         let row = &opcode.row;
         if row.is(Traits::CROSS_LANE) {
-            return Err(format!("`{name}` reads other lanes, which a rule cannot"));
+            return Err(ParseError::CrossLane(name.into()));
         }
         let form = Form {
             opcode,
@@ -128,19 +126,20 @@ impl Reader<'_> {
         let mut step = Step::new(form, &[]);
         for (index, ty) in row.sources.iter().enumerate() {
             if index > 0 {
-                scanner.expect(",").map_err(|_| format!("`{name}` takes {} sources", row.sources.len()))?;
+                scanner
+                    .expect(",")
+                    .map_err(|_| ParseError::TooFewSources { opcode: name.into(), count: row.sources.len() })?;
             }
             let ((words, width), view) = self.operand(scanner, ty.width().max(32))?;
             step.on_masks |= index == 0 && width == 1 && row.is(Traits::BITWISE);
             if step.on_masks != (width == 1) || !step.on_masks && width.div_ceil(32) != ty.registers().into() {
-                return Err(format!("source {index} of `{name}` cannot be an i{width}"));
+                return Err(ParseError::WrongSourceWidth { opcode: name.into(), index, width });
             }
             (step.sources[index], step.form.sources[index]) = (words, view.modifiers);
         }
         if row.reads.is_some() {
             let (_, (([flag, _], width), _)) = (scanner.expect(",")?, self.operand(scanner, 1)?);
-            step.flag =
-                Some(flag).filter(|_| width == 1).ok_or_else(|| format!("the last operand of `{name}` is an i1"))?;
+            step.flag = Some(flag).filter(|_| width == 1).ok_or_else(|| ParseError::FlagNotI1(name.into()))?;
         }
         let explicit = self.modifiers(scanner, &mut step)?;
         let index = self.template.sequence.steps.len() as u32;
@@ -161,7 +160,7 @@ impl Reader<'_> {
         let mut explicit = false;
         while !scanner.at_end() {
             let (key, _) = (scanner.word()?, scanner.eat(":"));
-            let invalid = || format!("`{key}` is not a modifier, or cannot have that value");
+            let invalid = || ParseError::InvalidModifier(key.into());
             let destination = &mut step.form.destination;
             explicit |= matches!(key, "dst" | "unused" | "preserve");
             match key {
@@ -196,7 +195,7 @@ impl Reader<'_> {
         let Destination { part, rest } = step.form.destination;
         let is_half = step.form.opcode.row.result.is_some_and(|ty| ty.width() == 16);
         if explicit && part == Part::Whole && (is_half || rest != Rest::Zero) {
-            return Err("`dst` must say which part is written".into());
+            return Err(ParseError::NoDestinationPart);
         }
         Ok(explicit)
     }
@@ -232,7 +231,7 @@ impl Reader<'_> {
                 "hi_from_lo" => view.modifiers.high_from_low = true,
                 "packed" => view.packed = true,
                 name => {
-                    view.modifiers.part = part(name).ok_or_else(|| format!("`.{name}` is not a source modifier"))?
+                    view.modifiers.part = part(name).ok_or_else(|| ParseError::UnknownSourceModifier(name.into()))?
                 }
             }
         }
@@ -242,7 +241,7 @@ impl Reader<'_> {
     fn plain_word(&mut self, scanner: &mut Scanner) -> Parsed<Value> {
         match self.operand(scanner, 32)? {
             (([value, _], 2..=32), view) if view.modifiers == Modifiers::default() => Ok(value),
-            _ => Err("a register pair holds two plain words".into()),
+            _ => Err(ParseError::InvalidPair),
         }
     }
 }

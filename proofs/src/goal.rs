@@ -240,7 +240,7 @@ impl<'p> Goal<'p> {
             example.actual.push((claim.name.clone(), results[2]));
         }
         let relevant = |variable: &Term| {
-            variable.has_role(Role::Input) || variable.has_role(Role::Leftover) && value(*variable) != 0
+            variable.has_role(Role::Input) || variable.has_role(Role::UndefinedContents) && value(*variable) != 0
         };
         let variables = Term::variables(&[&roots, shown].concat()).into_iter().filter(relevant);
         example.inputs =

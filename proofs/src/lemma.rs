@@ -66,7 +66,7 @@ fn from_two_words(term: Term) -> Option<Instance> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Answer, satisfy_plainly};
+    use crate::{Answer, satisfy_by_z3_alone};
     use lanesmith_bits::{Level, Pool, Sampler};
     use std::time::{Duration, Instant};
 
@@ -87,7 +87,7 @@ mod tests {
             let pool = Pool::new(Level::Constant);
             let [fails, _] =
                 failure(Format::Bf16, pool.variable("x", 32, Role::Input), pool.constant(32, amount), signed);
-            let answer = satisfy_plainly(fails, Instant::now() + Duration::from_secs(600));
+            let answer = satisfy_by_z3_alone(fails, Instant::now() + Duration::from_secs(600));
             assert!(matches!(answer, Answer::Never(_)), "signed: {signed}, shift {amount}: {answer:?}");
         }
     }
@@ -96,7 +96,7 @@ mod tests {
         let pool = Pool::new(Level::Constant);
         let term = Format::Bf16.of(pool.variable("a", 16, Role::Input)).run(op, pool.variable("b", 16, Role::Input));
         let equal = instance(term).expect("this is its shape").equal;
-        let answer = satisfy_plainly(!term.equals(equal), Instant::now() + Duration::from_secs(600));
+        let answer = satisfy_by_z3_alone(!term.equals(equal), Instant::now() + Duration::from_secs(600));
         assert!(matches!(answer, Answer::Never(_)), "{answer:?}");
     }
 

@@ -47,9 +47,9 @@ pub use {
     goal::{Claim, Decision, Goal},
     memory::memory_limit,
     pattern::{Equation, check_rule_on},
-    pattern_queries::{Query, code_queries, rule_queries},
+    pattern_queries::{Query, QueryError, code_queries, rule_queries},
     smt::smt_lib,
     solve::{Answer, Model, satisfy},
     sweep::by_power_of_two,
-    z3::satisfy_plainly,
+    z3::satisfy_by_z3_alone,
 };

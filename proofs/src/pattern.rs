@@ -100,12 +100,12 @@ fn goal<'p>(pool: &'p Pool, rule: &Equation) -> (Goal<'p>, Vec<Term<'p>>, BTreeS
     let variables: Vec<_> = rule.placeholders.iter().map(declare).collect();
     // Each `anyext` may find other bits above its value, except where the term is one and the same.
     let meaning_on = |bindings: &[Term<'p>], dags: &[Dag], role: Role| {
-        let (undefined, mut known) = (pool.variable("", 16, Role::Leftover), FxHashMap::default());
+        let (undefined, mut known) = (pool.variable("", 16, Role::UndefinedContents), FxHashMap::default());
         let mut apply = |operator: Operator, operands: &[Term<'p>]| {
             let count = known.len();
             *known.entry((operator, operands.to_vec())).or_insert_with(|| match operands {
                 [upper, low] if *upper == undefined => pool
-                    .variable(format!("the bits above value {count} of the {role:?}"), 16, Role::Leftover)
+                    .variable(format!("the bits above value {count} of the {role:?}"), 16, Role::UndefinedContents)
                     .concat(*low),
                 _ => with_freedom(operator, operands, target, role),
             })
@@ -133,7 +133,7 @@ fn goal<'p>(pool: &'p Pool, rule: &Equation) -> (Goal<'p>, Vec<Term<'p>>, BTreeS
         let filled = if spare == 0 || operand.width() == 1 {
             operand
         } else {
-            pool.variable(format!("the bits above operand {index}"), spare, Role::Leftover).concat(operand)
+            pool.variable(format!("the bits above operand {index}"), spare, Role::UndefinedContents).concat(operand)
         };
         [filled.low(filled.width().min(32)), filled.high(filled.width().min(32))]
     });

@@ -10,8 +10,8 @@ use crate::{Answer, Claim, Code, Equation, Goal, Model, satisfy, smt_lib};
 use itertools::Itertools;
 use lanesmith_abi::Addressing;
 use lanesmith_bits::{FloatOp, Level, Op, Pool, Role, Term, Word, arithmetic_circuit, define};
-use lanesmith_ir::Function;
-use lanesmith_isa::Target;
+use lanesmith_ir::{Function, Problem};
+use lanesmith_isa::{Fault, Target};
 use lanesmith_patterns::Rule;
 use std::time::Instant;
 
@@ -20,6 +20,17 @@ pub struct Query {
     pub targets: Vec<Target>,
     /// Declarations and one assertion.
     pub text: String,
+}
+
+/// Why a function's code cannot be written as queries.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum QueryError {
+    #[error("{}", .0.message)]
+    UnusableFunction(#[from] Problem),
+    #[error(transparent)]
+    Faulty(Fault),
+    #[error("its claims depend on rewrites")]
+    NeedsRewrites,
 }
 
 /// One query for each distinct thing that the rule means. The deadline is for choosing their form.
@@ -45,16 +56,15 @@ pub fn code_queries(
     target: &Target,
     code: &Code,
     deadline: Instant,
-) -> Result<Vec<String>, String> {
+) -> Result<Vec<String>, QueryError> {
     let pools = [Level::Constant, Level::Algebraic].map(Pool::new);
     let goal = |pool| {
-        let run = Lowering { function, target, code }.run(pool, Addressing::Symbolic { guess: false });
-        let run = run.map_err(|problem| problem.message)?;
-        run.fault.map_or(Ok(run.goal), |fault| Err(fault.to_string()))
+        let run = Lowering { function, target, code }.run(pool, Addressing::Symbolic { guess: false })?;
+        run.fault.map_or(Ok(run.goal), |fault| Err(QueryError::Faulty(fault)))
     };
     let (plain, simplified) = (goal(&pools[0])?, goal(&pools[1])?);
     if function.first_memory_access().is_some() || plain.claims.len() != simplified.claims.len() {
-        return Err("its claims depend on rewrites".into());
+        return Err(QueryError::NeedsRewrites);
     }
     Ok(failures(&plain, &simplified, deadline).into_iter().map(|failure| text_of(failure, deadline)).unique().collect())
 }

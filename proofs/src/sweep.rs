@@ -258,7 +258,7 @@ fn any_value_like(term: Term) -> Term {
 mod tests {
     use super::*;
     use crate::integer::tests::random_terms::random_term;
-    use crate::satisfy_plainly;
+    use crate::satisfy_by_z3_alone;
     use lanesmith_bits::{Level, Pool};
 
     fn patience() -> Instant {
@@ -281,7 +281,7 @@ mod tests {
             let right = Term::substitute(&[left], &FxHashMap::from_iter([(first, stand_in)]))[0];
             let condition = !left.equals(right);
             let after = swept(condition, Some(patience())).condition;
-            let answer = satisfy_plainly(condition ^ after, patience());
+            let answer = satisfy_by_z3_alone(condition ^ after, patience());
             assert!(matches!(answer, Answer::Never(_)), "seed {seed}: {condition:.9?}");
             merged += u32::from(after != condition);
         }
@@ -303,7 +303,7 @@ mod tests {
             let pool = Pool::new(Level::Constant);
             let term = pool.variable("a", width, Role::Input).binary(op, pool.variable("b", width, Role::Input));
             let (simpler, premise) = by_power_of_two(term).unwrap();
-            assert!(matches!(satisfy_plainly(premise & !term.equals(simpler), patience()), Answer::Never(_)));
+            assert!(matches!(satisfy_by_z3_alone(premise & !term.equals(simpler), patience()), Answer::Never(_)));
         }
     }
 }

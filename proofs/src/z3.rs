@@ -15,7 +15,7 @@ pub fn solver_version() -> &'static str {
 }
 
 /// Asks Z3 about [`smt_lib`](crate::smt_lib) and does nothing else: what rewrites and lemmas are tested against.
-pub fn satisfy_plainly(condition: Term, deadline: Instant) -> Answer {
+pub fn satisfy_by_z3_alone(condition: Term, deadline: Instant) -> Answer {
     check(&written(condition, false), deadline)
 }
 

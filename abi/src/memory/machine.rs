@@ -255,7 +255,7 @@ impl<'p> Memory<'p> {
 
     fn undefined_byte(&self, request: &Request, what: String) -> Term<'p> {
         let name = format!("{what} that line {} reads", request.line);
-        self.pool.declare(Variable { name, role: Role::Leftover, per_lane: request.unit != Unit::Scalar }, 8)
+        self.pool.declare(Variable { name, role: Role::UndefinedContents, per_lane: request.unit != Unit::Scalar }, 8)
     }
 
     /// The initial value of a byte that lies in no known region.

@@ -41,7 +41,7 @@ impl<'p> Memory<'p> {
         let untouched = || {
             let name = format!("the old byte {} behind the store on line {}", offset - event.offset, event.line);
             let known = self.regions[event.region].initial.get(&offset).copied();
-            Element::defined(known.unwrap_or_else(|| self.pool.lane_variable(name, 8, Role::Leftover)))
+            Element::defined(known.unwrap_or_else(|| self.pool.lane_variable(name, 8, Role::UndefinedContents)))
         };
         let read = |log: &super::Log<'p>| log.read(self, event.region, offset, untouched);
         Ok((read(&self.source_log)?, read(&self.machine_log)?.bits))

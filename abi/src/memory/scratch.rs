@@ -93,7 +93,7 @@ impl<'p> Memory<'p> {
     }
 
     pub(super) fn reload(&mut self, request: &Request<'p>) -> Result<Vec<Term<'p>>, Fault> {
-        let undefined = |at| self.pool.lane_variable(format!("byte {at} of the frame"), 8, Role::Leftover);
+        let undefined = |at| self.pool.lane_variable(format!("byte {at} of the frame"), 8, Role::UndefinedContents);
         Ok(self.slot(request)?.map(|at| *self.scratch.bytes.entry(at).or_insert_with(|| undefined(at))).collect())
     }
 }

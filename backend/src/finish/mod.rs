@@ -16,6 +16,7 @@ pub(crate) use operands::{move_cost, plan};
 pub(crate) use shapes::{FormKey, is_usable};
 
 use crate::code::Code;
+use crate::error::CodegenError;
 use lanesmith_abi::{Contract, is_callable, is_preserved, largest_group};
 use lanesmith_ir::{Convention, Function};
 use lanesmith_isa::{Cost, CostModel, Hazards, Line, Register, Statement, Target, Wait};
@@ -77,24 +78,24 @@ impl Frame {
         estimate(step, &|value| self.bank_of(value, earlier), &self.target)
     }
 
-    /// The whole body of the function. An error is the reason why there is none.
-    pub fn finish(&self, sequence: &Sequence) -> Result<Vec<Line>, String> {
+    /// The whole body of the function.
+    pub fn finish(&self, sequence: &Sequence) -> Result<Vec<Line>, CodegenError> {
         self.program(&self.repaired(Code::of(sequence))?)
     }
 
     /// As `finish`, in an order with fewer stalls if that costs no more.
-    pub(crate) fn finish_code(&self, code: Code, model: CostModel) -> Result<Vec<Line>, String> {
+    pub(crate) fn finish_code(&self, code: Code, model: CostModel) -> Result<Vec<Line>, CodegenError> {
         let code = self.repaired(code)?;
         let (plain, rank) = (self.program(&code)?, |program: &[Line]| model.rank(Cost::of(program, &self.target)));
         let other = interleave::interleaved(&code, &self.target).and_then(|code| self.program(&code).ok());
         Ok(other.filter(|other| rank(other) <= rank(&plain)).unwrap_or(plain))
     }
 
-    fn repaired(&self, code: Code) -> Result<Code, String> {
+    fn repaired(&self, code: Code) -> Result<Code, CodegenError> {
         operands::repaired(&schedule::relieved(&code).unwrap_or(code), self)
     }
 
-    fn program(&self, code: &Code) -> Result<Vec<Line>, String> {
+    fn program(&self, code: &Code) -> Result<Vec<Line>, CodegenError> {
         let body = pair::paired(waits::with_waits(allocate::allocate(code, self)?, self), &self.target);
         let statements = self.prologue.iter().cloned().chain(body).chain(self.end.clone());
         Ok(Line::numbered(Hazards::new(&self.target, self.callable).pad(statements)))

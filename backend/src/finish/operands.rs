@@ -4,6 +4,7 @@
 use super::Frame;
 use super::shapes::{Moves, Variant, with_variants};
 use crate::code::{Code, Operation, renumbered};
+use crate::error::CodegenError;
 use lanesmith_isa::{Cost, Part, Target, Traits, Ty, op};
 use lanesmith_patterns::{Bank, Step, Value};
 use std::collections::VecDeque;
@@ -121,7 +122,7 @@ impl Copies {
     }
 }
 
-pub(super) fn repaired(code: &Code, frame: &Frame) -> Result<Code, String> {
+pub(super) fn repaired(code: &Code, frame: &Frame) -> Result<Code, CodegenError> {
     let (mut repaired, mut places, mut copies, target) =
         (Code::default(), Vec::new(), Copies::default(), &frame.target);
     for operation in &code.operations {
@@ -130,8 +131,7 @@ pub(super) fn repaired(code: &Code, frame: &Frame) -> Result<Code, String> {
             Operation::Alu(step) => {
                 let planned =
                     plan(step, &|value| repaired.bank_of(value, frame), &|value, bank| copies.has(value, bank), target);
-                let planned =
-                    planned.ok_or_else(|| format!("no encoding of {} takes its operands", step.form.opcode.name))?;
+                let planned = planned.ok_or(CodegenError::IllegalOperands { opcode: &step.form.opcode.name })?;
                 *step = planned.step;
                 for (index, bank) in
                     planned.moves.into_iter().enumerate().filter_map(|(index, bank)| Some((index, bank?)))

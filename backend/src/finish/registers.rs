@@ -1,6 +1,7 @@
 //! Which value is in which register, and which registers are spoken for.
 
 use super::Frame;
+use crate::error::CodegenError;
 use lanesmith_isa::{Features, File, Register};
 use lanesmith_patterns::Value;
 use rustc_hash::FxHashMap;
@@ -86,7 +87,7 @@ impl Registers {
     }
 
     /// The lowest free registers, avoiding promised ones while there are others.
-    pub fn fresh(&self, file: File, count: u8) -> Result<Register, String> {
+    pub fn fresh(&self, file: File, count: u8) -> Result<Register, CodegenError> {
         let end = if file == File::Vector { 256 } else { self.scalar_count };
         let free = || {
             (0..=end - u16::from(count))
@@ -95,10 +96,7 @@ impl Registers {
         };
         let unpromised =
             |register: &Register| register.words().all(|word| self.slot(word).is_some_and(|slot| !slot.promised));
-        let kind = if file == File::Vector { "vector" } else { "scalar" };
-        free()
-            .find(unpromised)
-            .or_else(|| free().next())
-            .ok_or_else(|| format!("more live values than {kind} registers"))
+        let exhausted = if file == File::Vector { CodegenError::OutOfVgprs } else { CodegenError::OutOfSgprs };
+        free().find(unpromised).or_else(|| free().next()).ok_or(exhausted)
     }
 }

@@ -1,6 +1,7 @@
 //! The text of a load or store, which the assembly reader then checks and gives its meaning.
 
 use crate::code::Shape;
+use crate::error::CodegenError;
 use lanesmith_isa::{Features, Policy, Register, Statement, Target, Unit};
 
 fn width(shape: &Shape, renamed: bool) -> String {
@@ -40,7 +41,7 @@ pub(super) fn statement(
     [base, index]: [Option<Register>; 2],
     data: Register,
     target: &Target,
-) -> Result<Statement, String> {
+) -> Result<Statement, CodegenError> {
     let name = |register: Option<Register>| register.map_or("off".into(), |register| register.to_string());
     let mut operands =
         if shape.store { vec![name(index), data.to_string()] } else { vec![data.to_string(), name(index)] };
@@ -59,5 +60,5 @@ pub(super) fn statement(
     if shape.volatile && shape.unit != Unit::Shared {
         text.extend(Policy::of_volatile(shape.store, target).modifiers().flat_map(|modifier| [" ", modifier]));
     }
-    Statement::read(&text, target).map_err(|error| format!("`{text}`: {}", error.message))
+    Statement::read(&text, target).map_err(|error| CodegenError::InvalidTransfer { text, reason: error.message })
 }

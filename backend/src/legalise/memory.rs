@@ -200,7 +200,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
 
 /// Bytes that the IR does not access are whatever lies there.
 fn bytes_of<'s>(group: &Group<'s>, span: Range<i64>) -> Term<'s> {
-    let spare = || group.base.uniform.pool().variable("a spare byte", 8, Role::Leftover);
+    let spare = || group.base.uniform.pool().variable("a spare byte", 8, Role::UndefinedContents);
     let bytes = span.map(|at| group.bytes.get(&at).copied().unwrap_or_else(spare));
     bytes.reduce(|low, high| high.concat(low)).expect("a piece is not empty")
 }

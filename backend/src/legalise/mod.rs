@@ -100,7 +100,7 @@ fn container(width: u32) -> u32 {
 impl<'w> Graph<'w> {
     pub(crate) fn new<'s>(contract: &Contract<'s>, context: &Context<'_, 's>, pool: &'w Pool) -> Result<Self, Problem> {
         let (undefined, above_byte) =
-            (pool.variable("undef", 16, Role::Leftover), pool.variable("undef", 24, Role::Input));
+            (pool.variable("undef", 16, Role::UndefinedContents), pool.variable("undef", 24, Role::Input));
         let (inputs, outputs, transfers, sources, spellings) = Default::default();
         // Every lane computes a scalar result as if it were the first, and the copy picks that one's.
         let own = |result: &Expected<'s>| {

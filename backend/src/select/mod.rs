@@ -9,6 +9,7 @@ mod steps;
 mod users;
 
 use crate::code::Code;
+use crate::error::CodegenError;
 use crate::finish::{FormKey, Frame, merge_halves};
 use crate::legalise::{Graph, Source};
 use cover::{Cover, Id, Kind, Way, Ways};
@@ -61,7 +62,7 @@ pub(crate) fn select<'a>(
     frame: &'a Frame,
     index: &'a Index<'a>,
     model: CostModel,
-) -> Result<(Code, Vec<Option<&'a Rule>>), String> {
+) -> Result<(Code, Vec<Option<&'a Rule>>), CodegenError> {
     let file = |register: &lanesmith_isa::Register| if register.is_vector() { Bank::Vector } else { Bank::Scalar };
     let mut roots: Vec<Need> = graph.outputs.iter().copied().zip(frame.outputs.iter().map(file)).collect();
     for transfer in &graph.transfers {
@@ -116,14 +117,14 @@ fn bank_of(lowering: &Lowering) -> Option<Bank> {
 }
 
 impl<'a, 'w> Selector<'a, 'w> {
-    fn why_not(&mut self, root: Term<'w>) -> String {
+    fn why_not(&mut self, root: Term<'w>) -> CodegenError {
         let stuck =
             Term::reachable(&[root]).into_iter().find(|&node| self.operand(node, None).is_none()).unwrap_or(root);
         if let Some(&spelling) = self.graph.given_spellings(stuck).first().filter(|_| stuck.variable().is_some()) {
             return self.why_not(spelling);
         }
-        let types = stuck.operands().iter().map(|operand| operand.width()).join(", ");
-        format!("no rule lowers {:?} on operands of {types} bits for {}", stuck.op(), self.frame.target.name())
+        let widths = stuck.operands().iter().map(|operand| operand.width()).collect();
+        CodegenError::NoRule { op: stuck.op(), widths, processor: self.frame.target.name() }
     }
 
     fn weight(&self, cost: Cost) -> f32 {

@@ -66,7 +66,7 @@ pub struct Machine<'p> {
 impl<'p> Machine<'p> {
     /// Every register holds whatever was left in it until it is `set`.
     pub fn new(pool: &'p Pool, target: &Target, wave: Wave<'p>) -> Self {
-        let scc = pool.variable("scc", 1, Role::Leftover);
+        let scc = pool.variable("scc", 1, Role::UndefinedContents);
         Self {
             pool,
             target: *target,
@@ -94,7 +94,8 @@ impl<'p> Machine<'p> {
 
     /// The content of one register on entry.
     pub fn initial(&mut self, register: Register) -> Term<'p> {
-        let leftover = || Variable { name: register.to_string(), role: Role::Leftover, per_lane: register.is_vector() };
+        let leftover =
+            || Variable { name: register.to_string(), role: Role::UndefinedContents, per_lane: register.is_vector() };
         *self.initial.entry(register).or_insert_with(|| self.pool.declare(leftover(), 32))
     }
 

@@ -18,8 +18,8 @@ impl<'p> Wave<'p> {
     /// Any lane of a wave with any others active.
     pub fn any(pool: &'p Pool, target: &Target) -> Self {
         let size = target.wave_size();
-        let lane = pool.lane_variable("lane", size.ilog2(), Role::Leftover).zext(6);
-        let exec = pool.variable("exec", size, Role::Leftover);
+        let lane = pool.lane_variable("lane", size.ilog2(), Role::UndefinedContents).zext(6);
+        let exec = pool.variable("exec", size, Role::UndefinedContents);
         Self { lane, exec: exec | exec.of(1).shl(lane.zext(size)), first_lane: FxHashMap::default() }
     }
 

@@ -1,7 +1,7 @@
 //! A function that has a rule's pattern.
 
 use crate::export::samples::{self, binary, field, mentions, substituted, zero_extended};
-use crate::export::{Expressed, ir};
+use crate::export::{ExportError, ir};
 use lanesmith_bits::{Binary, Bv, FloatOp, Format, Level, Op, Pool, Ternary, ones};
 use lanesmith_ir::{Function, Module};
 use lanesmith_isa::{Features, OpcodeId, Target, op};
@@ -25,9 +25,8 @@ pub struct Example {
 }
 
 impl Example {
-    pub fn new(rule: &Rule, symbol: &str, target: &Target) -> Expressed<Self> {
-        let (lowering, samples) =
-            (rule.lowering(target).ok_or("the processor does not have it")?, samples::constants(rule)?);
+    pub fn new(rule: &Rule, symbol: &str, target: &Target) -> Result<Self, ExportError> {
+        let (lowering, samples) = (rule.lowering(target).ok_or(ExportError::NotOnTarget)?, samples::constants(rule)?);
         let (shapes, mut placeholders) = (samples::shaped(rule, &samples)?, rule.placeholders.clone());
         let parameters = as_parameters(rule, &mut placeholders);
         let own = |dag: &Dag| {
@@ -159,9 +158,9 @@ impl Example {
     }
 
     /// One that returns these.
-    pub fn function(&self, results: &[Dag]) -> Expressed<Function> {
+    pub fn function(&self, results: &[Dag]) -> Result<Function, ExportError> {
         let module = Module::read(&ir::function(self, results, ""));
-        module.and_then(|mut module| module.definitions.remove(0).function).map_err(|problem| problem.message)
+        module.and_then(|mut module| module.definitions.remove(0).function).map_err(ExportError::InvalidExample)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A lit test: each rule's example, with CHECK lines for the code that our backend gives.
 
-use crate::export::{Export, Exporter, Expressed, Fate, flags, omissions, prove, symbols};
+use crate::export::{Export, ExportError, ExportStatus, Exporter, flags, omissions, prove, symbols};
 use itertools::Itertools;
 use lanesmith_isa::{Listing, Target};
 use lanesmith_patterns::Rule;
@@ -24,10 +24,10 @@ impl Exporter<'_> {
         let one = |(rule, symbol): (&&Rule, &String)| {
             let example = self.example(rule, symbol, &targets)?;
             let (function, target) = (example.function(std::slice::from_ref(&example.source))?, example.target);
-            let program = self.backend.compile(&function, &target).map_err(|problem| problem.message)?;
+            let program = self.backend.compile(&function, &target)?;
             let printed: Vec<_> = program.iter().map(|line| line.statement.print(&target)).collect();
-            let read = Listing::read(&printed.join("\n"), &target).functions.pop().ok_or("it has no code")?;
-            prove(&function, &target, &read.program.map_err(|error| error.message)?, true)?;
+            let read = Listing::read(&printed.join("\n"), &target).functions.pop().ok_or(ExportError::NoCode)?;
+            prove(&function, &target, &read.program?, true)?;
             let (prefix, ir) = (prefix(&target), example.ir(""));
             let kinds = [":      "].into_iter().chain(std::iter::repeat("-NEXT: "));
             let checks: String =
@@ -42,18 +42,15 @@ impl Exporter<'_> {
                 text,
             ))
         };
-        let parts: Vec<Expressed<_>> = rules.par_iter().zip(&symbols).map(one).collect();
-        let fates: Vec<_> = parts
-            .iter()
-            .map(|part| part.as_ref().map_or_else(|reason| Fate::Inexpressible(reason.clone()), |_| Fate::Exported))
-            .collect();
+        let parts: Vec<Result<_, ExportError>> = rules.par_iter().zip(&symbols).map(one).collect();
+        let statuses: Vec<_> = parts.iter().map(ExportStatus::of).collect();
         let (runs, functions): (Vec<_>, Vec<_>) = parts.into_iter().flatten().unzip();
         let text = format!(
             "{}{}\n{}",
             runs.into_iter().unique().join(""),
-            omissions(";", &symbols, &fates),
+            omissions(";", &symbols, &statuses),
             functions.join("\n")
         );
-        Export { text, fates }
+        Export { text, statuses }
     }
 }

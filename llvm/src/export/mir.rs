@@ -1,9 +1,9 @@
 //! Each rule's instructions as a machine function with physical registers, after the IR that it computes.
 
+use crate::export::code::ExampleCode;
 use crate::export::example::Example;
-use crate::export::recipe::Recipe;
 use crate::export::spelling::{Slot, spelling};
-use crate::export::{Export, Exporter, Expressed, Fate, flags, omissions, prove, symbols};
+use crate::export::{Export, ExportError, ExportStatus, Exporter, flags, omissions, prove, symbols};
 use itertools::Itertools;
 use lanesmith_abi::Contract;
 use lanesmith_bits::{Level, Pool};
@@ -29,7 +29,11 @@ fn register(register: Register) -> String {
 }
 
 /// `is_live` says whether a register holds a value that matters.
-pub fn instruction(given: &Instruction, target: &Target, is_live: impl Fn(Register) -> bool) -> Expressed<String> {
+pub fn instruction(
+    given: &Instruction,
+    target: &Target,
+    is_live: impl Fn(Register) -> bool,
+) -> Result<String, ExportError> {
     // Patterns select the long encoding, so that is the one to put to the test.
     let long = Instruction { encoding: Encoding::Long, ..given.clone() };
     let own = if given.encoding == Encoding::Short && long.check(target).is_ok() { &long } else { given };
@@ -41,7 +45,7 @@ pub fn instruction(given: &Instruction, target: &Target, is_live: impl Fn(Regist
     let read = |own: Register, name: String| if own.words().any(&is_live) { name } else { format!("undef {name}") };
     let operand = |operand: Operand, ty: Ty, part: Part| match operand {
         Operand::Register(own) if spelling.names_halves && !own.is_vector() && part == Part::Half(1) => {
-            Err("the high half of a scalar register".to_owned())
+            Err(ExportError::ScalarHighHalf)
         }
         Operand::Register(own) => Ok(read(own, named(own, ty, part))),
         Operand::Constant(bits) if ty.width() == 64 => Ok((bits as i64).to_string()),
@@ -90,12 +94,12 @@ pub fn machine_function(name: &str, live: &[Register], lines: &[String]) -> Stri
     format!("---\nname: {name}\nselected: true\ntracksRegLiveness: true\nbody: |\n  bb.0:\n{live}{lines}...\n")
 }
 
-fn body(example: &Example, recipe: &Recipe) -> Expressed<String> {
+fn body(example: &Example, code: &ExampleCode) -> Result<String, ExportError> {
     let pool = Pool::new(Level::Constant);
-    let contract = Contract::new(&pool, &recipe.function, &example.target).map_err(|problem| problem.message)?;
+    let contract = Contract::new(&pool, &code.function, &example.target)?;
     let (inputs, mut lines): (Vec<_>, _) = (contract.inputs.iter().map(|(own, _)| *own).collect(), Vec::new());
     let (mut live, mut written) = (inputs.clone(), Vec::new());
-    for line in &recipe.program {
+    for line in &code.program {
         let mut all: Vec<_> = line.statement.instructions().iter().collect();
         match &line.statement {
             // The halves of a pair both read before either writes.
@@ -108,7 +112,7 @@ fn body(example: &Example, recipe: &Recipe) -> Expressed<String> {
                 written.push(line.statement.clone());
             }
             Statement::Swap(..) | Statement::Transfer(_) => {
-                return Err("its code has more than ALU instructions".into());
+                return Err(ExportError::NotOnlyAlu);
             }
             _ => {}
         }
@@ -120,9 +124,9 @@ fn body(example: &Example, recipe: &Recipe) -> Expressed<String> {
             written.push(Statement::Alu(own.clone()));
         }
     }
-    prove(&recipe.function, &example.target, &Line::numbered(written), false)?;
+    prove(&code.function, &example.target, &Line::numbered(written), false)?;
     // llc's analysis of live variables ends a pair too early if one of its words is read later, so pairs last to the end.
-    let all = recipe
+    let all = code
         .program
         .iter()
         .flat_map(|line| line.statement.instructions())
@@ -145,25 +149,22 @@ impl Exporter<'_> {
         let (symbols, targets) = (symbols(rules), self.targets());
         let one = |(rule, symbol): (&&Rule, &String)| {
             let example = self.example(rule, symbol, &targets)?;
-            let (target, body) = (example.target, body(&example, &Recipe::new(&example, self.backend)?)?);
+            let (target, body) = (example.target, body(&example, &ExampleCode::new(&example, self.backend)?)?);
             let features = Some(target.attributes())
                 .filter(|list| !list.is_empty())
                 .map(|list| format!("\"target-features\"=\"{list}\" "));
             let ir = example.ir(&format!("\"target-cpu\"=\"{}\" {}", target.name(), features.unwrap_or_default()));
             Ok((ir.lines().map(|line| format!("  {line}\n")).collect::<String>() + "\n", body))
         };
-        let parts: Vec<Expressed<_>> = rules.par_iter().zip(&symbols).map(one).collect();
-        let fates: Vec<_> = parts
-            .iter()
-            .map(|part| part.as_ref().map_or_else(|reason| Fate::Inexpressible(reason.clone()), |_| Fate::Exported))
-            .collect();
+        let parts: Vec<Result<_, ExportError>> = rules.par_iter().zip(&symbols).map(one).collect();
+        let statuses: Vec<_> = parts.iter().map(ExportStatus::of).collect();
         let (ir, bodies): (String, String) = parts.into_iter().flatten().unzip();
         let text = format!(
             "# RUN: llc {} {START} -verify-machineinstrs %s -o %t.s\n# RUN: lanesmith verify %s --asm %t.s\n{}\n--- |\n{ir}...\n{bodies}",
             flags(&targets[0]),
-            omissions("#", &symbols, &fates),
+            omissions("#", &symbols, &statuses),
         );
-        Export { text, fates }
+        Export { text, statuses }
     }
 }
 

@@ -3,15 +3,17 @@
 //! Each rule gets an example, a function that has its pattern. A lit test is that function with our code, MIR is the
 //! rule's own instructions for it, and a TableGen pattern goes from llc's DAG for it to those instructions.
 
+mod code;
+mod error;
 mod example;
 mod ir;
 mod lit;
 mod mir;
-mod recipe;
 mod samples;
 mod spelling;
 mod tablegen;
 
+use error::ExportError;
 use example::Example;
 use lanesmith_backend::Backend;
 use lanesmith_ir::Function;
@@ -31,25 +33,29 @@ pub struct Exporter<'a> {
 
 /// What became of one rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum ExportStatus {
     Exported,
     /// llc's code for the example is no longer than the rule's.
-    LlcHasIt,
+    AlreadyInLlc,
     /// With the reason.
     Inexpressible(String),
+}
+
+impl ExportStatus {
+    fn of<T>(result: &Result<T, ExportError>) -> Self {
+        result.as_ref().map_or_else(|error| Self::Inexpressible(error.to_string()), |_| Self::Exported)
+    }
 }
 
 /// A file's text, and what became of each rule.
 pub struct Export {
     pub text: String,
     /// One for each rule.
-    pub fates: Vec<Fate>,
+    pub statuses: Vec<ExportStatus>,
 }
 
 /// For each proof.
-const PATIENCE: Duration = Duration::from_secs(10);
-
-type Expressed<T> = Result<T, String>;
+const PROOF_TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// The processors that are tried first, one for each family.
 const USUAL: [&str; 6] = ["gfx900", "gfx803", "gfx950", "gfx1030", "gfx1100", "gfx1200"];
@@ -71,18 +77,18 @@ fn in_mode_for(rule: &Rule, target: &Target) -> Option<Target> {
     modes.map(in_mode).find(|target| rule.lowering(target).is_some())
 }
 
-fn check_stamp(rule: &Rule) -> Expressed<()> {
-    if rule.is_stamped() { Ok(()) } else { Err("it is not proved".into()) }
+fn check_stamp(rule: &Rule) -> Result<(), ExportError> {
+    if rule.is_stamped() { Ok(()) } else { Err(ExportError::Unstamped) }
 }
 
 /// Proves an example's code as it is written. A bare sequence leaves its waits and hazards to llc.
-fn prove(function: &Function, target: &Target, program: &[Line], is_whole: bool) -> Expressed<()> {
+fn prove(function: &Function, target: &Target, program: &[Line], is_whole: bool) -> Result<(), ExportError> {
     let check = if is_whole { check_body } else { check_function };
-    match check(function, target, program, Instant::now() + PATIENCE).map_err(|problem| problem.message)? {
+    match check(function, target, program, Instant::now() + PROOF_TIME_LIMIT)? {
         Verdict::Proved { .. } => Ok(()),
-        Verdict::Refuted(_) => Err("the code for its example is refuted".into()),
+        Verdict::Refuted(_) => Err(ExportError::Refuted),
         Verdict::Faulty { reason, .. } | Verdict::Unknown(reason) | Verdict::Unsupported(reason) => {
-            Err(format!("the code for its example is not proved: {reason}"))
+            Err(ExportError::NotProved(reason))
         }
     }
 }
@@ -109,14 +115,14 @@ fn symbols(rules: &[&Rule]) -> Vec<String> {
 }
 
 /// Comment lines for the rules that are missing from a file.
-fn omissions(marker: &str, symbols: &[String], fates: &[Fate]) -> String {
-    let line = |(symbol, fate): (&String, &Fate)| match fate {
-        Fate::Inexpressible(reason) => {
+fn omissions(marker: &str, symbols: &[String], statuses: &[ExportStatus]) -> String {
+    let line = |(symbol, status): (&String, &ExportStatus)| match status {
+        ExportStatus::Inexpressible(reason) => {
             Some(format!("{marker} Not exported, {symbol}: {}\n", reason.replace(char::is_control, " ")))
         }
         _ => None,
     };
-    symbols.iter().zip(fates).filter_map(line).collect()
+    symbols.iter().zip(statuses).filter_map(line).collect()
 }
 
 impl Exporter<'_> {
@@ -126,9 +132,9 @@ impl Exporter<'_> {
     }
 
     /// On the first target that has the rule.
-    fn example(&self, rule: &Rule, symbol: &str, targets: &[Target]) -> Expressed<Example> {
+    fn example(&self, rule: &Rule, symbol: &str, targets: &[Target]) -> Result<Example, ExportError> {
         check_stamp(rule)?;
-        let target = targets.iter().find_map(|target| in_mode_for(rule, target)).ok_or("no processor has it")?;
+        let target = targets.iter().find_map(|target| in_mode_for(rule, target)).ok_or(ExportError::NoProcessor)?;
         Example::new(rule, symbol, &target)
     }
 }

@@ -1,12 +1,12 @@
 //! Chooses a rule's constants, and gives its values a shape from which its conditions can be seen to hold.
 
-use crate::export::Expressed;
+use crate::export::ExportError;
 use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Ternary, Unary, Word, ones};
 use lanesmith_patterns::{Dag, Placeholder, Rule};
 use lanesmith_proofs::{Answer, satisfy};
 use std::time::{Duration, Instant};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const PROOF_TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// Values that llc has few special cases for come first.
 const AMOUNTS: [u64; 14] = [5, 11, 3, 7, 13, 21, 8, 16, 24, 2, 1, 4, 12, 31];
@@ -43,7 +43,7 @@ pub fn mentions(dag: &Dag, index: usize) -> bool {
 
 fn variables<'p>(pool: &'p Pool, placeholders: &[Placeholder]) -> (Vec<Term<'p>>, Term<'p>) {
     let variables = placeholders.iter().map(|own| pool.variable(&own.name, own.width, Role::Input)).collect();
-    (variables, pool.variable("undefined", 16, Role::Leftover))
+    (variables, pool.variable("undefined", 16, Role::UndefinedContents))
 }
 
 fn candidates(source: &Dag, index: usize) -> impl Iterator<Item = u64> {
@@ -67,9 +67,10 @@ fn candidates(source: &Dag, index: usize) -> impl Iterator<Item = u64> {
 
 /// For each placeholder that is a constant, its value. As far as the conditions allow, the values differ, and no
 /// part of the pattern folds away.
-pub fn constants(rule: &Rule) -> Expressed<Vec<Option<Bv>>> {
+pub fn constants(rule: &Rule) -> Result<Vec<Option<Bv>>, ExportError> {
     let pool = Pool::new(Level::Canonical);
-    let ((mut bindings, undefined), deadline) = (variables(&pool, &rule.placeholders), Instant::now() + PATIENCE);
+    let ((mut bindings, undefined), deadline) =
+        (variables(&pool, &rule.placeholders), Instant::now() + PROOF_TIME_LIMIT);
     let holding =
         |bindings: &[_]| rule.conditions.iter().fold(pool.truth(true), |all, own| all & own.term(bindings, undefined));
     let folded = |bindings: &[_]| {
@@ -111,7 +112,7 @@ pub fn constants(rule: &Rule) -> Expressed<Vec<Option<Bv>>> {
                 break;
             }
         }
-        bindings[index] = best.ok_or("no constants were found that meet its conditions")?.1;
+        bindings[index] = best.ok_or(ExportError::NoConstants)?.1;
     }
     Ok(bindings.iter().map(|own| own.value()).collect())
 }
@@ -149,8 +150,9 @@ fn shapes(condition: &Dag, index: usize, placeholders: &[Placeholder]) -> Vec<Da
 }
 
 /// For each placeholder, an expression of the placeholders under which every condition holds, given the constants.
-pub fn shaped(rule: &Rule, constants: &[Option<Bv>]) -> Expressed<Vec<Dag>> {
-    let (pool, placeholders, deadline) = (Pool::new(Level::Algebraic), &rule.placeholders, Instant::now() + PATIENCE);
+pub fn shaped(rule: &Rule, constants: &[Option<Bv>]) -> Result<Vec<Dag>, ExportError> {
+    let (pool, placeholders, deadline) =
+        (Pool::new(Level::Algebraic), &rule.placeholders, Instant::now() + PROOF_TIME_LIMIT);
     let (variables, undefined) = variables(&pool, placeholders);
     let given = |(variable, constant): (&Term<'_>, &Option<Bv>)| constant.map(|own| (variable.width(), own.bits()));
     let terms: Vec<_> = variables
@@ -176,7 +178,7 @@ pub fn shaped(rule: &Rule, constants: &[Option<Bv>]) -> Expressed<Vec<Dag>> {
         let tries = values
             .flat_map(|index| shapes(condition, index, placeholders).into_iter().map(move |shape| (index, shape)));
         let found = [bindings.clone()].into_iter().chain(tries.map(reshaped)).find(holds);
-        bindings = found.ok_or("no IR was found whose values are known to meet its conditions")?;
+        bindings = found.ok_or(ExportError::NoInputShapes)?;
     }
     Ok(bindings)
 }

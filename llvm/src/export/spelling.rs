@@ -1,7 +1,7 @@
 //! What LLVM 22 calls an instruction, and its list of operands. MIR and TableGen share both, so that llc's
 //! verifier tests what the patterns say.
 
-use crate::export::Expressed;
+use crate::export::ExportError;
 use lanesmith_isa::{Destination, Encoding, Family, Features, Flag, Form, Part, Rest, Row, Target, Traits, Ty, op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -174,15 +174,15 @@ fn long(form: &Form, target: &Target, names_halves: bool) -> Vec<Slot> {
     slots
 }
 
-pub fn spelling(form: &Form, encoding: Encoding, target: &Target) -> Expressed<Spelling> {
+pub fn spelling(form: &Form, encoding: Encoding, target: &Target) -> Result<Spelling, ExportError> {
     let (row, name) = (&form.opcode.row, &form.opcode.name);
-    form.fits(encoding, target)?;
+    form.fits(encoding, target).map_err(ExportError::Unencodable)?;
     let is_unreachable = matches!(
         form.opcode.id,
         op::v_mad_u16 | op::v_mad_i16 | op::v_mad_f16 | op::v_fma_legacy_f16 | op::v_div_fixup_legacy_f16
     );
     if is_unreachable && target.has(Features::GFX9) && !target.has(Features::GFX90A) {
-        return Err(format!("LLVM 22 has no instruction that becomes `{name}` on {}", target.name()));
+        return Err(ExportError::NotInLlvm { opcode: name, processor: target.name() });
     }
     let names_halves = has_halves(row) && target.has(Features::TRUE16);
     let plain = || (0..row.sources.len()).map(Slot::Source).collect::<Vec<_>>();
@@ -207,8 +207,8 @@ pub fn spelling(form: &Form, encoding: Encoding, target: &Target) -> Expressed<S
 }
 
 /// Patterns select the long encoding, and a later pass shrinks it.
-pub fn selected(form: &Form, target: &Target) -> Expressed<Spelling> {
+pub fn selected(form: &Form, target: &Target) -> Result<Spelling, ExportError> {
     let encoding =
         [Encoding::Long, Encoding::Short, Encoding::Sdwa].into_iter().find(|&own| form.fits(own, target).is_ok());
-    spelling(form, encoding.ok_or("no encoding has its modifiers")?, target)
+    spelling(form, encoding.ok_or(ExportError::NoEncoding)?, target)
 }

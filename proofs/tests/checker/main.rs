@@ -8,7 +8,7 @@ mod refinement;
 mod rewrites;
 
 use lanesmith_bits::Term;
-use lanesmith_proofs::{Answer, satisfy_plainly};
+use lanesmith_proofs::{Answer, satisfy_by_z3_alone};
 use std::time::{Duration, Instant};
 
 /// Long enough that a slow machine changes no answer.
@@ -18,6 +18,6 @@ fn patience() -> Instant {
 
 #[track_caller]
 fn assert_never(condition: Term, what: impl std::fmt::Display) {
-    let answer = satisfy_plainly(condition, patience());
+    let answer = satisfy_by_z3_alone(condition, patience());
     assert!(matches!(answer, Answer::Never(_)), "{what}: {answer:?}");
 }

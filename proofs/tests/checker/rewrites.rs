@@ -3,7 +3,7 @@
 use super::random_terms::random_term;
 use super::{assert_never, patience};
 use lanesmith_bits::*;
-use lanesmith_proofs::{Answer, satisfy, satisfy_plainly};
+use lanesmith_proofs::{Answer, satisfy, satisfy_by_z3_alone};
 
 /// `term` as `level` rewrites it, copied back into its own pool, and the claims made of its bits.
 fn rewritten(term: Term, level: Level) -> (Term, Known, u32) {
@@ -157,7 +157,7 @@ fn the_solver_agrees_with_plain_z3() {
         };
         assert_eq!(
             is_possible(satisfy(pool.copy(condition), patience())),
-            is_possible(satisfy_plainly(condition, patience())),
+            is_possible(satisfy_by_z3_alone(condition, patience())),
             "seed {seed}"
         );
     }

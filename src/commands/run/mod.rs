@@ -114,7 +114,7 @@ impl Run {
     fn machine<'p>(&self, pool: &'p Pool, target: &Target) -> Result<Machine<'p>> {
         let mut wave = Wave::full(pool, target);
         // As a variable, which is zero in the end, it shows the machine which values differ between lanes.
-        wave.lane = pool.lane_variable("lane", target.wave_size().ilog2(), Role::Leftover).zext(6);
+        wave.lane = pool.lane_variable("lane", target.wave_size().ilog2(), Role::UndefinedContents).zext(6);
         let mut machine = Machine::new(pool, target, wave);
         for register in (0..256).map(Register::vector).chain((0..Register::EXEC.index).map(Register::scalar)) {
             machine.set(register, pool.constant(32, 0));

@@ -6,7 +6,7 @@ use lanesmith_backend::Backend;
 use lanesmith_files as files;
 use lanesmith_isa::CostModel;
 use lanesmith_llvm::Llc;
-use lanesmith_llvm::{Exporter, Fate};
+use lanesmith_llvm::{ExportStatus, Exporter};
 use lanesmith_patterns::{Rule, Table};
 use lanesmith_proofs::Verdict;
 use lanesmith_report::console;
@@ -67,7 +67,7 @@ impl Export {
         for (index, report) in &failures {
             let objection = stamps::objection(report);
             console::note(format!("rule `{}` is not exported: {objection}", rules[*index].record.name));
-            export.fates[*index] = Fate::Inexpressible(objection);
+            export.statuses[*index] = ExportStatus::Inexpressible(objection);
         }
         match output {
             Some(path) if !failures.is_empty() && failures.len() == rules.len() && files::has_content(path) => {
@@ -77,7 +77,7 @@ impl Export {
             None if self.rules.json => {}
             None => console::print(&export.text),
         }
-        self.report(&rules, &export.fates);
+        self.report(&rules, &export.statuses);
         Ok(failures.iter().map(|(_, report)| report.status.exit()).max().unwrap_or_default())
     }
 
@@ -100,7 +100,7 @@ impl Export {
                 rules.iter().copied().filter(|rule| self.allow_unproved || rule.record.proof.is_some()).collect();
             return Ok(lanesmith_llvm::Export {
                 text: smt2::script(&wanted),
-                fates: vec![Fate::Exported; rules.len()],
+                statuses: vec![ExportStatus::Exported; rules.len()],
             });
         }
         // The backend gets the table that `compile --table` would use.
@@ -119,19 +119,19 @@ impl Export {
         }
     }
 
-    fn report(&self, rules: &[&Rule], fates: &[Fate]) {
-        for (rule, fate) in rules.iter().zip(fates).filter(|_| self.rules.json) {
-            let (status, reason) = match fate {
-                Fate::Exported => ("exported", None),
-                Fate::LlcHasIt => ("left_out", Some("llc already gets it")),
-                Fate::Inexpressible(reason) => ("unsupported", Some(reason.as_str())),
+    fn report(&self, rules: &[&Rule], statuses: &[ExportStatus]) {
+        for (rule, status) in rules.iter().zip(statuses).filter(|_| self.rules.json) {
+            let (status, reason) = match status {
+                ExportStatus::Exported => ("exported", None),
+                ExportStatus::AlreadyInLlc => ("left_out", Some("llc already gets it")),
+                ExportStatus::Inexpressible(reason) => ("unsupported", Some(reason.as_str())),
             };
             let mut object = serde_json::json!({ "rule": rule.record.name, "status": status });
             reason.inspect(|reason| object["reason"] = (*reason).into());
             console::print(&format!("{object}\n"));
         }
-        let count = |wanted: Fate| fates.iter().filter(|fate| **fate == wanted).count();
-        let (exported, known) = (count(Fate::Exported), count(Fate::LlcHasIt));
+        let count = |wanted: ExportStatus| statuses.iter().filter(|status| **status == wanted).count();
+        let (exported, known) = (count(ExportStatus::Exported), count(ExportStatus::AlreadyInLlc));
         if exported < rules.len() {
             let rest = rules.len() - exported - known;
             console::note(format!(

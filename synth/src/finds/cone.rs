@@ -157,7 +157,7 @@ impl Cone {
         let rule = Rule::new(Record { source: self.source.clone(), result, ..Record::default() }).ok()?;
         let pool = Pool::new(Level::Folded);
         let leaves = self.leaves.iter().map(|facts| facts.variable(&pool, 32)).collect_vec();
-        let undefined = pool.variable("", 16, Role::Leftover);
+        let undefined = pool.variable("", 16, Role::UndefinedContents);
         (leaves.len() == rule.placeholders.len())
             .then(|| write_function(&leaves, rule.source.term(&leaves, undefined)))?
     }

@@ -51,7 +51,7 @@ impl Find {
         let when = leaves.flat_map(|(index, facts)| facts.conditions(&format!("${}", letter(index)), 32)).collect();
         let (source, result) = (self.cone.source.clone(), self.result.clone());
         let record = Record { source, when, result, origin: Origin::Discovered(String::new()), ..Record::default() };
-        Rule::new(record).map_err(|(_, reason)| reason)
+        Rule::new(record).map_err(|error| error.reason.to_string())
     }
 
     pub fn check(&self, target: &Target, patience: Duration) -> Verdict {

@@ -18,7 +18,7 @@ pub(super) const GENERATIONS: [Features; 5] =
 /// A proved and stamped rule that fires wherever the draft did. `patience` is for each proof.
 pub(super) fn generalised(draft: &Draft, patience: Duration) -> Result<Record, String> {
     let weakened = |draft: &Draft| {
-        let rule = Rule::new(draft.record()).map_err(|(_, reason)| reason)?;
+        let rule = Rule::new(draft.record()).map_err(|error| error.reason.to_string())?;
         let check = |rule: &Rule| check_rule_on(rule, &draft.target, Instant::now() + patience);
         weakest(&rule, &draft.target, Some(&draft.seeds), check)
     };
@@ -39,7 +39,7 @@ pub(super) fn generalised(draft: &Draft, patience: Duration) -> Result<Record, S
 
 /// The rule on these generations alone. Its stamp is left as it was.
 pub(super) fn restricted(record: &Record, generations: Features) -> Result<Rule, String> {
-    let read = |record| Rule::new(record).map_err(|(_, reason)| reason);
+    let read = |record| Rule::new(record).map_err(|error| error.reason.to_string());
     let is_generation = |predicate: &&String| predicate.starts_with("gfx");
     let modes = record.predicates.iter().filter(|own| !is_generation(own)).cloned().collect_vec();
     let (own, unrestricted) =

@@ -40,7 +40,7 @@ pub(super) fn drafts(find: &Find, target: &Target) -> Vec<Draft> {
     let Some(Lowering { sequence, .. }) = rule.lowering(target) else { return Vec::new() };
     let pool = Pool::new(Level::Folded);
     let inputs = find.cone.leaves.iter().map(|facts| facts.variable(&pool, 32)).collect_vec();
-    let undefined = pool.variable("", 16, Role::Leftover);
+    let undefined = pool.variable("", 16, Role::UndefinedContents);
     let operands = rule.operands().iter().map(|operand| operand.term(&inputs, undefined)).collect();
     let whole = Piece { root: rule.source.term(&inputs, undefined), operands, sequence };
     let splitter = Splitter::new(&whole, inputs, target);

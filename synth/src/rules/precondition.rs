@@ -64,7 +64,7 @@ pub(super) fn weakest(
             learner.conjunction().ok_or("no precondition on constants, known bits and sign bits makes it hold")?;
         let added = chosen.iter().map(|&atom| learner.atoms[atom].condition.write(&rule.placeholders));
         let when = rule.record.when.iter().cloned().chain(added).collect();
-        let candidate = Rule::new(Record { when, ..rule.record.clone() }).map_err(|(_, reason)| reason)?;
+        let candidate = Rule::new(Record { when, ..rule.record.clone() }).map_err(|error| error.reason.to_string())?;
         match check(&candidate) {
             Verdict::Proved { .. } => return Ok(candidate),
             Verdict::Unknown(_) if seeds.is_none() && undecided < MOST_UNDECIDED && !chosen.is_empty() => {
@@ -88,7 +88,7 @@ fn keep_settled(atoms: &mut Vec<Atom>, rule: &Rule, seeds: &[Seed]) {
         Seed::Constant(value) => pool.constant(own.width, value.bits()),
     };
     let (bindings, undefined) =
-        (seeds.iter().zip(&rule.placeholders).map(term).collect_vec(), pool.variable("", 16, Role::Leftover));
+        (seeds.iter().zip(&rule.placeholders).map(term).collect_vec(), pool.variable("", 16, Role::UndefinedContents));
     atoms.retain(|atom| atom.condition.term(&bindings, undefined).is_constant(1));
 }
 

@@ -239,7 +239,7 @@ fn instances(rule: &Rule, index: &Index) -> Option<Vec<Function>> {
 /// `None` where these constants fold part of the pattern away.
 fn instance(rule: &Rule, index: &Index, constants: &[Bv], is_uniform: fn(usize) -> bool) -> Option<String> {
     let pool = Pool::new(Level::Folded);
-    let (undefined, mut inputs) = (pool.variable("", 16, Role::Leftover), Vec::new());
+    let (undefined, mut inputs) = (pool.variable("", 16, Role::UndefinedContents), Vec::new());
     let fixed = constants.iter().map(|value| pool.constant(value.width(), value.bits())).collect_vec();
     let mut bindings = fixed.clone();
     for (index, own) in rule.placeholders.iter().enumerate().filter(|(_, own)| !own.is_constant) {

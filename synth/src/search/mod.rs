@@ -57,7 +57,7 @@ struct Candidate {
 
 impl Candidate {
     fn new(sequence: Sequence, frame: &Frame, model: CostModel) -> Result<Self, String> {
-        let program = frame.finish(&sequence)?;
+        let program = frame.finish(&sequence).map_err(|error| error.to_string())?;
         Ok(Self { rank: (model.rank(Cost::of(&program, &frame.target)), sequence.steps.len()), program, sequence })
     }
 

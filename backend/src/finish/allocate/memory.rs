@@ -1,7 +1,8 @@
 //! The registers of loads and stores.
 
-use super::{Allocated, Allocator};
+use super::Allocator;
 use crate::code::Access;
+use crate::error::CodegenError;
 use crate::finish::transfer;
 use lanesmith_isa::{Features, File, Operand, Register, Statement, Unit};
 use lanesmith_patterns::Value;
@@ -10,7 +11,7 @@ use lanesmith_patterns::Value;
 const MOST_SPENT: usize = 24;
 
 impl Allocator<'_> {
-    pub(super) fn access(&mut self, index: usize, access: &Access) -> Allocated<()> {
+    pub(super) fn access(&mut self, index: usize, access: &Access) -> Result<(), CodegenError> {
         let (shape, target) = (&access.shape, &self.frame.target);
         let file = if shape.unit == Unit::Scalar { File::Scalar } else { File::Vector };
         if shape.unit == Unit::Shared && target.has(Features::GFX8) && !std::mem::replace(&mut self.has_lds_limit, true)

@@ -10,12 +10,11 @@ use super::operands::{constant, copy};
 use super::pair::shortened;
 use super::registers::Registers;
 use crate::code::{Code, Operation, Tuple};
+use crate::error::CodegenError;
 use lanesmith_isa::{Encoding, Features, File, Flag, Form, Instruction, Operand, Register, Statement, Traits, op};
 use lanesmith_patterns::{Bank, Step, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-
-type Allocated<T> = Result<T, String>;
 
 struct Allocator<'a> {
     frame: &'a Frame,
@@ -45,7 +44,7 @@ fn tied(step: &Step) -> Option<[Value; 2]> {
     (words[0] != Value::Undefined).then_some(words)
 }
 
-pub(super) fn allocate(code: &Code, frame: &Frame) -> Allocated<Vec<(Statement, bool)>> {
+pub(super) fn allocate(code: &Code, frame: &Frame) -> Result<Vec<(Statement, bool)>, CodegenError> {
     let (reads, wanted, tuples, reserved, temporaries, spent, scc, has_lds_limit, statements) = Default::default();
     let registers = Registers::new(frame);
     let mut allocator = Allocator {
@@ -142,14 +141,14 @@ impl<'a> Allocator<'a> {
             .any(|holder| self.outlives(holder, self.step_at(index)))
     }
 
-    fn unblocked(&mut self, waiting: &mut Vec<usize>) -> Allocated<()> {
+    fn unblocked(&mut self, waiting: &mut Vec<usize>) -> Result<(), CodegenError> {
         while let Some(position) = waiting.iter().position(|&index| !self.is_blocked(index)) {
             self.step(waiting.remove(position))?;
         }
         Ok(())
     }
 
-    fn emit(&mut self, form: Form, destination: Register, source: Operand) -> Allocated<()> {
+    fn emit(&mut self, form: Form, destination: Register, source: Operand) -> Result<(), CodegenError> {
         let sources = SmallVec::from_elem(source, 1);
         let instruction = Instruction {
             form,
@@ -159,7 +158,8 @@ impl<'a> Allocator<'a> {
             mask_out: None,
             mask_in: None,
         };
-        self.statements.push((Statement::Alu(instruction.encoded(&self.frame.target)?), false));
+        self.statements
+            .push((Statement::Alu(instruction.encoded(&self.frame.target).map_err(CodegenError::Unencodable)?), false));
         Ok(())
     }
 
@@ -171,14 +171,14 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    fn copy(&mut self, to: Register, from: Operand) -> Allocated<()> {
+    fn copy(&mut self, to: Register, from: Operand) -> Result<(), CodegenError> {
         let value = if let Operand::Constant(bits) = from { Value::Constant(bits as u32) } else { Value::Undefined };
         let mut form = copy(value, if to.is_vector() { Bank::Vector } else { Bank::Scalar }, &self.frame.target).form;
         form.opcode = if to.count == 2 { op::s_mov_b64.opcode() } else { form.opcode };
         if from == Operand::Register(to) { Ok(()) } else { self.emit(form, to, from) }
     }
 
-    fn source(&mut self, step: &Step, index: usize) -> Allocated<Operand> {
+    fn source(&mut self, step: &Step, index: usize) -> Result<Operand, CodegenError> {
         let words = step.sources[index];
         match constant(step, index) {
             Some(bits) => Ok(Operand::Constant(bits)),
@@ -202,7 +202,13 @@ impl<'a> Allocator<'a> {
     }
 
     /// The destination of a step with a tied value, which is copied there unless it can stay where it is.
-    fn tied_destination(&mut self, index: usize, words: [Value; 2], count: u8, file: File) -> Allocated<Register> {
+    fn tied_destination(
+        &mut self,
+        index: usize,
+        words: [Value; 2],
+        count: u8,
+        file: File,
+    ) -> Result<Register, CodegenError> {
         let step = self.step_at(index);
         let home = self
             .registers
@@ -222,11 +228,11 @@ impl<'a> Allocator<'a> {
         Ok(register)
     }
 
-    fn step(&mut self, index: usize) -> Allocated<()> {
+    fn step(&mut self, index: usize) -> Result<(), CodegenError> {
         let step = self.step_at(index);
         let (row, target) = (&step.form.opcode.row, &self.frame.target);
         if row.reads == Some(Flag::Scc) && self.scc != step.flag {
-            return Err(format!("SCC is overwritten before {} reads it", step.form.opcode.name));
+            return Err(CodegenError::SccClobbered { opcode: &step.form.opcode.name });
         }
         self.end_clause();
         let named = row.sources.len() - usize::from(row.is(Traits::TIED));
@@ -295,9 +301,9 @@ impl<'a> Allocator<'a> {
         mut instruction: Instruction,
         vcc: Register,
         refuge: Option<Register>,
-    ) -> Allocated<Instruction> {
+    ) -> Result<Instruction, CodegenError> {
         if let Some(holder) = self.registers.content(vcc) {
-            let refuge = refuge.ok_or("more live values than scalar registers")?;
+            let refuge = refuge.ok_or(CodegenError::OutOfSgprs)?;
             self.copy(refuge, Operand::Register(vcc))?;
             self.registers.release(holder);
             self.registers.occupy(refuge, holder);
@@ -306,7 +312,7 @@ impl<'a> Allocator<'a> {
             self.copy(vcc, std::mem::replace(mask, Operand::Register(vcc)))?;
         }
         instruction.mask_out = instruction.mask_out.map(|_| vcc);
-        Ok(instruction.encoded(&self.frame.target)?)
+        instruction.encoded(&self.frame.target).map_err(CodegenError::Unencodable)
     }
 
     fn record(&mut self, index: usize, instruction: &Instruction) {

@@ -1,12 +1,13 @@
 //! Puts the results in their registers.
 
-use super::{Allocated, Allocator};
+use super::Allocator;
+use crate::error::CodegenError;
 use lanesmith_isa::{Features, Operand, Register, Statement};
 use lanesmith_patterns::Value;
 
 impl Allocator<'_> {
     /// Where all that wait are blocked, moves a result that is in their way to its own register, if one can.
-    pub(super) fn clear_the_way(&mut self, waiting: &[usize]) -> Allocated<bool> {
+    pub(super) fn clear_the_way(&mut self, waiting: &[usize]) -> Result<bool, CodegenError> {
         let wanted = waiting.iter().filter_map(|&index| self.wanted.get(&Value::Word(index as u32, 0)));
         let movable = wanted.filter_map(|&register| self.registers.content(register)).find_map(|holder| {
             let own = self.wanted.get(&holder).copied().filter(|&own| self.registers.is_free(own));
@@ -20,7 +21,7 @@ impl Allocator<'_> {
     }
 
     /// Moves the outputs that are not yet in their registers, all as if at once.
-    pub(super) fn outputs(&mut self) -> Allocated<()> {
+    pub(super) fn outputs(&mut self) -> Result<(), CodegenError> {
         let outputs =
             self.frame.outputs.iter().zip(&self.code.outputs).filter(|(_, value)| **value != Value::Undefined);
         let mut pending: Vec<_> = outputs.map(|(&register, &value)| (register, self.place_of(value))).collect();

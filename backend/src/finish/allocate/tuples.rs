@@ -1,7 +1,8 @@
 //! Values that must lie side by side. Each is made in its place where that can be foreseen, and else copied.
 
-use super::{Allocated, Allocator};
+use super::Allocator;
 use crate::code::Operation;
+use crate::error::CodegenError;
 use lanesmith_isa::{File, Operand, Register};
 use lanesmith_patterns::Value;
 use smallvec::SmallVec;
@@ -47,7 +48,7 @@ impl Allocator<'_> {
     }
 
     /// The registers of a tuple that is about to be read. Its words are copied there if they lie apart.
-    pub(super) fn gathered(&mut self, words: &[Value], file: File) -> Allocated<Register> {
+    pub(super) fn gathered(&mut self, words: &[Value], file: File) -> Result<Register, CodegenError> {
         let block =
             self.block_in_place(words, file).map_or_else(|| self.registers.fresh(file, words.len() as u8), Ok)?;
         let places: SmallVec<[_; 4]> = words.iter().map(|&word| self.place_of(word)).collect();
@@ -60,7 +61,7 @@ impl Allocator<'_> {
     }
 
     /// Where the result of an operation would best go, of the registers that are free.
-    pub(super) fn destination(&mut self, index: usize, count: u8, file: File) -> Allocated<Register> {
+    pub(super) fn destination(&mut self, index: usize, count: u8, file: File) -> Result<Register, CodegenError> {
         let results = || (0..count).map(|word| (usize::from(word), Value::Word(index as u32, word)));
         let mut wanted = results().filter_map(|(word, result)| around(*self.wanted.get(&result)?, word, count.into()));
         if let Some(register) = wanted.find(|&register| register.file == file && self.registers.is_free(register)) {

@@ -1,18 +1,19 @@
 //! A dag of constants as a C++ expression on `APInt`. A condition is an `APInt` of one bit.
 
-use crate::export::Expressed;
+use crate::export::ExportError;
 use lanesmith_bits::{Binary, Op, Ternary, Unary, Word};
 use lanesmith_patterns::Dag;
 
 /// `constant` spells a placeholder.
-pub fn expression(dag: &Dag, constant: &dyn Fn(usize) -> String) -> Expressed<String> {
+pub fn expression(dag: &Dag, constant: &dyn Fn(usize) -> String) -> Result<String, ExportError> {
     let ((op, width), operands) = match dag {
         Dag::Placeholder(index) => return Ok(constant(*index)),
         Dag::Number(value) => return Ok(format!("APInt({}, {:#x})", value.width(), value.bits())),
         Dag::Undefined => return Ok("APInt(16, 0)".into()),
         Dag::Node(operator, operands) => (*operator, operands),
     };
-    let all: Vec<_> = operands.iter().map(|operand| expression(operand, constant)).collect::<Expressed<_>>()?;
+    let all: Vec<_> =
+        operands.iter().map(|operand| expression(operand, constant)).collect::<Result<_, ExportError>>()?;
     let [a, b, c] = [0, 1, 2].map(|index| &all[index.min(all.len() - 1)]);
     let method = |name: &str| format!("{a}.{name}({b})");
     let (function, counted) =
@@ -50,12 +51,12 @@ pub fn expression(dag: &Dag, constant: &dyn Fn(usize) -> String) -> Expressed<St
         Op::Extract(low) => format!("{a}.extractBits({width}, {low})"),
         Op::Concat => method("concat"),
         Op::SignExtend => format!("{a}.sext({width})"),
-        other => return Err(format!("it computes {other:?} on its constants, which `APInt` does not")),
+        other => return Err(ExportError::NotInApInt(other)),
     })
 }
 
 /// As a `bool`.
-pub fn condition(dag: &Dag, constant: &dyn Fn(usize) -> String) -> Expressed<String> {
+pub fn condition(dag: &Dag, constant: &dyn Fn(usize) -> String) -> Result<String, ExportError> {
     let own = expression(dag, constant)?;
     let is_comparison = matches!(dag, Dag::Node((Op::Binary(op), _), _) if op.is_comparison());
     Ok(if is_comparison { own["APInt(1, ".len()..own.len() - 1].to_owned() } else { format!("{own}.isOne()") })

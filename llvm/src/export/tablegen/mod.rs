@@ -11,10 +11,10 @@ mod result;
 mod source;
 mod subtarget;
 
+use crate::export::code::ExampleCode;
 use crate::export::example::Example;
-use crate::export::recipe::Recipe;
 use crate::export::spelling::selected;
-use crate::export::{Export, Exporter, Expressed, Fate, USUAL, check_stamp, in_mode_for, omissions, symbols};
+use crate::export::{Export, ExportError, ExportStatus, Exporter, USUAL, check_stamp, in_mode_for, omissions, symbols};
 use crate::{Llc, LlcError};
 use itertools::Itertools;
 use lanesmith_backend::Backend;
@@ -31,8 +31,8 @@ use std::collections::HashMap;
 struct Trial {
     rule: usize,
     example: Example,
-    recipe: Recipe,
-    theirs: Vec<Line>,
+    code: ExampleCode,
+    llc_program: Vec<Line>,
 }
 
 /// A `GCNPat` with the records that only it uses.
@@ -55,25 +55,25 @@ fn commented(text: &str) -> String {
 
 impl Trial {
     fn is_shorter(&self) -> bool {
-        let [ours, theirs] =
-            [&self.recipe.program, &self.theirs].map(|program| Cost::of(program, &self.example.target));
-        ours.instructions < theirs.instructions && ours.cycles <= theirs.cycles
+        let [ours, llc_program] =
+            [&self.code.program, &self.llc_program].map(|program| Cost::of(program, &self.example.target));
+        ours.instructions < llc_program.instructions && ours.cycles <= llc_program.cycles
     }
 
     /// With the code that this backend selects instead of the rule's, if that is still shorter than llc's.
     fn with_other_code(&self, backend: &Backend) -> Option<Self> {
         let mut example = self.example.clone();
         example.leave_to_backend();
-        let recipe = Recipe::new(&example, backend).ok()?;
-        Some(Self { example, recipe, theirs: self.theirs.clone(), rule: self.rule }).filter(Self::is_shorter)
+        let code = ExampleCode::new(&example, backend).ok()?;
+        Some(Self { example, code, llc_program: self.llc_program.clone(), rule: self.rule }).filter(Self::is_shorter)
     }
 
-    fn pattern(&self, rule: &Rule, name: &str, llc: &Llc) -> Expressed<Pattern> {
-        let (example, recipe) = (&self.example, &self.recipe);
-        let probe = Probe::of(example, &self.theirs, llc)?;
-        let Proved { mut source, result, mut prelude } = proof::pattern(example, recipe, &probe, name)?;
+    fn pattern(&self, rule: &Rule, name: &str, llc: &Llc) -> Result<Pattern, ExportError> {
+        let (example, code) = (&self.example, &self.code);
+        let probe = Probe::of(example, &self.llc_program, llc)?;
+        let Proved { mut source, result, mut prelude } = proof::pattern(example, code, &probe, name)?;
         source.drop_unused_names(&result);
-        let (settings, reach) = subtarget::settings(rule, example, recipe, source.has_halves(), &mut prelude)?;
+        let (settings, reach) = subtarget::settings(rule, example, code, source.has_halves(), &mut prelude)?;
         let listing = |program: &[Line]| {
             let work = program.iter().filter(|line| line.statement.cost(&example.target).instructions > 0);
             let count = Cost::of(program, &example.target).instructions;
@@ -83,8 +83,8 @@ impl Trial {
         text += &format!(
             "// llc {} needs {}// where this pattern needs {}",
             crate::export::flags(&example.target),
-            listing(&self.theirs),
-            listing(&recipe.program)
+            listing(&self.llc_program),
+            listing(&code.program)
         );
         let fixed = (0..example.samples.len())
             .filter(|index| example.samples[*index].is_some() && !source.open.contains(index))
@@ -103,16 +103,21 @@ impl Trial {
 
 impl Exporter<'_> {
     /// On each usual processor that has the rule, or else on the first other one.
-    fn examples(&self, rule: &Rule, symbol: &str, targets: &[Target]) -> Expressed<Vec<(Example, Recipe)>> {
+    fn examples(
+        &self,
+        rule: &Rule,
+        symbol: &str,
+        targets: &[Target],
+    ) -> Result<Vec<(Example, ExampleCode)>, ExportError> {
         check_stamp(rule)?;
         let mut own: Vec<_> = targets.iter().take(USUAL.len()).filter_map(|target| in_mode_for(rule, target)).collect();
         own.extend(targets.iter().find_map(|target| in_mode_for(rule, target)).filter(|_| own.is_empty()));
         let both = |target: &Target| {
             let example = Example::new(rule, symbol, target)?;
-            Recipe::new(&example, self.backend).map(|recipe| (example, recipe))
+            ExampleCode::new(&example, self.backend).map(|code| (example, code))
         };
-        let (all, reasons): (Vec<_>, Vec<String>) = own.iter().map(both).partition_result();
-        let missing = || reasons.into_iter().next().unwrap_or("no processor has it".into());
+        let (all, reasons): (Vec<_>, Vec<ExportError>) = own.iter().map(both).partition_result();
+        let missing = || reasons.into_iter().next().unwrap_or(ExportError::NoProcessor);
         if all.is_empty() { Err(missing()) } else { Ok(all) }
     }
 
@@ -120,20 +125,22 @@ impl Exporter<'_> {
         let (symbols, targets) = (symbols(rules), self.targets());
         let examples: Vec<_> =
             rules.par_iter().zip(&symbols).map(|(rule, symbol)| self.examples(rule, symbol, &targets)).collect();
-        let unread = Fate::Inexpressible("llc gives no code for its example that the model can read".into());
-        let mut fates: Vec<_> = examples
+        let unread = ExportStatus::Inexpressible("llc gives no code for its example that the model can read".into());
+        let mut statuses: Vec<_> = examples
             .iter()
-            .map(|own| own.as_ref().map_or_else(|reason| Fate::Inexpressible(reason.clone()), |_| unread.clone()))
+            .map(|own| {
+                own.as_ref().map_or_else(|reason| ExportStatus::Inexpressible(reason.to_string()), |_| unread.clone())
+            })
             .collect();
         let all = examples
             .into_iter()
             .enumerate()
-            .flat_map(|(rule, own)| own.into_iter().flatten().map(move |(example, recipe)| (rule, example, recipe)));
+            .flat_map(|(rule, own)| own.into_iter().flatten().map(move |(example, code)| (rule, example, code)));
         let groups: Vec<_> = all.into_group_map_by(|(_, example, _)| llc_flags(&example.target)).into_iter().collect();
         let compiled: Vec<Vec<Trial>> =
             groups.into_par_iter().map(|(flags, group)| trials(group, &flags, llc)).collect::<Result<_, _>>()?;
         let mut trials: Vec<_> = compiled.into_iter().flatten().collect();
-        trials.iter().for_each(|trial| fates[trial.rule] = Fate::LlcHasIt);
+        trials.iter().for_each(|trial| statuses[trial.rule] = ExportStatus::AlreadyInLlc);
         trials.retain(Trial::is_shorter);
         trials.sort_by_key(|trial| {
             (trial.rule, targets.iter().position(|own| own.features() == trial.example.target.features()))
@@ -144,8 +151,7 @@ impl Exporter<'_> {
         let patterns: Vec<_> = by_rule.par_iter().map(|own| patterns(rules[own[0].rule], own, &plain, llc)).collect();
         let (mut prelude, mut text, mut seen) = (Prelude::default(), String::new(), HashMap::new());
         for (rule, patterns) in by_rule.iter().map(|own| own[0].rule).zip(patterns) {
-            fates[rule] =
-                patterns.as_ref().map_or_else(|reason| Fate::Inexpressible(reason.clone()), |_| Fate::Exported);
+            statuses[rule] = ExportStatus::of(&patterns);
             for pattern in patterns.into_iter().flatten() {
                 text += &match seen.get(&pattern.gist) {
                     Some(first) => format!("\n// {} is the same pattern as {first} in llc's DAG.\n", symbols[rule]),
@@ -155,11 +161,11 @@ impl Exporter<'_> {
                 prelude.absorb(pattern.prelude);
             }
         }
-        let count = fates.iter().filter(|fate| **fate == Fate::LlcHasIt).count();
+        let count = statuses.iter().filter(|status| **status == ExportStatus::AlreadyInLlc).count();
         let head = format!(
             "// Patterns for the AMDGPU backend, from lanesmith. {count} rules that llc already gets are left out.\n"
         );
-        Ok(Export { text: head + &omissions("//", &symbols, &fates) + &prelude.write() + &text, fates })
+        Ok(Export { text: head + &omissions("//", &symbols, &statuses) + &prelude.write() + &text, statuses })
     }
 }
 
@@ -177,31 +183,29 @@ fn plain_rules() -> Table {
 }
 
 /// Compiles the examples of one target with llc.
-fn trials(group: Vec<(usize, Example, Recipe)>, flags: &[String], llc: &Llc) -> Result<Vec<Trial>, LlcError> {
+fn trials(group: Vec<(usize, Example, ExampleCode)>, flags: &[String], llc: &Llc) -> Result<Vec<Trial>, LlcError> {
     let ir: String = group.iter().map(|(_, example, _)| example.ir("")).collect();
     let module = Module::read(&ir).expect("each example has been read");
     let batches = llc.compile(&ir, &module, &module.definitions.iter().collect_vec(), flags)?;
     let assembly: String = batches.into_iter().filter_map(|(_, output)| output.ok()).collect();
     let functions = Listing::read(&assembly, &group[0].1.target).functions.into_iter();
     let mut programs: HashMap<_, _> = functions.filter_map(|own| Some((own.name?, own.program.ok()?))).collect();
-    let trial = |(rule, example, recipe): (usize, Example, Recipe)| {
-        Some(Trial { theirs: programs.remove(&example.symbol)?, rule, example, recipe })
+    let trial = |(rule, example, code): (usize, Example, ExampleCode)| {
+        Some(Trial { llc_program: programs.remove(&example.symbol)?, rule, example, code })
     };
     Ok(group.into_iter().filter_map(trial).collect())
 }
 
 /// One for each target that no earlier pattern of the rule reaches. It is enough that one can be written.
-fn patterns(rule: &Rule, trials: &[Trial], plain: &Backend, llc: &Llc) -> Expressed<Vec<Pattern>> {
+fn patterns(rule: &Rule, trials: &[Trial], plain: &Backend, llc: &Llc) -> Result<Vec<Pattern>, ExportError> {
     let (mut patterns, mut reason) = (Vec::<Pattern>::new(), None);
     for trial in trials {
         let Example { symbol, target, .. } = &trial.example;
         if !patterns.iter().any(|own| own.reach.contains(&target.features())) {
             let name = format!("{symbol}_{}", target.name().replace('-', "_"));
-            let instead = |reason: String| {
-                let mut pattern = trial
-                    .with_other_code(plain)
-                    .and_then(|own| own.pattern(rule, &name, llc).ok())
-                    .ok_or_else(|| reason.clone())?;
+            let instead = |reason: ExportError| {
+                let other = trial.with_other_code(plain).and_then(|other| other.pattern(rule, &name, llc).ok());
+                let Some(mut pattern) = other else { return Err(reason) };
                 pattern.text.insert_str(0, &format!("// Not the rule's own instructions, since {reason}.\n"));
                 Ok(pattern)
             };

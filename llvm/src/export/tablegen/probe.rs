@@ -5,7 +5,7 @@
 
 use super::llc_flags;
 use crate::Llc;
-use crate::export::Expressed;
+use crate::export::ExportError;
 use crate::export::example::Example;
 use crate::export::ir::{Writer, format_of};
 use itertools::Itertools;
@@ -52,13 +52,13 @@ fn ir(example: &Example) -> String {
 }
 
 /// A dump has seven digits of a float constant, and llc's code has all its bits.
-fn complete_float(node: &mut Node, theirs: &[Line]) {
+fn complete_float(node: &mut Node, llc_program: &[Line]) {
     let Some(shown) =
         node.details.parse::<f64>().ok().filter(|_| node.operation == "ConstantFP" && node.float().is_none())
     else {
         return;
     };
-    let constants = theirs.iter().flat_map(|line| line.statement.instructions()).flat_map(|own| &own.sources);
+    let constants = llc_program.iter().flat_map(|line| line.statement.instructions()).flat_map(|own| &own.sources);
     let words: Vec<_> =
         constants.filter_map(|own| if let Operand::Constant(bits) = own { Some(*bits) } else { None }).collect();
     // A double may be loaded as two words, of which the low one is left out if it is zero.
@@ -74,20 +74,20 @@ fn complete_float(node: &mut Node, theirs: &[Line]) {
 }
 
 impl Probe {
-    /// `theirs` is llc's code for the example.
-    pub fn of(example: &Example, theirs: &[Line], llc: &Llc) -> Expressed<Self> {
-        let outcome = llc.run(&ir(example), 1, &llc_flags(&example.target)).map_err(|error| error.to_string())?;
+    /// `llc_program` is llc's code for the example.
+    pub fn of(example: &Example, llc_program: &[Line], llc: &Llc) -> Result<Self, ExportError> {
+        let outcome = llc.run(&ir(example), 1, &llc_flags(&example.target))?;
         let complaint = outcome.err().map(|complaint| complaint.stderr).unwrap_or_default();
-        let missing = "llc does not show its DAG for the example";
         let mut dump = Dump::read(&complaint)
             .ok()
             .and_then(|mut all| all.pop())
             .filter(|dump| dump.nodes[0].operation == "vaend")
-            .ok_or(missing)?;
-        dump.nodes.iter_mut().for_each(|node| complete_float(node, theirs));
+            .ok_or(ExportError::NoDag)?;
+        dump.nodes.iter_mut().for_each(|node| complete_float(node, llc_program));
         let is_barrier =
             |node: &&Node| ["llvm.amdgcn.frexp.exp", "llvm.amdgcn.bitop3"].contains(&node.operation.as_str());
-        let mut root = *dump.nodes.iter().find(is_barrier).unwrap_or(&dump.nodes[0]).operands.get(1).ok_or(missing)?;
+        let mut root =
+            *dump.nodes.iter().find(is_barrier).unwrap_or(&dump.nodes[0]).operands.get(1).ok_or(ExportError::NoDag)?;
         while let ("bitcast", &[inner]) =
             (dump.nodes[root.node].operation.as_str(), dump.nodes[root.node].operands.as_slice())
             && !(dump.nodes[inner.node].operation == "BUILD_VECTOR" && dump.nodes[inner.node].types[0].ends_with("32"))

@@ -5,12 +5,12 @@ use super::prelude::Prelude;
 use super::probe::Probe;
 use super::result::{Tree, Writer};
 use super::source::Source;
+use crate::export::code::ExampleCode;
 use crate::export::example::Example;
-use crate::export::recipe::Recipe;
-use crate::export::{Expressed, PATIENCE};
+use crate::export::{ExportError, PROOF_TIME_LIMIT};
 use lanesmith_abi::Contract;
 use lanesmith_bits::{Level, Pool, Role, Word};
-use lanesmith_ir::{Module, Problem};
+use lanesmith_ir::Module;
 use lanesmith_proofs::{Claim, Decision, Goal};
 use std::time::Instant;
 
@@ -21,45 +21,50 @@ pub struct Proved<'a> {
 }
 
 /// With as many constants open as can be proved: all that show in the DAG, or else one, or else none.
-pub fn pattern<'a>(example: &'a Example, recipe: &Recipe, probe: &'a Probe, name: &'a str) -> Expressed<Proved<'a>> {
+pub fn pattern<'a>(
+    example: &'a Example,
+    code: &ExampleCode,
+    probe: &'a Probe,
+    name: &'a str,
+) -> Result<Proved<'a>, ExportError> {
     let tree = probe.tree();
     if tree.iter().any(|&output| probe.node(output).operation.is_empty()) {
-        return Err("llc's DAG for it is deeper than llc shows".into());
+        return Err(ExportError::DagTruncated);
     }
     if tree.iter().any(|&output| probe.node(output).operation.ends_with("num_ieee")) {
-        return Err("the rule lets a signalling NaN give a NaN, as the IR does, but llc's DAG no longer does".into());
+        return Err(ExportError::StricterOnSignallingNans);
     }
     let every: Vec<_> = (0..example.samples.len()).collect();
     let shows = |index: &usize| tree.iter().any(|&output| probe.constant(output, example, &every) == Some(*index));
     let all: Vec<_> = every.iter().copied().filter(shows).collect();
     let singles = all.iter().map(|&index| vec![index]).filter(|_| all.len() > 1);
     let mut tries = [all.clone()].into_iter().chain(singles).filter(|open| !open.is_empty());
-    let attempt = |open: Vec<usize>| prove(example, recipe, probe, name, &open);
+    let attempt = |open: Vec<usize>| prove(example, code, probe, name, &open);
     tries.find_map(|open| attempt(open).ok()).map_or_else(|| attempt(Vec::new()), Ok)
 }
 
 fn prove<'a>(
     example: &'a Example,
-    recipe: &Recipe,
+    code: &ExampleCode,
     probe: &'a Probe,
     name: &'a str,
     open: &[usize],
-) -> Expressed<Proved<'a>> {
-    let (mut dump, said) =
-        (probe.dump.clone(), |problem: Problem| format!("llc's DAG for it is not modelled: {}", problem.message));
+) -> Result<Proved<'a>, ExportError> {
+    let mut dump = probe.dump.clone();
     for output in probe.tree().into_iter().filter(|&output| probe.constant(output, example, open).is_some()) {
         dump.nodes[output.node].operation = "Register".into();
     }
-    let ty = dump.type_of(probe.root).ok_or("llc's DAG for it has no value")?;
-    let translation = dump.translate(probe.root, &ty, "f").map_err(said)?;
+    let ty = dump.type_of(probe.root).ok_or(ExportError::DagWithoutValue)?;
+    let translation = dump.translate(probe.root, &ty, "f").map_err(ExportError::DagNotModelled)?;
     if let Some(&output) = translation.unmodelled.first() {
-        return Err(format!("llc's DAG for it has `{}`, which is not modelled", probe.node(output).operation));
+        return Err(ExportError::NodeNotModelled(probe.node(output).operation.clone()));
     }
-    let mut function =
-        Module::read(&translation.text).and_then(|mut own| own.definitions.remove(0).function).map_err(said)?;
-    function.attributes = recipe.function.attributes.clone();
+    let mut function = Module::read(&translation.text)
+        .and_then(|mut own| own.definitions.remove(0).function)
+        .map_err(ExportError::DagNotModelled)?;
+    function.attributes = code.function.attributes.clone();
     let pool = Pool::new(Level::Algebraic);
-    let mut contract = Contract::new(&pool, &function, &example.target).map_err(said)?;
+    let mut contract = Contract::new(&pool, &function, &example.target).map_err(ExportError::DagNotModelled)?;
     // A parameter that the DAG lacks stays a variable of its own, so no proof can rest on it.
     let own = |(own, sample): (&lanesmith_patterns::Placeholder, &Option<lanesmith_bits::Bv>)| match sample {
         Some(sample) => pool.constant(own.width, sample.bits()),
@@ -74,20 +79,20 @@ fn prove<'a>(
         let (index, value) = index
             .zip(value)
             .filter(|(index, value)| bindings[*index].width() == value.width())
-            .ok_or("llc's DAG for it reads something else than its arguments")?;
+            .ok_or(ExportError::DagHasOtherInputs)?;
         // A pattern that names a constant twice matches only where both are the same.
         match std::mem::replace(&mut is_bound[index], true) {
             true => defined = defined & bindings[index].equals(value),
             false => bindings[index] = value,
         }
     }
-    let undefined = pool.variable("undefined", 16, Role::Leftover);
+    let undefined = pool.variable("undefined", 16, Role::UndefinedContents);
     let mut prelude = Prelude::default();
-    let mut source = Source::new(example, recipe, probe, open, name, &mut prelude)?;
+    let mut source = Source::new(example, code, probe, open, name, &mut prelude)?;
     let (machine, bindings) = (&mut contract.machine, &bindings[..]);
     let Tree { text, value } =
-        Writer { example, recipe, source: &mut source, prelude: &mut prelude, machine, bindings }.write()?;
-    let value = pool.variable("above the result", 64, Role::Leftover).concat(value);
+        Writer { example, code, source: &mut source, prelude: &mut prelude, machine, bindings }.write()?;
+    let value = pool.variable("above the result", 64, Role::UndefinedContents).concat(value);
     let outputs = [0, 32].map(|low| value.field(low, 32));
     let mut claims = Vec::new();
     for (result, output) in contract.results.iter().zip(outputs) {
@@ -102,9 +107,9 @@ fn prove<'a>(
         }
     }
     let defined = example.conditions.iter().fold(defined, |all, own| all & own.term(bindings, undefined));
-    match (Goal { defined, claims }).decide(Instant::now() + PATIENCE) {
+    match (Goal { defined, claims }).decide(Instant::now() + PROOF_TIME_LIMIT) {
         Decision::Holds(_) => Ok(Proved { source, result: text, prelude }),
-        Decision::Fails(_) => Err("as a pattern, its instructions do not compute llc's DAG for its example".into()),
-        Decision::Unknown(reason) => Err(format!("it was not proved against llc's DAG: {reason}")),
+        Decision::Fails(_) => Err(ExportError::PatternRefuted),
+        Decision::Unknown(reason) => Err(ExportError::PatternNotProved(reason)),
     }
 }

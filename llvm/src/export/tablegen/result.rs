@@ -5,9 +5,9 @@
 
 use super::prelude::Prelude;
 use super::source::Source;
-use crate::export::Expressed;
+use crate::export::ExportError;
+use crate::export::code::ExampleCode;
 use crate::export::example::Example;
-use crate::export::recipe::Recipe;
 use crate::export::spelling::{Slot, Spelling, selected, spelling};
 use itertools::Itertools;
 use lanesmith_bits::{Role, Term, Word};
@@ -31,7 +31,7 @@ impl Tree<'_> {
 
 pub struct Writer<'w, 'a, 'p> {
     pub example: &'w Example,
-    pub recipe: &'w Recipe,
+    pub code: &'w ExampleCode,
     pub source: &'w mut Source<'a>,
     pub prelude: &'w mut Prelude,
     pub machine: &'w mut Machine<'p>,
@@ -40,12 +40,12 @@ pub struct Writer<'w, 'a, 'p> {
 }
 
 impl<'p> Writer<'_, '_, 'p> {
-    pub fn write(mut self) -> Expressed<Tree<'p>> {
-        let root = match *self.recipe.sequence.outputs.as_slice() {
+    pub fn write(mut self) -> Result<Tree<'p>, ExportError> {
+        let root = match *self.code.sequence.outputs.as_slice() {
             [word] if self.has_half_registers() && self.source.gives_half() => self.half(word, Part::Whole)?,
             [word] => self.register(word)?,
             [low, high] => self.pair([low, high])?,
-            _ => return Err("its result is wider than two registers".into()),
+            _ => return Err(ExportError::ResultTooWide),
         };
         // The root takes its type from the source.
         Ok(root.wrapped(|text| match ["(i16 ", "(i32 ", "(i64 "].iter().find_map(|cast| text.strip_prefix(cast)) {
@@ -56,14 +56,14 @@ impl<'p> Writer<'_, '_, 'p> {
     }
 
     fn unknown(&self, width: u32) -> Term<'p> {
-        self.machine.scc.pool().lane_variable("undefined", width, Role::Leftover)
+        self.machine.scc.pool().lane_variable("undefined", width, Role::UndefinedContents)
     }
 
     fn implicit_def(&self, width: u32) -> Tree<'p> {
         Tree { text: format!("(i{width} (IMPLICIT_DEF))"), value: self.unknown(width) }
     }
 
-    fn parameter(&self, placeholder: usize) -> Expressed<Tree<'p>> {
+    fn parameter(&self, placeholder: usize) -> Result<Tree<'p>, ExportError> {
         let (whole, is_half) =
             (self.bindings[placeholder], self.has_half_registers() && self.source.is_half(placeholder));
         Ok(Tree { text: self.source.parameter(placeholder)?, value: if is_half { whole.low(16) } else { whole } })
@@ -76,22 +76,22 @@ impl<'p> Writer<'_, '_, 'p> {
 
     /// The half that a step writes, if its result is a half register.
     fn written_half(&self, step: u32) -> Option<Part> {
-        let form = &self.recipe.sequence.steps[step as usize].form;
+        let form = &self.code.sequence.steps[step as usize].form;
         let names_halves = selected(form, &self.example.target).is_ok_and(|own| own.names_halves);
         (names_halves && form.opcode.row.result?.width() == 16).then_some(form.destination.part)
     }
 
     /// A half of a word, as a half register.
-    fn half(&mut self, value: Value, part: Part) -> Expressed<Tree<'p>> {
+    fn half(&mut self, value: Value, part: Part) -> Result<Tree<'p>, ExportError> {
         let index = u8::from(part == Part::Half(1));
         let parameter =
-            if let Value::Input(word) = value { self.recipe.words.get(word as usize).map(|word| word.0) } else { None };
+            if let Value::Input(word) = value { self.code.words.get(word as usize).map(|word| word.0) } else { None };
         match (value, parameter.filter(|&placeholder| self.source.is_half(placeholder))) {
             (_, Some(parameter)) if index == 0 => self.parameter(parameter),
             (_, Some(_)) | (Value::Undefined, _) => Ok(self.implicit_def(16)),
             (Value::Word(step, _), _) if self.written_half(step) == Some(Part::Half(index)) => self.step(step as usize),
             (Value::Word(step, _), _) if self.written_half(step).is_some() => {
-                self.half(self.recipe.sequence.steps[step as usize].old, part)
+                self.half(self.code.sequence.steps[step as usize].old, part)
             }
             _ => {
                 let Tree { text, value } = self.register(value)?;
@@ -101,20 +101,20 @@ impl<'p> Writer<'_, '_, 'p> {
         }
     }
 
-    fn joined(&mut self, value: Value) -> Expressed<Tree<'p>> {
+    fn joined(&mut self, value: Value) -> Result<Tree<'p>, ExportError> {
         let (low, high) = (self.half(value, Part::Half(0))?, self.half(value, Part::Half(1))?);
         let text = format!("(i32 (REG_SEQUENCE VGPR_32, {}, lo16, {}, hi16))", low.text, high.text);
         Ok(Tree { text, value: high.value.concat(low.value) })
     }
 
     /// A constant or a transform, and whether it is an inline constant.
-    fn immediate(&mut self, value: Value) -> Expressed<Option<(Tree<'p>, bool)>> {
+    fn immediate(&mut self, value: Value) -> Result<Option<(Tree<'p>, bool)>, ExportError> {
         let pool = self.machine.scc.pool();
         let bits = match value {
             Value::Constant(bits) => bits,
-            Value::Input(index) if index as usize >= self.recipe.words.len() => {
-                let number = index as usize - self.recipe.words.len();
-                let dag = &self.recipe.immediates[number];
+            Value::Input(index) if index as usize >= self.code.words.len() => {
+                let number = index as usize - self.code.words.len();
+                let dag = &self.code.immediates[number];
                 match self.source.transform(number, dag)? {
                     Some(text) => {
                         return Ok(Some((Tree { text, value: dag.term(self.bindings, pool.constant(16, 0)) }, false)));
@@ -129,7 +129,7 @@ impl<'p> Writer<'_, '_, 'p> {
         Ok(Some((Tree { text, value: pool.constant(32, bits.into()) }, is_inline)))
     }
 
-    fn moved(&mut self, immediate: Tree<'p>, is_scalar: bool) -> Expressed<Tree<'p>> {
+    fn moved(&mut self, immediate: Tree<'p>, is_scalar: bool) -> Result<Tree<'p>, ExportError> {
         let opcode = if is_scalar { op::s_mov_b32 } else { op::v_mov_b32 }.opcode();
         let (form, target) = (Form::plain(opcode, &self.example.target), &self.example.target);
         let spelling = spelling(&form, Encoding::Short, target)?;
@@ -138,20 +138,20 @@ impl<'p> Writer<'_, '_, 'p> {
     }
 
     /// A word in a register of the example's unit.
-    fn register(&mut self, value: Value) -> Expressed<Tree<'p>> {
+    fn register(&mut self, value: Value) -> Result<Tree<'p>, ExportError> {
         match self.immediate(value)? {
             Some((immediate, _)) => self.moved(immediate, self.example.is_scalar),
             None => self.word(value),
         }
     }
 
-    fn pair(&mut self, words: [Value; 2]) -> Expressed<Tree<'p>> {
+    fn pair(&mut self, words: [Value; 2]) -> Result<Tree<'p>, ExportError> {
         match words {
             [Value::Word(step, 0), Value::Word(same, 1)] if step == same => self.step(step as usize),
             [Value::Input(low), Value::Input(high)]
-                if high == low + 1 && self.recipe.words.get(high as usize).is_some_and(|word| word.1 == 1) =>
+                if high == low + 1 && self.code.words.get(high as usize).is_some_and(|word| word.1 == 1) =>
             {
-                self.parameter(self.recipe.words[low as usize].0)
+                self.parameter(self.code.words[low as usize].0)
             }
             [low, high] => {
                 let class = if self.example.is_scalar { "SReg_64" } else { "VReg_64" };
@@ -162,39 +162,37 @@ impl<'p> Writer<'_, '_, 'p> {
         }
     }
 
-    fn word(&mut self, value: Value) -> Expressed<Tree<'p>> {
+    fn word(&mut self, value: Value) -> Result<Tree<'p>, ExportError> {
         let part = |whole: Tree<'p>, word: u32| Tree {
             text: format!("(i32 (EXTRACT_SUBREG {}, sub{word}))", whole.text),
             value: whole.value.field(32 * word, 32),
         };
         match value {
             Value::Input(index)
-                if self.has_half_registers() && self.source.is_half(self.recipe.words[index as usize].0) =>
+                if self.has_half_registers() && self.source.is_half(self.code.words[index as usize].0) =>
             {
                 self.joined(value)
             }
             Value::Word(step, _) if self.written_half(step).is_some() => self.joined(value),
             Value::Input(index) => {
-                let (placeholder, word) = self.recipe.words[index as usize];
+                let (placeholder, word) = self.code.words[index as usize];
                 let whole = self.parameter(placeholder)?;
                 Ok(if self.example.placeholders[placeholder].width == 64 { part(whole, word) } else { whole })
             }
-            Value::Word(step, word) if self.recipe.sequence.steps[step as usize].result_words() == 2 => {
+            Value::Word(step, word) if self.code.sequence.steps[step as usize].result_words() == 2 => {
                 Ok(part(self.step(step as usize)?, word.into()))
             }
             Value::Word(step, _) => self.step(step as usize),
-            Value::Flag(step) if self.recipe.sequence.steps[step as usize].form.opcode.row.result.is_none() => {
+            Value::Flag(step) if self.code.sequence.steps[step as usize].form.opcode.row.result.is_none() => {
                 self.step(step as usize)
             }
-            Value::Flag(_) => {
-                Err("a carry passes between its instructions, and a pattern's result is a tree of single values".into())
-            }
+            Value::Flag(_) => Err(ExportError::PassesCarry),
             Value::Undefined => Ok(self.implicit_def(32)),
-            Value::Constant(_) | Value::Exec => Err("it has a constant lane mask".into()),
+            Value::Constant(_) | Value::Exec => Err(ExportError::ConstantLaneMask),
         }
     }
 
-    fn operand(&mut self, step: &Step, index: usize, own: &Spelling) -> Expressed<Tree<'p>> {
+    fn operand(&mut self, step: &Step, index: usize, own: &Spelling) -> Result<Tree<'p>, ExportError> {
         let is_sdwa = own.name.ends_with("_sdwa");
         let (row, words) = (&step.form.opcode.row, step.sources[index]);
         if step.on_masks {
@@ -263,17 +261,17 @@ impl<'p> Writer<'_, '_, 'p> {
         }
     }
 
-    fn step(&mut self, index: usize) -> Expressed<Tree<'p>> {
-        let step = &self.recipe.sequence.steps[index];
+    fn step(&mut self, index: usize) -> Result<Tree<'p>, ExportError> {
+        let step = &self.code.sequence.steps[index];
         let (row, own) = (&step.form.opcode.row, selected(&step.form, &self.example.target)?);
         let is_sdwa = own.name.ends_with("_sdwa");
         if row.reads == Some(Flag::Scc) || row.result.is_none() && row.is_scalar() {
-            return Err("SCC passes between its instructions, which a pattern cannot say".into());
+            return Err(ExportError::PassesScc);
         }
         if row.reads.is_some() && !own.slots.contains(&Slot::Mask)
             || is_sdwa && row.result.is_none() && self.example.target.has(Features::GFX8)
         {
-            return Err(format!("`{}` has VCC as a hidden operand", own.name));
+            return Err(ExportError::ImplicitVcc(own.name));
         }
         let is_half = self.written_half(index as u32).is_some();
         if step.form.keeps_destination()
@@ -281,7 +279,7 @@ impl<'p> Writer<'_, '_, 'p> {
             && !own.slots.contains(&Slot::Old)
             && (is_sdwa || step.old != Value::Undefined)
         {
-            return Err(format!("`{}` keeps part of its destination, which is no operand of it", own.name));
+            return Err(ExportError::ImplicitOldValue(own.name));
         }
         let (mut operands, mut values) = (Vec::new(), Vec::new());
         for &slot in &own.slots {
@@ -307,7 +305,7 @@ impl<'p> Writer<'_, '_, 'p> {
             format!("(i{width} {text})")
         };
         if text.len() > MOST_CHARACTERS {
-            Err("its result shares too much to be written as a tree".into())
+            Err(ExportError::TreeTooLarge)
         } else {
             Ok(Tree { text, value: self.value_of(step, &values, width) })
         }

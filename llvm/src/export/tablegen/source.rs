@@ -3,9 +3,9 @@
 use super::cpp;
 use super::prelude::Prelude;
 use super::probe::Probe;
-use crate::export::Expressed;
+use crate::export::ExportError;
+use crate::export::code::ExampleCode;
 use crate::export::example::Example;
-use crate::export::recipe::Recipe;
 use crate::export::samples::mentions;
 use itertools::Itertools;
 use lanesmith_ir::Output;
@@ -47,12 +47,12 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(
         example: &'a Example,
-        recipe: &Recipe,
+        code: &ExampleCode,
         probe: &'a Probe,
         open: &[usize],
         name: &'a str,
         prelude: &mut Prelude,
-    ) -> Expressed<Self> {
+    ) -> Result<Self, ExportError> {
         let mut source = Self {
             example,
             probe,
@@ -64,10 +64,10 @@ impl<'a> Source<'a> {
             pattern: String::new(),
         };
         if probe.operands(probe.root).is_empty() || source.leaves.values().contains(&probe.root) {
-            return Err("llc's DAG for it has no operation left".into());
+            return Err(ExportError::DagWithoutOperation);
         }
         let joint: Vec<_> = example.conditions.iter().filter(|own| source.open_in(own).len() > 1).collect();
-        let walked: Vec<_> = recipe
+        let walked: Vec<_> = code
             .immediates
             .iter()
             .map(|own| source.open_in(own))
@@ -170,7 +170,7 @@ impl<'a> Source<'a> {
         if is_in_fragment { format!("node:${name}") } else { actual }
     }
 
-    fn immediate(&mut self, index: usize, ty: &str) -> Expressed<String> {
+    fn immediate(&mut self, index: usize, ty: &str) -> Result<String, ExportError> {
         let (own, record) = (
             self.example.conditions.iter().filter(|own| self.open_in(own) == [index]),
             format!("{}_imm{index}", self.name),
@@ -187,7 +187,7 @@ impl<'a> Source<'a> {
         Ok(record)
     }
 
-    fn node(&mut self, output: Output, is_in_fragment: bool, prelude: &mut Prelude) -> Expressed<String> {
+    fn node(&mut self, output: Output, is_in_fragment: bool, prelude: &mut Prelude) -> Result<String, ExportError> {
         let (probe, node) = (self.probe, self.probe.node(output));
         let (ty, name, operands) = (&node.types[0], node.operation.as_str(), probe.operands(output));
         if let Some((&index, _)) = self.leaves.iter().find(|(_, own)| **own == output) {
@@ -210,10 +210,10 @@ impl<'a> Source<'a> {
             ("ValueType", _) => return Ok(node.details.clone()),
             _ if operands.is_empty() && name.starts_with("set") => return Ok(name.to_uppercase()),
             ("select_cc" | "vector_shuffle" | "build_pair" | "extract_element" | "freeze", _) => {
-                return Err(format!("llc's DAG for it has `{name}`, which no pattern matches"));
+                return Err(ExportError::NodeNotMatchable(name.into()));
             }
             _ if node.types.len() > 1 || !(1..=3).contains(&operands.len()) && !name.starts_with("llvm.") => {
-                return Err(format!("llc's DAG for it has `{name}`, whose results or operands a pattern cannot spell"));
+                return Err(ExportError::NodeNotSpellable(name.into()));
             }
             _ => {}
         }
@@ -276,13 +276,13 @@ impl<'a> Source<'a> {
     }
 
     /// How the result names a parameter.
-    pub fn parameter(&self, index: usize) -> Expressed<String> {
-        let leaf = self.leaves.get(&index).ok_or("its result reads an argument that llc's DAG does not")?;
+    pub fn parameter(&self, index: usize) -> Result<String, ExportError> {
+        let leaf = self.leaves.get(&index).ok_or(ExportError::UnboundArgument)?;
         Ok(format!("{}:${}", self.probe.node(*leaf).types[0], self.example.placeholders[index].name))
     }
 
     /// How the result names a word that is computed from open constants; `None` if it reads none.
-    pub fn transform(&mut self, number: usize, dag: &Dag) -> Expressed<Option<String>> {
+    pub fn transform(&mut self, number: usize, dag: &Dag) -> Result<Option<String>, ExportError> {
         let (read, record) = (self.open_in(dag), format!("{}_xform{number}", self.name));
         let (node, argument, values) = match read.as_slice() {
             [] => return Ok(None),

@@ -3,9 +3,9 @@
 use super::prelude::Prelude;
 use crate::export::spelling::selected;
 
-use crate::export::Expressed;
+use crate::export::ExportError;
+use crate::export::code::ExampleCode;
 use crate::export::example::Example;
-use crate::export::recipe::Recipe;
 use itertools::Itertools;
 use lanesmith_isa::{Features, Mode, OpcodeId, Target, op};
 use lanesmith_patterns::Rule;
@@ -41,11 +41,11 @@ fn holds(predicate: &str, target: &Target) -> bool {
 pub fn settings(
     rule: &Rule,
     example: &Example,
-    recipe: &Recipe,
+    code: &ExampleCode,
     has_halves: bool,
     prelude: &mut Prelude,
-) -> Expressed<(Vec<String>, Vec<Features>)> {
-    let (own, steps) = (&example.target, &recipe.sequence.steps);
+) -> Result<(Vec<String>, Vec<Features>), ExportError> {
+    let (own, steps) = (&example.target, &code.sequence.steps);
     let has_masks = steps.iter().any(|step| step.on_masks);
     let in_mode = |mut target: Target, mode: Mode| {
         target.mode = mode;
@@ -79,9 +79,8 @@ pub fn settings(
         |choice: &[&str]| all.iter().filter(|target| choice.iter().all(|name| holds(name, target))).collect_vec();
     let fitting: Vec<_> = all.iter().filter(|target| fits(target)).collect();
     let sound = choices.filter(|choice| reach(choice).iter().all(|target| fitting.contains(target)));
-    let choice = sound
-        .min_by_key(|choice| std::cmp::Reverse(reach(choice).len()))
-        .ok_or("none of LLVM's predicates stands for the processors that have it")?;
+    let choice =
+        sound.min_by_key(|choice| std::cmp::Reverse(reach(choice).len())).ok_or(ExportError::NoSubtargetPredicate)?;
     let mut others: Vec<_> = choice[1..].iter().map(|name| (*name).to_owned()).collect();
     others.extend(has_masks.then(|| format!("isWave{}", own.wave_size())));
     others.iter().map(String::as_str).chain([choice[0]]).for_each(|name| prelude.predicate(name));

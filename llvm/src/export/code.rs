@@ -1,17 +1,17 @@
 //! All the instructions for an example: the rule's own, after those that the backend selects for its operands.
 
-use crate::export::Expressed;
+use crate::export::ExportError;
 use crate::export::example::Example;
 use crate::export::samples::{field, zero_extended};
 use crate::export::spelling::selected;
 use lanesmith_abi::Contract;
 use lanesmith_backend::Backend;
 use lanesmith_bits::{Level, Op, Pool};
-use lanesmith_ir::{Function, Problem};
+use lanesmith_ir::Function;
 use lanesmith_isa::{Destination, Encoding, Form, Line, Part, Predicate, Target, op};
 use lanesmith_patterns::{Dag, Sequence, Step, Value};
 
-pub struct Recipe {
+pub struct ExampleCode {
     pub function: Function,
     /// Its inputs are the words of the parameters, and then the immediates.
     pub sequence: Sequence,
@@ -23,8 +23,8 @@ pub struct Recipe {
     pub program: Vec<Line>,
 }
 
-impl Recipe {
-    pub fn new(example: &Example, backend: &Backend) -> Expressed<Self> {
+impl ExampleCode {
+    pub fn new(example: &Example, backend: &Backend) -> Result<Self, ExportError> {
         let (function, width) =
             (example.function(std::slice::from_ref(&example.source))?, |dag: &Dag| dag.width(&example.placeholders));
         let words = example
@@ -41,11 +41,10 @@ impl Recipe {
         let (source, graph) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
         let select =
             |function: &Function| backend.select(function, &Contract::new(&source, function, &example.target)?, &graph);
-        let said = |problem: Problem| format!("the backend cannot compile its example: {}", problem.message);
         let mut sequence = if computed.is_empty() {
             Sequence::default()
         } else {
-            select(&example.function(&computed)?).map_err(said)?.sequence
+            select(&example.function(&computed)?).map_err(ExportError::Selection)?.sequence
         };
         let (mut outputs, mut inputs) = (std::mem::take(&mut sequence.outputs).into_iter(), Vec::new());
         for operand in &example.operands {
@@ -55,7 +54,7 @@ impl Recipe {
                 let part = if own > 32 { field(whole, 32 * word, 32) } else { whole };
                 let value = match is_constant {
                     _ if 32 * word >= own => Value::Undefined,
-                    false => outputs.next().ok_or("an operand was not selected")?,
+                    false => outputs.next().ok_or(ExportError::OperandNotSelected)?,
                     true if !part.contains(&|dag| matches!(dag, Dag::Placeholder(_))) => {
                         Value::Constant(example.value_of(&part).bits() as u32)
                     }
@@ -84,7 +83,10 @@ impl Recipe {
         };
         let steps = sequence.steps.iter().map(|step| step.map(given)).collect();
         let instance = Sequence { steps, outputs: sequence.outputs.iter().copied().map(given).collect() };
-        let program = select(&function).map_err(said)?.frame.finish(&without_sdwa_constants(&instance, example))?;
+        let program = select(&function)
+            .map_err(ExportError::Selection)?
+            .frame
+            .finish(&without_sdwa_constants(&instance, example))?;
         Ok(Self { function, sequence, words, immediates, program })
     }
 }

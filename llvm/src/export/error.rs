@@ -1,0 +1,103 @@
+//! The reasons for which a rule is not exported.
+
+use crate::LlcError;
+use lanesmith_backend::CodegenError;
+use lanesmith_bits::Op;
+use lanesmith_ir::Problem;
+use lanesmith_isa::SyntaxError;
+
+/// Why one rule cannot be written in a format. Each message follows the rule's name, so "it" is the rule.
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    // Building and proving a rule's example.
+    #[error("it is not proved")]
+    Unstamped,
+    #[error("no processor has it")]
+    NoProcessor,
+    #[error("the processor does not have it")]
+    NotOnTarget,
+    #[error("no constants were found that meet its conditions")]
+    NoConstants,
+    #[error("no IR was found whose values are known to meet its conditions")]
+    NoInputShapes,
+    #[error("{}", .0.message)]
+    InvalidExample(#[from] Problem),
+    #[error("the backend cannot compile its example: {}", .0.message)]
+    Selection(Problem),
+    #[error("an operand was not selected")]
+    OperandNotSelected,
+    #[error(transparent)]
+    Codegen(#[from] CodegenError),
+    #[error("it has no code")]
+    NoCode,
+    #[error("{}", .0.message)]
+    UnreadableCode(#[from] SyntaxError),
+    #[error("the code for its example is refuted")]
+    Refuted,
+    #[error("the code for its example is not proved: {0}")]
+    NotProved(String),
+
+    // Naming LLVM's machine instructions.
+    #[error("{0}")]
+    Unencodable(&'static str),
+    #[error("no encoding has its modifiers")]
+    NoEncoding,
+    #[error("LLVM 22 has no instruction that becomes `{opcode}` on {processor}")]
+    NotInLlvm { opcode: &'static str, processor: &'static str },
+    #[error("the high half of a scalar register")]
+    ScalarHighHalf,
+    #[error("its code has more than ALU instructions")]
+    NotOnlyAlu,
+
+    // The source side of a TableGen pattern, which is llc's DAG.
+    #[error(transparent)]
+    Llc(#[from] LlcError),
+    #[error("llc does not show its DAG for the example")]
+    NoDag,
+    #[error("llc's DAG for it is deeper than llc shows")]
+    DagTruncated,
+    #[error("llc's DAG for it has no value")]
+    DagWithoutValue,
+    #[error("llc's DAG for it has no operation left")]
+    DagWithoutOperation,
+    #[error("llc's DAG for it is not modelled: {}", .0.message)]
+    DagNotModelled(Problem),
+    #[error("llc's DAG for it has `{0}`, which is not modelled")]
+    NodeNotModelled(String),
+    #[error("llc's DAG for it has `{0}`, which no pattern matches")]
+    NodeNotMatchable(String),
+    #[error("llc's DAG for it has `{0}`, whose results or operands a pattern cannot spell")]
+    NodeNotSpellable(String),
+    #[error("llc's DAG for it reads something else than its arguments")]
+    DagHasOtherInputs,
+    #[error("the rule lets a signalling NaN give a NaN, as the IR does, but llc's DAG no longer does")]
+    StricterOnSignallingNans,
+    #[error("it computes {0:?} on its constants, which `APInt` does not")]
+    NotInApInt(Op),
+
+    // The result side of a TableGen pattern.
+    #[error("its result reads an argument that llc's DAG does not")]
+    UnboundArgument,
+    #[error("its result is wider than two registers")]
+    ResultTooWide,
+    #[error("its result shares too much to be written as a tree")]
+    TreeTooLarge,
+    #[error("a carry passes between its instructions, and a pattern's result is a tree of single values")]
+    PassesCarry,
+    #[error("SCC passes between its instructions, which a pattern cannot say")]
+    PassesScc,
+    #[error("it has a constant lane mask")]
+    ConstantLaneMask,
+    #[error("`{0}` has VCC as a hidden operand")]
+    ImplicitVcc(String),
+    #[error("`{0}` keeps part of its destination, which is no operand of it")]
+    ImplicitOldValue(String),
+
+    // A TableGen pattern as a whole.
+    #[error("as a pattern, its instructions do not compute llc's DAG for its example")]
+    PatternRefuted,
+    #[error("it was not proved against llc's DAG: {0}")]
+    PatternNotProved(String),
+    #[error("none of LLVM's predicates stands for the processors that have it")]
+    NoSubtargetPredicate,
+}
