@@ -1,13 +1,9 @@
 //! The `lanesmith` command.
 
 mod commands;
-mod fragments;
-mod html;
-mod job;
 mod lowering;
 mod options;
 mod selection;
-mod shard;
 mod subarch;
 
 use clap::{CommandFactory, Parser};

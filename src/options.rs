@@ -1,6 +1,7 @@
 //! The options that several commands share.
 
 use clap::Args;
+use lanesmith_discover::{Shard, ShardError};
 use lanesmith_isa::{Assumption, Assumptions};
 use lanesmith_llvm::TargetChoice;
 use std::ffi::OsString;
@@ -45,6 +46,19 @@ pub struct ResultOptions {
     /// Print one JSON object a line
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ShardOption {
+    /// Do only part I of N, for `table merge` to join [default: the task of a Slurm array]
+    #[arg(long, value_name = "I/N", value_parser = |text: &str| Shard::try_from(text.to_owned()))]
+    shard: Option<Shard>,
+}
+
+impl ShardOption {
+    pub fn get(&self) -> Result<Option<Shard>, ShardError> {
+        self.shard.map_or_else(Shard::of_slurm_task, |shard| Ok(Some(shard)))
+    }
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {

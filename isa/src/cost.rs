@@ -17,7 +17,7 @@ pub struct Cost {
 }
 
 /// Which cost to minimise. The other two break ties.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CostModel {
     #[default]
     Cycles,

@@ -5,16 +5,17 @@ use crate::options::seconds;
 use crate::selection::SelectionOptions;
 use anyhow::{Result, anyhow};
 use lanesmith_backend::{Backend, Compiled, Platform};
+use lanesmith_discover::discovered_rules;
 use lanesmith_files::tables::reserve_table;
 use lanesmith_ir::Function;
 use lanesmith_isa::Target;
 use lanesmith_report::console;
 use lanesmith_report::{Exit, Report};
-use lanesmith_synth::{Limits, Outcome, discovered_rules, synthesize};
+use lanesmith_synth::{Limits, Outcome, synthesize};
 use serde_json::json;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Search for the cheapest instruction sequence, and prove it
 #[derive(clap::Args)]
@@ -72,7 +73,7 @@ impl Synth {
             let outcome = synthesize(function, target, &backend, &limits)?;
             let (mut notes, mut rules) = (vec![describe(&outcome)], Vec::new());
             report.extra = fields(&outcome, target);
-            let found = |_| discovered_rules(function, target, &backend, &outcome, Instant::now() + self.timeout);
+            let found = |_| discovered_rules(function, target, &backend, &outcome, self.timeout);
             for rule in self.emit.iter().flat_map(found) {
                 match rule {
                     Ok(rule) => {

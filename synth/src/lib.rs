@@ -20,12 +20,10 @@ mod bound;
 mod copies;
 mod examples;
 mod find;
-mod finds;
 mod limits;
 mod plan;
 mod remap;
 mod rewrite;
-mod rules;
 mod search;
 mod simulate;
 mod space;
@@ -37,9 +35,4 @@ pub use search::{Outcome, synthesize};
 
 // For lanesmith's own crates, and free to change.
 #[doc(hidden)]
-pub use {
-    bound::SearchSpace,
-    find::throughput::Throughput,
-    finds::{Cache, Cone, Find, Stage, digest, finds, read_fragment},
-    rules::{Choice, Chooser, Lead, Redundancy, derived_finds, discovered_rules, redundancies, weakest_precondition},
-};
+pub use {bound::SearchSpace, find::throughput::Throughput};

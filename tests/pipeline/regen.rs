@@ -1,5 +1,5 @@
 use crate::support::{Folder, example, masked_merge};
-use lanesmith_synth::{Cache, Find, Stage};
+use lanesmith_discover::{Cache, Discovery, Stage};
 use std::process::{Command, Stdio};
 
 /// A folder with a recipe whose rules the written ones do not give.
@@ -120,8 +120,8 @@ fn the_shipped_table_reaches_most_missed_lengths_with_other_constants_and_operan
 #[test]
 fn a_cache_entry_of_format_1_is_reused_and_one_of_another_is_not() {
     let folder = Folder::new();
-    let cache = Cache::open(&folder.path("cache"), "search", "rules").unwrap();
-    let get = || cache.get_or::<Option<Find>>(Stage::Search, "key", || None);
+    let cache = Cache::open(Some(&folder.path("cache"))).unwrap();
+    let get = || cache.get_or::<Option<Discovery>>(Stage::Search, "key", || None);
     assert_eq!(get(), None);
     let entry = folder.path("cache").read_dir().unwrap().next().unwrap().unwrap().path();
     for (version, is_reused) in [("version:1", true), ("version:2", false)] {

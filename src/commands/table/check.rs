@@ -3,6 +3,7 @@
 use super::Rules;
 use crate::options::seconds;
 use anyhow::Result;
+use lanesmith_discover::{Redundancy, redundancies, weakest_precondition};
 use lanesmith_files as files;
 use lanesmith_files::tables::write_table;
 use lanesmith_isa::Assumptions;
@@ -11,7 +12,6 @@ use lanesmith_proofs::{Verdict, check_rule};
 use lanesmith_report::console;
 use lanesmith_report::for_each_in_order;
 use lanesmith_report::{Exit, Report, Status};
-use lanesmith_synth::{Redundancy, redundancies, weakest_precondition};
 use serde_json::Value;
 use std::time::{Duration, Instant};
 

@@ -3,7 +3,6 @@
 mod check;
 mod export;
 mod merge;
-mod recipe;
 mod regen;
 mod show;
 

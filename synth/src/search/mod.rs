@@ -44,7 +44,9 @@ pub struct Outcome {
     pub candidates: u64,
     /// When the first measure of the cost last fell, with its proof done.
     pub time_to_best: Duration,
-    pub(crate) sequence: Sequence,
+    /// The program before register allocation.
+    #[doc(hidden)]
+    pub sequence: Sequence,
 }
 
 #[derive(Clone)]

@@ -1,0 +1,37 @@
+//! From real code to general rules: `lanesmith discover`, `table regen` and `table merge`.
+//!
+//! It takes LLVM modules, cuts their arithmetic into fragments and searches each. It gives a ranking of what the search
+//! saved, and proved rules that save the same in other code.
+//!
+//! ```text
+//! modules ─► fragments ─► cones ─► discoveries ─► job (whole, or in shards) ─► rules
+//! ```
+//!
+//! Start reading in `ranking/mod.rs`, which is [`Discover`]. Then read `discovery.rs`, and `rules/mod.rs` for how a
+//! [`Discovery`] becomes a rule. [`Regen`] and [`Merge`] are other ways to the same `Job`.
+
+mod cache;
+mod cone;
+mod discovery;
+mod error;
+mod facts;
+mod fragments;
+mod job;
+mod merge;
+mod no_rule;
+mod pattern;
+mod ranking;
+mod regen;
+mod rules;
+mod shard;
+mod target_name;
+
+pub use cache::{Cache, Stage};
+pub use discovery::Discovery;
+pub use error::DiscoverError;
+pub use merge::{Merge, Merged};
+pub use no_rule::NoRule;
+pub use ranking::{Baseline, Discover, Row};
+pub use regen::{Change, Regen};
+pub use rules::{Redundancy, discovered_rules, redundancies, weakest_precondition};
+pub use shard::{Shard, ShardError};

@@ -1,0 +1,75 @@
+//! The code that a discovery is compared with: the backend's or llc's.
+
+use crate::error::{DiscoverError, FragmentError};
+use crate::target_name::target_name;
+use lanesmith_ir::Module;
+use lanesmith_isa::{Cost, Line, Listing, Target};
+use lanesmith_llvm::{Complaint, Llc};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Code {
+    pub asm: Vec<String>,
+    #[serde(flatten)]
+    pub cost: Cost,
+}
+
+impl Code {
+    pub fn new(program: &[Line], target: &Target) -> Self {
+        let work = program.iter().filter(|line| line.statement.cost(target) != Cost::default());
+        Self { asm: work.map(|line| line.statement.print(target)).collect(), cost: Cost::of(program, target) }
+    }
+}
+
+/// Why a fragment has no code to compare with.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NoCode {
+    #[error(transparent)]
+    Backend(FragmentError),
+    #[error(transparent)]
+    Llc(Complaint),
+    #[error("llc's code is beyond the model")]
+    Unmodelled,
+    #[error("llc gave no code")]
+    Missing,
+}
+
+/// The flags that give llc the target.
+pub(super) fn flags(target: &Target) -> Vec<String> {
+    let name = target_name(target);
+    let features = name.split_once(' ').map(|(_, features)| format!("-mattr={features}"));
+    ["-mtriple=amdgcn-amd-amdhsa".into(), format!("-mcpu={}", target.name())].into_iter().chain(features).collect()
+}
+
+/// Compiles all fragments in one run of llc.
+pub(super) fn llc_code(
+    llc: &Llc,
+    fragments: &[&str],
+    target: &Target,
+) -> Result<Vec<Result<Code, NoCode>>, DiscoverError> {
+    let (mut text, mut declarations) = (String::new(), BTreeSet::new());
+    for (index, fragment) in fragments.iter().enumerate() {
+        let (definition, declared) = fragment.split_once("\n}\n").unwrap_or((fragment, ""));
+        text += &format!("{}\n}}\n", definition.replacen("@f(", &format!("@f{index}("), 1));
+        declarations.extend(declared.split_inclusive('\n'));
+    }
+    text.extend(declarations);
+    let (module, mut codes) = (Module::read(&text).map_err(FragmentError::from)?, HashMap::new());
+    let all: Vec<_> = module.definitions.iter().collect();
+    for (definitions, output) in llc.compile(&text, &module, &all, &flags(target))? {
+        match output {
+            Ok(assembly) => {
+                for function in Listing::read(&assembly, target).functions {
+                    let code = function.program.map(|program| Code::new(&program, target));
+                    codes.insert(function.name.unwrap_or_default(), code.map_err(|_| NoCode::Unmodelled));
+                }
+            }
+            Err(complaint) => {
+                let names = definitions.iter().map(|definition| definition.name.clone());
+                codes.extend(names.map(|name| (name, Err(NoCode::Llc(complaint.clone())))));
+            }
+        }
+    }
+    Ok(all.iter().map(|definition| codes.remove(&definition.name).unwrap_or(Err(NoCode::Missing))).collect())
+}
