@@ -1,4 +1,4 @@
-//! The composite operations, spelled with those that SMT-LIB has.
+//! Expands composite operations into the primitives of SMT-LIB.
 
 use crate::{Binary, MAX_WIDTH, Op, Ternary, Unary, Word, float};
 
@@ -19,7 +19,8 @@ pub fn define<W: Word>(op: Op, operands: &[W]) -> Option<W> {
     }
 }
 
-/// Selectors 0 to 7 give that byte of the eight, 8 to 11 copies of the sign of a half, 12 zeros, and the rest ones.
+/// One result byte of `v_perm_b32`. Selectors 0 to 7 give that byte of the eight, 8 to 11 the sign of a 16-bit half in
+/// every bit, 12 gives 0x00, and larger ones 0xff.
 #[inline(always)]
 pub fn selected_byte<W: Word>(bytes: W, selector: W) -> W {
     let byte = bytes.lshr(selector.low(3).concat(selector.constant(3, 0)).zext(64)).low(8);
@@ -43,7 +44,7 @@ fn unary<W: Word>(op: Unary, a: W) -> Option<W> {
     })
 }
 
-/// A balanced tree, so that the count of a wide value shares its terms with the counts of its halves.
+/// The population count as a balanced tree, so that a wide count shares its terms with the counts of its halves.
 fn population<W: Word>(a: W, count_width: u32) -> W {
     let half = a.width().next_power_of_two() / 2;
     if half == 0 {

@@ -1,5 +1,4 @@
-//! The domain of partly known values. A result claims a bit only if every completion of the
-//! operands gives that bit.
+//! The domain of known bits. A result claims a bit only if every value that the operands allow gives that bit.
 
 use crate::op::amount_mask;
 use crate::word::word_operators;
@@ -41,7 +40,7 @@ impl Known {
         !self.most() & ones(self.width)
     }
 
-    /// The largest unsigned value, which has every bit that can be set.
+    /// The largest unsigned value that the known bits allow.
     #[inline]
     pub fn most(self) -> u128 {
         self.ones | self.unknown
@@ -55,16 +54,17 @@ impl Known {
         value & !self.unknown == self.ones
     }
 
-    /// What holds of a value that is `self` or `other`.
+    /// The known bits of a value that is `self` or `other`.
     pub fn either(self, other: Self) -> Self {
         Self::new(self.width, self.ones, self.unknown | other.unknown | (self.ones ^ other.ones))
     }
 
-    /// What holds of a value of which both hold.
+    /// The known bits of a value that both `self` and `other` describe.
     fn both(self, other: Self) -> Self {
         Self::new(self.width, self.ones | other.ones, self.unknown & other.unknown)
     }
 
+    /// The known bits of a value in an unsigned range.
     fn between(width: u32, least: u128, most: u128) -> Self {
         Self::new(width, least, ones(MAX_WIDTH - (least ^ most).leading_zeros()))
     }
@@ -111,7 +111,7 @@ impl Known {
         result
     }
 
-    fn defined(op: Op, operands: &[Self], width: u32) -> Self {
+    fn by_definition(op: Op, operands: &[Self], width: u32) -> Self {
         define(op, operands).unwrap_or(Self::anything(width))
     }
 }
@@ -141,7 +141,7 @@ impl Word for Known {
             return Self::exactly(a.binary(op, b));
         }
         let on = |x, y| Bv::new(width, x).binary(op, Bv::new(width, y)).bits();
-        let rising = || Self::between(width, on(a.ones, b.ones), on(a.most(), b.most()));
+        let monotonic = || Self::between(width, on(a.ones, b.ones), on(a.most(), b.most()));
         let unsigned = |op| a.with_sign_flipped().binary(op, b.with_sign_flipped());
         match op {
             Binary::And => Self::new(width, a.ones & b.ones, a.most() & b.most() & !(a.ones & b.ones)),
@@ -150,18 +150,18 @@ impl Word for Known {
             Binary::Add => a.sum(b, 0),
             Binary::Sub => a.sum(!b, 1),
             Binary::Mul => a.product(b),
-            Binary::UMulHigh => rising(),
+            Binary::UMulHigh => monotonic(),
             Binary::UDiv if b.ones != 0 => Self::between(width, a.ones / b.most(), a.most() / b.ones),
             Binary::URem if b.ones != 0 => Self::between(width, 0, a.most().min(b.most() - 1)),
             Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem => Self::anything(width),
             Binary::Shl | Binary::Lshr | Binary::Ashr => a.shifted(op, b),
             Binary::UMin | Binary::UMax | Binary::UAddSat => {
-                Self::defined(Op::Binary(op), &[a, b], width).both(rising())
+                Self::by_definition(Op::Binary(op), &[a, b], width).both(monotonic())
             }
             Binary::USubSat => Self::between(width, on(a.ones, b.most()), on(a.most(), b.ones)),
             Binary::SMin => unsigned(Binary::UMin).with_sign_flipped(),
             Binary::SMax => unsigned(Binary::UMax).with_sign_flipped(),
-            Binary::SMulHigh | Binary::SAddSat | Binary::SSubSat => Self::defined(Op::Binary(op), &[a, b], width),
+            Binary::SMulHigh | Binary::SAddSat | Binary::SSubSat => Self::by_definition(Op::Binary(op), &[a, b], width),
             Binary::Eq => Self::maybe((a ^ b).ones == 0, true),
             Binary::Ult => Self::maybe(a.ones < b.most(), a.most() >= b.ones),
             Binary::Slt => unsigned(Binary::Ult),
@@ -174,7 +174,7 @@ impl Word for Known {
             (Ternary::Select, Some(_)) => third,
             (Ternary::Select, None) => second.either(third),
             (Ternary::Permute, _) if third.ones == 0 && third.unknown == ones(third.width) => third,
-            _ => Self::defined(Op::Ternary(op), &[self, second, third], self.width),
+            _ => Self::by_definition(Op::Ternary(op), &[self, second, third], self.width),
         }
     }
 
@@ -202,14 +202,14 @@ impl Word for Known {
             FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma if used.iter().any(is_nan) => {
                 Self::new(width, format.nan(), 0)
             }
-            _ if settles_nothing(op, format, used) => Self::anything(width),
-            _ => Self::defined(Op::Float(op, format), used, width),
+            _ if is_uninformative(op, format, used) => Self::anything(width),
+            _ => Self::by_definition(Op::Float(op, format), used, width),
         }
     }
 }
 
-/// Whether running the circuit is not worth its time, as each operand is a finite constant or wholly unknown.
-fn settles_nothing(op: FloatOp, format: Format, operands: &[Known]) -> bool {
+/// Whether the operation's circuit is not worth running, because each operand is a finite constant or wholly unknown.
+fn is_uninformative(op: FloatOp, format: Format, operands: &[Known]) -> bool {
     let fills_result = match op {
         FloatOp::Convert(to) => to.width() <= format.width(),
         FloatOp::ToInt { signed, .. } | FloatOp::FromInt { signed } => signed && format != Format::F16,
@@ -218,11 +218,13 @@ fn settles_nothing(op: FloatOp, format: Format, operands: &[Known]) -> bool {
         FloatOp::Add | FloatOp::Fma | FloatOp::Round(_) | FloatOp::Less | FloatOp::Equal | FloatOp::IsNan => true,
         _ => false,
     };
-    let says_little = |x: &Known| match x.unknown {
+    let is_finite_or_unknown = |x: &Known| match x.unknown {
         0 => x.ones & format.infinity() != format.infinity(),
         unknown => unknown == ones(x.width) && x.width >= 16,
     };
-    fills_result && !matches!(op, FloatOp::FromInt { .. } if operands[0].width < 32) && operands.iter().all(says_little)
+    fills_result
+        && !matches!(op, FloatOp::FromInt { .. } if operands[0].width < 32)
+        && operands.iter().all(is_finite_or_unknown)
 }
 
 word_operators!(Known);

@@ -1,7 +1,10 @@
 //! Bit-vector and float values, and the domains that semantics are written against.
 //!
-//! A meaning is written once, generic over [`Word`]. It then runs on one value ([`Bv`]), on SIMD
-//! batches ([`Lane`]), on partly known bits ([`Known`]) and on solver terms ([`Term`]).
+//! The crate takes the meaning of an operation, written once as a function that is generic over [`Word`]. It gives that
+//! meaning on one value ([`Bv`]), on SIMD batches ([`Lane`]), on known bits ([`Known`]) and on symbolic terms ([`Term`]).
+//!
+//! Start reading in `op.rs` for the operations and `word.rs` for the interface of a domain. Terms are stored in
+//! `pool.rs`, built in `construct.rs` and rewritten in `simplify/`.
 //!
 //! ```
 //! use lanesmith_bits::{Bv, Level, Pool, Role, Word};
@@ -19,8 +22,10 @@
 //! ```
 
 mod concrete;
+mod construct;
 mod definition;
 mod float;
+mod format;
 mod known;
 mod op;
 mod pool;
@@ -33,19 +38,19 @@ mod word;
 
 pub use concrete::Bv;
 
-// For lanesmith's own crates, and free to change.
+// Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
 pub use {
     concrete::Lane,
     definition::{define, selected_byte},
-    float::{Float, FloatOp, Format, Rounding, arithmetic_circuit},
+    float::{Float, arithmetic_circuit},
+    format::{Format, Rounding},
     known::Known,
-    op::{Binary, Op, Ternary, Unary},
-    pool::{Level, Pool, Role, Variable},
+    op::{Binary, FloatOp, Op, Ternary, Unary},
+    pool::{Level, Pool, Role, Term, Variable},
     sample::Sampler,
     simd::{Kernel, Simd},
     tape::{BATCH, Tape},
-    term::Term,
     word::Word,
 };
 

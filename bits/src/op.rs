@@ -1,12 +1,12 @@
 //! The primitive operations. Every one is total, so that terms need no side conditions.
 
-use crate::{FloatOp, Format};
+use crate::{Format, Rounding};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
     Not,
     PopCount,
-    /// The width when the operand is zero, as is `TrailingZeros`.
+    /// Gives the width for an operand of zero, as does `TrailingZeros`.
     LeadingZeros,
     TrailingZeros,
     Reverse,
@@ -46,16 +46,53 @@ pub enum Binary {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ternary {
-    /// Condition bit, then the value if set, then the value if clear.
+    /// Takes the condition bit, the value if it is set, and the value if it is clear.
     Select,
-    /// High word, low word, and the amount modulo the width.
+    /// Takes the high word, the low word, and an amount that counts modulo the width, as does `FunnelRight`.
     FunnelLeft,
     FunnelRight,
-    /// Of 32 bits only: high word, low word, and for each byte a [selector](crate::selected_byte).
+    /// Takes the high word, the low word, and a [selector](crate::selected_byte) for each byte. Only 32 bits wide.
     Permute,
 }
 
-/// What a term is. Its width is stored beside this.
+/// A float operation. The format in [`Op::Float`] is that of its float operands, or for `FromInt` that of its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatOp {
+    Add,
+    Mul,
+    Div,
+    Fma,
+    Sqrt,
+    /// Rounds to an integral value.
+    Round(Rounding),
+    Convert(Format),
+    ConvertTowardZero(Format),
+    FromInt {
+        signed: bool,
+    },
+    /// Truncates and saturates; a NaN gives 0.
+    ToInt {
+        signed: bool,
+        width: u8,
+    },
+    /// Multiplies by two to the power of a signed 32-bit value, as `llvm.ldexp` does.
+    Scale,
+    /// Ignores one NaN operand and orders -0 below +0, as does `Max`.
+    Min,
+    Max,
+    Less,
+    Equal,
+    IsNan,
+    /// Gives the first operand unless it is a NaN. Otherwise gives the second with all exponent bits set, and with the
+    /// quiet bit too if it would be an infinity without.
+    WithNan,
+    /// A denormal becomes the zero of its sign. Any other pattern stays, that of a NaN too.
+    Flush,
+    /// Whether `Fma` reaches the least normal number only because denormals have fewer digits.
+    Underflows,
+}
+
+/// The operation of a term. The width of the result is stored separately.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Constant,
@@ -64,9 +101,9 @@ pub enum Op {
     Unary(Unary),
     Binary(Binary),
     Ternary(Ternary),
-    /// The field that starts at this bit.
+    /// Extracts the field that starts at this bit.
     Extract(u8),
-    /// High part, then low part.
+    /// Takes the high part, then the low part.
     Concat,
     SignExtend,
     Float(FloatOp, Format),
@@ -100,6 +137,26 @@ impl Binary {
     }
 }
 
+impl FloatOp {
+    pub fn arity(self) -> usize {
+        use FloatOp::*;
+        match self {
+            Fma | Underflows => 3,
+            Add | Mul | Div | Scale | Min | Max | Less | Equal | WithNan => 2,
+            Sqrt | Round(_) | Convert(_) | ConvertTowardZero(_) | FromInt { .. } | ToInt { .. } | IsNan | Flush => 1,
+        }
+    }
+
+    pub fn result_width(self, format: Format) -> u32 {
+        match self {
+            FloatOp::Convert(to) | FloatOp::ConvertTowardZero(to) => to.width(),
+            FloatOp::ToInt { width, .. } => width.into(),
+            FloatOp::Less | FloatOp::Equal | FloatOp::IsNan | FloatOp::Underflows => 1,
+            _ => format.width(),
+        }
+    }
+}
+
 impl Op {
     /// Whether the first two operands may change places.
     pub fn is_commutative(self) -> bool {
@@ -122,7 +179,7 @@ impl Op {
     }
 }
 
-/// The bits of a shift amount that count.
+/// The mask of the bits that a shift reads of its amount.
 #[inline(always)]
 pub(crate) fn amount_mask(width: u32) -> u32 {
     width.next_power_of_two() - 1

@@ -1,6 +1,6 @@
 //! The store of hash-consed terms: equal terms of one pool are the same node.
 
-use crate::{Bv, Known, Op, Term, Word, simplify};
+use crate::{Bv, Known, Op, Word};
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, Ref, RefCell};
 use std::time::Instant;
@@ -8,11 +8,11 @@ use std::time::Instant;
 /// How much a pool rewrites as it builds. Each level includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
-    /// Nothing: for exports, and to test the rewrites against.
+    /// Nothing is rewritten. Exports use this level, and the rewrites are tested against it.
     Verbatim,
     /// Only operations on constants are computed.
     Constant,
-    /// Identities are removed, but masks and shifts stay: what instruction patterns match.
+    /// Identities are removed, but masks and shifts stay. Selection rules match this form.
     Folded,
     /// Masks, constant shifts and extensions become fields and concatenations.
     Canonical,
@@ -20,16 +20,16 @@ pub enum Level {
     Algebraic,
 }
 
-/// Who picks a variable's value.
+/// How a proof quantifies over a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// An argument or memory: a proof holds for all its values.
     Input,
-    /// Left over in the machine, such as undefined upper bits: a proof holds for all its values.
+    /// Undefined register or memory contents, such as the bits above an argument: a proof holds for all their values.
     UndefinedContents,
-    /// A freedom of the IR (`undef`, NaN bits): one fitting value is enough.
+    /// A nondeterministic choice of the IR, such as `undef` or NaN bits: one matching value is enough for a proof.
     Choice,
-    /// Hardware behaviour without evidence: a proof holds for all its values, and so must a refutation.
+    /// Hardware behaviour that has no cited source: a proof holds for all its values, and so must a refutation.
     Unconstrained,
 }
 
@@ -41,6 +41,15 @@ pub struct Variable {
     pub per_lane: bool,
 }
 
+/// A handle to a node of a [`Pool`], and the symbolic domain. Terms compare by identity, and order by age, so that
+/// operands come before their users.
+#[derive(Clone, Copy)]
+pub struct Term<'p> {
+    pub(crate) pool: &'p Pool,
+    pub(crate) id: u32,
+}
+
+/// The key by which a node is hash-consed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Shape {
     pub op: Op,
@@ -56,29 +65,29 @@ pub(crate) struct Node {
     pub per_lane: bool,
 }
 
-struct Tables {
-    nodes: Vec<Node>,
+pub(crate) struct Tables {
+    pub nodes: Vec<Node>,
     variables: Vec<Variable>,
     constants: FxHashMap<Bv, u32>,
-    interned: FxHashMap<Shape, u32>,
-    /// What each requested shape became, rewritten or not.
-    built: FxHashMap<Shape, u32>,
-    /// What each pair of neighbouring pieces was joined into, if anything.
-    joined: FxHashMap<[u32; 2], Option<u32>>,
+    pub interned: FxHashMap<Shape, u32>,
+    /// The term that each requested shape became, rewritten or not.
+    pub built: FxHashMap<Shape, u32>,
+    /// The term that each pair of adjacent pieces was joined into, if they could be joined.
+    pub joined: FxHashMap<[u32; 2], Option<u32>>,
 }
 
 pub struct Pool {
     level: Level,
-    tables: RefCell<Tables>,
+    pub(crate) tables: RefCell<Tables>,
     /// How many calls of [`Pool::reaching_into`] are under way.
-    depth: Cell<u32>,
+    pub(crate) depth: Cell<u32>,
     deadline: Option<Instant>,
     has_stopped: Cell<bool>,
 }
 
 impl Pool {
     pub fn new(level: Level) -> Self {
-        /// Enough for a small function, so that the tables need not grow step by step.
+        /// The initial capacity, enough for a small function, so that the tables need not grow step by step.
         const TERMS: usize = 112;
         fn table<K, V>() -> FxHashMap<K, V> {
             FxHashMap::with_capacity_and_hasher(TERMS, Default::default())
@@ -134,7 +143,7 @@ impl Pool {
         self.constant(1, value.into())
     }
 
-    /// A new variable that is the same in every lane. The name is only for people.
+    /// A new variable that is the same in every lane. Names need not be unique.
     pub fn variable(&self, name: impl Into<String>, width: u32, role: Role) -> Term<'_> {
         self.declare(Variable { name: name.into(), role, per_lane: false }, width)
     }
@@ -150,8 +159,8 @@ impl Pool {
         self.leaf(Op::Variable(index), Known::anything(width), per_lane)
     }
 
-    /// A new variable that stands for a term of another pool, and of which as much is known.
-    /// Rewrites rely on that knowledge, so they hold only for the values that the term can take.
+    /// A new variable with the known bits and sign bits of a term of another pool. Rewrites rely on those, so they hold
+    /// only for the values that `original` can take.
     pub fn stand_in(&self, name: impl Into<String>, original: Term) -> Term<'_> {
         let variable = Variable { name: name.into(), role: Role::Input, per_lane: original.is_per_lane() };
         let term = self.declare(variable, original.width());
@@ -160,7 +169,7 @@ impl Pool {
         term
     }
 
-    /// A term of another pool, built again here on new variables.
+    /// Rebuilds a term of another pool in this one, on new variables.
     pub fn copy(&self, original: Term) -> Term<'_> {
         Term::translate(&[original], self.truth(true), |term| Some(self.declare(term.variable()?, term.width())))[0]
     }
@@ -179,109 +188,13 @@ impl Pool {
         self.push(Node { shape, known, sign_bits: known_sign_bits(known) as u8, per_lane })
     }
 
-    fn push(&self, node: Node) -> Term<'_> {
+    pub(crate) fn push(&self, node: Node) -> Term<'_> {
         let mut tables = self.tables.borrow_mut();
         tables.nodes.push(node);
         Term { pool: self, id: tables.nodes.len() as u32 - 1 }
     }
-
-    pub(crate) fn build<'p>(&'p self, op: Op, width: u32, operands: &[Term<'p>]) -> Term<'p> {
-        let shape = Shape::new(op, width, operands);
-        if let Some(&id) = self.tables.borrow().built.get(&shape) {
-            return Term { pool: self, id };
-        }
-        let term = match self.level {
-            Level::Verbatim => self.verbatim(op, width, operands),
-            _ if operands.iter().all(|operand| operand.value().is_some()) => {
-                let values = padded(operands).map(|operand| Bv::new(operand.width(), operand.known().ones));
-                self.constant(width, Bv::apply(op, width, &values[..operands.len()]).bits())
-            }
-            Level::Constant => self.verbatim(op, width, operands),
-            _ => {
-                let known = known_result(op, width, operands);
-                let simpler = known
-                    .value()
-                    .map(|value| self.constant(width, value.bits()))
-                    .or_else(|| simplify::rewrite(op, width, operands));
-                simpler.unwrap_or_else(|| self.interned(shape, operands, || known))
-            }
-        };
-        self.tables.borrow_mut().built.insert(shape, term.id);
-        term
-    }
-
-    /// Runs a rewrite that goes on into the operands, and theirs. In a long function that would take the whole stack, and
-    /// hundreds of terms for each of its own, so it is left out beyond a depth, and once the pool is large.
-    pub(crate) fn reaching_into<'p>(&'p self, rewrite: impl FnOnce() -> Option<Term<'p>>) -> Option<Term<'p>> {
-        const MOST_DEPTH: u32 = 400;
-        const MOST_TERMS: usize = 1_500_000;
-        let size = |tables: Ref<Tables>| tables.nodes.len() + tables.joined.len();
-        if self.depth.get() >= MOST_DEPTH || size(self.tables.borrow()) > MOST_TERMS {
-            return None;
-        }
-        self.depth.update(|depth| depth + 1);
-        let result = rewrite();
-        self.depth.update(|depth| depth - 1);
-        result
-    }
-
-    /// Remembers `join` of two pieces, which on shared operands would take exponential time.
-    pub(crate) fn joined<'p>(
-        &'p self,
-        pieces: [Term<'p>; 2],
-        join: impl FnOnce() -> Option<Term<'p>>,
-    ) -> Option<Term<'p>> {
-        let key = pieces.map(|piece| piece.id);
-        if let Some(&known) = self.tables.borrow().joined.get(&key) {
-            return known.map(|id| Term { pool: self, id });
-        }
-        self.reaching_into(|| {
-            let result = join();
-            self.tables.borrow_mut().joined.insert(key, result.map(|term| term.id));
-            result
-        })
-    }
-
-    /// The node of exactly this shape, unless its value is known.
-    pub(crate) fn verbatim<'p>(&'p self, op: Op, width: u32, operands: &[Term<'p>]) -> Term<'p> {
-        self.interned(Shape::new(op, width, operands), operands, || known_result(op, width, operands))
-    }
-
-    fn interned<'p>(&'p self, shape: Shape, operands: &[Term<'p>], result: impl FnOnce() -> Known) -> Term<'p> {
-        let (op, width) = (shape.op, u32::from(shape.width));
-        if let Some(&id) = self.tables.borrow().interned.get(&shape) {
-            return Term { pool: self, id };
-        }
-        let (mut known, mut sign_bits) = (Known::anything(width), 1);
-        if self.level >= Level::Folded {
-            known = result();
-            if let Some(value) = known.value() {
-                return self.constant(width, value.bits());
-            }
-            sign_bits = simplify::sign_bits(op, width, operands).max(known_sign_bits(known));
-        }
-        let per_lane = operands.iter().any(|operand| operand.is_per_lane());
-        let term = self.push(Node { shape, known, sign_bits: sign_bits as u8, per_lane });
-        self.tables.borrow_mut().interned.insert(shape, term.id);
-        term
-    }
 }
 
-impl Shape {
-    fn new(op: Op, width: u32, operands: &[Term]) -> Self {
-        let id = |index: usize| operands.get(index).map_or(0, |operand| operand.id);
-        Self { op, width: width as u8, arity: operands.len() as u8, operands: [id(0), id(1), id(2)] }
-    }
-}
-
-fn known_result(op: Op, width: u32, operands: &[Term]) -> Known {
-    Known::apply(op, width, &padded(operands).map(Term::known)[..operands.len()])
-}
-
-fn padded<'p>(operands: &[Term<'p>]) -> [Term<'p>; 3] {
-    [0, 1, 2].map(|index| operands[index.min(operands.len() - 1)])
-}
-
-fn known_sign_bits(known: Known) -> u32 {
+pub(crate) fn known_sign_bits(known: Known) -> u32 {
     known.leading_zeros().max((!known).leading_zeros()).max(1)
 }

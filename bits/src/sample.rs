@@ -1,11 +1,11 @@
-//! Seeded test values that favour the edges at which programs differ.
+//! Seeded test values that favour the edge cases on which programs differ.
 
 use crate::{Bv, Format, Term, Word, ones};
 
 #[derive(Clone)]
 pub struct Sampler {
     random: fastrand::Rng,
-    /// Constants of the problem, near which comparisons change.
+    /// The problem's constants, near which comparisons change their results.
     hints: Vec<Bv>,
     previous: u128,
 }

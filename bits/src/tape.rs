@@ -24,7 +24,7 @@ struct Step {
     operands: [Slot; 3],
 }
 
-/// Unlike terms, a tape can move between threads.
+/// A list of steps that evaluates terms on a batch of inputs. Unlike terms, a tape can move between threads.
 #[derive(Clone)]
 pub struct Tape {
     simd: Simd,
@@ -35,7 +35,7 @@ pub struct Tape {
 }
 
 impl Tape {
-    /// `inputs` must hold every variable of `outputs`.
+    /// Compiles `outputs`, all of whose variables must be in `inputs`.
     pub fn new<'p>(inputs: &[Term<'p>], outputs: &[Term<'p>], simd: Simd) -> Self {
         let pool = Pool::new(Level::Constant);
         let copies: Vec<_> = inputs.iter().map(|input| pool.variable("", input.width(), Role::Input)).collect();
@@ -63,7 +63,7 @@ impl Tape {
         Self { simd, columns, steps, inputs: slots.split_off(outputs.len()), outputs: slots }
     }
 
-    /// The number of operations that one input takes.
+    /// An estimate of the time that one input takes, in simple operations.
     pub fn cost(&self) -> usize {
         let slow = |step: &Step| step.is_wide() || matches!(step.op, Op::Float(..));
         self.steps.iter().map(|step| if slow(step) { 100 } else { 1 }).sum()
@@ -161,7 +161,7 @@ fn run_narrow(step: &Step, earlier: &[Column], out: &mut Column) {
         ($op:expr, $($name:ident)*) => {
             match $op {
                 $(Binary::$name => lanes!(|a, b, _| a.binary(Binary::$name, b)),)*
-                other => lanes!(|a, b, _| slowly(Op::Binary(other), step, [a, b, b])),
+                other => lanes!(|a, b, _| apply_outlined(Op::Binary(other), step, [a, b, b])),
             }
         };
     }
@@ -175,11 +175,11 @@ fn run_narrow(step: &Step, earlier: &[Column], out: &mut Column) {
         Op::SignExtend => lanes!(|a, _, _| a.sext(step.result.width)),
         Op::Float(FloatOp::Add, Format::F32) => lanes!(|a, b, c| Lane::float(FloatOp::Add, Format::F32, [a, b, c])),
         Op::Float(FloatOp::Mul, Format::F32) => lanes!(|a, b, c| Lane::float(FloatOp::Mul, Format::F32, [a, b, c])),
-        other => lanes!(|a, b, c| slowly(other, step, [a, b, c])),
+        other => lanes!(|a, b, c| apply_outlined(other, step, [a, b, c])),
     }
 }
 
 #[inline(never)]
-fn slowly(op: Op, step: &Step, operands: [Lane; 3]) -> Lane {
+fn apply_outlined(op: Op, step: &Step, operands: [Lane; 3]) -> Lane {
     Lane::apply(op, step.result.width, &operands)
 }

@@ -1,19 +1,11 @@
-//! A handle to a node of a [`Pool`]: the symbolic domain.
+//! Queries and traversals of terms.
 
-use crate::word::word_operators;
-use crate::{Binary, Bv, FloatOp, Format, Known, Op, Pool, Role, Ternary, Unary, Variable, Word};
+use crate::{Binary, Bv, Known, Op, Pool, Role, Term, Variable, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-
-/// Terms compare by identity, and order by age: operands come before their users.
-#[derive(Clone, Copy)]
-pub struct Term<'p> {
-    pub(crate) pool: &'p Pool,
-    pub(crate) id: u32,
-}
 
 impl<'p> Term<'p> {
     #[inline]
@@ -56,7 +48,7 @@ impl<'p> Term<'p> {
     }
 
     pub fn is_constant(self, value: i128) -> bool {
-        self.value().is_some_and(|own| own == own.of(value))
+        self.value().is_some_and(|constant| constant == constant.of(value))
     }
 
     pub fn variable(self) -> Option<Variable> {
@@ -80,13 +72,13 @@ impl<'p> Term<'p> {
         self.pool.node(self.id).sign_bits.into()
     }
 
-    /// Whether it reads a variable that may differ between lanes.
+    /// Whether the term reads a variable that may differ between lanes.
     #[inline]
     pub fn is_per_lane(self) -> bool {
         self.pool.node(self.id).per_lane
     }
 
-    /// The parts of a concatenation, lowest first; any other term is its own only part.
+    /// The parts of a concatenation, lowest first. Any other term is one piece.
     pub fn pieces(self) -> Vec<Term<'p>> {
         let (mut pieces, mut pending) = (Vec::new(), SmallVec::<[Term; 8]>::from_elem(self, 1));
         while let Some(term) = pending.pop() {
@@ -95,7 +87,7 @@ impl<'p> Term<'p> {
         pieces
     }
 
-    /// The term that this is a field of, and where the field starts.
+    /// The source and the lowest bit of an extraction. Any other term is its own source, from bit 0.
     #[inline]
     pub fn as_field(self) -> (Term<'p>, u32) {
         match self.op() {
@@ -148,60 +140,13 @@ impl<'p> Term<'p> {
         Self::translate(roots, like, |term| replacements.get(&term).copied().or(kept(term)))
     }
 
-    /// The values of the roots, given those of the variables.
+    /// The values of the roots, given the value of each variable.
     pub fn evaluate(roots: &[Term<'p>], mut variable: impl FnMut(Term<'p>) -> u128) -> Vec<Bv> {
         Self::translate(roots, Bv::new(1, 0), |term| {
             matches!(term.op(), Op::Variable(_)).then(|| Bv::new(term.width(), variable(term)))
         })
     }
 }
-
-impl Word for Term<'_> {
-    #[inline]
-    fn width(self) -> u32 {
-        self.pool.node(self.id).shape.width.into()
-    }
-
-    fn constant(self, width: u32, bits: u128) -> Self {
-        self.pool.constant(width, bits)
-    }
-
-    fn unary(self, op: Unary) -> Self {
-        self.pool.build(Op::Unary(op), self.width(), &[self])
-    }
-
-    fn binary(self, op: Binary, other: Self) -> Self {
-        assert_eq!(self.width(), other.width(), "the operands of {op:?} differ in width");
-        self.pool.build(Op::Binary(op), if op.is_comparison() { 1 } else { self.width() }, &[self, other])
-    }
-
-    fn ternary(self, op: Ternary, second: Self, third: Self) -> Self {
-        let first = if op == Ternary::Select { 1 } else { third.width() };
-        assert_eq!((self.width(), second.width()), (first, third.width()), "the operands of {op:?} differ in width");
-        self.pool.build(Op::Ternary(op), third.width(), &[self, second, third])
-    }
-
-    fn field(self, low: u32, width: u32) -> Self {
-        assert!(width > 0 && low + width <= self.width(), "a field lies outside its term");
-        if width == self.width() { self } else { self.pool.build(Op::Extract(low as u8), width, &[self]) }
-    }
-
-    fn concat(self, low: Self) -> Self {
-        assert!(self.width() + low.width() <= crate::MAX_WIDTH, "a term is too wide");
-        self.pool.build(Op::Concat, self.width() + low.width(), &[self, low])
-    }
-
-    fn sext(self, width: u32) -> Self {
-        assert!(width >= self.width(), "an extension narrows");
-        if width == self.width() { self } else { self.pool.build(Op::SignExtend, width, &[self]) }
-    }
-
-    fn float(op: FloatOp, format: Format, operands: [Self; 3]) -> Self {
-        operands[0].pool.build(Op::Float(op, format), op.result_width(format), &operands[..op.arity()])
-    }
-}
-
-word_operators!(Term<'_>);
 
 impl PartialEq for Term<'_> {
     #[inline]

@@ -24,7 +24,7 @@ pub trait Word:
     + Mul<Output = Self>
 {
     fn width(self) -> u32;
-    /// A constant in the domain of `self`, cut to `width` bits.
+    /// A constant in the domain of `self`, truncated to `width` bits.
     fn constant(self, width: u32, bits: u128) -> Self;
     fn unary(self, op: Unary) -> Self;
     fn binary(self, op: Binary, other: Self) -> Self;
@@ -32,13 +32,13 @@ pub trait Word:
     fn field(self, low: u32, width: u32) -> Self;
     fn concat(self, low: Self) -> Self;
     fn sext(self, width: u32) -> Self;
-    /// Operands past the operation's arity are ignored.
+    /// Applies a float operation, and ignores the operands past its arity.
     fn float(op: FloatOp, format: Format, operands: [Self; 3]) -> Self;
 
     binary_methods!(shl Shl, lshr Lshr, ashr Ashr, umin UMin, umax UMax, smin SMin, smax SMax);
     binary_methods!(equals Eq, ult Ult, slt Slt);
 
-    /// Any operation but a constant or a variable.
+    /// Applies any operation but `Constant` and `Variable`.
     fn apply(op: Op, width: u32, operands: &[Self]) -> Self {
         let operand = |index: usize| operands[index.min(operands.len() - 1)];
         let (a, b, c) = (operand(0), operand(1), operand(2));

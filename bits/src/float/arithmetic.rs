@@ -1,9 +1,9 @@
-//! Sums and products of floats as integer circuits, for solvers: they decide these far faster than
-//! their own float theory, above all where an operand is constant.
+//! Float sums and products as integer circuits. Solvers decide these far faster than their floating-point theory, above
+//! all where an operand is constant.
 
+use super::Float;
 use super::circuit::{is_nan, normalised, pack};
-use super::{Float, FloatOp, Format};
-use crate::{Unary, Word};
+use crate::{FloatOp, Format, Unary, Word};
 
 /// A value before rounding. Unless it is special, its significand has the top bit set and the low four clear.
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ struct Exact<W> {
     nan: W,
 }
 
-/// `None` for any operation but `Add`, `Mul` and `Fma`.
+/// The circuit of `Add`, `Mul` or `Fma`; `None` for any other operation.
 pub fn arithmetic_circuit<W: Word>(op: FloatOp, format: Format, operands: &[W]) -> Option<W> {
     let operand = |index: usize| exact(format.of(operands[index]));
     let result = match op {
@@ -55,7 +55,7 @@ fn product<W: Word>(a: Exact<W>, b: Exact<W>) -> Exact<W> {
     }
 }
 
-/// What is shifted out of the smaller operand survives as one sticky bit, which rounds alike.
+/// The unrounded sum. The bits shifted out of the smaller operand survive as one sticky bit, which rounds the same.
 fn sum<W: Word>(a: Exact<W>, b: Exact<W>) -> Exact<W> {
     let width = a.significand.width();
     let is_smaller = a.exponent.slt(b.exponent) | a.exponent.equals(b.exponent) & a.significand.ult(b.significand);

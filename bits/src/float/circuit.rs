@@ -1,8 +1,8 @@
-//! Float operations as integer circuits: they vectorise, and solvers decide them faster than
-//! their own float theory. Only the five arithmetic operations are left out.
+//! Float operations as integer circuits, which vectorise and which solvers decide faster than their floating-point
+//! theory. Only `Add`, `Mul`, `Div`, `Fma` and `Sqrt` are left out.
 
-use super::{Float, FloatOp, Format, Rounding};
-use crate::{Unary, Word, ones};
+use super::Float;
+use crate::{FloatOp, Format, Rounding, Unary, Word, ones};
 
 #[inline(always)]
 pub(crate) fn define<W: Word>(op: FloatOp, format: Format, [first, second, third]: [W; 3]) -> Option<W> {
@@ -15,8 +15,8 @@ pub(crate) fn define<W: Word>(op: FloatOp, format: Format, [first, second, third
         FloatOp::Scale => rescale(a, format, second.smax(second.of(-4096)).smin(second.of(4095)), false),
         FloatOp::FromInt { signed } => from_int(first, signed, format),
         FloatOp::ToInt { signed, width } => to_int(a, signed, width.into()),
-        FloatOp::Min => extreme(a, b, rank(a).slt(rank(b))),
-        FloatOp::Max => extreme(a, b, rank(b).slt(rank(a))),
+        FloatOp::Min => extremum(a, b, rank(a).slt(rank(b))),
+        FloatOp::Max => extremum(a, b, rank(b).slt(rank(a))),
         FloatOp::Less => rank(a).slt(rank(b)) & !(is_nan(a) | is_nan(b) | a.is_zero() & b.is_zero()),
         FloatOp::Equal => first.equals(second) & !is_nan(a) | a.is_zero() & b.is_zero(),
         FloatOp::IsNan => is_nan(a),
@@ -30,13 +30,13 @@ pub(crate) fn define<W: Word>(op: FloatOp, format: Format, [first, second, third
 }
 
 #[inline(always)]
-pub(super) fn is_nan<W: Word>(a: Float<W>) -> W {
+pub(crate) fn is_nan<W: Word>(a: Float<W>) -> W {
     a.pattern(a.format.infinity()).magnitude().ult(a.magnitude())
 }
 
 /// `result`, or the canonical NaN if `a` is a NaN.
 #[inline(always)]
-pub(super) fn canonical<W: Word>(a: Float<W>, result: W) -> W {
+pub(crate) fn canonical<W: Word>(a: Float<W>, result: W) -> W {
     is_nan(a).select(a.pattern(a.format.nan()).bits, result)
 }
 
@@ -47,7 +47,7 @@ fn rank<W: Word>(a: Float<W>) -> W {
 }
 
 #[inline(always)]
-fn extreme<W: Word>(a: Float<W>, b: Float<W>, first_wins: W) -> W {
+fn extremum<W: Word>(a: Float<W>, b: Float<W>, first_wins: W) -> W {
     is_nan(a).select(canonical(b, b.bits), (is_nan(b) | first_wins).select(a.bits, b.bits))
 }
 
@@ -80,10 +80,10 @@ fn to_int<W: Word>(a: Float<W>, signed: bool, width: u32) -> W {
     let aligned = x.truth(true).concat(a.fraction()).concat(x.constant(wide - 1 - format.fraction_width(), 0));
     let magnitude = aligned.lshr(!exponent).low(width);
     let too_large = a.exponent().is(-1) | !exponent.slt(exponent.of((width - u32::from(signed)).into()));
-    let (least, most) =
+    let (min, max) =
         if signed { (magnitude.signed_min(), magnitude.signed_max()) } else { (magnitude.of(0), magnitude.of(-1)) };
-    let negative = if signed { too_large.select(least, magnitude.negated()) } else { least };
-    (is_nan(a) | exponent.sign()).select(magnitude.of(0), a.sign().select(negative, too_large.select(most, magnitude)))
+    let negative = if signed { too_large.select(min, magnitude.negated()) } else { min };
+    (is_nan(a) | exponent.sign()).select(magnitude.of(0), a.sign().select(negative, too_large.select(max, magnitude)))
 }
 
 /// The exponent (32 bits) of the leading one, and the significand with that one in its top bit.
@@ -95,6 +95,18 @@ pub(super) fn normalised<W: Word>(a: Float<W>) -> (W, W) {
     let biased = a.exponent().zext(32);
     let exponent = denormal.select(biased.of(1) - shift.resize(32), biased) - biased.of(format.bias());
     (exponent, denormal.select(significand.shl(shift), significand))
+}
+
+impl<W: Word> Float<W> {
+    /// Splits a finite value that is not zero into a fraction of magnitude in [0.5, 1) and a 32-bit exponent.
+    #[inline(always)]
+    pub fn frexp(self) -> (Self, W) {
+        let (exponent, significand) = normalised(self);
+        let width = self.format.fraction_width();
+        let fraction = significand.field(significand.width() - 1 - width, width);
+        let half = self.pattern(self.format.power_of_two(-1)).with_sign(self.sign());
+        (self.format.of(half.bits.with_field(0, fraction)), exponent + exponent.of(1))
+    }
 }
 
 #[inline(always)]
@@ -124,7 +136,7 @@ pub(super) fn pack<W: Word>(to: Format, exponent: W, significand: W, toward_zero
     let wide = significand.width().max(to.width());
     let padding = wide - significand.width();
     let full = if padding == 0 { significand } else { significand.concat(significand.constant(padding, 0)) };
-    // Two bits of headroom keep the rounding from overflowing; what falls out becomes a sticky bit.
+    // Two bits of headroom keep the rounding from overflowing. The bits shifted out become a sticky bit.
     let value = full.high(wide - 2).zext(wide) | (!full.low(2).is_zero()).zext(wide);
     let one = exponent.of(1);
     let biased = exponent + exponent.of(to.bias());

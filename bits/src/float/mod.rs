@@ -1,149 +1,17 @@
 //! IEEE 754 operations on bit patterns: nearest-even, denormals kept.
 //!
-//! An operation whose result is a NaN gives the one canonical NaN. Whoever needs another pattern
-//! says so with [`FloatOp::WithNan`], which keeps NaN freedom out of the arithmetic.
+//! An operation whose result is a NaN gives the one canonical NaN. [`FloatOp::WithNan`] substitutes
+//! another pattern, which keeps the choice of NaN bits out of the arithmetic.
 
 mod arithmetic;
 pub(crate) mod circuit;
-pub(crate) mod host;
-pub(crate) mod soft;
 pub(crate) mod underflow;
 
 pub use arithmetic::arithmetic_circuit;
 
-use crate::{Word, ones};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Format {
-    F16,
-    Bf16,
-    F32,
-    F64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Rounding {
-    Down,
-    Up,
-    TowardZero,
-    NearestEven,
-}
-
-/// The format beside an operation is that of its float operands, or of the result of `FromInt`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum FloatOp {
-    Add,
-    Mul,
-    Div,
-    Fma,
-    Sqrt,
-    /// To a whole number.
-    Round(Rounding),
-    Convert(Format),
-    ConvertTowardZero(Format),
-    FromInt {
-        signed: bool,
-    },
-    /// Truncates and saturates; a NaN gives 0.
-    ToInt {
-        signed: bool,
-        width: u8,
-    },
-    /// Times two to the power of a signed 32-bit value.
-    Scale,
-    /// Ignores one NaN operand and orders -0 below +0, as does `Max`.
-    Min,
-    Max,
-    Less,
-    Equal,
-    IsNan,
-    /// The first operand unless it is a NaN; then the second with its exponent set, and its quiet
-    /// bit too if it would otherwise be an infinity.
-    WithNan,
-    /// A denormal becomes the zero of its sign. Any other pattern stays, that of a NaN too.
-    Flush,
-    /// Whether `Fma` reaches the least normal number only because denormals have fewer digits.
-    Underflows,
-}
-
-impl FloatOp {
-    pub fn arity(self) -> usize {
-        use FloatOp::*;
-        match self {
-            Fma | Underflows => 3,
-            Add | Mul | Div | Scale | Min | Max | Less | Equal | WithNan => 2,
-            Sqrt | Round(_) | Convert(_) | ConvertTowardZero(_) | FromInt { .. } | ToInt { .. } | IsNan | Flush => 1,
-        }
-    }
-
-    pub fn result_width(self, format: Format) -> u32 {
-        match self {
-            FloatOp::Convert(to) | FloatOp::ConvertTowardZero(to) => to.width(),
-            FloatOp::ToInt { width, .. } => width.into(),
-            FloatOp::Less | FloatOp::Equal | FloatOp::IsNan | FloatOp::Underflows => 1,
-            _ => format.width(),
-        }
-    }
-}
+use crate::{FloatOp, Format, Rounding, Word};
 
 impl Format {
-    pub const ALL: [Format; 4] = [Format::F16, Format::Bf16, Format::F32, Format::F64];
-
-    #[inline(always)]
-    pub const fn width(self) -> u32 {
-        match self {
-            Format::F16 | Format::Bf16 => 16,
-            Format::F32 => 32,
-            Format::F64 => 64,
-        }
-    }
-
-    #[inline(always)]
-    pub const fn fraction_width(self) -> u32 {
-        match self {
-            Format::F16 => 10,
-            Format::Bf16 => 7,
-            Format::F32 => 23,
-            Format::F64 => 52,
-        }
-    }
-
-    #[inline(always)]
-    pub const fn exponent_width(self) -> u32 {
-        self.width() - 1 - self.fraction_width()
-    }
-
-    #[inline(always)]
-    pub const fn bias(self) -> i128 {
-        ones(self.exponent_width() - 1) as i128
-    }
-
-    #[inline(always)]
-    pub const fn infinity(self) -> u128 {
-        ones(self.exponent_width()) << self.fraction_width()
-    }
-
-    #[inline(always)]
-    pub const fn quiet_bit(self) -> u128 {
-        1 << (self.fraction_width() - 1)
-    }
-
-    #[inline(always)]
-    pub const fn nan(self) -> u128 {
-        self.infinity() | self.quiet_bit()
-    }
-
-    /// Two to the power of `exponent`, which must give a normal number.
-    #[inline(always)]
-    pub const fn power_of_two(self, exponent: i128) -> u128 {
-        ((self.bias() + exponent) as u128) << self.fraction_width()
-    }
-
-    /// The pattern nearest to a host value.
-    pub fn encode(self, value: f64) -> u128 {
-        Format::F64.of(crate::Bv::new(64, value.to_bits().into())).convert(self).bits.bits()
-    }
-
     #[inline(always)]
     pub fn of<W: Word>(self, bits: W) -> Float<W> {
         Float { bits, format: self }
@@ -302,19 +170,19 @@ impl<W: Word> Float<W> {
         self.exponent().is_zero() & !self.fraction().is_zero()
     }
 
-    /// With the quiet bit set, which is meant for a NaN.
+    /// `self` with its quiet bit set, which makes sense only for a NaN.
     #[inline(always)]
     pub fn quieted(self) -> Self {
         self.format.of(self.bits | self.pattern(self.format.quiet_bit()).bits)
     }
 
-    /// A denormal becomes the zero of its sign.
+    /// `self`, with a denormal replaced by the zero of its sign.
     #[inline(always)]
     pub fn flushed(self) -> Self {
         self.format.of(self.run(FloatOp::Flush, self.bits))
     }
 
-    /// Whether the class is among `classes`, with the ten bits of `llvm.is.fpclass` and `v_cmp_class`.
+    /// Whether the value's class is among `classes`, the ten-bit mask of `llvm.is.fpclass` and `v_cmp_class`.
     #[inline(always)]
     pub fn is_in_class(self, classes: W) -> W {
         let (special, tiny, whole) = (self.exponent().is(-1), self.exponent().is_zero(), self.fraction().is_zero());
@@ -332,24 +200,14 @@ impl<W: Word> Float<W> {
     pub fn propagating_nan(self, wanted: Self, operands: &[Self]) -> Self {
         let (payload, width) = (wanted.fraction(), self.format.fraction_width());
         let inherited = operands.iter().fold(payload.truth(false), |inherited, operand| {
-            let own = operand.fraction();
-            let aligned = match width.checked_sub(own.width()) {
-                Some(0) | None => own.high(width),
-                Some(padding) => own.concat(own.constant(padding, 0)),
+            let fraction = operand.fraction();
+            let aligned = match width.checked_sub(fraction.width()) {
+                Some(0) | None => fraction.high(width),
+                Some(padding) => fraction.concat(fraction.constant(padding, 0)),
             };
             let same = payload.low(width - 1).equals(aligned.low(width - 1)) & (payload.sign() | !aligned.sign());
             inherited | operand.is_nan() & same
         });
         self.with_nan(self.pattern(self.format.nan()).with_sign(wanted.sign()).unless(inherited, wanted))
-    }
-
-    /// A fraction of magnitude in [0.5, 1) and a 32-bit exponent, for a finite value that is not zero.
-    #[inline(always)]
-    pub fn frexp(self) -> (Self, W) {
-        let (exponent, significand) = circuit::normalised(self);
-        let width = self.format.fraction_width();
-        let fraction = significand.field(significand.width() - 1 - width, width);
-        let half = self.pattern(self.format.power_of_two(-1)).with_sign(self.sign());
-        (self.format.of(half.bits.with_field(0, fraction)), exponent + exponent.of(1))
     }
 }

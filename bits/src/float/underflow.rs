@@ -4,8 +4,8 @@
 //! (IEEE 754, section 7.5). That is every denormal, and a few values that a denormal's coarser rounding carries up to the
 //! least normal number. A sum in that range is exact, so for sums [`Float::flushed`] is enough.
 
-use super::{Float, FloatOp, Format};
-use crate::Word;
+use super::Float;
+use crate::{FloatOp, Format, Word};
 
 fn doubled<W: Word>(value: Float<W>) -> Float<W> {
     value.scale(value.bits.constant(32, 1))
@@ -15,17 +15,18 @@ fn is_least_normal<W: Word>(value: Float<W>) -> W {
     value.magnitude().is(1 << value.format.fraction_width())
 }
 
-/// `twice` is the same operation scaled by two, which is normal and so has all its digits.
+/// Whether rounding carried a tiny result up to the least normal number. `twice` is the same result scaled by two,
+/// which is normal and so has full precision.
 fn was_carried_up<W: Word>(result: Float<W>, twice: Float<W>) -> W {
     is_least_normal(result) & twice.exponent().ult(twice.exponent().of(2))
 }
 
-/// [`FloatOp::Underflows`].
+/// The definition of [`FloatOp::Underflows`].
 pub(crate) fn of_fma<W: Word>(a: Float<W>, b: Float<W>, c: Float<W>) -> W {
     was_carried_up(a.fma(b, c), doubled(a).fma(b, doubled(c)))
 }
 
-/// The same with no addend.
+/// [`FloatOp::Underflows`] for a product without an addend.
 pub(crate) fn of_product<W: Word>(a: Float<W>, b: Float<W>) -> W {
     was_carried_up(a.times(b), doubled(a).times(b))
 }
@@ -35,7 +36,7 @@ impl<W: Word> Float<W> {
         self.unless(is_least_normal(self) & is_tiny, self.pattern(0).with_sign(self.sign())).flushed()
     }
 
-    /// A bf16 is computed as an f32, so it counts as tiny where that is flushed.
+    /// A bf16 as an f32. The hardware computes it in that format, so it counts as tiny where the f32 is flushed.
     fn as_single(self) -> Option<Self> {
         (self.format == Format::Bf16).then(|| Format::F32.of(self.bits.concat(self.bits.of(0))))
     }

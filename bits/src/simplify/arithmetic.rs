@@ -69,7 +69,7 @@ fn narrow_product<'p>(a: Term<'p>, b: Term<'p>) -> Option<Term<'p>> {
 }
 
 /// Sums longer than this keep their shape, so that building one stays linear.
-const MOST_SUMMANDS: usize = 24;
+const MAX_SUMMANDS: usize = 24;
 
 fn sum<'p>(op: Binary, a: Term<'p>, b: Term<'p>) -> Option<Term<'p>> {
     let (a_zeros, b_zeros) = (a.known().zeros(), b.known().zeros());
@@ -89,7 +89,7 @@ fn sum<'p>(op: Binary, a: Term<'p>, b: Term<'p>) -> Option<Term<'p>> {
     let (mut summands, mut pending) = (Vec::new(), vec![(b, op == Binary::Sub), (a, false)]);
     while let Some((term, negative)) = pending.pop() {
         match term.op() {
-            _ if summands.len() + pending.len() > MOST_SUMMANDS => return None,
+            _ if summands.len() + pending.len() > MAX_SUMMANDS => return None,
             Op::Binary(Binary::Add) => pending.extend([(term.operand(1), negative), (term.operand(0), negative)]),
             Op::Binary(Binary::Sub) => pending.extend([(term.operand(1), !negative), (term.operand(0), negative)]),
             _ => summands.push((term, negative)),
@@ -107,13 +107,13 @@ fn sum<'p>(op: Binary, a: Term<'p>, b: Term<'p>) -> Option<Term<'p>> {
         }
     }
     kept.sort_by_key(|&(term, negative)| (negative, term));
-    let raw = |x: Term<'p>, (y, negative): (Term<'p>, bool)| {
+    let append = |x: Term<'p>, (y, negative): (Term<'p>, bool)| {
         x.pool.verbatim(Op::Binary(if negative { Binary::Sub } else { Binary::Add }), x.width(), &[x, y])
     };
     let Some(&(first, first_negative)) = kept.first() else { return Some(constant) };
     if first_negative {
-        return Some(kept.into_iter().fold(constant, raw));
+        return Some(kept.into_iter().fold(constant, append));
     }
-    let chain = kept[1..].iter().copied().fold(first, raw);
-    Some(if constant.is_constant(0) { chain } else { raw(chain, (constant, false)) })
+    let chain = kept[1..].iter().copied().fold(first, append);
+    Some(if constant.is_constant(0) { chain } else { append(chain, (constant, false)) })
 }

@@ -4,10 +4,12 @@ use crate::{Float, FloatOp, Format, Op, Rounding, Term, Ternary, Word};
 
 pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) -> Option<Term<'p>> {
     match op {
-        FloatOp::Add => joined(format, operands[0], operands[1]).or_else(|| joined(format, operands[1], operands[0])),
+        FloatOp::Add => {
+            sum_of_words(format, operands[0], operands[1]).or_else(|| sum_of_words(format, operands[1], operands[0]))
+        }
         FloatOp::ToInt { signed, width } if width <= 64 && i128::from(width) < format.bias() => {
             let (a, width) = (format.of(operands[0]), u32::from(width));
-            let upper = words_above(a, width).filter(|whole| !signed || is_whole(*whole));
+            let upper = words_above(a, width).filter(|whole| !signed || is_integral(*whole));
             let upper = upper.map(|whole| whole.to_int(2 * width, signed).high(width));
             upper
                 .or_else(|| lower_word(a, width).filter(|_| !signed))
@@ -21,19 +23,19 @@ fn operands_of(a: Float<Term>, op: FloatOp) -> Option<smallvec::SmallVec<[Term; 
     (a.bits.op() == Op::Float(op, a.format)).then(|| a.bits.operands())
 }
 
-/// The float of which `a` is the magnitude with some sign, or else `a`.
-fn unsigned(a: Float<Term>) -> Float<Term> {
+/// The float whose magnitude `a` has under another sign, or else `a` itself.
+fn without_sign(a: Float<Term>) -> Float<Term> {
     let (source, low) = a.magnitude().as_field();
     if low == 0 && source.width() == a.bits.width() { a.format.of(source) } else { a }
 }
 
-fn is_whole(a: Float<Term>) -> bool {
-    matches!(unsigned(a).bits.op(), Op::Float(FloatOp::Round(_) | FloatOp::FromInt { .. }, format) if format == a.format)
+fn is_integral(a: Float<Term>) -> bool {
+    matches!(without_sign(a).bits.op(), Op::Float(FloatOp::Round(_) | FloatOp::FromInt { .. }, format) if format == a.format)
 }
 
-/// A conversion to an integer truncates by itself.
+/// `a` without its rounding towards zero, which a conversion to an integer does anyway.
 fn untruncated(a: Float<Term>) -> Option<Float<Term>> {
-    let inner = operands_of(unsigned(a), FloatOp::Round(Rounding::TowardZero))?[0];
+    let inner = operands_of(without_sign(a), FloatOp::Round(Rounding::TowardZero))?[0];
     Some(a.format.of(inner).with_sign(a.sign()))
 }
 
@@ -43,11 +45,12 @@ fn words_above(a: Float<Term>, width: u32) -> Option<Float<Term>> {
     scaled[1].is_constant(-i128::from(width)).then(|| a.format.of(scaled[0]))
 }
 
-/// `x - 2^width * floor(x / 2^width)` is the low word of a whole `x`. For a negative one that takes as many digits.
+/// Converts `x - 2^width * floor(x / 2^width)`, which is the low word of an integral `x`. A negative `x` needs `width`
+/// digits for that to be exact.
 fn lower_word(a: Float<Term>, width: u32) -> Option<Term> {
     let (format, operands) = (a.format, operands_of(a, FloatOp::Fma)?);
     let whole =
-        words_above(format.of(operands[0]), width).filter(|whole| whole.bits == operands[2] && is_whole(*whole))?;
+        words_above(format.of(operands[0]), width).filter(|whole| whole.bits == operands[2] && is_integral(*whole))?;
     let power = |exponent: u32| a.pattern(format.power_of_two(exponent.into()).min(format.infinity()));
     if operands[1] != power(width).negated().bits {
         return None;
@@ -60,14 +63,15 @@ fn lower_word(a: Float<Term>, width: u32) -> Option<Term> {
     Some(in_range.ternary(Ternary::Select, word, kept))
 }
 
-/// Two words that are each converted exactly are rounded once by their sum, as the whole is.
-fn joined<'p>(format: Format, upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
+/// The sum of two exactly converted words as one conversion, since both round once.
+fn sum_of_words<'p>(format: Format, upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
     let scaled = operands_of(format.of(upper), FloatOp::Scale)?;
-    let (Op::Float(FloatOp::FromInt { signed }, own), shift) = (scaled[0].op(), scaled[1].value()?.signed()) else {
+    let (Op::Float(FloatOp::FromInt { signed }, converted_to), shift) = (scaled[0].op(), scaled[1].value()?.signed())
+    else {
         return None;
     };
     let (high, low) = (scaled[0].operand(0), operands_of(format.of(lower), FloatOp::FromInt { signed: false })?[0]);
-    let is_exact = own == format && high.width().max(low.width()) <= format.fraction_width() + 1;
+    let is_exact = converted_to == format && high.width().max(low.width()) <= format.fraction_width() + 1;
     let fits = shift >= low.width().into() && shift + i128::from(high.width()) <= (format.bias() + 1).min(128);
     (is_exact && fits).then(|| format.from_int(high.concat(low.zext(shift as u32)), signed).bits)
 }

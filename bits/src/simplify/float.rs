@@ -1,4 +1,4 @@
-//! Rewrites of float operations. Most remove NaN patterns that the operation cannot see.
+//! Rewrites of float operations. Most remove a choice of NaN bits that the operation cannot observe.
 
 use crate::float::underflow;
 use crate::{Float, FloatOp, Format, Level, Op, Rounding, Term, Ternary, Word};
@@ -13,13 +13,14 @@ pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) ->
         FloatOp::Scale | FloatOp::WithNan => 1,
         _ => operands.len(),
     };
-    let mut plain = operands.to_vec();
-    plain[..floats].iter_mut().for_each(|operand| *operand = without_nan_bits(*operand, format, 6));
-    if plain != operands {
-        return Some(Term::apply(Op::Float(op, format), op.result_width(format), &plain));
+    let mut stripped = operands.to_vec();
+    stripped[..floats].iter_mut().for_each(|operand| *operand = without_nan_bits(*operand, format, 6));
+    if stripped != operands {
+        return Some(Term::apply(Op::Float(op, format), op.result_width(format), &stripped));
     }
     let is = |inner: FloatOp| a.op() == Op::Float(inner, format);
-    let whole = matches!(a.op(), Op::Float(FloatOp::Round(_) | FloatOp::FromInt { .. }, inner) if inner == format);
+    let is_integral =
+        matches!(a.op(), Op::Float(FloatOp::Round(_) | FloatOp::FromInt { .. }, inner) if inner == format);
     match op {
         FloatOp::IsNan if never_nan(a, format) => Some(a.truth(false)),
         FloatOp::IsNan if matches!(a.op(), Op::Float(FloatOp::Round(_), inner) if inner == format) => {
@@ -28,7 +29,7 @@ pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) ->
         FloatOp::WithNan if never_nan(a, format) => Some(a),
         FloatOp::Flush if never_denormal(a, format, 3) => Some(a),
         FloatOp::IsNan | FloatOp::ToInt { .. } if is(FloatOp::Flush) => Some(format.of(a.operand(0)).run(op, a)),
-        FloatOp::Round(_) if whole => Some(a),
+        FloatOp::Round(_) if is_integral => Some(a),
         FloatOp::ToInt { .. } if is(FloatOp::Round(Rounding::TowardZero)) => Some(format.of(a.operand(0)).run(op, a)),
         FloatOp::Less if a == operands[1] => Some(a.truth(false)),
         FloatOp::Equal if a == operands[1] => Some(!format.of(a).is_nan()),
@@ -39,12 +40,12 @@ pub(super) fn rewrite<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) ->
     }
 }
 
-/// Whether every value of `narrow` is one of `wide`.
+/// Whether `wide` represents every value of `narrow`.
 fn holds_exactly(wide: Format, narrow: Format) -> bool {
     wide.exponent_width() >= narrow.exponent_width() && wide.fraction_width() >= narrow.fraction_width()
 }
 
-/// The operand of a conversion to `format` that loses nothing.
+/// The operand of `a`, if `a` is an exact conversion to `format`.
 fn widened(a: Term, format: Format) -> Option<Float<Term>> {
     let Op::Float(FloatOp::Convert(to), from) = a.op() else { return None };
     (to == format && holds_exactly(to, from)).then(|| from.of(a.operand(0)))
@@ -52,11 +53,11 @@ fn widened(a: Term, format: Format) -> Option<Float<Term>> {
 
 fn algebraic<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) -> Option<Term<'p>> {
     let a = operands[0];
-    let with_plain_nan = || format.of(a).with_nan(format.of(a).pattern(format.nan())).bits;
+    let with_canonical_nan = || format.of(a).with_nan(format.of(a).pattern(format.nan())).bits;
     match op {
-        FloatOp::Scale if operands[1].is_constant(0) => Some(with_plain_nan()),
+        FloatOp::Scale if operands[1].is_constant(0) => Some(with_canonical_nan()),
         FloatOp::Add if a == operands[1] => Some(format.of(a).scale(a.constant(32, 1)).bits),
-        FloatOp::Min | FloatOp::Max if a == operands[1] => Some(with_plain_nan()),
+        FloatOp::Min | FloatOp::Max if a == operands[1] => Some(with_canonical_nan()),
         FloatOp::Underflows if operands[1].value().is_some() && operands[2].is_constant(0) => {
             Some(underflow::of_product(format.of(a), format.of(operands[1])))
         }
@@ -86,7 +87,7 @@ fn algebraic<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) -> Option<T
             Op::Float(FloatOp::Convert(to) | FloatOp::ConvertTowardZero(to), from) if to == format => {
                 Some(from.of(a.operand(0)).is_nan())
             }
-            Op::Float(FloatOp::Scale, own) if own == format => Some(format.of(a.operand(0)).is_nan()),
+            Op::Float(FloatOp::Scale, inner_format) if inner_format == format => Some(format.of(a.operand(0)).is_nan()),
             _ => None,
         },
         FloatOp::FromInt { signed } => {
@@ -124,20 +125,24 @@ fn never_denormal(a: Term, format: Format, depth: u32) -> bool {
 fn without_nan_bits(a: Term, format: Format, depth: u32) -> Term {
     let inner = |term| without_nan_bits(term, format, depth - 1);
     match a.op() {
-        Op::Float(FloatOp::WithNan, own) if own == format => a.operand(0),
+        Op::Float(FloatOp::WithNan, inner_format) if inner_format == format => a.operand(0),
         _ if depth == 0 => a,
-        Op::Float(FloatOp::Flush, own) if own == format => format.of(inner(a.operand(0))).flushed().bits,
+        Op::Float(FloatOp::Flush, inner_format) if inner_format == format => {
+            format.of(inner(a.operand(0))).flushed().bits
+        }
         Op::Ternary(Ternary::Select) => a.operand(0).select(inner(a.operand(1)), inner(a.operand(2))),
         Op::Concat if a.operand(0).width() == 1 => {
             let (sign, (source, low)) = (a.operand(0), a.operand(1).as_field());
             let signed = || {
-                let plain = format.of(source.operand(0));
-                if sign == !source.sign() { plain.negated() } else { plain.with_sign(sign) }
+                let operand = format.of(source.operand(0));
+                if sign == !source.sign() { operand.negated() } else { operand.with_sign(sign) }
             };
             match source.op() {
-                Op::Float(FloatOp::WithNan, own) if own == format && low == 0 => signed().bits,
-                // Signs go inside a flush, as an instruction's modifiers do.
-                Op::Float(FloatOp::Flush, own) if own == format && low == 0 => signed().flushed().bits,
+                Op::Float(FloatOp::WithNan, inner_format) if inner_format == format && low == 0 => signed().bits,
+                // A change of sign moves inside a flush, where an instruction's source modifiers apply it.
+                Op::Float(FloatOp::Flush, inner_format) if inner_format == format && low == 0 => {
+                    signed().flushed().bits
+                }
                 _ => a,
             }
         }

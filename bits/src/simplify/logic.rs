@@ -24,7 +24,7 @@ pub(super) fn bitwise<'p>(op: Binary, a: Term<'p>, b: Term<'p>) -> Option<Term<'
     if inverse(a) == Some(b) || inverse(b) == Some(a) {
         return Some(a.of(if op == Binary::And { 0 } else { -1 }));
     }
-    // The bits at which the result is one operand, because the other is neutral or this one decides.
+    // The bits at which the result equals `kept`, because `other` is the identity there or `kept` is absorbing.
     let passes = |kept: Term, other: Term| match op {
         Binary::And => other.known().ones | kept.known().zeros(),
         Binary::Or => other.known().zeros() | kept.known().ones,
@@ -50,8 +50,8 @@ pub(super) fn bitwise<'p>(op: Binary, a: Term<'p>, b: Term<'p>) -> Option<Term<'
         if let Some(flipped) = b.value() {
             return Some(interleave(a, !a, !flipped.bits(), flipped.bits()));
         }
-        if let Some((plain, other)) = inverse(a).map(|x| (x, b)).or(inverse(b).map(|x| (x, a))) {
-            return Some(!(plain ^ other));
+        if let Some((inverted, other)) = inverse(a).map(|x| (x, b)).or(inverse(b).map(|x| (x, a))) {
+            return Some(!(inverted ^ other));
         }
     }
     // Splitting at a piece that is constant removes the operation there.
@@ -62,7 +62,7 @@ pub(super) fn bitwise<'p>(op: Binary, a: Term<'p>, b: Term<'p>) -> Option<Term<'
     Some(a.high(upper).binary(op, b.high(upper)).concat(a.low(split).binary(op, b.low(split))))
 }
 
-/// Each bit from an operand whose mask has it, in as few runs as can be, and known runs as constants.
+/// Takes each bit from an operand whose mask has that bit, in as few runs as possible. Known runs become constants.
 pub(super) fn interleave<'p>(a: Term<'p>, b: Term<'p>, from_a: u128, from_b: u128) -> Term<'p> {
     let (mut result, mut low) = (None, 0);
     while low < a.width() {

@@ -1,5 +1,5 @@
-//! Rewrites applied as terms are built. Each keeps the value for every input; the proofs crate
-//! tests them against Z3.
+//! The rewrites that are applied as terms are built. Proofs trust them, so the `proofs` crate tests with Z3 that each
+//! keeps the value on every input.
 
 mod arithmetic;
 mod conversion;
@@ -36,7 +36,7 @@ pub(crate) fn rewrite<'p>(op: Op, width: u32, operands: &[Term<'p>]) -> Option<T
     }
 }
 
-/// How many of the top bits of an operation's result are equal, going by those of its operands.
+/// The number of sign bits of a result, as LLVM's `ComputeNumSignBits` derives it from the operands.
 pub(crate) fn sign_bits(op: Op, width: u32, operands: &[Term]) -> u32 {
     use Binary::*;
     let a = operands[0];

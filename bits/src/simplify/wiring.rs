@@ -26,7 +26,7 @@ pub(super) fn extract(a: Term, low: u32, width: u32) -> Option<Term> {
             Some(inner.field(start, width.min(inner.width() - start)).sext(width))
         }
         _ if a.pool.level() < Level::Algebraic => None,
-        _ => a.pool.reaching_into(|| field_of_operands(a, low, width)),
+        _ => a.pool.with_recursion_limit(|| field_of_operands(a, low, width)),
     }
 }
 
@@ -60,7 +60,7 @@ pub(super) fn concat<'p>(upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
     join(upper, lower.operand(0)).map(|joined| joined.concat(lower.operand(1)))
 }
 
-/// Two neighbouring pieces in fewer or better pieces.
+/// Joins two adjacent pieces into fewer or more canonical ones.
 fn join<'p>(upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
     if let Some(joined) = join_fields(upper, lower) {
         return Some(joined);
@@ -82,7 +82,7 @@ fn join<'p>(upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
     upper.pool.joined([upper, lower], || join_operands(upper, lower))
 }
 
-/// Undoes what `field_of_operands` does, so that a value split over registers is one term again.
+/// The inverse of `field_of_operands`, so that a value that was split over registers is one term again.
 fn join_operands<'p>(upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
     let pair = |high: usize, low: usize| join(upper.operand(high), lower.operand(low));
     let both = |index: usize| upper.operand(index).concat(lower.operand(index));
@@ -108,7 +108,7 @@ fn join_fields<'p>(upper: Term<'p>, lower: Term<'p>) -> Option<Term<'p>> {
     if source == lower_source && start == low + lower.width() {
         return Some(source.field(low, width));
     }
-    // The low part of a sum or product has become a narrower one.
+    // `field_of_operands` turns the low part of a sum or product into a narrower one, which hides their common source.
     let narrows = matches!(source.op(), Op::Binary(Binary::Add | Binary::Sub | Binary::Mul))
         && upper.pool.level() == Level::Algebraic
         && start + upper.width() == source.width();

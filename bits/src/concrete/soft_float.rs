@@ -1,16 +1,26 @@
 //! The reference floats: LLVM's APFloat, which shares nothing with the circuits or the host.
 
-use super::{FloatOp, Format, Rounding, circuit, host};
-use crate::{Bv, Lane, Word};
+use super::{Bv, Lane};
+use crate::float::circuit;
+use crate::{FloatOp, Format, Rounding, Word};
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
-pub(crate) fn evaluate(op: FloatOp, format: Format, operands: [Bv; 3]) -> Bv {
-    match format {
-        Format::F16 => typed::<Half>(op, format, operands),
-        Format::Bf16 => typed::<BFloat>(op, format, operands),
-        Format::F32 => typed::<Single>(op, format, operands),
-        Format::F64 => typed::<Double>(op, format, operands),
+impl Bv {
+    pub(super) fn evaluate_float(op: FloatOp, format: Format, operands: [Bv; 3]) -> Bv {
+        match format {
+            Format::F16 => typed::<Half>(op, format, operands),
+            Format::Bf16 => typed::<BFloat>(op, format, operands),
+            Format::F32 => typed::<Single>(op, format, operands),
+            Format::F64 => typed::<Double>(op, format, operands),
+        }
+    }
+}
+
+impl Format {
+    /// The bit pattern of this format that is nearest to `value`.
+    pub fn encode(self, value: f64) -> u128 {
+        Format::F64.of(Bv::new(64, value.to_bits().into())).convert(self).bits.bits()
     }
 }
 
@@ -54,9 +64,9 @@ where
         FloatOp::Min | FloatOp::Max | FloatOp::WithNan | FloatOp::Flush | FloatOp::Underflows => {
             return circuit::define(op, format, operands).expect("only arithmetic has no circuit");
         }
-        // APFloat has no square root; IEEE 754 makes the host's exact.
+        // APFloat has no square root, and IEEE 754 requires the host's to be correctly rounded.
         FloatOp::Sqrt => {
-            let root = host::evaluate(op, format, [Lane::new(format.width(), first.bits() as u64); 3]);
+            let root = Lane::evaluate_float(op, format, [Lane::new(format.width(), first.bits() as u64); 3]);
             F::from_bits(root.bits().into())
         }
     };

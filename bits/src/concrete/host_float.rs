@@ -1,20 +1,23 @@
-//! Float arithmetic for SIMD lanes, on the host's own units.
+//! Float arithmetic for SIMD lanes, on the host's floating-point unit.
 
-use super::{FloatOp, Format, circuit};
-use crate::{Lane, Word};
+use super::Lane;
+use crate::float::circuit;
+use crate::{FloatOp, Format, Word};
 
-/// Only the commonest operations inline: a copy of the circuits in every kernel takes the compiler
-/// many minutes and gigabytes.
-#[inline(always)]
-pub(crate) fn evaluate(op: FloatOp, format: Format, operands: [Lane; 3]) -> Lane {
-    let single = |index: usize| f32::from_bits(operands[index].bits() as u32);
-    let result = match (op, format) {
-        (FloatOp::IsNan, _) => return circuit::is_nan(format.of(operands[0])),
-        (FloatOp::Add, Format::F32) => single(0) + single(1),
-        (FloatOp::Mul, Format::F32) => single(0) * single(1),
-        _ => return outlined(op, format, operands),
-    };
-    Lane::new(32, if result.is_nan() { format.nan() as u64 } else { result.to_bits().into() })
+impl Lane {
+    /// Only the commonest operations inline: a copy of the circuits in every kernel takes the compiler
+    /// many minutes and gigabytes.
+    #[inline(always)]
+    pub(super) fn evaluate_float(op: FloatOp, format: Format, operands: [Lane; 3]) -> Lane {
+        let single = |index: usize| f32::from_bits(operands[index].bits() as u32);
+        let result = match (op, format) {
+            (FloatOp::IsNan, _) => return circuit::is_nan(format.of(operands[0])),
+            (FloatOp::Add, Format::F32) => single(0) + single(1),
+            (FloatOp::Mul, Format::F32) => single(0) * single(1),
+            _ => return outlined(op, format, operands),
+        };
+        Lane::new(32, if result.is_nan() { format.nan() as u64 } else { result.to_bits().into() })
+    }
 }
 
 #[inline(never)]
@@ -57,7 +60,7 @@ fn widen(value: Lane, format: Format) -> f64 {
     f32::from_bits(single.bits() as u32).into()
 }
 
-/// An inexact sum gets an odd last digit, which makes a second rounding correct.
+/// The sum rounded to odd, which makes a second rounding to a narrower format correct.
 #[inline(always)]
 fn sum_rounded_to_odd(a: f64, b: f64) -> f64 {
     let sum = a + b;

@@ -1,12 +1,15 @@
-//! The domains of plain values: the reference one, and the one that vectorises.
+//! The concrete domains: `Bv` is the reference, and `Lane` vectorises.
+
+mod host_float;
+mod soft_float;
 
 use crate::op::amount_mask;
 use crate::word::word_operators;
-use crate::{Binary, FloatOp, Format, Ternary, Unary, Word, float};
+use crate::{Binary, FloatOp, Format, Ternary, Unary, Word};
 use std::fmt;
 
 macro_rules! concrete_domain {
-    ($(#[$attribute:meta])* $name:ident, $unsigned:ty, $signed:ty, $float:path, $inline:meta) => {
+    ($(#[$attribute:meta])* $name:ident, $unsigned:ty, $signed:ty, $inline:meta) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         pub struct $name {
@@ -27,15 +30,15 @@ macro_rules! concrete_domain {
 
             #[inline(always)]
             pub fn signed(self) -> $signed {
-                ((self.bits << self.spare()) as $signed) >> self.spare()
+                ((self.bits << self.unused_bits()) as $signed) >> self.unused_bits()
             }
 
             #[inline(always)]
-            fn spare(self) -> u32 {
+            fn unused_bits(self) -> u32 {
                 <$unsigned>::BITS.wrapping_sub(self.width)
             }
 
-            /// The high half of an unsigned product, from quarter products where it would not fit.
+            /// The high half of an unsigned product, from four partial products where the whole would overflow.
             #[inline(always)]
             fn high_product(self, other: Self) -> $unsigned {
                 const HALF: u32 = <$unsigned>::BITS / 2;
@@ -43,7 +46,7 @@ macro_rules! concrete_domain {
                     return self.bits.wrapping_mul(other.bits) >> self.width;
                 }
                 let halves = |x: $unsigned| (x >> HALF, x & (<$unsigned>::MAX >> HALF));
-                let ((a1, a0), (b1, b0)) = (halves(self.bits << self.spare()), halves(other.bits));
+                let ((a1, a0), (b1, b0)) = (halves(self.bits << self.unused_bits()), halves(other.bits));
                 let (carry, middle) = halves(a1 * b0 + ((a0 * b0) >> HALF));
                 a1 * b1 + carry + ((middle + a0 * b1) >> HALF)
             }
@@ -65,9 +68,9 @@ macro_rules! concrete_domain {
                 let bits = match op {
                     Unary::Not => !self.bits,
                     Unary::PopCount => self.bits.count_ones().into(),
-                    Unary::LeadingZeros => self.bits.leading_zeros().wrapping_sub(self.spare()).into(),
+                    Unary::LeadingZeros => self.bits.leading_zeros().wrapping_sub(self.unused_bits()).into(),
                     Unary::TrailingZeros => self.bits.trailing_zeros().min(self.width).into(),
-                    Unary::Reverse => self.bits.reverse_bits() >> self.spare(),
+                    Unary::Reverse => self.bits.reverse_bits() >> self.unused_bits(),
                 };
                 Self::new(self.width, bits)
             }
@@ -76,11 +79,11 @@ macro_rules! concrete_domain {
             fn binary(self, op: Binary, other: Self) -> Self {
                 let (a, b, width) = (self.bits, other.bits, self.width);
                 let (x, y) = (self.signed(), other.signed());
-                let most = <$unsigned>::MAX >> self.spare();
-                let (lowest, highest) = (!(most >> 1) as $signed, (most >> 1) as $signed);
+                let max = <$unsigned>::MAX >> self.unused_bits();
+                let (lowest, highest) = (!(max >> 1) as $signed, (max >> 1) as $signed);
                 let amount = b as u32 & amount_mask(width);
-                let narrow = self.spare() > 0;
-                // The compiler does not narrow these by itself, and 32-bit lanes are twice as many.
+                let narrow = self.unused_bits() > 0;
+                // rustc does not narrow these operations by itself, and a vector holds twice as many 32-bit lanes.
                 let (short, spare) = (width <= 32, 32u32.wrapping_sub(width));
                 let short_signed = |bits: $unsigned| ((bits as u32).wrapping_shl(spare) as i32).wrapping_shr(spare);
                 let (short_a, short_b, short_x, short_y) = (a as u32, b as u32, short_signed(a), short_signed(b));
@@ -106,9 +109,9 @@ macro_rules! concrete_domain {
                         let correction = (if x < 0 { b } else { 0 }).wrapping_add(if y < 0 { a } else { 0 });
                         self.high_product(other).wrapping_sub(correction)
                     }
-                    Binary::UDiv => a.checked_div(b).unwrap_or(most),
+                    Binary::UDiv => a.checked_div(b).unwrap_or(max),
                     Binary::URem => a.checked_rem(b).unwrap_or(a),
-                    Binary::SDiv if y == 0 => if x < 0 { 1 } else { most },
+                    Binary::SDiv if y == 0 => if x < 0 { 1 } else { max },
                     Binary::SDiv => x.wrapping_div(y) as $unsigned,
                     Binary::SRem if y == 0 => a,
                     Binary::SRem => x.wrapping_rem(y) as $unsigned,
@@ -119,7 +122,7 @@ macro_rules! concrete_domain {
                     Binary::UMax => a.max(b),
                     Binary::SMin => x.min(y) as $unsigned,
                     Binary::SMax => x.max(y) as $unsigned,
-                    Binary::UAddSat => a.wrapping_add(b.min(most ^ a)),
+                    Binary::UAddSat => a.wrapping_add(b.min(max ^ a)),
                     Binary::USubSat => a.saturating_sub(b),
                     Binary::SAddSat if narrow => x.wrapping_add(y).max(lowest).min(highest) as $unsigned,
                     Binary::SAddSat => x.saturating_add(y) as $unsigned,
@@ -166,7 +169,7 @@ macro_rules! concrete_domain {
 
             #[$inline]
             fn float(op: FloatOp, format: Format, operands: [Self; 3]) -> Self {
-                $float(op, format, operands)
+                Self::evaluate_float(op, format, operands)
             }
         }
 
@@ -182,13 +185,13 @@ macro_rules! concrete_domain {
 
 concrete_domain! {
     /// One value of up to 128 bits, with exact soft floats: the reference for the other domains.
-    Bv, u128, i128, float::soft::evaluate, inline(never)
+    Bv, u128, i128, inline(never)
 }
 
 concrete_domain! {
     /// One lane of a SIMD batch, of up to 64 bits. Everything inlines and nothing branches on data,
     /// so a loop over lanes inside a [`Kernel`](crate::Kernel) compiles to vector instructions.
-    Lane, u64, i64, float::host::evaluate, inline(always)
+    Lane, u64, i64, inline(always)
 }
 
 #[doc(hidden)]
