@@ -1,5 +1,10 @@
 //! Selection rules: a source pattern over machine words, and the instructions that compute it.
 //!
+//! The crate takes tables in RON, and gives [`Rule`]s, their instructions on each target, and an index that matches
+//! them against terms. It proves nothing: a [`Stamp`] only records a proof from `lanesmith-proofs`.
+//!
+//! Start reading in `rule.rs`. `dag/` has the source patterns, `template/` the results, and `index/` the matcher.
+//!
 //! ```
 //! let table = lanesmith_patterns::Table::read(r#"(version: 1, rules: [(
 //!     name: "and_or",
@@ -12,13 +17,13 @@
 //! ```
 
 mod comments;
-mod crowd;
 mod dag;
 mod error;
-mod guard;
 mod index;
 mod ir_text;
+mod nan_guard;
 mod predicate;
+mod record;
 mod rule;
 mod scanner;
 mod sequence;
@@ -26,11 +31,11 @@ mod stamp;
 mod table;
 mod template;
 
-pub use rule::{Origin, Record, Rule};
-pub use stamp::Stamp;
+pub use record::{Origin, Record, Stamp};
+pub use rule::Rule;
 pub use table::{FORMAT_VERSION, Table, TableError};
 
-// For lanesmith's own crates, and free to change.
+// Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
 pub use {
     dag::{Dag, Operator, Placeholder},

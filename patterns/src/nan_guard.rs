@@ -1,4 +1,4 @@
-//! Makes a rule's instructions do without the assumption on NaN bits, by replacing each NaN that one of them computes.
+//! Frees a rule's instructions from the assumption on NaN propagation, by replacing each NaN that they compute.
 //!
 //! The replacement is the quiet NaN without payload. The assumption allows that result too, so the rule's proof holds
 //! for the longer sequence.
@@ -7,7 +7,8 @@ use crate::{Sequence, Step, Value};
 use lanesmith_bits::Format;
 use lanesmith_isa::{Assumption, Form, Predicate, Target, op};
 
-/// `None` if a NaN may lie in a scalar register or beside another value, where one select cannot replace it.
+/// The sequence with a compare and a select after each step that may give a NaN. `None` if a NaN may lie in a scalar
+/// register or beside another value, where one select cannot replace it.
 pub(crate) fn with_nans_replaced(sequence: &Sequence, target: &Target) -> Option<Sequence> {
     let (mut guarded, mut results) = (Sequence::default(), Vec::<[Value; 3]>::new());
     let renamed = |value: Value, results: &[[Value; 3]]| match value {

@@ -8,10 +8,11 @@ enum Condition {
     AnyOf(Features),
     Ieee,
     Dx10Clamp,
-    /// Whether those of f32, and those of the other formats, must be kept.
+    /// Whether f32 denormals must be kept, and whether those of the other formats must.
     Denormals(bool, bool),
 }
 
+/// Alternatives, each a condition and the truth value that it must have.
 #[derive(Clone, Debug)]
 pub(crate) struct Predicate(Vec<(Condition, bool)>);
 
@@ -47,13 +48,14 @@ impl Predicate {
     }
 }
 
-/// Ever narrower sets of predicates that hold of the target, starting with none.
+/// Sets of predicates that hold on the target, from the empty set to the most specific.
 pub fn predicates_of(target: &Target) -> Vec<Vec<String>> {
     let generation = (target.features() & Features::ANY).iter_names().map(|(name, _)| name.to_lowercase());
     let generation: Vec<_> = generation.collect();
-    let signed = |name: &str| {
+    let with_polarity = |name: &str| {
         format!("{}{name}", if Predicate::read(name).is_ok_and(|mode| mode.holds(target)) { "" } else { "!" })
     };
-    let (denormals, modes) = (vec![signed("denormals")], ["denormals", "ieee", "dx10_clamp"].map(signed).to_vec());
+    let (denormals, modes) =
+        (vec![with_polarity("denormals")], ["denormals", "ieee", "dx10_clamp"].map(with_polarity).to_vec());
     vec![Vec::new(), denormals, generation.clone(), modes.clone(), [generation, modes].concat()]
 }

@@ -1,55 +1,18 @@
-//! A rule as it is stored, and as it is understood.
+//! A parsed rule, and its instructions on each target.
 
 use crate::dag::DagReader;
 use crate::error::{ParseError, RuleError};
-use crate::guard::with_nans_replaced;
+use crate::nan_guard::with_nans_replaced;
 use crate::predicate::Predicate;
 use crate::scanner::Scanner;
 use crate::template::Template;
-use crate::{Dag, Placeholder, Sequence, Stamp, View};
+use crate::{Dag, Placeholder, Record, Sequence, View};
 use itertools::{Itertools, iproduct};
 use lanesmith_bits::Op;
 use lanesmith_isa::{Assumption, Assumptions, Cost, Destination, Encoding, Features, Mode, Target};
-use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
-/// Where a rule comes from.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Origin {
-    /// Written, and lowers one primitive operation: what `--base-only` keeps.
-    Base,
-    /// Written, and a shortcut.
-    #[default]
-    Written,
-    /// Worked out from the meaning of these opcodes.
-    Derived(String),
-    /// Found by the search, in this function.
-    Discovered(String),
-}
-
-/// A rule as a table's file has it. `docs/table.md` gives the syntax of its fields.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Record {
-    pub name: String,
-    pub source: String,
-    /// Conditions on the constants and on the known bits of the values.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub when: Vec<String>,
-    pub result: Vec<String>,
-    /// Beyond the existence of its instructions.
-    #[serde(default)]
-    pub predicates: Vec<String>,
-    /// For the reader: the selector costs each use on its own target.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cost: Option<Cost>,
-    #[serde(default)]
-    pub origin: Origin,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub proof: Option<Stamp>,
-}
-
-/// A record that has been read and checked for form, but not proved.
+/// A record that has been parsed and type-checked, but not proved.
 #[derive(Clone, Debug)]
 pub struct Rule {
     pub record: Record,
@@ -63,7 +26,7 @@ pub struct Rule {
     template: Template,
 }
 
-/// What a rule gives on one target.
+/// A rule's instructions on one target.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Lowering {
     /// `Input(2 * i + w)` is word `w` of the rule's operand `i`.
@@ -109,16 +72,16 @@ impl Rule {
         self.source.width(&self.placeholders)
     }
 
-    /// The expressions that the result reads, each selected in turn.
+    /// The expressions that the result reads. The selector covers each with further rules.
     pub fn operands(&self) -> &[Dag] {
         &self.template.operands
     }
 
-    /// `None` where the rule does not apply, whatever is assumed.
+    /// The instructions on a target, whatever assumptions they need; `None` where the rule does not apply.
     pub fn lowering(&self, target: &Target) -> Option<Lowering> {
         let mut sequence = self.template.sequence.clone();
-        for (step, &explicit) in sequence.steps.iter_mut().zip(&self.template.explicit_destinations) {
-            if !explicit {
+        for (step, &is_explicit) in sequence.steps.iter_mut().zip(&self.template.explicit_destinations) {
+            if !is_explicit {
                 step.form.destination = Destination::natural(step.form.opcode, target);
             }
             let fits_wave = !step.on_masks || step.form.opcode.row.sources[0].registers() == target.mask_registers();
@@ -132,7 +95,7 @@ impl Rule {
             .then_some(Lowering { sequence, view: self.template.view })
     }
 
-    /// What its proof rests on, or without a stamp all that its instructions may.
+    /// The assumptions of the rule's proof, or without a stamp all that its instructions could need.
     pub fn assumptions(&self) -> Assumptions {
         match &self.record.proof {
             Some(stamp) => stamp.assumptions.iter().copied().collect(),
@@ -140,7 +103,7 @@ impl Rule {
         }
     }
 
-    /// As [`lowering`](Self::lowering), resting only on assumptions that the target allows.
+    /// As [`lowering`](Self::lowering), but needing only assumptions that the target allows.
     pub fn allowed_lowering(&self, target: &Target) -> Option<Lowering> {
         let (lowering, missing) = (self.lowering(target)?, self.assumptions() - target.assumptions());
         match missing {
@@ -152,7 +115,7 @@ impl Rule {
         }
     }
 
-    /// Whether the float mode can matter to it.
+    /// Whether the float mode can change the rule's meaning.
     pub(crate) fn involves_floats(&self) -> bool {
         let is_float = |dag: &Dag| matches!(dag, Dag::Node((Op::Float(..), _), _));
         let typed = self
@@ -166,7 +129,7 @@ impl Rule {
             || typed.into_iter().any(|ty| ty.format().is_some())
     }
 
-    /// Each distinct thing that the rule can mean, with all the targets on which it means that. They allow every
+    /// Each distinct meaning of the rule, with all the targets on which it has that meaning. These targets allow every
     /// assumption.
     pub fn variants(&self) -> Vec<(Lowering, Vec<Target>)> {
         let settings = if self.involves_floats() { &[false, true][..] } else { &[false] };
@@ -175,9 +138,13 @@ impl Rule {
             iproduct!(settings, settings, settings, settings, &*TARGETS)
         {
             let mut target = target;
-            let is_fixed = target.has(Features::GFX12);
-            target.mode =
-                Mode { ieee: !no_ieee && !is_fixed, dx10_clamp: !no_dx10 || is_fixed, flush_f32, flush_f16_f64 };
+            let has_fixed_mode = target.has(Features::GFX12);
+            target.mode = Mode {
+                ieee: !no_ieee && !has_fixed_mode,
+                dx10_clamp: !no_dx10 || has_fixed_mode,
+                flush_f32,
+                flush_f16_f64,
+            };
             let Some(lowering) = self.lowering(&target) else { continue };
             let computes_alike = |other: &Target| {
                 let mut opcodes = lowering.sequence.steps.iter().map(|step| step.form.opcode);
@@ -195,7 +162,7 @@ impl Rule {
         variants
     }
 
-    /// The cost of its own instructions on the first target that has them, with operands in registers.
+    /// The cost of the rule's instructions on the first target that has them, with all operands in registers.
     pub fn nominal_cost(&self) -> Option<Cost> {
         let (lowering, targets) = self.variants().into_iter().next()?;
         let cost = |step: &crate::Step| {

@@ -37,7 +37,7 @@ impl<'t> Scanner<'t> {
         if self.at_end() { Ok(()) } else { Err(self.expected("nothing more")) }
     }
 
-    /// A name or a number.
+    /// Consumes a name or a number.
     pub fn word(&mut self) -> Parsed<&'t str> {
         let end = self.0.find(|c: char| !(c.is_ascii_alphanumeric() || "_-".contains(c))).unwrap_or(self.0.len());
         let word =

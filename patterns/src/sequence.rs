@@ -1,5 +1,5 @@
-//! Instructions in SSA form, before registers and encodings: what rules give, the selector builds
-//! and the search rewrites.
+//! Instructions in SSA form, before registers and encodings are chosen. Rules give sequences, the selector builds them
+//! and the search rewrites them.
 
 use lanesmith_bits::{Role, Term, Word};
 use lanesmith_isa::{Domain, Flag, Form, Inputs, Machine, Traits};
@@ -7,7 +7,7 @@ use lanesmith_isa::{Domain, Flag, Form, Inputs, Machine, Traits};
 /// A 32-bit word or a condition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
-    /// Absent, or any content will do.
+    /// An absent operand, or one whose contents do not matter.
     #[default]
     Undefined,
     Constant(u32),
@@ -35,7 +35,7 @@ impl Value {
     }
 }
 
-/// Where a value lives.
+/// The register bank of a value. `Mask` is a lane mask in scalar registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bank {
     Vector,
@@ -50,20 +50,22 @@ impl From<Flag> for Bank {
     }
 }
 
+/// One instruction of a sequence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Step {
     pub form: Form,
     /// The low and high word of each source.
     pub sources: [[Value; 2]; 3],
+    /// The carry or condition that the instruction reads.
     pub flag: Value,
-    /// What a partly written destination holds before.
+    /// The previous contents of a destination that is only partly written.
     pub old: Value,
-    /// Scalar logic whose sources and result are lane masks, each one value.
+    /// Whether this is scalar logic on lane masks, each of which is one value whatever the wave size.
     pub on_masks: bool,
 }
 
 impl Step {
-    /// With one word for each source.
+    /// A step whose sources have one word each.
     pub fn new(form: Form, sources: &[Value]) -> Self {
         let source = |index: usize| [sources.get(index).copied().unwrap_or_default(), Value::Undefined];
         Self { form, sources: [0, 1, 2].map(source), flag: Value::Undefined, old: Value::Undefined, on_masks: false }
@@ -91,7 +93,7 @@ impl Step {
         if self.on_masks { 1 } else { self.form.opcode.row.result.map_or(0, |ty| ty.registers()) }
     }
 
-    /// The bank of one of its results.
+    /// The bank of one of the step's results.
     pub fn bank_of(&self, result: Value) -> Bank {
         let row = &self.form.opcode.row;
         match (result, row.writes) {
@@ -105,7 +107,7 @@ impl Step {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Sequence {
-    /// Each uses only inputs and earlier steps.
+    /// Each step uses only inputs and earlier steps.
     pub steps: Vec<Step>,
     pub outputs: Vec<Value>,
 }
@@ -129,7 +131,7 @@ impl Sequence {
         needed
     }
 
-    /// Without the steps that no output needs.
+    /// The sequence without the steps that no output needs.
     pub fn pruned(&self) -> Self {
         let (mut kept, mut places) = (Self::default(), Vec::new());
         let moved = |value: Value, places: &[usize]| value.step().map_or(value, |step| value.with_step(places[step]));
@@ -141,7 +143,7 @@ impl Sequence {
         kept
     }
 
-    /// The outputs as terms. A condition is one bit: that of the machine's lane.
+    /// The outputs as terms. A lane mask is one bit, that of the machine's lane.
     pub fn evaluate<'p>(&self, machine: &mut Machine<'p>, inputs: &[Term<'p>]) -> Vec<Term<'p>> {
         let pool = machine.scc.pool();
         let mut results: Vec<lanesmith_isa::Outputs<Term>> = Vec::new();

@@ -1,23 +1,14 @@
-//! The record that a rule was proved. It goes stale when the rule, the meaning of one of its
-//! instructions, or the set of processors that it reaches changes.
+//! Computes a rule's stamp. A stamp goes stale when the rule, the meaning of one of its instructions, or the set of
+//! processors that it reaches changes.
 
-use crate::Rule;
+use crate::{Rule, Stamp};
 use lanesmith_bits::{Level, Pool, Role, Term, Word};
 use lanesmith_isa::{Assumption, Machine, Wave};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// Raised when the checker gives a pattern's float operations another meaning.
+/// Raise this when the checker gives a pattern's float operations another meaning, so that those rules are proved
+/// again.
 const FLOAT_PATTERN_REVISION: u32 = 2;
-
-/// That a rule was proved: a hash of what was proved, and what the proof assumed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Stamp {
-    pub hash: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub assumptions: Vec<Assumption>,
-}
 
 /// A role's name in the hash. Changing one of these names would make every stored stamp stale.
 fn hashed_name(role: Role) -> &'static str {
@@ -70,12 +61,12 @@ impl Rule {
         hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    /// Whether its stamp is there and still describes it.
+    /// Whether the rule has a stamp that is not stale.
     pub fn is_stamped(&self) -> bool {
         self.record.proof.as_ref().is_some_and(|stamp| stamp.hash == self.stamp_hash())
     }
 
-    /// Records a proof, which the caller must have.
+    /// Stamps the rule. The caller must have proved it under these assumptions.
     #[doc(hidden)]
     pub fn stamp(&mut self, assumptions: impl IntoIterator<Item = Assumption>) {
         self.record.cost = self.nominal_cost();

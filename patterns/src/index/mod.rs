@@ -1,28 +1,34 @@
 //! Finds the rules that match a term. Rules are filed under the operations at the top of their
 //! pattern, so a term meets only those that agree with it that far.
 
-use crate::crowd::Crowd;
+mod matcher;
+mod paths;
+
+pub use matcher::Match;
+
 use crate::{Dag, Lowering, Rule, Table};
 use lanesmith_bits::{Op, Term, Word};
 use lanesmith_isa::Target;
+use matcher::{add_matches, head, shape};
+use paths::PathIndex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-/// The root with its width, and what the first two operands must be, each in 16 bits.
+/// The root operation, its width, and the operations of its first two operands, in 16 bits each.
 type Key = u64;
-/// Stands for any operand.
+/// The code in a key that matches any operand.
 const ANY: u64 = 0;
-/// More rules with one key are filed again, as a crowd.
-const MOST_TRIED_IN_TURN: usize = 64;
+/// A bucket with more rules gets a [`PathIndex`].
+const MAX_LINEAR_BUCKET: usize = 64;
 
 fn key(root: Op, width: u32, [first, second]: [u64; 2]) -> Key {
-    code(root) << 48 | u64::from(width) << 32 | first << 16 | second
+    op_code(root) << 48 | u64::from(width) << 32 | first << 16 | second
 }
 
-/// Operations that share a code only share a file.
-fn code(op: Op) -> u64 {
+/// An operation's code in a key. A collision only puts more rules in one bucket.
+fn op_code(op: Op) -> u64 {
     match op {
         Op::Constant => 1,
         Op::Variable(_) => 2,
@@ -37,34 +43,28 @@ fn code(op: Op) -> u64 {
 }
 
 /// The positions of the rules with one key.
-enum File {
+enum Bucket {
     Few(Vec<usize>),
-    Many(Crowd),
+    Many(PathIndex),
 }
 
-/// Is asked about each rule that matches, and says whether it counts.
+/// Says of each rule that matches whether it may be used.
 pub type RuleFilter = Arc<dyn Fn(&Rule) -> bool + Send + Sync>;
 
+/// The rules of a table that apply on one target, filed for matching. Clones share their data.
 #[derive(Clone)]
 pub struct Index<'t> {
     rules: Arc<[(&'t Rule, Lowering)]>,
-    filed: Arc<FxHashMap<Key, File>>,
+    buckets: Arc<FxHashMap<Key, Bucket>>,
     filter: Option<RuleFilter>,
 }
 
-pub struct Match<'i, 'p> {
-    pub rule: &'i Rule,
-    pub lowering: &'i Lowering,
-    /// The terms of the rule's operands.
-    pub operands: SmallVec<[Term<'p>; 4]>,
-}
-
 impl<'t> Index<'t> {
-    /// Of the rules that apply on the target, under its assumptions.
+    /// Indexes the rules that apply on the target under its assumptions.
     pub fn new(table: &'t Table, target: &Target) -> Self {
         let rules: Vec<_> =
             table.rules.iter().filter_map(|rule| Some((rule, rule.allowed_lowering(target)?))).collect();
-        let mut filed = FxHashMap::<_, Vec<_>>::default();
+        let mut buckets = FxHashMap::<_, Vec<_>>::default();
         for (position, (rule, _)) in rules.iter().enumerate() {
             let Dag::Node(root, operands) = &rule.source else { continue };
             let head = |index: usize| match operands.get(index)? {
@@ -73,30 +73,31 @@ impl<'t> Index<'t> {
                 Dag::Placeholder(placeholder) => rule.placeholders[*placeholder].is_constant.then_some(Op::Constant),
                 Dag::Undefined => None,
             };
-            filed
-                .entry(key(root.0, root.1, [0, 1].map(|index| head(index).map_or(ANY, code))))
+            buckets
+                .entry(key(root.0, root.1, [0, 1].map(|index| head(index).map_or(ANY, op_code))))
                 .or_default()
                 .push(position);
         }
-        let file = |positions: Vec<usize>| match positions.len() {
-            ..=MOST_TRIED_IN_TURN => File::Few(positions),
-            _ => File::Many(Crowd::new(positions.into_iter().map(|position| (position, rules[position].0)))),
+        let bucket = |positions: Vec<usize>| match positions.len() {
+            ..=MAX_LINEAR_BUCKET => Bucket::Few(positions),
+            _ => Bucket::Many(PathIndex::new(positions.into_iter().map(|position| (position, rules[position].0)))),
         };
-        let filed = Arc::new(filed.into_iter().map(|(key, positions)| (key, file(positions))).collect());
-        Self { rules: rules.into(), filed, filter: None }
+        let buckets = Arc::new(buckets.into_iter().map(|(key, positions)| (key, bucket(positions))).collect());
+        Self { rules: rules.into(), buckets, filter: None }
     }
 
-    /// The index of fewer rules, without filing them again.
+    /// The index restricted to the rules that `filter` accepts, without filing them again.
     pub fn filtered(&self, filter: RuleFilter) -> Self {
         Self { filter: Some(filter), ..self.clone() }
     }
 
-    /// In the order of the table. `undefined` is the term for an upper half that holds nothing.
+    /// The matches at the root of `term`, in the order of the table. `undefined` is the term that stands for an
+    /// undefined upper half.
     pub fn matches<'p>(&self, term: Term<'p>, undefined: Term<'p>) -> Vec<Match<'_, 'p>> {
         self.matches_where(term, undefined, |_| true)
     }
 
-    /// Only of the rules whose lowering is wanted.
+    /// As [`matches`](Self::matches), for only the rules whose lowering is wanted.
     pub fn matches_where<'p>(
         &self,
         term: Term<'p>,
@@ -104,7 +105,7 @@ impl<'t> Index<'t> {
         is_wanted: impl Fn(&Lowering) -> bool,
     ) -> Vec<Match<'_, 'p>> {
         let ((op, operands), width) = (shape(term), term.width());
-        let [first, second] = [0, 1].map(|index| operands.get(index).map_or(ANY, |&operand| code(head(operand))));
+        let [first, second] = [0, 1].map(|index| operands.get(index).map_or(ANY, |&operand| op_code(head(operand))));
         let heads =
             [[ANY, ANY], [first, ANY], [ANY, second], [first, second], [second, first], [second, ANY], [ANY, first]];
         let mut candidates = SmallVec::<[usize; 16]>::new();
@@ -114,9 +115,9 @@ impl<'t> Index<'t> {
                     candidates.push(position);
                 }
             };
-            match self.filed.get(&key(op, width, *heads)) {
-                Some(File::Few(positions)) => positions.iter().copied().for_each(consider),
-                Some(File::Many(crowd)) => crowd.candidates(term, &mut consider),
+            match self.buckets.get(&key(op, width, *heads)) {
+                Some(Bucket::Few(positions)) => positions.iter().copied().for_each(consider),
+                Some(Bucket::Many(paths)) => paths.candidates(term, &mut consider),
                 None => {}
             }
         }
@@ -124,125 +125,11 @@ impl<'t> Index<'t> {
         candidates.dedup();
         let mut found = Vec::new();
         for (rule, lowering) in candidates.into_iter().map(|position| &self.rules[position]) {
-            let bindings = SmallVec::from_elem(None, rule.placeholders.len());
-            let mut matcher = Matcher {
-                rule,
-                lowering,
-                undefined,
-                bindings,
-                deferred: SmallVec::new(),
-                first: found.len(),
-                found: &mut found,
-            };
-            matcher.search(&rule.source, term, None);
+            add_matches(rule, lowering, term, undefined, &mut found);
         }
         if let Some(filter) = &self.filter {
             found.retain(|found| filter(found.rule));
         }
         found
-    }
-}
-
-/// A field of one word of a 64-bit term counts as a field of that word.
-pub(crate) fn shape(term: Term) -> (Op, SmallVec<[Term; 3]>) {
-    match word_around(term) {
-        Some(start) => (head(term), SmallVec::from_elem(term.operand(0).field(start.into(), 32), 1)),
-        None => (term.op(), term.operands()),
-    }
-}
-
-pub(crate) fn head(term: Term) -> Op {
-    match term.op() {
-        Op::Extract(low) => Op::Extract(low - word_around(term).unwrap_or(0)),
-        op => op,
-    }
-}
-
-fn word_around(term: Term) -> Option<u8> {
-    let Op::Extract(low) = term.op() else { return None };
-    let is_inside = term.width() < 32 && u32::from(low % 32) + term.width() <= 32;
-    (is_inside && term.operand(0).width() == 64).then_some(low / 32 * 32)
-}
-
-/// Ways to match one rule beyond which no more are tried: commutative operations multiply them.
-const MOST_MATCHES: usize = 4;
-
-/// The parts of a pattern that are still to be matched, as a list on the stack.
-struct Pending<'s, 'i, 'p>(&'i Dag, Term<'p>, Option<&'s Pending<'s, 'i, 'p>>);
-
-struct Matcher<'f, 'i, 'p> {
-    rule: &'i Rule,
-    lowering: &'i Lowering,
-    undefined: Term<'p>,
-    bindings: SmallVec<[Option<Term<'p>>; 8]>,
-    deferred: SmallVec<[(&'i Dag, Term<'p>); 2]>,
-    found: &'f mut Vec<Match<'i, 'p>>,
-    /// Where the matches of this rule start.
-    first: usize,
-}
-
-impl<'i, 'p> Matcher<'_, 'i, 'p> {
-    fn go_on(&mut self, rest: Option<&Pending<'_, 'i, 'p>>) {
-        match rest {
-            Some(&Pending(pattern, term, rest)) => self.search(pattern, term, rest),
-            None => self.accept(),
-        }
-    }
-
-    /// Matches a pattern, and then the rest, in every way.
-    fn search(&mut self, pattern: &'i Dag, term: Term<'p>, rest: Option<&Pending<'_, 'i, 'p>>) {
-        match pattern {
-            _ if self.found.len() - self.first >= MOST_MATCHES => {}
-            Dag::Placeholder(index) => {
-                let (placeholder, before) = (&self.rule.placeholders[*index], self.bindings[*index]);
-                let fits = placeholder.width == term.width()
-                    && (!placeholder.is_constant || term.value().is_some())
-                    && term != self.undefined;
-                if fits && before.is_none_or(|bound| bound == term) {
-                    self.bindings[*index] = Some(term);
-                    self.go_on(rest);
-                    self.bindings[*index] = before;
-                }
-            }
-            Dag::Number(value) if term.value() == Some(*value) => self.go_on(rest),
-            Dag::Undefined if term == self.undefined => self.go_on(rest),
-            Dag::Node(operator, patterns) if *operator == (head(term), term.width()) => {
-                let operands = shape(term).1;
-                let last = patterns.get(2).map(|pattern| Pending(pattern, operands[2], rest));
-                let rest = last.as_ref().or(rest);
-                for first in 0..1 + usize::from(operator.0.is_commutative() && operands[0] != operands[1]) {
-                    let second = patterns.get(1).map(|pattern| Pending(pattern, operands[1 - first], rest));
-                    self.search(&patterns[0], operands[first], second.as_ref().or(rest));
-                }
-            }
-            // A word of a pair has no operation of its own, so it is compared once the pair is known.
-            Dag::Node((Op::Extract(_), 32), whole) if matches!(whole[0], Dag::Placeholder(_)) && term.width() == 32 => {
-                self.deferred.push((pattern, term));
-                self.go_on(rest);
-                self.deferred.pop();
-            }
-            _ => {}
-        }
-    }
-
-    /// A condition counts only if constants and known bits settle it.
-    fn accept(&mut self) {
-        let mut bindings = SmallVec::<[Term; 8]>::new();
-        for binding in &self.bindings {
-            let Some(bound) = *binding else { return };
-            bindings.push(bound);
-        }
-        let term = |dag: &Dag| {
-            if let Dag::Placeholder(index) = dag { bindings[*index] } else { dag.term(&bindings, self.undefined) }
-        };
-        let holds = self.deferred.iter().all(|&(pattern, own)| term(pattern) == own)
-            && self.rule.conditions.iter().all(|condition| term(condition).is_constant(1));
-        if holds {
-            let mut operands = SmallVec::new();
-            self.rule.operands().iter().for_each(|operand| operands.push(term(operand)));
-            if !self.found[self.first..].iter().any(|known| known.operands == operands) {
-                self.found.push(Match { rule: self.rule, lowering: self.lowering, operands });
-            }
-        }
     }
 }

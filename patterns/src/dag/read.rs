@@ -1,0 +1,167 @@
+//! Parses dags, and infers the widths of their numbers.
+
+use super::names::{FLOAT, FORMATS, INTEGER, lookup};
+use super::{Dag, Operator, Placeholder};
+use crate::error::{ParseError, Parsed};
+use crate::scanner::{Scanner, number};
+use itertools::Itertools;
+use lanesmith_bits::{Bv, FloatOp, Format, Op};
+
+const MAX_NESTING: u32 = 200;
+
+fn width_of(ty: &str) -> Parsed<u32> {
+    let integer = ty.strip_prefix('i').and_then(|digits| digits.parse().ok()).filter(|width| (1..=64).contains(width));
+    integer.or(lookup(&FORMATS, ty).map(Format::width)).ok_or_else(|| ParseError::UnknownType(ty.into()))
+}
+
+/// Reads dags that share their placeholders.
+#[derive(Default)]
+pub(crate) struct DagReader {
+    pub placeholders: Vec<Placeholder>,
+    /// Set once the source pattern is read, after which no new placeholder may appear.
+    pub closed: bool,
+}
+
+/// A number whose width is not yet known, or a finished dag.
+enum Operand {
+    Bare(i128),
+    Typed(Dag),
+}
+
+impl DagReader {
+    /// Reads one dag. A number that stands alone gets `width` bits.
+    pub fn read(&mut self, scanner: &mut Scanner, width: u32) -> Parsed<Dag> {
+        sized(self.operand(scanner, 0)?, width)
+    }
+
+    fn operand(&mut self, scanner: &mut Scanner, depth: u32) -> Parsed<Operand> {
+        if depth > MAX_NESTING {
+            return Err(ParseError::TooDeep(MAX_NESTING));
+        }
+        if scanner.eat("(") {
+            return self.node(scanner, depth).map(Operand::Typed);
+        }
+        let mut declared = None;
+        if !scanner.sees("$") && !scanner.sees("#") {
+            let word = scanner.word()?;
+            if !scanner.eat(":") {
+                return number(word).map(Operand::Bare).ok_or_else(|| ParseError::NotAnOperand(word.into()));
+            }
+            declared = Some(width_of(word)?);
+        }
+        let is_constant = scanner.eat("#");
+        if !is_constant && !scanner.eat("$") {
+            let value = number(scanner.word()?).ok_or(ParseError::NoNumberAfterType)?;
+            return sized(Operand::Bare(value), declared.unwrap_or(32)).map(Operand::Typed);
+        }
+        let name = scanner.word()?;
+        let index = match self.placeholders.iter().position(|known| known.name == name) {
+            Some(index) => index,
+            None if self.closed => {
+                return Err(ParseError::UnboundName(name.into()));
+            }
+            None => {
+                self.placeholders.push(Placeholder { name: name.into(), width: declared.unwrap_or(32), is_constant });
+                self.placeholders.len() - 1
+            }
+        };
+        let known = &self.placeholders[index];
+        if known.is_constant != is_constant || declared.is_some_and(|width| width != known.width) {
+            return Err(ParseError::ConflictingUse(name.into()));
+        }
+        Ok(Operand::Typed(Dag::Placeholder(index)))
+    }
+
+    fn node(&mut self, scanner: &mut Scanner, depth: u32) -> Parsed<Dag> {
+        let (name, mut types, mut operands) = (scanner.word()?, Vec::new(), Vec::new());
+        while scanner.eat(":") {
+            types.push(scanner.word()?);
+        }
+        while !scanner.eat(")") {
+            if !operands.is_empty() {
+                scanner.expect(",").map_err(|_| scanner.expected("`,` or `)`"))?;
+            }
+            operands.push(self.operand(scanner, depth + 1)?);
+        }
+        let typed_width = |operand: &Operand| {
+            if let Operand::Typed(dag) = operand { Some(dag.width(&self.placeholders)) } else { None }
+        };
+        let shared = operands.iter().skip(usize::from(name == "select")).find_map(typed_width).unwrap_or(32);
+        let format = |index: usize| {
+            types.get(index).and_then(|ty| lookup(&FORMATS, ty)).ok_or_else(|| ParseError::NoFloatType(name.into()))
+        };
+        let target = || width_of(types.first().ok_or_else(|| ParseError::NoResultType(name.into()))?);
+        let float = |op: FloatOp, format: Format| {
+            let mut widths = vec![format.width(); op.arity()];
+            match op {
+                FloatOp::FromInt { .. } => widths[0] = shared,
+                FloatOp::Scale => widths[1] = 32,
+                _ => {}
+            }
+            ((Op::Float(op, format), op.result_width(format)), widths)
+        };
+        let (operator, widths): (Operator, Vec<u32>) = match (name, lookup(&INTEGER, name), lookup(&FLOAT, name)) {
+            (_, Some(op @ Op::Binary(binary)), _) => {
+                ((op, if binary.is_comparison() { 1 } else { shared }), vec![shared; 2])
+            }
+            ("perm", Some(op), _) => ((op, 32), vec![32; 3]),
+            (_, Some(op @ Op::Ternary(_)), _) => {
+                let width = types.first().map_or(Ok(shared), |ty| width_of(ty))?;
+                ((op, width), vec![if name == "select" { 1 } else { width }, width, width])
+            }
+            (_, Some(op), _) => ((op, shared), vec![shared]),
+            (_, _, Some(op)) => float(op, format(0)?),
+            ("fpcast", ..) => float(FloatOp::Convert(format(0)?), format(1)?),
+            ("fp_to_sint_sat" | "fp_to_uint_sat", ..) => {
+                float(FloatOp::ToInt { signed: name == "fp_to_sint_sat", width: target()? as u8 }, format(1)?)
+            }
+            ("trunc", ..) if target()? < shared => ((Op::Extract(0), target()?), vec![shared]),
+            ("high", ..) if target()? < shared => ((Op::Extract((shared - target()?) as u8), target()?), vec![shared]),
+            ("field", ..) => {
+                let (width, low) = (target()?, types.get(1).and_then(|low| low.parse::<u8>().ok()));
+                let low = low.filter(|&low| width < shared && u32::from(low) + width <= shared);
+                let low = low.ok_or(ParseError::FieldOutOfRange)?;
+                ((Op::Extract(low), width), vec![shared])
+            }
+            ("sext", ..) if target()? > shared => ((Op::SignExtend, target()?), vec![shared]),
+            ("zext", ..) if target()? > shared => {
+                operands.insert(0, Operand::Bare(0));
+                ((Op::Concat, target()?), vec![target()? - shared, shared])
+            }
+            ("anyext", ..) => {
+                operands.insert(0, Operand::Typed(Dag::Undefined));
+                ((Op::Concat, 32), vec![16, 16])
+            }
+            ("concat", ..) if shared <= 32 => ((Op::Concat, 2 * shared), vec![shared; 2]),
+            ("trunc" | "high" | "sext" | "zext" | "concat", ..) => {
+                return Err(ParseError::InvalidCast { operation: name.into(), width: shared });
+            }
+            _ => {
+                let known = INTEGER.iter().map(|(name, _)| *name).chain(FLOAT.map(|(name, _)| name));
+                return Err(ParseError::UnknownOperation {
+                    name: name.into(),
+                    suggestion: lanesmith_isa::suggestion(name, known),
+                });
+            }
+        };
+        let count = operands.len();
+        let operands: Vec<_> =
+            operands.into_iter().zip(&widths).map(|(operand, &width)| sized(operand, width)).try_collect()?;
+        if count != widths.len()
+            || !operands.iter().map(|operand| operand.width(&self.placeholders)).eq(widths.iter().copied())
+        {
+            return Err(ParseError::WrongOperands { operation: name.into(), widths });
+        }
+        Ok(Dag::Node(operator, operands))
+    }
+}
+
+fn sized(operand: Operand, width: u32) -> Parsed<Dag> {
+    match operand {
+        Operand::Typed(dag) => Ok(dag),
+        Operand::Bare(value) if value >> width == 0 || value >> (width - 1) == -1 => {
+            Ok(Dag::Number(Bv::new(width, value as u128)))
+        }
+        Operand::Bare(value) => Err(ParseError::NumberTooWide { value, width }),
+    }
+}
