@@ -10,7 +10,7 @@ const ADVICE: &str = "lanesmith links against the Z3 solver, 4.8.12 or later, wh
     brew install z3 pkgconf
 or set Z3_LIBRARY_PATH_OVERRIDE to the folder that holds libz3.";
 
-/// Whether the linker finds it by itself.
+/// Whether the linker finds Z3 on its default paths.
 fn links() -> bool {
     let (Some(folder), linker) = (env::var_os("OUT_DIR"), env::var_os("CC").unwrap_or("cc".into())) else {
         return false;

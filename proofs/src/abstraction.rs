@@ -1,25 +1,24 @@
-//! Hides the operations on which a solver that works bit by bit is slow.
+//! Replaces the operations that bit-blast badly with uninterpreted functions.
 
-use crate::sweep::swept;
+use crate::smt::is_float_arithmetic;
 use lanesmith_bits::{Binary, FloatOp, MAX_WIDTH, Op, Role, Rounding, Term, Word};
 
-/// Relating more pairs than this costs more than it finds.
-const MOST_PAIRS: usize = 600;
+/// The most congruence constraints. More cost more time than they save.
+const MAX_PAIRS: usize = 600;
 
 pub(crate) fn is_product_or_quotient(term: Term) -> bool {
     use Binary::*;
     matches!(term.op(), Op::Binary(Mul | UMulHigh | SMulHigh | UDiv | URem | SDiv | SRem)) && term.width() > 8
 }
 
+/// Whether a solver is slow on the circuit of this operation.
 pub(crate) fn is_hard(term: Term) -> bool {
-    match term.op() {
-        Op::Float(FloatOp::Underflows, _) => true,
-        Op::Float(op, _) => matches!(op, FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt),
-        _ => is_product_or_quotient(term),
-    }
+    is_float_arithmetic(term.op())
+        || matches!(term.op(), Op::Float(FloatOp::Underflows, _))
+        || is_product_or_quotient(term)
 }
 
-/// Whether its circuit is large, although a proof seldom needs to look inside.
+/// Whether the operation's circuit is large, although a proof seldom needs to look inside.
 pub(crate) fn is_bulky(term: Term) -> bool {
     match term.op() {
         Op::Float(FloatOp::FromInt { .. }, _) => term.operand(0).width() > 8,
@@ -42,15 +41,11 @@ fn is_small_square(a: Term, b: Term) -> bool {
     a == b && 2 * (a.width() - a.sign_bits()) + 1 < a.width()
 }
 
-/// As `hidden`, after merging the terms that are known to be equal.
+/// `condition` with a new variable for each operation that `hides` accepts. The variables keep only two facts: equal
+/// operands give equal results, and a NaN operand gives the canonical NaN. If the abstraction can never be set, neither
+/// can `condition`.
 pub(crate) fn abstracted<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> Term<'p> {
-    hidden(swept(condition, None).condition, hides)
-}
-
-/// `condition` with each operation that `hides` a new variable, of which it is known only that equal
-/// operands give equal results, and a NaN the one NaN. If that can never be set, neither can `condition`.
-pub(crate) fn hidden<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> Term<'p> {
-    let mut hidden: Vec<(Op, Vec<Term>, Term)> = Vec::new();
+    let mut applications: Vec<(Op, Vec<Term>, Term)> = Vec::new();
     let mut result = Term::fold(&[condition], |term, operands: &[Term]| match operands {
         [] => term,
         _ if hides(term) => {
@@ -58,7 +53,7 @@ pub(crate) fn hidden<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> T
                 (term.op() == Op::Binary(Binary::Mul)).then(|| whole_product(operands[0], operands[1])).flatten();
             let (op, width, operands) = match (term.op(), whole.clone()) {
                 (op, Some(factors)) => (op, factors[0].width(), factors),
-                // Integers of different types meet as values of one that holds them all.
+                // Extending to one type that holds every integer lets conversions from different types be congruent.
                 (Op::Float(FloatOp::FromInt { signed }, format), _) if operands[0].width() <= 64 => (
                     Op::Float(FloatOp::FromInt { signed: true }, format),
                     term.width(),
@@ -66,14 +61,14 @@ pub(crate) fn hidden<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> T
                 ),
                 (op, _) => (op, term.width(), operands.to_vec()),
             };
-            let known = hidden
+            let known = applications
                 .iter()
-                .find(|(own_op, own, result)| *own_op == op && *own == operands && result.width() == width);
+                .find(|(other_op, others, result)| *other_op == op && *others == operands && result.width() == width);
             let variable = known.map(|known| known.2).unwrap_or_else(|| {
                 let free = term.pool().variable("", width, Role::Input);
                 let variable =
                     if whole.is_some() { free.with_field(0, operands[0].bit(0) & operands[1].bit(0)) } else { free };
-                hidden.push((op, operands, variable));
+                applications.push((op, operands, variable));
                 variable
             });
             let is_positive = term.as_binary(Binary::Mul).is_some_and(|(a, b)| is_small_square(a, b));
@@ -82,7 +77,7 @@ pub(crate) fn hidden<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> T
         }
         _ => Term::apply(term.op(), term.width(), operands),
     })[0];
-    for (op, operands, value) in &hidden {
+    for (op, operands, value) in &applications {
         let Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt, format) = *op else {
             continue;
         };
@@ -90,10 +85,11 @@ pub(crate) fn hidden<'p>(condition: Term<'p>, hides: impl Fn(Term) -> bool) -> T
             operands.iter().fold(format.of(*value).is_nan(), |any, &operand| any | format.of(operand).is_nan());
         result = result & (!is_nan | value.is(format.nan() as i128));
     }
-    let pairs = hidden.iter().enumerate().flat_map(|(index, a)| hidden[..index].iter().map(move |b| (a, b)));
+    let pairs =
+        applications.iter().enumerate().flat_map(|(index, a)| applications[..index].iter().map(move |b| (a, b)));
     for ((op, first, a), (_, second, b)) in pairs
         .filter(|(a, b)| a.0 == b.0 && a.2.width() == b.2.width() && a.1[0].width() == b.1[0].width())
-        .take(MOST_PAIRS)
+        .take(MAX_PAIRS)
     {
         let same = |x: usize, y: usize| match op {
             Op::Float(op, format) if !matches!(op, FloatOp::FromInt { .. }) => {

@@ -10,7 +10,7 @@ pub(crate) struct Case<'p> {
     pub condition: Term<'p>,
 }
 
-/// The one wide variable that is converted to a float or has its leading zeros counted.
+/// The widest input of at least 32 bits that is converted to a float or has its leading zeros counted.
 pub(crate) fn normalised_variable(condition: Term) -> Option<Term> {
     let normalises =
         |term: &Term| matches!(term.op(), Op::Float(FloatOp::FromInt { .. }, _) | Op::Unary(Unary::LeadingZeros));
@@ -22,7 +22,8 @@ pub(crate) fn normalised_variable(condition: Term) -> Option<Term> {
         .max_by_key(|variable| variable.width())
 }
 
-/// Every value of `variable` is in one case: a run of equal bits, then the other bit and any rest.
+/// The cases, which cover every value of `variable`. Each has a run of equal top bits, then the opposite bit, then any
+/// bits.
 pub(crate) fn cases<'p>(condition: Term<'p>, variable: Term<'p>) -> impl Iterator<Item = Case<'p>> {
     let width = variable.width();
     (1..=width).flat_map(|run| [(run, false), (run, true)]).map(move |(run, sign)| {

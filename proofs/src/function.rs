@@ -1,9 +1,9 @@
 //! Checks a program against a whole function.
 
-use crate::goal::{GRACE, Values};
+use crate::answer::TIMED_OUT;
+use crate::goal::{GRACE, UNCONFIRMED, Values, by_name};
 use crate::lowering::{Lowering, Run};
-use crate::solve::TIMED_OUT;
-use crate::{Code, Decision, Goal, Method, Model, Verdict};
+use crate::{Code, Decision, Goal, Method, Verdict};
 use itertools::Itertools;
 use lanesmith_abi::{Addressing, Environment, other_entry};
 use lanesmith_bits::{Binary, Level, Pool, Term, Word};
@@ -12,7 +12,7 @@ use lanesmith_isa::{Assumptions, Fault, Line, Statement, Target};
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
-const LEAST_TRY: Duration = Duration::from_millis(400);
+const SHORTEST_TRY: Duration = Duration::from_millis(400);
 
 /// Checks a bare sequence, which may leave out the wait on entry, hazard padding and the return.
 /// Fails only if the function itself cannot be used.
@@ -25,8 +25,8 @@ pub fn check_function(
     check_code(function, target, &Code { program, is_whole: false, environment: Environment::default() }, deadline)
 }
 
-/// Checks all the code of a function as it prints, with its wait on entry, its hazard padding and its return. A failure
-/// that rests on an assumption keeps its counterexample, from which a search can learn.
+/// Checks the printed text of a whole body, with its wait on entry, its hazard padding and its return. A failure that
+/// rests on an assumption keeps its counterexample, from which a search can learn.
 pub fn check_body(
     function: &Function,
     target: &Target,
@@ -47,8 +47,8 @@ pub fn check_body(
     check_assuming(Lowering { function, target, code: &code }, Assumptions::ALL, deadline)
 }
 
-/// A proof rests only on assumptions that the target allows, and a refutation on none. Fails only if the function
-/// itself cannot be used.
+/// Checks code against a function. A proof rests only on assumptions that the target allows, and a refutation on none.
+/// Fails only if the function itself cannot be used.
 pub fn check_code(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Result<Verdict, Problem> {
     let verdict = check_as_declared(function, target, code, deadline)?;
     let is_failure = matches!(verdict, Verdict::Refuted(_) | Verdict::Faulty { .. });
@@ -62,12 +62,14 @@ pub fn check_code(function: &Function, target: &Target, code: &Code, deadline: I
     Ok(doubt.flatten().unwrap_or(verdict))
 }
 
-/// A pixel shader gets only the inputs that it still uses after optimisation, and the code alone does not say which.
+/// An `Unknown` verdict if the code is right without some inputs. A pixel shader gets only the inputs that it still
+/// uses after optimisation, and its code does not say which those are.
 fn dropped_inputs(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Option<Verdict> {
-    const MOST_INPUTS: usize = 8;
-    let is_input =
-        |own: &Parameter| function.convention == Convention::PixelShader && own.used && !own.attributes.inreg;
-    let inputs = function.parameters.iter().positions(is_input).take(MOST_INPUTS);
+    const MAX_INPUTS: usize = 8;
+    let is_input = |parameter: &Parameter| {
+        function.convention == Convention::PixelShader && parameter.used && !parameter.attributes.inreg
+    };
+    let inputs = function.parameters.iter().positions(is_input).take(MAX_INPUTS);
     inputs.powerset().skip(1).take_while(|_| Instant::now() < deadline).find_map(|dropped| {
         let mut fewer = function.clone();
         dropped.iter().for_each(|&index| fewer.parameters[index].used = false);
@@ -81,7 +83,7 @@ fn dropped_inputs(function: &Function, target: &Target, code: &Code, deadline: I
 fn check_as_declared(function: &Function, target: &Target, code: &Code, deadline: Instant) -> Result<Verdict, Problem> {
     let (lowering, mut assumed) = (Lowering { function, target, code }, Assumptions::ALL);
     let mut verdict = check_assuming(lowering, assumed, deadline)?;
-    // Another input may fail whatever is assumed.
+    // A counterexample that needs an assumption refutes nothing, so look for one that needs none.
     while let Verdict::Refuted(example) = &verdict
         && !example.assumptions.is_empty()
     {
@@ -94,19 +96,20 @@ fn check_as_declared(function: &Function, target: &Target, code: &Code, deadline
     Ok(verdict.allowing(target.assumptions()))
 }
 
-/// Starts from more assumptions than the target may allow, so that the verdict can name the one that is lacking.
+/// Checks under `assumed`, which may be more than the target allows, so that the verdict can name the missing
+/// assumption.
 fn check_assuming(lowering: Lowering, assumed: Assumptions, deadline: Instant) -> Result<Verdict, Problem> {
     let allowed = lowering.target.assumptions();
     let lowering = Lowering { target: &lowering.target.assuming(assumed), ..lowering };
-    let unconfirmed = || Verdict::Unknown("a failing input was found but did not fail when run".into());
+    let unconfirmed = || Verdict::Unknown(UNCONFIRMED.into());
     Ok(match check(lowering, allowed, true, deadline)? {
         Some(verdict) => verdict,
-        // A guess about an address may have been wrong where the code is not.
+        // The failure may come from a wrong guess about an address, and not from the code.
         None => check(lowering, allowed, false, deadline)?.unwrap_or_else(unconfirmed),
     })
 }
 
-/// `None` if a failure was not confirmed.
+/// Checks once, guessing which accesses correspond if `guess` is set. `None` if a failure was found but not confirmed.
 fn check(lowering: Lowering, allowed: Assumptions, guess: bool, deadline: Instant) -> Result<Option<Verdict>, Problem> {
     let (start, pool) = (Instant::now(), Pool::new(Level::Algebraic).with_deadline(deadline + GRACE));
     let run = lowering.run(&pool, Addressing::Symbolic { guess });
@@ -118,8 +121,8 @@ fn check(lowering: Lowering, allowed: Assumptions, guess: bool, deadline: Instan
         Some(fault) if fault.unsupported => return Ok(Some(Verdict::Unsupported(fault.to_string()))),
         _ => decide_with_or_without_flags(&run, lowering, guess, deadline),
     };
-    let excuse = run.world.contract.open_ended.clone().or(run.world.memory.ambiguity.clone());
-    Ok(Some(match (decision, excuse) {
+    let doubt = run.world.contract.open_ended.clone().or(run.world.memory.ambiguity.clone());
+    Ok(Some(match (decision, doubt) {
         (Decision::Unknown(reason), _) | (Decision::Fails(_), Some(reason)) => Verdict::Unknown(reason),
         (Decision::Fails(model), None) => match confirm(lowering, &by_name(&model), deadline)? {
             Some(verdict) => verdict,
@@ -136,14 +139,14 @@ fn check(lowering: Lowering, allowed: Assumptions, guess: bool, deadline: Instan
             }
             (None, None) => {
                 let mut needed: Assumptions = run.world.contract.machine.assumptions().into_iter().collect();
-                let patience = (2 * start.elapsed()).max(Duration::from_secs(1));
-                // Each try does without all that were dropped before, since two may stand in for each other.
+                let spare_time = (2 * start.elapsed()).max(Duration::from_secs(1));
+                // Each try also omits the assumptions that were dropped before, since either of two may be enough.
                 for assumption in (needed - allowed).iter() {
                     if holds_assuming(needed - assumption, lowering, guess, deadline) {
                         needed = needed - assumption;
                     }
                 }
-                let limit = deadline.min(Instant::now() + patience);
+                let limit = deadline.min(Instant::now() + spare_time);
                 for assumption in needed.iter().filter(|&assumption| allowed.contains(assumption)) {
                     if holds_assuming(needed - assumption, lowering, guess, limit) {
                         needed = needed - assumption;
@@ -155,46 +158,48 @@ fn check(lowering: Lowering, allowed: Assumptions, guess: bool, deadline: Instan
     }))
 }
 
-/// Flags only add freedom, but their conditions can slow the solver. So a goal that is not settled soon gets most of the
-/// time without them.
+/// Decides the goal. The IR's flags only add freedom, but their conditions can slow the solver, so a goal that is not
+/// settled soon gets most of the time without them.
 fn decide_with_or_without_flags<'p>(run: &Run<'p>, lowering: Lowering, guess: bool, deadline: Instant) -> Decision<'p> {
     let Cow::Owned(function) = lowering.function.without_freedoms() else {
         return decide_at_either_level(run, lowering, guess, deadline);
     };
     let left = deadline.saturating_duration_since(Instant::now());
-    let first = decide(run, Instant::now() + (left / 8).min(2 * LEAST_TRY));
+    let first = decide(run, Instant::now() + (left / 8).min(2 * SHORTEST_TRY));
     if !matches!(first, Decision::Unknown(_)) {
         return first;
     }
-    let (pool, plainer) =
+    let (pool, without_flags) =
         (Pool::new(Level::Algebraic).with_deadline(deadline), Lowering { function: &function, ..lowering });
-    let plain = plainer.run(&pool, Addressing::Symbolic { guess }).ok().filter(|plain| plain.fault.is_none());
-    match plain.map(|plain| decide_at_either_level(&plain, plainer, guess, deadline - left / 8)) {
+    let rerun = without_flags.run(&pool, Addressing::Symbolic { guess }).ok().filter(|rerun| rerun.fault.is_none());
+    match rerun.map(|rerun| decide_at_either_level(&rerun, without_flags, guess, deadline - left / 8)) {
         Some(Decision::Holds(method)) => Decision::Holds(method),
         _ => decide_at_either_level(run, lowering, guess, deadline),
     }
 }
 
-/// Moving fields through operations ends most proofs, but it also hides that a word is part of a long product. So a
-/// goal with one that is not settled soon gets a short try without that.
+/// Decides the goal. The algebraic rewrites end most proofs, but they hide that a word is part of a wide product, so a
+/// goal with such a product that is not settled soon gets a short try at the canonical level.
 fn decide_at_either_level<'p>(run: &Run<'p>, lowering: Lowering, guess: bool, deadline: Instant) -> Decision<'p> {
-    let (brief, claims) = (deadline.saturating_duration_since(Instant::now()) / 8, run.goal.claims.iter());
-    let roots: Vec<_> = claims.filter(|own| own.expected != own.actual).map(|own| own.expected).collect();
+    let (short_try, claims) = (deadline.saturating_duration_since(Instant::now()) / 8, run.goal.claims.iter());
+    let roots: Vec<_> = claims.filter(|claim| claim.expected != claim.actual).map(|claim| claim.expected).collect();
     let is_long_product = |term: &Term| {
         term.width() > 32 && term.as_binary(Binary::Mul).is_some_and(|(a, b)| a.value().or(b.value()).is_none())
     };
-    if brief < LEAST_TRY || run.fault.is_some() || !Term::reachable(&roots).iter().any(is_long_product) {
+    if short_try < SHORTEST_TRY || run.fault.is_some() || !Term::reachable(&roots).iter().any(is_long_product) {
         return decide(run, deadline);
     }
-    let first = decide(run, Instant::now() + brief);
+    let first = decide(run, Instant::now() + short_try);
     if !matches!(first, Decision::Unknown(_)) {
         return first;
     }
-    let (pool, limit) = (Pool::new(Level::Canonical).with_deadline(deadline), deadline.min(Instant::now() + 4 * brief));
-    let plain = lowering.run(&pool, Addressing::Symbolic { guess }).ok().filter(|plain| plain.fault.is_none());
-    // The tests for overflow are products of their own, so the stronger claim without poison is often the easier.
-    let decision = plain.map(|plain| match plain.goal.without_poison().search(limit) {
-        Decision::Fails(_) => decide(&plain, limit),
+    let (pool, limit) =
+        (Pool::new(Level::Canonical).with_deadline(deadline), deadline.min(Instant::now() + 4 * short_try));
+    let canonical =
+        lowering.run(&pool, Addressing::Symbolic { guess }).ok().filter(|canonical| canonical.fault.is_none());
+    // Overflow flags add more products, so the stronger claim that ignores poison is often easier.
+    let decision = canonical.map(|canonical| match canonical.goal.without_poison().search(limit) {
+        Decision::Fails(_) => decide(&canonical, limit),
         other => other,
     });
     match decision {
@@ -221,7 +226,7 @@ fn decide<'p>(run: &Run<'p>, deadline: Instant) -> Decision<'p> {
     }
 }
 
-/// An assumption counts as needed unless the proof goes through without it in the time given.
+/// Whether the proof goes through in time under only these assumptions.
 fn holds_assuming(assumed: Assumptions, lowering: Lowering, guess: bool, deadline: Instant) -> bool {
     let (pool, target) =
         (Pool::new(Level::Algebraic).with_deadline(deadline + GRACE), lowering.target.assuming(assumed));
@@ -229,15 +234,11 @@ fn holds_assuming(assumed: Assumptions, lowering: Lowering, guess: bool, deadlin
     lowering.run(&pool, Addressing::Symbolic { guess }).is_ok_and(|run| run.fault.is_none() && run.goal.holds(deadline))
 }
 
-fn by_name(model: &Model) -> Values {
-    model.iter().filter_map(|(variable, &value)| Some((variable.variable()?.name, value))).collect()
-}
-
 /// Runs both sides again on the one input, without rewrites and with real addresses, so that neither a
 /// wrong rewrite nor a wrong guess can refute.
 fn confirm(lowering: Lowering, values: &Values, deadline: Instant) -> Result<Option<Verdict>, Problem> {
-    let (value, plain) = (|name: &str| values.get(name).copied().unwrap_or(0), Pool::new(Level::Constant));
-    let run = lowering.run(&plain, Addressing::Concrete(&value))?;
+    let (value, pool) = (|name: &str| values.get(name).copied().unwrap_or(0), Pool::new(Level::Constant));
+    let run = lowering.run(&pool, Addressing::Concrete(&value))?;
     match (run.fault, run.world.memory.ambiguity) {
         (_, Some(reason)) => return Ok(Some(Verdict::Unknown(reason))),
         (Some(fault), _) if fault.unsupported => return Ok(Some(Verdict::Unsupported(fault.to_string()))),
@@ -251,8 +252,8 @@ fn confirm(lowering: Lowering, values: &Values, deadline: Instant) -> Result<Opt
     };
     let mut needed = lowering.target.assumptions();
     for assumption in run.world.contract.machine.assumptions() {
-        let doubting = Lowering { target: &lowering.target.assuming(needed - assumption), ..lowering };
-        match doubting.run(&plain, Addressing::Concrete(&value))?.goal.must_fail(values, deadline) {
+        let weaker = Lowering { target: &lowering.target.assuming(needed - assumption), ..lowering };
+        match weaker.run(&pool, Addressing::Concrete(&value))?.goal.must_fail(values, deadline) {
             true => needed = needed - assumption,
             false => _ = example.assumptions.insert(assumption),
         }

@@ -1,25 +1,16 @@
-//! Refinement: for all inputs, and whatever the hardware leaves open, the IR has choices under which
-//! every claim holds.
+//! Decides refinement: for all inputs and all unconstrained hardware behaviour, the IR has nondeterministic choices
+//! under which every claim holds.
 //!
-//! Claims that share no choice are proved apart. Choices are replaced by witnesses, first guessed and
-//! then learnt from false alarms. An input refutes the goal only if it fails under every choice and
-//! every open behaviour.
+//! Claims that share no choice are proved separately. Choices are replaced by witnesses, which are first guessed and
+//! then learnt from spurious counterexamples. An input refutes the goal only if it fails under every choice and every
+//! unconstrained behaviour.
 
-use crate::solve::{TIMED_OUT, holds};
-use crate::witness::{Strategy, Witness, choices, guess, mended};
-use crate::{Answer, Counterexample, Method, Model, satisfy};
+use crate::answer::{TIMED_OUT, holds};
+use crate::witness::{Heuristic, Witness, choices, guess, with_one_choice_flipped};
+use crate::{Answer, Claim, Counterexample, Method, Model, satisfy};
 use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Unary, Word, ones};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::{Duration, Instant};
-
-#[derive(Clone)]
-pub struct Claim<'p> {
-    pub name: String,
-    pub expected: Term<'p>,
-    /// Set where any value will do.
-    pub poison: Term<'p>,
-    pub actual: Term<'p>,
-}
 
 pub struct Goal<'p> {
     /// Set on the inputs for which the claims must hold.
@@ -34,22 +25,22 @@ pub enum Decision<'p> {
     Unknown(String),
 }
 
-/// Values of variables by name. One that is missing is zero.
+/// The values of variables by name, which carry a model over to another pool. A variable that is missing is zero.
 pub(crate) type Values = FxHashMap<String, u128>;
 
-/// Past the deadline, claims that need no solver are still settled for this long.
-pub(crate) const GRACE: Duration = Duration::from_millis(200);
-const MOST_WITNESSES: usize = 64;
-/// How many failures that rest on open behaviour are looked past before giving up.
-const MOST_OPEN_FAILURES: usize = 8;
-
-impl<'p> Claim<'p> {
-    pub(crate) fn fails(&self) -> Term<'p> {
-        !self.poison & !self.expected.equals(self.actual)
-    }
+pub(crate) fn by_name(model: &Model) -> Values {
+    model.iter().filter_map(|(variable, &value)| Some((variable.variable()?.name, value))).collect()
 }
 
+pub(crate) const UNCONFIRMED: &str = "a failing input was found but did not fail when run";
+/// Past the deadline, claims that need no solver are still settled for this long.
+pub(crate) const GRACE: Duration = Duration::from_millis(200);
+const MAX_WITNESSES: usize = 64;
+/// How many failures that depend on unconstrained behaviour are skipped before giving up.
+const MAX_UNCONSTRAINED_FAILURES: usize = 8;
+
 impl<'p> Goal<'p> {
+    /// Proves the goal, or gives a failing input with as many bits cleared as possible.
     pub fn decide(&self, deadline: Instant) -> Decision<'p> {
         match self.search(deadline) {
             Decision::Fails(model) => {
@@ -60,6 +51,7 @@ impl<'p> Goal<'p> {
         }
     }
 
+    /// Whether the goal is proved in time. Unlike `decide`, it spends no time on a counterexample.
     pub(crate) fn holds(&self, deadline: Instant) -> bool {
         self.groups(deadline + GRACE).is_some_and(|groups| {
             groups.iter().all(|group| matches!(self.decide_group(group, false, deadline), Decision::Holds(_)))
@@ -75,7 +67,7 @@ impl<'p> Goal<'p> {
         self.defined & self.claims.iter().fold(self.defined.truth(false), |fails, claim| fails | claim.fails())
     }
 
-    /// Whether these values fail under every choice and every open behaviour.
+    /// Whether these values fail under every choice and every unconstrained behaviour.
     pub(crate) fn must_fail(&self, values: &Values, deadline: Instant) -> bool {
         let failure = self.failure();
         let named = |variable: Term<'p>| Some((variable, *values.get(&variable.variable()?.name)?));
@@ -84,11 +76,12 @@ impl<'p> Goal<'p> {
         matches!(satisfy(!Pool::new(Level::Algebraic).copy(remains), deadline), Answer::Never(_))
     }
 
-    /// A failing input among `states` in which each value that the failure leaves free differs from the others.
+    /// A failing input that satisfies `states`, in which each variable that the failure leaves free has a distinct
+    /// value.
     pub(crate) fn scattered(&self, mut model: Model<'p>, states: Term<'p>, deadline: Instant) -> Option<Model<'p>> {
         const ODD_NOISE: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
         let failure = self.failure() & states;
-        let free = Term::variables(&[failure]).into_iter().filter(|own| !own.has_role(Role::Choice));
+        let free = Term::variables(&[failure]).into_iter().filter(|variable| !variable.has_role(Role::Choice));
         for (variable, count) in free.zip(1u128..).take_while(|_| Instant::now() < deadline) {
             let before = model.insert(variable, ODD_NOISE.wrapping_mul(count) & ones(variable.width()));
             if !holds(failure, &model) {
@@ -98,10 +91,10 @@ impl<'p> Goal<'p> {
         holds(failure, &model).then_some(model)
     }
 
-    /// Why a proof would mean nothing: no input was found that is defined under every choice.
+    /// The reason why a proof would be vacuous, if no input is found that is defined under every choice.
     pub(crate) fn why_vacuous(&self, deadline: Instant) -> Option<String> {
         let (all, mut query) = (choices(&[self.defined]), self.defined);
-        for _ in 0..MOST_WITNESSES {
+        for _ in 0..MAX_WITNESSES {
             let model = match satisfy(query, deadline) {
                 Answer::When(model) => model,
                 Answer::Never(_) => break,
@@ -121,7 +114,7 @@ impl<'p> Goal<'p> {
         let Some(groups) = self.groups(deadline + GRACE) else { return Decision::Unknown(TIMED_OUT.into()) };
         for group in groups {
             match self.decide_group(&group, true, deadline) {
-                Decision::Holds(own) => method = method.max(own),
+                Decision::Holds(needed) => method = method.max(needed),
                 Decision::Unknown(reason) => undecided = undecided.or(Some(reason)),
                 fails => return fails,
             }
@@ -129,14 +122,14 @@ impl<'p> Goal<'p> {
         undecided.map_or(Decision::Holds(method), Decision::Unknown)
     }
 
-    /// The claims that are not trivial, with those that share a choice together. `None` past the deadline.
+    /// The claims that are not trivial, grouped so that no two groups share a choice. `None` past the deadline.
     fn groups(&self, deadline: Instant) -> Option<Vec<Vec<&Claim<'p>>>> {
         let shared = choices(&[self.defined]);
         let mut groups: Vec<(FxHashSet<Term>, Vec<&Claim>)> = Vec::new();
         for claim in self.claims.iter().filter(|claim| !claim.fails().is_constant(0)) {
             (Instant::now() < deadline).then_some(())?;
-            let own = choices(&[claim.expected, claim.poison]).into_iter().collect::<FxHashSet<_>>();
-            let mut merged = (own, vec![claim]);
+            let read = choices(&[claim.expected, claim.poison]).into_iter().collect::<FxHashSet<_>>();
+            let mut merged = (read, vec![claim]);
             merged.0.extend(&shared);
             for (others, claims) in
                 groups.extract_if(.., |(others, _)| !others.is_disjoint(&merged.0)).collect::<Vec<_>>()
@@ -149,7 +142,8 @@ impl<'p> Goal<'p> {
         Some(groups.into_iter().map(|(_, claims)| claims).collect())
     }
 
-    /// Unless it `seeks_refutation`, it stops at the first failure, even one that rests on open behaviour.
+    /// Decides one group of claims. Without `seeks_refutation` it stops at the first failure, even one that depends on
+    /// unconstrained behaviour.
     fn decide_group(&self, claims: &[&Claim<'p>], seeks_refutation: bool, deadline: Instant) -> Decision<'p> {
         if Instant::now() > deadline + GRACE {
             return Decision::Unknown(TIMED_OUT.into());
@@ -159,42 +153,46 @@ impl<'p> Goal<'p> {
         let all = choices(&[failure]);
         let under = |witness: &Witness<'p>| Term::substitute(&[failure], witness)[0];
         if all.is_empty() {
-            // Leaving out what is said of other variables keeps the query small, and a proof valid.
+            // Dropping the constraints on other variables keeps the query small, and a proof stays valid.
             let local = related(self.defined, mismatch, deadline) & mismatch;
             if let Some(Answer::Never(method)) = (local != failure).then(|| satisfy(local, deadline)) {
                 return Decision::Holds(method);
             }
         }
         let (mut guesses, mut likeliest) = (Vec::new(), None);
-        for strategy in Strategy::ALL {
-            let witness = guess(claims, &all, strategy, deadline + GRACE);
-            let own = under(&witness);
+        for heuristic in Heuristic::ALL {
+            let witness = guess(claims, &all, heuristic, deadline + GRACE);
+            let instance = under(&witness);
             likeliest.get_or_insert(witness);
-            if own.is_constant(0) {
+            if instance.is_constant(0) {
                 return Decision::Holds(Method::Rewrite);
             }
             if Instant::now() > deadline + GRACE {
                 return Decision::Unknown(TIMED_OUT.into());
             }
-            guesses.push(own);
+            guesses.push(instance);
         }
         guesses.reverse();
-        let (mut query, mut open_failures) = (guesses.pop().unwrap_or(failure), Vec::new());
-        for _ in 0..MOST_WITNESSES {
+        let (mut query, mut unconstrained_failures) = (guesses.pop().unwrap_or(failure), Vec::new());
+        for _ in 0..MAX_WITNESSES {
             let model = match satisfy(query, deadline) {
-                Answer::Never(method) => return open_failures.pop().map_or(Decision::Holds(method), Decision::Unknown),
-                Answer::Unknown(reason) => return Decision::Unknown(open_failures.pop().unwrap_or(reason)),
+                Answer::Never(method) => {
+                    return unconstrained_failures.pop().map_or(Decision::Holds(method), Decision::Unknown);
+                }
+                Answer::Unknown(reason) => return Decision::Unknown(unconstrained_failures.pop().unwrap_or(reason)),
                 Answer::When(model) => model,
             };
             if let Some(index) = guesses.iter().rposition(|&guess| !holds(guess, &model)) {
                 query = query & guesses.remove(index);
                 continue;
             }
-            if let Some(witness) = likeliest.as_ref().and_then(|witness| mended(witness, failure, &model)) {
+            if let Some(witness) =
+                likeliest.as_ref().and_then(|witness| with_one_choice_flipped(witness, failure, &model))
+            {
                 query = query & under(&witness);
                 continue;
             }
-            let passes = |open: &[Role]| satisfy(!fixed(failure, &model, open), deadline);
+            let passes = |free_roles: &[Role]| satisfy(!fixed(failure, &model, free_roles), deadline);
             match (passes(&[Role::Choice]), || passes(&[Role::Choice, Role::Unconstrained])) {
                 (Answer::When(chosen), _) => query = query & under(&constants(&all, &chosen)),
                 (Answer::Unknown(reason), _) => return Decision::Unknown(reason),
@@ -202,31 +200,36 @@ impl<'p> Goal<'p> {
                 (Answer::Never(_), in_any_behaviour) => match in_any_behaviour() {
                     Answer::Never(_) => return Decision::Fails(model),
                     Answer::Unknown(reason) => return Decision::Unknown(reason),
-                    Answer::When(lucky) => {
-                        let mut open = Term::variables(&[fixed(failure, &model, &[Role::Choice, Role::Unconstrained])]);
-                        open.retain(|variable| variable.has_role(Role::Unconstrained));
-                        let name = open.first().and_then(|variable| variable.variable()).map(|variable| variable.name);
-                        open_failures.push(format!(
+                    Answer::When(passing) => {
+                        let mut unconstrained =
+                            Term::variables(&[fixed(failure, &model, &[Role::Choice, Role::Unconstrained])]);
+                        unconstrained.retain(|variable| variable.has_role(Role::Unconstrained));
+                        let name = unconstrained
+                            .first()
+                            .and_then(|variable| variable.variable())
+                            .map(|variable| variable.name);
+                        unconstrained_failures.push(format!(
                             "the result depends on {}, for which there is no evidence",
                             name.unwrap_or_default()
                         ));
-                        if open_failures.len() == MOST_OPEN_FAILURES {
+                        if unconstrained_failures.len() == MAX_UNCONSTRAINED_FAILURES {
                             break;
                         }
                         // A refutation must fail under this behaviour too.
-                        query = query & under(&constants(&[open, all.clone()].concat(), &lucky));
+                        query = query & under(&constants(&[unconstrained, all.clone()].concat(), &passing));
                     }
                 },
             }
         }
         Decision::Unknown(
-            open_failures
+            unconstrained_failures
                 .pop()
                 .unwrap_or("no choice of `undef` and NaN bits was found that matches on all inputs".into()),
         )
     }
 
-    /// Runs both sides with these variables set by name and the rest zero; `None` if they agree.
+    /// Evaluates both sides with these variables set by name and all others zero; `None` if they agree. The inputs of
+    /// `shown` are listed even if no claim reads them.
     pub fn counterexample(&self, values: &FxHashMap<String, u128>, shown: &[Term<'p>]) -> Option<Counterexample> {
         let name = |variable: Term| variable.variable().map(|variable| variable.name).unwrap_or_default();
         let value = |variable: Term| values.get(&name(variable)).copied().unwrap_or(0);
@@ -256,23 +259,23 @@ pub(crate) fn constants<'p>(variables: &[Term<'p>], model: &Model<'p>) -> Witnes
         .collect()
 }
 
-/// `term` with the model's values for all variables but those of the `open` roles.
-pub(crate) fn fixed<'p>(term: Term<'p>, model: &Model<'p>, open: &[Role]) -> Term<'p> {
+/// `term` with the model's values for all variables but those of the `free_roles` roles.
+pub(crate) fn fixed<'p>(term: Term<'p>, model: &Model<'p>, free_roles: &[Role]) -> Term<'p> {
     let mut variables = Term::variables(&[term]);
-    variables.retain(|variable| !open.iter().any(|&role| variable.has_role(role)));
+    variables.retain(|variable| !free_roles.iter().any(|&role| variable.has_role(role)));
     Term::substitute(&[term], &constants(&variables, model))[0]
 }
 
-/// The conjuncts of `condition` that speak only of variables of `subject`, as far as there is time to find them.
+/// The conjuncts of `condition` that read only variables of `subject`, as far as there is time to find them.
 fn related<'p>(condition: Term<'p>, subject: Term<'p>, deadline: Instant) -> Term<'p> {
-    let own = Term::variables(&[subject]);
+    let allowed = Term::variables(&[subject]);
     let (mut kept, mut pending, mut seen) = (condition.truth(true), vec![condition], FxHashSet::default());
     while let Some(part) = pending.pop().filter(|_| Instant::now() < deadline) {
         let neither = (part.op() == Op::Unary(Unary::Not)).then(|| part.operand(0).as_binary(Binary::Or)).flatten();
         match part.as_binary(Binary::And).or(neither.map(|(a, b)| (!a, !b))) {
             _ if !seen.insert(part) => {}
             Some((a, b)) => pending.extend([a, b]),
-            None if Term::variables(&[part]).iter().all(|variable| own.binary_search(variable).is_ok()) => {
+            None if Term::variables(&[part]).iter().all(|variable| allowed.binary_search(variable).is_ok()) => {
                 kept = kept & part
             }
             None => {}
@@ -281,15 +284,16 @@ fn related<'p>(condition: Term<'p>, subject: Term<'p>, deadline: Instant) -> Ter
     kept
 }
 
-/// Clears what it can of a failing input, first whole values and then single bits.
+/// Clears as much of a failing input as keeps it failing, first whole values and then single bits.
 fn shrunk<'p>(failure: Term<'p>, mut model: Model<'p>, deadline: Instant) -> Model<'p> {
-    let open = [Role::Choice, Role::Unconstrained];
+    let free_roles = [Role::Choice, Role::Unconstrained];
     let mut variables = Term::variables(&[failure]);
     let (count, stop) = (variables.len(), deadline.min(Instant::now() + Duration::from_millis(200)));
-    variables.retain(|variable| !open.iter().any(|&role| variable.has_role(role)));
+    variables.retain(|variable| !free_roles.iter().any(|&role| variable.has_role(role)));
     let still_fails = |model: &Model<'p>| {
         holds(failure, model)
-            && (variables.len() == count || matches!(satisfy(!fixed(failure, model, &open), stop), Answer::Never(_)))
+            && (variables.len() == count
+                || matches!(satisfy(!fixed(failure, model, &free_roles), stop), Answer::Never(_)))
     };
     let whole = variables.iter().map(|&variable| (variable, u128::MAX));
     let bits = variables.iter().flat_map(|&variable| (0..variable.width()).rev().map(move |bit| (variable, 1 << bit)));

@@ -24,15 +24,15 @@ fn in_single_precision(term: Term) -> Option<Instance> {
     })
 }
 
-/// An f64 that is rounded to an f32, corrected, and rounded to an f16. Nothing is taken on trust: the premise
-/// is the equality itself, but for any f64, which is easier and need be proved only once.
+/// An f64 that is rounded to an f32, corrected, and rounded to an f16, is rounded correctly. The lemma is not trusted:
+/// its premise is the equality itself for an arbitrary f64, which is easier to prove and is proved only once.
 fn narrowed_through_single(term: Term) -> Option<Instance> {
-    let is_cast = |own: &Term, to, from| own.op() == Op::Float(FloatOp::Convert(to), from);
-    let single = Some(term).filter(|own| is_cast(own, Format::F16, Format::F32))?.operand(0);
-    let wide = Term::reachable(&[single]).into_iter().rfind(|own| is_cast(own, Format::F32, Format::F64))?.operand(0);
+    let is_cast = |node: &Term, to, from| node.op() == Op::Float(FloatOp::Convert(to), from);
+    let single = Some(term).filter(|node| is_cast(node, Format::F16, Format::F32))?.operand(0);
+    let wide = Term::reachable(&[single]).into_iter().rfind(|node| is_cast(node, Format::F32, Format::F64))?.operand(0);
     let equal = Format::F64.of(wide).convert(Format::F16).bits;
-    let is_anything = |own: &Term| own.value().is_none() && own.variable().is_none();
-    let parts = wide.pieces().into_iter().map(|piece| piece.as_field().0).filter(is_anything);
+    let is_operation = |node: &Term| node.value().is_none() && node.variable().is_none();
+    let parts = wide.pieces().into_iter().map(|piece| piece.as_field().0).filter(is_operation);
     let general = parts.map(|part| (part, term.pool().variable("", part.width(), Role::Input))).collect();
     let premise = Term::substitute(&[term.equals(equal)], &general)[0];
     Some(Instance { term, premise, equal })
@@ -44,10 +44,10 @@ fn narrowed_through_single(term: Term) -> Option<Instance> {
 fn from_two_words(term: Term) -> Option<Instance> {
     let Op::Float(FloatOp::Scale, format) = term.op() else { return None };
     let (converted, exponent) = (term.operand(0), term.operand(1));
-    let Op::Float(FloatOp::FromInt { signed }, own) = converted.op() else { return None };
+    let Op::Float(FloatOp::FromInt { signed }, converted_to) = converted.op() else { return None };
     let (word, digits) = (converted.operand(0), format.fraction_width() + 1);
     let half = word.width();
-    if own != format || half < digits + 4 || i128::from(half) > format.bias() {
+    if converted_to != format || half < digits + 4 || i128::from(half) > format.bias() {
         return None;
     }
     let is_shift = |inner: &Term| inner.op() == Op::Binary(Binary::Shl) && inner.width() == 2 * half;
@@ -70,7 +70,7 @@ mod tests {
     use lanesmith_bits::{Level, Pool, Sampler};
     use std::time::{Duration, Instant};
 
-    /// The lemma's failure, on a variable and a shift.
+    /// The condition under which the sticky-bit lemma fails, and its premise.
     fn failure<'p>(format: Format, whole: Term<'p>, amount: Term<'p>, signed: bool) -> [Term<'p>; 2] {
         let (half, shifted) = (whole.width() / 2, whole.shl(amount));
         let word = shifted.high(half) | (!shifted.low(half).is_zero()).zext(half);

@@ -1,5 +1,11 @@
 //! The trusted checker: proves that machine code refines IR, or finds an input on which it does not.
 //!
+//! It takes an IR function with its assembly ([`check_code`]), or a selection rule ([`check_rule`]), and gives a
+//! [`Verdict`]. It is the only crate that talks to Z3.
+//!
+//! Start reading in `function.rs`. `lowering.rs` runs both sides on terms, `goal.rs` removes the quantifier over the
+//! IR's nondeterministic choices, and `solve.rs` decides the remaining queries.
+//!
 //! ```
 //! use lanesmith_isa::{Listing, Target};
 //! use lanesmith_proofs::{Verdict, check_function};
@@ -14,15 +20,18 @@
 //! ```
 
 mod abstraction;
+mod answer;
 mod cases;
+mod claim;
+mod code;
 mod function;
 mod goal;
 mod integer;
 mod lemma;
+mod limits;
 mod lowering;
-mod memory;
 mod pattern;
-mod pattern_queries;
+mod queries;
 mod rules;
 mod screen;
 mod search;
@@ -33,23 +42,25 @@ mod verdict;
 mod witness;
 mod z3;
 
+pub use code::Code;
 pub use function::{check_code, check_function};
-pub use lowering::Code;
 pub use pattern::check_rule;
 pub use screen::find_fault;
 pub use verdict::{Counterexample, Method, Verdict};
 pub use z3::solver_version;
 
-// For lanesmith's own crates, and free to change.
+// Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
 pub use {
+    answer::{Answer, Model},
+    claim::Claim,
     function::check_body,
-    goal::{Claim, Decision, Goal},
-    memory::memory_limit,
+    goal::{Decision, Goal},
+    limits::memory_limit,
     pattern::{Equation, check_rule_on},
-    pattern_queries::{Query, QueryError, code_queries, rule_queries},
+    queries::{Query, QueryError, code_queries, rule_queries},
     smt::smt_lib,
-    solve::{Answer, Model, satisfy},
+    solve::satisfy,
     sweep::by_power_of_two,
     z3::satisfy_by_z3_alone,
 };

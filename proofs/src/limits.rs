@@ -15,7 +15,7 @@ pub fn memory_limit() -> Option<usize> {
     *LIMIT
 }
 
-/// For all of Z3's threads together.
+/// Z3's memory limit, for all threads together.
 pub(crate) fn solver_megabytes() -> u32 {
     const FOR_EACH_CORE: usize = 1 << 30;
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
@@ -24,7 +24,7 @@ pub(crate) fn solver_megabytes() -> u32 {
 }
 
 /// The most terms of a query that is sampled or given to Z3. Each takes 2 KiB of samples.
-pub(crate) fn most_terms() -> usize {
-    const MOST: usize = 100_000;
-    memory_limit().map_or(MOST, |limit| (limit / (32 << 10)).min(MOST))
+pub(crate) fn max_terms() -> usize {
+    const MAX: usize = 100_000;
+    memory_limit().map_or(MAX, |limit| (limit / (32 << 10)).min(MAX))
 }

@@ -1,21 +1,12 @@
 //! Runs a function and its code side by side, and states what must then be equal.
 
-use crate::{Claim, Goal, rules};
-use lanesmith_abi::{Addressing, Environment, World, is_callable, is_preserved};
+use crate::{Claim, Code, Goal, rules};
+use lanesmith_abi::{Addressing, World, is_callable, is_preserved};
 use lanesmith_bits::{Op, Pool, Term, Word};
 use lanesmith_ir::{Function, Problem};
-use lanesmith_isa::{Fault, Line, Statement, Target};
+use lanesmith_isa::{Fault, Statement, Target};
 
-/// The assembly that is to be checked.
-#[derive(Clone, Copy)]
-pub struct Code<'a> {
-    pub program: &'a [Line],
-    /// Whether it must wait on entry, pad its hazards and return. A bare sequence need not.
-    pub is_whole: bool,
-    /// How it is entered, which matters for a kernel.
-    pub environment: Environment<'a>,
-}
-
+/// A function and the code that is to implement it on a target.
 #[derive(Clone, Copy)]
 pub(crate) struct Lowering<'a> {
     pub function: &'a Function,
@@ -26,7 +17,7 @@ pub(crate) struct Lowering<'a> {
 pub(crate) struct Run<'p> {
     pub world: World<'p>,
     pub goal: Goal<'p>,
-    /// With a fault, the goal has no claims.
+    /// A failure that needs no input. If there is one, the goal has no claims.
     pub fault: Option<Fault>,
 }
 
@@ -41,7 +32,8 @@ impl Lowering<'_> {
             .flat_map(|claim| [claim.expected, claim.actual])
             .collect();
         let lane = Term::variables(&[world.contract.machine.wave.lane]);
-        // Without rewrites every lane mask seems to read it, although the input was found without it.
+        // A concrete run has no rewrites, so every lane mask would seem to read the lane number, although the failing
+        // input was found without it.
         let reads_lane = matches!(addressing, Addressing::Symbolic { .. })
             && Term::variables(&roots).iter().any(|variable| lane.contains(variable));
         Ok(Run { goal: Goal { defined: world.defined(self.function, reads_lane), claims }, world, fault })

@@ -1,5 +1,6 @@
 //! Checks a table rule, for all its constants and on every target and float mode that it reaches.
 
+use crate::goal::{UNCONFIRMED, by_name};
 use crate::{Answer, Claim, Decision, Goal, Method, Verdict, satisfy};
 use lanesmith_bits::{Binary, Bv, Float, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
 use lanesmith_isa::{Assumption, Assumptions, Machine, Target, Ty, Wave};
@@ -8,8 +9,8 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-/// The verdict, and the first target on which it is not a proof. A proof names what it rests on, even an assumption
-/// without a source: the rule's stamp then keeps it from every target that does not allow that.
+/// Gives the verdict, and the first target on which the rule is not proved. A proof names all its assumptions, even one
+/// without a source: the rule's stamp then keeps the rule from every target that does not allow it.
 pub fn check_rule(rule: &Rule, deadline: Instant) -> (Verdict, Option<Target>) {
     let (mut method, mut assumptions, variants) = (Method::Rewrite, BTreeSet::new(), rule.variants());
     if variants.is_empty() {
@@ -17,8 +18,8 @@ pub fn check_rule(rule: &Rule, deadline: Instant) -> (Verdict, Option<Target>) {
     }
     for (lowering, targets) in variants {
         match check_variant(rule, &lowering, &targets[0], deadline) {
-            Verdict::Proved { method: own, assumptions: needed } => {
-                method = method.max(own);
+            Verdict::Proved { method: used, assumptions: needed } => {
+                method = method.max(used);
                 assumptions.extend(needed);
             }
             other => return (other, Some(targets[0])),
@@ -37,7 +38,7 @@ pub fn check_rule_on(rule: &Rule, target: &Target, deadline: Instant) -> Verdict
     }
 }
 
-/// What a rule claims on one target, as the parts that a rule in the making has too.
+/// A rule's claim on one target. It borrows the parts, so that a rule under construction can be checked too.
 #[derive(Clone, Copy)]
 pub struct Equation<'r> {
     pub placeholders: &'r [Placeholder],
@@ -66,7 +67,7 @@ fn check_variant(rule: &Rule, lowering: &Lowering, target: &Target, deadline: In
     let (simplified, _, mut assumptions) = goal(&pool, &equation);
     match (simplified.decide(deadline), || satisfy(simplified.defined, deadline)) {
         (Decision::Unknown(reason), _) => Verdict::Unknown(reason),
-        (Decision::Holds(method), possible) => match possible() {
+        (Decision::Holds(method), precondition) => match precondition() {
             Answer::When(_) => {
                 let (sourced, cautious) = (Assumptions::sourced(), target.assuming(Assumptions::sourced()));
                 if assumptions.iter().any(|&assumption| !sourced.contains(assumption))
@@ -80,25 +81,25 @@ fn check_variant(rule: &Rule, lowering: &Lowering, target: &Target, deadline: In
             Answer::Unknown(reason) => Verdict::Unknown(reason),
         },
         (Decision::Fails(model), _) => {
-            let values =
-                model.into_iter().filter_map(|(variable, value)| Some((variable.variable()?.name, value))).collect();
-            let plain = Pool::new(Level::Constant);
-            let (goal, placeholders, _) = goal(&plain, &equation);
-            goal.counterexample(&values, &placeholders).map_or(
-                Verdict::Unknown("a failing input was found but did not fail when run".into()),
-                Verdict::Refuted,
-            )
+            let concrete = Pool::new(Level::Constant);
+            let (goal, placeholders, _) = goal(&concrete, &equation);
+            goal.counterexample(&by_name(&model), &placeholders)
+                .map_or(Verdict::Unknown(UNCONFIRMED.into()), Verdict::Refuted)
         }
     }
 }
 
 fn goal<'p>(pool: &'p Pool, rule: &Equation) -> (Goal<'p>, Vec<Term<'p>>, BTreeSet<Assumption>) {
     let Equation { lowering, target, .. } = *rule;
-    let declare = |own: &Placeholder| {
-        pool.variable(format!("{}{}", if own.is_constant { '#' } else { '$' }, own.name), own.width, Role::Input)
+    let declare = |placeholder: &Placeholder| {
+        pool.variable(
+            format!("{}{}", if placeholder.is_constant { '#' } else { '$' }, placeholder.name),
+            placeholder.width,
+            Role::Input,
+        )
     };
     let variables: Vec<_> = rule.placeholders.iter().map(declare).collect();
-    // Each `anyext` may find other bits above its value, except where the term is one and the same.
+    // Each `anyext` has separate undefined upper bits, unless it extends the same term as another.
     let meaning_on = |bindings: &[Term<'p>], dags: &[Dag], role: Role| {
         let (undefined, mut known) = (pool.variable("", 16, Role::UndefinedContents), FxHashMap::default());
         let mut apply = |operator: Operator, operands: &[Term<'p>]| {
@@ -107,12 +108,13 @@ fn goal<'p>(pool: &'p Pool, rule: &Equation) -> (Goal<'p>, Vec<Term<'p>>, BTreeS
                 [upper, low] if *upper == undefined => pool
                     .variable(format!("the bits above value {count} of the {role:?}"), 16, Role::UndefinedContents)
                     .concat(*low),
-                _ => with_freedom(operator, operands, target, role),
+                _ => apply_with_choices(operator, operands, target, role),
             })
         };
         dags.iter().map(|dag| dag.term_with(bindings, undefined, &mut apply)).collect::<Vec<_>>()
     };
-    // Where a condition equates a placeholder with an expression, the rewrites see more in the expression.
+    // A placeholder that a precondition equates with an expression is replaced by it, which gives the rewrites more to
+    // work with.
     let mut bindings = variables.clone();
     for condition in rule.conditions {
         if let Dag::Node((Op::Binary(Binary::Eq), _), sides) = condition
@@ -127,7 +129,7 @@ fn goal<'p>(pool: &'p Pool, rule: &Equation) -> (Goal<'p>, Vec<Term<'p>>, BTreeS
     }
     let meaning = |dags: &[Dag], role: Role| meaning_on(&bindings, dags, role);
     let expected = meaning(std::slice::from_ref(rule.source), Role::Choice)[0];
-    // Other rules compute the operands, and may use all the freedom that their patterns give.
+    // Other rules compute the operands, and may make any choice that their patterns allow.
     let words = meaning(rule.operands, Role::Unconstrained).into_iter().zip(0..).flat_map(|(operand, index)| {
         let spare = operand.width().next_multiple_of(32) - operand.width();
         let filled = if spare == 0 || operand.width() == 1 {
@@ -151,13 +153,13 @@ fn goal<'p>(pool: &'p Pool, rule: &Equation) -> (Goal<'p>, Vec<Term<'p>>, BTreeS
     let defined = meaning_on(&variables, rule.conditions, Role::Unconstrained)
         .into_iter()
         .fold(pool.truth(true), |all, condition| all & condition);
-    // The halves of a packed result make their choices apart, so they are claims of their own.
+    // The halves of a packed result make their choices independently, so each is a separate claim.
     let is_packed = matches!(rule.source, Dag::Node((Op::Concat, 32), _));
     let fields =
         if is_packed { vec![("$r[15:0]", 0, 16), ("$r[31:16]", 16, 16)] } else { vec![("$r", 0, expected.width())] };
     let claim = |(name, low, width): (&str, u32, u32)| Claim {
         name: name.into(),
-        // A pool that does not rewrite would keep both halves in each.
+        // Without rewrites, a field of the concatenation would still read the choices of both halves.
         expected: match expected.op() {
             Op::Concat if is_packed && expected.operand(1).width() == 16 => expected.operand(usize::from(low == 0)),
             _ => expected.field(low, width),
@@ -176,12 +178,13 @@ fn cleared_bits(condition: &Dag) -> Option<(usize, Bv)> {
     (zero.bits() == 0).then_some((index, mask))
 }
 
-/// A float operation of a pattern does what the same operation of the IR may. Where the IR has a choice and all
-/// instructions agree, it does as they do: it flushes its result, and it quiets a NaN where the target does. The backend
-/// relies on both for `llvm.canonicalize`. A bf16 has no instructions, so it keeps more freedom.
-fn with_freedom<'p>((op, width): Operator, operands: &[Term<'p>], target: &Target, role: Role) -> Term<'p> {
+/// Applies an operation of a pattern, with a variable of `role` for each nondeterministic choice. A float operation may
+/// do what the IR's does, except where all instructions agree: it flushes its result, and it quiets a NaN where the
+/// target does. The backend relies on both for `llvm.canonicalize`. No instruction computes in bf16, so that format
+/// keeps more freedom.
+fn apply_with_choices<'p>((op, width): Operator, operands: &[Term<'p>], target: &Target, role: Role) -> Term<'p> {
     let Op::Float(float, format) = op else { return Term::apply(op, width, operands) };
-    let open = |name: &str, width| operands[0].pool().variable(name, width, role);
+    let choice = |name: &str, width| operands[0].pool().variable(name, width, role);
     let (floats, result) = match float {
         FloatOp::FromInt { .. } | FloatOp::ToInt { .. } | FloatOp::IsNan => return Term::apply(op, width, operands),
         FloatOp::Less | FloatOp::Equal => (2, None),
@@ -205,14 +208,15 @@ fn with_freedom<'p>((op, width): Operator, operands: &[Term<'p>], target: &Targe
             _ => result.flushed(),
         };
         let is_optional = [format, result.format].contains(&Format::Bf16);
-        result = if is_optional { result.unless(open("flush", 1), flushed) } else { flushed };
+        result = if is_optional { result.unless(choice("flush", 1), flushed) } else { flushed };
     }
     if matches!(float, FloatOp::Min | FloatOp::Max) && target.mode.ieee {
         result = result.unless(
-            open("signal", 1) & (given[0].is_signalling() | given[1].is_signalling()),
+            choice("signal", 1) & (given[0].is_signalling() | given[1].is_signalling()),
             result.pattern(format.nan()),
         );
     }
-    let (wanted, is_shift) = (result.format.of(open("nan", width)), format == Format::Bf16 && result.format != format);
+    let (wanted, is_shift) =
+        (result.format.of(choice("nan", width)), format == Format::Bf16 && result.format != format);
     result.propagating_nan(if target.quiets_nans() && !is_shift { wanted.quieted() } else { wanted }, &given).bits
 }

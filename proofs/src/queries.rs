@@ -1,11 +1,11 @@
-//! A rule or a function's code as SMT-LIB queries in the logic QF_BV, for another solver to check. None of our rewrites or lemmas is
-//! used on them, so that they test those too.
+//! Writes a rule or a function's code as SMT-LIB queries in the logic QF_BV, for a second solver to check. The queries
+//! use none of lanesmith's rewrites and lemmas, so they test those too.
 
+use crate::answer::holds;
 use crate::goal::{constants, fixed};
 use crate::lowering::Lowering;
 use crate::smt::is_float_arithmetic;
-use crate::solve::holds;
-use crate::witness::{Strategy, Witness, choices, guess};
+use crate::witness::{Heuristic, Witness, choices, guess};
 use crate::{Answer, Claim, Code, Equation, Goal, Model, satisfy, smt_lib};
 use itertools::Itertools;
 use lanesmith_abi::Addressing;
@@ -15,7 +15,7 @@ use lanesmith_isa::{Fault, Target};
 use lanesmith_patterns::Rule;
 use std::time::Instant;
 
-/// If it is unsatisfiable, the rule holds on these targets.
+/// A query whose unsatisfiability shows that a rule holds on some targets.
 pub struct Query {
     pub targets: Vec<Target>,
     /// Declarations and one assertion.
@@ -33,7 +33,7 @@ pub enum QueryError {
     NeedsRewrites,
 }
 
-/// One query for each distinct thing that the rule means. The deadline is for choosing their form.
+/// One query for each distinct meaning of the rule. The deadline limits the time for choosing their form.
 pub fn rule_queries(rule: &Rule, deadline: Instant) -> Vec<Query> {
     let mut queries: Vec<Query> = Vec::new();
     for (lowering, targets) in rule.variants() {
@@ -49,8 +49,8 @@ pub fn rule_queries(rule: &Rule, deadline: Instant) -> Vec<Query> {
     queries
 }
 
-/// Queries that are all unsatisfiable if the code gives the function's results, for a function without memory accesses.
-/// Waits and hazards are no part of them. The deadline is for choosing their form.
+/// Queries whose unsatisfiability shows that the code gives the results of a function without memory accesses. They do
+/// not cover waits and hazards. The deadline limits the time for choosing their form.
 pub fn code_queries(
     function: &Function,
     target: &Target,
@@ -62,11 +62,15 @@ pub fn code_queries(
         let run = Lowering { function, target, code }.run(pool, Addressing::Symbolic { guess: false })?;
         run.fault.map_or(Ok(run.goal), |fault| Err(QueryError::Faulty(fault)))
     };
-    let (plain, simplified) = (goal(&pools[0])?, goal(&pools[1])?);
-    if function.first_memory_access().is_some() || plain.claims.len() != simplified.claims.len() {
+    let (verbatim, simplified) = (goal(&pools[0])?, goal(&pools[1])?);
+    if function.first_memory_access().is_some() || verbatim.claims.len() != simplified.claims.len() {
         return Err(QueryError::NeedsRewrites);
     }
-    Ok(failures(&plain, &simplified, deadline).into_iter().map(|failure| text_of(failure, deadline)).unique().collect())
+    Ok(failures(&verbatim, &simplified, deadline)
+        .into_iter()
+        .map(|failure| text_of(failure, deadline))
+        .unique()
+        .collect())
 }
 
 fn text_of(failure: Term, deadline: Instant) -> String {
@@ -83,63 +87,72 @@ fn mismatch<'p>(claims: &[Claim<'p>]) -> Term<'p> {
     any(claims.iter().map(Claim::fails))
 }
 
-/// For each group of claims, that it fails under each of some ways to make the source's choices, which needs no
-/// quantifier. Our own solver suggests the ways from the `simplified` goal, and any would be sound.
-fn failures<'p>(plain: &Goal<'p>, simplified: &Goal, deadline: Instant) -> Vec<Term<'p>> {
-    if plain.claims.is_empty() {
+/// For each group of claims, the condition that it fails under every one of some witnesses for the source's choices,
+/// which needs no quantifier. The witnesses come from solving the `simplified` goal, but any witnesses would be sound.
+fn failures<'p>(verbatim: &Goal<'p>, simplified: &Goal, deadline: Instant) -> Vec<Term<'p>> {
+    if verbatim.claims.is_empty() {
         return Vec::new();
     }
-    let pool = plain.defined.pool();
-    let variables = Term::variables(&[plain.defined, mismatch(&plain.claims)]);
+    let pool = verbatim.defined.pool();
+    let variables = Term::variables(&[verbatim.defined, mismatch(&verbatim.claims)]);
     // Both pools declare their variables in the same order.
-    let twin = |own: Term| variables.iter().copied().find(|twin| (twin.op(), twin.width()) == (own.op(), own.width()));
-    let moved = |term: Term| {
-        let variable = |own: Term| {
-            let known = twin(own).filter(|twin| !twin.has_role(Role::Choice));
-            own.variable().map(|_| known.unwrap_or(pool.constant(own.width(), 0)))
-        };
-        Term::translate(&[term], plain.defined, variable)[0]
+    let counterpart = |variable: Term| {
+        variables
+            .iter()
+            .copied()
+            .find(|counterpart| (counterpart.op(), counterpart.width()) == (variable.op(), variable.width()))
     };
-    let always_fails = |(claims, own): (&[Claim<'p>], &[Claim])| {
-        let mismatch = plain.defined & mismatch(claims);
+    let moved = |term: Term| {
+        let variable = |node: Term| {
+            let known = counterpart(node).filter(|counterpart| !counterpart.has_role(Role::Choice));
+            node.variable().map(|_| known.unwrap_or(pool.constant(node.width(), 0)))
+        };
+        Term::translate(&[term], verbatim.defined, variable)[0]
+    };
+    let always_fails = |(claims, simplified_claims): (&[Claim<'p>], &[Claim])| {
+        let mismatch = verbatim.defined & mismatch(claims);
         let all = choices(&[mismatch]);
         let under = |witness: Witness| {
             let mut values = constants(&all, &Model::default());
-            let known = witness.into_iter().sorted().filter_map(|(choice, value)| Some((twin(choice)?, moved(value))));
+            let known =
+                witness.into_iter().sorted().filter_map(|(choice, value)| Some((counterpart(choice)?, moved(value))));
             values.extend(known.filter(|(choice, _)| all.contains(choice)));
             Term::substitute(&[mismatch], &values)[0]
         };
-        let instances = witnesses(simplified.defined, own, deadline).into_iter().map(under);
+        let instances = witnesses(simplified.defined, simplified_claims, deadline).into_iter().map(under);
         instances.reduce(|all, next| all & next).expect("there is a first guess")
     };
-    let mut chosen = plain.claims.iter().flat_map(|claim| choices(&[plain.defined, claim.expected, claim.poison]));
-    let size = if chosen.all_unique() { 1 } else { plain.claims.len() };
-    plain.claims.chunks(size).zip(simplified.claims.chunks(size)).map(always_fails).collect()
+    let mut chosen =
+        verbatim.claims.iter().flat_map(|claim| choices(&[verbatim.defined, claim.expected, claim.poison]));
+    let size = if chosen.all_unique() { 1 } else { verbatim.claims.len() };
+    verbatim.claims.chunks(size).zip(simplified.claims.chunks(size)).map(always_fails).collect()
 }
 
-/// Ways to make the choices, each for an input on which those before it fail.
+/// Witnesses for the choices, each of which passes on an input on which the earlier ones fail.
 fn witnesses<'p>(defined: Term<'p>, claims: &[Claim<'p>], deadline: Instant) -> Vec<Witness<'p>> {
-    const MOST: usize = 64;
+    const MAX_WITNESSES: usize = 64;
     let (fails, listed) = (defined & mismatch(claims), claims.iter().collect_vec());
     let (all, under) = (choices(&[fails]), |witness: &Witness<'p>| Term::substitute(&[fails], witness)[0]);
-    let guesses = Strategy::ALL.map(|strategy| guess(&listed, &all, strategy, deadline));
+    let guesses = Heuristic::ALL.map(|heuristic| guess(&listed, &all, heuristic, deadline));
     let (mut found, mut query) = (vec![guesses[0].clone()], under(&guesses[0]));
     while !all.is_empty()
-        && found.len() < MOST
+        && found.len() < MAX_WITNESSES
         && let Answer::When(model) = satisfy(query, deadline)
     {
         let learnt = || match satisfy(!fixed(fails, &model, &[Role::Choice]), deadline) {
             Answer::When(chosen) => Some(constants(&all, &chosen)),
             _ => None,
         };
-        let Some(next) = guesses.iter().find(|own| !holds(under(own), &model)).cloned().or_else(learnt) else { break };
+        let Some(next) = guesses.iter().find(|witness| !holds(under(witness), &model)).cloned().or_else(learnt) else {
+            break;
+        };
         query = query & under(&next);
         found.push(next);
     }
     found
 }
 
-/// With a variable for each float sum or product, of which it says only that equal operands give equal results.
+/// The condition with float arithmetic uninterpreted: only equal operands are known to give equal results.
 fn with_opaque_arithmetic(condition: Term) -> Term {
     let mut applications: Vec<(Op, Vec<Term>, Term)> = Vec::new();
     let mut result = Term::fold(&[condition], |term, operands| match term.op() {
@@ -152,10 +165,10 @@ fn with_opaque_arithmetic(condition: Term) -> Term {
         op => Term::apply(op, term.width(), operands),
     })[0];
     for (index, (op, operands, variable)) in applications.iter().enumerate() {
-        for (_, others, other) in applications[..index].iter().filter(|(own, ..)| own == op) {
+        for (_, others, other) in applications[..index].iter().filter(|(earlier, ..)| earlier == op) {
             let mut others = others.clone();
             for _ in 0..=usize::from(op.is_commutative()) {
-                let differ = operands.iter().zip(&others).map(|(&own, &other)| !own.equals(other));
+                let differ = operands.iter().zip(&others).map(|(&operand, &other)| !operand.equals(other));
                 result = result & differ.fold(variable.equals(*other), |any, next| any | next);
                 let second = others.len().min(2) - 1;
                 others.swap(0, second);

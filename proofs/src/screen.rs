@@ -2,8 +2,8 @@
 
 use crate::goal::fixed;
 use crate::lowering::Lowering;
-use crate::search::Search;
-use crate::witness::{Strategy, choices, guess};
+use crate::search::InputSearch;
+use crate::witness::{Heuristic, choices, guess};
 use crate::{Answer, Code, Goal, Verdict, check_code, satisfy};
 use lanesmith_abi::Addressing;
 use lanesmith_bits::{Level, Pool, Role, Term, Word};
@@ -11,10 +11,11 @@ use lanesmith_ir::Function;
 use lanesmith_isa::Target;
 use std::time::{Duration, Instant};
 
-/// For confirming a suspicion, which right code hardly ever raises.
+/// The time for confirming a suspicion, which correct code hardly ever raises.
 const CONFIRMATION: Duration = Duration::from_secs(5);
-/// For building the terms of accesses that may overlap, whose number is quadratic.
+/// The time for building terms, whose number is quadratic in the accesses that may overlap.
 const BUILDING: Duration = Duration::from_secs(1);
+/// The time for finding choices under which one failing sample passes.
 const ONE_INPUT: Duration = Duration::from_millis(100);
 
 /// A `Refuted` or `Faulty` verdict, if the rules of the hardware, a batch of samples or the solver in the time given
@@ -23,9 +24,9 @@ pub fn find_fault(function: &Function, target: &Target, code: &Code, for_solver:
     let pool = Pool::new(Level::Algebraic).with_deadline(Instant::now() + BUILDING);
     let run = Lowering { function, target, code }.run(&pool, Addressing::Symbolic { guess: true }).ok()?;
     let is_suspect = run.fault.map_or_else(|| fails_on_sample(&run.goal), |fault| !fault.unsupported);
-    let patience = if is_suspect { CONFIRMATION } else { for_solver };
+    let time_limit = if is_suspect { CONFIRMATION } else { for_solver };
     let verdict =
-        (!patience.is_zero()).then(|| check_code(function, target, code, Instant::now() + patience).ok()).flatten();
+        (!time_limit.is_zero()).then(|| check_code(function, target, code, Instant::now() + time_limit).ok()).flatten();
     verdict.filter(|verdict| matches!(verdict, Verdict::Refuted(_) | Verdict::Faulty { .. }))
 }
 
@@ -33,13 +34,14 @@ fn fails_on_sample(goal: &Goal) -> bool {
     let claims: Vec<_> = goal.claims.iter().filter(|claim| claim.expected != claim.actual).collect();
     let failure = claims.iter().fold(goal.defined.truth(false), |fails, claim| fails | claim.fails()) & goal.defined;
     let (all, mut query) = (choices(&[failure]), failure.truth(true));
-    for strategy in Strategy::ALL {
-        query = query & Term::substitute(&[failure], &guess(&claims, &all, strategy, Instant::now() + CONFIRMATION))[0];
-        let Some(model) = (!query.is_constant(0)).then(|| Search::new(query).sample(1, Instant::now())).flatten()
+    for heuristic in Heuristic::ALL {
+        query =
+            query & Term::substitute(&[failure], &guess(&claims, &all, heuristic, Instant::now() + CONFIRMATION))[0];
+        let Some(model) = (!query.is_constant(0)).then(|| InputSearch::new(query).sample(1, Instant::now())).flatten()
         else {
             return false;
         };
-        // The guess at the IR's choices may be what failed.
+        // The sample may fail only because the witness for the IR's choices was a wrong guess.
         let passes = !fixed(failure, &model, &[Role::Choice, Role::Unconstrained]);
         if !matches!(satisfy(passes, Instant::now() + ONE_INPUT), Answer::When(_)) {
             return true;

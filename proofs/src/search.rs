@@ -1,21 +1,21 @@
 //! Runs a condition on samples, or on every value of the bits that it reads.
 
-use crate::solve::holds;
+use crate::answer::holds;
 use crate::{Answer, Method, Model};
 use lanesmith_bits::{BATCH, Op, Sampler, Simd, Tape, Term, Word, ones};
 use std::time::Instant;
 
-const MOST_FREE_BITS: u32 = 32;
+const MAX_FREE_BITS: u32 = 32;
 
-pub(crate) struct Search<'p> {
+pub(crate) struct InputSearch<'p> {
     variables: Vec<Term<'p>>,
-    /// For each variable, the bits that are read.
+    /// The demanded bits of each variable.
     read: Vec<u128>,
     tape: Tape,
     sampler: Sampler,
 }
 
-impl<'p> Search<'p> {
+impl<'p> InputSearch<'p> {
     pub fn new(condition: Term<'p>) -> Self {
         let variables = Term::variables(&[condition]);
         let mut read = vec![0; variables.len()];
@@ -38,7 +38,7 @@ impl<'p> Search<'p> {
 
     /// How many operations on lanes it takes to try every value, if there are few enough bits.
     pub fn enumeration_cost(&self) -> Option<u64> {
-        (self.free_bits() <= MOST_FREE_BITS).then(|| (self.tape.cost() as u64) << self.free_bits())
+        (self.free_bits() <= MAX_FREE_BITS).then(|| (self.tape.cost() as u64) << self.free_bits())
     }
 
     fn free_bits(&self) -> u32 {
@@ -67,11 +67,12 @@ impl<'p> Search<'p> {
         )
     }
 
-    /// Gives up as soon as its pace shows that it would end after the deadline.
+    /// Tries every value of the demanded bits. It gives up as soon as its pace shows that it would end after the
+    /// deadline.
     pub fn enumerate(&mut self, deadline: Instant) -> Answer<'p> {
-        const BATCHES_BETWEEN_LOOKS: u64 = 64;
+        const BATCHES_PER_CLOCK_CHECK: u64 = 64;
         let (start, batches) = (Instant::now(), (1u64 << self.free_bits()).div_ceil(BATCH as u64));
-        // A lane's number and the batch's fill separate bits of a variable.
+        // The lane's number and the batch's number fill disjoint bits of the variables.
         let spread = |read: &[u128], mut count: u64| -> Vec<u128> {
             read.iter().map(|&mask| deposit(&mut count, mask)).collect()
         };
@@ -84,8 +85,8 @@ impl<'p> Search<'p> {
             if let Some(model) = self.first_hit() {
                 return Answer::When(model);
             }
-            if (batch + 1) % BATCHES_BETWEEN_LOOKS == 0 || is_slow {
-                let trusts_pace = batch >= 16 * BATCHES_BETWEEN_LOOKS;
+            if (batch + 1) % BATCHES_PER_CLOCK_CHECK == 0 || is_slow {
+                let trusts_pace = batch >= 16 * BATCHES_PER_CLOCK_CHECK;
                 let whole =
                     start.elapsed().mul_f64(if trusts_pace { batches as f64 / (batch + 1) as f64 } else { 1.0 });
                 if start + whole > deadline {
@@ -99,10 +100,10 @@ impl<'p> Search<'p> {
 
 /// Tries a few inputs one at a time, for a condition whose tape would not fit in memory.
 pub(crate) fn sample_singly(condition: Term, deadline: Instant) -> Option<Model> {
-    const MOST_SAMPLES: usize = 16;
+    const MAX_SAMPLES: usize = 16;
     let (variables, mut sampler) = (Term::variables(&[condition]), Sampler::new(0));
     let draw = |_| variables.iter().map(|&variable| (variable, sampler.value(variable.width()))).collect();
-    (0..MOST_SAMPLES).take_while(|_| Instant::now() < deadline).map(draw).find(|model| holds(condition, model))
+    (0..MAX_SAMPLES).take_while(|_| Instant::now() < deadline).map(draw).find(|model| holds(condition, model))
 }
 
 /// Takes low bits from `source` and puts them where `mask` is set.

@@ -10,12 +10,12 @@ pub(crate) struct Script<'p> {
     pub text: String,
     /// The variable at index `i` is called `x<i>`.
     pub variables: Vec<Term<'p>>,
-    /// Whether it uses only the theory of bit vectors.
+    /// Whether the script uses only the theory of bit vectors.
     pub is_pure: bool,
 }
 
 impl Script<'_> {
-    /// For a relaxed query, whose solutions say nothing about the variables.
+    /// The script of a relaxed query, whose models say nothing about the variables.
     pub fn without_model(text: String) -> Self {
         Script { text, variables: Vec::new(), is_pure: false }
     }
@@ -27,7 +27,7 @@ pub fn smt_lib(condition: Term) -> String {
     written(condition, false).text
 }
 
-/// Asserts `condition` in the form that Z3 decides fastest.
+/// A script that asserts `condition` in the form that Z3 decides fastest.
 pub(crate) fn script(condition: Term) -> Script {
     written(condition, true)
 }

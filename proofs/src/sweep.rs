@@ -1,29 +1,30 @@
-//! Merges the parts of two sides that are equal, from the variables up.
+//! SAT sweeping: merges the equal subterms of two sides, from the variables up.
 //!
-//! Two spellings of one computation share most of their intermediate values, but a solver that gets
-//! them whole does not see that below a product or a long sum. Samples suggest which terms are equal.
-//! Each suggestion is a small proof of its own, and only a proved one replaces a term.
+//! Two forms of one computation share most of their intermediate values, but a solver that gets them whole does not see
+//! that below a product or a long sum. Samples suggest candidates for equal terms. Each candidate needs a small proof
+//! before it replaces a term.
 
 use crate::Answer;
-use crate::abstraction::{hidden, is_hard, is_product_or_quotient};
+use crate::abstraction::{abstracted, is_hard, is_product_or_quotient};
 use crate::integer::Integers;
-use crate::search::Search;
+use crate::search::InputSearch;
 use crate::smt::{Script, script};
-use crate::solve::remembering;
+use crate::z3::check_cached;
 use lanesmith_bits::{BATCH, Binary, Bv, Op, Role, Sampler, Simd, Tape, Term, Unary, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::{Duration, Instant};
 
-/// Samples are compared for each pair of terms.
-const MOST_TERMS: usize = 1500;
+/// Larger conditions are not swept, since samples are compared for each pair of terms.
+const MAX_TERMS: usize = 1500;
 const BATCHES: usize = 3;
-const MOST_SUGGESTIONS: usize = 2;
-/// How many layers of the terms that both sides share are looked into, before all of them are.
-const MOST_LAYERS: usize = 2;
-/// Operations on lanes that take about as long as the smallest query to Z3.
+const MAX_CANDIDATES: usize = 2;
+/// How many layers of cut points are tried before the shared terms are expanded in full.
+const MAX_LAYERS: usize = 2;
+/// The cost of an enumeration, in operations on lanes, that takes about as long as the smallest query to Z3.
 const QUICK_ENUMERATION: u64 = 2_000_000;
 /// A query may take this long, or a third of the whole time if that is more.
 const ONE_QUERY: Duration = Duration::from_millis(100);
+/// The time for a sweep that has no deadline.
 const WITHOUT_SOLVER: Duration = Duration::from_millis(40);
 
 pub(crate) struct Swept<'p> {
@@ -43,11 +44,11 @@ struct Sweep<'p> {
     gave_up: bool,
 }
 
-/// Without a deadline Z3 is not asked, although what it has proved before still counts.
+/// Sweeps a condition. Without a deadline Z3 is not asked, although its cached answers still count.
 pub(crate) fn swept(condition: Term, deadline: Option<Instant>) -> Swept {
     let terms = Term::reachable(&[condition]);
     let [left, right] = sides(condition);
-    if terms.len() > MOST_TERMS || left.is_empty() {
+    if terms.len() > MAX_TERMS || left.is_empty() {
         return Swept { condition, used_solver: false, was_cut_short: false };
     }
     let now = Instant::now();
@@ -57,18 +58,18 @@ pub(crate) fn swept(condition: Term, deadline: Option<Instant>) -> Swept {
     let mut earlier: Vec<(Term, Term)> = Vec::new();
     let sides_of = |term: &Term| u8::from(left.contains(term)) | u8::from(right.contains(term)) << 1;
     let condition = Term::fold(&[condition], |term, operands: &[Term]| {
-        let mut own = if operands.is_empty() { term } else { Term::apply(term.op(), term.width(), operands) };
-        own = sweep.without_division(own).unwrap_or(own);
+        let mut rebuilt = if operands.is_empty() { term } else { Term::apply(term.op(), term.width(), operands) };
+        rebuilt = sweep.without_division(rebuilt).unwrap_or(rebuilt);
         let side = sides_of(&term);
         if side == 0 || Instant::now() > deadline || !sweep.samples.contains_key(&term) {
-            return own;
+            return rebuilt;
         }
-        if side != 3 && !operands.is_empty() && own.value().is_none() {
+        if side != 3 && !operands.is_empty() && rebuilt.value().is_none() {
             let others = earlier.iter().filter(|(other, _)| sides_of(other) != side);
-            own = sweep.replacement(term, own, others).unwrap_or(own);
+            rebuilt = sweep.replacement(term, rebuilt, others).unwrap_or(rebuilt);
         }
-        earlier.push((term, own));
-        own
+        earlier.push((term, rebuilt));
+        rebuilt
     })[0];
     Swept { condition, used_solver: sweep.used_solver, was_cut_short: sweep.gave_up || Instant::now() > deadline }
 }
@@ -79,7 +80,9 @@ fn sides(condition: Term) -> [FxHashSet<Term>; 2] {
     while let Some(term) = pending.pop() {
         match term.as_binary(Binary::Eq) {
             _ if !seen.insert(term) => {}
-            Some((a, b)) if b.value().is_none() => roots.iter_mut().zip([a, b]).for_each(|(side, own)| side.push(own)),
+            Some((a, b)) if b.value().is_none() => {
+                roots.iter_mut().zip([a, b]).for_each(|(side, operand)| side.push(operand))
+            }
             _ => pending.extend(term.operands().into_iter().filter(|operand| operand.width() == 1)),
         }
     }
@@ -95,10 +98,10 @@ fn sampled<'p>(condition: Term<'p>, terms: &[Term<'p>]) -> FxHashMap<Term<'p>, V
             tape.fill(index, |_| sampler.value(variable.width()));
         }
         tape.run();
-        values.iter_mut().enumerate().for_each(|(index, own)| own.extend(&tape.outputs(index)[..BATCH]));
+        values.iter_mut().enumerate().for_each(|(index, column)| column.extend(&tape.outputs(index)[..BATCH]));
     }
-    // A term that the samples never move would seem equal to every other such term.
-    narrow.into_iter().zip(values).filter(|(_, own)| own.iter().any(|&value| value != own[0])).collect()
+    // A term that is constant on the samples would seem equal to every other such term.
+    narrow.into_iter().zip(values).filter(|(_, column)| column.iter().any(|&value| value != column[0])).collect()
 }
 
 fn is_wiring(term: Term) -> bool {
@@ -107,54 +110,54 @@ fn is_wiring(term: Term) -> bool {
 
 /// How a term may stand for one of another width.
 #[derive(Clone, Copy)]
-enum Fit {
+enum Resize {
     Unsigned,
     Signed,
     /// The machine computes the upper half of a wide value by itself.
     UpperHalf,
 }
 
-impl Fit {
+impl Resize {
     fn of<W: Word>(self, value: W, width: u32) -> W {
         match self {
-            Fit::UpperHalf if value.width() == 2 * width => value.high(width),
-            _ if value.width() < width => value.extend(width, matches!(self, Fit::Signed)),
+            Resize::UpperHalf if value.width() == 2 * width => value.high(width),
+            _ if value.width() < width => value.extend(width, matches!(self, Resize::Signed)),
             _ => value.low(width),
         }
     }
 }
 
 impl<'p> Sweep<'p> {
-    /// An earlier term that is proved to equal `own`, which is what `term` has become. Each of `others`
+    /// An earlier term that is proved to equal `rebuilt`, which is what `term` has become. Each of `others`
     /// is likewise a term and what it has become.
     fn replacement<'o>(
         &mut self,
         term: Term<'p>,
-        own: Term<'p>,
+        rebuilt: Term<'p>,
         others: impl Iterator<Item = &'o (Term<'p>, Term<'p>)>,
     ) -> Option<Term<'p>>
     where
         'p: 'o,
     {
         let (width, values) = (term.width(), &self.samples[&term]);
-        let mut suggestions = Vec::new();
+        let mut candidates = Vec::new();
         // A few low bits of unrelated terms are often the same.
         for &(other, merged) in others.filter(|(other, _)| other.width() <= width || width >= 8) {
-            let agrees = |fit: &Fit| {
-                let fitted = |bits: u64| fit.of(Bv::new(other.width(), bits.into()), width).bits() as u64;
-                self.samples[&other].iter().zip(values).all(|(&bits, &value)| fitted(bits) == value)
+            let agrees = |resize: &Resize| {
+                let resized = |bits: u64| resize.of(Bv::new(other.width(), bits.into()), width).bits() as u64;
+                self.samples[&other].iter().zip(values).all(|(&bits, &value)| resized(bits) == value)
             };
-            if let Some(fit) = [Fit::Unsigned, Fit::Signed, Fit::UpperHalf].into_iter().find(agrees) {
-                suggestions.push((other.width().abs_diff(width), fit.of(merged, width)));
+            if let Some(resize) = [Resize::Unsigned, Resize::Signed, Resize::UpperHalf].into_iter().find(agrees) {
+                candidates.push((other.width().abs_diff(width), resize.of(merged, width)));
             }
         }
-        if suggestions.iter().any(|&(_, suggestion)| suggestion == own) {
+        if candidates.iter().any(|&(_, candidate)| candidate == rebuilt) {
             return None;
         }
-        suggestions.sort();
-        suggestions.dedup_by_key(|(_, suggestion)| *suggestion);
-        let mut suggestions = suggestions.into_iter().map(|(_, suggestion)| suggestion).take(MOST_SUGGESTIONS);
-        suggestions.find(|&suggestion| self.are_equal(own, suggestion))
+        candidates.sort();
+        candidates.dedup_by_key(|(_, candidate)| *candidate);
+        let mut candidates = candidates.into_iter().map(|(_, candidate)| candidate).take(MAX_CANDIDATES);
+        candidates.find(|&candidate| self.are_equal(rebuilt, candidate))
     }
 
     /// A quotient or remainder as a shift or mask, if its divisor never has two bits set.
@@ -163,14 +166,15 @@ impl<'p> Sweep<'p> {
         (self.can_be_set(!premise) == Some(false)).then_some(simpler)
     }
 
-    /// What holds for any value of the shared terms holds for theirs, and is much easier to prove.
+    /// Whether two terms are proved equal. Their shared subterms are first cut points: an equality for arbitrary values
+    /// of those is much easier to prove.
     fn are_equal(&mut self, a: Term<'p>, b: Term<'p>) -> bool {
         let (differ, under_a) = (!a.equals(b), Term::reachable(&[a]));
         let is_shared = |term: &Term| under_a.binary_search(term).is_ok() && !term.operands().is_empty();
         let mut shared: FxHashSet<_> = Term::reachable(&[b]).into_iter().filter(is_shared).collect();
         shared.retain(|&term| !is_wiring(term));
-        for layer in 0..=MOST_LAYERS + 1 {
-            let nearest = if layer > MOST_LAYERS { Vec::new() } else { frontier(differ, &shared) };
+        for layer in 0..=MAX_LAYERS + 1 {
+            let nearest = if layer > MAX_LAYERS { Vec::new() } else { frontier(differ, &shared) };
             let freed = nearest.iter().map(|&term| (term, any_value_like(term))).collect();
             match self.can_be_set(Term::substitute(&[differ], &freed)[0]) {
                 Some(true) if !nearest.is_empty() => shared.retain(|term| !nearest.contains(term)),
@@ -187,7 +191,7 @@ impl<'p> Sweep<'p> {
         if Instant::now() > self.deadline {
             return None;
         }
-        let mut search = Search::new(condition);
+        let mut search = InputSearch::new(condition);
         if search.sample(2, self.deadline).is_some() {
             return Some(true);
         }
@@ -202,7 +206,7 @@ impl<'p> Sweep<'p> {
         }
         if terms.iter().copied().any(is_hard) {
             let linear = integers.filter(|_| multiplies).map(|integers| Script::without_model(integers.script()));
-            let mut relaxed = [script(hidden(condition, is_hard))].into_iter().chain(linear);
+            let mut relaxed = [script(abstracted(condition, is_hard))].into_iter().chain(linear);
             if relaxed.any(|script| self.ask(&script) == Some(false)) {
                 return Some(false);
             }
@@ -211,15 +215,15 @@ impl<'p> Sweep<'p> {
     }
 
     fn ask(&mut self, script: &Script) -> Option<bool> {
-        let answer = decided(&remembering(script, self.deadline.min(Instant::now() + self.one_query)));
+        let answer = decided(&check_cached(script, self.deadline.min(Instant::now() + self.one_query)));
         self.gave_up |= answer.is_none();
         self.used_solver |= answer == Some(false);
         answer
     }
 }
 
-/// An unsigned quotient or remainder by a variable in terms without one, and the condition under which
-/// that is the same: at most one bit of the divisor is set.
+/// An unsigned quotient or remainder by a variable as a shift or mask, and the premise under which the two are equal:
+/// at most one bit of the divisor is set.
 pub fn by_power_of_two(term: Term) -> Option<(Term, Term)> {
     let (dividend, divisor) = term.as_binary(Binary::UDiv).or(term.as_binary(Binary::URem))?;
     let below = divisor.value().is_none().then(|| divisor - divisor.of(1))?;
@@ -261,17 +265,19 @@ mod tests {
     use crate::satisfy_by_z3_alone;
     use lanesmith_bits::{Level, Pool};
 
-    fn patience() -> Instant {
+    fn far_deadline() -> Instant {
         Instant::now() + Duration::from_secs(600)
     }
 
-    /// One side is the other with all its rewrites, and sometimes with one rare input changed.
+    /// One side is the other with an input replaced by an equal expression, which for odd seeds differs on one rare
+    /// input.
     #[test]
     fn sweeping_keeps_the_value_on_every_input() {
         let mut merged = 0;
         for seed in 0..300 {
-            let (mut sampler, plain, pool) = (Sampler::new(seed), Pool::new(Level::Verbatim), Pool::new(Level::Folded));
-            let left = pool.copy(random_term(&plain, &mut sampler, 10, &[4, 6]));
+            let (mut sampler, verbatim, pool) =
+                (Sampler::new(seed), Pool::new(Level::Verbatim), Pool::new(Level::Folded));
+            let left = pool.copy(random_term(&verbatim, &mut sampler, 10, &[4, 6]));
             let variables = Term::variables(&[left]);
             let Some(&first) = variables.first() else { continue };
             let rare = pool.variable("rare", 20, Role::Input).is(sampler.uniform(20) as i128);
@@ -280,8 +286,8 @@ mod tests {
             let stand_in = if seed % 2 == 0 { same } else { rare.select(!same, same) };
             let right = Term::substitute(&[left], &FxHashMap::from_iter([(first, stand_in)]))[0];
             let condition = !left.equals(right);
-            let after = swept(condition, Some(patience())).condition;
-            let answer = satisfy_by_z3_alone(condition ^ after, patience());
+            let after = swept(condition, Some(far_deadline())).condition;
+            let answer = satisfy_by_z3_alone(condition ^ after, far_deadline());
             assert!(matches!(answer, Answer::Never(_)), "seed {seed}: {condition:.9?}");
             merged += u32::from(after != condition);
         }
@@ -294,7 +300,7 @@ mod tests {
         let [a, b, c] = ["a", "b", "c"].map(|name| pool.variable(name, 32, Role::Input));
         let condition = !((a + b) * c).equals(((a | b) + (a & b)) * c);
         assert!(swept(condition, Instant::now().checked_sub(Duration::from_secs(1))).was_cut_short);
-        assert!(!swept(condition, Some(patience())).was_cut_short);
+        assert!(!swept(condition, Some(far_deadline())).was_cut_short);
     }
 
     #[test]
@@ -303,7 +309,7 @@ mod tests {
             let pool = Pool::new(Level::Constant);
             let term = pool.variable("a", width, Role::Input).binary(op, pool.variable("b", width, Role::Input));
             let (simpler, premise) = by_power_of_two(term).unwrap();
-            assert!(matches!(satisfy_by_z3_alone(premise & !term.equals(simpler), patience()), Answer::Never(_)));
+            assert!(matches!(satisfy_by_z3_alone(premise & !term.equals(simpler), far_deadline()), Answer::Never(_)));
         }
     }
 }

@@ -1,11 +1,11 @@
-//! What a check ends in.
+//! The result of a check.
 
 use itertools::Itertools;
 use lanesmith_bits::Bv;
 use lanesmith_isa::{Assumption, Assumptions};
 use std::collections::BTreeSet;
 
-/// The heaviest means that a proof needed.
+/// The most powerful method that a proof needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Method {
@@ -18,7 +18,7 @@ pub enum Method {
 }
 
 impl Method {
-    /// As results spell it.
+    /// The method's name in reports.
     pub fn name(self) -> &'static str {
         match self {
             Method::Rewrite => "rewrite",
@@ -28,28 +28,28 @@ impl Method {
     }
 }
 
-/// Named values, from running both sides on the inputs.
+/// A failing input, with the results of both sides that differ.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Counterexample {
     pub inputs: Vec<(String, Bv)>,
     pub expected: Vec<(String, Bv)>,
     pub actual: Vec<(String, Bv)>,
-    /// Those without which the code might be right on this input.
+    /// The assumptions without which the code might be right on this input.
     pub assumptions: BTreeSet<Assumption>,
 }
 
-/// What a check ends in. Only `Proved` is a pass.
+/// The result of a check. Only `Proved` is a pass.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// Right on every input for which the source is defined.
+    /// The code is right on every input for which the source is defined.
     Proved { method: Method, assumptions: BTreeSet<Assumption> },
-    /// Wrong on this input.
+    /// The code is wrong on this input.
     Refuted(Counterexample),
-    /// Wrong whatever the inputs are, such as a missing wait; the line is one of the assembly.
+    /// The code is wrong on any input, as with a missing wait. `line` counts in the assembly.
     Faulty { line: u32, reason: String },
-    /// With the reason, such as a time-out.
+    /// The check did not decide, for this reason, such as a time-out.
     Unknown(String),
-    /// With the construct that is not modelled.
+    /// This construct is not modelled.
     Unsupported(String),
 }
 

@@ -1,12 +1,13 @@
-//! Guesses how the IR's choices must fall for it to match the machine. Any guess is sound: a proof
-//! needs only that some choice matches.
+//! Guesses witnesses: values for the IR's nondeterministic choices under which it matches the machine. Any guess is
+//! sound, since a proof needs only that some choice matches.
 
-use crate::solve::holds;
+use crate::answer::{evaluate, holds};
 use crate::{Claim, Model};
 use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Ternary, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::Instant;
 
+/// A term for each nondeterministic choice.
 pub(crate) type Witness<'p> = FxHashMap<Term<'p>, Term<'p>>;
 
 pub(crate) fn choices<'p>(terms: &[Term<'p>]) -> Vec<Term<'p>> {
@@ -21,27 +22,27 @@ fn nan_format(term: Term) -> Option<Format> {
     if let Op::Float(FloatOp::WithNan, format) = term.op() { Some(format) } else { None }
 }
 
-/// The pattern that a NaN-producing term asks for.
+/// The bit pattern that a `WithNan` term gives a NaN.
 fn wanted_nan(term: Term) -> Term {
     let pattern = term.operand(1);
     if pattern.op() == Op::Ternary(Ternary::Select) { pattern.operand(1) } else { pattern }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Strategy {
-    /// How a yes-or-no choice falls, unless the machine shows it.
-    decided: bool,
-    /// Whether a NaN is spelled as the machine spells the same result, where it has one.
+pub(crate) struct Heuristic {
+    /// The value of a one-bit choice, unless the machine's terms show another.
+    default_choice: bool,
+    /// Whether a NaN takes its bits from the same operation of the machine, where there is one.
     by_origin: bool,
     /// Whether any other NaN has the opposite sign of the machine's result, as before an `fneg`.
     negated: bool,
 }
 
-impl Strategy {
-    /// The likeliest first.
+impl Heuristic {
+    /// The heuristics, the likeliest first.
     pub const ALL: [Self; 5] = {
-        const fn of(decided: bool, by_origin: bool, negated: bool) -> Strategy {
-            Strategy { decided, by_origin, negated }
+        const fn of(default_choice: bool, by_origin: bool, negated: bool) -> Heuristic {
+            Heuristic { default_choice, by_origin, negated }
         }
         [
             of(true, true, false),
@@ -53,16 +54,17 @@ impl Strategy {
     };
 }
 
-/// A choice that the strategy does not settle is taken from the machine's result, or past the deadline is zero.
+/// Guesses a witness for the choices `all`. A choice that the heuristic does not settle is taken from the machine's
+/// result, or past the deadline is zero.
 pub(crate) fn guess<'p>(
     claims: &[&Claim<'p>],
     all: &[Term<'p>],
-    Strategy { decided, by_origin, negated }: Strategy,
+    Heuristic { default_choice, by_origin, negated }: Heuristic,
     deadline: Instant,
 ) -> Witness<'p> {
-    let falls = |choice: Term<'p>| choice.truth(decided && !is_named(choice, "zero sign"));
+    let default_of = |choice: Term<'p>| choice.truth(default_choice && !is_named(choice, "zero sign"));
     let mut witness: Witness =
-        all.iter().filter(|choice| choice.width() == 1).map(|&choice| (choice, falls(choice))).collect();
+        all.iter().filter(|choice| choice.width() == 1).map(|&choice| (choice, default_of(choice))).collect();
     let machine = Term::reachable(&claims.iter().map(|claim| claim.actual).collect::<Vec<_>>());
     if by_origin && witness.keys().any(|&choice| is_named(choice, "fuse")) {
         follow_machine(claims, &machine.iter().copied().collect(), &mut witness);
@@ -71,7 +73,8 @@ pub(crate) fn guess<'p>(
         machine.into_iter().filter(|&term| nan_format(term).is_some()).map(|term| (term.operand(0), term)).collect();
     for claim in claims.iter().take_while(|_| Instant::now() < deadline) {
         let (terms, result) = (Term::reachable(&[claim.expected]), whole_result(claims, claim));
-        let own = terms.iter().rev().filter_map(|&term| nan_format(term)).find(|own| own.width() == result.width());
+        let result_format =
+            terms.iter().rev().filter_map(|&term| nan_format(term)).find(|format| format.width() == result.width());
         let result = if negated { result ^ result.signed_min() } else { result };
         for term in terms.into_iter().filter(|&term| nan_format(term).is_some() && Instant::now() < deadline) {
             let Some((format, choice)) =
@@ -79,9 +82,12 @@ pub(crate) fn guess<'p>(
             else {
                 continue;
             };
-            let twin = machine_nans.get(&Term::substitute(&[term.operand(0)], &witness)[0]).filter(|_| by_origin);
-            let pattern =
-                twin.map_or_else(|| inherited(term, as_nan_of(format, result, own), own), |&twin| wanted_nan(twin));
+            let machine_nan =
+                machine_nans.get(&Term::substitute(&[term.operand(0)], &witness)[0]).filter(|_| by_origin);
+            let pattern = machine_nan.map_or_else(
+                || inherited(term, as_nan_of(format, result, result_format), result_format),
+                |&machine_nan| wanted_nan(machine_nan),
+            );
             if pattern.width() == choice.width() {
                 witness.entry(choice).or_insert(pattern);
             }
@@ -94,7 +100,8 @@ pub(crate) fn guess<'p>(
     witness
 }
 
-/// Decides each choice between two results for the one that the machine computes. So some sums may be fused and others not.
+/// Resolves each choice between two results to the one that the machine computes, so that some sums may be fused and
+/// others not.
 fn follow_machine<'p>(claims: &[&Claim<'p>], machine: &FxHashSet<Term<'p>>, witness: &mut Witness<'p>) {
     let expected: Vec<_> = claims.iter().map(|claim| claim.expected).collect();
     Term::fold(&expected, |term, operands: &[Term<'p>]| match *operands {
@@ -109,12 +116,16 @@ fn follow_machine<'p>(claims: &[&Claim<'p>], machine: &FxHashSet<Term<'p>>, witn
     });
 }
 
-/// The witness with one yes-or-no choice turned over, if that passes on this input. Unlike the solver's values for all
-/// choices, it mostly passes on many others too.
-pub(crate) fn mended<'p>(witness: &Witness<'p>, failure: Term<'p>, model: &Model<'p>) -> Option<Witness<'p>> {
-    const MOST_TRIED: usize = 64;
+/// The witness with one one-bit choice inverted, if that passes on the model's input. Unlike the solver's values for
+/// all choices, such a witness mostly passes on many other inputs too.
+pub(crate) fn with_one_choice_flipped<'p>(
+    witness: &Witness<'p>,
+    failure: Term<'p>,
+    model: &Model<'p>,
+) -> Option<Witness<'p>> {
+    const MAX_TRIED: usize = 64;
     let (mut choices, guesses): (Vec<_>, Vec<_>) = witness.iter().map(|(&choice, &guess)| (choice, guess)).unzip();
-    let values = Term::evaluate(&guesses, |variable| model.get(&variable).copied().unwrap_or(0));
+    let values = evaluate(&guesses, model);
     let mut chosen = model.clone();
     chosen.extend(choices.iter().copied().zip(values.iter().map(|value| value.bits())));
     choices.retain(|choice| choice.width() == 1);
@@ -126,26 +137,28 @@ pub(crate) fn mended<'p>(witness: &Witness<'p>, failure: Term<'p>, model: &Model
         chosen.insert(*choice, before);
         !fails
     };
-    let choice = choices.into_iter().rev().take(MOST_TRIED).find(&mut passes)?;
-    let mut mended = witness.clone();
-    mended.insert(choice, !witness[&choice]);
-    Some(mended)
+    let choice = choices.into_iter().rev().take(MAX_TRIED).find(&mut passes)?;
+    let mut flipped = witness.clone();
+    flipped.insert(choice, !witness[&choice]);
+    Some(flipped)
 }
 
-/// The machine's value for a claim, with that for the other word if the two are one f64.
+/// The machine's value for a claim, joined with the other word if the claim is one word of an f64.
 fn whole_result<'p>(claims: &[&Claim<'p>], claim: &Claim<'p>) -> Term<'p> {
-    let word = |own: &Claim<'p>| {
-        Some(own.expected.pieces()[0].as_field()).filter(|(whole, _)| whole.width() == 64 && own.actual.width() == 32)
+    let word = |claim: &Claim<'p>| {
+        Some(claim.expected.pieces()[0].as_field())
+            .filter(|(whole, _)| whole.width() == 64 && claim.actual.width() == 32)
     };
     let at = |low| {
         claims
             .iter()
-            .find(|other| word(other).is_some_and(|own| Some(own) == word(claim).map(|(whole, _)| (whole, low))))
+            .find(|other| word(other).is_some_and(|field| Some(field) == word(claim).map(|(whole, _)| (whole, low))))
     };
     at(32).zip(at(0)).map_or(claim.actual, |(high, low)| high.actual.concat(low.actual))
 }
 
-/// A narrower result shows only the top of a payload. The rest is taken from an operand of `nan` that has that top.
+/// Completes the payload in `pattern`, of which a result in the narrower format `shown` has only the top. The rest is
+/// taken from an operand of `nan` that has the same top.
 fn inherited<'p>(nan: Term<'p>, pattern: Term<'p>, shown: Option<Format>) -> Term<'p> {
     let (Some(format), Some(shown), allowed) = (nan_format(nan), shown, nan.operand(1)) else { return pattern };
     if shown.fraction_width() >= format.fraction_width() || allowed.op() != Op::Ternary(Ternary::Select) {
@@ -168,14 +181,14 @@ fn inherited<'p>(nan: Term<'p>, pattern: Term<'p>, shown: Option<Format>) -> Ter
     pattern
 }
 
-/// The sign and payload of `value` in another format. Its own is `given`, or else goes by its width.
+/// The sign and payload of `value` in `format`. The value's format is `given`, or else follows from its width.
 fn as_nan_of(format: Format, value: Term, given: Option<Format>) -> Term {
-    let own = given.or([Format::F16, Format::F32, Format::F64].into_iter().find(|own| own.width() == value.width()));
-    let Some(own) = own.filter(|&own| own != format).map(|own| own.of(value)) else {
+    let from = given.or([Format::F16, Format::F32, Format::F64].into_iter().find(|from| from.width() == value.width()));
+    let Some(from) = from.filter(|&from| from != format).map(|from| from.of(value)) else {
         return value.resize(format.width());
     };
-    let payload = own.fraction().concat(value.constant(64, 0)).high(format.fraction_width());
-    own.sign().concat(payload.zext(format.width() - 1))
+    let payload = from.fraction().concat(value.constant(64, 0)).high(format.fraction_width());
+    from.sign().concat(payload.zext(format.width() - 1))
 }
 
 /// The bits of the machine's result at the place where the choice shows in the expected one.

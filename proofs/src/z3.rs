@@ -1,28 +1,32 @@
 //! The one place that talks to Z3.
 
-use crate::memory::solver_megabytes;
+use crate::limits::solver_megabytes;
 use crate::smt::{Script, written};
 use crate::{Answer, Method};
 use lanesmith_bits::{Term, Word};
+use rustc_hash::FxHashSet;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 use z3::ast::BV;
 use z3::{Context, Params, SatResult, Solver, Tactic};
 
-/// That of the Z3 library that is loaded.
+/// The version of the Z3 library that is loaded.
 pub fn solver_version() -> &'static str {
     z3::full_version()
 }
 
-/// Asks Z3 about [`smt_lib`](crate::smt_lib) and does nothing else: what rewrites and lemmas are tested against.
+/// Asks Z3 about the text of [`smt_lib`](crate::smt_lib), with no rewrite, lemma or sampling. Those are tested against
+/// this.
 pub fn satisfy_by_z3_alone(condition: Term, deadline: Instant) -> Answer {
     check(&written(condition, false), deadline)
 }
 
 const GRACE: Duration = Duration::from_millis(100);
 
-/// Z3 forgets a time-out that ends before it has quite started, so its timer is watched. In 4.8 the timer is not used
-/// at all: once it has run out, a tactic that starts another one deadlocks.
+/// Checks within a time limit. Z3 forgets a time-out that expires before the check has quite started, so a watchdog
+/// backs its timer. Z3 4.8 gets only the watchdog: once its timer has expired, a tactic that starts another timer
+/// deadlocks.
 fn check_within(solver: &Solver, limit: Duration) -> SatResult {
     if solver_version().trim_start_matches("Z3 ").starts_with("4.8.") {
         return watched(solver, limit);
@@ -57,7 +61,25 @@ fn watched(solver: &Solver, limit: Duration) -> SatResult {
     result
 }
 
-pub(crate) fn check<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
+/// As `check`, with a cache of the unsatisfiable scripts, which lanes and functions repeat.
+pub(crate) fn check_cached<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
+    const MAX_CACHED_BYTES: usize = 64 << 20;
+    /// The scripts and their total size.
+    static UNSATISFIABLE: LazyLock<Mutex<(FxHashSet<String>, usize)>> = LazyLock::new(Mutex::default);
+    if UNSATISFIABLE.lock().is_ok_and(|cache| cache.0.contains(&script.text)) {
+        return Answer::Never(Method::Z3);
+    }
+    let answer = check(script, deadline);
+    if let (Answer::Never(_), Ok(mut cache)) = (&answer, UNSATISFIABLE.lock())
+        && cache.1 < MAX_CACHED_BYTES
+    {
+        cache.1 += script.text.len();
+        cache.0.insert(script.text.clone());
+    }
+    answer
+}
+
+fn check<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
     if Instant::now() > deadline {
         return Answer::timed_out();
     }
@@ -68,7 +90,7 @@ pub(crate) fn check<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
     parameters.set_u32("max_memory", solver_megabytes());
     solver.set_params(&parameters);
     solver.from_string(script.text.as_str());
-    // Z3 drops a script that it cannot parse, and would then call nothing satisfiable.
+    // Z3 drops a script that it cannot parse, and would then call the empty query satisfiable.
     if solver.get_assertions().is_empty() {
         return Answer::Unknown("Z3 could not read the query".into());
     }

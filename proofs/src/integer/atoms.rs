@@ -1,4 +1,4 @@
-//! What polynomials are built on, and the normal form of a quotient.
+//! The atoms of polynomials, their bounds, and the normal form of a quotient.
 
 use super::polynomial::{Monomial, Polynomial};
 use lanesmith_bits::Op;
@@ -12,10 +12,11 @@ pub(super) type Bounds = (BigInt, BigInt);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Atom {
-    /// The bits of a variable from this one up, by the variable's index.
+    /// A slice of a variable: the index of the variable, and the lowest bit.
     Slice(usize, u32),
-    /// Of a variable, by its index, and a positive constant: the quotient rounded towards zero, what
-    /// [`dividend`](super::dividend) calls the remainder, or whether the variable is negative.
+    /// One part of the division of a variable, given by its index, by a positive constant. Part 0 is the quotient
+    /// rounded towards zero, 1 the remainder as [`dividend`](super::dividend) defines it, and 2 whether the variable is
+    /// negative.
     Division {
         variable: usize,
         width: u32,
@@ -26,7 +27,7 @@ pub(super) enum Atom {
     /// The quotient by a positive constant, rounded down.
     Floor(Polynomial, BigInt),
     IsZero(Polynomial),
-    /// The second if the first is 1, and the third if it is 0.
+    /// The second polynomial if the first is 1, and the third if the first is 0.
     Select([Polynomial; 3]),
     /// An operation of this width of which only the bounds are known.
     Opaque(Op, u32, Vec<Polynomial>),
@@ -69,22 +70,25 @@ impl Atoms {
     }
 
     pub fn bounds(&self, value: &Polynomial) -> Bounds {
-        let own = value.0.iter().fold(Bounds::default(), |sum, (monomial, coefficient)| {
+        let derived = value.0.iter().fold(Bounds::default(), |sum, (monomial, coefficient)| {
             let part = product_bounds(&self.monomial_bounds(monomial), &(coefficient.clone(), coefficient.clone()));
             (sum.0 + part.0, sum.1 + part.1)
         });
-        self.learnt.get(value).cloned().map_or(own.clone(), |known| (known.0.max(own.0), known.1.min(own.1)))
+        self.learnt
+            .get(value)
+            .cloned()
+            .map_or(derived.clone(), |known| (known.0.max(derived.0), known.1.min(derived.1)))
     }
 
     pub fn learn(&mut self, value: &Polynomial, bounds: Bounds) {
-        let own = self.bounds(value);
-        if bounds.0 > own.0 || bounds.1 < own.1 {
-            self.learnt.insert(value.clone(), (own.0.max(bounds.0), own.1.min(bounds.1)));
+        let before = self.bounds(value);
+        if bounds.0 > before.0 || bounds.1 < before.1 {
+            self.learnt.insert(value.clone(), (before.0.max(bounds.0), before.1.min(bounds.1)));
         }
     }
 
-    /// Multiples of the divisor leave the quotient, and a quotient inside it merges with it, so that
-    /// a sum gives one polynomial however its carries were grouped.
+    /// The quotient rounded down, in normal form. Multiples of the divisor move out of the quotient, and a nested
+    /// quotient merges with it, so that a sum gives one polynomial however its carries were grouped.
     pub fn floor(&mut self, value: &Polynomial, divisor: &BigInt) -> Polynomial {
         let (least, most) = self.bounds(value);
         let bounds = (least.div_floor(divisor), most.div_floor(divisor));

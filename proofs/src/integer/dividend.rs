@@ -1,5 +1,5 @@
-//! A variable that is divided by a constant, as its quotient and remainder. A multiplication by the
-//! reciprocal then gives that quotient plus an error that bounds alone show to be nothing.
+//! Writes a variable that is divided by a constant in terms of its quotient and remainder. A multiplication by the
+//! reciprocal then gives that quotient, plus an error that bounds alone show to be zero.
 
 use super::atoms::Atom;
 use super::{Integers, power};
@@ -9,7 +9,7 @@ use num_integer::Integer;
 use num_traits::Signed;
 
 impl<'p> Integers<'p> {
-    /// Narrower ones are proved well enough by their slices.
+    /// Splits the dividend if it is a variable of more than 32 bits. Slices are enough for narrower ones.
     pub(super) fn split_dividend(&mut self, division: Term<'p>) {
         let Op::Binary(op @ (Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem)) = division.op() else {
             return;

@@ -13,7 +13,7 @@ struct Writer<'a> {
     text: String,
 }
 
-/// Asserts that `condition` is 1.
+/// A script that asserts that `condition` is 1.
 pub(super) fn script(atoms: &Atoms, condition: &Polynomial) -> String {
     let mut writer = Writer { atoms, declared: BTreeSet::new(), text: String::new() };
     let condition = writer.sum(condition);

@@ -1,17 +1,15 @@
 //! Reads terms as integer polynomials, which is how products, carries and division by constants are proved.
 //!
 //! A term is its unsigned value. Wrapping subtracts a multiple of a quotient, and quotients have a
-//! normal form, so a product and its expansion into words mostly become one polynomial. What is left
-//! goes to Z3 as linear arithmetic, with each product of atoms a bounded unknown. That allows more
-//! than the terms do, so only `unsat` means anything.
+//! normal form, so a product and its expansion into words mostly become one polynomial. The remainder
+//! goes to Z3 as linear arithmetic, with each product of atoms a bounded unknown. That is a relaxation,
+//! so only `unsat` means anything.
 
 mod atoms;
 mod dividend;
 mod linear;
 mod polynomial;
 
-use crate::abstraction::is_product_or_quotient;
-use crate::sweep::{Swept, swept};
 use atoms::{Atom, Atoms, Bounds, product_bounds};
 use lanesmith_bits::{Binary, Op, Term, Ternary, Unary, Word, define};
 use num_bigint::BigInt;
@@ -22,7 +20,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 /// A product with more monomials than this is left opaque.
-const MOST_MONOMIALS: usize = 400;
+const MAX_MONOMIALS: usize = 400;
 
 pub(crate) struct Integers<'p> {
     atoms: Atoms,
@@ -30,10 +28,6 @@ pub(crate) struct Integers<'p> {
     /// The bits at which each variable is cut into slices.
     cuts: FxHashMap<Term<'p>, BTreeSet<u32>>,
     condition: Polynomial,
-    /// Whether Z3 helped to make the condition what it is.
-    used_solver: bool,
-    /// Whether more time might have merged more factors.
-    pub was_cut_short: bool,
 }
 
 fn power(exponent: u32) -> BigInt {
@@ -41,21 +35,7 @@ fn power(exponent: u32) -> BigInt {
 }
 
 impl<'p> Integers<'p> {
-    /// Where the condition does not vanish as it is, factors that are equal are made one term first,
-    /// since their products would otherwise be unrelated. `None` if time ran out.
-    pub fn new(condition: Term<'p>, deadline: Instant) -> Option<Self> {
-        let (start, plain) = (Instant::now(), Self::of(condition, deadline)?);
-        if plain.is_never_set() || !Term::reachable(&[condition]).into_iter().any(is_product_or_quotient) {
-            return Some(plain);
-        }
-        let Swept { condition: merged, used_solver, was_cut_short } =
-            swept(condition, deadline.checked_sub(2 * start.elapsed()));
-        let simpler = (merged != condition).then(|| Self::of(merged, deadline)).flatten();
-        let was_cut_short = was_cut_short || Instant::now() > deadline;
-        Some(Self { was_cut_short, ..simpler.map_or(plain, |simpler| Self { used_solver, ..simpler }) })
-    }
-
-    /// The condition as it is.
+    /// Translates a one-bit term; `None` if time ran out.
     pub fn of(condition: Term<'p>, deadline: Instant) -> Option<Self> {
         let terms = Term::reachable(&[condition]);
         let mut this = Self {
@@ -63,8 +43,6 @@ impl<'p> Integers<'p> {
             values: FxHashMap::default(),
             cuts: FxHashMap::default(),
             condition: Polynomial::default(),
-            used_solver: false,
-            was_cut_short: false,
         };
         for &term in &terms {
             let (source, low) = term.as_field();
@@ -91,9 +69,9 @@ impl<'p> Integers<'p> {
         Some(this)
     }
 
-    /// Whether normal forms alone show that.
+    /// Whether the condition's normal form is zero.
     pub fn is_never_set(&self) -> bool {
-        self.condition.0.is_empty() && !self.used_solver
+        self.condition.0.is_empty()
     }
 
     pub fn script(&self) -> String {
@@ -143,7 +121,7 @@ impl<'p> Integers<'p> {
     }
 
     fn product(&mut self, a: &Polynomial, b: &Polynomial) -> Option<Polynomial> {
-        let value = (a.0.len() * b.0.len() <= MOST_MONOMIALS).then(|| a.times(b, |atom| self.atoms.is_bit(atom)))?;
+        let value = (a.0.len() * b.0.len() <= MAX_MONOMIALS).then(|| a.times(b, |atom| self.atoms.is_bit(atom)))?;
         let (least, most) = product_bounds(&self.atoms.bounds(a), &self.atoms.bounds(b));
         self.atoms.learn(&value, (if a == b { least.max(0.into()) } else { least }, most));
         Some(value)
@@ -152,13 +130,13 @@ impl<'p> Integers<'p> {
     fn select(&mut self, condition: Polynomial, a: Polynomial, b: Polynomial) -> Polynomial {
         let (x, y, difference) = (self.atoms.bounds(&a), self.atoms.bounds(&b), a.clone() - b.clone());
         let bounds: Bounds = (x.0.min(y.0), x.1.max(y.1));
-        let is_plain = condition
+        let is_linear_in_bits = condition
             .0
             .keys()
             .all(|monomial| monomial.len() <= 1 && monomial.iter().all(|&atom| self.atoms.is_bit(atom)));
         let is_small = difference.0.keys().all(|monomial| monomial.len() <= 2) && condition.0.len() <= 2;
-        let chosen =
-            (difference.as_constant().is_some() || is_plain && is_small).then(|| self.product(&condition, &difference));
+        let chosen = (difference.as_constant().is_some() || is_linear_in_bits && is_small)
+            .then(|| self.product(&condition, &difference));
         let value = match chosen.flatten() {
             Some(chosen) => chosen + b,
             None => self.atoms.intern(Atom::Select([condition, a, b]), bounds.clone()),
@@ -221,10 +199,11 @@ impl<'p> Integers<'p> {
         let (a, b, width) = (self.value(left), self.value(right), left.width());
         let unwrapped = match op {
             Add | Sub => self.combined(a, b, op == Sub),
-            // Either reading is right modulo the width; the narrower one is more likely not to wrap.
+            // Signed and unsigned factors give the same product modulo the width, but the smaller range is less likely
+            // to wrap.
             Mul => {
                 let [a, b] = [(left, a), (right, b)]
-                    .map(|(own, value)| if own.sign_bits() > 1 { self.signed(own) } else { value });
+                    .map(|(factor, value)| if factor.sign_bits() > 1 { self.signed(factor) } else { value });
                 self.product(&a, &b)?
             }
             UDiv | URem => {
@@ -269,7 +248,7 @@ impl<'p> Integers<'p> {
         Some(self.wrapped(unwrapped, width))
     }
 
-    /// The bits that both operands of `term` have.
+    /// The bitwise `and` of the operands of `term`, whose values are `a` and `b`.
     fn conjunction(&mut self, term: Term<'p>, a: &Polynomial, b: &Polynomial) -> Polynomial {
         for (mask, other) in [(term.operand(0), b), (term.operand(1), a)] {
             if mask.sign_bits() == mask.width() {
@@ -280,11 +259,11 @@ impl<'p> Integers<'p> {
         self.bits_of_both(a, b, term.width())
     }
 
-    /// Word by word, since the machine has no wider logic.
+    /// The bitwise `and` as one opaque atom for each word, since the machine computes it word by word.
     fn bits_of_both(&mut self, a: &Polynomial, b: &Polynomial, width: u32) -> Polynomial {
         let both = if width > 32 {
-            let [low_a, low_b] = [a, b].map(|own| self.wrapped(own.clone(), 32));
-            let [high_a, high_b] = [a, b].map(|own| self.atoms.floor(own, &power(32)));
+            let [low_a, low_b] = [a, b].map(|operand| self.wrapped(operand.clone(), 32));
+            let [high_a, high_b] = [a, b].map(|operand| self.atoms.floor(operand, &power(32)));
             self.bits_of_both(&low_a, &low_b, 32) + self.bits_of_both(&high_a, &high_b, width - 32).scaled(power(32))
         } else {
             let operands = vec![a.min(b).clone(), a.max(b).clone(), Polynomial::constant(width)];

@@ -33,7 +33,7 @@ impl Polynomial {
         self.0.iter().map(|(monomial, coefficient)| (monomial.clone(), change(coefficient))).collect()
     }
 
-    /// An atom that `is_bit` is its own square.
+    /// The product, in which an atom that `is_bit` equals its square.
     pub fn times(&self, other: &Self, is_bit: impl Fn(usize) -> bool) -> Self {
         let pairs = self.0.iter().flat_map(|a| other.0.iter().map(move |b| (a, b)));
         let product = |((first, a), (second, b)): ((&Monomial, &BigInt), (&Monomial, &BigInt))| {

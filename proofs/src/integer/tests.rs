@@ -17,7 +17,7 @@ fn value_of(polynomial: &Polynomial, atoms: &[BigInt]) -> BigInt {
         .sum()
 }
 
-/// The value of each atom, given those of the variables by their indices.
+/// The value of each atom, given each variable's value by its index.
 fn atom_values(atoms: &Atoms, variable: impl Fn(usize) -> u128) -> Vec<BigInt> {
     let mut values = Vec::new();
     for (atom, (_, most)) in &atoms.all {
@@ -35,9 +35,9 @@ fn atom_values(atoms: &Atoms, variable: impl Fn(usize) -> u128) -> Vec<BigInt> {
             Atom::Select([condition, a, b]) => of(if of(condition).is_zero() { b } else { a }),
             Atom::Opaque(op, width, operands) => {
                 let numbers: Vec<u128> = operands.iter().map(|operand| of(operand).try_into().unwrap()).collect();
-                let (own_width, numbers) = numbers.split_last().unwrap();
+                let (operand_width, numbers) = numbers.split_last().unwrap();
                 let words: Vec<_> =
-                    numbers.iter().map(|&bits| lanesmith_bits::Bv::new(*own_width as u32, bits)).collect();
+                    numbers.iter().map(|&bits| lanesmith_bits::Bv::new(*operand_width as u32, bits)).collect();
                 Word::apply(*op, *width, &words).bits().into()
             }
         });
@@ -48,20 +48,25 @@ fn atom_values(atoms: &Atoms, variable: impl Fn(usize) -> u128) -> Vec<BigInt> {
 #[test]
 fn polynomials_and_bounds_fit_random_terms() {
     for seed in 0..4000 {
-        let (mut sampler, plain, pool) = (Sampler::new(seed), Pool::new(Level::Verbatim), Pool::new(Level::Algebraic));
-        let term = pool.copy(random_terms::random_term(&plain, &mut sampler, 12, &[3, 8, 32, 64]));
+        let (mut sampler, verbatim, pool) =
+            (Sampler::new(seed), Pool::new(Level::Verbatim), Pool::new(Level::Algebraic));
+        let term = pool.copy(random_terms::random_term(&verbatim, &mut sampler, 12, &[3, 8, 32, 64]));
         let divides = [Binary::UDiv, Binary::URem, Binary::SDiv, Binary::SRem][seed as usize % 4];
-        let term = match Term::variables(&[term]).into_iter().find(|own| own.width() == 64 && seed % 5 == 0) {
+        let term = match Term::variables(&[term]).into_iter().find(|variable| variable.width() == 64 && seed % 5 == 0) {
             Some(wide) => wide.binary(divides, wide.constant(64, sampler.value(64).max(3))).concat(term.resize(8)),
             None => term,
         };
         let integers = Integers::of(term, Instant::now() + Duration::from_secs(600)).unwrap();
         let (terms, polynomials): (Vec<_>, Vec<_>) = integers.values.iter().map(|(term, value)| (*term, value)).unzip();
         for _ in 0..8 {
-            let inputs: FxHashMap<_, _> =
-                Term::variables(&[term]).iter().map(|own| (own.index(), sampler.value(own.width()))).collect();
+            let inputs: FxHashMap<_, _> = Term::variables(&[term])
+                .iter()
+                .map(|variable| (variable.index(), sampler.value(variable.width())))
+                .collect();
             let atoms = atom_values(&integers.atoms, |index| inputs[&index]);
-            for (polynomial, expected) in polynomials.iter().zip(Term::evaluate(&terms, |own| inputs[&own.index()])) {
+            for (polynomial, expected) in
+                polynomials.iter().zip(Term::evaluate(&terms, |variable| inputs[&variable.index()]))
+            {
                 assert_eq!(value_of(polynomial, &atoms), expected.bits().into(), "seed {seed}: {term:.9?}");
             }
             let learnt =

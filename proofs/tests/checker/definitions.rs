@@ -1,4 +1,4 @@
-//! What Z3 is told of each operation is what the reference computes.
+//! The SMT-LIB text of each operation means what the reference computes.
 
 use super::assert_never;
 use super::random_terms::every_operation;

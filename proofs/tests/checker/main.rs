@@ -11,13 +11,13 @@ use lanesmith_bits::Term;
 use lanesmith_proofs::{Answer, satisfy_by_z3_alone};
 use std::time::{Duration, Instant};
 
-/// Long enough that a slow machine changes no answer.
-fn patience() -> Instant {
+/// A deadline so far off that a slow machine changes no answer.
+fn far_deadline() -> Instant {
     Instant::now() + Duration::from_secs(600)
 }
 
 #[track_caller]
 fn assert_never(condition: Term, what: impl std::fmt::Display) {
-    let answer = satisfy_by_z3_alone(condition, patience());
+    let answer = satisfy_by_z3_alone(condition, far_deadline());
     assert!(matches!(answer, Answer::Never(_)), "{what}: {answer:?}");
 }

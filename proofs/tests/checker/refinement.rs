@@ -1,6 +1,6 @@
-//! What the IR's freedoms allow, and what they do not.
+//! Code that poison, `undef` and flags allow, and similar code that they do not.
 
-use super::patience;
+use super::far_deadline;
 use lanesmith_ir::Module;
 use lanesmith_isa::{Listing, Target};
 use lanesmith_proofs::{Verdict, check_function};
@@ -55,7 +55,7 @@ fn verdict(ty: &str, body: &str, code: &str) -> Verdict {
     let text = format!("define {ty} @f({ty} %a, {ty} %b, {ty} %c) {{\n{}\nret {ty} %r\n}}", body.replace(" | ", "\n"));
     let (module, target) = (Module::read(&text).unwrap(), Target::new("gfx900", "").unwrap());
     let program = Listing::read(&code.replace(" | ", "\n"), &target).functions.remove(0).program.unwrap();
-    check_function(module.definitions[0].function.as_ref().unwrap(), &target, &program, patience()).unwrap()
+    check_function(module.definitions[0].function.as_ref().unwrap(), &target, &program, far_deadline()).unwrap()
 }
 
 #[test]

@@ -1,16 +1,18 @@
 //! Z3 proves each rewritten term equal to the term as it was written.
 
 use super::random_terms::random_term;
-use super::{assert_never, patience};
+use super::{assert_never, far_deadline};
 use lanesmith_bits::*;
 use lanesmith_proofs::{Answer, satisfy, satisfy_by_z3_alone};
 
-/// `term` as `level` rewrites it, copied back into its own pool, and the claims made of its bits.
+/// `term` as `level` rewrites it, copied back into its original pool, with its known bits and sign bits.
 fn rewritten(term: Term, level: Level) -> (Term, Known, u32) {
     let (variables, pool) = (Term::variables(&[term]), Pool::new(level));
-    let copies: Vec<_> = variables.iter().map(|own| pool.variable("", own.width(), Role::Input)).collect();
-    let there = Term::translate(&[term], pool.truth(true), |own| Some(copies[variables.binary_search(&own).ok()?]))[0];
-    let back = Term::translate(&[there], term, |own| Some(variables[copies.binary_search(&own).ok()?]))[0];
+    let copies: Vec<_> = variables.iter().map(|variable| pool.variable("", variable.width(), Role::Input)).collect();
+    let there =
+        Term::translate(&[term], pool.truth(true), |variable| Some(copies[variables.binary_search(&variable).ok()?]))
+            [0];
+    let back = Term::translate(&[there], term, |variable| Some(variables[copies.binary_search(&variable).ok()?]))[0];
     (back, there.known(), there.sign_bits())
 }
 
@@ -128,36 +130,36 @@ fn conversion_lemmas_on_samples_of_the_real_widths() {
 #[test]
 fn a_needle_is_never_ruled_out() {
     for seed in 0..250 {
-        let (mut sampler, plain) = (Sampler::new(seed), Pool::new(Level::Verbatim));
-        let term = random_term(&plain, &mut sampler, 8, &[12, 16, 33]);
+        let (mut sampler, verbatim) = (Sampler::new(seed), Pool::new(Level::Verbatim));
+        let term = random_term(&verbatim, &mut sampler, 8, &[12, 16, 33]);
         let pool = Pool::new(Level::Algebraic);
         let term = pool.copy(term);
         let (key, variables) = (pool.variable("key", 40, Role::Input), Term::variables(&[term]));
-        let values: Vec<_> = variables.iter().map(|own| sampler.value(own.width())).collect();
-        let result = Term::evaluate(&[term], |own| values[variables.binary_search(&own).unwrap()])[0];
+        let values: Vec<_> = variables.iter().map(|variable| sampler.value(variable.width())).collect();
+        let result = Term::evaluate(&[term], |variable| values[variables.binary_search(&variable).unwrap()])[0];
         // Bounds from both sides fix the inputs without letting rewrites or samples see their values.
-        let pinned = variables.iter().zip(&values).fold(term.is(result.bits() as i128), |all, (&own, &value)| {
-            all & !own.ult(own.of(value as i128)) & !own.of(value as i128).ult(own)
+        let pinned = variables.iter().zip(&values).fold(term.is(result.bits() as i128), |all, (&variable, &value)| {
+            all & !variable.ult(variable.of(value as i128)) & !variable.of(value as i128).ult(variable)
         });
         let needle = pinned & (key * key.of(0x9e_3779_b97f)).is(0x12_3456_789b);
-        assert!(matches!(satisfy(needle, patience()), Answer::When(_)), "seed {seed}: {term:.9?}");
+        assert!(matches!(satisfy(needle, far_deadline()), Answer::When(_)), "seed {seed}: {term:.9?}");
     }
 }
 
 #[test]
 fn the_solver_agrees_with_plain_z3() {
     for seed in 0..400 {
-        let (plain, pool) = (Pool::new(Level::Verbatim), Pool::new(Level::Algebraic));
+        let (verbatim, pool) = (Pool::new(Level::Verbatim), Pool::new(Level::Algebraic));
         let mut sampler = Sampler::new(seed);
-        let term = random_term(&plain, &mut sampler, 6, &[4, 6]);
+        let term = random_term(&verbatim, &mut sampler, 6, &[4, 6]);
         let condition = term.is(sampler.value(term.width()) as i128);
         let is_possible = |answer| match answer {
             Answer::Unknown(reason) => panic!("seed {seed}: {reason}"),
             other => matches!(other, Answer::When(_)),
         };
         assert_eq!(
-            is_possible(satisfy(pool.copy(condition), patience())),
-            is_possible(satisfy_by_z3_alone(condition, patience())),
+            is_possible(satisfy(pool.copy(condition), far_deadline())),
+            is_possible(satisfy_by_z3_alone(condition, far_deadline())),
             "seed {seed}"
         );
     }
