@@ -5,7 +5,7 @@ use lanesmith_isa::Unit;
 use lanesmith_patterns::{Bank, Sequence, Step, Value};
 use smallvec::SmallVec;
 
-/// All of a load or store but its registers.
+/// Every property of a load or store except its registers.
 #[derive(Clone, Copy)]
 pub(crate) struct Shape {
     pub unit: Unit,
@@ -25,7 +25,7 @@ pub(crate) type Tuple = SmallVec<[Value; 4]>;
 #[derive(Clone)]
 pub(crate) struct Access {
     pub shape: Shape,
-    /// A scalar pair, or nothing.
+    /// The base address in an SGPR pair, or empty.
     pub base: Tuple,
     /// The rest of the address.
     pub index: Tuple,
@@ -38,7 +38,7 @@ pub(crate) enum Operation {
     Memory(Box<Access>),
 }
 
-/// `Value::Word` and `Value::Flag` number the operations.
+/// A list of operations, which `Value::Word` and `Value::Flag` index.
 #[derive(Default)]
 pub(crate) struct Code {
     pub operations: Vec<Operation>,
@@ -46,7 +46,7 @@ pub(crate) struct Code {
 }
 
 impl Shape {
-    /// The bank of its data and its index.
+    /// The bank of the access's data and index.
     pub fn bank(&self) -> Bank {
         if self.unit == Unit::Scalar { Bank::Scalar } else { Bank::Vector }
     }
@@ -108,7 +108,7 @@ impl Code {
         Value::Word(self.operations.len() as u32 - 1, 0)
     }
 
-    /// `order` has the number of each operation once.
+    /// The code in another order. `order` has the index of each operation once.
     pub fn reordered(&self, order: &[usize]) -> Self {
         let mut places = vec![0; order.len()];
         order.iter().enumerate().for_each(|(place, &index)| places[index] = place);
@@ -128,7 +128,7 @@ impl Code {
     }
 }
 
-/// A value after the operations have moved to these places.
+/// A value's name after the operations have moved to these places.
 pub(crate) fn renumbered(value: Value, places: &[usize]) -> Value {
     value.step().map_or(value, |step| value.with_step(places[step]))
 }

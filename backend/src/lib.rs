@@ -1,5 +1,8 @@
 //! Compiles straight-line IR to assembly by a table of rules. It links no solver.
 //!
+//! [`Backend`] takes an IR function, a target and a rule table, and gives a [`Compiled`] function, which [`Printer`]
+//! writes as an assembly file. The result is not trusted: `lanesmith-proofs` checks it.
+//!
 //! ```
 //! use lanesmith_backend::{Backend, Platform, Printer};
 //! use lanesmith_isa::{CostModel, Target};
@@ -20,32 +23,36 @@
 //! # Ok::<(), lanesmith_ir::Problem>(())
 //! ```
 //!
-//! The stages are `record` (loads, stores and intrinsics), `legalise` (the word graph), `select` (the
-//! cover by rules) and `finish` (registers, waits and padding).
+//! Start reading at `Backend::compile_as_written` in this file. It runs the stages `record` (loads, stores and
+//! intrinsics), `legalise` (the word graph), `select` (the cover by rules) and `finish` (registers, waits and padding).
 
 mod code;
+mod compiled;
 mod error;
 mod finish;
+mod frame;
+mod header;
 mod kernel;
 mod legalise;
 mod print;
 mod record;
 mod select;
+mod stack;
 mod uniformity;
 
+pub use compiled::{Compiled, Platform};
 pub use print::Printer;
 
-// For lanesmith's own crates, and free to change.
+// Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
-pub use {error::CodegenError, finish::Frame, legalise::Graph};
+pub use {error::CodegenError, frame::Frame, legalise::Graph};
 
-use lanesmith_abi::{Contract, Entry, Environment, Segment, default_triple, is_callable, largest_group, target_for};
+use lanesmith_abi::{Contract, Entry, Segment, largest_group, target_for};
 use lanesmith_bits::{Level, Pool};
-use lanesmith_ir::{Convention, Function, Module, Problem, Symbol};
-use lanesmith_isa::{Assumptions, Cost, CostModel, Line, Opcode, Target};
+use lanesmith_ir::{Convention, Function, Problem};
+use lanesmith_isa::{Cost, CostModel, Line, Target};
 use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Table};
 use legalise::Context;
-use print::Header;
 use record::Record;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex};
@@ -59,39 +66,7 @@ pub struct Backend<'t> {
     filter: Option<RuleFilter>,
 }
 
-/// What decides how a kernel is entered. The default is that of a module that says nothing.
-#[derive(Clone, Copy, Default)]
-#[non_exhaustive]
-pub struct Platform<'m> {
-    /// `None` stands for `amdgcn-amd-amdhsa`, or for a shader `amdgcn-amd-amdpal`.
-    pub triple: Option<&'m str>,
-    /// Such as 5, or 500 as a module has it.
-    pub code_object_version: Option<u32>,
-    module: Option<&'m Module>,
-    /// The triple of a file whose functions name none.
-    shared_triple: Option<&'static str>,
-}
-
-/// A function's code, with what its file needs beside it.
-pub struct Compiled {
-    name: String,
-    symbol: Symbol,
-    header: Header,
-    /// The triple that it was compiled for, which for a shader may be another than its file's.
-    triple: String,
-    is_entry: bool,
-    /// The whole body, with its waits and its return.
-    pub program: Vec<Line>,
-    /// The opcodes that rules gave, each with the name of its rule.
-    #[doc(hidden)]
-    pub rules: Vec<(&'static Opcode, String)>,
-    /// What the rules that gave its instructions rest on.
-    pub assumptions: Assumptions,
-    descriptor: kernel::Directives,
-    metadata: String,
-}
-
-/// A function after instruction selection, for those who want to rework it before it gets registers.
+/// A function after instruction selection and before register allocation, for the search to improve.
 #[doc(hidden)]
 pub struct Selection<'w> {
     pub graph: Graph<'w>,
@@ -101,72 +76,14 @@ pub struct Selection<'w> {
     pub frame: Frame,
 }
 
-/// Runs a step of a recursion whose depth grows with the length of the function.
-fn deeply<T>(step: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 8 << 20, step)
-}
-
-impl<'m> Platform<'m> {
-    /// What the module says.
-    pub fn of(module: &'m Module) -> Self {
-        let triple = module.triple.as_deref().filter(|triple| !triple.is_empty());
-        let platform =
-            Self { triple, code_object_version: module.code_object_version, module: Some(module), shared_triple: None };
-        platform.for_file_of(module.definitions.iter().filter_map(|definition| definition.function.as_ref().ok()))
-    }
-
-    /// For a file of these functions. Shaders assemble under any triple, so the other functions decide.
-    #[doc(hidden)]
-    pub fn for_file_of<'f>(self, functions: impl Iterator<Item = &'f Function>) -> Self {
-        Self { shared_triple: functions.map(default_triple).find(|triple| triple.ends_with("amdhsa")), ..self }
-    }
-}
-
-impl Compiled {
-    /// Code without a descriptor, such as the search's.
-    #[doc(hidden)]
-    pub fn new(function: &Function, target: &Target, platform: &Platform, program: Vec<Line>) -> Self {
-        let triple = platform.triple.unwrap_or(default_triple(function));
-        let of_file = platform.triple.or(platform.shared_triple).unwrap_or(triple);
-        let formats = platform.module.and_then(|module| module.metadata.get("llvm.printf.fmts"));
-        let header = Header {
-            target: *target,
-            triple: of_file.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.".contains(*c)).collect(),
-            // Modules give it in hundreds.
-            code_object_version: platform
-                .code_object_version
-                .map_or(6, |given| if given >= 100 { given / 100 } else { given }),
-            printf_formats: formats.map(|list| {
-                list.operands().iter().filter_map(|node| node.operands().first()?.text().map(str::to_owned)).collect()
-            }),
-        };
-        Self {
-            name: function.name.clone(),
-            symbol: function.symbol.clone(),
-            header,
-            triple: triple.into(),
-            is_entry: !is_callable(function),
-            program,
-            rules: Vec::new(),
-            assumptions: Assumptions::NONE,
-            descriptor: Vec::new(),
-            metadata: String::new(),
-        }
-    }
-
-    /// What the checker needs to know of how the code is entered.
-    pub fn environment(&self) -> Environment<'_> {
-        Environment { triple: Some(&self.triple), directives: &self.descriptor }
-    }
-}
-
 impl<'t> Backend<'t> {
-    /// The rules are trusted: check [`is_stamped`](lanesmith_patterns::Rule::is_stamped) on any that are not built in.
+    /// Makes a compiler. It trusts the rules, so check [`is_stamped`](lanesmith_patterns::Rule::is_stamped) on any that
+    /// are not built in.
     pub fn new(table: &'t Table, model: CostModel) -> Self {
         Self { table, model, indices: Arc::default(), filter: None }
     }
 
-    /// One with fewer rules, which shares this one's indices.
+    /// A compiler with only the rules that `filter` accepts, which shares this one's indices.
     #[doc(hidden)]
     pub fn filtered(&self, model: CostModel, filter: RuleFilter) -> Self {
         Self { model, indices: self.indices.clone(), filter: Some(filter), ..*self }
@@ -182,23 +99,24 @@ impl<'t> Backend<'t> {
         self.model
     }
 
-    /// The body alone, on the default platform. That of a kernel is right only with its descriptor.
+    /// Compiles only the body, on the default platform. A kernel's body is right only together with its descriptor.
     pub fn compile(&self, function: &Function, target: &Target) -> Result<Vec<Line>, Problem> {
         self.compile_for(function, target, &Platform::default()).map(|compiled| compiled.program)
     }
 
-    /// An error names the construct that cannot be compiled, and its line.
+    /// Compiles a function. An error names the construct that cannot be compiled, and its line.
     pub fn compile_for(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Compiled, Problem> {
-        // No flag may make the code longer. Only `contract` can make it shorter, so it is tried both ways.
+        // No flag may make the code longer, and only `contract` can make it shorter. So the others are dropped, and
+        // that one is tried both ways.
         let function = function.without_freedoms();
         let fused = self.compile_as_written(&function, target, platform);
-        let Some(plain) = function.without_contraction() else { return fused };
-        let Ok(plain) = self.compile_as_written(&plain, target, platform) else { return fused };
+        let Some(unfused) = function.without_contraction() else { return fused };
+        let Ok(unfused) = self.compile_as_written(&unfused, target, platform) else { return fused };
         let is_no_worse = |fused: &Compiled| {
-            let [with, without] = [fused, &plain].map(|code| Cost::of(&code.program, target));
+            let [with, without] = [fused, &unfused].map(|code| Cost::of(&code.program, target));
             with.instructions <= without.instructions && self.model.rank(with) <= self.model.rank(without)
         };
-        Ok(fused.ok().filter(is_no_worse).unwrap_or(plain))
+        Ok(fused.ok().filter(is_no_worse).unwrap_or(unfused))
     }
 
     fn compile_as_written(
@@ -253,8 +171,8 @@ impl<'t> Backend<'t> {
         Ok(compiled)
     }
 
-    /// For a function that uses only registers. The contract must be of a `Canonical` pool, and `words` a
-    /// `Folded` one.
+    /// Selects instructions for a function without memory accesses. The contract must be of a `Canonical` pool, and
+    /// `words` must be a `Folded` pool.
     #[doc(hidden)]
     pub fn select<'w>(
         &self,

@@ -14,21 +14,21 @@ pub(crate) const FLAT: u32 = 0;
 pub(crate) const SHARED: u32 = 3;
 const CONSTANT: u32 = 4;
 
-/// Longer sums are not taken apart, so that a chain of addresses takes linear time.
-const MOST_SUMMANDS: usize = 12;
-/// Constants this far from the ends of both address widths never wrap.
-const MOST_OFFSET: i128 = 1 << 30;
+/// The most summands that an address is split into, so that a chain of addresses takes linear time.
+const MAX_SUMMANDS: usize = 12;
+/// The largest constant offset. It is far from the ends of both address widths, so it never wraps.
+const MAX_OFFSET: i128 = 1 << 30;
 
-/// An address less its constant: a part without and a part with per-lane variables.
+/// An address without its constant offset, as the sum of a uniform part and a divergent part.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Base<'s> {
     pub uniform: Term<'s>,
     pub per_lane: Term<'s>,
 }
 
-/// What a group's pointers have in common, which decides what they may overlap.
+/// The properties of a pointer that decide which stores may alias it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Owner {
+struct AliasClass {
     space: u32,
     /// The pointer parameter, and whether it is `noalias`.
     parameter: Option<(usize, bool)>,
@@ -41,10 +41,10 @@ pub(crate) struct Group<'s> {
     pub space: u32,
     pub store: bool,
     pub volatile: bool,
-    /// Whether nothing can have written these bytes, so that the scalar cache has them right.
+    /// Whether nothing can have written these bytes, so that the scalar cache is not stale.
     pub is_unwritten: bool,
     pub bytes: BTreeMap<i64, Term<'s>>,
-    /// An offset whose address is a multiple of this alignment.
+    /// An offset, and the alignment that its address is known to have.
     aligned: (i64, u64),
     /// If the pointer is flat and may point into LDS: the least offset that is known to lie in the object.
     pub inside: Option<i64>,
@@ -72,14 +72,14 @@ pub(crate) struct Record<'s> {
     target: Target,
     pub groups: Vec<Group<'s>>,
     pub calls: Vec<Call<'s>>,
-    regions: FxHashMap<Owner, FxHashMap<Base<'s>, Region<'s>>>,
-    /// The owners that have been stored to, the latest last.
-    written: Vec<Owner>,
-    /// Each instruction with the youngest term up to it.
+    regions: FxHashMap<AliasClass, FxHashMap<Base<'s>, Region<'s>>>,
+    /// The classes that have been stored to, the latest last.
+    written: Vec<AliasClass>,
+    /// The place of each instruction, with the index of the newest term that existed after it.
     places: Vec<(usize, Place)>,
 }
 
-impl Owner {
+impl AliasClass {
     fn of(function: &Function, access: &Access) -> Result<Self, String> {
         let parameter = match access.origin {
             Origin::Parameter(index) => Some((index, &function.parameters[index].attributes)),
@@ -95,7 +95,7 @@ impl Owner {
         Ok(Self { space: access.address_space, parameter, is_undef: access.origin == Origin::Undef, is_invariant })
     }
 
-    fn may_be_changed_by(self, store: Owner) -> bool {
+    fn may_be_changed_by(self, store: AliasClass) -> bool {
         let distinct = matches!((self.parameter, store.parameter), (Some((a, x)), Some((b, y))) if a != b && (x || y));
         !self.is_invariant && !distinct && (self.space == SHARED) == (store.space == SHARED)
     }
@@ -129,7 +129,7 @@ fn split(address: Term) -> (Base, i64) {
     let (mut summands, mut pending, mut constant) = (Vec::new(), vec![address], zero);
     while let Some(term) = pending.pop() {
         match term.as_binary(Binary::Add) {
-            _ if summands.len() + pending.len() > MOST_SUMMANDS => summands.push(term),
+            _ if summands.len() + pending.len() > MAX_SUMMANDS => summands.push(term),
             Some((a, b)) => pending.extend([b, a]),
             // A small constant beside a scaled index has become its low bits.
             None if matches!(term.op(), Op::Constant | Op::Concat) => {
@@ -140,10 +140,12 @@ fn split(address: Term) -> (Base, i64) {
             None => summands.push(term),
         }
     }
-    let offset = constant.value().map(|value| value.signed()).filter(|offset| offset.abs() < MOST_OFFSET);
+    let offset = constant.value().map(|value| value.signed()).filter(|offset| offset.abs() < MAX_OFFSET);
     summands.extend(offset.is_none().then_some(constant));
     summands.sort_unstable();
-    let sum = |per_lane| summands.iter().filter(|own| own.is_per_lane() == per_lane).fold(zero, |sum, &own| sum + own);
+    let sum = |per_lane| {
+        summands.iter().filter(|summand| summand.is_per_lane() == per_lane).fold(zero, |sum, &summand| sum + summand)
+    };
     (Base { uniform: sum(false), per_lane: sum(true) }, offset.unwrap_or(0) as i64)
 }
 
@@ -153,18 +155,18 @@ impl<'s> Record<'s> {
         Self { pool, target: *target, groups, calls, regions, written, places }
     }
 
-    /// The instruction that first computed the term of this number.
+    /// The place of the instruction that first computed the term with this index.
     pub fn place_of(&self, term: usize) -> Option<Place> {
         self.places.get(self.places.partition_point(|(youngest, _)| *youngest < term)).map(|(_, place)| *place)
     }
 
-    fn open(&mut self, base: Base<'s>, owner: Owner, store: bool, volatile: bool) -> usize {
+    fn open(&mut self, base: Base<'s>, class: AliasClass, store: bool, volatile: bool) -> usize {
         self.groups.push(Group {
             base,
-            space: owner.space,
+            space: class.space,
             store,
             volatile,
-            is_unwritten: owner.is_invariant,
+            is_unwritten: class.is_invariant,
             bytes: BTreeMap::new(),
             aligned: (0, 1),
             inside: None,
@@ -174,43 +176,43 @@ impl<'s> Record<'s> {
         self.groups.len() - 1
     }
 
-    fn region(&mut self, owner: Owner, base: Base<'s>) -> &mut Region<'s> {
-        self.regions.entry(owner).or_default().entry(base).or_default()
+    fn region(&mut self, class: AliasClass, base: Base<'s>) -> &mut Region<'s> {
+        self.regions.entry(class).or_default().entry(base).or_default()
     }
 
-    /// Forgets what a store may change, and gives the groups of loads that it thereby ends.
-    fn close(&mut self, store: Owner, spared: Option<Base<'s>>) -> Vec<usize> {
-        let own = spared.and_then(|base| self.regions.get_mut(&store)?.remove_entry(&base));
-        let reached = self.regions.iter_mut().filter(|(owner, _)| owner.may_be_changed_by(store));
+    /// Forgets the regions that a store may clobber, and gives their groups of loads, which must finish first.
+    fn close(&mut self, store: AliasClass, spared: Option<Base<'s>>) -> Vec<usize> {
+        let kept = spared.and_then(|base| self.regions.get_mut(&store)?.remove_entry(&base));
+        let reached = self.regions.iter_mut().filter(|(class, _)| class.may_be_changed_by(store));
         let regions = reached.flat_map(|(_, regions)| std::mem::take(regions).into_values());
         let mut closed: Vec<_> = regions.filter_map(|region| region.loads).collect();
         closed.sort_unstable();
-        self.regions.entry(store).or_default().extend(own);
+        self.regions.entry(store).or_default().extend(kept);
         closed
     }
 }
 
 impl<'s> Effects<'s> for Record<'s> {
     fn load(&mut self, function: &Function, access: Access<'s, '_>) -> Result<Vec<Element<Term<'s>>>, String> {
-        let (owner, (base, offset)) = (Owner::of(function, &access)?, split(access.address));
+        let (class, (base, offset)) = (AliasClass::of(function, &access)?, split(access.address));
         let span = offset..offset + access.size as i64;
         let stored: Vec<_> = match access.volatile {
             true => vec![None; access.size as usize],
-            false => span.clone().map(|at| self.region(owner, base).stored.get(&at).copied()).collect(),
+            false => span.clone().map(|at| self.region(class, base).stored.get(&at).copied()).collect(),
         };
         if let Some(bytes) = stored.iter().copied().collect() {
             return Ok(bytes);
         }
-        let index = match self.region(owner, base).loads.filter(|_| !access.volatile) {
+        let index = match self.region(class, base).loads.filter(|_| !access.volatile) {
             Some(index) => index,
-            None => self.open(base, owner, false, access.volatile),
+            None => self.open(base, class, false, access.volatile),
         };
         if !access.volatile {
-            let is_first = self.region(owner, base).loads.replace(index).is_none();
+            let is_first = self.region(class, base).loads.replace(index).is_none();
             // Only a kernel knows of every store since the scalar cache was last cleared.
             self.groups[index].is_unwritten |= is_first
                 && function.convention == Convention::Kernel
-                && !self.written.iter().any(|&store| owner.may_be_changed_by(store));
+                && !self.written.iter().any(|&store| class.may_be_changed_by(store));
         }
         let (pool, group) = (self.pool, &mut self.groups[index]);
         group.note(offset, &access);
@@ -218,9 +220,11 @@ impl<'s> Effects<'s> for Record<'s> {
             let part = start..span.end.min(start + 8);
             if part.clone().any(|at| !group.bytes.contains_key(&at)) {
                 let per_lane = base.per_lane.is_per_lane() || access.volatile;
-                let own = Variable { name: format!("%{}", access.name), role: Role::Input, per_lane };
-                let own = pool.declare(own, 8 * (part.end - start) as u32);
-                part.for_each(|at| _ = group.bytes.entry(at).or_insert_with(|| own.field(8 * (at - start) as u32, 8)));
+                let variable = Variable { name: format!("%{}", access.name), role: Role::Input, per_lane };
+                let loaded = pool.declare(variable, 8 * (part.end - start) as u32);
+                part.for_each(|at| {
+                    _ = group.bytes.entry(at).or_insert_with(|| loaded.field(8 * (at - start) as u32, 8))
+                });
             }
         }
         Ok(span.zip(stored).map(|(at, byte)| byte.unwrap_or(Element::defined(group.bytes[&at]))).collect())
@@ -232,19 +236,19 @@ impl<'s> Effects<'s> for Record<'s> {
         access: Access<'s, '_>,
         bytes: Vec<Element<Term<'s>>>,
     ) -> Result<(), String> {
-        let (owner, (base, offset)) = (Owner::of(function, &access)?, split(access.address));
+        let (class, (base, offset)) = (AliasClass::of(function, &access)?, split(access.address));
         let continues = |last: &Group| last.store && !last.volatile && !access.volatile && last.base == base;
-        let index = match self.groups.last().is_some_and(continues) && self.written.last() == Some(&owner) {
+        let index = match self.groups.last().is_some_and(continues) && self.written.last() == Some(&class) {
             true => self.groups.len() - 1,
-            false => self.open(base, owner, true, access.volatile),
+            false => self.open(base, class, true, access.volatile),
         };
-        self.written.retain(|&own| own != owner);
-        self.written.push(owner);
-        let follows = self.close(owner, (!access.volatile).then_some(base));
+        self.written.retain(|&earlier| earlier != class);
+        self.written.push(class);
+        let follows = self.close(class, (!access.volatile).then_some(base));
         if !access.volatile {
-            self.region(owner, base).stored.extend((offset..).zip(bytes.iter().copied()));
+            self.region(class, base).stored.extend((offset..).zip(bytes.iter().copied()));
         }
-        let (overwrites, group) = (self.region(owner, base).loads, &mut self.groups[index]);
+        let (overwrites, group) = (self.region(class, base).loads, &mut self.groups[index]);
         group.note(offset, &access);
         group.bytes.extend((offset..).zip(bytes.iter().map(|byte| byte.bits)));
         group.follows.extend(follows);
@@ -253,17 +257,17 @@ impl<'s> Effects<'s> for Record<'s> {
     }
 
     fn hold_arguments(&mut self, pointer: Term<'s>, bytes: Vec<(i64, Term<'s>)>, _: u64) {
-        let (owner, (base, _)) =
-            (Owner { space: CONSTANT, parameter: None, is_undef: false, is_invariant: true }, split(pointer));
-        let index = self.open(base, owner, false, false);
-        self.region(owner, base).loads = Some(index);
+        let (class, (base, _)) =
+            (AliasClass { space: CONSTANT, parameter: None, is_undef: false, is_invariant: true }, split(pointer));
+        let index = self.open(base, class, false, false);
+        self.region(class, base).loads = Some(index);
         self.groups[index].bytes.extend(bytes);
         self.groups[index].note_alignment(0, 16);
     }
 
     fn instruction(&mut self, form: &Form, operands: &[Term<'s>], width: u32) -> Option<Term<'s>> {
         let (row, is_constant) = (&form.opcode.row, |operand: &Term| operand.value().is_some());
-        // What is only a field or a constant is better seen through.
+        // An intrinsic that gives a constant or a constant field is better left to the rules.
         let is_field = matches!(form.opcode.id, op::v_bfe_u32 | op::v_bfe_i32);
         let folds = if is_field { &operands[1..] } else { operands }.iter().all(is_constant);
         if !form.is_encodable(&self.target) || folds && !form.is_loose() && !row.is(Traits::CROSS_LANE) {

@@ -1,5 +1,5 @@
-//! Puts independent instructions between one that gives a value and one that reads it. From gfx10 on, a wave issues
-//! every cycle, and would otherwise stand still until the value is there.
+//! List scheduling that puts independent instructions between a value's definition and its use. From gfx10 on, a wave
+//! can issue every cycle, and would otherwise stall until the value is ready.
 
 use crate::code::{Code, Operation};
 use itertools::Itertools;
@@ -10,21 +10,22 @@ use smallvec::SmallVec;
 
 /// How many waiting operations are looked at, which keeps the time linear.
 const WINDOW: usize = 24;
-/// With as many live values, the old order goes on, since more registers would mean fewer waves.
-const MOST_LIVE: usize = 32;
-/// What `llvm-mca` gives for `v_and_b32` and `s_and_b32`, less their one cycle of issue.
+/// From this many live values on, the original order is kept, since more registers would lower the occupancy.
+const MAX_LIVE: usize = 32;
+/// The latencies that `llvm-mca` gives for `v_and_b32` and `s_and_b32`, less their one cycle of issue.
 const VECTOR_DELAY: u32 = 4;
 const SCALAR_DELAY: u32 = 1;
-/// Far too little for a load, but enough to start it before all else.
+/// Far below a load's real latency, but enough to issue it before everything else.
 const ACCESS_LATENCY: u32 = 64;
 const WAITING: u32 = u32::MAX;
 
 struct Node {
     operands: SmallVec<[Value; 4]>,
-    /// Accesses keep their order, and so does what has a flag, since there is only one VCC and one SCC.
+    /// The operation that this one must follow. Accesses keep their order, and so do operations with flags, since there
+    /// is only one VCC and one SCC.
     after: Option<usize>,
     latency: u32,
-    /// The cycles from its issue to the end of the longest chain that starts with it.
+    /// The length in cycles of the critical path that starts at this operation.
     height: u32,
 }
 
@@ -33,7 +34,7 @@ fn nodes(code: &Code, target: &Target) -> Vec<Node> {
     let node = |(index, operation): (usize, &Operation)| {
         let operands: SmallVec<_> = operation.uses().into_iter().sorted().dedup().collect();
         let is_pinned = operation.step().is_none_or(|step| {
-            step.form.opcode.row.writes.is_some() || operands.iter().any(|own| matches!(own, Value::Flag(_)))
+            step.form.opcode.row.writes.is_some() || operands.iter().any(|operand| matches!(operand, Value::Flag(_)))
         });
         let latency = operation.step().map_or(ACCESS_LATENCY, |step| {
             let is_scalar = step.bank_of(Value::Word(0, 0)) == Bank::Scalar;
@@ -43,16 +44,16 @@ fn nodes(code: &Code, target: &Target) -> Vec<Node> {
     };
     let mut nodes: Vec<_> = code.operations.iter().enumerate().map(node).collect();
     for index in (0..nodes.len()).rev() {
-        let (earlier, [own, ..]) = nodes.split_at_mut(index) else { unreachable!("the index is within the nodes") };
-        for source in own.operands.iter().filter_map(|value| value.step()) {
-            earlier[source].height = earlier[source].height.max(earlier[source].latency + own.height);
+        let (earlier, [reader, ..]) = nodes.split_at_mut(index) else { unreachable!("the index is within the nodes") };
+        for source in reader.operands.iter().filter_map(|value| value.step()) {
+            earlier[source].height = earlier[source].height.max(earlier[source].latency + reader.height);
         }
-        own.after.inspect(|&source| earlier[source].height = earlier[source].height.max(1 + own.height));
+        reader.after.inspect(|&source| earlier[source].height = earlier[source].height.max(1 + reader.height));
     }
     nodes
 }
 
-/// The cycle in which the last result is there, if the operations issue in their order.
+/// The cycle in which the last result is ready, if the operations issue in their order.
 fn duration(nodes: &[Node]) -> u32 {
     let (mut done, mut now) = (Vec::<u32>::with_capacity(nodes.len()), 0);
     for node in nodes {
@@ -64,7 +65,7 @@ fn duration(nodes: &[Node]) -> u32 {
     done.into_iter().max().unwrap_or(0)
 }
 
-/// `None` if no order that ends sooner is found.
+/// The code in an order that ends sooner, if one is found.
 pub(super) fn interleaved(code: &Code, target: &Target) -> Option<Code> {
     let nodes = Some(nodes(code, target)).filter(|nodes| nodes.len() > 2 && target.has(Features::GFX10_UP))?;
     let mut readers = FxHashMap::<Value, u32>::default();
@@ -80,9 +81,9 @@ pub(super) fn interleaved(code: &Code, target: &Target) -> Option<Code> {
             if is_turn { sources.map(|source| done[source]).fold(now, u32::max) } else { WAITING }
         };
         let frees = |node: &Node| node.operands.iter().any(|value| readers[value] == 1);
-        // What stands behind an access may need a wait for it, which the latencies here do not know.
+        // Nothing is hoisted over an access, since it may need a wait that these latencies do not model.
         let reach = window.iter().skip(1).take_while(|&&index| code.operations[index].step().is_some()).count();
-        let candidates = (0..=reach).filter(|&at| at == 0 || live < MOST_LIVE || frees(&nodes[window[at]]));
+        let candidates = (0..=reach).filter(|&at| at == 0 || live < MAX_LIVE || frees(&nodes[window[at]]));
         let index = window.remove(candidates.min_by_key(|&at| (start(&nodes[window[at]]), !nodes[window[at]].height))?);
         now = start(&nodes[index]) + 1;
         done[index] = now - 1 + nodes[index].latency;

@@ -1,29 +1,13 @@
-//! Makes each step obey the operand rules, by swapping its sources or by moving constants and
-//! scalars into registers, which later steps share.
+//! Legalises the operands of each step, by commuting its sources or by copying constants and scalars into registers,
+//! which later steps share.
 
-use super::Frame;
-use super::shapes::{Moves, Variant, with_variants};
+use super::encodings::{Moves, Variant, with_variants};
+use crate::Frame;
 use crate::code::{Code, Operation, renumbered};
 use crate::error::CodegenError;
-use lanesmith_isa::{Cost, Part, Target, Traits, Ty, op};
+use lanesmith_isa::{Cost, Target, Traits, Ty, op};
 use lanesmith_patterns::{Bank, Step, Value};
 use std::collections::VecDeque;
-
-/// The constant that a source is, if all its words are.
-pub(super) fn constant(step: &Step, index: usize) -> Option<u64> {
-    let word = |word: usize| match step.sources[index][word] {
-        Value::Constant(bits) => Some(u64::from(bits)),
-        other => (other == Value::Undefined).then_some(0),
-    };
-    let (ty, bits) = (step.form.constant_type(index), word(1)? << 32 | word(0)?);
-    let sign_extended = u64::from(bits as i16 as u32);
-    Some(match ty {
-        Ty::U64 if step.on_masks => bits as i32 as u64,
-        _ if ty.width() > 16 || step.form.sources[index].part != Part::Whole => bits,
-        _ if ty.is_inline(sign_extended) => sign_extended,
-        _ => bits & 0xffff,
-    })
-}
 
 /// A packed constant whose halves are equal is read from the low half, where it may be inline.
 fn with_folded_splats(mut step: Step) -> Step {
@@ -53,8 +37,8 @@ pub(crate) fn move_cost(value: Value) -> Cost {
 pub(crate) struct Plan {
     step: Step,
     moves: Moves,
-    /// Without the moves.
-    pub own: Cost,
+    /// The cost of the step without its copies.
+    pub base_cost: Cost,
 }
 
 impl Plan {
@@ -68,11 +52,11 @@ impl Plan {
     fn total(&self, is_moved: &dyn Fn(Value, Bank) -> bool) -> Cost {
         self.moved()
             .filter(|&(word, bank)| !is_moved(word, bank))
-            .fold(self.own, |cost, (word, _)| cost + move_cost(word))
+            .fold(self.base_cost, |cost, (word, _)| cost + move_cost(word))
     }
 }
 
-/// The cheapest legal variant of a step. `is_moved` says which values are in which bank already.
+/// The cheapest legal variant of a step. `is_moved` says whether a value already has a copy in a bank.
 pub(crate) fn plan(
     step: &Step,
     bank_of: &dyn Fn(Value) -> Bank,
@@ -87,7 +71,7 @@ pub(crate) fn plan(
             step.sources.swap(0, 1);
             step.form.sources.swap(0, 1);
         }
-        Plan { step, moves, own: Cost { instructions: 1, cycles, bytes } }
+        Plan { step, moves, base_cost: Cost { instructions: 1, cycles, bytes } }
     };
     with_variants(&step, bank_of, target, |variants| match variants {
         [only] => Some(planned(only)),
@@ -112,52 +96,50 @@ impl Copies {
     }
 
     fn of(&mut self, value: Value, bank: Bank, code: &mut Code, target: &Target) -> Value {
-        const MOST_KEPT: usize = 16;
+        const MAX_KEPT: usize = 16;
         let known =
             self.0.iter().position(|(key, _)| *key == (value, bank)).and_then(|position| self.0.remove(position));
         let copy = known.map_or_else(|| code.push(Operation::Alu(copy(value, bank, target))), |(_, copy)| copy);
         self.0.push_front(((value, bank), copy));
-        self.0.truncate(MOST_KEPT);
+        self.0.truncate(MAX_KEPT);
         copy
     }
 }
 
-pub(super) fn repaired(code: &Code, frame: &Frame) -> Result<Code, CodegenError> {
-    let (mut repaired, mut places, mut copies, target) =
-        (Code::default(), Vec::new(), Copies::default(), &frame.target);
+pub(super) fn with_legal_operands(code: &Code, frame: &Frame) -> Result<Code, CodegenError> {
+    let (mut legal, mut places, mut copies, target) = (Code::default(), Vec::new(), Copies::default(), &frame.target);
     for operation in &code.operations {
         let mut operation = operation.map(|value| renumbered(value, &places));
         match &mut operation {
             Operation::Alu(step) => {
                 let planned =
-                    plan(step, &|value| repaired.bank_of(value, frame), &|value, bank| copies.has(value, bank), target);
+                    plan(step, &|value| legal.bank_of(value, frame), &|value, bank| copies.has(value, bank), target);
                 let planned = planned.ok_or(CodegenError::IllegalOperands { opcode: &step.form.opcode.name })?;
                 *step = planned.step;
                 for (index, bank) in
                     planned.moves.into_iter().enumerate().filter_map(|(index, bank)| Some((index, bank?)))
                 {
                     for word in 0..step.source_words(index) {
-                        step.sources[index][word] = copies.of(step.sources[index][word], bank, &mut repaired, target);
+                        step.sources[index][word] = copies.of(step.sources[index][word], bank, &mut legal, target);
                     }
                 }
             }
             Operation::Memory(access) => {
-                // The allocator fills longer data, since a shared copy could lie beside only one neighbour.
+                // The allocator copies the words of longer data, since a shared copy could be part of only one tuple.
                 let (bank, shared) = (access.shape.bank(), usize::from(access.data.len() == 1));
                 for word in access.index.iter_mut().chain(access.data.iter_mut().take(shared)) {
-                    if word.step().is_none() && !matches!(word, Value::Input(_))
-                        || repaired.bank_of(*word, frame) != bank
+                    if word.step().is_none() && !matches!(word, Value::Input(_)) || legal.bank_of(*word, frame) != bank
                     {
-                        *word = copies.of(*word, bank, &mut repaired, target);
+                        *word = copies.of(*word, bank, &mut legal, target);
                     }
                 }
             }
         }
-        places.push(repaired.operations.len());
-        repaired.operations.push(operation);
+        places.push(legal.operations.len());
+        legal.operations.push(operation);
     }
-    repaired.outputs = code.outputs.iter().map(|&value| renumbered(value, &places)).collect();
-    Ok(repaired)
+    legal.outputs = code.outputs.iter().map(|&value| renumbered(value, &places)).collect();
+    Ok(legal)
 }
 
 /// The step that puts a value into a bank.

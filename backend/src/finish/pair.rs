@@ -2,10 +2,10 @@
 
 use lanesmith_isa::{Encoding, Features, Form, Instruction, Operand, Statement, Target, op};
 
-/// How many instructions one may pass on its way up to a partner.
-const MOST_PASSED: usize = 4;
+/// The most instructions that one is hoisted over to reach its VOPD partner.
+const MAX_PASSED: usize = 4;
 
-/// A fused multiply-add onto its own addend has a short form.
+/// Turns a fused multiply-add whose destination is its addend into the shorter `v_fmac`.
 pub(super) fn shortened(instruction: Instruction, target: &Target) -> Instruction {
     let opcode = match instruction.form.opcode.id {
         op::v_fma_f32 => op::v_fmac_f32.opcode(),
@@ -42,12 +42,12 @@ fn partner(earlier: &[Statement], late: &Instruction, target: &Target) -> Option
     if late.encoding != Encoding::Short || !late.is_vector() {
         return None;
     }
-    for (position, statement) in earlier.iter().enumerate().rev().take(MOST_PASSED + 1) {
-        let own = statement.instructions();
-        if own.is_empty() || own.iter().any(|own| feeds(own, late) || writes_over(own, late)) {
+    for (position, statement) in earlier.iter().enumerate().rev().take(MAX_PASSED + 1) {
+        let issued = statement.instructions();
+        if issued.is_empty() || issued.iter().any(|early| feeds(early, late) || writes_over(early, late)) {
             return None;
         }
-        if let [early] = own {
+        if let [early] = issued {
             let orders = [(early, late), (late, early)].into_iter();
             let mut pairs = orders.flat_map(|(x, y)| {
                 [Some(y.clone()), commuted(y, target)].into_iter().flatten().map(|y| [x.clone(), y])
@@ -56,7 +56,7 @@ fn partner(earlier: &[Statement], late: &Instruction, target: &Target) -> Option
                 return Some((position, pair));
             }
         }
-        if own.iter().any(|own| feeds(late, own)) {
+        if issued.iter().any(|early| feeds(late, early)) {
             return None;
         }
     }
@@ -79,7 +79,7 @@ fn feeds(first: &Instruction, second: &Instruction) -> bool {
 }
 
 fn writes_over(first: &Instruction, second: &Instruction) -> bool {
-    first.writes().any(|written| second.writes().any(|own| own.overlaps(written)))
+    first.writes().any(|written| second.writes().any(|rewritten| rewritten.overlaps(written)))
 }
 
 /// On gfx11, sources of equal parity can miss an interlock, and LLVM avoids X writing a source of Y.

@@ -1,6 +1,6 @@
-//! Which value is in which register, and which registers are spoken for.
+//! The allocator's view of the register files: which value is in which register, and which registers are reserved.
 
-use super::Frame;
+use crate::Frame;
 use crate::error::CodegenError;
 use lanesmith_isa::{Features, File, Register};
 use lanesmith_patterns::Value;
@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
-    /// What it holds; `Undefined` for a temporary copy.
+    /// The value in the register; `Undefined` for a temporary copy.
     content: Option<Value>,
     preserved: bool,
-    /// Kept clear, if possible, for a value that wants it.
+    /// Whether the register is kept free, if possible, for a value that prefers it.
     promised: bool,
 }
 
@@ -71,8 +71,8 @@ impl Registers {
     }
 
     pub fn is_aligned(&self, register: Register) -> bool {
-        let most = if register.is_vector() { 1 + u8::from(self.aligns_vectors) } else { 4 };
-        register.index.is_multiple_of(register.count.next_power_of_two().min(most).into())
+        let max = if register.is_vector() { 1 + u8::from(self.aligns_vectors) } else { 4 };
+        register.index.is_multiple_of(register.count.next_power_of_two().min(max).into())
     }
 
     pub fn is_free(&self, register: Register) -> bool {

@@ -1,5 +1,5 @@
-//! Lowers the register pressure of an order that keeps too many values alive: an instruction that frees
-//! more registers than it takes runs as soon as its operands are there.
+//! Lowers high register pressure: an instruction that frees at least as many registers as it takes runs as soon as its
+//! operands are ready.
 
 use crate::code::Code;
 use itertools::Itertools;
@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// With fewer live values there is nothing to gain.
-const COMFORTABLE: usize = 32;
-/// The most operations that run early for the sake of one.
-const MOST_PULLED: usize = 8;
+const LOW_PRESSURE: usize = 32;
+/// The most operations that are hoisted together.
+const MAX_HOISTED: usize = 8;
 const WAITING: usize = usize::MAX;
 
 fn peak(code: &Code) -> usize {
@@ -36,10 +36,10 @@ struct Scheduler<'c> {
     scc: Value,
 }
 
-/// `None` if the order is as good as this can make it.
-pub(super) fn relieved(code: &Code) -> Option<Code> {
+/// The code in an order with a lower peak of live values, if one is found.
+pub(super) fn with_less_pressure(code: &Code) -> Option<Code> {
     let before =
-        Some(code).filter(|code| code.operations.len() > COMFORTABLE).map(peak).filter(|&peak| peak > COMFORTABLE)?;
+        Some(code).filter(|code| code.operations.len() > LOW_PRESSURE).map(peak).filter(|&peak| peak > LOW_PRESSURE)?;
     let (readers, left, order, scc) = Default::default();
     let mut scheduler = Scheduler { code, readers, left, places: vec![WAITING; code.operations.len()], order, scc };
     for index in 0..code.operations.len() {
@@ -53,7 +53,11 @@ pub(super) fn relieved(code: &Code) -> Option<Code> {
     for index in 0..code.operations.len() {
         scheduler.run(index, &mut pending);
         while let Some(candidate) = pending.pop() {
-            scheduler.relief(candidate).into_iter().flatten().for_each(|own| scheduler.run(own, &mut pending));
+            scheduler
+                .worth_hoisting(candidate)
+                .into_iter()
+                .flatten()
+                .for_each(|early| scheduler.run(early, &mut pending));
         }
     }
     let code = code.reordered(&scheduler.order);
@@ -74,7 +78,7 @@ impl Scheduler<'_> {
         self.left.get(&value).copied().unwrap_or(0)
     }
 
-    /// Places an operation, and notes those that may be worth running after it.
+    /// Schedules an operation, and notes the operations that may be worth running next.
     fn run(&mut self, index: usize, pending: &mut Vec<usize>) {
         if self.places[index] != WAITING {
             return;
@@ -93,19 +97,19 @@ impl Scheduler<'_> {
         pending.extend(self.results(index).filter_map(|result| self.readers.get(&result)).flatten());
     }
 
-    /// Accesses keep their order, and so does what depends on SCC.
+    /// Whether an operation may be hoisted. Accesses and readers of SCC stay, and no live SCC is clobbered.
     fn may_move(&self, index: usize) -> bool {
         self.code.operations[index].step().map(|step| &step.form.opcode.row).is_some_and(|row| {
-            let spoils_nothing = || self.left(Value::Flag(index as u32)) + self.left(self.scc) == 0;
-            row.reads != Some(Flag::Scc) && (row.writes != Some(Flag::Scc) || spoils_nothing())
+            let clobbers_nothing = || self.left(Value::Flag(index as u32)) + self.left(self.scc) == 0;
+            row.reads != Some(Flag::Scc) && (row.writes != Some(Flag::Scc) || clobbers_nothing())
         })
     }
 
-    /// The operation after those that it still waits for, if running them now takes no more registers than it frees.
-    fn relief(&self, root: usize) -> Option<SmallVec<[usize; MOST_PULLED]>> {
+    /// An operation with its unscheduled operands before it, if running them now takes no more registers than it frees.
+    fn worth_hoisting(&self, root: usize) -> Option<SmallVec<[usize; MAX_HOISTED]>> {
         let (mut cone, mut reads, mut next) = (SmallVec::from_elem(root, 1), SmallVec::<[Value; 32]>::new(), 0);
         while let Some(&index) = cone.get(next) {
-            if self.places[index] != WAITING || cone.len() > MOST_PULLED || !self.may_move(index) {
+            if self.places[index] != WAITING || cone.len() > MAX_HOISTED || !self.may_move(index) {
                 return None;
             }
             for value in self.operands(index) {
@@ -114,7 +118,7 @@ impl Scheduler<'_> {
             }
             next += 1;
         }
-        let survives = |value: &Value| self.left(*value) > reads.iter().filter(|&own| own == value).count();
+        let survives = |value: &Value| self.left(*value) > reads.iter().filter(|&read| read == value).count();
         let is_there = |value: &&Value| value.step().is_some_and(|step| self.places[step] != WAITING);
         let frees = reads.iter().filter(is_there).unique().filter(|value| !survives(value)).count();
         let takes = cone.iter().flat_map(|&index| self.results(index)).filter(survives).count();

@@ -2,7 +2,7 @@
 
 use super::calls;
 use super::metadata::quoted;
-use crate::print::Header;
+use crate::header::Header;
 use lanesmith_abi::Segment;
 use lanesmith_ir::{Function, Scalar, Type};
 use lanesmith_isa::Features;

@@ -2,7 +2,7 @@
 
 use super::Usage;
 use super::arguments::{arguments, hidden_bytes};
-use crate::print::Header;
+use crate::header::Header;
 use itertools::Itertools;
 use lanesmith_abi::{Segment, extra_scalars, most_items, static_lds_bytes};
 use lanesmith_bits::Format;

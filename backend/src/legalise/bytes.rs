@@ -1,29 +1,33 @@
-//! Words whose bytes come whole from other words, and elements that a variable index picks.
+//! Byte permutations, and the lookup of a vector element by a variable index.
 
+use super::Legaliser;
+use super::error::LegaliseError;
 use super::wiring::{Run, Trace};
-use super::{Legal, Legaliser};
 use itertools::Itertools;
 use lanesmith_bits::{Op, Term, Ternary, Word};
 
 const ZEROS: u128 = 12;
 const ONES: u128 = 13;
 
-/// A provider and its selector, were it the low one of the two words; or a selector that needs none.
-type Pick<'w> = (Option<Term<'w>>, u128);
+/// A byte's provider, if it is not a constant, and its `v_perm_b32` selector with the provider as the low word.
+type ByteSource<'w> = (Option<Term<'w>>, u128);
 
-fn pick<'w>(trace: &Trace<'w>, at: u32) -> Option<Pick<'w>> {
+fn byte_source<'w>(trace: &Trace<'w>, at: u32) -> Option<ByteSource<'w>> {
     let overlaps = |run: &&Run| run.at < at + 8 && at < run.at + run.width + run.copies;
-    let (cared, constant) = (trace.cared >> at & 0xff, trace.constant >> at & 0xff);
+    let (demanded, constant) = (trace.demanded >> at & 0xff, trace.constant >> at & 0xff);
     let Some(run) = trace.runs.iter().filter(overlaps).at_most_one().ok()? else {
-        return [(0, ZEROS), (cared, ONES)].into_iter().find(|(own, _)| *own == constant).map(|(_, own)| (None, own));
+        return [(0, ZEROS), (demanded, ONES)]
+            .into_iter()
+            .find(|(bits, _)| *bits == constant)
+            .map(|(_, selector)| (None, selector));
     };
     let (end, top) = (run.at + run.width, run.from + run.width);
-    let reaches = |end: u32| run.at <= at && cared >> (end - at).min(8) == 0 && run.provider.width() > 1;
+    let reaches = |end: u32| run.at <= at && demanded >> (end - at).min(8) == 0 && run.provider.width() > 1;
     match () {
         _ if at < end && reaches(end) && (run.from + at - run.at).is_multiple_of(8) => {
             Some((Some(run.provider), ((run.from + at - run.at) / 8).into()))
         }
-        // Only the sign of a half can be copied.
+        // `v_perm_b32` can replicate only the sign of a 16-bit half.
         _ if at + 1 >= end && reaches(end + run.copies) && top % 16 == 0 => {
             Some((Some(run.provider), (7 + top / 16).into()))
         }
@@ -34,14 +38,15 @@ fn pick<'w>(trace: &Trace<'w>, at: u32) -> Option<Pick<'w>> {
 impl<'s, 'w> Legaliser<'_, 's, 'w> {
     /// The word as one permutation, or as two that are merged.
     pub(super) fn permuted(&self, trace: &Trace<'w>) -> Option<Term<'w>> {
-        let picks = [pick(trace, 0)?, pick(trace, 8)?, pick(trace, 16)?, pick(trace, 24)?];
-        let providers = picks.iter().filter_map(|(provider, _)| *provider).unique().collect_vec();
+        let sources =
+            [byte_source(trace, 0)?, byte_source(trace, 8)?, byte_source(trace, 16)?, byte_source(trace, 24)?];
+        let providers = sources.iter().filter_map(|(provider, _)| *provider).unique().collect_vec();
         let permutation = |pair: &[Term<'w>]| {
-            let selector = picks.iter().rev().fold(0, |upper, &(provider, own)| {
+            let selector = sources.iter().rev().fold(0, |upper, &(provider, byte_selector)| {
                 upper << 8
                     | match provider.map(|provider| pair.iter().position(|&known| known == provider)) {
-                        None | Some(Some(0)) => own,
-                        Some(Some(_)) => own + if own < 8 { 4 } else { 2 },
+                        None | Some(Some(0)) => byte_selector,
+                        Some(Some(_)) => byte_selector + if byte_selector < 8 { 4 } else { 2 },
                         Some(None) => ZEROS,
                     }
             });
@@ -52,7 +57,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
     }
 
     /// A tree of selects on neighbouring bits of an index, as a lookup in up to eight packed bytes.
-    pub(super) fn looked_up(&mut self, select: Term<'s>) -> Legal<Option<Term<'w>>> {
+    pub(super) fn looked_up(&mut self, select: Term<'s>) -> Result<Option<Term<'w>>, LegaliseError> {
         let ((index, top), size) = (select.operand(0).as_field(), select.width());
         let (mut elements, mut bits) = (vec![select], 0);
         let tests =

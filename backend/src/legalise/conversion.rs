@@ -1,8 +1,9 @@
-//! Float operations that no instruction has, in terms of those that rules cover.
+//! Expands the float operations that no instruction has into operations that rules cover.
 
 use lanesmith_bits::{Float, FloatOp, Format, Rounding, Term, Unary, Word};
 
-/// A conversion to 33 to 64 bits as two conversions to 32. Unless it `saturates`, it is right only in range.
+/// A conversion to an integer of 33 to 64 bits, as two conversions to 32. Unless it `saturates`, it is right only for
+/// values in range.
 pub(super) fn to_two_words(given: Float<Term>, signed: bool, width: u32, saturates: bool) -> Term {
     let x = if given.format == Format::Bf16 { given.convert(Format::F32) } else { given };
     let format = x.format;
@@ -12,9 +13,9 @@ pub(super) fn to_two_words(given: Float<Term>, signed: bool, width: u32, saturat
         return bits;
     }
     let limit = x.pattern(format.power_of_two((width - u32::from(signed)).into()).min(format.infinity()));
-    let (most, least) = if signed { (bits.signed_max(), bits.signed_min()) } else { (bits.of(-1), bits.of(0)) };
+    let (max, min) = if signed { (bits.signed_max(), bits.signed_min()) } else { (bits.of(-1), bits.of(0)) };
     let floor = if signed { limit.negated() } else { x.pattern(0) };
-    x.is_nan().select(bits.of(0), x.less(limit).select(floor.less(x).select(bits, least), most))
+    x.is_nan().select(bits.of(0), x.less(limit).select(floor.less(x).select(bits, min), max))
 }
 
 fn in_range(x: Float<Term>, signed: bool) -> Term {
@@ -29,7 +30,7 @@ fn in_range(x: Float<Term>, signed: bool) -> Term {
     if by_magnitude { (bits ^ x.sign().sext(64)) - x.sign().sext(64) } else { bits }
 }
 
-/// A conversion from 33 to 64 bits, with one rounding that matters.
+/// A conversion from an integer of 33 to 64 bits, with only one inexact step.
 pub(super) fn from_two_words(given: Term, signed: bool, format: Format) -> Term {
     let (x, from) = (given.extend(64, signed), |word, signed| format.from_int(word, signed));
     let (high, low) = (x.high(32), x.low(32));
@@ -37,7 +38,7 @@ pub(super) fn from_two_words(given: Term, signed: bool, format: Format) -> Term 
         _ if high.is_constant(0) => from(low, false).bits,
         _ if signed && x.sign_bits() > 32 => from(low, true).bits,
         Format::F64 => from(high, signed).scale(low.of(32)).plus(from(low, false)).bits,
-        // Whatever does not fit a word is infinite as an f16.
+        // An integer that does not fit a word is infinite as an f16, so clamping it changes nothing.
         Format::F16 if signed => {
             from(high.equals(low.sign().sext(32)).select(low, high.sign().sext(32) ^ low.signed_max()), true).bits
         }

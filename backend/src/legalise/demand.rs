@@ -1,4 +1,4 @@
-//! Which bits of which terms the compiled code reads.
+//! Demanded bits: which bits of each source term the compiled code reads.
 
 use crate::record::Record;
 use lanesmith_bits::{FloatOp, Op, Role, Term, Ternary, Word, ones};
@@ -7,20 +7,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 #[derive(Default)]
 pub(super) struct Demand<'s> {
     bits: FxHashMap<Term<'s>, u128>,
-    /// The bits that are read as a sign and copied upwards.
+    /// The bits that are sign-extended.
     pub signs: FxHashSet<Term<'s>>,
 }
 
-/// The arm that the backend takes of a select that one of the IR's choices decides or fills.
+/// The arm that the backend takes of a select whose condition or other arm is a nondeterministic choice.
 pub(super) fn chosen(term: Term) -> Option<Term> {
     if term.op() != Op::Ternary(Ternary::Select) {
         return None;
     }
-    let choice =
-        |index: usize| term.operand(index).variable().filter(|own| own.role == Role::Choice).map(|own| own.name);
+    let choice = |index: usize| {
+        term.operand(index).variable().filter(|variable| variable.role == Role::Choice).map(|variable| variable.name)
+    };
     match (choice(0), choice(1), choice(2)) {
         (Some(name), ..) => Some(term.operand(if name == "fuse" { 1 } else { 2 })),
-        // Nothing else reads these, so they may be whatever the other arm is.
+        // Nothing else reads these choices, so they may equal the other arm.
         (_, Some(name), _) if name == "freeze" || name == "out of range" => Some(term.operand(2)),
         (.., Some(name)) if name == "freeze" || name == "out of range" => Some(term.operand(1)),
         _ => None,
@@ -30,17 +31,17 @@ pub(super) fn chosen(term: Term) -> Option<Term> {
 impl<'s> Demand<'s> {
     pub fn new(results: impl Iterator<Item = Term<'s>>, record: &Record<'s>) -> Self {
         let mut pending: Vec<_> = results.collect();
-        // What a loaded or called value is computed from.
-        let mut causes = FxHashMap::<Term, Vec<Term>>::default();
+        // The address of each loaded value, and the operands of each call.
+        let mut inputs_of = FxHashMap::<Term, Vec<Term>>::default();
         for group in &record.groups {
             let base = [group.base.uniform, group.base.per_lane];
             if group.store || group.volatile {
                 pending.extend(base.into_iter().chain(group.bytes.values().copied()));
             } else {
-                causes.extend(group.bytes.values().map(|byte| (byte.as_field().0, base.to_vec())));
+                inputs_of.extend(group.bytes.values().map(|byte| (byte.as_field().0, base.to_vec())));
             }
         }
-        causes.extend(record.calls.iter().map(|call| (call.result, call.operands.clone())));
+        inputs_of.extend(record.calls.iter().map(|call| (call.result, call.operands.clone())));
         let mut demand = Self::default();
         let mut pending: Vec<_> = pending.into_iter().map(|term| (term, u128::MAX)).collect();
         while let Some((term, read)) = pending.pop() {
@@ -51,7 +52,7 @@ impl<'s> Demand<'s> {
             let whole = |term| (term, u128::MAX);
             match (term.op(), chosen(term)) {
                 (_, Some(arm)) => pending.push(whole(arm)),
-                (Op::Variable(_), _) => pending.extend(causes.get(&term).into_iter().flatten().copied().map(whole)),
+                (Op::Variable(_), _) => pending.extend(inputs_of.get(&term).into_iter().flatten().copied().map(whole)),
                 (Op::Extract(low), _) => pending.push((term.operand(0), ones(term.width()) << low)),
                 (Op::Float(FloatOp::WithNan, _), _) => pending.push(whole(term.operand(0))),
                 _ => pending.extend(term.operands().into_iter().map(whole)),

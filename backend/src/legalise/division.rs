@@ -2,7 +2,7 @@
 
 use lanesmith_bits::{Binary, Op, Term, Word};
 
-/// The same value without a division.
+/// A quotient or remainder by a constant, without a division.
 pub(super) fn by_constant(term: Term) -> Option<Term> {
     let Op::Binary(op @ (Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem)) = term.op() else { return None };
     let (dividend, divisor) = (term.operand(0), term.operand(1));
@@ -15,8 +15,8 @@ pub(super) fn by_constant(term: Term) -> Option<Term> {
     Some(if matches!(op, Binary::UDiv | Binary::SDiv) { quotient } else { dividend - quotient * divisor })
 }
 
-/// The least `shift` from `width` on, with the multiplier `ceil(2^shift / divisor)`, that is exact
-/// for dividends of `bits` bits. The multiplier may have one bit more than `width`, which comes second.
+/// Finds the least `shift` from `width` on whose multiplier `ceil(2^shift / divisor)` is exact for dividends of `bits`
+/// bits. Gives the multiplier, whether it has one bit more than `width`, and the shift.
 fn reciprocal(divisor: u128, bits: u32, width: u32) -> (u128, bool, u32) {
     let (mut quotient, mut remainder) = (u128::from(divisor == 1), u128::from(divisor != 1));
     for shift in 1.. {

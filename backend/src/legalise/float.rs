@@ -1,18 +1,18 @@
-//! Float operations. In the word graph they flush as the mode says and their NaNs are whatever the IR allows, so the
-//! terms that spell that out are dropped.
+//! Legalises float operations. In the word graph they flush as the mode says and give any NaN that the IR allows, so
+//! the terms that state this explicitly are dropped.
 
-use super::{Legal, Legaliser, conversion};
+use super::error::{LegaliseError, Unsupported};
+use super::graph::container;
+use super::{Legaliser, conversion};
 use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Ternary, Word, define, ones};
 use lanesmith_isa::Assumption::NarrowConversionSaturates;
 use rustc_hash::FxHashMap;
-
-const INEXACT_DIVISION: &str = "a float division by anything but a constant power of two";
 
 fn is_choice(term: Term, name: &str) -> bool {
     term.variable().is_some_and(|variable| variable.role == Role::Choice && variable.name == name)
 }
 
-/// An operand without the flush that its reader does anyway.
+/// An operand without a flush that its user does anyway.
 fn unflushed(term: Term, format: Format) -> Term {
     if term.op() == Op::Float(FloatOp::Flush, format) { term.operand(0) } else { term }
 }
@@ -23,36 +23,47 @@ fn canonicalised(term: Term, format: Format) -> Option<Term> {
     (term.op() == Op::Float(FloatOp::Mul, format) && is_one(term.operand(1))).then(|| term.operand(0))
 }
 
-/// The results with each zero left as it is, so that `nsz` hides nothing from the rules.
-pub(super) fn with_plain_zeros<'s>(mut results: Vec<Option<Term<'s>>>) -> Vec<Option<Term<'s>>> {
+/// The results with no zero changing its sign, so that the choices of `nsz` hide nothing from the rules.
+pub(super) fn with_zero_signs_kept<'s>(mut results: Vec<Option<Term<'s>>>) -> Vec<Option<Term<'s>>> {
     let roots: Vec<_> = results.iter().flatten().copied().collect();
     let choices = Term::variables(&roots).into_iter().filter(|&variable| is_choice(variable, "zero sign"));
     let cleared: FxHashMap<_, _> = choices.map(|choice| (choice, choice.truth(false))).collect();
     if !cleared.is_empty() {
-        results.iter_mut().flatten().zip(Term::substitute(&roots, &cleared)).for_each(|(root, plain)| *root = plain);
+        results
+            .iter_mut()
+            .flatten()
+            .zip(Term::substitute(&roots, &cleared))
+            .for_each(|(root, substituted)| *root = substituted);
     }
     results
 }
 
 impl<'s, 'w> Legaliser<'_, 's, 'w> {
-    /// A conversion keeps the sign, and a NaN may. If nothing else of it is read, it need not be done.
-    pub(super) fn plain_sign(&self, bits: Term<'s>) -> Term<'s> {
+    /// The sign of a conversion's operand in place of the sign of its result, if no other bit is demanded. A conversion
+    /// keeps a number's sign and may keep a NaN's, so it can be skipped.
+    pub(super) fn sign_before_conversion(&self, bits: Term<'s>) -> Term<'s> {
         let (source, low) = bits.as_field();
         let only_sign = low + 1 == source.width() && self.demand.bits(source) == 1 << low;
         let converted = (only_sign && matches!(source.op(), Op::Float(FloatOp::WithNan, _))).then(|| source.operand(0));
         let sign = converted
             .filter(|inner| matches!(inner.op(), Op::Float(FloatOp::Convert(_), _)))
             .map(|inner| inner.operand(0).sign());
-        // The conversion no longer shows which NaN its operand was, and others may read that one's sign.
+        // Not for the result of a float operation: the conversion no longer shows which NaN that was, and other users
+        // may read that NaN's sign.
         sign.filter(|sign| sign.value().is_none() && !matches!(sign.as_field().0.op(), Op::Float(..))).unwrap_or(bits)
     }
 
-    pub(super) fn float(&mut self, term: Term<'s>, op: FloatOp, format: Format) -> Legal<Vec<Term<'w>>> {
+    pub(super) fn float(
+        &mut self,
+        term: Term<'s>,
+        op: FloatOp,
+        format: Format,
+    ) -> Result<Vec<Term<'w>>, LegaliseError> {
         let (a, is_long) = (term.operand(0), term.width().max(term.operand(0).width()) > 64);
         let circuit = || define(term.op(), &term.operands());
         let (mode, is_canonicalize) = (self.target.mode, canonicalised(term, format).is_some());
         let has_flushing_bfloat = format == Format::Bf16 && (mode.flush_f32 || mode.flush_f16_f64);
-        let same = match op {
+        let expansion = match op {
             _ if is_long => circuit(),
             FloatOp::Flush => circuit(),
             FloatOp::Mul if is_canonicalize && (has_flushing_bfloat || !self.target.quiets_nans()) => {
@@ -68,15 +79,17 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 Some(Format::F32.from_int(a, signed).convert(format).bits)
             }
             FloatOp::FromInt { signed } if a.width() > 32 => Some(conversion::from_two_words(a, signed, format)),
-            FloatOp::Div => Some(conversion::by_power_of_two(format.of(a), term.operand(1)).ok_or(INEXACT_DIVISION)?),
+            FloatOp::Div => {
+                Some(conversion::by_power_of_two(format.of(a), term.operand(1)).ok_or(Unsupported::InexactDivision)?)
+            }
             FloatOp::Sqrt => {
-                return Err("a square root, which needs an approximate instruction that no proof covers".into());
+                return Err(Unsupported::SquareRoot.into());
             }
             _ if format == Format::Bf16 => self.bfloat(op, &term.operands()),
             _ => None,
         };
-        match same {
-            Some(same) => self.limbs(same),
+        match expansion {
+            Some(expansion) => self.limbs(expansion),
             None => self.float_word(term, op, format).map(|word| vec![word]),
         }
     }
@@ -94,14 +107,14 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         }
     }
 
-    /// An operand of an operation that flushes it and quiets its NaN, so that nothing else need.
-    fn float_operand(&mut self, operand: Term<'s>, format: Format) -> Legal<Term<'w>> {
+    /// The operand of an operation that flushes it and quiets its NaN, without an earlier flush or canonicalisation.
+    fn float_operand(&mut self, operand: Term<'s>, format: Format) -> Result<Term<'w>, LegaliseError> {
         let word = self.value(unflushed(operand, format))?;
         Ok(canonicalised(word, format).filter(|_| format != Format::Bf16).unwrap_or(word))
     }
 
     /// The operand flushed and quiet, on a target that quiets NaNs. The result of most float operations already is.
-    fn canonical(&mut self, operand: Term<'s>, format: Format) -> Legal<Term<'w>> {
+    fn canonical(&mut self, operand: Term<'s>, format: Format) -> Result<Term<'w>, LegaliseError> {
         use FloatOp::*;
         let word = format.of(self.value(unflushed(operand, format))?);
         let is_canonical = match word.bits.op() {
@@ -112,7 +125,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         Ok(if is_canonical { word } else { word.times(word.pattern(format.power_of_two(0))) }.bits)
     }
 
-    fn float_word(&mut self, term: Term<'s>, op: FloatOp, format: Format) -> Legal<Term<'w>> {
+    fn float_word(&mut self, term: Term<'s>, op: FloatOp, format: Format) -> Result<Term<'w>, LegaliseError> {
         let a = term.operand(0);
         Ok(match op {
             FloatOp::WithNan => self.value(a)?,
@@ -129,23 +142,23 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 let is_native = format != Format::F16 || self.target.assumptions().contains(NarrowConversionSaturates);
                 let (width, wide) = (u32::from(width), if width == 16 && is_native { 16 } else { 32 });
                 let whole = format.of(self.float_operand(a, format)?).to_int(wide, signed);
-                let most = whole.constant(wide, ones(width - u32::from(signed)));
-                let fitted = if signed { whole.smax(!most).smin(most) } else { whole.umin(most) };
-                if width == 1 { !fitted.is_zero() } else { fitted.low(super::container(width)) }
+                let max = whole.constant(wide, ones(width - u32::from(signed)));
+                let fitted = if signed { whole.smax(!max).smin(max) } else { whole.umin(max) };
+                if width == 1 { !fitted.is_zero() } else { fitted.low(container(width)) }
             }
             _ => {
                 let operands: Vec<_> = term
                     .operands()
                     .into_iter()
                     .map(|operand| self.float_operand(operand, format))
-                    .collect::<Legal<_>>()?;
+                    .collect::<Result<_, LegaliseError>>()?;
                 Term::apply(term.op(), term.width(), &operands)
             }
         })
     }
 
     /// `minnum` and `maxnum`, which may give a NaN for a signalling operand, as those of the word graph may.
-    pub(super) fn lenient_extremum(&mut self, term: Term<'s>) -> Legal<Option<Term<'w>>> {
+    pub(super) fn lenient_extremum(&mut self, term: Term<'s>) -> Result<Option<Term<'w>>, LegaliseError> {
         let signals = term.op() == Op::Ternary(Ternary::Select)
             && term
                 .operand(0)

@@ -1,19 +1,22 @@
-//! Integer operations in containers: each operand is extended only if its upper bits can matter.
+//! Legalises integer operations in their containers. An operand is extended only if its upper bits can change the
+//! result.
 
 use super::demand::chosen;
+use super::error::{LegaliseError, Unsupported};
+use super::graph::container;
 use super::wide::in_halves;
-use super::{Legal, Legaliser, container, division};
+use super::{Legaliser, division};
 use lanesmith_bits::{Binary, Op, Term, Ternary, Unary, Word, define};
 
 impl<'s, 'w> Legaliser<'_, 's, 'w> {
-    pub(super) fn integer(&mut self, term: Term<'s>) -> Legal<Vec<Term<'w>>> {
+    pub(super) fn integer(&mut self, term: Term<'s>) -> Result<Vec<Term<'w>>, LegaliseError> {
         let (op, operands) = (term.op(), term.operands());
         let (a, b) = (operands[0], operands[operands.len() - 1]);
         if let Some(extremum) = self.lenient_extremum(term)? {
             return Ok(vec![extremum]);
         }
-        if let Some(same) = chosen(term).or_else(|| division::by_constant(term)) {
-            return self.limbs(same);
+        if let Some(expansion) = chosen(term).or_else(|| division::by_constant(term)) {
+            return self.limbs(expansion);
         }
         if b.width() > 64 {
             return self.limbs(in_halves(term)?);
@@ -28,7 +31,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             Op::Ternary(Ternary::Select) => {
                 let (condition, a, b) = (self.condition(a)?, self.value(operands[1])?, self.value(b)?);
                 let selected = self.by_words(a, b, |a, b| condition.select(a, b));
-                self.looked_up(term)?.map_or(selected, |lookup| self.also(selected, lookup))
+                self.looked_up(term)?.map_or(selected, |lookup| self.add_spelling(selected, lookup))
             }
             Op::Ternary(op) if width == 32 => {
                 self.value(a)?.ternary(op, self.value(operands[1])?, self.wired(b.low(5), 32)?)
@@ -37,7 +40,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 self.value(a)?.ternary(op, self.value(operands[1])?, self.value(b)?)
             }
             Op::Ternary(op) if width == 8 && a == operands[1] => {
-                // In a word of four copies, an amount of 8 or more comes to the same.
+                // In a word of four copies of the byte, a rotation by 8 or more gives the same.
                 let (copies, amount) = (self.wired(a.concat(a).concat(a.concat(a)), 32)?, self.wired(b.low(3), 32)?);
                 copies.ternary(op, copies, amount).low(8)
             }
@@ -47,19 +50,19 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 if op == Ternary::FunnelLeft { both.shl(amount).lshr(both.of(width.into())) } else { both.lshr(amount) }
                     .low(size)
             }
-            _ => self.defined(term)?,
+            _ => self.by_definition(term)?,
         };
         Ok(vec![word])
     }
 
-    pub(super) fn defined(&mut self, term: Term<'s>) -> Legal<Term<'w>> {
+    pub(super) fn by_definition(&mut self, term: Term<'s>) -> Result<Term<'w>, LegaliseError> {
         let definition = define(term.op(), &term.operands()).filter(|&definition| definition != term);
-        Ok(self.limbs(definition.ok_or_else(|| format!("the operation {:?} on {} bits", term.op(), term.width()))?)?[0])
+        Ok(self.limbs(definition.ok_or(Unsupported::Operation { op: term.op(), width: term.width() })?)?[0])
     }
 
-    fn logic(&mut self, term: Term<'s>) -> Legal<Term<'w>> {
+    fn logic(&mut self, term: Term<'s>) -> Result<Term<'w>, LegaliseError> {
         let operands: Vec<_> =
-            term.operands().into_iter().map(|operand| self.condition(operand)).collect::<Legal<_>>()?;
+            term.operands().into_iter().map(|operand| self.condition(operand)).collect::<Result<_, LegaliseError>>()?;
         Ok(match (term.op(), &operands[..]) {
             (Op::Unary(Unary::PopCount | Unary::Reverse), &[a]) => a,
             (Op::Unary(_), &[a]) => !a,
@@ -67,11 +70,11 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             (Op::Binary(Binary::UMax | Binary::SMin | Binary::UAddSat | Binary::SAddSat), &[a, b]) => a | b,
             (Op::Binary(Binary::USubSat | Binary::SSubSat), &[a, b]) => a & !b,
             (Op::Binary(op), &[a, b]) if op.is_bitwise() => a.binary(op, b),
-            _ => self.defined(term)?,
+            _ => self.by_definition(term)?,
         })
     }
 
-    fn unary(&mut self, op: Unary, a: Term<'s>) -> Legal<Term<'w>> {
+    fn unary(&mut self, op: Unary, a: Term<'s>) -> Result<Term<'w>, LegaliseError> {
         let (width, wide) = (a.width(), container(a.width()).max(32));
         let spare = self.pool.constant(wide, (wide - width).into());
         let word = match op {
@@ -89,7 +92,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         Ok(word.low(container(width)))
     }
 
-    fn binary(&mut self, op: Binary, a: Term<'s>, b: Term<'s>, term: Term<'s>) -> Legal<Term<'w>> {
+    fn binary(&mut self, op: Binary, a: Term<'s>, b: Term<'s>, term: Term<'s>) -> Result<Term<'w>, LegaliseError> {
         use Binary::*;
         let (width, size) = (a.width(), container(a.width()));
         let signed = matches!(op, Ashr | SMin | SMax | Slt | SAddSat | SSubSat);
@@ -109,7 +112,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 let product = self.value(a)? * self.value(b)?;
                 // A product of up to 16 bits can use the cheaper 16-bit multiplier.
                 let narrow = (width < 16 && width != 8)
-                    .then(|| Legal::Ok(self.wired(a, 16)? * self.wired(b, 16)?))
+                    .then(|| Ok::<_, LegaliseError>(self.wired(a, 16)? * self.wired(b, 16)?))
                     .transpose()?;
                 narrow.map_or(product, |narrow| self.graph.any_extended(narrow))
             }
@@ -123,15 +126,15 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 let value = if op == Shl { self.wired(a, wide)? } else { self.extended(a, wide, signed)? };
                 value.binary(op, amount).low(size)
             }
-            UDiv | URem | SDiv | SRem => return Err("a division by a variable".into()),
+            UDiv | URem | SDiv | SRem => return Err(Unsupported::VariableDivisor.into()),
             UAddSat | SAddSat | SSubSat if width < size => {
                 let exact = self
                     .extended(a, size, signed)?
                     .binary(if op == SSubSat { Sub } else { Add }, self.extended(b, size, signed)?);
-                let most = exact.constant(size, lanesmith_bits::ones(width - u32::from(signed)));
-                if signed { exact.smax(!most).smin(most) } else { exact.umin(most) }
+                let max = exact.constant(size, lanesmith_bits::ones(width - u32::from(signed)));
+                if signed { exact.smax(!max).smin(max) } else { exact.umin(max) }
             }
-            UMulHigh | SMulHigh if width < 32 || width < size => self.defined(term)?,
+            UMulHigh | SMulHigh if width < 32 || width < size => self.by_definition(term)?,
             _ => {
                 // Sign extension keeps equality and the unsigned order too, and may be there already.
                 let by_sign = signed
@@ -141,8 +144,8 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         })
     }
 
-    /// An operand of a 64-bit product, spelled as the extension of one word if it is that.
-    fn factor(&mut self, term: Term<'s>) -> Legal<Term<'w>> {
+    /// An operand of a 64-bit product, spelled as the extension of one word if it is one.
+    fn factor(&mut self, term: Term<'s>) -> Result<Term<'w>, LegaliseError> {
         let (low, upper) = (self.value(term.low(32))?, term.width() - 32);
         Ok(match () {
             _ if term.known().leading_zeros() >= upper => low.zext(64),
@@ -151,27 +154,27 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         })
     }
 
-    fn is_sign_extended(&mut self, term: Term<'s>) -> Legal<bool> {
+    fn is_sign_extended(&mut self, term: Term<'s>) -> Result<bool, LegaliseError> {
         let word = self.value(term)?;
         Ok(term.value().is_some() && !term.sign().is_constant(1) || word.sign_bits() > word.width() - term.width())
     }
 
-    /// An operation that treats all bits alike, on each 32-bit word. The scalar unit can also do both at once.
+    /// Applies a bitwise operation or select to each 32-bit word. The scalar unit can also do both words at once.
     fn by_words(&mut self, a: Term<'w>, b: Term<'w>, operation: impl Fn(Term<'w>, Term<'w>) -> Term<'w>) -> Term<'w> {
         if a.width() != 64 {
             return operation(a, b);
         }
         let [low, high] = [0, 32].map(|start| operation(a.field(start, 32), b.field(start, 32)));
-        let is_work = |word: Term| {
+        let is_new_scalar_work = |word: Term| {
             !word.is_per_lane()
                 && word.op() == low.op()
-                && word.operands().iter().all(|own| own.value().is_none())
+                && word.operands().iter().all(|operand| operand.value().is_none())
                 && word > a.max(b)
         };
-        if is_work(low) && is_work(high) && !matches!(low.op(), Op::Extract(_) | Op::Constant) {
+        if is_new_scalar_work(low) && is_new_scalar_work(high) && !matches!(low.op(), Op::Extract(_) | Op::Constant) {
             let whole = operation(a, b);
-            self.also(low, whole.low(32));
-            self.also(high, whole.high(32));
+            self.add_spelling(low, whole.low(32));
+            self.add_spelling(high, whole.high(32));
         }
         high.concat(low)
     }

@@ -1,22 +1,12 @@
-//! Cuts groups of accesses into instructions, and their addresses into what an instruction adds up.
+//! Splits each group of accesses into instructions, and their addresses into base, index and immediate offset.
 
-use super::{Legal, Legaliser, Source};
+use super::error::LegaliseError;
+use super::{Legaliser, Source, Transfer};
 use crate::code::Shape;
 use crate::record::{FLAT, Group, SHARED};
 use lanesmith_bits::{Role, Term, Variable, Word};
 use lanesmith_isa::{Features, Unit};
 use std::ops::Range;
-
-pub(crate) struct Transfer<'w> {
-    pub shape: Shape,
-    /// Read from scalar registers.
-    pub base: Option<Term<'w>>,
-    pub index: Option<Term<'w>>,
-    /// The words of a store.
-    pub data: Vec<Term<'w>>,
-    /// The loads that must come before this store.
-    pub follows: Vec<usize>,
-}
 
 /// The bytes of a group that one instruction moves.
 pub(super) struct Piece {
@@ -24,7 +14,8 @@ pub(super) struct Piece {
     span: Range<i64>,
 }
 
-/// A load's base and index are filled in last, once every word that they may read has a home.
+/// The pieces of a group, each with the index of its transfer. Addresses are filled in later, once every loaded word
+/// that they may read has a home.
 pub(super) type Planned = Vec<(Piece, usize)>;
 
 impl<'s, 'w> Legaliser<'_, 's, 'w> {
@@ -57,11 +48,12 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         pieces
     }
 
-    /// An aligned block never spans two pages, so one byte that the IR reads makes all of it readable.
+    /// The bytes of the next scalar load. An aligned block never spans two pages, so if the IR reads one of its bytes,
+    /// all of it is dereferenceable.
     fn scalar_span(&self, group: &Group, wanted: &[i64]) -> Option<Range<i64>> {
         let start = (wanted[0] - 3..=wanted[0]).find(|&at| group.alignment(at) >= 4)?;
         let is_readable = |at: i64| {
-            let starts = |size: i64| (at - size + 1..=at).find(|&own| group.alignment(own) >= size as u64);
+            let starts = |size: i64| (at - size + 1..=at).find(|&start| group.alignment(start) >= size as u64);
             let block = [16, 8, 4].into_iter().find_map(|size| starts(size).map(|start| start..start + size));
             block.is_some_and(|block| group.bytes.range(block).next().is_some())
         };
@@ -69,16 +61,17 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             let inside = wanted.iter().take_while(|&&at| at < start + 4 * words);
             inside.fold(0u32, |used, at| used | 1 << ((at - start) / 4))
         };
-        let pays = |&words: &i64| {
+        let is_worthwhile = |&words: &i64| {
             let exists = words != 3 || self.target.has(Features::GFX12);
             let smaller = if words == 4 && self.target.has(Features::GFX12) { 3 } else { (words + 1) / 2 };
             let is_dense = 2 * i64::from(used(words).count_ones()) >= words && used(words) >> smaller != 0;
             exists && is_dense && (0..words).all(|word| is_readable(start + 4 * word))
         };
-        Some(start..start + 4 * [16, 8, 4, 3, 2].into_iter().find(pays).unwrap_or(1))
+        Some(start..start + 4 * [16, 8, 4, 3, 2].into_iter().find(is_worthwhile).unwrap_or(1))
     }
 
-    /// It starts at `done` or later, and has only bytes that the IR accesses, or the rest of an aligned word that it loads.
+    /// The bytes of the next vector access. It starts at `done` or later, and has only bytes that the IR accesses, or
+    /// the rest of an aligned word that the IR loads from.
     fn vector_span(&self, group: &Group, wanted: &[i64], done: i64) -> Range<i64> {
         let fits = |span: &Range<i64>| {
             let size = (span.end - span.start) as u64;
@@ -112,7 +105,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             let shape = Shape { unit: piece.unit, store, volatile, size, signed, from_high: false, offset: 0 };
             for (word, start) in piece.span.clone().step_by(4).enumerate().filter(|_| !store) {
                 let content = bytes_of(group, start..piece.span.end.min(start + 4)).extend(32, signed);
-                // Only what is known of its bits counts: whether it is per lane goes by its register file.
+                // The stand-in keeps only the known bits of the word. Its divergence follows from the register file.
                 let (pool, name) = (content.pool(), "a loaded word");
                 let like = pool.declare(
                     Variable { name: name.into(), role: Role::Input, per_lane: piece.unit != Unit::Scalar },
@@ -134,11 +127,16 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         planned
     }
 
-    pub(super) fn complete(&mut self, group: &Group<'s>, own: &Planned, all: &[Planned]) -> Legal<()> {
+    pub(super) fn complete(
+        &mut self,
+        group: &Group<'s>,
+        pieces: &Planned,
+        all: &[Planned],
+    ) -> Result<(), LegaliseError> {
         let mut follows: Vec<_> =
             group.follows.iter().flat_map(|&loads| &all[loads]).map(|(_, index)| *index).collect();
         let same_base = group.overwrites.map_or(&[][..], |loads| &all[loads]);
-        for (Piece { unit, span }, transfer) in own {
+        for (Piece { unit, span }, transfer) in pieces {
             let (base, index, offset) = self.address(group, *unit, span.start)?;
             let (mut data, mut from_high) = (Vec::new(), false);
             for start in span.clone().step_by(4).filter(|_| group.store) {
@@ -157,25 +155,26 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         Ok(())
     }
 
-    /// The base, the index and the immediate offset.
+    /// The base, the index and the immediate offset of an access.
     fn address(
         &mut self,
         group: &Group<'s>,
         unit: Unit,
         offset: i64,
-    ) -> Legal<(Option<Term<'w>>, Option<Term<'w>>, i64)> {
+    ) -> Result<(Option<Term<'w>>, Option<Term<'w>>, i64), LegaliseError> {
         let (uniform, per_lane, target) = (group.base.uniform, group.base.per_lane, self.target);
         let (has_index, is_narrow) = (!per_lane.is_constant(0), per_lane.known().most() >> 32 == 0);
         let range = match unit {
             Unit::Flat if target.is_gfx10_1() => 0..1,
-            // An immediate is no help beside an index on gfx8, and later a negative sum is not allowed.
+            // gfx8 cannot have both an index and an immediate, and later processors forbid a negative sum.
             Unit::Scalar if has_index && is_narrow && target.has(Features::GFX8) => 0..1,
             Unit::Scalar | Unit::Flat => 0..unit.offsets(&target).end,
             _ => unit.offsets(&target),
         };
         // A scalar load drops the low bits of each part of its address, so each must be aligned.
         let is_aligned = unit != Unit::Scalar || offset % 4 == 0;
-        // A flat address picks its aperture before the immediate is added, so it must itself point into the object.
+        // The register alone decides the aperture of a flat access, so it must point into the object without the
+        // immediate.
         let start = group.inside.map_or(0, |least| if least <= 0 && offset >= 0 { 0 } else { least.min(offset) });
         let distance = offset - start;
         let immediate =
@@ -189,7 +188,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             let index = (has_index || unit == Unit::Global).then(|| self.value(per_lane.low(32))).transpose()?;
             return Ok((Some(self.value(uniform + rest)?), index, immediate));
         }
-        // Neighbours share the sum, and the vector unit adds a constant to it without a copy.
+        // Neighbouring accesses share the sum, and the vector unit adds a constant to it without a copy.
         let (sum, rest) = (self.value(uniform + per_lane)?, self.value(rest)?);
         Ok(match unit {
             Unit::Scalar => (Some(sum + rest), None, immediate),
@@ -198,7 +197,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
     }
 }
 
-/// Bytes that the IR does not access are whatever lies there.
+/// The bytes of a span as one term. A byte that the IR does not access is undefined.
 fn bytes_of<'s>(group: &Group<'s>, span: Range<i64>) -> Term<'s> {
     let spare = || group.base.uniform.pool().variable("a spare byte", 8, Role::UndefinedContents);
     let bytes = span.map(|at| group.bytes.get(&at).copied().unwrap_or_else(spare));

@@ -1,17 +1,18 @@
-//! Other spellings of a node, which the selector costs beside the node's own.
+//! A node's other spellings: equal terms, which the selector costs beside the node itself.
 
 use super::{Graph, Legaliser};
 use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Unary, Variable, Word};
 use lanesmith_isa::Features;
 use smallvec::SmallVec;
 
-const MOST_LIFTED: u32 = 8;
-/// Longer chains in another order would be too hard to prove.
-const MOST_CHAINED: usize = 12;
+/// The most levels of logic that are lifted from two halves to their word.
+const MAX_LIFTED: u32 = 8;
+/// The most leaves that are reassociated. A longer chain in another order would be too hard to prove.
+const MAX_CHAINED: usize = 12;
 
 impl<'w> Legaliser<'_, '_, 'w> {
     /// Notes that two terms are equal, and gives the first.
-    pub(super) fn also(&mut self, term: Term<'w>, other: Term<'w>) -> Term<'w> {
+    pub(super) fn add_spelling(&mut self, term: Term<'w>, other: Term<'w>) -> Term<'w> {
         let known = self.graph.spellings.entry(term).or_default();
         if term != other && !known.contains(&other) {
             known.push(other);
@@ -26,14 +27,14 @@ impl<'w> Legaliser<'_, '_, 'w> {
         for pair in words.chunks_exact(2).filter(|pair| pair[0].op() == pair[1].op() && is_packable(pair[0])) {
             if self.target.has(Features::GFX90A) && pair[0] != pair[1] {
                 let both = self.any_of(vec![pair[1].concat(pair[0])]);
-                self.also(pair[0], both.low(32));
-                self.also(pair[1], both.high(32));
+                self.add_spelling(pair[0], both.low(32));
+                self.add_spelling(pair[1], both.high(32));
             }
         }
     }
 
-    /// A node for whichever of these is cheapest. They agree only in the bits that matter here, so none
-    /// can stand for the others.
+    /// A new node for the cheapest of these terms. They agree only in the demanded bits, so none is a spelling of
+    /// another.
     pub(super) fn any_of(&mut self, terms: Vec<Term<'w>>) -> Term<'w> {
         let per_lane = terms.iter().any(|term| term.is_per_lane());
         let node =
@@ -48,24 +49,25 @@ impl<'w> Graph<'w> {
         self.spellings.get(&term).map_or(&[], Vec::as_slice)
     }
 
-    /// All but its own. `is_private` says whether a term has one user.
-    pub(crate) fn spellings(&self, term: Term<'w>, is_private: impl Fn(Term<'w>) -> bool) -> SmallVec<[Term<'w>; 4]> {
-        let derived = [merged(term, MOST_LIFTED), chained(term, is_private)].into_iter().filter(|&other| other != term);
+    /// The given and the derived spellings of a term, without the term itself. `has_one_use` says whether a term has one
+    /// user.
+    pub(crate) fn spellings(&self, term: Term<'w>, has_one_use: impl Fn(Term<'w>) -> bool) -> SmallVec<[Term<'w>; 4]> {
+        let derived = [merged(term, MAX_LIFTED), chained(term, has_one_use)].into_iter().filter(|&other| other != term);
         self.given_spellings(term).iter().copied().chain(derived).collect()
     }
 }
 
 /// A tree of one associative operation as a chain, which three-operand instructions cover best.
-fn chained<'w>(root: Term<'w>, is_private: impl Fn(Term<'w>) -> bool) -> Term<'w> {
+fn chained<'w>(root: Term<'w>, has_one_use: impl Fn(Term<'w>) -> bool) -> Term<'w> {
     use Binary::*;
     let Op::Binary(op @ (Add | Or | Xor | UMin | UMax | SMin | SMax)) = root.op() else { return root };
-    let is_inner = |term: Term<'w>| term.op() == root.op() && is_private(term);
+    let is_inner = |term: Term<'w>| term.op() == root.op() && has_one_use(term);
     if !root.operands().into_iter().any(is_inner) {
         return root;
     }
     let (mut leaves, mut pending, mut forks) = (SmallVec::<[Term; 16]>::new(), vec![root], false);
     while let Some(term) = pending.pop() {
-        if leaves.len() + pending.len() >= MOST_CHAINED {
+        if leaves.len() + pending.len() >= MAX_CHAINED {
             return root;
         } else if term == root || is_inner(term) {
             forks |= term.operands().into_iter().all(is_inner);

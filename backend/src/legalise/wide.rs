@@ -1,10 +1,10 @@
-//! Integers of more than 64 bits.
+//! Expands operations on integers of more than 64 bits.
 
-use super::Legal;
+use super::error::{LegaliseError, Unsupported};
 use lanesmith_bits::{Binary, Op, Term, Ternary, Unary, Word, define};
 
 /// An operation on more than 64 bits, as operations on at most 64.
-pub(super) fn in_halves<'s>(term: Term<'s>) -> Legal<Term<'s>> {
+pub(super) fn in_halves<'s>(term: Term<'s>) -> Result<Term<'s>, LegaliseError> {
     use Binary::*;
     let operands = term.operands();
     let (a, b) = (operands[operands.len().saturating_sub(2)], operands[operands.len() - 1]);
@@ -42,7 +42,7 @@ pub(super) fn in_halves<'s>(term: Term<'s>) -> Legal<Term<'s>> {
             let [x, y] = [a, b].map(|factor| factor.extend(128, op == SMulHigh));
             x.binary(op, y).low(2 * width - 128).concat((x * y).high(128 - width))
         }
-        Op::Binary(UDiv | URem | SDiv | SRem) => return Err("a division by a variable".into()),
+        Op::Binary(UDiv | URem | SDiv | SRem) => return Err(Unsupported::VariableDivisor.into()),
         Op::Binary(Eq) => a1.equals(b1) & a0.equals(b0),
         Op::Binary(op @ (Ult | Slt)) => a1.binary(op, b1) | a1.equals(b1) & a0.ult(b0),
         Op::Binary(op @ (Shl | Lshr | Ashr)) => {
@@ -62,9 +62,9 @@ pub(super) fn in_halves<'s>(term: Term<'s>) -> Legal<Term<'s>> {
         // The canonical form would turn a select on the whole back into the extremum.
         Op::Binary(op @ (UMin | UMax | SMin | SMax)) => {
             let (below, least) = (a.less(b, matches!(op, SMin | SMax)), matches!(op, UMin | SMin));
-            let pick = |x, y| if least { below.select(x, y) } else { below.select(y, x) };
-            pick(a1, b1).concat(pick(a0, b0))
+            let choose = |x, y| if least { below.select(x, y) } else { below.select(y, x) };
+            choose(a1, b1).concat(choose(a0, b0))
         }
-        op => define(op, &operands).ok_or_else(|| format!("the operation {op:?} on {width} bits"))?,
+        op => define(op, &operands).ok_or(Unsupported::Operation { op, width })?,
     })
 }

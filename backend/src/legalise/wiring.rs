@@ -1,8 +1,18 @@
 //! Fields and concatenations become shifts and masks. Each bit is traced to the word that provides
 //! it, and bits that travel together share one shift and one mask.
 
-use super::{Legal, Legaliser};
+use super::Legaliser;
+use super::error::{LegaliseError, Unsupported};
 use lanesmith_bits::{Binary, Op, Role, Term, Word, ones};
+
+/// The place of some bits of a source term: `width` bits from bit `from` lie in `register` from bit `at`.
+#[derive(Clone, Copy)]
+pub(super) struct Home<'w> {
+    from: u32,
+    width: u32,
+    register: Term<'w>,
+    at: u32,
+}
 
 /// Bits of a provider, placed in the word that is being built.
 #[derive(Clone, Copy)]
@@ -16,12 +26,13 @@ pub(super) struct Run<'w> {
     pub at: u32,
 }
 
+/// The origin of each bit of a word.
 #[derive(Default)]
 pub(super) struct Trace<'w> {
     pub runs: Vec<Run<'w>>,
     pub constant: u128,
-    /// The bits that matter.
-    pub cared: u128,
+    /// The demanded bits.
+    pub demanded: u128,
 }
 
 impl Run<'_> {
@@ -40,8 +51,23 @@ impl Run<'_> {
 }
 
 impl<'s, 'w> Legaliser<'_, 's, 'w> {
+    /// Notes that `register` holds the pieces of `content`.
+    pub(super) fn add_homes(&mut self, content: Term<'s>, register: Term<'w>) {
+        let mut at = 0;
+        for piece in content.pieces() {
+            let bits = if piece.op() == Op::SignExtend { piece.operand(0) } else { piece };
+            let (variable, from) = bits.as_field();
+            let homes = self.homes.entry(variable).or_default();
+            homes.insert(
+                homes.partition_point(|home| home.from <= from),
+                Home { from, width: bits.width(), register, at },
+            );
+            at += piece.width();
+        }
+    }
+
     /// `term` in the low bits of a word of `width` bits.
-    pub(super) fn wired(&mut self, term: Term<'s>, width: u32) -> Legal<Term<'w>> {
+    pub(super) fn wired(&mut self, term: Term<'s>, width: u32) -> Result<Term<'w>, LegaliseError> {
         if let Some(&word) = self.wired.get(&(term, width)) {
             return Ok(word);
         }
@@ -50,7 +76,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         Ok(word)
     }
 
-    fn wired_pair(&mut self, term: Term<'s>) -> Legal<Term<'w>> {
+    fn wired_pair(&mut self, term: Term<'s>) -> Result<Term<'w>, LegaliseError> {
         if !is_wiring(term) && term.width() > 32 {
             return Ok(self.operation(term)?[0]);
         }
@@ -58,15 +84,16 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         let high = if term.width() > 32 { self.wired(term.high(term.width() - 32), 32)? } else { low.of(0) };
         let Some((op, source, by)) = as_short_shift(term) else { return Ok(high.concat(low)) };
         let shifted = self.value(source)?.binary(op, self.pool.constant(64, by.into()));
-        self.also(shifted.low(32), low);
-        self.also(shifted.high(32), high);
-        Ok(self.also(shifted, high.concat(low)))
+        self.add_spelling(shifted.low(32), low);
+        self.add_spelling(shifted.high(32), high);
+        Ok(self.add_spelling(shifted, high.concat(low)))
     }
 
-    /// Rules see only the first spelling inside their patterns, so that is the plainest one.
-    fn wired_word(&mut self, term: Term<'s>, width: u32) -> Legal<Term<'w>> {
+    /// A term in a word of up to 32 bits. Inside a pattern rules see only the first spelling, so that is the simplest
+    /// one.
+    fn wired_word(&mut self, term: Term<'s>, width: u32) -> Result<Term<'w>, LegaliseError> {
         let trace = self.trace(term)?;
-        let (runs, is_exact) = (&trace.runs, trace.cared == ones(width));
+        let (runs, is_exact) = (&trace.runs, trace.demanded == ones(width));
         let direct = self.assemble(&trace, width);
         let mut spellings = vec![direct];
         let is_free = matches!(runs[..], [run] if run.provider.as_field().0 == direct.as_field().0);
@@ -74,9 +101,9 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             return Ok(direct);
         }
         if width < 32 {
-            let own = runs.iter().map(|run| run.provider.width()).fold(width, u32::max);
-            let is_plain = runs.iter().all(|run| run.reads_within(width));
-            spellings.insert(usize::from(is_plain), self.assemble(&trace, own).low(width));
+            let widest = runs.iter().map(|run| run.provider.width()).fold(width, u32::max);
+            let reads_one_field = runs.iter().all(|run| run.reads_within(width));
+            spellings.insert(usize::from(reads_one_field), self.assemble(&trace, widest).low(width));
             spellings.push(self.assemble(&trace, 32).low(width));
         }
         let half = width / 2;
@@ -86,8 +113,10 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             spellings.insert(if is_of(half) || is_of(8) { 0 } else { spellings.len() }, halves);
         }
         if width == 32 && term.width() == 32 && runs.len() > 2 && runs.iter().all(|run| run.lands_within(8)) {
-            let bytes =
-                [0, 8, 16, 24].map(|low| self.wired(term.field(low, 8), 8)).into_iter().collect::<Legal<Vec<_>>>()?;
+            let bytes = [0, 8, 16, 24]
+                .map(|low| self.wired(term.field(low, 8), 8))
+                .into_iter()
+                .collect::<Result<Vec<_>, LegaliseError>>()?;
             spellings.push(bytes[3].concat(bytes[2]).concat(bytes[1].concat(bytes[0])));
         }
         spellings.splice(..0, extension(&trace, width));
@@ -96,11 +125,11 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             let is_one_shift = runs.len() == 1;
             return Ok(if is_one_shift { spellings[0] } else { self.any_of(spellings) });
         }
-        Ok(spellings[1..].iter().fold(spellings[0], |first, &other| self.also(first, other)))
+        Ok(spellings[1..].iter().fold(spellings[0], |first, &other| self.add_spelling(first, other)))
     }
 
     /// Whether a single bit is set.
-    pub(super) fn bit_test(&mut self, bit: Term<'s>) -> Legal<Term<'w>> {
+    pub(super) fn bit_test(&mut self, bit: Term<'s>) -> Result<Term<'w>, LegaliseError> {
         let trace = self.trace(bit)?;
         let Some(&Run { provider, from, .. }) = trace.runs.first() else {
             return Ok(self.pool.constant(1, trace.constant));
@@ -112,7 +141,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         })
     }
 
-    pub(super) fn trace(&mut self, term: Term<'s>) -> Legal<Trace<'w>> {
+    pub(super) fn trace(&mut self, term: Term<'s>) -> Result<Trace<'w>, LegaliseError> {
         let (mut trace, mut at) = (Trace::default(), 0);
         for piece in term.pieces() {
             let repeated = piece.op() == Op::SignExtend;
@@ -120,7 +149,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             let before = trace.runs.len();
             self.provide(bits, at, &mut trace)?;
             if repeated {
-                trace.cared |= ones(piece.width()) << at;
+                trace.demanded |= ones(piece.width()) << at;
                 trace.constant |= ((trace.constant >> at & 1) * ones(piece.width())) << at;
                 trace.runs[before..].iter_mut().for_each(|run| run.copies = piece.width() - 1);
             }
@@ -145,20 +174,23 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
     }
 
     /// Adds the providers of a field, a variable, a constant or an operation.
-    fn provide(&mut self, bits: Term<'s>, at: u32, trace: &mut Trace<'w>) -> Legal<()> {
-        let (source, low) = self.plain_sign(bits).as_field();
+    fn provide(&mut self, bits: Term<'s>, at: u32, trace: &mut Trace<'w>) -> Result<(), LegaliseError> {
+        let (source, low) = self.sign_before_conversion(bits).as_field();
         if source.has_role(Role::Choice) {
-            // Others may read the same frozen value, so it is one fixed value: zero.
-            trace.cared |=
-                if source.variable().is_some_and(|own| own.name == "undef") { 0 } else { ones(bits.width()) << at };
+            // A frozen value may have other readers, so it gets one fixed value: zero.
+            trace.demanded |= if source.variable().is_some_and(|variable| variable.name == "undef") {
+                0
+            } else {
+                ones(bits.width()) << at
+            };
             return Ok(());
         }
-        trace.cared |= ones(bits.width()) << at;
+        trace.demanded |= ones(bits.width()) << at;
         if let Some(value) = bits.value() {
             trace.constant |= value.bits() << at;
             return Ok(());
         }
-        let homes: Vec<super::Home> = match self.homes.get(&source) {
+        let homes: Vec<Home> = match self.homes.get(&source) {
             Some(homes) => homes.clone(),
             None => {
                 let words = self
@@ -166,14 +198,9 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                     .into_iter()
                     .flat_map(|limb| if limb.width() == 64 { vec![limb.low(32), limb.high(32)] } else { vec![limb] });
                 let home = |(word, from): (Term<'w>, u32)| {
-                    // What is known above a narrowed result may save a mask.
+                    // The known bits above a truncated result may save a mask.
                     let register = Some(word.as_field()).filter(|(whole, low)| *low == 0 && whole.width() == 32);
-                    super::Home {
-                        from,
-                        width: word.width(),
-                        register: register.map_or(word, |(whole, _)| whole),
-                        at: 0,
-                    }
+                    Home { from, width: word.width(), register: register.map_or(word, |(whole, _)| whole), at: 0 }
                 };
                 words.zip((0..).step_by(32)).map(home).collect()
             }
@@ -192,22 +219,22 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 next = end;
             }
         }
-        if next < low + bits.width() { Err("a read of bits that no register holds".into()) } else { Ok(()) }
+        if next < low + bits.width() { Err(Unsupported::UnheldBits.into()) } else { Ok(()) }
     }
 
     fn assemble(&self, trace: &Trace<'w>, width: u32) -> Term<'w> {
         let mut groups: Vec<(Term<'w>, u128)> = Vec::new();
         for run in trace.runs.iter().flat_map(|&run| in_words_of(run, width)) {
             let placed = self.placed(run, width);
-            match groups.iter_mut().find(|(own, _)| *own == placed) {
+            match groups.iter_mut().find(|(known, _)| *known == placed) {
                 Some((_, mask)) => *mask |= run.mask(),
                 None => groups.push((placed, run.mask())),
             }
         }
         let mut constant = trace.constant;
         let masked = |(placed, mask): (Term<'w>, u128)| {
-            let stray = placed.known().most() & trace.cared & !mask;
-            // A one that the constant sets anyway does no harm.
+            let stray = placed.known().most() & trace.demanded & !mask;
+            // A stray bit needs no mask where the constant sets that bit anyway.
             if stray & !trace.constant == 0 {
                 constant &= !placed.known().ones;
                 return placed;
@@ -227,10 +254,10 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         let number = |value: u32| self.pool.constant(width, value.into());
         let word = match run.provider.width() {
             1 => return run.provider.select(self.pool.constant(width, run.mask()), number(0)),
-            own if own < width && run.copies > 0 && run.from == 0 && run.width == own => {
+            narrow if narrow < width && run.copies > 0 && run.from == 0 && run.width == narrow => {
                 return run.provider.sext(width).shl(number(run.at));
             }
-            own if own < width => self.graph.any_extended(run.provider).low(width),
+            narrow if narrow < width => self.graph.any_extended(run.provider).low(width),
             _ => run.provider,
         };
         let above = width - run.from - run.width;
@@ -245,7 +272,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
     }
 }
 
-/// The run with providers no wider than `width`.
+/// Splits a run so that no provider is wider than `width`.
 pub(super) fn in_words_of(run: Run, width: u32) -> impl Iterator<Item = Run> {
     let size = width.min(run.provider.width());
     (run.from / size..=(run.from + run.width - 1) / size).map(move |index| {
@@ -260,10 +287,10 @@ pub(super) fn in_words_of(run: Run, width: u32) -> impl Iterator<Item = Run> {
     })
 }
 
-/// The word as the extension of a byte or a half, if it is that.
+/// The word as the extension of a byte or a half, if it is one.
 fn extension<'w>(trace: &Trace<'w>, width: u32) -> Option<Term<'w>> {
     let &[Run { provider, from, width: size @ (8 | 16), copies, at: 0 }] = &trace.runs[..] else { return None };
-    let fills = trace.cared == ones(width) && trace.constant == 0 && (copies == 0 || size + copies == width);
+    let fills = trace.demanded == ones(width) && trace.constant == 0 && (copies == 0 || size + copies == width);
     (fills && size < width && from % size == 0).then(|| provider.field(from, size).extend(width, copies > 0))
 }
 

@@ -5,34 +5,17 @@ mod symbols;
 pub(crate) use symbols::symbol;
 
 use crate::Compiled;
+use crate::header::Header;
 use crate::kernel::metadata_of_file;
 use lanesmith_ir::{Module, Problem};
 use lanesmith_isa::{Features, Target};
 use std::fmt::Write;
-
-/// What holds for a whole file. The first function decides it.
-#[derive(Clone)]
-pub(crate) struct Header {
-    pub target: Target,
-    pub triple: String,
-    pub code_object_version: u32,
-    pub printf_formats: Option<Vec<String>>,
-}
 
 /// Writes one file, a function at a time.
 #[derive(Default)]
 pub struct Printer {
     header: Option<Header>,
     kernels: String,
-}
-
-impl Header {
-    /// The triple and the processor as a code object names them.
-    pub fn target_id(&self) -> String {
-        let vendor = if self.triple.contains("-amd-") { "amd" } else { "unknown" };
-        let environment = self.triple.split_once("amdhsa-").map_or("", |(_, environment)| environment);
-        format!("amdgcn-{vendor}-amdhsa-{environment}-{}", self.target.id())
-    }
 }
 
 impl Printer {

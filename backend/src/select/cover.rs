@@ -1,24 +1,26 @@
-//! The graph of all ways to compute a function, and the choice of the cheapest among them.
+//! The graph of all alternatives for computing a function, and the choice of the cheapest cover.
 //!
-//! A first choice goes by flow, in which a shared node passes on only its share of its cost. Each
-//! choice is then revisited with the exact change in total cost, given all the others.
+//! The first choice goes by area flow, as in technology mapping: a shared node charges each user only a share of its
+//! cost. Each choice is then revisited with the exact change in total cost, given all the others.
 
 use lanesmith_patterns::{Bank, Rule, Step, Value};
 use smallvec::SmallVec;
 
-/// A node's children are older than it is.
+/// The index of a node. A node's children have smaller ones.
 pub(super) type Id = u32;
-pub(super) type Ways = SmallVec<[Way; 1]>;
+pub(super) type Alternatives = SmallVec<[Alternative; 1]>;
 
-/// A trial that touches more nodes than this is given up, so that the time stays linear.
-const MOST_TOUCHED: usize = 96;
-const MOST_WAYS: usize = 8;
+/// The most nodes that one trial may touch, so that the time stays linear.
+const MAX_TOUCHED: usize = 96;
+const MAX_ALTERNATIVES: usize = 8;
 const ROUNDS: usize = 3;
+/// Costs that differ by less count as equal.
 const NOISE: f32 = 1e-5;
 
-/// One way to have a node. `Input(2 * id + w)` is word `w` of a need; `Word` and `Flag` name a step's node.
+/// One way to compute a node. In its outputs, `Input(2 * id + w)` is word `w` of a need, and `Word` and `Flag` name a
+/// step's node.
 #[derive(Clone, Default)]
-pub(super) struct Way {
+pub(super) struct Alternative {
     pub outputs: [Value; 2],
     pub children: SmallVec<[Id; 4]>,
     pub flow: f32,
@@ -27,7 +29,7 @@ pub(super) struct Way {
 pub(super) enum Kind<'a> {
     /// A term in a bank.
     Need,
-    /// An instruction, which all rules that have it share, and the first of those rules that assumes most.
+    /// An instruction, shared by all the rules that have it, and the first of those rules with the most assumptions.
     Step(Box<Step>, Option<&'a Rule>),
     /// A value that must be copied to another bank.
     Copy,
@@ -39,17 +41,17 @@ pub(super) struct Node<'a> {
     pub kind: Kind<'a>,
     pub bank: Bank,
     pub weight: f32,
-    /// How many users it is expected to have.
+    /// The number of users that the node is expected to have.
     pub share: f32,
-    /// The chosen one is the first.
-    pub ways: Ways,
+    /// The chosen alternative is the first.
+    pub alternatives: Alternatives,
     references: u32,
 }
 
 #[derive(Default)]
 pub(super) struct Cover<'a> {
     pub nodes: Vec<Node<'a>>,
-    /// The nodes whose counts the running trial has changed, and by how much.
+    /// The reference counts that the current trial has changed, and by how much.
     log: Vec<(Id, i32)>,
     pending: Vec<Id>,
 }
@@ -64,24 +66,28 @@ impl<'a> std::ops::Index<Id> for Cover<'a> {
 
 impl Node<'_> {
     pub fn flow(&self) -> f32 {
-        self.weight + self.ways[0].flow
+        self.weight + self.alternatives[0].flow
     }
 }
 
 impl<'a> Cover<'a> {
-    pub fn add(&mut self, kind: Kind<'a>, bank: Bank, weight: f32, share: u32, mut ways: Ways) -> Id {
-        ways.sort_by(|a, b| a.flow.total_cmp(&b.flow));
-        ways.resize_with(ways.len().clamp(1, MOST_WAYS), Way::default);
-        self.nodes.push(Node { kind, bank, weight, share: share.max(1) as f32, ways, references: 0 });
+    pub fn add(&mut self, kind: Kind<'a>, bank: Bank, weight: f32, share: u32, mut alternatives: Alternatives) -> Id {
+        alternatives.sort_by(|a, b| a.flow.total_cmp(&b.flow));
+        alternatives.resize_with(alternatives.len().clamp(1, MAX_ALTERNATIVES), Alternative::default);
+        self.nodes.push(Node { kind, bank, weight, share: share.max(1) as f32, alternatives, references: 0 });
         self.nodes.len() as Id - 1
     }
 
-    /// What its steps reach by several paths counts once.
-    pub fn way(&self, outputs: [Value; 2], children: SmallVec<[Id; 4]>) -> Way {
+    /// Makes an alternative and computes its flow. A node that its steps reach by several paths counts once.
+    pub fn alternative(&self, outputs: [Value; 2], children: SmallVec<[Id; 4]>) -> Alternative {
         let is_step = |&id: &Id| matches!(self[id].kind, Kind::Step(..));
         if !children.iter().any(is_step) {
             let distinct = children.iter().enumerate().filter(|(index, id)| !children[..*index].contains(id));
-            return Way { outputs, flow: distinct.map(|(_, &id)| self[id].flow() / self[id].share).sum(), children };
+            return Alternative {
+                outputs,
+                flow: distinct.map(|(_, &id)| self[id].flow() / self[id].share).sum(),
+                children,
+            };
         }
         let (mut seen, mut flow, mut next) = (SmallVec::<[Id; 16]>::new(), 0.0, 0);
         let visit = |seen: &mut SmallVec<[Id; 16]>, children: &[Id]| {
@@ -95,16 +101,17 @@ impl<'a> Cover<'a> {
         while let Some(node) = seen.get(next).map(|&id| &self[id]) {
             if let Kind::Step(..) = node.kind {
                 flow += node.weight;
-                visit(&mut seen, &node.ways[0].children);
+                visit(&mut seen, &node.alternatives[0].children);
             } else {
                 flow += node.flow() / node.share;
             }
             next += 1;
         }
-        Way { outputs, children, flow }
+        Alternative { outputs, children, flow }
     }
 
-    /// Counts one user more or less of each node, and gives the change in cost.
+    /// Adds `by` to the reference count of each root, and gives the change in cost; `None` if that touches too many
+    /// nodes.
     fn refer(&mut self, roots: &[Id], by: i32, limit: usize) -> Option<f32> {
         let mut change = 0.0;
         self.pending.clear();
@@ -118,7 +125,7 @@ impl<'a> Cover<'a> {
             node.references = node.references.wrapping_add_signed(by);
             if node.references == u32::from(by > 0) {
                 change += node.weight * by as f32;
-                node.ways[0].children.iter().for_each(|&child| self.pending.push(child));
+                node.alternatives[0].children.iter().for_each(|&child| self.pending.push(child));
             }
         }
         Some(change)
@@ -131,31 +138,32 @@ impl<'a> Cover<'a> {
         }
     }
 
-    /// Takes another way for a node that is in use, if the change in cost is below `most`, and gives that change.
-    fn switch(&mut self, id: usize, way: usize, limit: usize, most: f32) -> Option<f32> {
-        let [old, new] = [0, way].map(|way| SmallVec::<[Id; 4]>::from_slice(&self.nodes[id].ways[way].children));
+    /// Switches a node in use to another alternative if the change in cost is below `threshold`, and gives that change.
+    fn switch(&mut self, id: usize, alternative: usize, limit: usize, threshold: f32) -> Option<f32> {
+        let [old, new] = [0, alternative]
+            .map(|alternative| SmallVec::<[Id; 4]>::from_slice(&self.nodes[id].alternatives[alternative].children));
         self.log.clear();
         let change = self.refer(&new, 1, limit).and_then(|added| Some(added + self.refer(&old, -1, limit)?));
-        let change = change.filter(|&change| change < most);
+        let change = change.filter(|&change| change < threshold);
         if change.is_some() {
-            self.nodes[id].ways.swap(0, way)
+            self.nodes[id].alternatives.swap(0, alternative)
         } else {
             self.undo()
         }
         change
     }
 
-    /// Gives a node that is not in use the way that would add least, should a trial call for it.
+    /// Gives an unused node the alternative that would add the least cost, in case a trial uses the node.
     fn prepare(&mut self, id: usize) {
         let mut best = (f32::INFINITY, 0);
-        for way in 0..self.nodes[id].ways.len() {
-            let children = SmallVec::<[Id; 4]>::from_slice(&self.nodes[id].ways[way].children);
+        for alternative in 0..self.nodes[id].alternatives.len() {
+            let children = SmallVec::<[Id; 4]>::from_slice(&self.nodes[id].alternatives[alternative].children);
             self.log.clear();
-            let added = self.refer(&children, 1, MOST_TOUCHED / 4).filter(|added| *added < best.0 - NOISE);
+            let added = self.refer(&children, 1, MAX_TOUCHED / 4).filter(|added| *added < best.0 - NOISE);
             self.undo();
-            best = added.map_or(best, |added| (added, way));
+            best = added.map_or(best, |added| (added, alternative));
         }
-        self.nodes[id].ways.swap(0, best.1);
+        self.nodes[id].alternatives.swap(0, best.1);
     }
 
     pub fn refine(&mut self, roots: &[Id]) {
@@ -163,13 +171,13 @@ impl<'a> Cover<'a> {
         for round in 0..ROUNDS {
             let mut has_changed = false;
             for id in 0..self.nodes.len() {
-                match (self.nodes[id].references, self.nodes[id].ways.len()) {
+                match (self.nodes[id].references, self.nodes[id].alternatives.len()) {
                     (_, 1) => {}
                     (0, _) if round == 0 => self.prepare(id),
                     (0, _) => {}
-                    (_, ways) => {
-                        (1..ways).for_each(|way| has_changed |= self.switch(id, way, MOST_TOUCHED, -NOISE).is_some())
-                    }
+                    (_, alternatives) => (1..alternatives).for_each(|alternative| {
+                        has_changed |= self.switch(id, alternative, MAX_TOUCHED, -NOISE).is_some()
+                    }),
                 }
             }
             if !has_changed {
@@ -179,18 +187,20 @@ impl<'a> Cover<'a> {
         self.try_sharing();
     }
 
-    /// The unused steps and copies that several nodes in use have a way through, each with those ways.
+    /// Each unused step or copy that an alternative of a node in use would read, with that node and alternative.
     fn sharable(&self) -> Vec<(Id, usize, usize)> {
         let mut found = Vec::new();
         let is_unused = |id: &&Id| self[**id].references == 0 && self[**id].weight > 0.0;
         for (id, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.references > 0) {
-            for (way, own) in node.ways.iter().enumerate().skip(1) {
-                let below = own
+            for (alternative, other) in node.alternatives.iter().enumerate().skip(1) {
+                let below = other
                     .children
                     .iter()
                     .filter(|&&child| self[child].references == 0)
-                    .flat_map(|&child| &self[child].ways[0].children);
-                found.extend(own.children.iter().chain(below).filter(is_unused).map(|&shared| (shared, id, way)));
+                    .flat_map(|&child| &self[child].alternatives[0].children);
+                found.extend(
+                    other.children.iter().chain(below).filter(is_unused).map(|&shared| (shared, id, alternative)),
+                );
             }
         }
         found.sort_unstable();
@@ -198,26 +208,29 @@ impl<'a> Cover<'a> {
         found
     }
 
-    /// Tries what pays only if several nodes change together, such as a constant in a register.
+    /// Tries the changes that pay only if several nodes make them together, such as keeping a constant in a register.
     fn try_sharing(&mut self) {
         for users in self.sharable().chunk_by(|a, b| a.0 == b.0).filter(|users| users.len() > 1) {
             let shared = [users[0].0];
             self.log.clear();
-            let Some(mut change) = self.refer(&shared, 1, MOST_TOUCHED) else {
+            let Some(mut change) = self.refer(&shared, 1, MAX_TOUCHED) else {
                 self.undo();
                 continue;
             };
             let mut changed = Vec::new();
-            for &(_, id, way) in users {
-                if let Some(own) =
-                    (self.nodes[id].references > 0).then(|| self.switch(id, way, MOST_TOUCHED, -NOISE)).flatten()
+            for &(_, id, alternative) in users {
+                if let Some(saving) =
+                    (self.nodes[id].references > 0).then(|| self.switch(id, alternative, MAX_TOUCHED, -NOISE)).flatten()
                 {
-                    change += own;
-                    changed.push((id, way));
+                    change += saving;
+                    changed.push((id, alternative));
                 }
             }
             if change + self.refer(&shared, -1, usize::MAX).unwrap_or(0.0) > -NOISE {
-                changed.into_iter().rev().for_each(|(id, way)| _ = self.switch(id, way, usize::MAX, f32::INFINITY));
+                changed
+                    .into_iter()
+                    .rev()
+                    .for_each(|(id, alternative)| _ = self.switch(id, alternative, usize::MAX, f32::INFINITY));
             }
         }
     }

@@ -4,23 +4,24 @@
 use super::cover::{Cover, Id, Kind};
 use crate::code::{Access, Code, Operation, Tuple};
 use crate::legalise::Transfer;
+use crate::stack::with_enough_stack;
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{Flag, Unit};
 use lanesmith_patterns::{Rule, Step, Value};
 use smallvec::SmallVec;
 
 /// The words that may be loaded ahead of their first use, into vector and into scalar registers.
-const MOST_AHEAD: [u32; 2] = [48, 32];
+const MAX_AHEAD: [u32; 2] = [48, 32];
 
 struct Emitter<'c, 'a, 'w> {
     cover: &'c Cover<'a>,
     transfers: &'c [Transfer<'w>],
     /// The base, index and data of each transfer.
     operands: Vec<[Tuple; 3]>,
-    /// The operation of each step and each transfer, once it has one.
+    /// The operation of each step, and of each transfer, once it is emitted.
     steps: Vec<Option<u32>>,
     issued: Vec<Option<u32>>,
-    /// Whether a load is still ahead of its first use, and the words of all that are.
+    /// Whether each load is still ahead of its first use, and for each register file the words of all such loads.
     is_ahead: Vec<bool>,
     ahead: [u32; 2],
     /// The step whose flag is in SCC, and its operation.
@@ -29,7 +30,8 @@ struct Emitter<'c, 'a, 'w> {
     rules: Vec<Option<&'a Rule>>,
 }
 
-/// `roots` are the nodes of the results, and then those of the transfers.
+/// Gives the code, and the rule of each operation. `roots` has the nodes of `results` results, and then those of the
+/// transfers.
 pub(super) fn emit<'a>(
     cover: &Cover<'a>,
     transfers: &[Transfer],
@@ -49,7 +51,7 @@ pub(super) fn emit<'a>(
         transfers,
         operands: transfers
             .iter()
-            .map(|own| [own.base.as_slice(), own.index.as_slice(), &own.data].map(&mut tuple))
+            .map(|transfer| [transfer.base.as_slice(), transfer.index.as_slice(), &transfer.data].map(&mut tuple))
             .collect(),
         steps: vec![None; cover.nodes.len()],
         issued: vec![None; transfers.len()],
@@ -81,7 +83,7 @@ impl<'a> Emitter<'_, 'a, '_> {
             let shape = self.transfers[index].shape;
             let (file, words) = (usize::from(shape.unit == Unit::Scalar), u32::from(shape.words()));
             if self.issued[index].is_none() {
-                if self.ahead[file] + words > MOST_AHEAD[file] {
+                if self.ahead[file] + words > MAX_AHEAD[file] {
                     return;
                 }
                 self.transfer(index);
@@ -96,19 +98,19 @@ impl<'a> Emitter<'_, 'a, '_> {
             return operation;
         }
         let (transfer, words) = (&self.transfers[index], std::mem::take(&mut self.operands[index]));
-        let [data, base, own] = [2, 0, 1].map(|tuple| words[tuple].iter().map(|&word| self.value(word)).collect());
+        let [data, base, address] = [2, 0, 1].map(|tuple| words[tuple].iter().map(|&word| self.value(word)).collect());
         transfer.follows.iter().for_each(|&load| _ = self.transfer(load));
         let operation =
-            self.push(Operation::Memory(Box::new(Access { shape: transfer.shape, base, index: own, data })), None);
+            self.push(Operation::Memory(Box::new(Access { shape: transfer.shape, base, index: address, data })), None);
         *self.issued[index].insert(operation)
     }
 
-    /// What a need comes to: a constant, a word of a leaf, or a result of a step.
+    /// Follows needs to a constant, a word of a leaf, or a result of a step.
     fn resolved(&self, mut value: Value) -> Value {
         while let Value::Input(word) = value
             && let Kind::Need = self.cover[word / 2].kind
         {
-            value = self.cover[word / 2].ways[0].outputs[word as usize % 2];
+            value = self.cover[word / 2].alternatives[0].outputs[word as usize % 2];
         }
         value
     }
@@ -116,12 +118,12 @@ impl<'a> Emitter<'_, 'a, '_> {
     fn value(&mut self, value: Value) -> Value {
         match self.resolved(value) {
             Value::Input(word) => match self.cover[word / 2].kind {
-                Kind::Loaded(index, own) => {
-                    let (shape, operation) = (self.transfers[index].shape, crate::deeply(|| self.transfer(index)));
+                Kind::Loaded(index, loaded_word) => {
+                    let (shape, operation) = (self.transfers[index].shape, with_enough_stack(|| self.transfer(index)));
                     if std::mem::take(&mut self.is_ahead[index]) {
                         self.ahead[usize::from(shape.unit == Unit::Scalar)] -= u32::from(shape.words());
                     }
-                    Value::Word(operation, own)
+                    Value::Word(operation, loaded_word)
                 }
                 Kind::Input(index) => Value::Input(index),
                 _ => unreachable!("only leaves are left"),
@@ -142,13 +144,14 @@ impl<'a> Emitter<'_, 'a, '_> {
 
     fn step(&mut self, id: Id) -> u32 {
         self.steps[id as usize].unwrap_or_else(|| {
-            crate::deeply(|| self.operands_of(id));
+            with_enough_stack(|| self.operands_of(id));
             self.issue(id)
         })
     }
 
-    /// The dearest first, since its result takes one register while the others are computed. A mask is
-    /// last unless it is dear, so that VCC is soon free again. What sets SCC is left to `issue`.
+    /// Emits the operands of a step, the most expensive first, since its result takes only one register while the
+    /// others are computed. A cheap mask comes last, so that VCC is soon free again. The step that sets SCC is left to
+    /// `issue`.
     fn operands_of(&mut self, id: Id) {
         const CHEAP: f32 = 6.0;
         let (step, _) = self.step_of(id);
@@ -161,7 +164,8 @@ impl<'a> Emitter<'_, 'a, '_> {
         words.into_iter().for_each(|word| _ = self.value(word));
     }
 
-    /// Writes a step whose operands are there, after whatever sets SCC for it, again if need be.
+    /// Emits a step whose operands are ready. The step that sets its SCC is emitted just before, again if SCC was
+    /// clobbered.
     fn issue(&mut self, id: Id) -> u32 {
         let (step, rule) = self.step_of(id);
         let flag = match (self.scc_source(&step), self.scc) {

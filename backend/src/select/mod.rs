@@ -1,6 +1,6 @@
-//! Covers the word graph with rules at least cost.
+//! Instruction selection: covers the word graph with rules at the least cost.
 //!
-//! A need is a term in a bank. Its ways are the rules that match the term or another spelling of it,
+//! A need is a term in a register bank. Its alternatives are the rules that match the term or another spelling of it,
 //! and a copy from the neighbouring bank.
 
 mod cover;
@@ -10,9 +10,11 @@ mod users;
 
 use crate::code::Code;
 use crate::error::CodegenError;
-use crate::finish::{FormKey, Frame, merge_halves};
+use crate::finish::{FormKey, merge_halves};
+use crate::frame::Frame;
 use crate::legalise::{Graph, Source};
-use cover::{Cover, Id, Kind, Way, Ways};
+use crate::stack::with_enough_stack;
+use cover::{Alternative, Alternatives, Cover, Id, Kind};
 use itertools::Itertools;
 use lanesmith_bits::{Op, Term, Word};
 use lanesmith_isa::{Cost, CostModel, Modifiers, OpcodeId, op};
@@ -25,14 +27,14 @@ type Need<'w> = (Term<'w>, Bank);
 /// Source modifiers, and the term to which they are applied.
 type Views<'w> = SmallVec<[(Modifiers, Term<'w>); 2]>;
 
-/// Expansions nested deeper than this are taken to be endless.
-const MOST_EXPANSIONS: u32 = 64;
-/// What uniform work on the vector unit is charged, so that it stays on the scalar unit if it can.
+/// The most nested expansions of terms that rules built. A deeper chain is taken to be endless.
+const MAX_EXPANSIONS: u32 = 64;
+/// The extra cost of uniform work on the vector unit, which keeps such work on the scalar unit where possible.
 const VECTOR_SURCHARGE: f32 = 2.0;
 
 #[derive(Clone, Copy)]
 enum State {
-    /// It is being worked out, at this depth. Rules can lead back to it.
+    /// The need is being expanded, at this depth. Rules can lead back to it.
     Open(usize),
     Done(Option<Id>),
 }
@@ -44,14 +46,14 @@ struct Selector<'a, 'w> {
     model: CostModel,
     users: Users,
     cover: Cover<'a>,
-    /// The needs without a copy between banks, and with.
+    /// The node of each need without a copy between banks, and the node that allows one.
     direct: FxHashMap<Need<'w>, State>,
     copied: FxHashMap<Need<'w>, Id>,
     steps: FxHashMap<(FormKey, [u64; 4]), Option<Id>>,
     copies: FxHashMap<(Value, Bank), Id>,
     views: FxHashMap<(Term<'w>, bool), Views<'w>>,
     depth: usize,
-    /// The least depth that has been led back to.
+    /// The least depth of an open need that a rule has led back to.
     reentered: usize,
     expansions: u32,
 }
@@ -92,7 +94,7 @@ pub(crate) fn select<'a>(
     selector.cover.nodes.reserve(2 * expected);
     selector.direct.reserve(expected);
     selector.steps.reserve(expected);
-    let ids = roots.iter().map(|&need| selector.need(need).ok_or_else(|| selector.why_not(need.0)));
+    let ids = roots.iter().map(|&need| selector.need(need).ok_or_else(|| selector.diagnose(need.0)));
     let ids: Vec<_> = ids.try_collect()?;
     selector.cover.refine(&ids);
     let (mut code, rules) = emit::emit(&selector.cover, &graph.transfers, &ids, graph.outputs.len());
@@ -104,7 +106,8 @@ fn words_of(id: Id, term: Term) -> [Value; 2] {
     [Value::Input(2 * id), if term.width() > 32 { Value::Input(2 * id + 1) } else { Value::Undefined }]
 }
 
-/// Anything may lie above a narrow constant, and a small negative number is inline.
+/// One word of a constant. The bits above a narrow one are free, so a small negative number is sign-extended to an
+/// inline constant.
 fn word_of(constant: lanesmith_bits::Bv, word: u32) -> Value {
     let is_small = constant.width() < 32 && (-16..0).contains(&constant.signed());
     Value::Constant(if is_small { constant.signed() as u32 } else { (constant.bits() >> (32 * word)) as u32 })
@@ -117,11 +120,11 @@ fn bank_of(lowering: &Lowering) -> Option<Bank> {
 }
 
 impl<'a, 'w> Selector<'a, 'w> {
-    fn why_not(&mut self, root: Term<'w>) -> CodegenError {
+    fn diagnose(&mut self, root: Term<'w>) -> CodegenError {
         let stuck =
             Term::reachable(&[root]).into_iter().find(|&node| self.operand(node, None).is_none()).unwrap_or(root);
         if let Some(&spelling) = self.graph.given_spellings(stuck).first().filter(|_| stuck.variable().is_some()) {
-            return self.why_not(spelling);
+            return self.diagnose(spelling);
         }
         let widths = stuck.operands().iter().map(|operand| operand.width()).collect();
         CodegenError::NoRule { op: stuck.op(), widths, processor: self.frame.target.name() }
@@ -136,14 +139,14 @@ impl<'a, 'w> Selector<'a, 'w> {
         self.graph.spellings(term, |inner| self.users.of(inner) == 1)
     }
 
-    fn add_need(&mut self, (term, bank): Need<'w>, kind: Kind<'a>, ways: Ways) -> Id {
+    fn add_need(&mut self, (term, bank): Need<'w>, kind: Kind<'a>, alternatives: Alternatives) -> Id {
         // There is one SCC, so each reader may have it computed afresh.
-        self.cover.add(kind, bank, 0.0, if bank == Bank::Scc { 1 } else { self.users.expected(term) }, ways)
+        self.cover.add(kind, bank, 0.0, if bank == Bank::Scc { 1 } else { self.users.expected(term) }, alternatives)
     }
 
-    /// The way that is just another need.
-    fn alias(&self, id: Id, term: Term<'w>) -> Way {
-        Way { outputs: words_of(id, term), children: smallvec![id], flow: self.cover[id].flow() }
+    /// The alternative that only forwards another need.
+    fn alias(&self, id: Id, term: Term<'w>) -> Alternative {
+        Alternative { outputs: words_of(id, term), children: smallvec![id], flow: self.cover[id].flow() }
     }
 
     /// A term in a bank, with a copy from the neighbouring bank if that helps.
@@ -160,16 +163,16 @@ impl<'a, 'w> Selector<'a, 'w> {
             Bank::Scc => Bank::Mask,
         };
         let Some(other) = self.direct((term, from)) else { return direct };
-        let mut way = self.copy_way(words_of(other, term), other, bank)?;
+        let mut alternative = self.copy_from(words_of(other, term), other, bank)?;
         // The term's users share the result of the copy, so they do not also share its source.
-        way.flow += self.cover[other].flow() * (1.0 - 1.0 / self.cover[other].share);
-        let ways = direct.map(|id| self.alias(id, term)).into_iter().chain([way]).collect();
-        let id = self.add_need(need, Kind::Need, ways);
+        alternative.flow += self.cover[other].flow() * (1.0 - 1.0 / self.cover[other].share);
+        let alternatives = direct.map(|id| self.alias(id, term)).into_iter().chain([alternative]).collect();
+        let id = self.add_need(need, Kind::Need, alternatives);
         self.copied.insert(need, id);
         Some(id)
     }
 
-    fn copy_way(&mut self, mut words: [Value; 2], from: Id, bank: Bank) -> Option<Way> {
+    fn copy_from(&mut self, mut words: [Value; 2], from: Id, bank: Bank) -> Option<Alternative> {
         let (target, mut children) = (self.frame.target, smallvec![from]);
         let step = |opcode: OpcodeId, sources: &[Value]| Step::new(opcode.form(&target), sources);
         for word in words.iter_mut().filter(|word| **word != Value::Undefined) {
@@ -198,10 +201,10 @@ impl<'a, 'w> Selector<'a, 'w> {
             children.push(id);
             *word = if bank == Bank::Scc { Value::Flag(id) } else { Value::Word(id, 0) };
         }
-        Some(self.cover.way(words, children))
+        Some(self.cover.alternative(words, children))
     }
 
-    /// An operand in a bank; in any that a vector instruction reads if none is given.
+    /// An operand in a bank. Without a bank, in whichever is cheaper of those that a vector instruction reads.
     fn operand(&mut self, term: Term<'w>, bank: Option<Bank>) -> Option<Id> {
         match bank.or((term.width() == 1).then_some(Bank::Mask)) {
             Some(Bank::Scalar | Bank::Scc) if term.is_per_lane() => None,
@@ -228,13 +231,13 @@ impl<'a, 'w> Selector<'a, 'w> {
                 self.reentered = self.reentered.min(depth);
                 return None;
             }
-            None if self.expansions > MOST_EXPANSIONS => return None,
+            None if self.expansions > MAX_EXPANSIONS => return None,
             None => self.direct.insert(need, State::Open(self.depth)),
         };
         let (reentered, outer) = (std::mem::replace(&mut self.reentered, usize::MAX), self.expansions);
         self.expansions = if self.users.of(term) > 0 { 0 } else { outer + 1 };
         self.depth += 1;
-        let id = crate::deeply(|| self.work_out(need));
+        let id = with_enough_stack(|| self.expand(need));
         (self.depth, self.expansions) = (self.depth - 1, outer);
         // A need that fails only because it leads back to an open one may be met once that is done.
         if id.is_some() || self.reentered >= self.depth {
@@ -246,46 +249,53 @@ impl<'a, 'w> Selector<'a, 'w> {
         id
     }
 
-    fn work_out(&mut self, need @ (term, bank): Need<'w>) -> Option<Id> {
-        let (graph, index, mut ways) = (self.graph, self.index, Ways::new());
-        let leaf = |outputs| smallvec![Way { outputs, ..Way::default() }];
+    fn expand(&mut self, need @ (term, bank): Need<'w>) -> Option<Id> {
+        let (graph, index, mut alternatives) = (self.graph, self.index, Alternatives::new());
+        let leaf = |outputs| smallvec![Alternative { outputs, ..Alternative::default() }];
         if let Some(value) = term.value().filter(|_| term.width() > 1) {
             return Some(self.add_need(need, Kind::Need, leaf([0, 1].map(|word| word_of(value, word)))));
         }
         if graph.is_undefined(term) {
             return Some(self.add_need(need, Kind::Need, leaf([Value::Undefined; 2])));
         }
-        let is_own_bank = term.is_per_lane() == (bank == Bank::Vector);
+        let is_in_bank = term.is_per_lane() == (bank == Bank::Vector);
         match graph.sources.get(&term) {
-            Some(&Source::Input(index)) => return is_own_bank.then(|| self.add_need(need, Kind::Input(index), ways)),
-            Some(&Source::Loaded(index, word)) => {
-                return is_own_bank.then(|| self.add_need(need, Kind::Loaded(index, word), ways));
+            Some(&Source::Input(index)) => {
+                return is_in_bank.then(|| self.add_need(need, Kind::Input(index), alternatives));
             }
-            Some(Source::Call(form, operands)) => self.call(form, operands, bank, &mut ways),
-            None => ways.extend(self.renaming(need)),
+            Some(&Source::Loaded(index, word)) => {
+                return is_in_bank.then(|| self.add_need(need, Kind::Loaded(index, word), alternatives));
+            }
+            Some(Source::Call(form, operands)) => self.call(form, operands, bank, &mut alternatives),
+            None => alternatives.extend(self.renaming(need)),
         }
-        let fits = |lowering: &Lowering| lowering.view.is_none() && bank_of(lowering).is_none_or(|own| own == bank);
+        let fits = |lowering: &Lowering| {
+            lowering.view.is_none() && bank_of(lowering).is_none_or(|result_bank| result_bank == bank)
+        };
         for found in index.matches_where(term, graph.undefined, fits) {
-            self.apply(&found.lowering.sequence, &found.operands, Some(found.rule), bank, &mut ways);
+            self.apply(&found.lowering.sequence, &found.operands, Some(found.rule), bank, &mut alternatives);
         }
         for other in self.spellings(term) {
-            ways.extend(self.direct((other, bank)).map(|id| self.alias(id, term)));
+            alternatives.extend(self.direct((other, bank)).map(|id| self.alias(id, term)));
         }
-        (!ways.is_empty()).then(|| self.add_need(need, Kind::Need, ways))
+        (!alternatives.is_empty()).then(|| self.add_need(need, Kind::Need, alternatives))
     }
 
-    /// The way of a term that is a mere naming of registers.
-    fn renaming(&mut self, (term, bank): Need<'w>) -> Option<Way> {
+    /// The alternative without instructions for a term that only splits or joins registers.
+    fn renaming(&mut self, (term, bank): Need<'w>) -> Option<Alternative> {
         match term.op() {
             Op::Extract(low @ (0 | 32)) if term.width() > 1 => {
                 let whole = self.direct((term.operand(0), bank))?;
                 Some(
-                    self.cover.way([Value::Input(2 * whole + u32::from(low / 32)), Value::Undefined], smallvec![whole]),
+                    self.cover.alternative(
+                        [Value::Input(2 * whole + u32::from(low / 32)), Value::Undefined],
+                        smallvec![whole],
+                    ),
                 )
             }
             Op::Concat if self.graph.is_undefined(term.operand(0)) && term.width() <= 32 => {
                 let low = self.direct((term.operand(1), bank))?;
-                Some(self.cover.way(words_of(low, term), smallvec![low]))
+                Some(self.cover.alternative(words_of(low, term), smallvec![low]))
             }
             Op::Concat if term.width() == 64 && term.operand(0).width() == 32 => {
                 let (mut words, mut children) = ([Value::Undefined; 2], SmallVec::new());
@@ -295,7 +305,7 @@ impl<'a, 'w> Selector<'a, 'w> {
                     children.push(id);
                     children.extend(part.value().map(|value| self.copy(word_of(value, 0), bank)));
                 }
-                Some(self.cover.way(words, children))
+                Some(self.cover.alternative(words, children))
             }
             _ => None,
         }

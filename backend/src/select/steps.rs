@@ -1,6 +1,6 @@
 //! Turns the instructions of a rule into nodes, with the source and destination modifiers that fit them.
 
-use super::cover::{Id, Kind, Way, Ways};
+use super::cover::{Alternative, Alternatives, Id, Kind};
 use super::{Selector, Views, word_of, words_of};
 use crate::finish::{FormKey, move_cost, plan};
 use lanesmith_bits::{Term, Word};
@@ -8,22 +8,22 @@ use lanesmith_isa::{Cost, Destination, Features, Form, Modifiers, Part, Traits, 
 use lanesmith_patterns::{Bank, Lowering, Rule, Sequence, Step, Value, View};
 use smallvec::{SmallVec, smallvec};
 
-/// Between equals, what takes fewer registers and no partial write wins.
+/// The cost of each result register and partial write, which only breaks ties.
 const TIE_BREAK: f32 = 1.0 / 8192.0;
-/// A value that is overwritten in place but has other users may be copied first, or may be read by them before.
+/// The expected cost of overwriting a value that has other users: it needs a copy unless they all come first.
 const LIKELY_COPY: f32 = 0.6;
-/// Even without them, it may not lie where the result must end.
+/// The expected cost without other users: the value may not lie where the result must end.
 const POSSIBLE_COPY: f32 = 0.02;
 
 type Variants = SmallVec<[Id; 4]>;
-/// How a source is read instead, if it is.
+/// The modifiers and term through which a source is read instead, if any.
 type Reading<'w> = Option<(Modifiers, Term<'w>)>;
 
 fn node_of(value: Value) -> Option<Id> {
     if let Value::Input(word) = value { Some(word / 2) } else { value.step().map(|id| id as Id) }
 }
 
-/// A step in few words, since hashing it field by field takes longer than the rest of its costing.
+/// A step packed into a few words, since hashing it field by field takes longer than the rest of its costing.
 fn key_of(step: &Step) -> (FormKey, [u64; 4]) {
     let mut kinds = u64::from(step.on_masks);
     let pairs = [step.sources[0], step.sources[1], step.sources[2], [step.flag, step.old]].map(|pair| {
@@ -57,14 +57,17 @@ impl<'a, 'w> Selector<'a, 'w> {
         }
     }
 
-    /// The node for moving a value into a bank, which all who want it there share.
+    /// The node that copies a value into a bank, shared by all its users there.
     pub(super) fn copy(&mut self, value: Value, bank: Bank) -> Id {
         let (weight, cover) = (self.weight(move_cost(value)), &mut self.cover);
         let share = || if let Value::Constant(bits) = value { self.users.of_constant(bits) } else { 1 };
-        *self.copies.entry((value, bank)).or_insert_with(|| cover.add(Kind::Copy, bank, weight, share(), Ways::new()))
+        *self
+            .copies
+            .entry((value, bank))
+            .or_insert_with(|| cover.add(Kind::Copy, bank, weight, share(), Alternatives::new()))
     }
 
-    /// `None` if no encoding takes it.
+    /// The node of a step; `None` if no encoding takes it.
     pub(super) fn step(&mut self, step: Step, rule: Option<&'a Rule>, surcharge: f32) -> Option<Id> {
         let key = key_of(&step);
         if let Some(&known) = self.steps.get(&key) {
@@ -83,17 +86,17 @@ impl<'a, 'w> Selector<'a, 'w> {
                 node_of(value).inspect(|&id| children.push(id));
             }
             planned.moved().for_each(|(value, bank)| children.push(self.copy(value, bank)));
-            let (weight, way) = (
-                self.weight(planned.own) + surcharge + self.side_costs(&step),
-                self.cover.way(Default::default(), children),
+            let (weight, alternative) = (
+                self.weight(planned.base_cost) + surcharge + self.side_costs(&step),
+                self.cover.alternative(Default::default(), children),
             );
-            self.cover.add(Kind::Step(Box::new(step), rule), Bank::Vector, weight, 1, smallvec![way])
+            self.cover.add(Kind::Step(Box::new(step), rule), Bank::Vector, weight, 1, smallvec![alternative])
         });
         self.steps.insert(key, id);
         id
     }
 
-    /// What the allocator and the padding may have to add for it.
+    /// The expected cost of the copies and hazard padding that later passes add for a step.
     fn side_costs(&self, step: &Step) -> f32 {
         let (row, target) = (&step.form.opcode.row, &self.frame.target);
         let writes_part = step.form.destination != Destination::natural(step.form.opcode, target);
@@ -125,36 +128,36 @@ impl<'a, 'w> Selector<'a, 'w> {
             for found in index.matches_where(spelling, self.graph.undefined, is_wanted) {
                 let (Some(View { modifiers, .. }), inner) = (found.lowering.view, found.operands[0]) else { continue };
                 views.extend((!views.contains(&(modifiers, inner))).then_some((modifiers, inner)));
-                // Signs are applied last, so they go on top of a selection, and `neg` on top of `abs`.
+                // The hardware selects a part, then applies `abs`, then `neg`, so modifiers compose only in that order.
                 let Modifiers { neg, abs, .. } = modifiers;
                 if modifiers == (Modifiers { neg, abs, ..Modifiers::default() }) && !packed && inner < term {
-                    let below = self.views(inner, packed).into_iter().filter(|(own, _)| !own.neg && !own.sext);
-                    views.extend(below.map(|(own, term)| (Modifiers { neg, abs: abs || own.abs, ..own }, term)));
+                    let below = self.views(inner, packed).into_iter().filter(|(first, _)| !first.neg && !first.sext);
+                    views.extend(below.map(|(first, term)| (Modifiers { neg, abs: abs || first.abs, ..first }, term)));
                 }
             }
         }
         self.views.entry((term, packed)).or_insert(views).clone()
     }
 
-    /// Adds the ways of an intrinsic that is one instruction.
-    pub(super) fn call(&mut self, form: &Form, operands: &[Term<'w>], bank: Bank, ways: &mut Ways) {
+    /// Adds the alternatives of an intrinsic that is one instruction.
+    pub(super) fn call(&mut self, form: &Form, operands: &[Term<'w>], bank: Bank, alternatives: &mut Alternatives) {
         let mut step = Step::new(*form, &[]);
         for (operand, index) in operands.iter().zip(0..) {
             step.sources[index as usize] = words_of(index, *operand);
         }
         let words = (0..step.result_words()).map(|word| Value::Word(0, word));
         let outputs = if step.result_words() == 0 { vec![Value::Flag(0)] } else { words.collect() };
-        self.apply(&Sequence { steps: vec![step], outputs }, operands, None, bank, ways);
+        self.apply(&Sequence { steps: vec![step], outputs }, operands, None, bank, alternatives);
     }
 
-    /// Adds the ways of a rule. Its last step keeps all its variants, and the others their cheapest.
+    /// Adds the alternatives of a rule. Its last step keeps all its variants, and each other step its cheapest.
     pub(super) fn apply(
         &mut self,
         template: &Sequence,
         operands: &[Term<'w>],
         rule: Option<&'a Rule>,
         bank: Bank,
-        ways: &mut Ways,
+        alternatives: &mut Alternatives,
     ) -> Option<()> {
         let (mut placed, mut last) = (SmallVec::<[Id; 8]>::new(), smallvec![0]);
         for step in &template.steps {
@@ -162,7 +165,7 @@ impl<'a, 'w> Selector<'a, 'w> {
             placed.push(last.iter().copied().min_by(|&a, &b| self.cover[a].flow().total_cmp(&self.cover[b].flow()))?);
         }
         for variant in last {
-            placed.last_mut().into_iter().for_each(|own| *own = variant);
+            placed.last_mut().into_iter().for_each(|id| *id = variant);
             let (mut outputs, mut children) = ([Value::Undefined; 2], SmallVec::<[Id; 4]>::new());
             for (slot, &output) in outputs.iter_mut().zip(&template.outputs) {
                 *slot = match (output, output.step()) {
@@ -175,15 +178,16 @@ impl<'a, 'w> Selector<'a, 'w> {
                 };
                 node_of(*slot).filter(|id| !children.contains(id)).inspect(|&id| children.push(id));
             }
-            let way = match children[..] {
-                // No one else shares a step, or what the rule gives if it only respells the term.
+            let alternative = match children[..] {
+                // A step, or the operand of a rule that only respells the term, is charged in full, since it has no
+                // other user.
                 [id] if template.steps.is_empty() || matches!(self.cover[id].kind, Kind::Step(..)) => {
-                    Way { outputs, flow: self.cover[id].flow(), children }
+                    Alternative { outputs, flow: self.cover[id].flow(), children }
                 }
-                _ => self.cover.way(outputs, children),
+                _ => self.cover.alternative(outputs, children),
             };
-            if !ways.iter().any(|known| known.outputs == way.outputs) {
-                ways.push(way);
+            if !alternatives.iter().any(|known| known.outputs == alternative.outputs) {
+                alternatives.push(alternative);
             }
         }
         Some(())
@@ -229,10 +233,10 @@ impl<'a, 'w> Selector<'a, 'w> {
         placed: &[Id],
     ) -> Option<Step> {
         let (mut step, row) = (*template, &template.form.opcode.row);
-        for (own, (modifiers, _)) in
-            step.form.sources.iter_mut().zip(readings).filter_map(|(own, new)| Some((own, new?)))
+        for (slot, (modifiers, _)) in
+            step.form.sources.iter_mut().zip(readings).filter_map(|(slot, new)| Some((slot, new?)))
         {
-            *own = modifiers;
+            *slot = modifiers;
         }
         if step.form != template.form && !self.is_usable(&step.form) {
             return None;
@@ -245,8 +249,8 @@ impl<'a, 'w> Selector<'a, 'w> {
                     Some(value) => word_of(value, word % 2),
                     None => Value::Input(2 * self.operand(term, bank)? + word % 2),
                 };
-            } else if let Some(own) = slot.step() {
-                *slot = slot.with_step(placed[own] as usize);
+            } else if let Some(earlier) = slot.step() {
+                *slot = slot.with_step(placed[earlier] as usize);
             }
             Some(())
         };
@@ -262,33 +266,34 @@ impl<'a, 'w> Selector<'a, 'w> {
         crate::finish::is_usable(form, &self.frame.target)
     }
 
-    /// Where a move only writes part of a register, the instruction that it reads may write that part itself.
+    /// Folds a move that writes only part of a register into the instruction before it, which then writes that part
+    /// itself.
     fn fuse(&mut self, copy: &Step, variants: &mut Variants) {
-        const MOST_VISITED: usize = 12;
+        const MAX_VISITED: usize = 12;
         let (Destination { part, .. }, [source, _]) = (copy.form.destination, copy.sources[0]);
         let is_move = || matches!(copy.form.opcode.id, op::v_mov_b32 | op::v_mov_b16);
         if part == Part::Whole || !is_move() || copy.form.sources[0] != Modifiers::default() || copy.form.clamp {
             return;
         }
         let mut pending = SmallVec::<[Value; 8]>::from_elem(source, 1);
-        for _ in 0..MOST_VISITED {
+        for _ in 0..MAX_VISITED {
             let Some(value) = pending.pop() else { break };
             let (mut step, rule) = match (value, value.step().map(|id| &self.cover[id as Id].kind)) {
                 (Value::Input(word), _) => {
-                    let ways = self.cover[word / 2].ways.iter().take(4).rev();
-                    pending.extend(ways.map(|way| way.outputs[word as usize % 2]));
+                    let alternatives = self.cover[word / 2].alternatives.iter().take(4).rev();
+                    pending.extend(alternatives.map(|alternative| alternative.outputs[word as usize % 2]));
                     continue;
                 }
                 (Value::Word(..), Some(Kind::Step(step, rule))) => (**step, *rule),
                 _ => continue,
             };
             let (row, (low, width)) = (&step.form.opcode.row, step.form.destination.part.span());
-            // No source says to which width an integer is clamped that is then narrowed.
+            // No document says to which width an integer is clamped when it is then narrowed.
             let narrows_clamp = step.form.clamp && row.result.is_some_and(|ty| ty.width() > part.span().1);
-            let is_plain =
+            let writes_low_part =
                 step.result_words() == 1 && low == 0 && width >= part.span().1 && step.old == Value::Undefined;
             (step.form.destination, step.old) = (copy.form.destination, copy.old);
-            if is_plain
+            if writes_low_part
                 && !narrows_clamp
                 && step.bank_of(value) == Bank::Vector
                 && !row.is(Traits::TIED)

@@ -6,14 +6,14 @@ use rustc_hash::FxHashMap;
 
 #[derive(Default)]
 pub(super) struct Users {
-    /// By the term's number.
+    /// The number of uses, by the index of the term.
     counts: Vec<u32>,
-    /// By the low word of a constant, whatever its width.
+    /// The number of uses of each constant, by its low word whatever its width.
     constants: FxHashMap<u32, u32>,
 }
 
 impl Users {
-    /// A term that only other spellings have is counted within those.
+    /// Counts the uses. A term that occurs only in other spellings is counted within those.
     pub fn new<'w>(graph: &Graph<'w>, roots: Vec<Term<'w>>) -> Self {
         let mut users = Self::default();
         let spellings = users.count(graph, roots, &[]);
@@ -21,7 +21,8 @@ impl Users {
         users
     }
 
-    /// Leaves the counts that are `settled`, and gives the other spellings of what it has met.
+    /// Counts below `pending` without changing the counts that are `settled`, and gives the other spellings of the
+    /// terms it met.
     fn count<'w>(&mut self, graph: &Graph<'w>, mut pending: Vec<Term<'w>>, settled: &[u32]) -> Vec<Term<'w>> {
         let mut spellings = Vec::new();
         while let Some(term) = pending.pop() {
@@ -46,17 +47,17 @@ impl Users {
         spellings
     }
 
-    /// How many terms the pool had, at least.
+    /// A lower bound on the number of terms in the pool.
     pub fn terms(&self) -> usize {
         self.counts.len()
     }
 
-    /// Zero for a term that a rule has built.
+    /// The number of uses, which is zero for a term that a rule has built.
     pub fn of(&self, term: Term) -> u32 {
         self.counts.get(term.index()).copied().unwrap_or(0)
     }
 
-    /// A term that a rule has built around others is shared as much as they are.
+    /// The expected number of uses. A term that a rule has built around others is shared as much as they are.
     pub fn expected(&self, term: Term) -> u32 {
         match self.of(term) {
             0 if matches!(term.op(), Op::Concat | Op::SignExtend) => {
@@ -73,7 +74,7 @@ impl Users {
             (bits as i16).into(),
             (bits as i8).into(),
         ]);
-        let same = narrowed.filter(|&(own, extended)| own == bits || extended as u32 == bits);
-        same.filter_map(|(own, _)| self.constants.get(&own).copied()).max().unwrap_or(1)
+        let same = narrowed.filter(|&(narrow, extended)| narrow == bits || extended as u32 == bits);
+        same.filter_map(|(narrow, _)| self.constants.get(&narrow).copied()).max().unwrap_or(1)
     }
 }

@@ -7,8 +7,8 @@ use crate::finish::transfer;
 use lanesmith_isa::{Features, File, Operand, Register, Statement, Unit};
 use lanesmith_patterns::Value;
 
-/// The most values that a run of loads keeps from being reused.
-const MOST_SPENT: usize = 24;
+/// The most values that one clause of loads keeps live. A `s_nop` ends a longer clause.
+const MAX_CLAUSE_READS: usize = 24;
 
 impl Allocator<'_> {
     pub(super) fn access(&mut self, index: usize, access: &Access) -> Result<(), CodegenError> {
@@ -18,7 +18,7 @@ impl Allocator<'_> {
         {
             self.copy(Register::M0, Operand::Constant(u32::MAX.into()))?;
         }
-        if self.spent.len() > MOST_SPENT {
+        if self.clause_reads.len() > MAX_CLAUSE_READS {
             self.statements.push((Statement::Nop(1), false));
         }
         if !matches!(self.statements.last(), Some((Statement::Transfer(_), false))) || shape.store {
@@ -27,12 +27,13 @@ impl Allocator<'_> {
         let mut gathered = |words: &[Value], file| (!words.is_empty()).then(|| self.gathered(words, file)).transpose();
         let (address, stored) =
             ([gathered(&access.base, File::Scalar)?, gathered(&access.index, file)?], gathered(&access.data, file)?);
-        self.spent.extend(access.tuples().into_iter().flatten());
+        self.clause_reads.extend(access.tuples().into_iter().flatten());
         self.release_reserved(index);
-        // A load may overwrite its address unless it can be replayed after others, or after a part of itself.
-        let is_alone = |other: usize| self.code.operations.get(other).is_none_or(|own| own.step().is_some());
+        // A load may overwrite its address, unless it can be replayed after another load or after a part of itself.
+        let is_no_access =
+            |other: usize| self.code.operations.get(other).is_none_or(|operation| operation.step().is_some());
         if shape.store
-            || (shape.volatile || is_alone(index + 1))
+            || (shape.volatile || is_no_access(index + 1))
                 && (shape.unit != Unit::Scalar || shape.size == 4)
                 && !matches!(self.statements.last(), Some((Statement::Transfer(_), false)))
         {
@@ -44,7 +45,7 @@ impl Allocator<'_> {
             if self.reads.contains_key(&value) {
                 self.registers.occupy(register, value);
             } else {
-                // Writing it soon would mean waiting for the load.
+                // The word is dead, but reusing its register soon would mean waiting for the load.
                 self.registers.occupy(register, Value::Undefined);
                 self.temporaries.push(register);
             }
@@ -53,9 +54,10 @@ impl Allocator<'_> {
         Ok(())
     }
 
-    /// After a page fault neighbouring loads are replayed together, so their addresses are freed only now.
+    /// Frees the addresses of a clause. After a page fault its loads are replayed together, so all must stay live to
+    /// its end.
     pub(super) fn end_clause(&mut self) {
-        let spent = std::mem::take(&mut self.spent);
-        self.release_reads(spent.into_iter());
+        let clause_reads = std::mem::take(&mut self.clause_reads);
+        self.release_reads(clause_reads.into_iter());
     }
 }

@@ -1,14 +1,15 @@
-//! Gives values registers in one pass. A result goes straight to the register in which it must end,
-//! and a step whose register is still in use waits for it if nothing depends on that step.
+//! Allocates registers in one pass. A result goes straight to the register in which it must end. If that register is
+//! still live and nothing reads the result, its step is postponed.
 
 mod memory;
 mod outputs;
 mod tuples;
 
-use super::Frame;
-use super::operands::{constant, copy};
+use super::encodings::constant;
+use super::operands::copy;
 use super::pair::shortened;
 use super::registers::Registers;
+use crate::Frame;
 use crate::code::{Code, Operation, Tuple};
 use crate::error::CodegenError;
 use lanesmith_isa::{Encoding, Features, File, Flag, Form, Instruction, Operand, Register, Statement, Traits, op};
@@ -20,20 +21,23 @@ struct Allocator<'a> {
     frame: &'a Frame,
     code: &'a Code,
     registers: Registers,
-    /// Reads that are still to come, the outputs among them.
+    /// The number of each value's remaining reads, counting outputs.
     reads: FxHashMap<Value, u32>,
-    wanted: FxHashMap<Value, Register>,
+    /// The register that each value would best be in.
+    hints: FxHashMap<Value, Register>,
     /// The first tuple that a value is read in, and the operation that reads it.
     tuples: FxHashMap<Value, (Tuple, usize)>,
-    /// The registers that are kept clear for the tuples of an operation.
+    /// The registers that are kept free for the tuples of each operation.
     reserved: FxHashMap<usize, SmallVec<[Register; 2]>>,
-    /// The copies that are read once, and the values whose last reader was one of the latest accesses.
+    /// The copies that only the current instruction reads.
     temporaries: Vec<Register>,
-    spent: Vec<Value>,
+    /// The values that the current clause of loads reads, which stay live until it ends.
+    clause_reads: Vec<Value>,
+    /// The flag that SCC holds.
     scc: Value,
     /// Whether M0 has been set, which bounds LDS addresses on gfx8.
     has_lds_limit: bool,
-    /// Each with whether it is volatile.
+    /// The program so far, each statement with whether it is volatile.
     statements: Vec<(Statement, bool)>,
 }
 
@@ -45,25 +49,26 @@ fn tied(step: &Step) -> Option<[Value; 2]> {
 }
 
 pub(super) fn allocate(code: &Code, frame: &Frame) -> Result<Vec<(Statement, bool)>, CodegenError> {
-    let (reads, wanted, tuples, reserved, temporaries, spent, scc, has_lds_limit, statements) = Default::default();
+    let (reads, hints, tuples, reserved, temporaries, clause_reads, scc, has_lds_limit, statements) =
+        Default::default();
     let registers = Registers::new(frame);
     let mut allocator = Allocator {
         frame,
         code,
         registers,
         reads,
-        wanted,
+        hints,
         tuples,
         reserved,
         temporaries,
-        spent,
+        clause_reads,
         scc,
         has_lds_limit,
         statements,
     };
     let mut is_read = vec![false; code.operations.len()];
     code.operations.iter().flat_map(Operation::uses).filter_map(Value::step).for_each(|step| is_read[step] = true);
-    allocator.survey();
+    allocator.collect_hints();
     let mut waiting = Vec::new();
     for (index, operation) in code.operations.iter().enumerate() {
         match operation {
@@ -91,7 +96,7 @@ pub(super) fn allocate(code: &Code, frame: &Frame) -> Result<Vec<(Statement, boo
 }
 
 impl<'a> Allocator<'a> {
-    fn survey(&mut self) {
+    fn collect_hints(&mut self) {
         let Code { operations, outputs } = self.code;
         let uses = operations.iter().flat_map(Operation::uses).chain(outputs.iter().copied());
         uses.for_each(|value| *self.reads.entry(value).or_default() += 1);
@@ -102,19 +107,18 @@ impl<'a> Allocator<'a> {
         }
         for (&value, &register) in outputs.iter().zip(&self.frame.outputs).rev() {
             if self.file_of(value) == register.file {
-                self.wanted.insert(value, register);
+                self.hints.insert(value, register);
             }
         }
         for (index, operation) in operations.iter().enumerate().rev() {
             self.note_tuples(index, operation);
             for (old, word) in operation.step().and_then(tied).into_iter().flatten().zip(0..) {
                 let result = Value::Word(index as u32, word);
-                if let Some(&register) = self.wanted.get(&result).filter(|register| register.file == self.file_of(old))
-                {
-                    self.wanted.entry(old).or_insert(register);
+                if let Some(&register) = self.hints.get(&result).filter(|register| register.file == self.file_of(old)) {
+                    self.hints.entry(old).or_insert(register);
                 }
                 if let Some((tuple, reader)) = self.tuples.get(&result).filter(|_| old.step().is_some()) {
-                    let tuple = tuple.iter().map(|&own| if own == result { old } else { own }).collect();
+                    let tuple = tuple.iter().map(|&member| if member == result { old } else { member }).collect();
                     let reader = *reader;
                     self.tuples.entry(old).or_insert((tuple, reader));
                 }
@@ -135,8 +139,8 @@ impl<'a> Allocator<'a> {
     }
 
     fn is_blocked(&self, index: usize) -> bool {
-        let wanted = (0..2).filter_map(|word| self.wanted.get(&Value::Word(index as u32, word)));
-        wanted
+        let hints = (0..2).filter_map(|word| self.hints.get(&Value::Word(index as u32, word)));
+        hints
             .filter_map(|&register| self.registers.content(register))
             .any(|holder| self.outlives(holder, self.step_at(index)))
     }
@@ -263,10 +267,10 @@ impl<'a> Allocator<'a> {
             }
             None => None,
         };
-        // Moving a mask out of the way must not take a register that this step still reads.
-        let needs_refuge = (mask_in.is_some() || row.writes == Some(Flag::Mask)) && !self.registers.is_free(vcc);
-        let refuge = needs_refuge.then(|| self.registers.fresh(File::Scalar, vcc.count).ok()).flatten();
-        let refuge = refuge.filter(|refuge| destination.is_none_or(|own| !own.overlaps(*refuge)));
+        // VCC's mask may have to move. Its new register is chosen now, so that it is none that this step still reads.
+        let needs_spare = (mask_in.is_some() || row.writes == Some(Flag::Mask)) && !self.registers.is_free(vcc);
+        let spare = needs_spare.then(|| self.registers.fresh(File::Scalar, vcc.count).ok()).flatten();
+        let spare = spare.filter(|spare| destination.is_none_or(|chosen| !chosen.overlaps(*spare)));
         self.release_reads(step.uses());
         self.release_reserved(index);
         if destination.is_none() && count > 0 {
@@ -288,25 +292,24 @@ impl<'a> Allocator<'a> {
         };
         let instruction =
             Instruction { form: step.form, encoding: Encoding::Short, destination, sources, mask_out, mask_in };
-        let instruction =
-            instruction.clone().encoded(target).or_else(|_| self.through_vcc(instruction, vcc, refuge))?;
+        let instruction = instruction.clone().encoded(target).or_else(|_| self.through_vcc(instruction, vcc, spare))?;
         self.record(index, &instruction);
         self.statements.push((Statement::Alu(shortened(instruction, target)), false));
         Ok(())
     }
 
-    /// For an instruction whose only encoding has VCC as its mask: moves what is there to `refuge`.
+    /// Encodes an instruction whose only encoding has VCC as its mask, after moving VCC's contents to `spare`.
     fn through_vcc(
         &mut self,
         mut instruction: Instruction,
         vcc: Register,
-        refuge: Option<Register>,
+        spare: Option<Register>,
     ) -> Result<Instruction, CodegenError> {
         if let Some(holder) = self.registers.content(vcc) {
-            let refuge = refuge.ok_or(CodegenError::OutOfSgprs)?;
-            self.copy(refuge, Operand::Register(vcc))?;
+            let spare = spare.ok_or(CodegenError::OutOfSgprs)?;
+            self.copy(spare, Operand::Register(vcc))?;
             self.registers.release(holder);
-            self.registers.occupy(refuge, holder);
+            self.registers.occupy(spare, holder);
         }
         if let Some(mask) = instruction.mask_in.as_mut() {
             self.copy(vcc, std::mem::replace(mask, Operand::Register(vcc)))?;

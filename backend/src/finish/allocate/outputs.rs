@@ -6,21 +6,21 @@ use lanesmith_isa::{Features, Operand, Register, Statement};
 use lanesmith_patterns::Value;
 
 impl Allocator<'_> {
-    /// Where all that wait are blocked, moves a result that is in their way to its own register, if one can.
+    /// When every postponed step is blocked, moves a result that is in the way to its final register, if that is free.
     pub(super) fn clear_the_way(&mut self, waiting: &[usize]) -> Result<bool, CodegenError> {
-        let wanted = waiting.iter().filter_map(|&index| self.wanted.get(&Value::Word(index as u32, 0)));
-        let movable = wanted.filter_map(|&register| self.registers.content(register)).find_map(|holder| {
-            let own = self.wanted.get(&holder).copied().filter(|&own| self.registers.is_free(own));
-            own.filter(|_| self.code.outputs.contains(&holder)).map(|own| (holder, own))
+        let hints = waiting.iter().filter_map(|&index| self.hints.get(&Value::Word(index as u32, 0)));
+        let movable = hints.filter_map(|&register| self.registers.content(register)).find_map(|holder| {
+            let home = self.hints.get(&holder).copied().filter(|&hint| self.registers.is_free(hint));
+            home.filter(|_| self.code.outputs.contains(&holder)).map(|home| (holder, home))
         });
-        let Some((holder, own)) = movable else { return Ok(false) };
-        self.copy(own, self.place_of(holder))?;
+        let Some((holder, home)) = movable else { return Ok(false) };
+        self.copy(home, self.place_of(holder))?;
         self.registers.release(holder);
-        self.registers.occupy(own, holder);
+        self.registers.occupy(home, holder);
         Ok(true)
     }
 
-    /// Moves the outputs that are not yet in their registers, all as if at once.
+    /// Moves the outputs that are not yet in their registers, as one parallel copy.
     pub(super) fn outputs(&mut self) -> Result<(), CodegenError> {
         let outputs =
             self.frame.outputs.iter().zip(&self.code.outputs).filter(|(_, value)| **value != Value::Undefined);
@@ -34,7 +34,7 @@ impl Allocator<'_> {
                 self.registers.occupy(to, Value::Undefined);
                 continue;
             }
-            // What is left are cycles, each of registers of one file.
+            // Only cycles are left, each within one register file.
             let Some(&(first, Operand::Register(second))) = pending.first() else { return Ok(()) };
             let swaps = first.is_vector() && second.is_vector() && self.frame.target.has(Features::GFX9_UP);
             let spare = if swaps { second } else { self.registers.fresh(first.file, 1)? };

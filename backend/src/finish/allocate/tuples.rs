@@ -1,4 +1,5 @@
-//! Values that must lie side by side. Each is made in its place where that can be foreseen, and else copied.
+//! Register tuples. Each word is computed in its place in the tuple where that can be foreseen, and copied there
+//! otherwise.
 
 use super::Allocator;
 use crate::code::Operation;
@@ -13,7 +14,8 @@ fn around(register: Register, word: usize, count: usize) -> Option<Register> {
 }
 
 impl Allocator<'_> {
-    /// To be called from the last operation to the first, so that a value's first reader counts.
+    /// Notes the tuples that an operation reads. Call it from the last operation to the first, so that a value's first
+    /// reader wins.
     pub(super) fn note_tuples(&mut self, index: usize, operation: &Operation) {
         let tuples = match operation {
             Operation::Alu(step) => {
@@ -27,7 +29,7 @@ impl Allocator<'_> {
         }
     }
 
-    /// Whether a tuple can be in these registers: each holds its word already, or is free.
+    /// Whether a tuple fits these registers: each already holds its word, or is free.
     fn can_hold(&self, block: Register, words: &[Value]) -> bool {
         let holds = |(register, word): (Register, &Value)| {
             self.registers.home(*word) == Some(register) || self.registers.is_free(register)
@@ -35,14 +37,14 @@ impl Allocator<'_> {
         self.registers.is_aligned(block) && block.words().zip(words).all(holds)
     }
 
-    /// The registers around a word that has a place, where most of the tuple already is.
+    /// The registers for a tuple that already hold the most of its words, if any hold one.
     fn block_in_place(&self, words: &[Value], file: File) -> Option<Register> {
         let homes = words
             .iter()
             .enumerate()
             .filter_map(|(word, &value)| around(self.registers.home(value)?, word, words.len()));
         let in_place = |block: &Register| {
-            block.words().zip(words).filter(|(own, word)| self.registers.home(**word) == Some(*own)).count()
+            block.words().zip(words).filter(|(register, word)| self.registers.home(**word) == Some(*register)).count()
         };
         homes.filter(|&block| block.file == file && self.can_hold(block, words)).rev().max_by_key(in_place)
     }
@@ -60,17 +62,17 @@ impl Allocator<'_> {
         Ok(block)
     }
 
-    /// Where the result of an operation would best go, of the registers that are free.
+    /// The best free registers for the result of an operation.
     pub(super) fn destination(&mut self, index: usize, count: u8, file: File) -> Result<Register, CodegenError> {
         let results = || (0..count).map(|word| (usize::from(word), Value::Word(index as u32, word)));
-        let mut wanted = results().filter_map(|(word, result)| around(*self.wanted.get(&result)?, word, count.into()));
-        if let Some(register) = wanted.find(|&register| register.file == file && self.registers.is_free(register)) {
+        let mut hints = results().filter_map(|(word, result)| around(*self.hints.get(&result)?, word, count.into()));
+        if let Some(register) = hints.find(|&register| register.file == file && self.registers.is_free(register)) {
             return Ok(register);
         }
         let first = Value::Word(index as u32, 0);
         let Some((tuple, reader)) = self.tuples.get(&first).cloned() else { return self.registers.fresh(file, count) };
-        let own = tuple.iter().position(|&word| word == first).unwrap_or(0);
-        let place = |block: Register| block.word(own as u8).spanning(count);
+        let position = tuple.iter().position(|&word| word == first).unwrap_or(0);
+        let place = |block: Register| block.word(position as u8).spanning(count);
         let is_unclaimed = |block: &Register| {
             block.words().all(|word| {
                 !self.registers.is_promised(word)
@@ -88,7 +90,7 @@ impl Allocator<'_> {
         for (register, &word) in block.words().zip(&tuple) {
             self.registers.promise(register, true);
             if word.step().is_some() && self.file_of(word) == file {
-                self.wanted.entry(word).or_insert(register);
+                self.hints.entry(word).or_insert(register);
             }
         }
         self.reserved.entry(reader).or_default().push(block);

@@ -1,6 +1,6 @@
-//! Which encodings take a step. Trying them is dear and few shapes occur, so each thread keeps the answers.
+//! Finds the encodings that take a step. Trying them is slow and few distinct cases occur, so each thread caches the
+//! answers.
 
-use super::operands::constant;
 use lanesmith_isa::{
     Destination, Encoding, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Register, Target,
     Traits, Ty,
@@ -10,15 +10,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cell::RefCell;
 
-/// The bank that each source is moved to, if it is.
+/// For each source, the bank that it is copied to, if any.
 pub(super) type Moves = [Option<Bank>; 3];
 
-/// An opcode for the first two sources in the other order if they swap, the moves, and the bytes.
+/// A legal way to encode a step: the commuted opcode if the first two sources swap, the copies, and the size in bytes.
 pub(super) type Variant = (Option<&'static Opcode>, Moves, u32);
 
 type Variants = SmallVec<[Variant; 2]>;
 
-/// A form, and 32 bits more, in few words.
+/// A form and 32 more bits, packed so that they hash quickly.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct FormKey(usize, u64, u32);
 
@@ -36,8 +36,8 @@ impl FormKey {
             | u64::from(table);
         let modifiers = sources.into_iter().fold(
             result,
-            |packed, own @ Modifiers { part: read, sext, abs, neg, high_from_low, neg_high }| {
-                if own == Modifiers::default() {
+            |packed, modifiers @ Modifiers { part: read, sext, abs, neg, high_from_low, neg_high }| {
+                if modifiers == Modifiers::default() {
                     return packed << 8;
                 }
                 [sext, abs, neg, high_from_low, neg_high]
@@ -57,7 +57,23 @@ thread_local! {
     static USABLE: RefCell<FxHashMap<(Features, FormKey), bool>> = RefCell::default();
 }
 
-/// Whether it has an encoding, and a known effect.
+/// The bits of a source, if all its words are constants.
+pub(super) fn constant(step: &Step, index: usize) -> Option<u64> {
+    let word = |word: usize| match step.sources[index][word] {
+        Value::Constant(bits) => Some(u64::from(bits)),
+        other => (other == Value::Undefined).then_some(0),
+    };
+    let (ty, bits) = (step.form.constant_type(index), word(1)? << 32 | word(0)?);
+    let sign_extended = u64::from(bits as i16 as u32);
+    Some(match ty {
+        Ty::U64 if step.on_masks => bits as i32 as u64,
+        _ if ty.width() > 16 || step.form.sources[index].part != Part::Whole => bits,
+        _ if ty.is_inline(sign_extended) => sign_extended,
+        _ => bits & 0xffff,
+    })
+}
+
+/// Whether a form has an encoding, and only modifiers whose effect is confirmed.
 pub(crate) fn is_usable(form: &Form, target: &Target) -> bool {
     let is_usable = || form.is_encodable(target) && !form.has_unconfirmed_modifier();
     USABLE.with_borrow_mut(|known| *known.entry((target.features(), FormKey::new(form, 0))).or_insert_with(is_usable))
@@ -70,8 +86,9 @@ pub(super) fn with_variants<T>(
     target: &Target,
     choose: impl FnOnce(&[Variant]) -> T,
 ) -> T {
-    const MOST_KEPT: usize = 1 << 16;
-    // The rules ask of a source only its constant, or its file and the first source that is the same value.
+    const MAX_KEPT: usize = 1 << 16;
+    // Legality depends only on each source's constant, or on its register file and the first source with the same
+    // value.
     let (mut kinds, mut classes) = (u32::from(step.on_masks), [0; 3]);
     for (index, (class, words)) in
         classes.iter_mut().zip(&step.sources).enumerate().take(step.form.opcode.row.sources.len())
@@ -79,31 +96,32 @@ pub(super) fn with_variants<T>(
         let bits = constant(step, index);
         kinds = kinds << 1 | u32::from(bits.is_some());
         *class = bits.unwrap_or_else(|| {
-            let first = step.sources.iter().position(|own| own == words).unwrap_or(index);
+            let first = step.sources.iter().position(|other| other == words).unwrap_or(index);
             2 * first as u64
                 + u64::from(words.iter().any(|&word| word != Value::Undefined && bank_of(word) == Bank::Vector))
         });
     }
     VARIANTS.with_borrow_mut(|known| {
-        if known.len() > MOST_KEPT {
+        if known.len() > MAX_KEPT {
             known.clear();
         }
         let key = (target.features(), FormKey::new(&step.form, kinds), classes);
-        choose(known.entry(key).or_insert_with(|| tried(*step, bank_of, target)))
+        choose(known.entry(key).or_insert_with(|| legal_variants(*step, bank_of, target)))
     })
 }
 
-fn tried(step: Step, bank_of: &dyn Fn(Value) -> Bank, target: &Target) -> SmallVec<[Variant; 2]> {
+fn legal_variants(step: Step, bank_of: &dyn Fn(Value) -> Bank, target: &Target) -> SmallVec<[Variant; 2]> {
     let (row, mut found) = (&step.form.opcode.row, SmallVec::<[Variant; 2]>::new());
     let shortest = if step.form.fits(Encoding::Short, target).is_ok() { 4 } else { 8 };
-    for (own, is_swapped) in
+    for (ordered, is_swapped) in
         [Some(step), swapped(&step, target).filter(|_| row.sources.len() > 1)].into_iter().zip([false, true])
     {
-        let Some(own) = own else { continue };
+        let Some(ordered) = ordered else { continue };
         let choices = |index: usize| -> SmallVec<[Option<Bank>; 3]> {
             let is_movable =
-                index < row.sources.len() && own.sources[index].iter().all(|&word| bank_of(word) != Bank::Vector);
-            let to_scalar = is_movable && constant(&own, index).is_some_and(|bits| !row.sources[index].is_inline(bits));
+                index < row.sources.len() && ordered.sources[index].iter().all(|&word| bank_of(word) != Bank::Vector);
+            let to_scalar =
+                is_movable && constant(&ordered, index).is_some_and(|bits| !row.sources[index].is_inline(bits));
             [(true, None), (to_scalar, Some(Bank::Scalar)), (is_movable && !row.is_scalar(), Some(Bank::Vector))]
                 .into_iter()
                 .filter(|(may, _)| *may)
@@ -111,8 +129,8 @@ fn tried(step: Step, bank_of: &dyn Fn(Value) -> Bank, target: &Target) -> SmallV
                 .collect()
         };
         for (a, b, c) in itertools::iproduct!(choices(0), choices(1), choices(2)) {
-            let Some(instruction) = trial(&own, [a, b, c], bank_of, target) else { continue };
-            let variant = (is_swapped.then_some(own.form.opcode), [a, b, c], instruction.bytes());
+            let Some(instruction) = trial(&ordered, [a, b, c], bank_of, target) else { continue };
+            let variant = (is_swapped.then_some(ordered.form.opcode), [a, b, c], instruction.bytes());
             if variant.1 == [None; 3] && variant.2 == shortest {
                 return SmallVec::from_elem(variant, 1);
             }

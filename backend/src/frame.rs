@@ -1,0 +1,57 @@
+//! The calling convention of one function, as the backend needs it.
+
+use lanesmith_abi::{Contract, is_callable, is_preserved, largest_group};
+use lanesmith_ir::{Convention, Function};
+use lanesmith_isa::{Register, Statement, Target, Wait};
+use lanesmith_patterns::{Bank, Step, Value};
+
+/// The registers that a function's code starts from, ends in and may use.
+#[derive(Clone)]
+pub struct Frame {
+    pub target: Target,
+    pub inputs: Vec<Register>,
+    pub outputs: Vec<Register>,
+    pub(crate) callable: bool,
+    pub(crate) has_flat_accesses: bool,
+    /// The registers that the code must leave alone.
+    pub(crate) preserved: Vec<Register>,
+    pub(crate) prologue: Vec<Statement>,
+    pub(crate) end: Option<Statement>,
+}
+
+impl Frame {
+    pub(crate) fn new(function: &Function, contract: &Contract) -> Self {
+        let (target, callable) = (*contract.machine.target(), is_callable(function));
+        let all = (0..256).map(Register::vector).chain((0..target.scalar_registers()).map(Register::scalar));
+        let vectors = match function.convention {
+            Convention::Kernel => target.vector_registers_for_group(largest_group(function)),
+            _ => 256,
+        };
+        // VCC and flat scratch take the last six SGPRs of a fixed allocation.
+        let scalars = target.fixed_scalar_allocation().map_or(u16::MAX, |total| total - 6);
+        let is_beyond = |register: Register| register.index >= if register.is_vector() { vectors } else { scalars };
+        Self {
+            target,
+            inputs: contract.inputs.iter().map(|(register, _)| *register).collect(),
+            outputs: contract.results.iter().map(|result| result.register).collect(),
+            callable,
+            has_flat_accesses: function.accesses(crate::record::FLAT),
+            preserved: all
+                .filter(|&register| is_beyond(register) || is_preserved(function, &target, register))
+                .collect(),
+            prologue: if callable { Wait::on_entry(&target) } else { Vec::new() },
+            end: match callable {
+                true => Some(Statement::Return(Register::scalar(30).spanning(2))),
+                false => contract.results.is_empty().then_some(Statement::End),
+            },
+        }
+    }
+
+    pub fn bank_of(&self, value: Value, steps: &[Step]) -> Bank {
+        match value {
+            Value::Input(index) if self.inputs[index as usize].is_vector() => Bank::Vector,
+            Value::Exec => Bank::Mask,
+            _ => value.step().map_or(Bank::Scalar, |step| steps[step].bank_of(value)),
+        }
+    }
+}
