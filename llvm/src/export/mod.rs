@@ -1,7 +1,7 @@
 //! Rules in the forms that LLVM takes: TableGen patterns, MIR and lit tests.
 //!
-//! Each rule gets an example, a function that has its pattern. A lit test is that function with our code, MIR is the
-//! rule's own instructions for it, and a TableGen pattern goes from llc's DAG for it to those instructions.
+//! Each rule gets an example, a function that has its pattern. A lit test is that function with the backend's code, MIR
+//! is the rule's instructions for it, and a TableGen pattern goes from llc's DAG for it to those instructions.
 
 mod code;
 mod error;
@@ -23,21 +23,21 @@ use lanesmith_proofs::{Verdict, check_body, check_function};
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-/// Writes rules in LLVM's forms. A rule needs a current stamp, and what is written for it is proved again.
+/// Writes rules in LLVM's forms. A rule needs a current stamp, and the exported code is proved again.
 pub struct Exporter<'a> {
     /// Selects the operands of a rule's instructions, and the code of a lit test.
     pub backend: &'a Backend<'a>,
-    /// `None` takes for each rule the first processor that has it.
+    /// The target for all rules. With `None`, each rule gets the first processor that has it.
     pub target: Option<Target>,
 }
 
-/// What became of one rule.
+/// The result of exporting one rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ExportStatus {
     Exported,
     /// llc's code for the example is no longer than the rule's.
     AlreadyInLlc,
-    /// With the reason.
+    /// The format cannot express the rule, for this reason.
     Inexpressible(String),
 }
 
@@ -47,27 +47,26 @@ impl ExportStatus {
     }
 }
 
-/// A file's text, and what became of each rule.
+/// A file's text, and the status of each rule.
 pub struct Export {
     pub text: String,
-    /// One for each rule.
+    /// The statuses, in the order of the rules.
     pub statuses: Vec<ExportStatus>,
 }
 
-/// For each proof.
 const PROOF_TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// The processors that are tried first, one for each family.
-const USUAL: [&str; 6] = ["gfx900", "gfx803", "gfx950", "gfx1030", "gfx1100", "gfx1200"];
+const USUAL_PROCESSORS: [&str; 6] = ["gfx900", "gfx803", "gfx950", "gfx1030", "gfx1100", "gfx1200"];
 
 /// The target in the first float mode in which the rule applies.
 fn in_mode_for(rule: &Rule, target: &Target) -> Option<Target> {
-    let is_fixed = target.has(lanesmith_isa::Features::GFX12);
+    let has_fixed_mode = target.has(lanesmith_isa::Features::GFX12);
     let modes = (0..8).map(|off| Mode {
         flush_f32: off & 1 != 0,
         flush_f16_f64: off & 1 != 0,
-        ieee: off & 2 == 0 && !is_fixed,
-        dx10_clamp: off & 4 == 0 || is_fixed,
+        ieee: off & 2 == 0 && !has_fixed_mode,
+        dx10_clamp: off & 4 == 0 || has_fixed_mode,
     });
     let in_mode = |mode| {
         let mut target = *target;
@@ -81,7 +80,7 @@ fn check_stamp(rule: &Rule) -> Result<(), ExportError> {
     if rule.is_stamped() { Ok(()) } else { Err(ExportError::Unstamped) }
 }
 
-/// Proves an example's code as it is written. A bare sequence leaves its waits and hazards to llc.
+/// Proves an example's code as it is written. Unless it `is_whole`, its waits and hazards are left to llc.
 fn prove(function: &Function, target: &Target, program: &[Line], is_whole: bool) -> Result<(), ExportError> {
     let check = if is_whole { check_body } else { check_function };
     match check(function, target, program, Instant::now() + PROOF_TIME_LIMIT)? {
@@ -93,7 +92,7 @@ fn prove(function: &Function, target: &Target, program: &[Line], is_whole: bool)
     }
 }
 
-/// The flags that give llc and our commands this target, whatever their defaults.
+/// The flags that select this target in both llc and lanesmith, whatever their defaults.
 fn flags(target: &Target) -> String {
     let is_default = Target::new(target.name(), "").is_ok_and(|default| default.features() == target.features());
     let has_halves = target.has(lanesmith_isa::Features::GFX11_UP);
@@ -101,14 +100,19 @@ fn flags(target: &Target) -> String {
     format!("-mtriple=amdgcn -mcpu={}{attributes}", target.name())
 }
 
-/// A name for each rule that no format reads as anything but a name. Capitals could spell a directive of lit.
+fn llc_flags(target: &Target) -> Vec<String> {
+    flags(target).split(' ').map(str::to_owned).collect()
+}
+
+/// A distinct symbol for each rule that is safe in every format. It is in lower case, since capitals could spell a lit
+/// directive.
 fn symbols(rules: &[&Rule]) -> Vec<String> {
     let mut taken = HashSet::new();
     let symbol = |rule: &&Rule| {
-        let plain = rule.record.name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-        let plain =
-            if plain.starts_with(|first: char| first.is_ascii_lowercase()) { plain } else { format!("rule_{plain}") };
-        let mut names = [plain.clone()].into_iter().chain((2..).map(|number| format!("{plain}_{number}")));
+        let stem = rule.record.name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let stem =
+            if stem.starts_with(|first: char| first.is_ascii_lowercase()) { stem } else { format!("rule_{stem}") };
+        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
         names.find(|name| taken.insert(name.clone())).unwrap_or_default()
     };
     rules.iter().map(symbol).collect()
@@ -127,11 +131,11 @@ fn omissions(marker: &str, symbols: &[String], statuses: &[ExportStatus]) -> Str
 
 impl Exporter<'_> {
     fn targets(&self) -> Vec<Target> {
-        let usual = USUAL.iter().filter_map(|name| Target::new(name, "").ok());
+        let usual = USUAL_PROCESSORS.iter().filter_map(|name| Target::new(name, "").ok());
         self.target.map_or_else(|| usual.chain(Target::representatives()).collect(), |target| vec![target])
     }
 
-    /// On the first target that has the rule.
+    /// The rule's example on the first of these targets that has the rule.
     fn example(&self, rule: &Rule, symbol: &str, targets: &[Target]) -> Result<Example, ExportError> {
         check_stamp(rule)?;
         let target = targets.iter().find_map(|target| in_mode_for(rule, target)).ok_or(ExportError::NoProcessor)?;

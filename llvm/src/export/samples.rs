@@ -1,4 +1,4 @@
-//! Chooses a rule's constants, and gives its values a shape from which its conditions can be seen to hold.
+//! Chooses values for a rule's constants, and expressions for its inputs whose known bits meet its preconditions.
 
 use crate::export::ExportError;
 use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Ternary, Unary, Word, ones};
@@ -6,9 +6,10 @@ use lanesmith_patterns::{Dag, Placeholder, Rule};
 use lanesmith_proofs::{Answer, satisfy};
 use std::time::{Duration, Instant};
 
-const PROOF_TIME_LIMIT: Duration = Duration::from_secs(5);
+const SOLVER_TIME_LIMIT: Duration = Duration::from_secs(5);
 
-/// Values that llc has few special cases for come first.
+/// Candidate shift amounts, masks, byte selectors and other numbers. Values that llc has few special cases for come
+/// first.
 const AMOUNTS: [u64; 14] = [5, 11, 3, 7, 13, 21, 8, 16, 24, 2, 1, 4, 12, 31];
 const MASKS: [u64; 12] =
     [0x7ff, 0x3f0, 0x1f, 0x00ff_f00f, 0x7fff, 0xff00, 0xff, 0xffff, 0x00ff_0000, 0xff00_0000, 0x7fff_ffff, 0x8000_0000];
@@ -31,18 +32,21 @@ pub fn substituted(dag: &Dag, binding: &impl Fn(usize) -> Dag) -> Dag {
     match dag {
         Dag::Placeholder(index) => binding(*index),
         Dag::Node(operator, operands) => {
-            Dag::Node(*operator, operands.iter().map(|own| substituted(own, binding)).collect())
+            Dag::Node(*operator, operands.iter().map(|operand| substituted(operand, binding)).collect())
         }
         other => other.clone(),
     }
 }
 
 pub fn mentions(dag: &Dag, index: usize) -> bool {
-    dag.contains(&|own| *own == Dag::Placeholder(index))
+    dag.contains(&|part| *part == Dag::Placeholder(index))
 }
 
 fn variables<'p>(pool: &'p Pool, placeholders: &[Placeholder]) -> (Vec<Term<'p>>, Term<'p>) {
-    let variables = placeholders.iter().map(|own| pool.variable(&own.name, own.width, Role::Input)).collect();
+    let variables = placeholders
+        .iter()
+        .map(|placeholder| pool.variable(&placeholder.name, placeholder.width, Role::Input))
+        .collect();
     (variables, pool.variable("undefined", 16, Role::UndefinedContents))
 }
 
@@ -53,26 +57,27 @@ fn candidates(source: &Dag, index: usize) -> impl Iterator<Item = u64> {
     let first: &[u64] = match () {
         _ if is_in(|op| op == Op::Ternary(Ternary::Permute)) => &SELECTORS,
         _ if is_in(|op| {
-            matches!(op, Op::Binary(own) if own.is_shift())
+            matches!(op, Op::Binary(binary) if binary.is_shift())
                 || matches!(op, Op::Ternary(Ternary::FunnelLeft | Ternary::FunnelRight))
         }) =>
         {
             &AMOUNTS
         }
-        _ if is_in(|op| matches!(op, Op::Binary(own) if own.is_bitwise())) => &MASKS,
+        _ if is_in(|op| matches!(op, Op::Binary(binary) if binary.is_bitwise())) => &MASKS,
         _ => &NUMBERS,
     };
     first.iter().chain(&NUMBERS).chain(&MASKS).chain(&AMOUNTS).copied()
 }
 
-/// For each placeholder that is a constant, its value. As far as the conditions allow, the values differ, and no
-/// part of the pattern folds away.
+/// The value of each placeholder that is a constant. As far as the preconditions allow, the values differ, and no part
+/// of the pattern folds away.
 pub fn constants(rule: &Rule) -> Result<Vec<Option<Bv>>, ExportError> {
     let pool = Pool::new(Level::Canonical);
     let ((mut bindings, undefined), deadline) =
-        (variables(&pool, &rule.placeholders), Instant::now() + PROOF_TIME_LIMIT);
-    let holding =
-        |bindings: &[_]| rule.conditions.iter().fold(pool.truth(true), |all, own| all & own.term(bindings, undefined));
+        (variables(&pool, &rule.placeholders), Instant::now() + SOLVER_TIME_LIMIT);
+    let holding = |bindings: &[_]| {
+        rule.conditions.iter().fold(pool.truth(true), |all, condition| all & condition.term(bindings, undefined))
+    };
     let folded = |bindings: &[_]| {
         let (mut count, whole) = (0, rule.source.term(bindings, undefined));
         rule.source.term_with(bindings, undefined, &mut |(op, width), operands| {
@@ -81,32 +86,32 @@ pub fn constants(rule: &Rule) -> Result<Vec<Option<Bv>>, ExportError> {
             term
         });
         let read = Term::variables(&[whole]);
-        count + bindings.iter().filter(|own| own.value().is_none() && !read.contains(own)).count()
+        count + bindings.iter().filter(|binding| binding.value().is_none() && !read.contains(binding)).count()
     };
     let indices: Vec<_> = (0..bindings.len()).filter(|&index| rule.placeholders[index].is_constant).collect();
     for &index in &indices {
         let (variable, before) = (bindings[index], bindings.clone());
-        // The bindings with this value, and with some values that then fit for the constants still open.
+        // The bindings with this value, and with values for the remaining constants that then meet the preconditions.
         let solved = |value: Option<u64>| {
-            let mut own = before.clone();
-            own[index] = value.map_or(variable, |value| variable.of(value.into()));
-            let Answer::When(model) = satisfy(holding(&own), deadline) else { return None };
-            let is_read = Term::variables(&[holding(&own)]);
+            let mut tried = before.clone();
+            tried[index] = value.map_or(variable, |value| variable.of(value.into()));
+            let Answer::When(model) = satisfy(holding(&tried), deadline) else { return None };
+            let is_read = Term::variables(&[holding(&tried)]);
             for &other in indices.iter().filter(|&&other| other == index || is_read.contains(&before[other])) {
-                own[other] = own[other]
+                tried[other] = tried[other]
                     .value()
-                    .map_or(own[other].of(model.get(&own[other]).copied().unwrap_or(0) as i128), |_| own[other]);
+                    .map_or(tried[other].of(model.get(&tried[other]).copied().unwrap_or(0) as i128), |_| tried[other]);
             }
-            Some(own)
+            Some(tried)
         };
         let fitting = candidates(&rule.source, index).filter(|value| u128::from(*value) <= ones(variable.width()));
         let (mut best, least) = (None, folded(&before));
-        for own in fitting.map(Some).chain([None]).filter_map(solved) {
+        for solution in fitting.map(Some).chain([None]).filter_map(solved) {
             let mut alone = before.clone();
-            alone[index] = own[index];
-            let flaws = 2 * folded(&alone).saturating_sub(least) + usize::from(before.contains(&own[index]));
+            alone[index] = solution[index];
+            let flaws = 2 * folded(&alone).saturating_sub(least) + usize::from(before.contains(&solution[index]));
             if best.is_none_or(|(fewest, _)| flaws < fewest) {
-                best = Some((flaws, own[index]));
+                best = Some((flaws, solution[index]));
             }
             if flaws == 0 {
                 break;
@@ -114,19 +119,19 @@ pub fn constants(rule: &Rule) -> Result<Vec<Option<Bv>>, ExportError> {
         }
         bindings[index] = best.ok_or(ExportError::NoConstants)?.1;
     }
-    Ok(bindings.iter().map(|own| own.value()).collect())
+    Ok(bindings.iter().map(|binding| binding.value()).collect())
 }
 
 /// Expressions of a placeholder that may make this condition hold.
 fn shapes(condition: &Dag, index: usize, placeholders: &[Placeholder]) -> Vec<Dag> {
-    let (own, width) = (Dag::Placeholder(index), placeholders[index].width);
-    let with = |op, other: Dag| binary(op, own.clone(), other, placeholders);
+    let (placeholder, width) = (Dag::Placeholder(index), placeholders[index].width);
+    let with = |op, other: Dag| binary(op, placeholder.clone(), other, placeholders);
     let (number, mut shapes) = (|bits: u128| Dag::Number(Bv::new(width, bits)), Vec::new());
     if let Dag::Node((Op::Binary(Binary::Eq), _), sides) = condition {
         for (side, other) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
             match side {
-                _ if *side == own => shapes.push(other.clone()),
-                Dag::Node((Op::Binary(Binary::And), _), parts) if parts[0] == own => {
+                _ if *side == placeholder => shapes.push(other.clone()),
+                Dag::Node((Op::Binary(Binary::And), _), parts) if parts[0] == placeholder => {
                     let rest = with(Binary::And, Dag::Node((Op::Unary(Unary::Not), width), vec![parts[1].clone()]));
                     shapes.push(binary(Binary::Or, rest, other.clone(), placeholders));
                 }
@@ -152,9 +157,9 @@ fn shapes(condition: &Dag, index: usize, placeholders: &[Placeholder]) -> Vec<Da
 /// For each placeholder, an expression of the placeholders under which every condition holds, given the constants.
 pub fn shaped(rule: &Rule, constants: &[Option<Bv>]) -> Result<Vec<Dag>, ExportError> {
     let (pool, placeholders, deadline) =
-        (Pool::new(Level::Algebraic), &rule.placeholders, Instant::now() + PROOF_TIME_LIMIT);
+        (Pool::new(Level::Algebraic), &rule.placeholders, Instant::now() + SOLVER_TIME_LIMIT);
     let (variables, undefined) = variables(&pool, placeholders);
-    let given = |(variable, constant): (&Term<'_>, &Option<Bv>)| constant.map(|own| (variable.width(), own.bits()));
+    let given = |(variable, constant): (&Term<'_>, &Option<Bv>)| constant.map(|value| (variable.width(), value.bits()));
     let terms: Vec<_> = variables
         .iter()
         .zip(constants)
@@ -165,15 +170,15 @@ pub fn shaped(rule: &Rule, constants: &[Option<Bv>]) -> Result<Vec<Dag>, ExportE
         let holds = |bindings: &Vec<Dag>| {
             let all = rule.conditions[..count]
                 .iter()
-                .map(|own| substituted(own, &|index| bindings[index].clone()).term(&terms, undefined));
-            matches!(satisfy(!all.fold(pool.truth(true), |all, own| all & own), deadline), Answer::Never(_))
+                .map(|earlier| substituted(earlier, &|index| bindings[index].clone()).term(&terms, undefined));
+            matches!(satisfy(!all.fold(pool.truth(true), |all, next| all & next), deadline), Answer::Never(_))
         };
         let values =
             (0..placeholders.len()).filter(|&index| !placeholders[index].is_constant && mentions(condition, index));
         let reshaped = |(index, shape): (usize, Dag)| {
-            let mut own = bindings.clone();
-            own[index] = substituted(&shape, &|index| bindings[index].clone());
-            own
+            let mut changed = bindings.clone();
+            changed[index] = substituted(&shape, &|index| bindings[index].clone());
+            changed
         };
         let tries = values
             .flat_map(|index| shapes(condition, index, placeholders).into_iter().map(move |shape| (index, shape)));

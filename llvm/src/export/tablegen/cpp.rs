@@ -4,7 +4,7 @@ use crate::export::ExportError;
 use lanesmith_bits::{Binary, Op, Ternary, Unary, Word};
 use lanesmith_patterns::Dag;
 
-/// `constant` spells a placeholder.
+/// The C++ text of a dag. `constant` gives the text of each placeholder.
 pub fn expression(dag: &Dag, constant: &dyn Fn(usize) -> String) -> Result<String, ExportError> {
     let ((op, width), operands) = match dag {
         Dag::Placeholder(index) => return Ok(constant(*index)),
@@ -55,9 +55,9 @@ pub fn expression(dag: &Dag, constant: &dyn Fn(usize) -> String) -> Result<Strin
     })
 }
 
-/// As a `bool`.
+/// The C++ text of a precondition, as a `bool`.
 pub fn condition(dag: &Dag, constant: &dyn Fn(usize) -> String) -> Result<String, ExportError> {
-    let own = expression(dag, constant)?;
+    let text = expression(dag, constant)?;
     let is_comparison = matches!(dag, Dag::Node((Op::Binary(op), _), _) if op.is_comparison());
-    Ok(if is_comparison { own["APInt(1, ".len()..own.len() - 1].to_owned() } else { format!("{own}.isOne()") })
+    Ok(if is_comparison { text["APInt(1, ".len()..text.len() - 1].to_owned() } else { format!("{text}.isOne()") })
 }

@@ -14,7 +14,10 @@ mod subtarget;
 use crate::export::code::ExampleCode;
 use crate::export::example::Example;
 use crate::export::spelling::selected;
-use crate::export::{Export, ExportError, ExportStatus, Exporter, USUAL, check_stamp, in_mode_for, omissions, symbols};
+use crate::export::{
+    Export, ExportError, ExportStatus, Exporter, USUAL_PROCESSORS, check_stamp, flags, in_mode_for, llc_flags,
+    omissions, symbols,
+};
 use crate::{Llc, LlcError};
 use itertools::Itertools;
 use lanesmith_backend::Backend;
@@ -27,7 +30,7 @@ use proof::Proved;
 use rayon::prelude::*;
 use std::collections::HashMap;
 
-/// A rule on one target, with the code of both sides.
+/// A rule's example on one target, with the rule's code and llc's.
 struct Trial {
     rule: usize,
     example: Example,
@@ -38,15 +41,11 @@ struct Trial {
 /// A `GCNPat` with the records that only it uses.
 struct Pattern {
     text: String,
-    /// Its source and result, whatever its records are called.
-    gist: String,
+    /// The pattern's source and result without the names of its records, by which duplicates are found.
+    canonical_text: String,
     prelude: Prelude,
     /// The feature sets on which its predicates hold.
     reach: Vec<Features>,
-}
-
-fn llc_flags(target: &Target) -> Vec<String> {
-    crate::export::flags(target).split(' ').map(str::to_owned).collect()
 }
 
 fn commented(text: &str) -> String {
@@ -55,12 +54,12 @@ fn commented(text: &str) -> String {
 
 impl Trial {
     fn is_shorter(&self) -> bool {
-        let [ours, llc_program] =
+        let [exported, by_llc] =
             [&self.code.program, &self.llc_program].map(|program| Cost::of(program, &self.example.target));
-        ours.instructions < llc_program.instructions && ours.cycles <= llc_program.cycles
+        exported.instructions < by_llc.instructions && exported.cycles <= by_llc.cycles
     }
 
-    /// With the code that this backend selects instead of the rule's, if that is still shorter than llc's.
+    /// The trial with the code that `backend` selects instead of the rule's, if that is still shorter than llc's.
     fn with_other_code(&self, backend: &Backend) -> Option<Self> {
         let mut example = self.example.clone();
         example.leave_to_backend();
@@ -82,7 +81,7 @@ impl Trial {
         let mut text = format!("// {name}\n{}", commented(&example.ir("")));
         text += &format!(
             "// llc {} needs {}// where this pattern needs {}",
-            crate::export::flags(&example.target),
+            flags(&example.target),
             listing(&self.llc_program),
             listing(&code.program)
         );
@@ -96,13 +95,13 @@ impl Trial {
                 .then_some("// AMDGPUDAGToDAGISel::Select may take this root before any pattern is tried.\n"),
         );
         let record = format!("let {} in\ndef : GCNPat<\n  {},\n  {result}\n>;\n", settings.join(", "), source.pattern);
-        let gist = (source.records.clone() + &record).replace(name, "");
-        Ok(Pattern { text: text + &source.records + &record, gist, prelude, reach })
+        let canonical_text = (source.records.clone() + &record).replace(name, "");
+        Ok(Pattern { text: text + &source.records + &record, canonical_text, prelude, reach })
     }
 }
 
 impl Exporter<'_> {
-    /// On each usual processor that has the rule, or else on the first other one.
+    /// The rule's example on each usual processor that has the rule, or else on the first other one.
     fn examples(
         &self,
         rule: &Rule,
@@ -110,13 +109,14 @@ impl Exporter<'_> {
         targets: &[Target],
     ) -> Result<Vec<(Example, ExampleCode)>, ExportError> {
         check_stamp(rule)?;
-        let mut own: Vec<_> = targets.iter().take(USUAL.len()).filter_map(|target| in_mode_for(rule, target)).collect();
-        own.extend(targets.iter().find_map(|target| in_mode_for(rule, target)).filter(|_| own.is_empty()));
+        let mut having: Vec<_> =
+            targets.iter().take(USUAL_PROCESSORS.len()).filter_map(|target| in_mode_for(rule, target)).collect();
+        having.extend(targets.iter().find_map(|target| in_mode_for(rule, target)).filter(|_| having.is_empty()));
         let both = |target: &Target| {
             let example = Example::new(rule, symbol, target)?;
             ExampleCode::new(&example, self.backend).map(|code| (example, code))
         };
-        let (all, reasons): (Vec<_>, Vec<ExportError>) = own.iter().map(both).partition_result();
+        let (all, reasons): (Vec<_>, Vec<ExportError>) = having.iter().map(both).partition_result();
         let missing = || reasons.into_iter().next().unwrap_or(ExportError::NoProcessor);
         if all.is_empty() { Err(missing()) } else { Ok(all) }
     }
@@ -128,14 +128,14 @@ impl Exporter<'_> {
         let unread = ExportStatus::Inexpressible("llc gives no code for its example that the model can read".into());
         let mut statuses: Vec<_> = examples
             .iter()
-            .map(|own| {
-                own.as_ref().map_or_else(|reason| ExportStatus::Inexpressible(reason.to_string()), |_| unread.clone())
+            .map(|built| {
+                built.as_ref().map_or_else(|reason| ExportStatus::Inexpressible(reason.to_string()), |_| unread.clone())
             })
             .collect();
         let all = examples
             .into_iter()
             .enumerate()
-            .flat_map(|(rule, own)| own.into_iter().flatten().map(move |(example, code)| (rule, example, code)));
+            .flat_map(|(rule, built)| built.into_iter().flatten().map(move |(example, code)| (rule, example, code)));
         let groups: Vec<_> = all.into_group_map_by(|(_, example, _)| llc_flags(&example.target)).into_iter().collect();
         let compiled: Vec<Vec<Trial>> =
             groups.into_par_iter().map(|(flags, group)| trials(group, &flags, llc)).collect::<Result<_, _>>()?;
@@ -143,21 +143,22 @@ impl Exporter<'_> {
         trials.iter().for_each(|trial| statuses[trial.rule] = ExportStatus::AlreadyInLlc);
         trials.retain(Trial::is_shorter);
         trials.sort_by_key(|trial| {
-            (trial.rule, targets.iter().position(|own| own.features() == trial.example.target.features()))
+            (trial.rule, targets.iter().position(|target| target.features() == trial.example.target.features()))
         });
         let by_rule: Vec<_> = trials.chunk_by(|a, b| a.rule == b.rule).collect();
-        let table = plain_rules();
-        let plain = Backend::new(&table, self.backend.model());
-        let patterns: Vec<_> = by_rule.par_iter().map(|own| patterns(rules[own[0].rule], own, &plain, llc)).collect();
+        let table = rules_without_sdwa();
+        let fallback = Backend::new(&table, self.backend.model());
+        let patterns: Vec<_> =
+            by_rule.par_iter().map(|trials| patterns(rules[trials[0].rule], trials, &fallback, llc)).collect();
         let (mut prelude, mut text, mut seen) = (Prelude::default(), String::new(), HashMap::new());
-        for (rule, patterns) in by_rule.iter().map(|own| own[0].rule).zip(patterns) {
+        for (rule, patterns) in by_rule.iter().map(|trials| trials[0].rule).zip(patterns) {
             statuses[rule] = ExportStatus::of(&patterns);
             for pattern in patterns.into_iter().flatten() {
-                text += &match seen.get(&pattern.gist) {
+                text += &match seen.get(&pattern.canonical_text) {
                     Some(first) => format!("\n// {} is the same pattern as {first} in llc's DAG.\n", symbols[rule]),
                     None => format!("\n{}", pattern.text),
                 };
-                seen.entry(pattern.gist).or_insert(&symbols[rule]);
+                seen.entry(pattern.canonical_text).or_insert(&symbols[rule]);
                 prelude.absorb(pattern.prelude);
             }
         }
@@ -169,16 +170,17 @@ impl Exporter<'_> {
     }
 }
 
-/// The built-in rules without SDWA, which is what most often has operands that a pattern cannot give.
-fn plain_rules() -> Table {
-    let is_sdwa =
-        |step: &Step, target: &Target| selected(&step.form, target).is_ok_and(|own| own.name.ends_with("_sdwa"));
-    let is_plain = |(lowering, targets): &(Lowering, Vec<Target>)| {
+/// The built-in rules without SDWA, the commonest source of operands that a pattern cannot express.
+fn rules_without_sdwa() -> Table {
+    let is_sdwa = |step: &Step, target: &Target| {
+        selected(&step.form, target).is_ok_and(|spelling| spelling.name.ends_with("_sdwa"))
+    };
+    let has_no_sdwa = |(lowering, targets): &(Lowering, Vec<Target>)| {
         let reads_part = lowering.view.is_some_and(|view| !view.packed && view.modifiers.part != Part::Whole);
         !reads_part && !lowering.sequence.steps.iter().any(|step| is_sdwa(step, &targets[0]))
     };
     let mut table = Table::shipped(false);
-    table.rules.retain(|rule| rule.variants().iter().all(is_plain));
+    table.rules.retain(|rule| rule.variants().iter().all(has_no_sdwa));
     table
 }
 
@@ -189,29 +191,30 @@ fn trials(group: Vec<(usize, Example, ExampleCode)>, flags: &[String], llc: &Llc
     let batches = llc.compile(&ir, &module, &module.definitions.iter().collect_vec(), flags)?;
     let assembly: String = batches.into_iter().filter_map(|(_, output)| output.ok()).collect();
     let functions = Listing::read(&assembly, &group[0].1.target).functions.into_iter();
-    let mut programs: HashMap<_, _> = functions.filter_map(|own| Some((own.name?, own.program.ok()?))).collect();
+    let mut programs: HashMap<_, _> =
+        functions.filter_map(|function| Some((function.name?, function.program.ok()?))).collect();
     let trial = |(rule, example, code): (usize, Example, ExampleCode)| {
         Some(Trial { llc_program: programs.remove(&example.symbol)?, rule, example, code })
     };
     Ok(group.into_iter().filter_map(trial).collect())
 }
 
-/// One for each target that no earlier pattern of the rule reaches. It is enough that one can be written.
-fn patterns(rule: &Rule, trials: &[Trial], plain: &Backend, llc: &Llc) -> Result<Vec<Pattern>, ExportError> {
+/// A pattern for each trial whose target no earlier pattern of the rule reaches. Fails only if none can be written.
+fn patterns(rule: &Rule, trials: &[Trial], fallback: &Backend, llc: &Llc) -> Result<Vec<Pattern>, ExportError> {
     let (mut patterns, mut reason) = (Vec::<Pattern>::new(), None);
     for trial in trials {
         let Example { symbol, target, .. } = &trial.example;
-        if !patterns.iter().any(|own| own.reach.contains(&target.features())) {
+        if !patterns.iter().any(|earlier| earlier.reach.contains(&target.features())) {
             let name = format!("{symbol}_{}", target.name().replace('-', "_"));
             let instead = |reason: ExportError| {
-                let other = trial.with_other_code(plain).and_then(|other| other.pattern(rule, &name, llc).ok());
+                let other = trial.with_other_code(fallback).and_then(|other| other.pattern(rule, &name, llc).ok());
                 let Some(mut pattern) = other else { return Err(reason) };
                 pattern.text.insert_str(0, &format!("// Not the rule's own instructions, since {reason}.\n"));
                 Ok(pattern)
             };
             match trial.pattern(rule, &name, llc).or_else(instead) {
                 Ok(pattern) => patterns.push(pattern),
-                Err(own) => _ = reason.get_or_insert(own),
+                Err(error) => _ = reason.get_or_insert(error),
             }
         }
     }

@@ -7,31 +7,31 @@ use lanesmith_isa::Flag;
 use lanesmith_patterns::Step;
 use std::collections::BTreeMap;
 
-/// Definitions by their names.
+/// The definitions that a file needs before its patterns, by name.
 #[derive(Default)]
 pub struct Prelude {
     stand_ins: BTreeMap<String, String>,
-    /// Those that the backend does not have.
-    own: BTreeMap<String, String>,
+    /// The records that the AMDGPU backend does not have.
+    additions: BTreeMap<String, String>,
 }
 
 impl Prelude {
     pub fn absorb(&mut self, other: Prelude) {
         self.stand_ins.extend(other.stand_ins);
-        self.own.extend(other.own);
+        self.additions.extend(other.additions);
     }
 
     pub fn predicate(&mut self, name: &str) {
         self.stand_ins.insert(name.into(), format!("Predicate<\"{name}\">;"));
     }
 
-    /// The name of a predicate on the function's float mode.
+    /// Defines a predicate on the function's float mode, and gives its name.
     pub fn mode(&mut self, condition: &str) -> String {
         let words =
             condition.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !["", "DenormalMode"].contains(word));
         let name = format!("Mode_{}", words.map(|word| word.trim_start_matches("get")).join("_"));
         let test = format!("MF->getInfo<SIMachineFunctionInfo>()->getMode().{condition}");
-        self.own.insert(name.clone(), format!("Predicate<\"{test}\"> {{\n  let RecomputePerFunction = 1;\n}}"));
+        self.additions.insert(name.clone(), format!("Predicate<\"{test}\"> {{\n  let RecomputePerFunction = 1;\n}}"));
         name
     }
 
@@ -77,7 +77,7 @@ impl Prelude {
              #ifndef IN_AMDGPU_BACKEND\n{}{}#endif // IN_AMDGPU_BACKEND\n{}",
             include_str!("prelude.td"),
             list(&self.stand_ins),
-            list(&self.own),
+            list(&self.additions),
         )
     }
 }

@@ -20,7 +20,8 @@ pub struct Proved<'a> {
     pub prelude: Prelude,
 }
 
-/// With as many constants open as can be proved: all that show in the DAG, or else one, or else none.
+/// Writes and proves a pattern, with as many constants left symbolic as the proof allows: all that show in the DAG, or
+/// else one, or else none.
 pub fn pattern<'a>(
     example: &'a Example,
     code: &ExampleCode,
@@ -60,17 +61,18 @@ fn prove<'a>(
         return Err(ExportError::NodeNotModelled(probe.node(output).operation.clone()));
     }
     let mut function = Module::read(&translation.text)
-        .and_then(|mut own| own.definitions.remove(0).function)
+        .and_then(|mut module| module.definitions.remove(0).function)
         .map_err(ExportError::DagNotModelled)?;
     function.attributes = code.function.attributes.clone();
     let pool = Pool::new(Level::Algebraic);
     let mut contract = Contract::new(&pool, &function, &example.target).map_err(ExportError::DagNotModelled)?;
-    // A parameter that the DAG lacks stays a variable of its own, so no proof can rest on it.
-    let own = |(own, sample): (&lanesmith_patterns::Placeholder, &Option<lanesmith_bits::Bv>)| match sample {
-        Some(sample) => pool.constant(own.width, sample.bits()),
-        None => pool.variable(&own.name, own.width.next_multiple_of(32), Role::Input),
+    // A parameter that the DAG lacks stays a free variable, so no proof can rest on it.
+    let binding = |(placeholder, sample): (&lanesmith_patterns::Placeholder, &Option<lanesmith_bits::Bv>)| match sample
+    {
+        Some(sample) => pool.constant(placeholder.width, sample.bits()),
+        None => pool.variable(&placeholder.name, placeholder.width.next_multiple_of(32), Role::Input),
     };
-    let mut bindings: Vec<_> = example.placeholders.iter().zip(&example.samples).map(own).collect();
+    let mut bindings: Vec<_> = example.placeholders.iter().zip(&example.samples).map(binding).collect();
     let (mut defined, mut is_bound) = (!contract.undefined, vec![false; bindings.len()]);
     for (&input, scalars) in translation.inputs.iter().zip(&contract.values) {
         let index =
@@ -106,7 +108,7 @@ fn prove<'a>(
             });
         }
     }
-    let defined = example.conditions.iter().fold(defined, |all, own| all & own.term(bindings, undefined));
+    let defined = example.conditions.iter().fold(defined, |all, condition| all & condition.term(bindings, undefined));
     match (Goal { defined, claims }).decide(Instant::now() + PROOF_TIME_LIMIT) {
         Decision::Holds(_) => Ok(Proved { source, result: text, prelude }),
         Decision::Fails(_) => Err(ExportError::PatternRefuted),

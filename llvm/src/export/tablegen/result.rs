@@ -1,7 +1,7 @@
-//! The result side of a pattern: a recipe's instructions as a tree.
+//! The result side of a pattern: an example's instructions as a tree.
 //!
-//! Each part of the text is written together with its value, so what is proved is the tree and not the recipe. The two
-//! differ: a tree repeats what is shared, and each `IMPLICIT_DEF` holds bits of its own.
+//! Each part of the text is written together with its value, so the proof is of the tree and not of the instruction
+//! sequence. The two differ: a tree repeats shared values, and each `IMPLICIT_DEF` has separate undefined bits.
 
 use super::prelude::Prelude;
 use super::source::Source;
@@ -14,8 +14,8 @@ use lanesmith_bits::{Role, Term, Word};
 use lanesmith_isa::{Encoding, Features, Flag, Form, Machine, Part, Traits, Ty, op};
 use lanesmith_patterns::{Sequence, Step, Value};
 
-/// A tree repeats whatever is shared.
-const MOST_CHARACTERS: usize = 20_000;
+/// The longest text of a tree, which grows exponentially with sharing.
+const MAX_CHARACTERS: usize = 20_000;
 
 pub struct Tree<'p> {
     pub text: String,
@@ -23,7 +23,7 @@ pub struct Tree<'p> {
 }
 
 impl Tree<'_> {
-    /// The same value under a node that only moves it.
+    /// The same value under a node that only copies it.
     fn wrapped(self, wrap: impl FnOnce(&str) -> String) -> Self {
         Self { text: wrap(&self.text), ..self }
     }
@@ -55,12 +55,12 @@ impl<'p> Writer<'_, '_, 'p> {
         }))
     }
 
-    fn unknown(&self, width: u32) -> Term<'p> {
+    fn undefined(&self, width: u32) -> Term<'p> {
         self.machine.scc.pool().lane_variable("undefined", width, Role::UndefinedContents)
     }
 
     fn implicit_def(&self, width: u32) -> Tree<'p> {
-        Tree { text: format!("(i{width} (IMPLICIT_DEF))"), value: self.unknown(width) }
+        Tree { text: format!("(i{width} (IMPLICIT_DEF))"), value: self.undefined(width) }
     }
 
     fn parameter(&self, placeholder: usize) -> Result<Tree<'p>, ExportError> {
@@ -77,7 +77,7 @@ impl<'p> Writer<'_, '_, 'p> {
     /// The half that a step writes, if its result is a half register.
     fn written_half(&self, step: u32) -> Option<Part> {
         let form = &self.code.sequence.steps[step as usize].form;
-        let names_halves = selected(form, &self.example.target).is_ok_and(|own| own.names_halves);
+        let names_halves = selected(form, &self.example.target).is_ok_and(|spelling| spelling.names_halves);
         (names_halves && form.opcode.row.result?.width() == 16).then_some(form.destination.part)
     }
 
@@ -192,8 +192,8 @@ impl<'p> Writer<'_, '_, 'p> {
         }
     }
 
-    fn operand(&mut self, step: &Step, index: usize, own: &Spelling) -> Result<Tree<'p>, ExportError> {
-        let is_sdwa = own.name.ends_with("_sdwa");
+    fn operand(&mut self, step: &Step, index: usize, instruction: &Spelling) -> Result<Tree<'p>, ExportError> {
+        let is_sdwa = instruction.name.ends_with("_sdwa");
         let (row, words) = (&step.form.opcode.row, step.sources[index]);
         if step.on_masks {
             return self.word(words[0]);
@@ -209,14 +209,14 @@ impl<'p> Writer<'_, '_, 'p> {
         let needs_vector = is_sdwa || row.is(Traits::TIED) && index + 1 == row.sources.len() && !row.is_scalar();
         let is_whole =
             step.form.sources[index] == Default::default() && !matches!(row.sources[index], Ty::Bf16 | Ty::PackedBf16);
-        let is_half = own.reads_half(row, index);
+        let is_half = instruction.reads_half(row, index);
         match self.immediate(words[0])? {
             Some((constant, true)) if is_half && is_whole && !needs_vector => {
                 Ok(constant.wrapped(|text| text.replacen("i32", "i16", 1)))
             }
             _ if is_half => {
                 // The instruction is given this half alone.
-                let (part, other) = (step.form.sources[index].part, self.unknown(16));
+                let (part, other) = (step.form.sources[index].part, self.undefined(16));
                 let Tree { text, value } = self.half(words[0], part)?;
                 Ok(Tree { text, value: if part == Part::Half(1) { value.concat(other) } else { other.concat(value) } })
             }
@@ -231,7 +231,7 @@ impl<'p> Writer<'_, '_, 'p> {
         }
     }
 
-    /// The result of one instruction on the operands that were written for it. Any other operand is unknown.
+    /// The result of one instruction on the operands that were written for it. Any other operand is undefined.
     fn value_of(&mut self, step: &Step, operands: &[(Slot, Term<'p>)], width: u32) -> Term<'p> {
         let mut bare = Step { on_masks: step.on_masks, ..Step::new(step.form, &[]) };
         let mut inputs = Vec::new();
@@ -263,28 +263,28 @@ impl<'p> Writer<'_, '_, 'p> {
 
     fn step(&mut self, index: usize) -> Result<Tree<'p>, ExportError> {
         let step = &self.code.sequence.steps[index];
-        let (row, own) = (&step.form.opcode.row, selected(&step.form, &self.example.target)?);
-        let is_sdwa = own.name.ends_with("_sdwa");
+        let (row, instruction) = (&step.form.opcode.row, selected(&step.form, &self.example.target)?);
+        let is_sdwa = instruction.name.ends_with("_sdwa");
         if row.reads == Some(Flag::Scc) || row.result.is_none() && row.is_scalar() {
             return Err(ExportError::PassesScc);
         }
-        if row.reads.is_some() && !own.slots.contains(&Slot::Mask)
+        if row.reads.is_some() && !instruction.slots.contains(&Slot::Mask)
             || is_sdwa && row.result.is_none() && self.example.target.has(Features::GFX8)
         {
-            return Err(ExportError::ImplicitVcc(own.name));
+            return Err(ExportError::ImplicitVcc(instruction.name));
         }
         let is_half = self.written_half(index as u32).is_some();
         if step.form.keeps_destination()
             && !is_half
-            && !own.slots.contains(&Slot::Old)
+            && !instruction.slots.contains(&Slot::Old)
             && (is_sdwa || step.old != Value::Undefined)
         {
-            return Err(ExportError::ImplicitOldValue(own.name));
+            return Err(ExportError::ImplicitOldValue(instruction.name));
         }
         let (mut operands, mut values) = (Vec::new(), Vec::new());
-        for &slot in &own.slots {
+        for &slot in &instruction.slots {
             let Tree { text, value } = match slot {
-                Slot::Source(index) => self.operand(step, index, &own)?,
+                Slot::Source(index) => self.operand(step, index, &instruction)?,
                 Slot::Mask => self.word(step.flag)?,
                 Slot::Old => self.register(step.old)?,
                 Slot::Field(name, value) => {
@@ -295,16 +295,16 @@ impl<'p> Writer<'_, '_, 'p> {
             operands.push(text);
             values.push((slot, value));
         }
-        self.prelude.instruction(&own, step);
+        self.prelude.instruction(&instruction, step);
         let width = row.result.filter(|_| !step.on_masks).map_or(1, |ty| if is_half { 16 } else { ty.width().max(32) });
-        let text = format!("({} {})", own.name, operands.iter().join(", "));
+        let text = format!("({} {})", instruction.name, operands.iter().join(", "));
         // A cast cannot name the types of two results.
         let text = if row.result.is_some() && row.writes == Some(Flag::Mask) && !is_sdwa {
             text
         } else {
             format!("(i{width} {text})")
         };
-        if text.len() > MOST_CHARACTERS {
+        if text.len() > MAX_CHARACTERS {
             Err(ExportError::TreeTooLarge)
         } else {
             Ok(Tree { text, value: self.value_of(step, &values, width) })

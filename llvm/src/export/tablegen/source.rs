@@ -12,7 +12,7 @@ use lanesmith_ir::Output;
 use lanesmith_patterns::Dag;
 use std::collections::BTreeMap;
 
-/// The nodes that TableGen calls something else than a dump does.
+/// The nodes whose names in TableGen differ from those in a dump.
 #[rustfmt::skip]
 const RENAMED: [(&str, &str); 14] = [
     ("zero_extend", "zext"), ("sign_extend", "sext"), ("any_extend", "anyext"), ("truncate", "trunc"),
@@ -24,21 +24,23 @@ const RENAMED: [(&str, &str); 14] = [
 /// A name that a pattern binds.
 struct Binding {
     name: String,
-    /// With its type and predicate.
+    /// The name with its type and predicate.
     actual: String,
+    /// The text for the same leaf without a name.
     nameless: String,
+    /// How often the name occurs in the source.
     places: usize,
 }
 
 pub struct Source<'a> {
     example: &'a Example,
     probe: &'a Probe,
-    /// The constants that the pattern does not fix.
+    /// The constants that stay symbolic in the pattern.
     pub open: Vec<usize>,
     name: &'a str,
     /// For each parameter that the DAG reads, the node that the pattern binds.
     leaves: BTreeMap<usize, Output>,
-    /// In the order of their first places.
+    /// The names, in the order of their first occurrences.
     bound: Vec<Binding>,
     pub records: String,
     pub pattern: String,
@@ -66,12 +68,12 @@ impl<'a> Source<'a> {
         if probe.operands(probe.root).is_empty() || source.leaves.values().contains(&probe.root) {
             return Err(ExportError::DagWithoutOperation);
         }
-        let joint: Vec<_> = example.conditions.iter().filter(|own| source.open_in(own).len() > 1).collect();
+        let joint: Vec<_> = example.conditions.iter().filter(|condition| source.open_in(condition).len() > 1).collect();
         let walked: Vec<_> = code
             .immediates
             .iter()
-            .map(|own| source.open_in(own))
-            .filter(|own| own.len() > 1)
+            .map(|immediate| source.open_in(immediate))
+            .filter(|read| read.len() > 1)
             .flatten()
             .unique()
             .collect();
@@ -85,10 +87,10 @@ impl<'a> Source<'a> {
             return Ok(source);
         }
         let operand = |index: usize| {
-            source.bound.iter().position(|own| own.name == example.placeholders[index].name).unwrap_or(0)
+            source.bound.iter().position(|binding| binding.name == example.placeholders[index].name).unwrap_or(0)
         };
         let mut checks = vec![format!("{}N->isDivergent()", if example.is_scalar { "!" } else { "" })];
-        let read = joint.iter().flat_map(|own| source.open_in(own)).unique();
+        let read = joint.iter().flat_map(|condition| source.open_in(condition)).unique();
         let values: String = read
             .map(|index| {
                 format!(
@@ -100,7 +102,7 @@ impl<'a> Source<'a> {
         for condition in joint {
             checks.push(cpp::condition(condition, &|index| source.spelled(index))?);
         }
-        // A transform finds its constants by their places, so the operands may not have been commuted on the way.
+        // A transform finds its constants by their paths, so the match must not have commuted any operands on them.
         checks.extend(walked.iter().map(|&index| {
             format!(
                 "At({{{}}}) == cast<ConstantSDNode>(Operands[{}])",
@@ -115,11 +117,11 @@ impl<'a> Source<'a> {
         } else {
             ";"
         };
-        let formal = source.bound.iter().map(|own| format!("node:${}", own.name)).join(", ");
+        let formal = source.bound.iter().map(|binding| format!("node:${}", binding.name)).join(", ");
         source.records += &format!(
             "def {name}_frag : PatFrag<\n  (ops {formal}),\n  {tree}, [{{\n{values}{walk}  return {checks};\n}}]>{uses}\n"
         );
-        let actual = source.bound.iter().map(|own| own.actual.as_str()).join(", ");
+        let actual = source.bound.iter().map(|binding| binding.actual.as_str()).join(", ");
         source.pattern = format!(
             "({} ({name}_frag{} {actual}))",
             probe.node(probe.root).types[0],
@@ -135,8 +137,8 @@ impl<'a> Source<'a> {
     /// A constant in C++: a variable if it is open, and else its sample.
     fn spelled(&self, index: usize) -> String {
         let sample = self.example.samples[index].filter(|_| !self.open.contains(&index));
-        sample.map_or(format!("Imm{index}"), |own| {
-            format!("APInt({}, {:#x})", self.example.placeholders[index].width, own.bits())
+        sample.map_or(format!("Imm{index}"), |value| {
+            format!("APInt({}, {:#x})", self.example.placeholders[index].width, value.bits())
         })
     }
 
@@ -151,32 +153,32 @@ impl<'a> Source<'a> {
                 (self.probe.node(output).operands.iter().enumerate(), self.probe.operands(output));
             pending.extend(
                 operands
-                    .filter(|(_, own)| spelled.contains(own))
-                    .map(|(at, &own)| (own, [path.clone(), vec![at]].concat())),
+                    .filter(|(_, operand)| spelled.contains(operand))
+                    .map(|(at, &operand)| (operand, [path.clone(), vec![at]].concat())),
             );
         }
         Vec::new()
     }
 
-    /// A constant has a predicate, if only `imm`.
+    /// Binds a placeholder, and gives its text. A constant always has a predicate, if only `imm`.
     fn bind(&mut self, index: usize, ty: &str, predicate: Option<String>, is_in_fragment: bool) -> String {
         let name = &self.example.placeholders[index].name;
-        let actual = predicate.as_ref().map_or(format!("{ty}:${name}"), |own| format!("({ty} {own}:${name})"));
+        let actual = predicate.as_ref().map_or(format!("{ty}:${name}"), |leaf| format!("({ty} {leaf}:${name})"));
         let nameless = format!("({ty} {})", predicate.as_deref().unwrap_or("srcvalue"));
-        match self.bound.iter_mut().find(|own| own.name == *name) {
-            Some(own) => own.places += 1,
+        match self.bound.iter_mut().find(|binding| binding.name == *name) {
+            Some(binding) => binding.places += 1,
             None => self.bound.push(Binding { name: name.clone(), actual: actual.clone(), nameless, places: 1 }),
         }
         if is_in_fragment { format!("node:${name}") } else { actual }
     }
 
     fn immediate(&mut self, index: usize, ty: &str) -> Result<String, ExportError> {
-        let (own, record) = (
-            self.example.conditions.iter().filter(|own| self.open_in(own) == [index]),
+        let (conditions, record) = (
+            self.example.conditions.iter().filter(|condition| self.open_in(condition) == [index]),
             format!("{}_imm{index}", self.name),
         );
         let constant = |other: usize| if other == index { "Imm".into() } else { self.spelled(other) };
-        let checks: Vec<_> = own.map(|own| cpp::condition(own, &constant)).try_collect()?;
+        let checks: Vec<_> = conditions.map(|condition| cpp::condition(condition, &constant)).try_collect()?;
         if checks.is_empty() {
             return Ok("imm".into());
         }
@@ -190,7 +192,7 @@ impl<'a> Source<'a> {
     fn node(&mut self, output: Output, is_in_fragment: bool, prelude: &mut Prelude) -> Result<String, ExportError> {
         let (probe, node) = (self.probe, self.probe.node(output));
         let (ty, name, operands) = (&node.types[0], node.operation.as_str(), probe.operands(output));
-        if let Some((&index, _)) = self.leaves.iter().find(|(_, own)| **own == output) {
+        if let Some((&index, _)) = self.leaves.iter().find(|(_, leaf)| **leaf == output) {
             return Ok(self.bind(index, ty, None, is_in_fragment));
         }
         if let Some(index) = probe.constant(output, self.example, &self.open) {
@@ -217,7 +219,7 @@ impl<'a> Source<'a> {
             }
             _ => {}
         }
-        let operator = match (RENAMED.iter().find(|(own, _)| *own == name), name.strip_prefix("llvm.")) {
+        let operator = match (RENAMED.iter().find(|(dumped, _)| *dumped == name), name.strip_prefix("llvm.")) {
             (Some((_, renamed)), _) => (*renamed).to_owned(),
             (_, Some(intrinsic)) => format!("int_{}", intrinsic.replace('.', "_")),
             _ if name.starts_with(char::is_uppercase) => format!("AMDGPU{}", name.to_lowercase()),
@@ -231,20 +233,22 @@ impl<'a> Source<'a> {
             .into_iter()
             .unique()
             .flat_map(|user| probe.operands(user))
-            .filter(|own| *own == output)
+            .filter(|operand| *operand == output)
             .count();
-        let is_constant = operands.iter().all(|&own| probe.node(own).id.is_empty());
+        let is_constant = operands.iter().all(|&operand| probe.node(operand).id.is_empty());
         let guard = match (output == probe.root, self.example.is_scalar, operands.len()) {
             (true, ..) if is_in_fragment => None,
             (true, true, count) => Some(["UniformUnaryFrag", "UniformBinFrag"][count - 1]),
             (true, false, count) => Some(["DivergentUnaryFrag", "DivergentBinFrag"][count - 1]),
-            // What other nodes use must be computed anyway, unless it costs nothing.
+            // A node with other users must be computed anyway, and a cast costs nothing, so neither needs a check for
+            // one use.
             _ if users > 1 || is_constant || matches!(name, "bitcast" | "truncate" | "any_extend") => None,
-            // These have operands that a fragment cannot pass on.
+            // These nodes have operands that a fragment cannot pass on.
             _ if name == "sign_extend_inreg" || name.starts_with("llvm.") => None,
             (.., count) => Some(["HasOneUseUnaryOp", "HasOneUseBinOp", "HasOneUseTernaryOp"][count - 1]),
         };
-        let operands: Vec<_> = operands.iter().map(|&own| self.node(own, is_in_fragment, prelude)).try_collect()?;
+        let operands: Vec<_> =
+            operands.iter().map(|&operand| self.node(operand, is_in_fragment, prelude)).try_collect()?;
         Ok(format!(
             "({ty} ({} {}))",
             guard.map_or(operator.clone(), |guard| format!("{guard}<{operator}>")),
@@ -255,7 +259,9 @@ impl<'a> Source<'a> {
     /// TableGen refuses a name that neither the result nor a second place in the source uses.
     pub fn drop_unused_names(&mut self, result: &str) {
         let is_read = |name: &str| result.split([' ', ',', ')', ':']).any(|word| word.strip_prefix('$') == Some(name));
-        for Binding { actual, nameless, .. } in self.bound.iter().filter(|own| own.places == 1 && !is_read(&own.name)) {
+        for Binding { actual, nameless, .. } in
+            self.bound.iter().filter(|binding| binding.places == 1 && !is_read(&binding.name))
+        {
             for end in [',', ')'] {
                 self.pattern = self.pattern.replace(&format!("{actual}{end}"), &format!("{nameless}{end}"));
             }
@@ -309,8 +315,8 @@ impl<'a> Source<'a> {
     }
 }
 
-/// A parameter is bound above the truncations and bitcasts that all its uses go through, as these leave its register
-/// as it is.
+/// The node to bind for each parameter. It lies above the truncations and bitcasts that all uses go through, since
+/// those leave the register unchanged.
 fn leaves(probe: &Probe) -> BTreeMap<usize, Output> {
     let tree: Vec<_> = probe.tree().into_iter().unique().collect();
     let lifted = |mut leaf: Output| loop {

@@ -24,7 +24,7 @@ const GENERATIONS: [(&str, Features); 18] = {
     ]
 };
 
-/// Those that hold where this opcode exists.
+/// LLVM's predicates for extensions, each with an opcode that exists exactly where it holds.
 #[rustfmt::skip]
 const EXTENSIONS: [(&str, OpcodeId); 9] = [
     ("HasDLInsts", op::v_xnor_b32), ("HasMadMixInsts", op::v_mad_mix_f32), ("HasFmaMixInsts", op::v_fma_mix_f32),
@@ -37,7 +37,7 @@ fn holds(predicate: &str, target: &Target) -> bool {
         || EXTENSIONS.iter().any(|(name, opcode)| *name == predicate && opcode.opcode().exists_on(target))
 }
 
-/// The fields to set, and the feature sets on which they hold.
+/// The predicate fields of a `GCNPat`, and the feature sets on which they hold.
 pub fn settings(
     rule: &Rule,
     example: &Example,
@@ -45,7 +45,7 @@ pub fn settings(
     has_halves: bool,
     prelude: &mut Prelude,
 ) -> Result<(Vec<String>, Vec<Features>), ExportError> {
-    let (own, steps) = (&example.target, &code.sequence.steps);
+    let (proved_on, steps) = (&example.target, &code.sequence.steps);
     let has_masks = steps.iter().any(|step| step.on_masks);
     let in_mode = |mut target: Target, mode: Mode| {
         target.mode = mode;
@@ -57,22 +57,25 @@ pub fn settings(
     });
     let fits = |target: &Target| {
         // The float unit of gfx12 has no IEEE mode, so there the proof does not carry over.
-        let is_alike = !has_floats || target.has(Features::GFX12) == own.has(Features::GFX12);
+        let is_alike = !has_floats || target.has(Features::GFX12) == proved_on.has(Features::GFX12);
         is_alike
-            && rule.lowering(&in_mode(*target, own.mode)) == rule.lowering(own)
-            && spellings(target) == spellings(own)
+            && rule.lowering(&in_mode(*target, proved_on.mode)) == rule.lowering(proved_on)
+            && spellings(target) == spellings(proved_on)
     };
-    let names_halves =
-        has_halves || spellings(own).iter().flatten().any(|own| own.names_halves || own.name.contains("_fake16"));
-    let mut all = [Target::representatives(), vec![*own]].concat();
-    all.retain(|target| !has_masks || target.wave_size() == own.wave_size());
-    all.retain(|target| !names_halves || target.has(Features::TRUE16) == own.has(Features::TRUE16));
+    let names_halves = has_halves
+        || spellings(proved_on)
+            .iter()
+            .flatten()
+            .any(|spelling| spelling.names_halves || spelling.name.contains("_fake16"));
+    let mut all = [Target::representatives(), vec![*proved_on]].concat();
+    all.retain(|target| !has_masks || target.wave_size() == proved_on.wave_size());
+    all.retain(|target| !names_halves || target.has(Features::TRUE16) == proved_on.has(Features::TRUE16));
     let names = || {
         GENERATIONS
             .iter()
             .map(|(name, _)| *name)
             .chain(EXTENSIONS.iter().map(|(name, _)| *name))
-            .filter(|name| holds(name, own))
+            .filter(|name| holds(name, proved_on))
     };
     let choices = names().map(|name| vec![name]).chain(names().combinations(2));
     let reach =
@@ -82,30 +85,34 @@ pub fn settings(
     let choice =
         sound.min_by_key(|choice| std::cmp::Reverse(reach(choice).len())).ok_or(ExportError::NoSubtargetPredicate)?;
     let mut others: Vec<_> = choice[1..].iter().map(|name| (*name).to_owned()).collect();
-    others.extend(has_masks.then(|| format!("isWave{}", own.wave_size())));
+    others.extend(has_masks.then(|| format!("isWave{}", proved_on.wave_size())));
     others.iter().map(String::as_str).chain([choice[0]]).for_each(|name| prelude.predicate(name));
-    // A rule's own proof covers every mode that it applies in, but not the instructions selected for its operands.
-    let is_borrowed = has_floats && steps.len() > example.sequence.steps.len();
-    let Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64 } = own.mode;
+    // The rule's proof covers every mode in which the rule applies, but not the instructions selected for its operands.
+    let has_operand_code = has_floats && steps.len() > example.sequence.steps.len();
+    let Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64 } = proved_on.mode;
     let denormals = |is_flushed| format!("== DenormalMode::get{}()", if is_flushed { "PreserveSign" } else { "IEEE" });
     let modes = [
-        (Mode { ieee: !ieee, ..own.mode }, format!("IEEE == {ieee}"), !own.has(Features::GFX12)),
-        (Mode { dx10_clamp: !dx10_clamp, ..own.mode }, format!("DX10Clamp == {dx10_clamp}"), !own.has(Features::GFX12)),
-        (Mode { flush_f32: !flush_f32, ..own.mode }, format!("FP32Denormals {}", denormals(flush_f32)), true),
+        (Mode { ieee: !ieee, ..proved_on.mode }, format!("IEEE == {ieee}"), !proved_on.has(Features::GFX12)),
         (
-            Mode { flush_f16_f64: !flush_f16_f64, ..own.mode },
+            Mode { dx10_clamp: !dx10_clamp, ..proved_on.mode },
+            format!("DX10Clamp == {dx10_clamp}"),
+            !proved_on.has(Features::GFX12),
+        ),
+        (Mode { flush_f32: !flush_f32, ..proved_on.mode }, format!("FP32Denormals {}", denormals(flush_f32)), true),
+        (
+            Mode { flush_f16_f64: !flush_f16_f64, ..proved_on.mode },
             format!("FP64FP16Denormals {}", denormals(flush_f16_f64)),
             true,
         ),
     ];
-    let needed = modes
-        .into_iter()
-        .filter(|(other, _, exists)| *exists && (is_borrowed || rule.lowering(&in_mode(*own, *other)).is_none()));
+    let needed = modes.into_iter().filter(|(other, _, exists)| {
+        *exists && (has_operand_code || rule.lowering(&in_mode(*proved_on, *other)).is_none())
+    });
     others.extend(needed.map(|(_, condition, _)| prelude.mode(&condition)));
     let mut settings = vec![format!("SubtargetPredicate = {}", choice[0])];
     settings.extend((!others.is_empty()).then(|| format!("OtherPredicates = [{}]", others.join(", "))));
     if names_halves {
-        let name = if own.has(Features::TRUE16) { "UseRealTrue16Insts" } else { "NotUseRealTrue16Insts" };
+        let name = if proved_on.has(Features::TRUE16) { "UseRealTrue16Insts" } else { "NotUseRealTrue16Insts" };
         prelude.predicate(name);
         settings.push(format!("True16Predicate = {name}"));
     }
