@@ -3,7 +3,7 @@
 //! Arguments narrow the parts and the processors. Every function that is not proved is listed. The matrix takes
 //! every Nth of its combinations; `stride=1` takes all.
 
-#[path = "../../tests/pipeline/random/mod.rs"]
+#[path = "../../tests/rust/random/mod.rs"]
 mod random;
 mod timing;
 

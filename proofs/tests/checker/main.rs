@@ -1,10 +1,9 @@
-//! The term layer against Z3, and refinement on small functions.
+//! The term layer and the definitions of operations, against Z3.
 
 #[path = "../../../bits/tests/random_terms/mod.rs"]
 mod random_terms;
 
 mod definitions;
-mod refinement;
 mod rewrites;
 
 use lanesmith_bits::Term;

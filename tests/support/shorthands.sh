@@ -1,0 +1,72 @@
+# Bash functions for the commands of a test. They leave out what may differ between machines: timings, the method of
+# a proof, and the values of a counterexample. Their time limits are long enough that a slow machine changes no verdict.
+
+# verdicts [FILTER]: one line for each JSON report on standard input, and under it the lines that the jq filter gives.
+verdicts() {
+    jq -r '
+        "\(.function // .rule) on \(.mcpu): \(.status)"
+        + (if .assumptions | length > 0 then ", assuming " + (.assumptions | join(", ")) else "" end)
+        + (if .counterexample then " by a counterexample" else "" end)
+        + (if .line then " at line \(.line)" else "" end)
+        + (if .reason then ": " + (.line as $line | .reason | ltrimstr("line \($line): ")) else "" end),
+        "  \('"${1:-empty}"')"'
+}
+
+# verify ARGUMENTS: the verdicts of `lanesmith verify`.
+verify() {
+    lanesmith verify --json --timeout 300 "$@" | verdicts
+}
+
+# refute ARGUMENTS: as `verify`, and under a counterexample the names of the values that differ.
+refute() {
+    lanesmith verify --json --timeout 300 "$@" | verdicts '.counterexample.expected // {} | keys[]'
+}
+
+# compile ARGUMENTS: the verdicts and the code of `lanesmith compile --verify`.
+compile() {
+    lanesmith compile --verify --json --timeout 300 "$@" | verdicts '.asm[]?'
+}
+
+# search ARGUMENTS: the JSON of `lanesmith synth`, which starts from the base rules and has a budget in place of a clock.
+search() {
+    lanesmith synth --base-only --budget 2000000000 --json --timeout 60 "$@"
+}
+
+# synth ARGUMENTS: the verdicts and the code of `search`. The code must assemble.
+synth() {
+    search "$@" -o synth.s | verdicts '.asm[]?' && assemble synth.s
+}
+
+# discover ARGUMENTS: `lanesmith discover` for gfx1030, from the base rules and with a budget in place of a clock.
+discover() {
+    lanesmith discover --mcpu gfx1030 --base-only --cost instructions --budget 20000000 --timeout 100 "$@"
+}
+
+# count STATUS: the number of JSON reports on standard input that have the status.
+count() {
+    jq -s --arg status "$1" 'map(select(.status == $status)) | length'
+}
+
+# tally: the verdicts on standard input that are not `proved`, and the number of those that are.
+tally() {
+    awk '/^ / { next } /: proved(,|$)/ { proved++; next } { print } END { print proved + 0, "proved" }'
+}
+
+# assemble FILE: makes out.o with llvm-mc and the flags on the file's first line. A warning fails too.
+assemble() {
+    llvm-mc-22 $(sed -n '1s/^; llvm-mc //p' "$1") --fatal-warnings -filetype=obj -o out.o "$1"
+}
+
+# for_each WORD VALUE...: the IR on standard input once for each value, which replaces the word. Each copy of a
+# function gets a number after its name.
+for_each() {
+    local template=$(cat) number=0 value
+    for value in "${@:2}"; do
+        sed -E "s/^define [^@]*@[^(]*/&.$((number++))/" <<<"${template//"$1"/"$value"}"
+    done
+}
+
+# sampled_rules: flags that pick every sixth built-in rule, or none if LANESMITH_ALL_RULES is set.
+sampled_rules() {
+    [ -n "${LANESMITH_ALL_RULES+set}" ] || lanesmith table show --json | jq -r '"--rule=" + .rule' | sed -n '1~6p'
+}
