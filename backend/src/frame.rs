@@ -47,6 +47,21 @@ impl Frame {
         }
     }
 
+    /// The frame of a window within other code. It may use only the registers that `is_free` accepts, and its outputs.
+    pub fn of_window(
+        target: &Target,
+        inputs: Vec<Register>,
+        outputs: Vec<Register>,
+        is_free: impl Fn(Register) -> bool,
+    ) -> Self {
+        let all = (0..256).map(Register::vector).chain((0..target.scalar_registers()).map(Register::scalar));
+        let all = all.chain(Register::VCC.spanning(2).words());
+        let preserved = all.filter(|register| !is_free(*register) && !outputs.contains(register)).collect();
+        // As in a callee, hazard padding cannot know what earlier code has read.
+        let (target, callable) = (*target, true);
+        Self { target, inputs, outputs, callable, has_flat_accesses: false, preserved, prologue: Vec::new(), end: None }
+    }
+
     pub fn bank_of(&self, value: Value, steps: &[Step]) -> Bank {
         match value {
             Value::Input(index) if self.inputs[index as usize].is_vector() => Bank::Vector,

@@ -33,18 +33,23 @@ pub fn check_body(
     program: &[Line],
     deadline: Instant,
 ) -> Result<Verdict, Problem> {
+    let program = match reread(program, target) {
+        Ok(program) => program,
+        Err(unreadable) => return Ok(unreadable),
+    };
+    let code = Code { program: &program, is_whole: true, environment: Environment::default() };
+    check_assuming(Lowering { function, target, code: &code }, Assumptions::ALL, deadline)
+}
+
+/// A program as it reads back from its printed text, which is the text that a proof must be about.
+pub(crate) fn reread(program: &[Line], target: &Target) -> Result<Vec<Line>, Verdict> {
     let reread = |Line { number, statement }: &Line| match Statement::read(&statement.print(target), target) {
         Ok(statement) => Ok(Line { number: *number, statement }),
         Err(error) => {
             Err(Verdict::Faulty { line: *number, reason: format!("its text cannot be read back: {}", error.message) })
         }
     };
-    let program = match program.iter().map(reread).collect::<Result<Vec<_>, _>>() {
-        Ok(program) => program,
-        Err(unreadable) => return Ok(unreadable),
-    };
-    let code = Code { program: &program, is_whole: true, environment: Environment::default() };
-    check_assuming(Lowering { function, target, code: &code }, Assumptions::ALL, deadline)
+    program.iter().map(reread).collect()
 }
 
 /// Checks code against a function. A proof rests only on assumptions that the target allows, and a refutation on none.

@@ -39,6 +39,7 @@ mod smt;
 mod solve;
 mod sweep;
 mod verdict;
+mod window;
 mod witness;
 mod z3;
 
@@ -47,6 +48,7 @@ pub use function::{check_code, check_function};
 pub use pattern::check_rule;
 pub use screen::find_fault;
 pub use verdict::{Counterexample, Method, Verdict};
+pub use window::{AsmWindow, check_window};
 pub use z3::solver_version;
 
 // Shared between lanesmith's crates, and free to change.

@@ -1,15 +1,17 @@
-//! Each opcode's meaning compiled as a SIMD loop. The lanes are examples of one candidate, or
-//! candidates on one example.
+//! Each opcode's meaning, compiled as a SIMD loop.
 //!
-//! This is a crate of its own because it takes far longer to compile than the search that uses it.
-//! All of it is for that search, and free to change.
+//! It takes a form and slices of operands, and gives a slice of results. The lanes are examples of one candidate, or
+//! candidates on one example. Start reading at [`compute`].
+//!
+//! This is a separate crate because it takes far longer to compile than the search that uses it. Its interface serves
+//! that search, and is free to change.
 //!
 //! ```
 //! use lanesmith_bits::Simd;
-//! use lanesmith_isa::{Form, Opcode, Target};
+//! use lanesmith_isa::{Target, op};
 //! use lanesmith_simd::{Operands, Wanted, compute};
 //!
-//! let form = Form::plain(Opcode::named("v_bfi_b32").unwrap(), &Target::new("gfx900", "").unwrap());
+//! let form = op::v_bfi_b32.form(&Target::new("gfx900", "").unwrap());
 //! let operands = Operands::narrow([&[0xff00, 0x00ff], &[0x1234; 2], &[0xabcd; 2]]);
 //! let mut results = [0; 2];
 //! compute(Simd::detect(), &form, Wanted::Low, &operands, &mut results);
@@ -23,14 +25,14 @@ use std::sync::LazyLock;
 /// Operands with their modifiers applied. All slices are as long as the results.
 pub struct Operands<'a> {
     pub low: [&'a [u32]; 3],
-    /// Read only for 64-bit sources.
+    /// The upper words, which are read only for 64-bit sources.
     pub high: [&'a [u32]; 3],
-    /// 0 or 1.
+    /// The flag that the opcode reads, as 0 or 1.
     pub flag: &'a [u32],
 }
 
 impl<'a> Operands<'a> {
-    /// For an opcode without 64-bit sources. One that reads a flag has it in the last place.
+    /// The operands of an opcode without 64-bit sources. If the opcode reads a flag, the flag is the last of them.
     pub fn narrow(sources: [&'a [u32]; 3]) -> Self {
         Self { low: sources, high: sources, flag: sources[2] }
     }
@@ -115,6 +117,7 @@ impl<M: Meaning> Kernel for Loop<'_, M> {
     }
 }
 
+/// Each row's loop, in the order of the opcode tables.
 struct Compiled(Vec<fn(Simd, Call)>);
 
 impl Visitor for Compiled {
@@ -133,7 +136,8 @@ static COMPILED: LazyLock<Compiled> = LazyLock::new(|| {
     compiled
 });
 
-/// The bare result: every NaN is the canonical one, and nothing is flushed.
+/// Computes the bare result, before it is written to a part of a register. Every NaN is the canonical one, and nothing
+/// is flushed.
 pub fn compute(simd: Simd, form: &Form, wanted: Wanted, operands: &Operands, results: &mut [u32]) {
     let call = Call { operands, clamp: form.clamp, parameter: form.parameter(), wanted, results: &mut *results };
     COMPILED.0[form.opcode.meaning](simd, call);
@@ -148,7 +152,7 @@ pub fn compute(simd: Simd, form: &Form, wanted: Wanted, operands: &Operands, res
     }
 }
 
-/// The lanes that a bit set covers.
+/// The number of lanes that one word of a bit set covers.
 pub const BLOCK: usize = 64;
 
 /// Clears the bit of each lane whose result differs from `target` in a bit of `care`.

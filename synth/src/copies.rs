@@ -11,14 +11,15 @@ use lanesmith_patterns::{Bank, Sequence, Value};
 /// Longer sequences have too many arrangements.
 const MOST_STEPS: usize = 14;
 
+/// Whether a short sequence got more instructions from register allocation than its steps need.
 pub(crate) fn has_copies(sequence: &Sequence, program: &[Line], frame: &Frame) -> bool {
     let steps = &sequence.steps;
-    let own = (0..steps.len()).filter_map(|index| frame.estimate(&steps[index], &steps[..index]));
+    let estimates = (0..steps.len()).filter_map(|index| frame.estimate(&steps[index], &steps[..index]));
     steps.len() <= MOST_STEPS
-        && own.map(|cost| cost.instructions).sum::<u32>() < Cost::of(program, &frame.target).instructions
+        && estimates.map(|cost| cost.instructions).sum::<u32>() < Cost::of(program, &frame.target).instructions
 }
 
-/// They are only suggestions: some compute something else.
+/// Rearrangements to try. Some compute something else, so each must be tested.
 pub(crate) fn rearranged<'s>(sequence: &'s Sequence, frame: &'s Frame) -> impl Iterator<Item = Sequence> + 's {
     let (count, is_partial) = (sequence.steps.len(), |&index: &usize| sequence.steps[index].result_words() == 1);
     let olds = (0..count).rev().filter(is_partial).flat_map(move |index| with_other_old_values(sequence, index, frame));
@@ -26,7 +27,8 @@ pub(crate) fn rearranged<'s>(sequence: &'s Sequence, frame: &'s Frame) -> impl I
     olds.chain(orders)
 }
 
-/// The step at `index` writes into a value, and the later steps read its result in place of that value.
+/// Makes the step at `index` write its part into another value. The later steps may then read its result in place of
+/// that value.
 fn with_other_old_values(sequence: &Sequence, index: usize, frame: &Frame) -> Vec<Sequence> {
     let (step, result) = (sequence.steps[index], Value::Word(index as u32, 0));
     let part = step.form.destination.part;
@@ -34,7 +36,8 @@ fn with_other_old_values(sequence: &Sequence, index: usize, frame: &Frame) -> Ve
         return Vec::new();
     }
     let is_earlier = |value: &Value| {
-        value.step().is_none_or(|own| own < index) && frame.bank_of(*value, &sequence.steps) == Bank::Vector
+        value.step().is_none_or(|source_step| source_step < index)
+            && frame.bank_of(*value, &sequence.steps) == Bank::Vector
     };
     let olds = sequence.steps[index..].iter().flat_map(|step| step.uses()).filter(is_earlier);
     let written_into = |(old, redirects): (Value, bool)| {
@@ -49,12 +52,12 @@ fn with_other_old_values(sequence: &Sequence, index: usize, frame: &Frame) -> Ve
     olds.chain([Value::Undefined]).unique().cartesian_product([true, false]).map(written_into).collect()
 }
 
-/// `None` if a step would then come before one that it needs.
+/// The sequence with one step moved. `None` if a step would then come before one that it needs.
 fn moved(sequence: &Sequence, from: usize, to: usize) -> Option<Sequence> {
     let mut order = (0..sequence.steps.len()).collect_vec();
     order.remove(from);
     order.insert(to, from);
-    let place = |step: usize| order.iter().position(|&own| own == step).unwrap_or(step);
+    let place = |step: usize| order.iter().position(|&placed| placed == step).unwrap_or(step);
     let renumbered = |value: Value| value.step().map_or(value, |step| value.with_step(place(step)));
     let steps = order.iter().map(|&step| sequence.steps[step].map(renumbered)).collect_vec();
     let is_ordered =

@@ -1,6 +1,6 @@
-//! Inputs on which candidates are tried, each with the bits that the function must then return.
+//! The inputs on which candidates are tried, each with the bits that the spec demands for it.
 
-use lanesmith_abi::{Contract, Field};
+use crate::spec::{Field, Output, Spec};
 use lanesmith_bits::{BATCH, Bv, Known, Role, Sampler, Simd, Tape, Term, Word};
 use lanesmith_proofs::{Answer, satisfy};
 use std::time::Instant;
@@ -11,7 +11,7 @@ pub(crate) const EXAMPLES: usize = 64;
 /// One word for each example of a block.
 pub(crate) type Column = [u32; EXAMPLES];
 
-/// A value to produce: only the bits of `care` count.
+/// A value to produce on each example. Only the bits of `care` are demanded.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Goal {
     pub target: Column,
@@ -28,20 +28,23 @@ impl Goal {
             == 0
     }
 
-    pub fn cared_bits(&self) -> u32 {
+    /// The bits that are demanded in at least one example.
+    pub fn demanded_bits(&self) -> u32 {
         self.care.iter().fold(0, |all, care| all | care)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Example {
-    /// The values of the contract's variables.
+    /// The values of the spec's variables.
     pub variables: Vec<u128>,
     pub inputs: Vec<u32>,
-    /// For each result register its value, and the bits of it that no choice of the IR can change.
+    /// For each output register, its value and its demanded bits. A bit that a nondeterministic choice can change is
+    /// not demanded.
     pub outputs: Vec<(u32, u32)>,
 }
 
+/// Examples, with each input and output also laid out as a column for the SIMD loops.
 #[derive(Clone)]
 pub(crate) struct Block {
     pub examples: Vec<Example>,
@@ -63,35 +66,25 @@ impl Block {
     }
 }
 
-/// Runs the IR side of a contract.
+/// Evaluates a spec, to say what it demands for an input.
 pub(crate) struct Oracle<'c, 'p> {
-    contract: &'c Contract<'p>,
+    spec: &'c Spec<'p>,
     pub variables: Vec<Term<'p>>,
-    /// Whether it is undefined, each input register, and the value and poison of each field.
+    /// The spec's terms, in the order of [`Spec::terms`].
     roots: Vec<Term<'p>>,
     tape: Tape,
     has_choices: bool,
 }
 
 impl<'c, 'p> Oracle<'c, 'p> {
-    pub fn new(contract: &'c Contract<'p>) -> Self {
-        let fields = contract
-            .results
-            .iter()
-            .flat_map(|result| &result.fields)
-            .flat_map(|field| [field.value.bits, field.value.poison]);
-        let roots: Vec<_> = [contract.undefined]
-            .into_iter()
-            .chain(contract.inputs.iter().map(|(_, content)| *content))
-            .chain(fields)
-            .collect();
-        let roots = contract.as_first_lane(&roots);
+    pub fn new(spec: &'c Spec<'p>) -> Self {
+        let roots = spec.terms();
         let variables = Term::variables(&roots);
         let has_choices = variables.iter().any(|variable| variable.has_role(Role::Choice));
-        Self { contract, tape: Tape::new(&variables, &roots, Simd::detect()), variables, roots, has_choices }
+        Self { spec, tape: Tape::new(&variables, &roots, Simd::detect()), variables, roots, has_choices }
     }
 
-    /// The example for these values of the variables; `None` if the function may be undefined on it.
+    /// The example for these values of the variables. `None` if the spec may be undefined on them.
     pub fn example(&self, variables: Vec<u128>) -> Option<Example> {
         let given = |term: Term| {
             let value = variables[self.variables.binary_search(&term).ok()?];
@@ -101,27 +94,26 @@ impl<'c, 'p> Oracle<'c, 'p> {
         self.assemble(variables, &values)
     }
 
-    /// As `example`, with the variables that are not named left zero.
+    /// The example for these named values. A variable that is not named is zero.
     pub fn named_example(&self, values: &[(String, Bv)]) -> Option<Example> {
-        let value = |variable: &Term| {
-            variable
-                .variable()
-                .and_then(|own| values.iter().find(|(name, _)| *name == own.name))
-                .map_or(0, |(_, value)| value.bits())
+        let value = |term: &Term| {
+            let named = term.variable().and_then(|variable| values.iter().find(|(name, _)| *name == variable.name));
+            named.map_or(0, |(_, value)| value.bits())
         };
         self.example(self.variables.iter().map(value).collect())
     }
 
     fn assemble(&self, variables: Vec<u128>, values: &[Known]) -> Option<Example> {
-        let (inputs, fields) = values[1..].split_at(self.contract.inputs.len());
+        let (inputs, fields) = values[1..].split_at(self.spec.inputs.len());
         let mut fields = fields.chunks(2);
-        let output = |result: &lanesmith_abi::Expected| {
-            result.fields.iter().zip(&mut fields).fold((0, 0), |(value, care), (field, own)| {
-                let settled = if own[1].most() == 0 { own[0].ones | own[0].zeros() } else { 0 };
-                (value | ((own[0].ones & settled) as u32) << field.low, care | (settled as u32) << field.low)
+        let output = |output: &Output| {
+            output.fields.iter().zip(&mut fields).fold((0, 0), |(value, care), (field, terms)| {
+                let (bits, poison) = (terms[0], terms[1]);
+                let settled = if poison.most() == 0 { bits.ones | bits.zeros() } else { 0 };
+                (value | ((bits.ones & settled) as u32) << field.low, care | (settled as u32) << field.low)
             })
         };
-        let outputs = self.contract.results.iter().map(output).collect();
+        let outputs = self.spec.outputs.iter().map(output).collect();
         (values[0].most() == 0).then(|| Example {
             variables,
             inputs: inputs.iter().map(|input| input.ones as u32).collect(),
@@ -129,13 +121,14 @@ impl<'c, 'p> Oracle<'c, 'p> {
         })
     }
 
-    /// Seeded examples, those that demand the most first. There may be fewer than `count`, or none.
+    /// Examples from a fixed seed, with those that demand the most bits first. There may be fewer than `count`, or
+    /// none.
     pub fn sample(&mut self, count: usize, deadline: Instant) -> Vec<Example> {
         const MOST_BATCHES: usize = 24;
         let (mut sampler, mut found) = (Sampler::new(1).near(&self.roots), Vec::<Example>::new());
         let demand = |example: &Example| example.outputs.iter().map(|(_, care)| care.count_ones()).sum::<u32>();
         for batch in 0..MOST_BATCHES {
-            // Where random inputs are seldom defined, good ones are varied instead.
+            // Where random inputs are seldom defined, the defined ones are mutated instead.
             let parents: Vec<_> = (0..BATCH)
                 .map(|_| (batch >= 4 && !found.is_empty()).then(|| sampler.below(found.len() as u32) as usize))
                 .collect();
@@ -168,7 +161,7 @@ impl<'c, 'p> Oracle<'c, 'p> {
             }
         }
         found.sort_by_key(|example| std::cmp::Reverse(demand(example)));
-        // Partly poison results show what is free, so the first block keeps some.
+        // A result that is partly poison shows which bits are free, so the first block keeps some of these.
         let spread = (0..found.len().min(EXAMPLES) / 4)
             .map(|index| (EXAMPLES.min(found.len()) - 1 - index, found.len() - 1 - index));
         spread.collect::<Vec<_>>().into_iter().for_each(|(early, late)| found.swap(early, late));
@@ -176,26 +169,25 @@ impl<'c, 'p> Oracle<'c, 'p> {
         found
     }
 
-    /// An example on which a result register is wrong, if it holds this function of the inputs.
+    /// An example on which an output register is wrong if it holds `result`. That is given a term of the pool, and the
+    /// inputs.
     pub fn refuting(
         &self,
         output: usize,
         deadline: Instant,
         result: impl Fn(Term<'p>, &[Term<'p>]) -> Term<'p>,
     ) -> Option<Example> {
-        let (inputs, fields) = self.roots[1..].split_at(self.contract.inputs.len());
-        let earlier: usize = self.contract.results[..output].iter().map(|result| result.fields.len()).sum();
-        let (result, own) = (result(self.roots[0], inputs), &self.contract.results[output].fields);
-        let is_wrong = |(field, terms): (&Field, &[Term<'p>])| {
-            !terms[1] & !terms[0].equals(result.field(field.low, terms[0].width()))
-        };
-        let is_wrong = own.iter().zip(fields.chunks(2).skip(earlier)).map(is_wrong).reduce(|a, b| a | b)?;
-        self.example_where(!self.roots[0] & is_wrong, deadline)
+        let result = result(self.spec.undefined, &self.spec.inputs);
+        let is_wrong =
+            |field: &Field<'p>| !field.poison & !field.bits.equals(result.field(field.low, field.bits.width()));
+        let is_wrong = self.spec.outputs[output].fields.iter().map(is_wrong).reduce(|a, b| a | b)?;
+        self.example_where(!self.spec.undefined & is_wrong, deadline)
     }
 
+    /// Asks the solver for an example that demands something.
     fn solved_example(&self, deadline: Instant) -> Option<Example> {
-        let poisons = self.contract.results.iter().flat_map(|result| &result.fields).map(|field| field.value.poison);
-        self.example_where(!self.contract.undefined & !poisons.reduce(|a, b| a & b)?, deadline)
+        let poisons = self.spec.outputs.iter().flat_map(|output| &output.fields).map(|field| field.poison);
+        self.example_where(!self.spec.undefined & !poisons.reduce(|a, b| a & b)?, deadline)
     }
 
     fn example_where(&self, condition: Term<'p>, deadline: Instant) -> Option<Example> {

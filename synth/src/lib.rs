@@ -1,5 +1,7 @@
-//! The superoptimizer. It starts from the backend's code and replaces parts of it with cheaper ones
-//! that it finds on examples, keeping only what the checker proves.
+//! The superoptimizer. It takes a [`Spec`], and gives the cheapest program for it that the checker proves.
+//!
+//! It starts from code that already meets the spec, and replaces parts of that code with cheaper parts that it finds on
+//! examples. [`synthesize`] does this for an IR function:
 //!
 //! ```
 //! use lanesmith_isa::{Cost, CostModel, Target};
@@ -15,11 +17,16 @@
 //! assert!(outcome.is_minimal);
 //! # Ok::<(), lanesmith_ir::Problem>(())
 //! ```
+//!
+//! [`search()`] takes any spec, such as [`Spec::of_window`] makes of a window of assembly.
+//!
+//! Start reading in `spec/mod.rs` and `search/mod.rs`. `plan.rs` has the order of the stages and of the `strategies`,
+//! which improve one `window` of the code at a time. `bound` shows that nothing cheaper exists.
 
 mod bound;
 mod copies;
+mod enumerate;
 mod examples;
-mod find;
 mod limits;
 mod plan;
 mod remap;
@@ -27,12 +34,16 @@ mod rewrite;
 mod search;
 mod simulate;
 mod space;
+mod spec;
+mod strategies;
 mod wide;
 mod window;
 
+pub use lanesmith_proofs::AsmWindow;
 pub use limits::{Limits, Stop};
-pub use search::{Outcome, synthesize};
+pub use search::{Outcome, search, synthesize};
+pub use spec::{Spec, WindowError};
 
-// For lanesmith's own crates, and free to change.
+// Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
-pub use {bound::SearchSpace, find::throughput::Throughput};
+pub use {bound::SearchSpace, enumerate::throughput::Throughput};

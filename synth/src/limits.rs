@@ -1,4 +1,4 @@
-//! When a search must stop.
+//! The limits of a search, and the clock that enforces them.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Limits {
-    /// For the whole search, proofs included.
+    /// The time for the whole search, proofs included.
     pub timeout: Duration,
-    /// Candidates to try. With one, the result does not depend on the clock or the number of
-    /// threads, and `timeout` bounds only each proof.
+    /// How many candidates to try. With a budget, the result depends neither on the clock nor on the number of threads,
+    /// and `timeout` limits only each proof.
     pub budget: Option<u64>,
-    /// Bytes for the tables of one search.
+    /// The bytes that the tables of one search may take.
     pub memory: usize,
-    /// Once set, the best proved program comes back at once.
+    /// Once this is set, the search returns its best proved program.
     pub interrupted: Arc<AtomicBool>,
     /// Whether a proof may not rest on a hardware assumption.
     pub strict: bool,
@@ -26,7 +26,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// A search that goes by the clock.
+    /// Limits for a search that ends by the clock.
     pub fn with_timeout(timeout: Duration) -> Self {
         Self {
             timeout,
@@ -39,15 +39,15 @@ impl Limits {
         }
     }
 
-    /// A search that can be repeated.
+    /// Limits for a search that can be repeated exactly.
     pub fn with_budget(candidates: u64) -> Self {
         Self { budget: Some(candidates), ..Self::with_timeout(Duration::from_secs(60)) }
     }
 
-    /// A search that can be repeated, and spends nothing on lower bounds.
+    /// Limits for a search that can be repeated exactly, and spends nothing on lower bounds.
     #[doc(hidden)]
-    pub fn for_rules(candidates: u64, patience: Duration) -> Self {
-        Self { budget: Some(candidates), seeks_bound: false, ..Self::with_timeout(patience) }
+    pub fn for_rules(candidates: u64, proof_timeout: Duration) -> Self {
+        Self { budget: Some(candidates), seeks_bound: false, ..Self::with_timeout(proof_timeout) }
     }
 }
 
@@ -57,22 +57,22 @@ impl Limits {
 pub enum Stop {
     /// Nothing cheaper exists.
     Minimal,
-    /// Every means was tried, but nothing shows that the result is minimal.
+    /// Every strategy was tried, but nothing shows that the result is minimal.
     Exhausted,
-    /// It reached [`Limits::good_enough`].
+    /// The search reached [`Limits::good_enough`].
     GoodEnough,
-    /// It reached [`Limits::timeout`].
+    /// The search reached [`Limits::timeout`].
     Timeout,
-    /// It reached [`Limits::budget`].
+    /// The search reached [`Limits::budget`].
     Budget,
     /// [`Limits::interrupted`] was set.
     Interrupted,
-    /// Neither the backend's code nor the first improvements of it were proved.
+    /// Neither the starting code nor its first improvements were proved.
     Unproved,
 }
 
 impl Stop {
-    /// As results spell it.
+    /// The name that results give this reason.
     pub fn name(self) -> &'static str {
         match self {
             Stop::Minimal => "minimal",
@@ -86,12 +86,13 @@ impl Stop {
     }
 }
 
+/// Counts the time and the candidates that one search has used.
 pub(crate) struct Clock<'l> {
     limits: &'l Limits,
     pub start: Instant,
     /// Nanoseconds kept back from the search for the last proof.
     reserve: AtomicU64,
-    /// The same, while nothing is proved yet.
+    /// Nanoseconds kept back until the first proof has been tried.
     pause: AtomicU64,
     spent: AtomicU64,
 }
@@ -101,7 +102,7 @@ impl<'l> Clock<'l> {
         Self { limits, start: Instant::now(), reserve: 0.into(), pause: 0.into(), spent: 0.into() }
     }
 
-    /// What the lower bounds take their share of.
+    /// The budget of which the lower bounds take their share.
     pub fn budget(&self) -> Option<u64> {
         self.limits.budget.map(|budget| if self.limits.seeks_bound { budget } else { 0 })
     }
@@ -122,7 +123,7 @@ impl<'l> Clock<'l> {
         self.reserve.store(time.min(self.limits.timeout / 4).as_nanos() as u64, Ordering::Relaxed);
     }
 
-    /// Has the time seem over after this share of it, until this is called with `None`.
+    /// Makes the time run out after this share of it, until a call with `None`.
     pub fn pause_after(&self, share: Option<f64>) {
         let kept = self.limits.timeout.mul_f64(1.0 - share.unwrap_or(1.0));
         self.pause.store(kept.as_nanos() as u64, Ordering::Relaxed);
@@ -130,11 +131,12 @@ impl<'l> Clock<'l> {
 
     /// The deadline for a solver call that may take this share of the whole time.
     pub fn deadline(&self, share: f64) -> Instant {
-        let own = Instant::now() + self.limits.timeout.mul_f64(share);
-        if self.is_deterministic() { own } else { own.min(self.start + self.limits.timeout) }
+        let deadline = Instant::now() + self.limits.timeout.mul_f64(share);
+        if self.is_deterministic() { deadline } else { deadline.min(self.start + self.limits.timeout) }
     }
 
-    /// For use inside parallel work, where the budget is not looked at so that threads cannot race for it.
+    /// Whether parallel work must stop. It ignores the budget, since threads that raced for it would give varying
+    /// results.
     pub fn must_abandon(&self) -> Option<Stop> {
         let kept = self.reserve.load(Ordering::Relaxed).max(self.pause.load(Ordering::Relaxed));
         let late = || self.start.elapsed() + Duration::from_nanos(kept) >= self.limits.timeout;

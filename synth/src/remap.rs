@@ -1,25 +1,26 @@
 //! Finds the cheapest way to each value of a sequence, from the inputs up.
 //!
-//! Replacing windows one by one can fuse steps across a value that the best program needs. Here no
-//! value is ever dropped: each stays on offer with the cost of its best known implementation, and
-//! what the outputs end up using is the result.
+//! Replacing windows one by one can fuse steps across a value that the best program needs. Here no value is ever
+//! dropped. Each stays on offer with the cost of its best known implementation, and the steps that the outputs end up
+//! using are the result.
 
+use crate::enumerate::context::Context;
 use crate::examples::{Block, EXAMPLES};
-use crate::find::{Context, Means, find};
 use crate::simulate::Trace;
-use crate::window::{Care, Charges, Divisor, Support, Survey, Window, results, support_of, units};
+use crate::strategies::strategy::Strategy;
+use crate::window::{Care, Charges, Leaf, Support, Survey, Window, results, support_of, units};
 use itertools::Itertools;
 use lanesmith_patterns::{Sequence, Step, Value};
 use rustc_hash::FxHashMap;
 
-/// Of the finds for one value, how many are tried on all examples.
+/// How many of the proposals for one value are tried on all examples.
 const MOST_TRIALS: usize = 64;
 
-/// The old steps, and after them all that were found.
+/// The steps of the old sequence, followed by all the steps that were found.
 struct Library<'a> {
     steps: Vec<Step>,
-    /// For each step: what it costs, the steps that it needs with itself, and the inputs.
     costs: Vec<u32>,
+    /// For each step, the steps that it needs, itself included.
     cones: Vec<Vec<u32>>,
     supports: Vec<Support>,
     traces: Vec<Trace<'a>>,
@@ -65,8 +66,8 @@ impl Library<'_> {
         })
     }
 
-    /// Each gets a bit for every unit of cost that it needs; past the last bit, they share.
-    fn divisors(&self, values: impl Iterator<Item = Value>) -> Vec<Divisor> {
+    /// These values as leaves. Each unit of cost that they need gets a bit, and the bits wrap around once they run out.
+    fn leaves(&self, values: impl Iterator<Item = Value>) -> Vec<Leaf> {
         let (mut bits, mut next) = (FxHashMap::<u32, Charges>::default(), 0);
         let mut charge = |step: u32| {
             *bits.entry(step).or_insert_with(|| {
@@ -75,24 +76,24 @@ impl Library<'_> {
                 (((1 << cost) - 1) as Charges).rotate_left(next - cost)
             })
         };
-        let divisor = |value: Value| Divisor {
+        let leaf = |value: Value| Leaf {
             value,
             bank: self.context.frame.bank_of(value, &self.steps),
             column: self.traces[0].column(value),
             support: support_of(value, &self.supports),
             keeps: self.cone(value).iter().fold(0, |keeps, &step| keeps | charge(step)),
         };
-        values.sorted_by_key(|&value| (self.cost(value), value)).map(divisor).collect()
+        values.sorted_by_key(|&value| (self.cost(value), value)).map(leaf).collect()
     }
 }
 
-/// `None` if time ran out. Each value is tried with all the means, the next only while it costs more
-/// than that one can reach.
+/// The remapped sequence, or `None` if time ran out. A value is tried with each strategy that could still make it
+/// cheaper.
 pub(crate) fn remapped(
     sequence: &Sequence,
     survey: &Survey,
     blocks: &[Block],
-    ladder: &[(Means, usize)],
+    strategies: &[(&dyn Strategy, usize)],
     context: Context,
 ) -> Option<Sequence> {
     let traces = blocks.iter().map(|block| Trace::new(&Sequence::default(), &block.inputs)).collect();
@@ -113,7 +114,7 @@ pub(crate) fn remapped(
         let rebuilt = library.push(sequence.steps[index].map(|used| best.get(&used).copied().unwrap_or(used)));
         for root in values {
             let (goal, support) = survey.goal(root, Care::Anywhere);
-            let (bits, in_cone) = (goal.cared_bits(), sequence.cone(&[root]));
+            let (bits, in_cone) = (goal.demanded_bits(), sequence.cone(&[root]));
             let mut cheapest =
                 Some(root.with_step(rebuilt)).filter(|&value| library.agree(value, root, bits)).unwrap_or(root);
             let (banks, constants) =
@@ -123,15 +124,15 @@ pub(crate) fn remapped(
                 banks,
                 goal,
                 support,
-                divisors: Vec::new(),
+                leaves: Vec::new(),
                 constants,
                 cost: 0,
                 floats: survey.floats(root),
             };
-            for &(means, most_divisors) in ladder {
+            for &(strategy, most_leaves) in strategies {
                 context.clock.stop().map_or(Some(()), |_| None)?;
                 let (cost, reach) = (library.cost(cheapest), support_of(root, &library.supports));
-                let steps = if matches!(means, Means::One { .. }) { 1 } else { 2 };
+                let steps = strategy.fewest_steps();
                 let Some(most_kept) = cost.checked_sub(steps + 1) else { continue };
                 let earlier = best
                     .iter()
@@ -139,20 +140,20 @@ pub(crate) fn remapped(
                     .map(|(_, new)| *new);
                 let inputs = (0..context.frame.inputs.len() as u32).map(Value::Input);
                 let is_usable = |&value: &Value| {
-                    let own = support_of(value, &library.supports);
-                    own != 0 && own & !reach == 0 && library.cost(value) <= most_kept + u32::from(steps == 1)
+                    let support = support_of(value, &library.supports);
+                    support != 0 && support & !reach == 0 && library.cost(value) <= most_kept + u32::from(steps == 1)
                 };
-                window.divisors =
-                    library.divisors(inputs.chain(earlier).filter(is_usable).unique().take(most_divisors));
-                let finds = find(&window, means, Context { steps: &library.steps, allowance: cost - 1, ..context });
+                window.leaves = library.leaves(inputs.chain(earlier).filter(is_usable).unique().take(most_leaves));
+                let proposals =
+                    strategy.ranked(&window, Context { steps: &library.steps, allowance: cost - 1, ..context });
                 let (length, mut winner) = (library.steps.len(), None);
-                for found in finds.into_iter().take(MOST_TRIALS) {
-                    found.patch.steps.iter().for_each(|&step| _ = library.push(step));
-                    let own = library.cost(found.patch.value);
-                    if own < winner.as_ref().map_or(cost, |(cost, _)| *cost)
-                        && library.agree(found.patch.value, root, bits)
+                for proposal in proposals.into_iter().take(MOST_TRIALS) {
+                    proposal.patch.steps.iter().for_each(|&step| _ = library.push(step));
+                    let new_cost = library.cost(proposal.patch.value);
+                    if new_cost < winner.as_ref().map_or(cost, |(cost, _)| *cost)
+                        && library.agree(proposal.patch.value, root, bits)
                     {
-                        winner = Some((own, found.patch));
+                        winner = Some((new_cost, proposal.patch));
                     }
                     library.truncate(length);
                 }

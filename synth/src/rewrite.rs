@@ -2,7 +2,7 @@
 
 use lanesmith_patterns::{Sequence, Step, Value};
 
-/// Steps that are numbered as if they followed the sequence, and the value among them that replaces another.
+/// New steps, numbered as if they followed the sequence, and the value that replaces a window's root.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Patch {
     pub steps: Vec<Step>,
@@ -18,7 +18,7 @@ impl Patch {
         let joined = Sequence { steps, outputs: sequence.outputs.iter().copied().map(replaced).collect() };
         let (mut sorted, mut places) = (Sequence::default(), vec![None; joined.steps.len()]);
         for index in 0..sequence.steps.len() {
-            // The new steps stand where the old one stood.
+            // The new steps go where the replaced step stood.
             place(
                 if Some(index) == root.step() { self.value } else { Value::Undefined },
                 &joined,
@@ -33,6 +33,7 @@ impl Patch {
     }
 }
 
+/// Appends the step that computes a value, after all the steps that it needs, and gives the value's new name.
 fn place(value: Value, from: &Sequence, to: &mut Sequence, places: &mut [Option<usize>]) -> Value {
     let Some(index) = value.step() else { return value };
     if places[index].is_none() {

@@ -6,16 +6,16 @@ use lanesmith_isa::{Destination, Modifiers, Part, Rest, Traits, Ty};
 use lanesmith_patterns::{Sequence, Step, Value};
 use lanesmith_simd::{Operands, Wanted, compute};
 
-/// Arbitrary bits, for what a register held before.
-pub(crate) fn leftover(salt: u32) -> Column {
+/// Arbitrary bits, which stand for undefined register contents.
+pub(crate) fn noise(salt: u32) -> Column {
     std::array::from_fn(|index| {
         let mixed = (index as u32 + 1 + (salt << 8)).wrapping_mul(0x9e37_79b9);
         (mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b).rotate_left(13)
     })
 }
 
-/// A register as an opcode sees it, in its low bits. This is `Modifiers::read` with the choices made
-/// outside the loop, so that the loop vectorises.
+/// A register as an opcode reads it through its modifiers, in the low bits. This is `Modifiers::read` with its branches
+/// moved out of the loop, so that the loop vectorises.
 pub(crate) fn viewed(column: &Column, modifiers: Modifiers, ty: Ty, mixed: bool) -> Column {
     let Modifiers { part, sext, abs, neg, high_from_low, neg_high } = modifiers;
     let (low, width) = part.span();
@@ -39,7 +39,7 @@ pub(crate) fn viewed(column: &Column, modifiers: Modifiers, ty: Ty, mixed: bool)
     view
 }
 
-/// The register after a result is written to a part of it: `Destination::write`, likewise.
+/// The register after a result is written to a part of it. This is `Destination::write`, made to vectorise.
 pub(crate) fn written(result: &Column, destination: Destination, old: &Column) -> Column {
     let (low, width) = destination.part.span();
     let (spare, mut register) = (32 - width, *result);
@@ -52,12 +52,12 @@ pub(crate) fn written(result: &Column, destination: Destination, old: &Column) -
     register
 }
 
-/// The values of the steps of a sequence.
+/// The results of each step of a sequence on each example.
 #[derive(Clone)]
 pub(crate) struct Trace<'b> {
     pub simd: Simd,
     pub inputs: &'b [Column],
-    /// For each step its low word, high word and flag.
+    /// For each step, its low word, high word and flag.
     results: Vec<[Column; 3]>,
 }
 
@@ -78,7 +78,7 @@ impl<'b> Trace<'b> {
 
     pub fn column(&self, value: Value) -> Column {
         match value {
-            Value::Undefined => leftover(0),
+            Value::Undefined => noise(0),
             Value::Constant(bits) => [bits; EXAMPLES],
             Value::Exec => [1; EXAMPLES],
             Value::Input(index) => self.inputs[index as usize],
@@ -90,7 +90,7 @@ impl<'b> Trace<'b> {
         self.results.truncate(steps);
     }
 
-    /// Gives a value another content, and runs the marked steps again.
+    /// Overwrites a value, and runs the `affected` steps again.
     pub fn replace(&mut self, value: Value, column: Column, sequence: &Sequence, affected: &[usize]) {
         if let Some(step) = value.step() {
             self.results[step][place(value)] = column;
@@ -145,7 +145,7 @@ impl<'b> Trace<'b> {
         results
     }
 
-    /// The examples on which the outputs are not what the block demands.
+    /// One bit for each example on which an output is wrong in a demanded bit.
     pub fn failures(&self, outputs: &[Value], block: &Block) -> u64 {
         let mut failures = 0;
         for (&output, goal) in outputs.iter().zip(&block.outputs) {
@@ -165,7 +165,7 @@ mod tests {
     use lanesmith_bits::{Bv, Format, Sampler};
     use lanesmith_isa::{Form, Signals, Target};
 
-    /// The kernels, views and partial writes together must be the model, but for NaN patterns.
+    /// The SIMD loops, views and partial writes together must match the model, except in NaN patterns.
     #[test]
     fn simulation_agrees_with_the_model_on_every_instruction_set() {
         let mut sampler = Sampler::new(5);

@@ -1,25 +1,27 @@
-//! The instructions of a target, grouped by the operands that they can take. All that a group
-//! holds runs on the same batch of operands.
+//! The instructions of a target, grouped by the operands that they can take. All instructions of a group run on the
+//! same batch of operands.
 
 use itertools::{Itertools, iproduct};
 use lanesmith_isa::{Assumption, Destination, Flag, Form, Modifiers, Opcode, Part, Rest, Row, Target, Traits, Ty};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, LazyLock, Mutex};
 
+/// One operand of an instruction: a word with every way to read it, or a flag.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Slot {
     Word { ty: Ty, mixed: bool, views: Vec<Modifiers> },
     Flag(Flag),
 }
 
+/// One form of an opcode, with every way to write its result.
 pub(crate) struct Shape {
     pub form: Form,
     /// Empty for a comparison.
     pub destinations: Vec<Destination>,
 }
 
-/// How much an opcode has to do with floats. A window is searched only with opcodes that go no
-/// further than its own, since those on floats are slow and seldom help elsewhere.
+/// How much an opcode has to do with floats. Float opcodes are slow to simulate and seldom help integer code, so a
+/// window is searched only up to the level of the opcodes that it already has.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Floats {
     None,
@@ -43,7 +45,7 @@ pub(crate) struct Group {
     pub shapes: Vec<Shape>,
     pub is_scalar: bool,
     pub floats: Floats,
-    /// Whether its opcodes make an integer of one float.
+    /// Whether the group's opcodes convert one float to an integer.
     pub decodes_float: bool,
 }
 
@@ -53,7 +55,7 @@ pub(crate) struct Space {
 
 static SPACES: LazyLock<Mutex<FxHashMap<Target, Arc<Space>>>> = LazyLock::new(Mutex::default);
 
-/// Every way to read a source that has some encoding, the plain one first.
+/// Every encodable way to read a source, the plain way first.
 pub(crate) fn views(plain: &Form, index: usize, target: &Target) -> Vec<Modifiers> {
     let (row, both) = (&plain.opcode.row, [false, true]);
     let (ty, mixed) = (row.sources[index], row.is(Traits::MIXED));
@@ -81,7 +83,7 @@ pub(crate) fn views(plain: &Form, index: usize, target: &Target) -> Vec<Modifier
     all.filter(changes_something).filter(is_encodable).collect()
 }
 
-/// Every way to write the result that has some encoding, the natural one first.
+/// Every encodable way to write the result, the natural way first.
 pub(crate) fn destinations(plain: &Form, target: &Target) -> Vec<Destination> {
     let Some(ty) = plain.opcode.row.result else { return Vec::new() };
     let parts = iproduct!(&Part::ALL[1..], [Rest::Zero, Rest::Sign, Rest::Keep])
@@ -104,7 +106,7 @@ pub(crate) fn variants(opcode: &'static Opcode, target: &Target) -> Vec<Form> {
     forms.filter(|form| form.is_encodable(target) && !form.has_unconfirmed_modifier()).collect()
 }
 
-/// Leaves out what another opcode does as well, since the backend picks among those.
+/// An opcode is skipped if another does the same, since the backend chooses among such equals.
 fn is_searched(opcode: &'static Opcode, target: &Target) -> bool {
     let row = &opcode.row;
     let is_mirror = opcode.swapped().is_some_and(|other| other.exists_on(target) && other.name < opcode.name);
@@ -153,7 +155,8 @@ impl Space {
             groups[index].shapes.extend(
                 variants(opcode, target)
                     .into_iter()
-                    // Samples cannot show that a program needs an assumption, and most do not need that on NaNs.
+                    // Samples cannot show that a program needs an assumption. Most programs do not need the one on
+                    // NaNs.
                     .filter(|form| (form.doubted(target) - Assumption::NanPropagation).is_empty())
                     .map(|form| Shape { form, destinations: destinations(&form, target) }),
             );

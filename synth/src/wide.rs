@@ -1,7 +1,7 @@
 //! Steps with 64-bit sources or results. Register pairs are few, so these are tried one by one.
 
+use crate::enumerate::context::Context;
 use crate::examples::{EXAMPLES, Goal};
-use crate::find::Context;
 use crate::rewrite::Patch;
 use crate::simulate::Trace;
 use crate::space::{Floats, variants, views};
@@ -11,12 +11,12 @@ use lanesmith_isa::{Form, Modifiers, Opcode, Traits};
 use lanesmith_patterns::{Bank, Sequence, Step, Value};
 
 const MOST_WORDS: usize = 10;
-/// Beyond this many candidates for one form, its sources get no modifiers; beyond it still, it is left out.
+/// A form with more candidates than this gets no source modifiers. If it still has more, it is skipped.
 const MOST_CANDIDATES: usize = 6_000;
 
 type Source = ([Value; 2], Modifiers);
 
-/// The sequences in which such a step gives `root`, and also whatever else its results equal.
+/// The sequences in which a wide step gives `root`, and also any other value that equals one of the step's results.
 pub(crate) fn widened(sequence: &Sequence, survey: &Survey, root: Value, context: Context) -> Vec<Sequence> {
     let (frame, (goal, _)) = (context.frame, survey.goal(root, Care::Anywhere));
     let (bank, floats, in_cone) = (frame.bank_of(root, &sequence.steps), survey.floats(root), sequence.cone(&[root]));
@@ -72,14 +72,14 @@ fn pairs_with(word: Value, sequence: &Sequence, context: Context) -> Vec<[Value;
     let inputs = &context.frame.inputs;
     let neighbours = (1..inputs.len()).filter(|&second| inputs[second - 1].word(1) == inputs[second]);
     let neighbours = neighbours.map(|second| [Value::Input(second as u32 - 1), Value::Input(second as u32)]);
-    let own = word
+    let result_pair = word
         .step()
         .filter(|&step| sequence.steps[step].result_words() == 2)
         .map(|step| [0, 1].map(|half| Value::Word(step as u32, half)));
     let read = sequence.steps.iter().flat_map(|step| step.sources).filter(|pair| pair[1] != Value::Undefined);
     let is_earlier = |pair: &[Value; 2]| pair.iter().all(|part| part.step() <= word.step());
     neighbours
-        .chain(own)
+        .chain(result_pair)
         .chain(read.filter(is_earlier))
         .filter(|pair| pair.contains(&word))
         .chain([[word, Value::Constant(0)]])
@@ -89,7 +89,7 @@ fn pairs_with(word: Value, sequence: &Sequence, context: Context) -> Vec<[Value;
 fn source_tuples(form: &Form, singles: &[[Value; 2]], pairs: &[[Value; 2]], context: Context) -> Vec<Vec<Source>> {
     let lists = |with_views: bool| {
         let list = |(slot, ty): (usize, &lanesmith_isa::Ty)| {
-            // Both halves of a packed source are negated or neither, and they stay in place.
+            // Both halves of a packed source are negated or neither is, and they are not swapped.
             let is_even = |view: &Modifiers| {
                 *view
                     == Modifiers {
@@ -120,7 +120,7 @@ fn source_tuples(form: &Form, singles: &[[Value; 2]], pairs: &[[Value; 2]], cont
         .map_or(Vec::new(), |lists| lists.into_iter().multi_cartesian_product().collect())
 }
 
-/// The sequence with the root replaced, and any other value that equals a result of the new step.
+/// The sequence with the root replaced, along with any other value that equals a result of the new step.
 fn with_twins(
     sequence: &Sequence,
     trace: &Trace,

@@ -1,5 +1,5 @@
-//! One value of the best sequence so far, seen as a small problem of its own: which of its bits
-//! matter, which steps exist only for it, and which other values it could be computed from.
+//! One value of the current sequence as a small problem: which of its bits are demanded, which steps exist only for it,
+//! and which other values it could be computed from.
 
 use crate::examples::{Block, Column, EXAMPLES, Goal};
 use crate::simulate::Trace;
@@ -11,47 +11,53 @@ use lanesmith_patterns::{Bank, Sequence, Value};
 use rustc_hash::FxHashMap;
 use std::time::Instant;
 
-/// A set of input registers; those past the 63rd share a bit.
+/// A set of input registers, with one bit for each. Inputs past the 63rd share the last bit.
 pub(crate) type Support = u64;
 
-/// Parts of the cost that the window could save, one bit for each unit.
+/// A set of units of cost that the window could save, with one bit for each. A step that two leaves need is thus
+/// charged once.
 pub(crate) type Charges = u64;
 
-/// A value that a replacement may use.
+/// A value that a replacement may read.
 #[derive(Clone, Hash)]
-pub(crate) struct Divisor {
+pub(crate) struct Leaf {
     pub value: Value,
     pub bank: Bank,
+    /// The value on each example.
     pub column: Column,
+    /// The inputs that the value is computed from.
     pub support: Support,
-    /// What stays in the sequence if it is used.
+    /// The cost of the steps that stay alive if a replacement reads this value.
     pub keeps: Charges,
 }
 
 #[derive(Clone)]
 pub(crate) struct Window {
+    /// The value to replace.
     pub root: Value,
+    /// The banks in which a replacement may leave its value, the root's bank first.
     pub banks: Vec<Bank>,
     pub goal: Goal,
-    /// The inputs on which the goal is seen to depend.
+    /// The inputs on which the examples show the goal to depend.
     pub support: Support,
-    /// Cheapest first.
-    pub divisors: Vec<Divisor>,
-    /// Those near the root first.
+    /// The values that a replacement may read, cheapest first.
+    pub leaves: Vec<Leaf>,
+    /// The constants that are worth trying, with those near the root first.
     pub constants: Vec<u32>,
     /// The cost of the steps that exist only for the root.
     pub cost: u32,
     pub floats: Floats,
 }
 
-/// What all windows of one sequence share.
+/// The simulation of one sequence, from which its windows are cut.
 pub(crate) struct Survey<'a> {
     sequence: &'a Sequence,
     frame: &'a Frame,
     block: &'a Block,
     pub trace: Trace<'a>,
-    /// For each input, the trace with that input taken from the next example.
+    /// For each input, the values that depend on it, computed with that input taken from the next example.
     varied: Vec<Vec<(Value, Column)>>,
+    /// For each step, the inputs that it is computed from.
     supports: Vec<Support>,
     costs: Vec<u32>,
     /// For each input, the bits that show in some output.
@@ -62,20 +68,21 @@ fn input_bit(index: u32) -> Support {
     1 << index.min(63)
 }
 
-/// Which bits of a value are taken to matter.
+/// Which bits of a root count as demanded.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Care {
-    /// Those that matter in some example, in all examples.
+    /// A bit that is demanded in one example is demanded in all.
     Anywhere,
-    /// Example by example, those whose flipping shows in an output.
+    /// A bit is demanded in an example only if flipping it there changes an output.
     Exact,
 }
 
-/// Which of the values that a root could be computed from are offered, and how many.
+/// Which values a window offers as leaves, and how many.
 #[derive(Clone, Copy)]
-pub(crate) enum Divisors {
+pub(crate) enum Leaves {
+    /// The values that are fewest steps from the root.
     Nearest(usize),
-    /// Those that keep the least, which in a long window lie far from the root.
+    /// The values that keep the least alive. In a long window they lie far from the root.
     Cheapest(usize),
 }
 
@@ -130,6 +137,7 @@ impl<'a> Survey<'a> {
         depends.into_iter().positions(|depends| depends).collect()
     }
 
+    /// The demanded bits of a root in each example.
     fn care(&self, root: Value, bank: Bank, users: &[usize], mode: Care) -> Column {
         let outputs = || self.sequence.outputs.iter().zip(&self.block.outputs);
         let mut care = [0; EXAMPLES];
@@ -155,7 +163,7 @@ impl<'a> Survey<'a> {
         std::array::from_fn(|index| if reached.iter().any(|(_, goal)| goal.care[index] != 0) { anywhere } else { 0 })
     }
 
-    /// What a value must be, and the inputs on which that is seen to depend.
+    /// The goal for a replacement of `root`, and the inputs on which the examples show that goal to depend.
     pub fn goal(&self, root: Value, mode: Care) -> (Goal, Support) {
         let bank = self.frame.bank_of(root, &self.sequence.steps);
         let goal = Goal { target: self.trace.column(root), care: self.care(root, bank, &self.users(root), mode) };
@@ -170,11 +178,11 @@ impl<'a> Survey<'a> {
         (goal, support)
     }
 
-    /// Constants worth trying: those that the root is computed with, nearest first, those at which
-    /// it saturates, and the masks of the argument bits that matter.
+    /// The constants worth trying: values at which the root saturates, masks of the demanded input bits, and the
+    /// constants that the root is computed with, nearest first.
     pub fn constants(&self, root: Value, goal: &Goal) -> Vec<u32> {
         let steps = self.sequence.steps.iter().zip(self.sequence.cone(&[root])).filter(|(_, near)| *near).rev();
-        let own = steps
+        let used_constants = steps
             .flat_map(|(step, _)| step.uses())
             .filter_map(|used| if let Value::Constant(bits) = used { Some(bits) } else { None });
         let cared =
@@ -196,7 +204,7 @@ impl<'a> Survey<'a> {
             .map(|(mask, _)| *mask)
             .take(2);
         let is_common = |bits: &u32| [0, 1, 8, 16, 24, 31, u32::MAX].contains(bits);
-        frequent.chain(masks).chain(own).filter(|bits| !is_common(bits)).unique().collect()
+        frequent.chain(masks).chain(used_constants).filter(|bits| !is_common(bits)).unique().collect()
     }
 
     pub fn floats(&self, root: Value) -> Floats {
@@ -208,18 +216,19 @@ impl<'a> Survey<'a> {
     fn distances(&self, root: Value) -> FxHashMap<Value, usize> {
         let mut distances = FxHashMap::from_iter([(root, 0)]);
         for (index, step) in self.sequence.steps.iter().enumerate().rev() {
-            let own = [Value::Word(0, 0), Value::Word(0, 1), Value::Flag(0)].map(|result| result.with_step(index));
-            let Some(&nearest) = own.iter().filter_map(|result| distances.get(result)).min() else { continue };
-            for value in step.uses().chain(own) {
+            let step_results =
+                [Value::Word(0, 0), Value::Word(0, 1), Value::Flag(0)].map(|result| result.with_step(index));
+            let Some(&nearest) = step_results.iter().filter_map(|result| distances.get(result)).min() else { continue };
+            for value in step.uses().chain(step_results) {
                 distances.entry(value).and_modify(|known| *known = (nearest + 1).min(*known)).or_insert(nearest + 1);
             }
         }
         distances
     }
 
-    /// `None` if nothing would be saved without the root.
-    pub fn window(&self, root: Value, mode: Care, offer: Divisors) -> Option<Window> {
-        let (Divisors::Nearest(most_divisors) | Divisors::Cheapest(most_divisors)) = offer;
+    /// `None` if removing the root would save nothing.
+    pub fn window(&self, root: Value, mode: Care, offer: Leaves) -> Option<Window> {
+        let (Leaves::Nearest(most_leaves) | Leaves::Cheapest(most_leaves)) = offer;
         let (steps, bank, users) =
             (&self.sequence.steps, self.frame.bank_of(root, &self.sequence.steps), self.users(root));
         let cut = |value: Value| if value == root { Value::Undefined } else { value };
@@ -228,7 +237,7 @@ impl<'a> Survey<'a> {
             outputs: self.sequence.outputs.iter().copied().map(cut).collect(),
         };
         let survives = without.cone(&without.outputs);
-        // The steps nearest the root get bits of their own; far ones share the last.
+        // Each step near the root gets separate bits. Far steps share the last ones.
         let (mut keeps, mut cost) = (vec![0 as Charges; steps.len()], 0);
         for index in (0..steps.len()).rev().filter(|&index| !survives[index]) {
             keeps[index] = ((1 << self.costs[index]) - 1) << cost.min(Charges::BITS - 8);
@@ -247,27 +256,26 @@ impl<'a> Survey<'a> {
         let related = inputs
             .chain(usable)
             .filter(|&value| support_of(value, &self.supports) & !reach == 0 && support_of(value, &self.supports) != 0);
-        // Inputs cost nothing, but where they are many they must not crowd out the rest.
-        let (distances, has_few_inputs) = (self.distances(root), 2 * reach.count_ones() as usize <= most_divisors);
+        // Inputs cost nothing, but many of them must not crowd out the other values.
+        let (distances, has_few_inputs) = (self.distances(root), 2 * reach.count_ones() as usize <= most_leaves);
         let remoteness = |value: &Value| match value {
             Value::Input(_) if has_few_inputs => 0,
             _ => distances.get(value).copied().unwrap_or(usize::MAX),
         };
         let price = |value: &Value| match (offer, value.step()) {
-            (Divisors::Cheapest(_), Some(step)) => keeps[step].count_ones(),
+            (Leaves::Cheapest(_), Some(step)) => keeps[step].count_ones(),
             _ => 0,
         };
         let order = |value: &Value| (price(value), remoteness(value), std::cmp::Reverse(value.step()));
-        let offered = related.sorted_by_key(order).take(most_divisors);
-        let divisor = |value: Value| Divisor {
+        let offered = related.sorted_by_key(order).take(most_leaves);
+        let leaf = |value: Value| Leaf {
             value,
             bank: self.frame.bank_of(value, steps),
             column: self.trace.column(value),
             support: support_of(value, &self.supports),
             keeps: value.step().map_or(0, |step| keeps[step]),
         };
-        let divisors =
-            offered.map(divisor).sorted_by_key(|divisor| (divisor.keeps.count_ones(), divisor.value)).collect();
+        let leaves = offered.map(leaf).sorted_by_key(|leaf| (leaf.keeps.count_ones(), leaf.value)).collect();
         let ends_in_vector = self
             .sequence
             .outputs
@@ -281,7 +289,7 @@ impl<'a> Survey<'a> {
             constants: self.constants(root, &goal),
             goal,
             support,
-            divisors,
+            leaves,
             cost: cost.min(Charges::BITS) + u32::from(may_move),
             floats: self.floats(root),
         })
@@ -293,7 +301,7 @@ pub(crate) fn units(cost: Cost, model: CostModel) -> u32 {
     if model == CostModel::Bytes { cost.bytes / 4 } else { model.rank(cost)[0] }
 }
 
-/// For each input, the bits whose flipping makes the sequence fail some example. Past the deadline, all may.
+/// For each input, the bits whose flipping makes the sequence fail an example. Past the deadline, every bit counts.
 pub(crate) fn input_masks(sequence: &Sequence, blocks: &[Block], deadline: Instant) -> Vec<u32> {
     const MOST_INPUTS: usize = 4;
     let shows = |input: usize, bit: u32, block: &Block| {

@@ -1,5 +1,5 @@
-//! The instructions that planted programs are drawn from. The search has a list of its own, and
-//! this one is kept apart from it so that what the search overlooks is still drawn.
+//! The instructions that planted programs are drawn from. This list is kept apart from the search's list, so that an
+//! instruction that the search overlooks is still drawn.
 
 use crate::print_ir;
 use itertools::{Itertools, iproduct};
@@ -11,7 +11,7 @@ pub const SOURCE_NAMES: [&str; 3] = ["a", "b", "c"];
 /// An opcode with all its modifiers whose effect is known.
 pub struct Entry {
     pub opcode: &'static Opcode,
-    /// With and without `clamp`, and with each table.
+    /// The opcode's forms, with and without `clamp` and with each truth table.
     pub variants: Vec<Form>,
     /// For each source, the ways to read it besides the plain one.
     pub views: Vec<Vec<Modifiers>>,
@@ -88,7 +88,7 @@ fn views(plain: &Form, source: usize, target: &Target) -> Vec<Modifiers> {
         .collect()
 }
 
-/// What the form computes from variables named `a`, `b`, `c`, `flag` and `old`.
+/// The form's results as terms of the variables `a`, `b`, `c`, `flag` and `old`.
 pub fn on_variables<'p>(form: &Form, pool: &'p Pool, target: &Target) -> Outputs<Term<'p>> {
     let word = |name| pool.variable(name, 32, Role::Input);
     let flag = pool.variable("flag", 1, Role::Input);

@@ -16,9 +16,9 @@ use lanesmith_isa::{Cost, Form, Target};
 use lanesmith_patterns::{Sequence, Step, Value};
 
 const FLOAT_SHARE: f64 = 0.1;
-/// Of the sources and destinations that can take a modifier.
+/// The share of the sources and destinations that get a modifier, where they can take one.
 const MODIFIER_SHARE: f64 = 0.25;
-/// Of the operands that no instruction was drawn to feed; the rest are arguments.
+/// The shares of the operands that no instruction was drawn to feed. The rest of these operands are arguments.
 const INLINE_SHARE: f64 = 0.15;
 const LITERAL_SHARE: f64 = 0.15;
 const SHARED_SHARE: f64 = 0.15;
@@ -27,14 +27,14 @@ const ATTEMPTS: usize = 20;
 pub struct Program {
     pub sequence: Sequence,
     pub arguments: usize,
-    /// Its instructions after register allocation.
+    /// The program's instructions after register allocation.
     pub assembly: Vec<String>,
 }
 
 pub struct Draw {
     target: Target,
     entries: Vec<Entry>,
-    /// Those of functions of one, two and three arguments.
+    /// The frames of functions of one, two and three arguments.
     frames: Vec<Frame>,
     random: Rng,
 }
@@ -134,7 +134,7 @@ impl Draw {
         })
     }
 
-    /// `None` if the operands that were drawn need a move.
+    /// Draws the step's remaining operands. `None` if they would need a move.
     fn with_operands(&mut self, mut step: Step, earlier: &[Step], arguments: usize) -> Option<Step> {
         let form = step.form;
         for socket in Socket::all(&form) {

@@ -14,7 +14,7 @@ pub struct Lanesmith {
     timeout: Duration,
 }
 
-/// What `synth --json` says of one function.
+/// The report of `synth --json` on one function.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Answer {
@@ -40,7 +40,7 @@ impl Answer {
     }
 
     pub fn reaches(&self, length: u32) -> bool {
-        self.proved_length().is_some_and(|own| own <= length)
+        self.proved_length().is_some_and(|proved| proved <= length)
     }
 
     /// The seconds to a proved program of at most this length.
@@ -48,12 +48,12 @@ impl Answer {
         self.seconds_to_best.filter(|_| self.reaches(length))
     }
 
-    /// The fewest instructions that it says any program needs.
+    /// The fewest instructions that the answer says any program needs.
     pub fn claimed_least(&self) -> u32 {
         self.instructions.filter(|_| self.minimal).unwrap_or(0).max(self.lower_bound)
     }
 
-    /// Its length, or why it has none.
+    /// The program's length, or the reason why there is no proved program.
     pub fn summary(&self) -> String {
         match (self.proved_length(), &self.reason) {
             (Some(length), _) => length.to_string(),
@@ -64,7 +64,7 @@ impl Answer {
 }
 
 impl Lanesmith {
-    /// Builds the repository's own program unless another is given.
+    /// Builds the repository's program, unless another is given.
     pub fn new(program: Option<PathBuf>, timeout: Duration) -> Fallible<Self> {
         Ok(Self { program: program.map_or_else(build, Ok)?, timeout })
     }

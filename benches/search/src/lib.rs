@@ -1,4 +1,7 @@
-//! The benchmark of the search: its problems, its rivals and its report.
+//! The benchmark of the search.
+//!
+//! It takes a seed and a `lanesmith` program, and gives a report in Markdown on planted and known problems, with llc
+//! and cvc5 as rivals. Start reading in `main.rs`, and in `planted.rs` for how problems are made.
 
 pub mod catalogue;
 pub mod cvc5;

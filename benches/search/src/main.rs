@@ -91,7 +91,7 @@ impl Options {
         Ok(())
     }
 
-    /// Gives the false claims that were made.
+    /// Runs the sections on planted problems, and gives the false claims that the search made.
     fn measure_planted(&self, lanesmith: &Lanesmith) -> Fallible<Vec<String>> {
         let cvc5 = self.wants(Section::Cvc5).then(Cvc5::install).transpose()?;
         let (mut stopped, mut complete, mut rivalled) = (Vec::new(), Vec::new(), Vec::new());

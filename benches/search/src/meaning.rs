@@ -1,4 +1,4 @@
-//! What a drawn program or its IR computes, and whether the program needs all its instructions.
+//! The term that a drawn program or its IR computes, and whether the program needs all its instructions.
 
 use crate::Fallible;
 use itertools::Itertools;
@@ -20,13 +20,13 @@ pub fn result<'p>(sequence: &Sequence, arguments: &[Term<'p>], target: &Target) 
     sequence.evaluate(&mut Machine::new(pool, target, Wave::any(pool, target)), arguments)[0]
 }
 
-/// What the first function of `ir`, which takes and returns words, gives for these arguments.
+/// The result of the first function of `ir` for these arguments. The function must take and return words.
 pub fn of_ir<'p>(ir: &str, arguments: &[Term<'p>], target: &Target) -> Fallible<Element<Term<'p>>> {
-    let (module, own_pool) = (Module::read(ir)?, Pool::new(Level::Folded));
+    let (module, source_pool) = (Module::read(ir)?, Pool::new(Level::Folded));
     let function = module.definitions[0].function.as_ref().map_err(Clone::clone)?;
-    let contract = Contract::new(&own_pool, function, target)?;
+    let contract = Contract::new(&source_pool, function, target)?;
     let Element { bits, poison } = contract.results[0].fields[0].value;
-    // Any other variable is a choice that the IR leaves open, for which zero will do.
+    // Any other variable is a nondeterministic choice of the IR, for which zero will do.
     let given = |term: Term| {
         let position = contract.inputs.iter().position(|&(_, input)| input == term);
         term.variable().map(|_| position.map_or(arguments[0].constant(term.width(), 0), |index| arguments[index]))
@@ -45,15 +45,16 @@ pub fn is_all_live(sequence: &Sequence, argument_count: usize, target: &Target) 
     let mut sampler = Sampler::new(0).near(&[whole]);
     let samples = (0..SAMPLES).map(|_| [(); 3].map(|()| sampler.value(32))).collect_vec();
     let on = |term, sample: &[u128; 3]| {
-        let position = |variable| arguments.iter().position(|&own| own == variable).expect("all bits are defined");
+        let position =
+            |variable| arguments.iter().position(|&argument| argument == variable).expect("all bits are defined");
         Term::evaluate(&[term], |variable| sample[position(variable)])[0].bits()
     };
     let used = sequence.steps.iter().flat_map(|step| step.uses()).chain(sequence.outputs.iter().copied());
     used.unique().filter_map(|value| Some((value, value.step()?))).all(|(value, step)| {
-        let own = term(&Sequence { outputs: vec![value], ..sequence.clone() });
+        let step_term = term(&Sequence { outputs: vec![value], ..sequence.clone() });
         let is_flag = |value: &Value| matches!(value, Value::Flag(_));
         let operands = sequence.steps[step].uses().filter(|operand| is_flag(operand) == is_flag(&value));
-        let constants = samples[..8].iter().map(|sample| Value::Constant(on(own, sample) as u32));
+        let constants = samples[..8].iter().map(|sample| Value::Constant(on(step_term, sample) as u32));
         operands.chain(constants).unique().all(|stand_in| {
             let replace = |other| if other == value { stand_in } else { other };
             let steps = sequence.steps.iter().map(|step| step.map(replace)).collect();

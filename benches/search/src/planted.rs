@@ -1,4 +1,4 @@
-//! Planted problems: the meaning of a random program, which no compiler at hand gets as short.
+//! Planted problems. Each is the meaning of a random program that no compiler at hand matches in length.
 
 use crate::draw::{Draw, Program};
 use crate::{Fallible, llvm, meaning, print_ir};
@@ -10,20 +10,21 @@ use lanesmith_isa::{Cost, CostModel, Target};
 use lanesmith_patterns::Table;
 use std::collections::HashSet;
 
-/// Programs for each run of opt and llc.
+/// How many programs go into each run of opt and llc.
 const BATCH: usize = 32;
-/// Batches in a row that may add nothing before the draw counts as exhausted.
-const PATIENCE: usize = 20;
+/// After this many batches in a row that add nothing, the draw counts as exhausted.
+const MOST_FRUITLESS: usize = 20;
 
 pub struct Planted {
-    /// Holds its place in the draw, so that it does not depend on which others were kept.
+    /// The name holds the problem's place in the draw, so that it does not depend on which others were kept.
     pub name: String,
     pub target: Target,
     pub program: Program,
-    /// One definition, after `opt -O2`.
+    /// The problem's one definition, after `opt -O2`.
     pub ir: String,
+    /// The length of llc's code.
     pub llc: u32,
-    /// `None` if the backend cannot compile it.
+    /// The length of the backend's code from the base rules, or `None` if the backend cannot compile the problem.
     pub base_rules: Option<u32>,
 }
 
@@ -40,7 +41,7 @@ pub fn problems(target: &Target, length: usize, count: usize, seed: u64) -> Fall
         let before = kept.len();
         kept.extend(harder.filter(|problem| seen.insert(problem.ir.replace(&problem.name, ""))));
         (drawn, fruitless) = (drawn + BATCH, if kept.len() == before { fruitless + 1 } else { 0 });
-        if fruitless == PATIENCE {
+        if fruitless == MOST_FRUITLESS {
             return Err(format!("the draw gave only {before} problems of length {length} for {}", target.name()).into());
         }
     }
@@ -55,7 +56,7 @@ pub fn spelled_in_ir(name: &str, program: &Program, target: &Target) -> Option<S
     print_ir::function(name, &arguments, meaning::result(&program.sequence, &arguments, target))
 }
 
-/// The programs whose IR stays straight-line, with what the compilers make of it.
+/// The programs whose IR stays straight-line, with the lengths that the compilers reach.
 fn measured(programs: Vec<(String, Program)>, target: &Target, backend: &Backend) -> Fallible<Vec<Planted>> {
     let spelled = programs.iter().map(|(name, program)| {
         spelled_in_ir(name, program, target).ok_or_else(|| format!("no IR for {}", program.assembly.join(" | ")))

@@ -1,4 +1,4 @@
-//! Running other programs.
+//! Runs other programs.
 
 use crate::Fallible;
 use std::io::{Seek, Write};

@@ -1,4 +1,4 @@
-//! Each Hacker's Delight function against a plain statement of what it is for.
+//! Checks each Hacker's Delight function against a plain statement of its purpose.
 
 use lanesmith_bits::{Level, Pool, Sampler};
 use lanesmith_ir::Module;

@@ -1,4 +1,4 @@
-//! The problems say what their planted programs compute.
+//! Checks that each problem computes what its planted program computes.
 
 use lanesmith_backend::Backend;
 use lanesmith_bits::{Level, Pool, Sampler, Term};

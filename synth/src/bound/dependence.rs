@@ -1,4 +1,4 @@
-//! Which input bytes a correct program must read, shown by pairs of examples.
+//! The input bytes that a correct program must read, as pairs of examples show.
 
 use crate::examples::{Example, Oracle};
 use itertools::Itertools;
@@ -8,7 +8,7 @@ use lanesmith_isa::{Modifiers, Part, Ty};
 /// Bit `4 * r + b` is byte `b` of input `r`.
 pub(super) type Bytes = u128;
 
-/// Two inputs that differ only in `bytes` demand different results, so one of those bytes is read.
+/// Two inputs that differ only in `bytes` demand different results, so a correct program reads one of these bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Dependence {
     pub bytes: Bytes,
@@ -27,11 +27,11 @@ pub(super) fn bytes_read(view: Modifiers, ty: Ty, mixed: bool) -> Bytes {
     ((1 << (width / 8)) - 1) << (low / 8)
 }
 
-/// Past this many inputs nothing is claimed.
+/// With more inputs than this, no dependence is claimed.
 const MOST_INPUTS: usize = 32;
 const TRIALS: usize = 12;
 
-/// Those that changing one byte of an argument shows.
+/// The dependences that show when one byte of an input variable is changed.
 pub(super) fn dependences(oracle: &Oracle, examples: &[&Example]) -> Vec<Dependence> {
     let (mut sampler, mut found) = (Sampler::new(3), Vec::new());
     let variables = oracle
@@ -60,7 +60,9 @@ pub(super) fn dependences(oracle: &Oracle, examples: &[&Example]) -> Vec<Depende
             }));
         }
     }
-    let merged =
-        found.into_iter().into_grouping_map_by(|own| (own.bytes, own.output)).fold(0, |bits, _, own| bits | own.bits);
+    let merged = found
+        .into_iter()
+        .into_grouping_map_by(|dependence| (dependence.bytes, dependence.output))
+        .fold(0, |bits, _, dependence| bits | dependence.bits);
     merged.into_iter().sorted().map(|((bytes, output), bits)| Dependence { bytes, output, bits }).collect()
 }

@@ -1,17 +1,17 @@
 //! Rules out a dot product of bytes or nibbles with any constants. Partly known bits say nothing of a
 //! sum of signed products, and Z3 is slow on it.
 
-use crate::find::weights::{REACH, SATURATED};
+use crate::enumerate::weights::{REACH, SATURATED};
 use itertools::Itertools;
 
-/// One example: the sources, of which a constant that is not chosen yet is `None`, and what is demanded.
+/// One example: the sources, the wanted value and its demanded bits. A constant that is not chosen yet is `None`.
 pub(super) struct Sample {
     pub sources: [Option<u32>; 3],
     pub value: u32,
     pub care: u32,
 }
 
-/// `width` is that of each factor.
+/// `width` is the width of each factor.
 pub(super) fn is_ruled_out(width: u32, samples: &[Sample]) -> bool {
     is_out_of_reach(samples) || has_wrong_parity(width, samples)
 }
@@ -23,7 +23,7 @@ fn is_out_of_reach(samples: &[Sample]) -> bool {
     offsets.tuple_windows().any(|(a, b)| (a.wrapping_sub(b) as i32).unsigned_abs() >= 2 * REACH)
 }
 
-/// Unless it saturates, the lowest bit of the result is linear in the lowest bits of the constants.
+/// Unless the result saturates, its lowest bit is linear in the lowest bits of the constants.
 fn has_wrong_parity(width: u32, samples: &[Sample]) -> bool {
     let lowest_bits = u32::MAX / (u32::MAX >> (32 - width));
     let mut basis: Vec<u64> = Vec::new();
@@ -32,7 +32,7 @@ fn has_wrong_parity(width: u32, samples: &[Sample]) -> bool {
         if care & 1 == 0 || SATURATED.iter().any(|limit| (limit ^ value) & care == 0) {
             continue;
         }
-        // From the top: what multiplies each weight, then the constant addend, then the sum.
+        // From the top, an equation holds the factor of each weight, the factor of a constant addend, and the sum.
         let sum = (value ^ addend.unwrap_or(0)) & 1;
         let equation = u64::from(factors & lowest_bits) << 2 | u64::from(addend.is_none()) << 1 | u64::from(sum);
         match basis.iter().fold(equation, |rest, known| rest.min(rest ^ known)) {
@@ -47,7 +47,7 @@ fn has_wrong_parity(width: u32, samples: &[Sample]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::find::weights;
+    use crate::enumerate::weights;
     use crate::space::variants;
     use lanesmith_bits::{Sampler, Simd};
     use lanesmith_isa::{Opcode, Target};
@@ -68,7 +68,7 @@ mod tests {
                 let constant = sampler.value(32);
                 [(); 64].map(|()| if is_constant(source) { constant } else { sampler.value(32) } as u32)
             });
-            let (mut results, operands) = ([0; 64], Operands::narrow(columns.each_ref().map(|own| &own[..])));
+            let (mut results, operands) = ([0; 64], Operands::narrow(columns.each_ref().map(|column| &column[..])));
             compute(Simd::detect(), form, Wanted::Low, &operands, &mut results);
             let sample = |index: usize, value: u32, care: u32| Sample {
                 sources: [0, 1, 2].map(|source| (!is_constant(source)).then_some(columns[source][index])),

@@ -1,31 +1,33 @@
 //! Lower bounds, each a proof that no cheaper sequence exists.
 //!
-//! A sequence is ruled out by an example on which it is wrong, under a behaviour that the model
-//! allows. Nothing here is a heuristic: what cannot be ruled out leaves the bound where it is.
+//! A sequence is ruled out by an example on which it is wrong, under a behaviour that the model allows. Nothing here is
+//! a heuristic: a sequence that cannot be ruled out leaves the bound where it is.
 
-mod attempt;
+mod bit_search;
 mod constants;
 mod dependence;
-mod descent;
 mod dot;
+mod forms;
 mod pair;
 mod single;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 use crate::examples::{Block, Oracle};
 use crate::limits::Clock;
 use itertools::Itertools;
 use lanesmith_backend::Frame;
-use lanesmith_isa::{CostModel, Features, Line, Opcode, Statement, Target};
+use lanesmith_isa::{CostModel, Features, Line, Opcode, OpcodeId, Statement, Target, op};
 use lanesmith_patterns::Sequence;
+use verdict::Verdict;
 
-/// The sequences that a claim of minimality speaks of: these opcodes with all their modifiers, any
-/// registers, any constants, and any sharing of values.
+/// The sequences that a claim of minimality covers: these opcodes with all their modifiers, any registers, any
+/// constants, and any sharing of values.
 #[derive(Clone, Debug)]
 pub struct SearchSpace {
     pub opcodes: Vec<&'static Opcode>,
-    /// Whether they are all that the model has for the target.
+    /// Whether these are all the opcodes that the model has for the target.
     pub is_whole: bool,
 }
 
@@ -35,11 +37,12 @@ impl SearchSpace {
     }
 }
 
-/// The opcodes of some programs, and the moves that put a constant in a register. `None` if one has a swap, which is no opcode of the tables.
+/// The opcodes of some programs, and the moves that put a constant in a register. `None` if a program has a swap, which
+/// is not an opcode of the tables.
 fn opcodes_of(programs: [&[Line]; 2]) -> Option<Vec<&'static Opcode>> {
     let statements = || programs.into_iter().flatten().map(|line| &line.statement);
     let used = statements().flat_map(Statement::instructions).map(|instruction| instruction.form.opcode);
-    let used = used.chain(["s_mov_b32", "v_mov_b32"].into_iter().filter_map(Opcode::named));
+    let used = used.chain([op::s_mov_b32, op::v_mov_b32].map(OpcodeId::opcode));
     (!statements().any(|statement| matches!(statement, Statement::Swap(..))))
         .then(|| used.unique().sorted_by_key(|opcode| &opcode.name).collect())
 }
@@ -47,7 +50,9 @@ fn opcodes_of(programs: [&[Line]; 2]) -> Option<Vec<&'static Opcode>> {
 pub(crate) struct Bound {
     /// The outputs that are not in their registers on entry.
     changed: Vec<usize>,
+    /// No program with fewer instructions exists, among all opcodes.
     instructions: u32,
+    /// Whether `instructions` can rise no further.
     is_final: bool,
     /// The opcodes with which programs of two instructions were last tried, and whether all were ruled out.
     pairs: (Vec<&'static Opcode>, bool),
@@ -73,8 +78,8 @@ impl Bound {
     }
 
     fn cost_of(&self, instructions: u32, model: CostModel, target: &Target) -> u32 {
-        // A VOPD pair is two instructions in one cycle. Its halves are independent and write
-        // different registers, so for one result it can do no more than one instruction.
+        // A VOPD pair is two instructions in one cycle. Its halves are independent and write different registers, so
+        // for one result a pair can do no more than one instruction.
         let may_pair =
             target.has(Features::GFX11_UP) && target.wave_size() == 32 && (self.changed.len() > 1 || instructions > 2);
         match model {
@@ -94,14 +99,19 @@ impl Bound {
         self.cost_of(self.instructions, model, target)
     }
 
-    /// The bound among the opcodes of the start and the result, if it is higher than among all. Where
-    /// none of them writes a pair, each changed register takes an instruction of its own.
-    pub fn among_own(&self, programs: [&[Line]; 2], model: CostModel, target: &Target) -> Option<(u32, SearchSpace)> {
-        let own = opcodes_of(programs)?;
+    /// The bound among the opcodes of these programs, if it is higher than the bound among all opcodes. Where none of
+    /// them writes a register pair, each changed register takes a separate instruction.
+    pub fn among_opcodes_of(
+        &self,
+        programs: [&[Line]; 2],
+        model: CostModel,
+        target: &Target,
+    ) -> Option<(u32, SearchSpace)> {
+        let used = opcodes_of(programs)?;
         let (instructions, opcodes) = match &self.pairs {
-            (tried, true) if own.iter().all(|opcode| tried.contains(opcode)) => (3, tried.clone()),
-            _ if own.iter().any(|opcode| opcode.row.result.is_some_and(|ty| ty.width() == 64)) => return None,
-            _ => (self.changed.len() as u32, own),
+            (tried, true) if used.iter().all(|opcode| tried.contains(opcode)) => (3, tried.clone()),
+            _ if used.iter().any(|opcode| opcode.row.result.is_some_and(|ty| ty.width() == 64)) => return None,
+            _ => (self.changed.len() as u32, used),
         };
         let cost = self.cost_of(instructions, model, target);
         (cost > self.cost(model, target)).then_some((cost, SearchSpace { opcodes, is_whole: false }))
@@ -112,8 +122,8 @@ impl Bound {
         self.changed.len() == 1 && cost == self.cost_of(3, model, target) && cost > self.cost_of(2, model, target)
     }
 
-    /// Gives two instructions with the opcodes of the programs for which no wrong input was found, or raises
-    /// the bound among those opcodes if there are none.
+    /// Searches all pairs of the programs' opcodes. Gives a pair for which no wrong input was found, or else raises the
+    /// bound among these opcodes.
     pub fn rule_out_pairs(
         &mut self,
         programs: [&[Line]; 2],
@@ -122,17 +132,17 @@ impl Bound {
         blocks: &[Block],
         clock: &Clock,
     ) -> Option<Sequence> {
-        let opcodes = opcodes_of(programs).filter(|own| !own.iter().all(|opcode| self.pairs.0.contains(opcode)))?;
+        let opcodes = opcodes_of(programs).filter(|used| !used.iter().all(|opcode| self.pairs.0.contains(opcode)))?;
         let verdict = pair::search(&opcodes, frame, self.changed[0], oracle, blocks, clock);
-        self.pairs = (opcodes, matches!(verdict, single::Verdict::RuledOut));
-        if let single::Verdict::Passes(sequence) = verdict { Some(sequence) } else { None }
+        self.pairs = (opcodes, matches!(verdict, Verdict::RuledOut));
+        if let Verdict::Passes(sequence) = verdict { Some(sequence) } else { None }
     }
 
     pub fn has_several_results(&self) -> bool {
         self.changed.len() > 1
     }
 
-    /// Whether the search for a single instruction is still to be done, and near enough to this cost to matter.
+    /// Whether the search for a single instruction is still to be done, and is near enough to this cost to matter.
     pub fn gains_from_singles(&self, cost: u32, model: CostModel, target: &Target) -> bool {
         let reach = self.cost_of(2, model, target) * if model == CostModel::Bytes { 2 } else { 1 };
         !self.is_final && self.instructions == 1 && self.cost(model, target) < cost && cost <= reach
@@ -142,8 +152,8 @@ impl Bound {
         self.is_final = true;
     }
 
-    /// Gives one instruction that passes all examples, or raises the bound if there is none. It may take most of the
-    /// time if nothing else could be cheaper.
+    /// Gives one instruction that passes all examples, or else raises the bound. With `is_last_hope` nothing else could
+    /// be cheaper, so this may take most of the time.
     pub fn rule_out_singles(
         &mut self,
         frame: &Frame,
@@ -154,9 +164,9 @@ impl Bound {
     ) -> Option<Sequence> {
         let (opcodes, share) = (SearchSpace::whole(&frame.target).opcodes, if is_last_hope { 0.9 } else { 0.4 });
         match single::search(&opcodes, frame, &self.changed, oracle, blocks, clock, share) {
-            single::Verdict::Passes(sequence) => return Some(sequence),
-            single::Verdict::RuledOut => self.instructions = 2,
-            single::Verdict::Open => {}
+            Verdict::Passes(sequence) => return Some(sequence),
+            Verdict::RuledOut => self.instructions = 2,
+            Verdict::Open => {}
         }
         None
     }

@@ -1,11 +1,11 @@
-//! The bounds are tried on problems that short programs solve, without the search that would find those first.
+//! Tries the bounds on problems that short programs solve, without the search that would find these programs first.
 
-use super::single::Verdict;
+use super::verdict::Verdict;
 use super::{Bound, pair, single};
 use crate::examples::{Block, EXAMPLES, Example, Oracle};
 use crate::limits::{Clock, Limits};
+use crate::spec::Spec;
 use itertools::{Itertools, iproduct};
-use lanesmith_abi::Contract;
 use lanesmith_backend::{Backend, Frame};
 use lanesmith_bits::{Bv, Level, Pool, Sampler, Word};
 use lanesmith_ir::Module;
@@ -18,15 +18,15 @@ use lanesmith_search_bench::planted::spelled_in_ir;
 /// Most random problems are settled within this budget, and the rest are left open.
 const BRIEF: u64 = 300_000_000;
 
-/// A function with its examples, and what the bounds say of it.
+/// A function's frame and examples, and the bounds' verdicts on it.
 struct Trial<'a> {
     frame: &'a Frame,
     examples: Vec<&'a Example>,
-    /// For programs of one instruction, or of up to two, with these opcodes.
+    /// Gives the verdict on programs of one instruction, or of up to two, with these opcodes.
     verdict: &'a dyn Fn(usize, &[&'static Opcode]) -> Verdict,
 }
 
-/// `None` if the function needs no instruction, or the backend cannot compile it.
+/// Runs `work` on a function's trial. `None` if the function needs no instruction, or the backend cannot compile it.
 fn on_trial<T>(
     text: &str,
     target: &Target,
@@ -36,9 +36,9 @@ fn on_trial<T>(
 ) -> Option<T> {
     let module = Module::read(text).unwrap();
     let (function, limits) = (module.definitions[0].function.as_ref().unwrap(), Limits::with_budget(budget));
-    let (source, words, clock) = (Pool::new(Level::Canonical), Pool::new(Level::Folded), Clock::new(&limits));
-    let contract = Contract::new(&source, function, target).unwrap();
-    let (frame, mut oracle) = (backend.select(function, &contract, &words).ok()?.frame, Oracle::new(&contract));
+    let (pool, clock) = (Pool::new(Level::Canonical), Clock::new(&limits));
+    let spec = Spec::of_function(&pool, function, target, backend, clock.deadline(1.0)).ok()?;
+    let (frame, mut oracle) = (spec.frame.clone(), Oracle::new(&spec));
     let blocks: Vec<_> = oracle.sample(4 * EXAMPLES, clock.deadline(1.0)).chunks(EXAMPLES).map(Block::new).collect();
     let changed = Some(Bound::new(&frame, &blocks).changed).filter(|changed| !changed.is_empty())?;
     let verdict = |length: usize, opcodes: &[&'static Opcode]| match length {
@@ -60,7 +60,7 @@ fn targets<const N: usize>(names: [&str; N]) -> [Target; N] {
     names.map(|name| Target::new(name, "").unwrap())
 }
 
-/// Gives the share of the problems for which the bound found a program itself.
+/// Checks that no planted program is ruled out. Gives the share of the problems for which the bound found a program.
 fn plant(length: usize, usual_count: usize) -> f64 {
     let count = std::env::var("LANESMITH_PLANTED").map_or(usual_count, |count| count.parse().unwrap());
     let mut found = 0;
@@ -68,12 +68,13 @@ fn plant(length: usize, usual_count: usize) -> f64 {
         for target in targets(["gfx803", "gfx900", "gfx1100"]) {
             let mut draw = Draw::new(&target, backend, 11);
             for program in (0..count).map(|_| draw.program(length)) {
-                let own = program.sequence.steps.iter().map(|step| step.form.opcode);
-                let own = own.flat_map(|opcode| [Some(opcode), opcode.swapped()]).flatten().unique().collect_vec();
-                let own = own.into_iter().filter(|opcode| opcode.exists_on(&target)).collect_vec();
+                let opcodes = program.sequence.steps.iter().map(|step| step.form.opcode);
+                let opcodes =
+                    opcodes.flat_map(|opcode| [Some(opcode), opcode.swapped()]).flatten().unique().collect_vec();
+                let opcodes = opcodes.into_iter().filter(|opcode| opcode.exists_on(&target)).collect_vec();
                 let verdict = spelled_in_ir("f", &program, &target).and_then(|text| {
                     on_trial(&text, &target, backend, if length == 1 { u64::MAX } else { BRIEF }, |trial| {
-                        (trial.verdict)(length, &own)
+                        (trial.verdict)(length, &opcodes)
                     })
                 });
                 assert!(!matches!(verdict, Some(Verdict::RuledOut)), "{:?} on {}", program.assembly, target.name());
@@ -113,12 +114,16 @@ fn literals_swaps_and_pairs_count_only_where_the_processor_has_them() {
             let verdict = on_trial(text, &targets([mcpu])[0], backend, 100 * BRIEF, |trial| {
                 (trial.verdict)(1, &Vec::from_iter(Opcode::all()))
             });
-            assert_eq!(verdict.map(|own| matches!(own, Verdict::RuledOut)), Some(is_ruled_out), "{mcpu}: {text}");
+            assert_eq!(
+                verdict.map(|verdict| matches!(verdict, Verdict::RuledOut)),
+                Some(is_ruled_out),
+                "{mcpu}: {text}"
+            );
         }
     });
 }
 
-/// Each needs something of the first instruction, or of the registers, that the planted programs leave out.
+/// Each case needs something of the first instruction, or of the registers, that the planted programs leave out.
 #[test]
 fn moved_constants_register_pairs_and_scalars_are_not_overlooked() {
     let cases = [
@@ -151,7 +156,7 @@ fn moved_constants_register_pairs_and_scalars_are_not_overlooked() {
     });
 }
 
-/// Every step of some opcodes of two sources on these operands, with at most one modifier.
+/// Every step of these two-source opcodes on these operands, with at most one modifier.
 fn all_steps(entries: &[Entry], operands: &[Value], target: &Target) -> Vec<Step> {
     let mut steps = Vec::new();
     for (entry, &a, &b) in iproduct!(entries, operands, operands) {

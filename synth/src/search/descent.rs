@@ -1,33 +1,22 @@
-//! The moves from one sequence to another. Each means of search is tried on every window before the
-//! next, dearer one, and an improvement starts again with the cheapest.
+//! The stages that move from one sequence to a cheaper one.
+//!
+//! A descent tries each rung of the ladder on every window before it goes to the next, slower rung. After an
+//! improvement it starts again from the first rung.
 
-use super::{Candidate, Search, fingerprint};
-use crate::copies::{has_copies, rearranged};
-use crate::examples::EXAMPLES;
-use crate::find::{Means, find};
-use crate::plan::{LADDER, LEAPS};
+use super::state::{Search, fingerprint};
+use crate::plan::{Depth, LADDER, Rung};
 use crate::remap::remapped;
+use crate::strategies::forward::Forward;
+use crate::strategies::one_step::OneStep;
+use crate::strategies::strategy::Strategy;
 use crate::wide::widened;
-use crate::window::{Care, Divisors, Survey, Window};
-use itertools::{Itertools, iproduct};
+use crate::window::{Care, Leaves, Survey};
 use lanesmith_bits::Sampler;
-use lanesmith_patterns::Sequence;
 use rustc_hash::FxHashSet;
 
-/// Of the finds for one window, how many are given registers and costed.
-const MOST_TRIALS: usize = 24;
-
 impl Search<'_, '_> {
-    fn passing(&self, sequence: Sequence) -> Option<Candidate> {
-        let passes = self.trials.failure(&sequence).is_none() && !self.barren.contains(&fingerprint(&sequence));
-        passes.then(|| self.candidate(sequence))?
-    }
-
-    fn survey<'s>(&'s self, sequence: &'s Sequence) -> Survey<'s> {
-        Survey::new(sequence, self.frame, &self.trials.blocks[0], &self.trials.input_masks, self.model)
-    }
-
-    pub(super) fn widen(&mut self) -> bool {
+    /// Adopts the first improvement by a step with 64-bit sources or results, and says whether there was one.
+    pub fn widen(&mut self) -> bool {
         let sequence = &self.current.sequence;
         let survey = self.survey(sequence);
         let better = survey.roots().into_iter().take_while(|_| self.stop().is_none()).find_map(|root| {
@@ -38,9 +27,9 @@ impl Search<'_, '_> {
         better.map(|better| self.adopt(better)).is_some()
     }
 
-    pub(super) fn remap(&mut self, ladder: &[(Means, usize)]) {
+    pub fn remap(&mut self, strategies: &[(&dyn Strategy, usize)]) {
         let start = &self.start.sequence;
-        let mapped = remapped(start, &self.survey(start), &self.trials.blocks, ladder, self.context(start, 0));
+        let mapped = remapped(start, &self.survey(start), &self.tests.blocks, strategies, self.context(start, 0));
         if let Some(mapped) = mapped.and_then(|mapped| self.passing(mapped)) {
             self.adopt(mapped);
             self.descend_or_return();
@@ -48,19 +37,15 @@ impl Search<'_, '_> {
     }
 
     fn descend_or_return(&mut self) {
-        self.descend(2);
+        self.descend(Depth::Constants);
         self.prove();
         if self.current.cost() > self.best.cost() {
             self.return_to_best();
         }
     }
 
-    fn is_done(&self) -> bool {
-        self.clock.stop().is_some() || self.is_good_enough(&self.best)
-    }
-
-    pub(super) fn descend(&mut self, rungs: usize) {
-        let mut rung = 0;
+    pub fn descend(&mut self, depth: Depth) {
+        let (rungs, mut rung) = (LADDER.partition_point(|rung| rung.depth <= depth), 0);
         while rung < rungs && !self.is_done() && self.current.cost() >= self.lower_bound() {
             rung = if self.sweep(rung) { 0 } else { rung + 1 };
             if rung == 1
@@ -69,52 +54,40 @@ impl Search<'_, '_> {
                 self.adopt(tidier);
                 rung = 0;
             }
-            // At the bound, only the first rung is worth it, to break ties.
+            // At the lower bound only ties are left to break, which the first rung does.
             if rung > 0 && self.current.cost() <= self.lower_bound() {
                 break;
             }
         }
     }
 
-    /// A cheaper arrangement of the same work, if register allocation had to copy values.
-    fn without_copies(&mut self, candidate: &Candidate) -> Option<Candidate> {
-        let (sequence, key) = (&candidate.sequence, fingerprint(("copies", &candidate.sequence)));
-        if self.is_done() || self.barren.contains(&key) || !has_copies(sequence, &candidate.program, self.frame) {
-            return None;
-        }
-        let options = rearranged(sequence, self.frame).take_while(|_| self.clock.must_abandon().is_none());
-        let mut options = options.inspect(|_| self.clock.spend(1 << 12)).filter_map(|option| self.passing(option));
-        let tidier = options.find(|option| option.cost() < candidate.cost());
-        self.barren.extend(tidier.is_none().then_some(key));
-        tidier
-    }
-
-    /// Tries one rung on each window. The cheapest goes on after an improvement; the others return.
+    /// Tries one rung on each window, and says whether the sequence or the examples changed. The first rung goes on
+    /// after a change, and the others return.
     fn sweep(&mut self, rung: usize) -> bool {
         let (mut improved, mut done) = (false, FxHashSet::default());
         'changed: loop {
             let (sequence, block, masks) =
-                (self.current.sequence.clone(), self.trials.blocks[0].clone(), self.trials.input_masks.clone());
+                (self.current.sequence.clone(), self.tests.blocks[0].clone(), self.tests.input_masks.clone());
             let survey = Survey::new(&sequence, self.frame, &block, &masks, self.model);
-            let (means, care, divisors) = LADDER[rung];
+            let Rung { strategy, care, leaves, .. } = LADDER[rung];
             for root in survey.roots().into_iter().filter(|&root| done.insert(fingerprint(survey.trace.column(root)))) {
                 if self.is_done() {
                     return false;
                 }
-                let Some(window) = survey.window(root, care, divisors) else { continue };
-                let needs = window.divisors.iter().map(|divisor| (divisor.column, divisor.keeps.count_ones()));
+                let Some(window) = survey.window(root, care, leaves) else { continue };
+                let needs = window.leaves.iter().map(|leaf| (leaf.column, leaf.keeps.count_ones()));
                 let key = fingerprint((rung, &window.goal, window.cost, needs.collect::<Vec<_>>()));
-                if self.barren.contains(&key) {
+                if self.dead_ends.contains(&key) {
                     continue;
                 }
-                // A patch of the same cost is wanted only from the cheapest rung, to break ties.
-                let (allowance, learnt) = (window.cost - u32::from(rung > 0), self.trials.learnt);
-                let options = self.alternatives(&sequence, &window, means, allowance);
+                // A patch of the same cost is wanted only from the first rung, to break ties.
+                let (allowance, learnt) = (window.cost - u32::from(rung > 0), self.tests.learnt);
+                let options = self.alternatives(&sequence, &window, strategy, allowance);
                 match self.improvement(options) {
                     Some(better) => self.adopt(better),
-                    None if self.trials.learnt == learnt => {
+                    None if self.tests.learnt == learnt => {
                         // A search that was cut short may be worth doing again.
-                        self.barren.extend(self.clock.must_abandon().is_none().then_some(key));
+                        self.dead_ends.extend(self.clock.must_abandon().is_none().then_some(key));
                         continue;
                     }
                     None => {}
@@ -129,76 +102,23 @@ impl Search<'_, '_> {
         }
     }
 
-    /// A sequence in which some result costs at most half. A function that is half way to its best is often
-    /// far harder to prove than one that has arrived.
-    pub(super) fn leap(&mut self) -> Option<Candidate> {
-        let (sequence, block, masks) =
-            (self.current.sequence.clone(), self.trials.blocks.first()?.clone(), self.trials.input_masks.clone());
-        let survey = Survey::new(&sequence, self.frame, &block, &masks, self.model);
-        let results = survey.roots().into_iter().filter(|root| sequence.outputs.contains(root)).collect_vec();
-        for ((means, divisors), root) in iproduct!(LEAPS, results) {
-            if self.clock.stop().is_some() {
-                break;
-            }
-            let Some(window) = survey.window(root, Care::Anywhere, divisors) else { continue };
-            if self.barren.insert(fingerprint(("leap", means, &window.goal, window.cost))) {
-                let mut options = self.alternatives(&sequence, &window, means, window.cost / 2);
-                options.retain(|option| option.cost() + window.cost / 2 <= self.current.cost());
-                if let Some(better) = self.improvement(options) {
-                    return Some(better);
-                }
-            }
-        }
-        None
-    }
-
-    fn improvement(&mut self, options: Vec<Candidate>) -> Option<Candidate> {
-        let cheapest = options.into_iter().min_by_key(|option| option.rank)?;
-        let is_held_back = cheapest.rank >= self.current.rank && cheapest.rank.1 < self.current.rank.1;
-        let cheapest = if is_held_back { self.without_copies(&cheapest)? } else { cheapest };
-        (cheapest.rank < self.current.rank).then_some(cheapest)
-    }
-
-    /// The sequences that patches of a window give and that pass all examples.
-    fn alternatives(&mut self, sequence: &Sequence, window: &Window, means: Means, allowance: u32) -> Vec<Candidate> {
-        let (mut passed, mut lessons) = (Vec::new(), Vec::new());
-        for found in find(window, means, self.context(sequence, allowance)).into_iter().take(8 * MOST_TRIALS) {
-            let patched = found.patch.applied(sequence, window.root);
-            match self.trials.failure(&patched) {
-                Some((0, _)) => {}
-                Some((_, example)) => lessons.push(example.clone()),
-                None if self.barren.contains(&fingerprint(&patched)) => {}
-                None => passed.extend(self.candidate(patched)),
-            }
-            if passed.len() >= MOST_TRIALS || self.clock.must_abandon().is_some() {
-                break;
-            }
-        }
-        lessons.dedup();
-        // False finds that crowd out true ones are worth new examples; a few are not.
-        if lessons.len() > 2 && passed.is_empty() && self.trials.learnt < EXAMPLES {
-            lessons.into_iter().take(2).for_each(|example| self.trials.learn(example, &self.best.sequence));
-        }
-        passed
-    }
-
     /// Takes a few random steps that cost little, and descends from where they lead.
-    pub(super) fn walk(&mut self, sampler: &mut Sampler) {
+    pub fn walk(&mut self, sampler: &mut Sampler) {
         for _ in 0..=sampler.below(3) {
             let sequence = self.current.sequence.clone();
             let (survey, care) = (self.survey(&sequence), sampler.pick(&[Care::Anywhere, Care::Exact]));
             let roots = survey.roots();
             let Some(window) =
-                (!roots.is_empty()).then(|| survey.window(sampler.pick(&roots), care, Divisors::Nearest(10))).flatten()
+                (!roots.is_empty()).then(|| survey.window(sampler.pick(&roots), care, Leaves::Nearest(10))).flatten()
             else {
                 continue;
             };
-            let means = if window.cost > 1 && sampler.below(2) == 0 {
-                Means::Forward { values: 600 }
+            let strategy: &dyn Strategy = if window.cost > 1 && sampler.below(2) == 0 {
+                &Forward { values: 600 }
             } else {
-                Means::One { constants: 1 }
+                &OneStep { constants: 1 }
             };
-            let mut options = self.alternatives(&sequence, &window, means, window.cost);
+            let mut options = self.alternatives(&sequence, &window, strategy, window.cost);
             options.retain(|option| option.sequence != sequence && option.cost() <= self.best.cost() + 1);
             if !options.is_empty() {
                 self.current = options.swap_remove(sampler.below(options.len() as u32) as usize);

@@ -1,37 +1,36 @@
-//! The search from the backend's code to the cheapest that is found: its state, and the order of its stages.
+//! The search from a spec's starting code to the cheapest code that it can prove.
+//!
+//! `state` holds the best and the current candidate. `patches` makes new candidates of a strategy's proposals, and
+//! `proving` decides when they are proved. `descent` and `minimality` are the stages of the plan.
 
 mod descent;
 mod minimality;
+mod patches;
 mod proving;
-mod start;
-mod trials;
+mod state;
+mod test_set;
 
-use crate::bound::{Bound, SearchSpace};
-use crate::examples::Oracle;
-use crate::find::Context;
+use crate::bound::SearchSpace;
 use crate::limits::{Clock, Limits, Stop};
-use crate::plan::{PLAN, Stage};
+use crate::plan::{Depth, PLAN, Stage};
 use crate::space::Space;
-use lanesmith_abi::Contract;
-use lanesmith_backend::{Backend, Frame, Selection};
-use lanesmith_bits::{Level, Pool, Sampler, Simd};
+use crate::spec::Spec;
+use lanesmith_backend::Backend;
+use lanesmith_bits::{Level, Pool, Sampler};
 use lanesmith_ir::{Function, Problem};
-use lanesmith_isa::{Cost, CostModel, Line, Target};
+use lanesmith_isa::{Assumptions, Cost, CostModel, Line, Target};
 use lanesmith_patterns::Sequence;
 use lanesmith_proofs::Verdict;
-use proving::Proofs;
-use rustc_hash::{FxBuildHasher, FxHashSet};
-use std::hash::BuildHasher;
+use state::Search;
 use std::time::Duration;
-use trials::Trials;
 
-/// What a search ends with.
+/// The result of a search.
 pub struct Outcome {
-    /// The cheapest code that was proved, with its waits and its return.
+    /// The cheapest code that was proved, or else the starting code. A function's code has its waits and its return.
     pub program: Vec<Line>,
-    /// That of the backend's code if it is not a proof.
+    /// The checker's verdict on `program`.
     pub verdict: Verdict,
-    /// What the backend's code costs.
+    /// The cost of the starting code.
     pub start: Cost,
     /// Whether every sequence of `space` that is cheaper in the model's first measure was ruled out.
     pub is_minimal: bool,
@@ -40,90 +39,46 @@ pub struct Outcome {
     #[doc(hidden)]
     pub space: SearchSpace,
     pub stop: Stop,
-    /// How many were tried.
+    /// How many candidates were tried.
     pub candidates: u64,
-    /// When the first measure of the cost last fell, with its proof done.
+    /// The time until the first measure of the cost last fell and that code was proved.
     pub time_to_best: Duration,
     /// The program before register allocation.
     #[doc(hidden)]
     pub sequence: Sequence,
 }
 
-#[derive(Clone)]
-struct Candidate {
-    sequence: Sequence,
-    program: Vec<Line>,
-    /// The cost as the model ranks it, then the number of steps.
-    rank: ([u32; 3], usize),
-}
-
-impl Candidate {
-    fn new(sequence: Sequence, frame: &Frame, model: CostModel) -> Result<Self, String> {
-        let program = frame.finish(&sequence).map_err(|error| error.to_string())?;
-        Ok(Self { rank: (model.rank(Cost::of(&program, &frame.target)), sequence.steps.len()), program, sequence })
-    }
-
-    /// In the model's first measure.
-    fn cost(&self) -> u32 {
-        self.rank.0[0]
-    }
-}
-
-struct Search<'a, 'p> {
-    function: &'a Function,
-    frame: &'a Frame,
-    model: CostModel,
-    limits: &'a Limits,
-    clock: &'a Clock<'a>,
-    space: &'a Space,
-    trials: Trials<'a, 'p>,
-    proofs: Proofs,
-    start: Candidate,
-    /// The start, or the cheapest that is proved.
-    best: Candidate,
-    /// Passes all examples, but may not be proved yet.
-    current: Candidate,
-    /// Whether the steps that write two registers have been tried.
-    has_widened: bool,
-    /// Work that gave nothing, and sequences that cannot be proved.
-    barren: FxHashSet<u64>,
-    bound: Bound,
-}
-
+/// Searches for the cheapest code for a function, starting from the backend's code.
 pub fn synthesize(
     function: &Function,
     target: &Target,
     backend: &Backend,
     limits: &Limits,
 ) -> Result<Outcome, Problem> {
-    let (clock, source, words) = (Clock::new(limits), Pool::new(Level::Canonical), Pool::new(Level::Folded));
-    let target = &if limits.strict { target.assuming(lanesmith_isa::Assumptions::NONE) } else { *target };
-    let mut contract = Contract::new(&source, function, target)?;
-    start::replace_divisions(&mut contract, clock.deadline(0.2));
-    let Selection { sequence, frame, .. } = backend.select(function, &contract, &words)?;
-    let start = Candidate::new(sequence, &frame, backend.model()).map_err(|why| function.place.unsupported(why))?;
-    let (space, trials) = (Space::of(&frame.target), Trials::new(Oracle::new(&contract), &start, clock.deadline(0.2)));
-    let mut search = Search {
-        function,
-        frame: &frame,
-        model: backend.model(),
-        limits,
-        clock: &clock,
-        space: &space,
-        bound: Bound::new(&frame, &trials.blocks),
-        trials,
-        proofs: Proofs::new(),
-        best: start.clone(),
-        current: start.clone(),
-        start,
-        has_widened: false,
-        barren: FxHashSet::default(),
-    };
+    let (clock, pool) = (Clock::new(limits), Pool::new(Level::Canonical));
+    let spec = Spec::of_function(&pool, function, &allowed(target, limits), backend, clock.deadline(0.2))?;
+    search_on(&clock, &spec, backend.model(), limits)
+}
+
+/// Searches for the cheapest code for a spec. Fails only if the checker cannot use the spec's IR function.
+pub fn search(spec: &Spec, model: CostModel, limits: &Limits) -> Result<Outcome, Problem> {
+    search_on(&Clock::new(limits), spec, model, limits)
+}
+
+/// The target with the assumptions that the limits allow.
+fn allowed(target: &Target, limits: &Limits) -> Target {
+    if limits.strict { target.assuming(Assumptions::NONE) } else { *target }
+}
+
+fn search_on(clock: &Clock, spec: &Spec, model: CostModel, limits: &Limits) -> Result<Outcome, Problem> {
+    let mut frame = spec.frame.clone();
+    frame.target = allowed(&frame.target, limits);
+    let space = Space::of(&frame.target);
+    let mut search = Search::new(spec, &frame, &space, model, limits, clock);
     let stop = search.run()?;
     let (lower_bound, space) = search.highest_bound();
-    let is_minimal = lower_bound == search.best.cost() && search.is_proved();
     Ok(Outcome {
-        is_minimal,
+        is_minimal: lower_bound == search.best.cost() && search.is_proved(),
         lower_bound,
         space,
         program: search.best.program,
@@ -136,17 +91,18 @@ pub fn synthesize(
     })
 }
 
-fn fingerprint(item: impl std::hash::Hash) -> u64 {
-    FxBuildHasher.hash_one(item)
-}
-
 impl Search<'_, '_> {
     fn run(&mut self) -> Result<Stop, Problem> {
-        let has_examples = !self.trials.blocks.is_empty();
+        // A window of assembly may hold dead code or needless moves, which register allocation alone removes.
+        if let Some(tidier) = self.candidate(self.start.sequence.clone()).filter(|tidier| tidier.rank < self.start.rank)
+        {
+            self.adopt(tidier);
+        }
+        let has_examples = !self.tests.blocks.is_empty();
         // The first improvements are quick to find, and mostly easier to prove than the start.
         if has_examples {
             self.clock.pause_after(Some(0.1));
-            self.descend(1);
+            self.descend(Depth::First);
             self.clock.pause_after(None);
         }
         self.prove_something(0.3)?;
@@ -159,7 +115,7 @@ impl Search<'_, '_> {
                 self.run_stage(stage, &mut sampler);
                 self.prove();
             }
-            // The search cannot be waited for without any proof.
+            // The later stages are long, and would be wasted on code that cannot be proved.
             if index == 1 && !self.is_proved() && self.stop() != Some(Stop::Interrupted) {
                 self.prove_start(1.0)?;
                 if !self.is_proved() {
@@ -172,15 +128,15 @@ impl Search<'_, '_> {
 
     fn run_stage(&mut self, stage: &Stage, sampler: &mut Sampler) {
         match *stage {
-            Stage::Descend(rungs) => self.descend(rungs),
+            Stage::Descend(depth) => self.descend(depth),
             Stage::Widen => {
                 while self.widen() {}
                 self.has_widened = true;
             }
             Stage::Remap(ladder) => self.remap(ladder),
-            Stage::Walk(patience) => {
+            Stage::Walk(most_fruitless) => {
                 let mut fruitless = 0;
-                while fruitless < patience && self.stop().is_none() {
+                while fruitless < most_fruitless && self.stop().is_none() {
                     let before = self.best.cost();
                     self.walk(sampler);
                     fruitless = if self.best.cost() < before { 0 } else { fruitless + 1 };
@@ -189,26 +145,5 @@ impl Search<'_, '_> {
             Stage::RuleOutOne => self.rule_out_one(),
             Stage::RuleOutTwo => self.rule_out_two(),
         }
-    }
-
-    fn is_good_enough(&self, candidate: &Candidate) -> bool {
-        self.limits.good_enough.is_some_and(|cost| candidate.cost() <= cost)
-    }
-
-    fn stop(&self) -> Option<Stop> {
-        let reached = self.is_minimal().then_some(Stop::Minimal);
-        reached
-            .or((self.is_proved() && self.is_good_enough(&self.best)).then_some(Stop::GoodEnough))
-            .or(self.clock.stop())
-    }
-
-    fn candidate(&self, sequence: Sequence) -> Option<Candidate> {
-        Candidate::new(sequence, self.frame, self.model).ok()
-    }
-
-    fn context<'c>(&'c self, sequence: &'c Sequence, allowance: u32) -> Context<'c> {
-        let Self { space, frame, model, clock, .. } = *self;
-        let (simd, memory) = (Simd::detect(), self.limits.memory);
-        Context { space, frame, model, clock, simd, memory, steps: &sequence.steps, allowance }
     }
 }

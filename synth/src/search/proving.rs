@@ -1,65 +1,36 @@
-//! When changes are proved. They pass many examples at once and are proved in batches. A refutation
-//! adds its input to the examples, and the search goes back to before the wrong change.
+//! Decides when changes are proved.
+//!
+//! A change is adopted once it passes the examples, and several changes are proved together. A refutation adds its
+//! counterexample to the examples, and the search goes back to before the wrong change.
 
-use super::{Candidate, Search, fingerprint};
+use super::state::{Candidate, Search, fingerprint};
 use lanesmith_ir::Problem;
-use lanesmith_proofs::{Verdict, check_body};
+use lanesmith_proofs::Verdict;
 use std::time::{Duration, Instant};
 
-/// The shares of the time limit for a proof of many changes, and for one that can be done without.
+/// The share of the time limit for a proof of many changes.
 const PATIENT: f64 = 0.2;
+/// The share of the time limit for a proof that the search can do without.
 const BRIEF: f64 = 0.06;
 
-pub(super) struct Proofs {
-    /// That of the best candidate.
-    pub verdict: Verdict,
-    pub time_to_best: Duration,
-    /// About how long one takes.
-    duration: Duration,
-    last: Instant,
-    /// After a proof has failed, each change is proved by itself.
-    is_careful: bool,
-    has_begun: bool,
-    /// What was adopted since the last proof, oldest first.
-    trail: Vec<Candidate>,
-}
-
-impl Proofs {
-    pub fn new() -> Self {
-        let (verdict, zero) = (Verdict::Unknown("nothing was tried".into()), Duration::ZERO);
-        Self {
-            verdict,
-            time_to_best: zero,
-            duration: zero,
-            last: Instant::now(),
-            is_careful: false,
-            has_begun: false,
-            trail: Vec::new(),
-        }
-    }
-}
-
 impl Search<'_, '_> {
-    pub(super) fn is_proved(&self) -> bool {
-        matches!(self.proofs.verdict, Verdict::Proved { .. })
-    }
-
-    /// The first proof: of the current sequence, or failing that of the start.
-    pub(super) fn prove_something(&mut self, share: f64) -> Result<(), Problem> {
+    /// Makes the first proof: of the current candidate, or failing that of the start.
+    pub fn prove_something(&mut self, share: f64) -> Result<(), Problem> {
         self.proofs.has_begun = true;
         self.prove();
         if self.is_proved() { Ok(()) } else { self.prove_start(share) }
     }
 
-    pub(super) fn prove_start(&mut self, share: f64) -> Result<(), Problem> {
+    pub fn prove_start(&mut self, share: f64) -> Result<(), Problem> {
         let began = Instant::now();
-        let verdict = check_body(self.function, &self.frame.target, &self.start.program, self.clock.deadline(share))?;
+        let verdict = self.spec.check(&self.start.program, &self.frame.target, self.clock.deadline(share))?;
         (self.proofs.verdict, self.proofs.time_to_best) = (verdict, self.clock.start.elapsed());
         (self.proofs.duration, self.proofs.last) = (began.elapsed(), Instant::now());
         Ok(())
     }
 
-    pub(super) fn adopt(&mut self, better: Candidate) {
+    /// Makes a candidate the current one, and proves it if a proof is due.
+    pub fn adopt(&mut self, better: Candidate) {
         self.proofs.trail.push(better.clone());
         self.current = better;
         self.clock.reserve((2 * self.proofs.duration).max(self.limits.timeout / 50));
@@ -73,24 +44,24 @@ impl Search<'_, '_> {
     }
 
     /// Makes the current sequence the best if it is cheaper and can be proved, or else drops it.
-    pub(super) fn prove(&mut self) {
+    pub fn prove(&mut self) {
         while self.current.rank < self.best.rank {
             self.settle(PATIENT, true);
         }
     }
 
-    pub(super) fn return_to_best(&mut self) {
+    pub fn return_to_best(&mut self) {
         self.proofs.trail.clear();
         self.current = self.best.clone();
     }
 
-    /// Unless `is_final`, a sequence stays current when its proof runs out of time.
+    /// Tries once to prove the current candidate. Unless `is_final`, the candidate stays current if time runs out.
     fn settle(&mut self, share: f64, is_final: bool) {
         if self.current.rank >= self.best.rank {
             return;
         }
         let began = Instant::now();
-        let verdict = check_body(self.function, &self.frame.target, &self.current.program, self.clock.deadline(share));
+        let verdict = self.spec.check(&self.current.program, &self.frame.target, self.clock.deadline(share));
         let spent = began.elapsed();
         if let Ok(Verdict::Unknown(_)) = verdict
             && let Some(further) = self.leap()
@@ -115,16 +86,16 @@ impl Search<'_, '_> {
         self.proofs.last = Instant::now();
     }
 
-    /// After a refutation, to the last sequence that passes its input. Otherwise to the best.
+    /// Goes back to the last candidate that passes the counterexample. Without a counterexample, goes back to the best.
     fn go_back(&mut self, verdict: Option<Verdict>) {
         let example = match verdict {
-            Some(Verdict::Refuted(example)) => self.trials.oracle.named_example(&example.inputs),
+            Some(Verdict::Refuted(example)) => self.tests.oracle.named_example(&example.inputs),
             _ => None,
         };
         self.proofs.is_careful |= example.is_none();
-        example.into_iter().for_each(|example| self.trials.learn(example, &self.best.sequence));
-        self.barren.insert(fingerprint(&self.current.sequence));
-        let is_wrong = |candidate: &Candidate| self.trials.failure(&candidate.sequence).is_some();
+        example.into_iter().for_each(|example| self.tests.learn(example, &self.best.sequence));
+        self.dead_ends.insert(fingerprint(&self.current.sequence));
+        let is_wrong = |candidate: &Candidate| self.tests.failure(&candidate.sequence).is_some();
         let last_right = self.proofs.trail.iter().rposition(|candidate| !is_wrong(candidate));
         self.proofs.trail.truncate(last_right.filter(|_| is_wrong(&self.current)).map_or(0, |index| index + 1));
         self.current = self.proofs.trail.last().unwrap_or(&self.best).clone();

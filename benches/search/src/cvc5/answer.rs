@@ -1,4 +1,4 @@
-//! How many instructions an answer of cvc5 has.
+//! Counts the instructions in an answer of cvc5.
 
 use super::grammar::{FLAG_SUFFIX, INSTRUCTION_PREFIX};
 use std::collections::{HashMap, HashSet};
@@ -8,7 +8,7 @@ enum Expression<'t> {
     List(Vec<Expression<'t>>),
 }
 
-/// Equal instructions count once. `None` if the text defines no function.
+/// The number of distinct instructions. `None` if the text defines no function.
 pub fn instructions(answer: &str) -> Option<u32> {
     let spaced = answer.replace('(', " ( ").replace(')', " ) ");
     let mut seen = HashSet::new();

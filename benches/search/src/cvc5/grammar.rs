@@ -20,7 +20,7 @@ pub const FLAG_SUFFIX: &str = ".flag";
 #[derive(Clone, Copy)]
 pub enum Constants {
     Any,
-    /// Small ones and those of the problem, which lets cvc5 use its fast enumerator.
+    /// Small constants and the constants of the problem. A list lets cvc5 use its fast enumerator.
     Listed,
 }
 
@@ -74,11 +74,11 @@ pub fn problem(planted: &Planted, constants: Constants) -> Fallible<String> {
 }
 
 fn constant_rules(constants: Constants, wanted: Term) -> Vec<String> {
-    let own = Term::reachable(&[wanted]).into_iter().filter_map(Term::value).map(|value| value.bits() as u32);
+    let of_problem = Term::reachable(&[wanted]).into_iter().filter_map(Term::value).map(|value| value.bits() as u32);
     match constants {
         Constants::Any => vec![format!("(Constant {})", sort(32))],
         Constants::Listed => {
-            [0, 1, u32::MAX].into_iter().chain(own).unique().map(|bits| constant(32, bits.into())).collect()
+            [0, 1, u32::MAX].into_iter().chain(of_problem).unique().map(|bits| constant(32, bits.into())).collect()
         }
     }
 }
@@ -91,7 +91,7 @@ impl<'p> Grammar<'p> {
         }
     }
 
-    /// A word that may be any of these. One alone needs no nonterminal, which would only add depth.
+    /// A word that may be any of these rules. A single rule gets no nonterminal, which would only add depth.
     fn choice(&mut self, mut rules: Vec<String>) -> String {
         if rules.len() == 1 {
             return rules.remove(0);

@@ -50,7 +50,7 @@ impl Cvc5 {
             std::thread::sleep(POLL_INTERVAL);
             let Some(ended) = running.iter_mut().position(Attempt::has_ended) else { continue };
             let output = std::fs::read_to_string(&running.swap_remove(ended).output)?;
-            // A problem that cvc5 rejects is a fault of ours, and must not pass for one that it missed.
+            // If cvc5 rejects a problem, the benchmark is at fault. That must not pass for a problem that cvc5 missed.
             let timed = output
                 .trim_start()
                 .split_once('\n')

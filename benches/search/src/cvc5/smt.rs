@@ -12,7 +12,7 @@ pub fn constant(width: u32, bits: u128) -> String {
     format!("(_ bv{bits} {width})")
 }
 
-/// Such as `(x (_ BitVec 32)) (y (_ BitVec 32))`.
+/// The parameter list of a function, such as `(x (_ BitVec 32)) (y (_ BitVec 32))`.
 pub fn parameters(variables: &[Term]) -> String {
     variables.iter().map(|&variable| format!("({} {})", reference(variable), sort(variable.width()))).join(" ")
 }

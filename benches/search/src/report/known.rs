@@ -25,8 +25,11 @@ pub fn mission(lanesmith: &Lanesmith) -> Fallible<()> {
         let [file, function, goals @ ..] = &line[..] else { return Err("a short line in at-most.tsv".into()) };
         let text = read_to_string(folder.join(file))?;
         let module = Module::read(&text)?;
-        let read =
-            module.definitions.iter().find(|own| own.name == *function).and_then(|own| own.function.as_ref().ok());
+        let read = module
+            .definitions
+            .iter()
+            .find(|definition| definition.name == *function)
+            .and_then(|definition| definition.function.as_ref().ok());
         if read.is_some_and(|function| function.first_memory_access().is_some()) {
             continue;
         }
@@ -59,7 +62,7 @@ pub fn missed_by_llc(lanesmith: &Lanesmith) -> Fallible<()> {
     Ok(())
 }
 
-/// llc's length is one to beat, so these searches stop only below it.
+/// llc's length is the one to beat, so these searches stop only below it.
 pub fn hackers_delight(lanesmith: &Lanesmith, processors: &[String]) -> Fallible<()> {
     let text = read_to_string(in_repository("examples/hackers-delight.ll"))?;
     let mut rows = Vec::new();

@@ -18,7 +18,7 @@ fn print_list(title: &str, items: impl IntoIterator<Item = String>) {
 }
 
 fn share(part: usize, whole: usize) -> String {
-    // Rounded down, so that a share never seems to reach a goal that it misses.
+    // The share is rounded down, so that it never seems to reach a goal that it misses.
     (100 * part).checked_div(whole).map_or("-".into(), |percent| format!("{part} of {whole} ({percent}%)"))
 }
 

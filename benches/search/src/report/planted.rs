@@ -1,4 +1,4 @@
-//! The sections on planted problems: what is found, what is minimal, and what cvc5 does.
+//! The sections on planted problems: how many are found, how many are shown minimal, and how cvc5 does on them.
 
 use super::{median, print_list, print_table, seconds, share};
 use crate::cvc5::{Cvc5, VERSION};
@@ -38,12 +38,14 @@ impl<'p> Trial<'p> {
         self.answer.seconds_to(self.problem.length())
     }
 
-    /// A claim that no program of the stated space is as short as the planted one, which lies in it.
+    /// Describes the search's claim, if it says that no program of its space is as short as a planted program in that
+    /// space.
     pub fn false_claim(&self) -> Option<String> {
         let (Planted { program, target, .. }, Answer { space, .. }) = (self.problem, &self.answer);
         let claimed = self.answer.claimed_least();
         let mut opcodes = program.sequence.steps.iter().map(|step| step.form.opcode.spelling(target));
-        let is_inside = space.all_modelled_opcodes || opcodes.all(|name| space.opcodes.iter().any(|own| *own == name));
+        let is_inside =
+            space.all_modelled_opcodes || opcodes.all(|name| space.opcodes.iter().any(|listed| *listed == name));
         (is_inside && claimed > self.problem.length()).then(|| {
             format!(
                 "{} is said to need {claimed} instructions, but `{}` does it",

@@ -1,13 +1,14 @@
-//! All the shapes that an opcode has.
+//! All the shapes of one opcode: each way to choose its sources, with its constants left open.
 
 use super::flow::{Flow, bits_read, places};
-use super::plainer::plainer;
+use super::held::Held;
 use super::problem::Problem;
-use super::shape::{Held, Shape, Source};
-use crate::bound::single::forms;
+use super::shape::{Shape, Source};
+use super::stand_in::stand_in;
+use crate::bound::forms::forms;
 use crate::space::{destinations, views};
 use itertools::{Itertools, iproduct};
-use lanesmith_isa::{Destination, Form, Modifiers, Opcode, Part, Traits};
+use lanesmith_isa::{Destination, Form, Modifiers, Opcode, Part, Traits, op};
 use rayon::prelude::*;
 
 pub(super) struct Family {
@@ -16,11 +17,12 @@ pub(super) struct Family {
     pub destinations: Vec<Destination>,
 }
 
-/// With the number of bits that it reads.
+/// A source with its modifiers, its flow into the result, and the number of bits that it reads.
 type Choice = (Source, Modifiers, Flow, u32);
 
 impl Family {
-    /// `results` are what an instruction before may have left, and `flags` the flags that may be read.
+    /// The families of these opcodes, and one of their stand-ins. `results` are the values that an earlier instruction
+    /// may have left, and `flags` are the flags that may be read.
     pub fn all(
         opcodes: impl Iterator<Item = &'static Opcode>,
         results: &[Held],
@@ -28,9 +30,9 @@ impl Family {
         problem: &Problem,
     ) -> Vec<Self> {
         let family = |opcode| Self::new(opcode, results, flags, problem);
-        let (mut families, plainer): (Vec<_>, Vec<_>) = opcodes.collect_vec().into_par_iter().map(family).unzip();
+        let (mut families, stand_ins): (Vec<_>, Vec<_>) = opcodes.collect_vec().into_par_iter().map(family).unzip();
         let mut shapes: Vec<Shape> = Vec::new();
-        for shape in plainer.into_iter().flatten() {
+        for shape in stand_ins.into_iter().flatten() {
             let is_same = |other: &Shape| (other.form, other.sources) == (shape.form, shape.sources);
             if !shapes.iter().any(is_same) {
                 shapes.push(shape);
@@ -40,7 +42,7 @@ impl Family {
         families
     }
 
-    /// Also gives the plainer shapes that stand for some of its own.
+    /// An opcode's family, and the stand-ins that replace some of its shapes.
     fn new(opcode: &'static Opcode, results: &[Held], flags: &[Held], problem: &Problem) -> (Self, Vec<Shape>) {
         let (row, target) = (&opcode.row, &problem.frame.target);
         let readable = problem.frame.inputs.iter().positions(|input| !row.is_scalar() || !input.is_vector());
@@ -49,9 +51,9 @@ impl Family {
         let (mut shapes, mut stand_ins) = (Vec::new(), Vec::new());
         for form in forms(opcode, target).into_iter().map(|form| Form { destination: Destination::default(), ..form }) {
             let lists = (0..row.sources.len()).map(|index| choices(&form, index, &words, problem)).collect_vec();
-            let simple = |index| (destinations.len() == 1).then(|| plainer(&form, index, target, problem.clock))?;
+            let simple = |index| (destinations.len() == 1).then(|| stand_in(&form, index, target, problem.clock))?;
             let simple = (0..row.sources.len()).map(simple).collect_vec();
-            // A literal is welcome in the first source wherever it is in the second.
+            // The first source takes a literal wherever the second does, so one order of commuting sources is enough.
             let commutes = row.is(Traits::COMMUTES) && row.immediate.is_none() && lists[0] == lists[1];
             let tuples = lists.iter().map(|list| 0..list.len()).multi_cartesian_product();
             for tuple in tuples.filter(|tuple| !commutes || tuple[0] <= tuple[1]) {
@@ -59,14 +61,14 @@ impl Family {
                 let variable = tuple.iter().positions(|&choice| choice != 0).exactly_one().ok();
                 match variable.and_then(|index| Some((simple[index]?, chosen[index]))) {
                     Some((form, (Source::Registers(pair), view, ..))) if view == Modifiers::default() => {
-                        let own = (
+                        let word = (
                             Source::Registers(pair),
                             view,
                             Flow::from_source(pair, &bits_read(&form, 1, 8, target)),
                             32,
                         );
                         let constant = (Source::Open(u32::MAX.into()), view, Flow::default(), 0);
-                        stand_ins.push(Shape { stands_in: true, ..shape(form, &[constant, own], Held::Zero) });
+                        stand_ins.push(Shape { stands_in: true, ..shape(form, &[constant, word], Held::Zero) });
                     }
                     _ if row.reads.is_none() => shapes.push(shape(form, &chosen, Held::Zero)),
                     _ => shapes.extend(flags.iter().filter_map(|&flag| with_flag(form, chosen.clone(), flag))),
@@ -91,16 +93,16 @@ fn shape(form: Form, chosen: &[Choice], flag: Held) -> Shape {
     shape
 }
 
-/// Under a constant condition, one choice is enough for the source that a select does not pick.
+/// Under a constant condition, one choice is enough for the source that a select ignores.
 fn with_flag(form: Form, mut chosen: Vec<Choice>, flag: Held) -> Option<Shape> {
-    let unpicked = [Held::Ones, Held::Zero].iter().position(|&constant| constant == flag);
-    if let Some(index) = unpicked.filter(|_| form.opcode.name.starts_with("v_cndmask_b")) {
+    let unselected = [Held::Ones, Held::Zero].iter().position(|&constant| constant == flag);
+    if let Some(index) = unselected.filter(|_| matches!(form.opcode.id, op::v_cndmask_b32 | op::v_cndmask_b16)) {
         chosen[index].0 = matches!(chosen[index].0, Source::Open(_)).then_some(Source::Fixed(0))?;
     }
     Some(shape(form, &chosen, flag))
 }
 
-/// Each thing that a source can be, the open constant first.
+/// Every choice for a source, the open constant first.
 fn choices(form: &Form, index: usize, words: &[Held], problem: &Problem) -> Vec<Choice> {
     let (row, inputs, target) = (&form.opcode.row, &problem.frame.inputs, &problem.frame.target);
     let (ty, is_tied) = (row.sources[index], row.is(Traits::TIED) && index + 1 == row.sources.len());

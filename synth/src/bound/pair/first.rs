@@ -1,40 +1,41 @@
-//! The first instructions of pairs, and which of them can go before a given last one.
+//! The first instructions of pairs, and which of them can go before a given last instruction.
 
+use super::decide::Outcome;
 use super::family::Family;
 use super::flow::{Flow, bits_read};
-use super::last::Last;
+use super::held::{Held, Writing, content, part_mask, written};
 use super::problem::{Problem, STORED};
-use super::shape::{Held, Shape, Source, Writing, content, part_mask, written};
-use super::template::{Outcome, Pair, Trial};
-use crate::bound::descent::Telling;
+use super::shape::{Shape, Source};
+use super::template::{Last, Pair, Trial};
+use crate::bound::bit_search::Telling;
 use itertools::Itertools;
 use lanesmith_bits::Known;
-use lanesmith_isa::{Destination, Opcode, Outputs, Part, Rest};
+use lanesmith_isa::{Destination, Opcode, OpcodeId, Outputs, Part, Rest, Traits, op};
 use rayon::prelude::*;
 use std::cell::Cell;
 
 /// With more first instructions to try than this, it pays to try hard to rule them all out at once.
 const MANY: usize = 100;
 
-/// With its bare results on the first examples.
+/// A first instruction, with its bare results on the first examples.
 pub(super) struct First {
     pub shape: Shape,
     results: [Outputs<Known>; STORED],
 }
 
-/// The first instructions that write in one way, each with the flow into its register.
+/// The first instructions that write their result in one way, each with the flow into its register.
 pub(super) struct Writers<'f> {
     pub writing: Writing,
     firsts: Vec<(Flow, &'f First)>,
 }
 
-/// For each opcode its destinations and its instructions.
+/// For each opcode, its destinations and its instructions.
 pub(super) struct Firsts(Vec<(Vec<Destination>, Vec<First>)>);
 
 impl Firsts {
     pub fn new(opcodes: &[&'static Opcode], problem: &Problem) -> Self {
         let has_pairs = opcodes.iter().any(|opcode| opcode.row.result.is_some_and(|ty| ty.width() == 64));
-        let moves = ["v_mov_b32"].into_iter().chain(has_pairs.then_some("s_mov_b64")).filter_map(Opcode::named);
+        let moves = [op::v_mov_b32].into_iter().chain(has_pairs.then_some(op::s_mov_b64)).map(OpcodeId::opcode);
         let first = |shape: Shape| {
             let (constants, like) = (shape.open_constants(), Known::anything(1));
             let result = |example: usize| {
@@ -55,10 +56,12 @@ impl Firsts {
         for (destinations, firsts) in &self.0 {
             for &destination in destinations.iter().chain(destinations.is_empty().then_some(&Destination::default())) {
                 for &old in if destination.rest == Rest::Keep { &olds[..] } else { &[Held::Zero] } {
-                    // Whatever an instruction computes of constants alone, a move of a constant gives as well.
+                    // A move of a constant gives anything that an instruction computes from constants alone.
                     let is_needed = |first: &&First| {
-                        let is_move =
-                            first.shape.form.opcode.name.contains("_mov_b") && destination.part == Part::Whole;
+                        let opcode = first.shape.form.opcode;
+                        let is_move = (opcode.row.is(Traits::COPIES) && opcode.id != op::s_movk_i32
+                            || opcode.id == op::v_pk_mov_b32)
+                            && destination.part == Part::Whole;
                         is_move || first.shape.holds().chain([old]).any(|held| matches!(held, Held::Input(_)))
                     };
                     let writing = (destination, old);
@@ -75,10 +78,10 @@ impl Firsts {
     }
 }
 
-/// The first instructions that can give the bits which a last one with this destination keeps.
+/// The first instructions that can give the bits which a last instruction with this destination keeps.
 pub(super) fn keepers<'f>(destination: Destination, writers: &[Writers<'f>], problem: &Problem) -> Vec<Writers<'f>> {
     let kept = !part_mask(destination);
-    if destination.rest != Rest::Keep || problem.cared_bits() & kept == 0 {
+    if destination.rest != Rest::Keep || problem.demanded_bits() & kept == 0 {
         return Vec::new();
     }
     let (registers, target) = ([Held::First(0), Held::Zero], &problem.frame.target);
@@ -92,7 +95,7 @@ pub(super) fn keepers<'f>(destination: Destination, writers: &[Writers<'f>], pro
             let trial = Trial { pair: Pair { first: Some((first.shape, writing)), last: copy }, problem, spent };
             !matches!(trial.decide(telling), Outcome::RuledOut)
         };
-        let is_in_place = writing.0.rest != Rest::Keep || writing.1 == problem.own;
+        let is_in_place = writing.0.rest != Rest::Keep || writing.1 == problem.in_result_register;
         let firsts = if is_in_place { writers.suited(&copy, problem, spent) } else { Vec::new() };
         Writers { writing, firsts: firsts.into_iter().filter(|first| is_possible(first)).collect() }
     };
@@ -100,21 +103,21 @@ pub(super) fn keepers<'f>(destination: Destination, writers: &[Writers<'f>], pro
 }
 
 impl<'f> Writers<'f> {
-    /// Those that nothing simple rules out before this last instruction.
+    /// The first instructions that no quick test rules out before this last instruction.
     pub fn suited(&self, last: &Last, problem: &Problem, spent: &Cell<u64>) -> Vec<(Flow, &'f First)> {
         let ((destination, old), uses) =
             (self.writing, |held| last.writing.1 == held || last.shape.holds().contains(&held));
         let (words, uses_flag) =
             (u8::from(uses(Held::First(0))).max(2 * u8::from(uses(Held::First(1)))), uses(Held::Flag));
-        // The register that the first instruction writes into no longer holds its argument.
+        // The register that the first instruction writes into no longer holds its input.
         let is_overwritten = old != Held::Zero && last.shape.holds().contains(&old);
         if is_overwritten || words == 2 && destination.part != Part::Whole {
             return Vec::new();
         }
         let (needs, flow) = (problem.needs(last.care), last.flow());
-        let provides = |(own, first): &&(Flow, &First)| {
+        let provides = |(first_flow, first): &&(Flow, &First)| {
             let row = &first.shape.form.opcode.row;
-            (0..4).all(|byte| needs[byte] & !own.behind(flow[byte]) == 0)
+            (0..4).all(|byte| needs[byte] & !first_flow.behind(flow[byte]) == 0)
                 && (!uses_flag || row.writes.is_some())
                 && row.result.map_or(0, |ty| ty.registers()) >= words
         };

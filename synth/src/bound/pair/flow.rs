@@ -1,19 +1,19 @@
-//! Which bytes each byte of a result can depend on. That needs no constants, so it rules out many pairs at once.
+//! The bytes that each byte of a result can depend on. This needs no constants, so it rules out many pairs at once.
 
-use super::shape::{Held, Writing};
+use super::held::{Held, Writing};
 use itertools::Itertools;
 use lanesmith_bits::{Level, Pool, Role, Term, Word};
 use lanesmith_isa::{Form, Part, Rest, Signals, Target};
 
 pub(super) const MOST_INPUTS: usize = 5;
 
-/// Four bits for each input, then the eight bytes and the flag of the first instruction.
+/// A set of bytes: four bits for each input, then the eight bytes and the flag of the first instruction.
 pub(super) type Places = u32;
 
 const FIRST: usize = 4 * MOST_INPUTS;
 const FLAG: usize = 8;
 
-/// For the eight bytes of a result, and for its flag.
+/// The places that each of the eight bytes of a result, and its flag, can depend on.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Flow(pub [Places; 9]);
 
@@ -27,13 +27,14 @@ pub(super) fn places(held: Held, bytes: u32) -> Places {
     }
 }
 
-/// For each byte of the result and the flag, the bits of a source that are left in its term after rewriting.
-/// They are told apart in groups of `grain`.
+/// For each byte of the result and for the flag, the bits of a source that remain in its term after rewriting. The bits
+/// are told apart in groups of `grain`.
 pub(super) fn bits_read(form: &Form, index: usize, grain: u32, target: &Target) -> [u64; 9] {
     let (pool, types) = (Pool::new(Level::Algebraic), form.opcode.row.sources);
-    let (variable, width) = (|width| pool.variable("", width, Role::Input), |own: usize| types[own].width().max(32));
+    let (variable, width) =
+        (|width| pool.variable("", width, Role::Input), |source: usize| types[source].width().max(32));
     let groups = (0..width(index) / grain).map(|_| variable(grain)).collect_vec();
-    let mut sources = [0, 1, 2].map(|own: usize| variable(width(own.min(types.len() - 1))));
+    let mut sources = [0, 1, 2].map(|source: usize| variable(width(source.min(types.len() - 1))));
     sources[index] = groups[1..].iter().fold(groups[0], |low, high| high.concat(low));
     let signals = Signals { sources, flag: variable(1), old: pool.constant(32, 0), free: pool.constant(64, 0) };
     let outputs = form.evaluate(signals, form.opcode.mode(target));
@@ -49,7 +50,7 @@ pub(super) fn bits_read(form: &Form, index: usize, grain: u32, target: &Target) 
 }
 
 impl Flow {
-    /// From the two registers of a source, given its `bits_read`.
+    /// The flow from the two registers of a source, given that source's `bits_read`.
     pub fn from_source(registers: [Held; 2], bits: &[u64; 9]) -> Self {
         Self(bits.map(|bits| {
             let bytes = (0..8).fold(0, |bytes, byte| bytes | u32::from(bits >> (8 * byte) & 0xff != 0) << byte);
@@ -61,7 +62,7 @@ impl Flow {
         Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
     }
 
-    /// That of the register after a bare result is written to it.
+    /// The flow into the register after the bare result is written to it.
     pub fn written(mut self, (destination, old): Writing) -> Self {
         let (bare, (low, width)) = (self.0, destination.part.span());
         let part = (low / 8) as usize..((low + width) / 8) as usize;
@@ -76,7 +77,7 @@ impl Flow {
         self
     }
 
-    /// The input bytes that are behind some places, if this is the flow of the first instruction.
+    /// These places with the input bytes behind them, if `self` is the flow of the first instruction.
     pub fn behind(&self, places: Places) -> Places {
         (0..9).fold(places, |all, index| all | if places >> (FIRST + index) & 1 != 0 { self.0[index] } else { 0 })
     }

@@ -1,10 +1,11 @@
-//! Tries every value of a pair's constants, one in each SIMD lane. Where they are few, as inline constants,
-//! shift amounts and halves are, that is much quicker than branching on their bits.
+//! Tries every value of a pair's constants, one in each SIMD lane. Where the values are few, as with inline constants,
+//! shift amounts and halves, this is much quicker than branching on their bits.
 
-use super::shape::{Held, Shape, Source, Writing};
+use super::held::{Held, Writing};
+use super::shape::{Shape, Source};
 use super::template::Trial;
+use crate::bound::bit_search::{PerConstant, Telling};
 use crate::bound::constants::Template;
-use crate::bound::descent::{PerConstant, Telling};
 use crate::examples::{Column, EXAMPLES};
 use crate::simulate::{viewed, written};
 use lanesmith_bits::{Known, Simd, Word};
@@ -12,11 +13,11 @@ use lanesmith_isa::{Modifiers, Part, Rest};
 use lanesmith_simd::{Operands, Wanted, compute};
 use std::ops::Range;
 
-/// What an open constant can be.
+/// The values that an open constant can have.
 #[derive(Clone, Copy)]
 pub(super) enum Values<'v> {
     Listed(&'v [u32]),
-    /// Anything in these bits.
+    /// Any value within these bits.
     Within(u64),
 }
 
@@ -29,14 +30,14 @@ impl Values<'_> {
     }
 
     pub fn iter(self) -> impl Iterator<Item = u64> {
-        std::iter::successors(Some((0, self.first())), move |&own| self.next(own)).map(|(_, value)| value)
+        std::iter::successors(Some((0, self.first())), move |&current| self.next(current)).map(|(_, value)| value)
     }
 
     fn first(self) -> u64 {
         if let Values::Listed(values) = self { values[0].into() } else { 0 }
     }
 
-    /// Each value comes with its place in the list.
+    /// The value after this one. Each value comes with its place in the list.
     fn next(self, (place, value): (usize, u64)) -> Option<(usize, u64)> {
         match self {
             Values::Listed(values) => Some((place + 1, (*values.get(place + 1)?).into())),
@@ -45,13 +46,13 @@ impl Values<'_> {
     }
 }
 
-/// The kernels give all NaNs one pattern, and know no views of 64 bits.
+/// Whether the SIMD loops are exact for a shape. They give all NaNs one pattern, and have no modifiers on 64 bits.
 pub(super) fn has_exact_kernel(shape: &Shape) -> bool {
     let row = &shape.form.opcode.row;
     let is_plain = |(index, source): (usize, &Source)| {
         row.sources[index].width() <= 32 || !row.sources[index].is_packed() && matches!(source, Source::Registers(_))
     };
-    !row.involves_floats() && shape.own_sources().iter().enumerate().all(is_plain)
+    !row.involves_floats() && shape.used_sources().iter().enumerate().all(is_plain)
 }
 
 /// The two words and the flag of a result, in each lane.
@@ -60,7 +61,7 @@ type Results = [Column; 3];
 fn run(shape: &Shape, (destination, old): Writing, constants: &[Column], held: &impl Fn(Held) -> Column) -> Results {
     let (row, mut constants) = (&shape.form.opcode.row, constants.iter());
     let (mut low, mut high, mut results) = ([[0; EXAMPLES]; 3], [[0; EXAMPLES]; 3], [[0; EXAMPLES]; 3]);
-    for (index, source) in shape.own_sources().iter().enumerate() {
+    for (index, source) in shape.used_sources().iter().enumerate() {
         match *source {
             Source::Registers([first, second]) if row.sources[index].width() == 64 => {
                 (low[index], high[index]) = (held(first), held(second))
@@ -122,7 +123,7 @@ impl Trial<'_> {
             .fold(0, |lanes, (lane, result)| lanes | u64::from((result ^ value) & care == 0) << lane)
     }
 
-    /// Constants that pass all these examples. Those that fail a telling one are not looked at further.
+    /// Finds constants that pass all these examples. Constants that fail an example of `telling` are dropped at once.
     pub fn enumerate(
         &self,
         values: &[Values],
@@ -132,16 +133,16 @@ impl Trial<'_> {
         let is_exact =
             has_exact_kernel(&self.pair.last.shape) && self.pair.first.iter().all(|(shape, _)| has_exact_kernel(shape));
         let (mut next, open): (PerConstant<_>, _) =
-            (values.iter().map(|own| (0, own.first())).collect(), self.pair.open_constants());
+            (values.iter().map(|choices| (0, choices.first())).collect(), self.pair.open_constants());
         let mut columns: PerConstant<Column> = values.iter().map(|_| [0; EXAMPLES]).collect();
-        let mut left: u64 = values.iter().map(|own| own.count()).product();
+        let mut left: u64 = values.iter().map(|choices| choices.count()).product();
         while left > 0 {
             let lanes = left.min(EXAMPLES as u64);
             for lane in 0..lanes as usize {
                 columns.iter_mut().zip(&next).for_each(|(column, (_, value))| column[lane] = *value as u32);
-                for (own, values) in next.iter_mut().zip(values) {
-                    let following = values.next(*own);
-                    *own = following.unwrap_or((0, values.first()));
+                for (current, values) in next.iter_mut().zip(values) {
+                    let following = values.next(*current);
+                    *current = following.unwrap_or((0, values.first()));
                     if following.is_some() {
                         break;
                     }
@@ -154,8 +155,10 @@ impl Trial<'_> {
             }
             while alive != 0 {
                 let lane = alive.trailing_zeros() as usize;
-                let constants =
-                    open.iter().zip(&columns).map(|(own, column)| own.constant(own.width(), column[lane].into()));
+                let constants = open
+                    .iter()
+                    .zip(&columns)
+                    .map(|(constant, column)| constant.constant(constant.width(), column[lane].into()));
                 let constants: PerConstant<Known> = constants.collect();
                 let mut order = telling.iter().rev().copied().chain(examples.clone());
                 let Some(failed) = order.find(|&example| self.doubt(&constants, example).is_none()) else {

@@ -1,38 +1,30 @@
-//! The last instructions of pairs, and which of them no first one could make right.
+//! The last instructions of pairs, and the tests that rule one out whatever the first instruction is.
 
+use super::decide::BEFORE_SOLVING;
 use super::family::Family;
-use super::flow::{Places, bits_of_first};
+use super::flow::bits_of_first;
+use super::held::{Held, Writing, content, part_mask, written};
 use super::lanes::Values;
 use super::problem::{FEW, Problem};
-use super::shape::{Held, Shape, Source, Writing, content, part_mask, written};
-use super::template::{BEFORE_SOLVING, Pair, Trial};
-use crate::bound::descent::{Descent, Telling, doubt};
+use super::shape::{Shape, Source};
+use super::template::{Last, Pair, Trial};
+use crate::bound::bit_search::{BitSearch, Telling, doubt};
 use itertools::{Itertools, iproduct};
 use lanesmith_bits::{Known, Word};
-use lanesmith_isa::{Destination, Domain, Flag, Opcode, Outputs, Part, Rest};
+use lanesmith_isa::{Destination, Flag, Opcode, Outputs, Part, Rest};
 use std::cell::Cell;
 
-/// The examples for which a result of the first instruction is looked for bit by bit.
+/// For this many examples, a suitable result of the first instruction is looked for bit by bit.
 const SOLVED: usize = 6;
 
-/// The instruction that writes the result, and the word of its own result that is it.
-#[derive(Clone, Copy)]
-pub(super) struct Last {
-    pub shape: Shape,
-    pub writing: Writing,
-    pub word: u8,
-    /// The bits of the result that are looked at.
-    pub care: u32,
-}
-
-/// By their destinations, leaving out those that the result cannot come from.
+/// The last instructions, grouped by destination. Destinations that cannot give the output are left out.
 pub(super) fn lasts(opcodes: &[&'static Opcode], problem: &Problem) -> Vec<(Destination, Vec<Last>)> {
     let rows = || opcodes.iter().map(|opcode| &opcode.row);
     let has_pairs = rows().any(|row| row.result.is_some_and(|ty| ty.width() == 64));
     let words = &[Held::First(0), Held::First(1)][..1 + usize::from(has_pairs)];
     let mask = rows().any(|row| row.writes == Some(Flag::Mask)).then_some(Held::Flag);
     let results = words.iter().copied().chain(mask).collect_vec();
-    // A scalar result is a constant, unless there are scalar arguments.
+    // A scalar result is a constant, unless there are scalar inputs.
     let has_scalars = problem.frame.inputs.iter().any(|input| !input.is_vector());
     let flags = [&problem.flags()[..], &[Held::Flag], if has_scalars { words } else { &[] }].concat();
     let is_last = |opcode: &&Opcode| {
@@ -43,20 +35,22 @@ pub(super) fn lasts(opcodes: &[&'static Opcode], problem: &Problem) -> Vec<(Dest
         Family::all(opcodes.iter().copied().filter(is_last), &results, &flags, problem)
     {
         for destination in destinations {
-            let matters = destination.rest == Rest::Keep && problem.cared_bits() & !part_mask(destination) != 0;
-            let olds = [problem.own].into_iter().chain(words.iter().copied().filter(|_| matters));
+            let matters = destination.rest == Rest::Keep && problem.demanded_bits() & !part_mask(destination) != 0;
+            let olds = [problem.in_result_register].into_iter().chain(words.iter().copied().filter(|_| matters));
             let olds = olds.filter(|&old| may_end_with((destination, old), problem));
-            // If the first instruction wrote the result register, the argument in it is gone.
+            // If the first instruction wrote the output register, the input that it held is gone.
             let is_possible = |&(old, shape): &(Held, &Shape)| {
-                old == problem.own || problem.own == Held::Zero || !shape.holds().contains(&problem.own)
+                old == problem.in_result_register
+                    || problem.in_result_register == Held::Zero
+                    || !shape.holds().contains(&problem.in_result_register)
             };
-            let own = iproduct!(olds, &shapes).filter(is_possible).flat_map(|(old, &shape)| {
+            let instructions = iproduct!(olds, &shapes).filter(is_possible).flat_map(|(old, &shape)| {
                 let words = 0..shape.form.opcode.row.result.map_or(1, |ty| ty.registers());
                 words.map(move |word| Last { shape, writing: (destination, old), word, care: u32::MAX })
             });
             match lasts.iter_mut().find(|(known, _)| *known == destination) {
-                Some((_, known)) => known.extend(own),
-                None => lasts.push((destination, own.collect())),
+                Some((_, known)) => known.extend(instructions),
+                None => lasts.push((destination, instructions.collect())),
             }
         }
     }
@@ -77,32 +71,8 @@ fn may_end_with(writing: Writing, problem: &Problem) -> bool {
 }
 
 impl Last {
-    /// `first` is what the first instruction has left in its registers.
-    pub fn result<W: Domain>(
-        &self,
-        like: W,
-        constants: &[W],
-        input: &impl Fn(usize) -> W,
-        first: Option<Outputs<W>>,
-        problem: &Problem,
-    ) -> W {
-        let held = |held| content(held, like, input, first);
-        let bare = self.shape.evaluate(constants, held, &problem.frame.target);
-        written(bare, self.writing, held).value.field(32 * u32::from(self.word), 32)
-    }
-
-    pub fn error<W: Word>(&self, result: W, example: usize, problem: &Problem) -> W {
-        let (value, care) = problem.demanded(example);
-        (result ^ result.of(value.into())) & result.of((care & self.care).into())
-    }
-
-    /// What each byte of the result can depend on.
-    pub fn flow(&self) -> [Places; 4] {
-        let flow = self.shape.flow.written(self.writing);
-        std::array::from_fn(|byte| flow.0[4 * usize::from(self.word) + byte])
-    }
-
-    /// Whether it is wrong for all constants, whatever the first instruction computes and then writes in this way.
+    /// Whether this instruction is wrong for all constants, whatever the first instruction computes and writes this
+    /// way.
     pub fn is_hopeless(&self, writing: Writing, is_thorough: bool, problem: &Problem, spent: &Cell<u64>) -> bool {
         if self.has_too_few_values(writing, problem) {
             return true;
@@ -124,7 +94,7 @@ impl Last {
         });
         let in_all_cases =
             |constants: &[Known], example| cases.iter().map(|&case| doubt(constants, case, example)).max()?;
-        if Descent::new(&constants, FEW, in_all_cases).finds_none(is_thorough) {
+        if BitSearch::new(&constants, FEW, in_all_cases).finds_none(is_thorough) {
             return true;
         }
         let (low, width) = writing.0.part.span();
@@ -145,16 +115,16 @@ impl Last {
             {
                 let pair =
                     Pair { first: Some((Shape::copy(Source::Open(read), &problem.frame.target), writing)), last };
-                let mut own = Telling::from_iter([example]);
-                return Trial { pair, problem, spent }.enumerate(&[Values::Within(read)], 0..0, &mut own).is_none();
+                let mut telling = Telling::from_iter([example]);
+                return Trial { pair, problem, spent }.enumerate(&[Values::Within(read)], 0..0, &mut telling).is_none();
             }
             let doubt = |bare: &[Known], _| doubt(&constants, Known::anything(1).concat(bare[0]), example);
-            Descent::new(&[Known::new(64, 0, read.into())], 1, doubt).finds_none(is_thorough)
+            BitSearch::new(&[Known::new(64, 0, read.into())], 1, doubt).finds_none(is_thorough)
         };
         constants.is_empty() && (0..SOLVED).any(has_no_value)
     }
 
-    /// Whether it reads no argument, and too few bits of the first's result for all the values that are demanded.
+    /// Whether this instruction reads no input, and too few bits of the first's result to give all the wanted values.
     fn has_too_few_values(&self, (destination, _): Writing, problem: &Problem) -> bool {
         let reads_arguments = self.shape.holds().any(|held| matches!(held, Held::Input(_)));
         let written = if destination.rest == Rest::Keep || destination.part == Part::Whole {
@@ -166,18 +136,19 @@ impl Last {
         !reads_arguments && self.care == u32::MAX && bits < 32 && problem.variety[&self.writing.0.part] > 1 << bits
     }
 
-    /// What it keeps of the first's result must be right already. `None` if it is not.
+    /// The first's result with the bits settled that this instruction keeps. `None` if one of these bits is wrong.
     fn with_kept_bits(&self, first: Outputs<Known>, example: usize, problem: &Problem) -> Option<Outputs<Known>> {
-        let ((value, care), own) = (problem.demanded(example), first.value);
+        let ((value, care), bits) = (problem.demanded(example), first.value);
         let kept = u128::from(if self.writing.1 == Held::First(0) { care & !part_mask(self.writing.0) } else { 0 });
-        let settled = Known::new(own.width(), own.ones | u128::from(value) & kept, own.unknown & !kept);
-        ((own.ones ^ u128::from(value)) & kept & !own.unknown == 0).then_some(Outputs { value: settled, ..first })
+        let settled = Known::new(bits.width(), bits.ones | u128::from(value) & kept, bits.unknown & !kept);
+        ((bits.ones ^ u128::from(value)) & kept & !bits.unknown == 0).then_some(Outputs { value: settled, ..first })
     }
 
-    /// The signs that are extended, and the flag: while they are unknown, so is almost everything.
+    /// The bits of the first's result to branch on: extended signs, and the flag. While these are unknown, almost every
+    /// bit of the output is.
     fn deciding_bits(&self, (destination, _): Writing) -> Vec<u128> {
         let (low, width) = destination.part.span();
-        let views = self.shape.own_sources().iter().zip(self.shape.form.sources);
+        let views = self.shape.used_sources().iter().zip(self.shape.form.sources);
         let extended =
             views.filter(|(source, view)| view.sext && matches!(source, Source::Registers([Held::First(0), _])));
         let signs = extended.filter_map(|(_, view)| (view.part.span().0 + view.part.span().1 - 1).checked_sub(low));

@@ -1,42 +1,46 @@
-//! Every program of up to two instructions with some opcodes, for a function with one result register.
+//! Tries every program of up to two instructions with some opcodes, for a spec with one output register.
 //!
-//! The last instruction is chosen first, with the result of the other unknown, which rules out most.
-//! Then comes how the first writes its result, and only then what it computes. Wherever that is simpler,
-//! more is allowed than the machine can do: it may keep a bound from rising, but cannot make it wrong.
+//! The last instruction is chosen first, with the result of the other unknown, which rules out most. Then comes the way
+//! in which the first writes its result, and only then what it computes. Where that is simpler, more is allowed than
+//! the machine can do. This may keep a bound from rising, but cannot make it wrong.
 
+mod decide;
 mod family;
 mod first;
 mod flow;
+mod held;
 mod lanes;
 mod last;
-mod plainer;
 mod problem;
 mod shape;
+mod stand_in;
 mod template;
 
-use super::descent::Telling;
-use super::single::Verdict;
+use super::bit_search::Telling;
+use super::verdict::Verdict;
 use crate::examples::{Block, Oracle};
 use crate::limits::Clock;
+use decide::Outcome;
 use first::{Firsts, Writers, keepers};
+use held::{Held, Writing};
 use lanesmith_backend::Frame;
+use lanesmith_bits::{Known, Term, Word};
 use lanesmith_isa::{Flag, Opcode, Traits};
-use last::{Last, lasts};
-use problem::Problem;
+use last::lasts;
+use problem::{Problem, STORED};
 use rayon::prelude::*;
-use shape::{Held, Writing};
 use std::cell::Cell;
-use template::{Outcome, Pair, Trial};
+use template::{Last, Pair, Trial};
 
-/// Last instructions between two looks at the pairs that passed.
+/// How many last instructions are decided between two looks at the pairs that passed.
 const CHUNK: usize = 512;
-/// How many inputs are added because a wrong pair passed all examples.
-const MOST_LESSONS: usize = 64;
+/// The limit on the counterexamples that are added because a wrong pair passed all examples.
+const MOST_COUNTEREXAMPLES: usize = 64;
 
-/// Whether nothing here is too hard to reason about.
+/// Whether the search of pairs can reason about these opcodes and this frame.
 fn is_supported(opcodes: &[&'static Opcode], frame: &Frame, output: usize) -> bool {
     let rows = || opcodes.iter().map(|opcode| &opcode.row);
-    // A mask from an argument would make the lanes differ.
+    // A mask from an input would make the lanes differ.
     let may_diverge = frame.inputs.iter().any(|input| !input.is_vector())
         && rows().any(|row| row.reads == Some(Flag::Mask) && row.writes == Some(Flag::Mask));
     frame.inputs.len() <= flow::MOST_INPUTS
@@ -64,7 +68,7 @@ pub(super) fn search(
 
 fn try_all(opcodes: &[&'static Opcode], problem: &mut Problem, oracle: &Oracle) -> Verdict {
     let firsts = Firsts::new(opcodes, problem);
-    let (writers, mut lessons) = (firsts.writers(problem), 0);
+    let (writers, mut counterexamples) = (firsts.writers(problem), 0);
     for (destination, mut pending) in lasts(opcodes, problem) {
         let keepers = keepers(destination, &writers, problem);
         while !pending.is_empty() {
@@ -84,8 +88,8 @@ fn try_all(opcodes: &[&'static Opcode], problem: &mut Problem, oracle: &Oracle) 
             };
             for (outcome, last) in outcomes {
                 let Outcome::Passes(pair, constants) = outcome else { continue };
-                match problem.learn_against(&pair, &constants, oracle) {
-                    Some(is_new) if lessons < MOST_LESSONS => lessons += usize::from(is_new),
+                match learn_against(problem, &pair, &constants, oracle) {
+                    Some(is_new) if counterexamples < MOST_COUNTEREXAMPLES => counterexamples += usize::from(is_new),
                     _ => return pair.sequence(&constants, problem).map_or(Verdict::Open, Verdict::Passes),
                 }
                 pending.push(last);
@@ -95,7 +99,7 @@ fn try_all(opcodes: &[&'static Opcode], problem: &mut Problem, oracle: &Oracle) 
     Verdict::RuledOut
 }
 
-/// The last instruction after each of the writers.
+/// Decides the last instruction after each of the writers.
 fn decide(last: Last, writers: &[Writers], problem: &Problem, spent: &Cell<u64>) -> Outcome {
     let mut telling = Telling::from_iter(0..4);
     let mut decide = |first| Trial { pair: Pair { first, last }, problem, spent }.decide(&mut telling);
@@ -110,4 +114,25 @@ fn decide(last: Last, writers: &[Writers], problem: &Problem, spent: &Cell<u64>)
         writers.suited(&last, problem, spent).into_iter().map(|(_, first)| (first.shape, writers.writing))
     });
     Outcome::first_open(firsts.map(Some).map(decide))
+}
+
+/// Makes sure that an example refutes the pair, and says whether that took a new example. `None` if none was found.
+fn learn_against(problem: &mut Problem, pair: &Pair, constants: &[u64], oracle: &Oracle) -> Option<bool> {
+    fn valued<W: Word>(like: W, pair: &Pair, constants: &[u64]) -> Vec<W> {
+        let widths = pair.open_constants().into_iter().map(Word::width);
+        widths.zip(constants).map(|(width, &bits)| like.constant(width, bits.into())).collect()
+    }
+    let like = Known::anything(1);
+    let refutes = |problem: &Problem, example: usize| {
+        let result = pair.result(like, &valued(like, pair, constants), &problem.input(example), problem);
+        pair.last.error(result, example, problem).ones != 0
+    };
+    if (0..problem.examples.len()).any(|example| refutes(problem, example)) {
+        return Some(false);
+    }
+    let example = oracle.refuting(problem.output, problem.clock.deadline(0.1), |like: Term, inputs| {
+        pair.result(like, &valued(like, pair, constants), &|index| inputs[index], problem)
+    })?;
+    problem.examples.insert(STORED, example);
+    refutes(problem, STORED).then_some(true)
 }

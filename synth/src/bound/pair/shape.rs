@@ -1,25 +1,12 @@
 //! One instruction of a pair, with its constants left open.
 
 use super::flow::Flow;
+use super::held::Held;
+use crate::bound::bit_search::PerConstant;
 use crate::bound::constants::work_of;
-use crate::bound::descent::PerConstant;
-use crate::find::is_selector;
-use lanesmith_bits::{Known, Word};
-use lanesmith_isa::{Destination, Domain, Encoding, Flag, Form, Instruction, Opcode, Operand, Outputs};
-use lanesmith_isa::{Register, Rest, Signals, Target, Traits};
-
-/// What a register holds. One without an argument may hold anything, so it may as well hold zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Held {
-    #[default]
-    Zero,
-    Ones,
-    Input(u8),
-    /// A word of the first instruction's result.
-    First(u8),
-    /// The flag that the first instruction writes, in every bit: all lanes are given the same inputs.
-    Flag,
-}
+use lanesmith_bits::Known;
+use lanesmith_isa::{Destination, Domain, Encoding, Flag, Form, Instruction, Operand, Outputs};
+use lanesmith_isa::{Register, Signals, Target, Traits, op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
@@ -33,40 +20,16 @@ pub(super) enum Source {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shape {
-    /// With the whole register as its destination.
+    /// The form, with the whole register as its destination.
     pub form: Form,
     pub sources: [Source; 3],
-    /// Its lowest bit is the flag that is read.
+    /// The register whose lowest bit is the flag that the instruction reads.
     pub flag: Held,
     pub flow: Flow,
-    /// At most how many bits it reads of registers.
+    /// An upper bound on the bits that the instruction reads from registers.
     pub freedom: u32,
-    /// Whether it stands for other instructions, whose constants need not fit its encodings.
+    /// Whether the shape stands in for other instructions, whose constants need not fit its encodings.
     pub stands_in: bool,
-}
-
-/// How a result is written, and what the register held.
-pub(super) type Writing = (Destination, Held);
-
-pub(super) fn content<W: Word>(held: Held, like: W, input: &impl Fn(usize) -> W, first: Option<Outputs<W>>) -> W {
-    match (held, first) {
-        (Held::Ones, _) => like.constant(32, u128::MAX),
-        (Held::Input(index), _) => input(index.into()),
-        (Held::First(word), Some(first)) => first.value.field(32 * u32::from(word), 32),
-        (Held::Flag, Some(first)) => first.flag.sext(32),
-        _ => like.constant(32, 0),
-    }
-}
-
-/// The register after a bare result is written to it.
-pub(super) fn written<W: Word>(bare: Outputs<W>, (destination, old): Writing, held: impl Fn(Held) -> W) -> Outputs<W> {
-    let old = held(if destination.rest == Rest::Keep { old } else { Held::Zero });
-    Outputs { value: destination.write(bare.value, old), ..bare }
-}
-
-pub(super) fn part_mask(destination: Destination) -> u32 {
-    let (low, width) = destination.part.span();
-    u32::MAX >> (32 - width) << low
 }
 
 impl Shape {
@@ -75,7 +38,7 @@ impl Shape {
     }
 
     pub fn copy(source: Source, target: &Target) -> Self {
-        Self::new(Form::plain(Opcode::named("v_mov_b32").expect("every processor can copy"), target), [source; 3])
+        Self::new(op::v_mov_b32.form(target), [source; 3])
     }
 
     pub fn work(&self) -> u64 {
@@ -84,19 +47,20 @@ impl Shape {
 
     /// A byte of a `v_perm_b32` selector above 15 does what 13 does, unless another source is the same literal.
     pub fn with_short_selector(mut self) -> Self {
-        if let (true, Source::Open(bits)) = (is_selector(&self.form, 2), &mut self.sources[2]) {
+        if let (op::v_perm_b32, Source::Open(bits)) = (self.form.opcode.id, &mut self.sources[2]) {
             *bits &= 0x0f0f_0f0f;
         }
         self
     }
 
-    pub fn own_sources(&self) -> &[Source] {
+    pub fn used_sources(&self) -> &[Source] {
         &self.sources[..self.form.opcode.row.sources.len()]
     }
 
+    /// The contents of the registers that the instruction reads.
     pub fn holds(&self) -> impl Iterator<Item = Held> {
         let words = |source: &Source| if let Source::Registers(words) = *source { words } else { [Held::Zero; 2] };
-        self.own_sources().iter().flat_map(words).chain([self.flag])
+        self.used_sources().iter().flat_map(words).chain([self.flag])
     }
 
     fn source_width(&self, index: usize) -> u32 {
@@ -104,7 +68,7 @@ impl Shape {
     }
 
     pub fn open_count(&self) -> usize {
-        self.own_sources().iter().filter(|source| matches!(source, Source::Open(_))).count()
+        self.used_sources().iter().filter(|source| matches!(source, Source::Open(_))).count()
     }
 
     pub fn open_constants(&self) -> PerConstant<Known> {
@@ -112,14 +76,14 @@ impl Shape {
             Source::Open(bits) => Some(Known::new(self.source_width(index), 0, bits.into())),
             _ => None,
         };
-        self.own_sources().iter().enumerate().filter_map(open).collect()
+        self.used_sources().iter().enumerate().filter_map(open).collect()
     }
 
-    /// The bare result, with one of `constants` for each open source. What the model leaves open is zero.
+    /// The bare result, with one of `constants` for each open source. Bits that the model leaves open are zero.
     pub fn evaluate<W: Domain>(&self, constants: &[W], held: impl Fn(Held) -> W, target: &Target) -> Outputs<W> {
         let (zero, mut constants) = (held(Held::Zero), constants.iter().copied());
         let mut sources = [zero; 3];
-        for (index, source) in self.own_sources().iter().enumerate() {
+        for (index, source) in self.used_sources().iter().enumerate() {
             sources[index] = match *source {
                 Source::Registers([low, high]) if self.source_width(index) == 64 => held(high).concat(held(low)),
                 Source::Registers([low, _]) => held(low),
@@ -132,15 +96,15 @@ impl Shape {
         self.form.evaluate(signals, self.form.opcode.mode(target))
     }
 
-    /// Whether some encoding takes a literal there, when all other sources are registers.
+    /// Whether some encoding takes a literal as this source, when all other sources are registers.
     pub fn takes_literal(&self, index: usize, destination: Destination, target: &Target) -> bool {
         let row = &self.form.opcode.row;
         let register = |index: usize| {
             if row.is_scalar() { Register::scalar(2 * index as u16) } else { Register::vector(2 * index as u16) }
         };
-        let source = |own: usize| match own == index || row.immediate == Some(own) {
+        let source = |source: usize| match source == index || row.immediate == Some(source) {
             true => Operand::Constant(0x1234),
-            false => Operand::Register(register(own).spanning(row.sources[own].registers())),
+            false => Operand::Register(register(source).spanning(row.sources[source].registers())),
         };
         let mask = |flag| (flag == Some(Flag::Mask)).then_some(Register::VCC.spanning(target.mask_registers()));
         let instruction = Instruction {

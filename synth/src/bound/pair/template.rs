@@ -1,23 +1,54 @@
-//! Two instructions with open constants, and whether any constants that can be encoded make them right.
+//! Two instructions with open constants, and how they are evaluated.
 
-use super::lanes::{Values, has_exact_kernel};
-use super::last::Last;
+use super::flow::Places;
+use super::held::{Held, Writing, content, written};
 use super::problem::Problem;
-use super::shape::{Held, Shape, Source, Writing, content, written};
-use crate::bound::constants::{self, Template};
-use crate::bound::descent::{Constants, Descent, PerConstant, Telling};
+use super::shape::{Shape, Source};
+use crate::bound::bit_search::PerConstant;
+use crate::bound::constants::Template;
 use itertools::Itertools;
-use lanesmith_bits::Known;
-use lanesmith_isa::{Domain, Form, Rest, Ty};
+use lanesmith_bits::{Known, Word};
+use lanesmith_isa::{Domain, Form, Outputs, Rest};
 use lanesmith_patterns::{Sequence, Step, Value};
 use std::cell::Cell;
 
-/// So many values of the constants are tried one by one at once, and so many before a solver is.
-const AT_ONCE: u64 = 1 << 9;
-pub(super) const BEFORE_SOLVING: u64 = 1 << 17;
-/// A constant with up to this many values is fixed to each in turn, if that leaves others to solve for.
-const FEW_VALUES: u64 = 1 << 9;
-const MOST_TELLING: usize = 6;
+/// The instruction that writes the output register.
+#[derive(Clone, Copy)]
+pub(super) struct Last {
+    pub shape: Shape,
+    pub writing: Writing,
+    /// The word of the instruction's result that lands in the output register.
+    pub word: u8,
+    /// The bits of the output that are compared.
+    pub care: u32,
+}
+
+impl Last {
+    /// The output. `first` holds the results that the first instruction left in its registers.
+    pub fn result<W: Domain>(
+        &self,
+        like: W,
+        constants: &[W],
+        input: &impl Fn(usize) -> W,
+        first: Option<Outputs<W>>,
+        problem: &Problem,
+    ) -> W {
+        let held = |held| content(held, like, input, first);
+        let bare = self.shape.evaluate(constants, held, &problem.frame.target);
+        written(bare, self.writing, held).value.field(32 * u32::from(self.word), 32)
+    }
+
+    pub fn error<W: Word>(&self, result: W, example: usize, problem: &Problem) -> W {
+        let (value, care) = problem.demanded(example);
+        (result ^ result.of(value.into())) & result.of((care & self.care).into())
+    }
+
+    /// The places that each byte of the output can depend on.
+    pub fn flow(&self) -> [Places; 4] {
+        let flow = self.shape.flow.written(self.writing);
+        std::array::from_fn(|byte| flow.0[4 * usize::from(self.word) + byte])
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Pair {
@@ -32,36 +63,30 @@ pub(super) struct Trial<'a> {
     pub spent: &'a Cell<u64>,
 }
 
-pub(super) enum Outcome {
-    RuledOut,
-    Passes(Box<Pair>, PerConstant<u64>),
-    Open,
-}
-
 impl Pair {
-    /// Those of the last instruction come first.
+    /// The open constants, with the last instruction's first.
     pub fn open_constants(&self) -> PerConstant<Known> {
         let shapes = [Some(&self.last.shape), self.first.as_ref().map(|(shape, _)| shape)];
         shapes.into_iter().flatten().flat_map(Shape::open_constants).collect()
     }
 
-    /// The open sources in the same order: whether each is of the first instruction, and its index.
-    fn open_sources(&self) -> impl Iterator<Item = (bool, usize)> {
+    /// The open sources in the same order. Each is its index, and whether it belongs to the first instruction.
+    pub fn open_sources(&self) -> impl Iterator<Item = (bool, usize)> {
         let shapes = [Some(&self.last.shape), self.first.as_ref().map(|(shape, _)| shape)].into_iter().flatten();
         shapes.zip([false, true]).flat_map(|(shape, is_first)| {
-            let open = shape.own_sources().iter().positions(|source| matches!(source, Source::Open(_)));
+            let open = shape.used_sources().iter().positions(|source| matches!(source, Source::Open(_)));
             open.map(move |index| (is_first, index))
         })
     }
 
-    fn instruction(&self, is_first: bool) -> (&Shape, Writing) {
+    pub fn instruction(&self, is_first: bool) -> (&Shape, Writing) {
         self.first
             .as_ref()
             .filter(|_| is_first)
             .map_or((&self.last.shape, self.last.writing), |(shape, writing)| (shape, *writing))
     }
 
-    fn with_source(mut self, (is_first, index): (bool, usize), source: Source) -> Self {
+    pub fn with_source(mut self, (is_first, index): (bool, usize), source: Source) -> Self {
         self.first.as_mut().filter(|_| is_first).map_or(&mut self.last.shape, |(shape, _)| shape).sources[index] =
             source;
         self
@@ -76,7 +101,8 @@ impl Pair {
         self.last.result(like, constants, input, first, problem)
     }
 
-    /// `None` if it reads a flag as a word, or a word as a flag, which a sequence cannot say.
+    /// The pair as a sequence. `None` if it reads a flag as a word or a word as a flag, which a sequence cannot
+    /// express.
     pub fn sequence(&self, constants: &[u64], problem: &Problem) -> Option<Sequence> {
         let (mut constants, mut sequence) = (constants.iter().copied(), Sequence::default());
         let value = |held: Held| match held {
@@ -90,7 +116,7 @@ impl Pair {
             if shape.form.opcode.row.reads.is_some() {
                 step.flag = (shape.flag == Held::Flag).then_some(Value::Flag(0))?;
             }
-            for (index, source) in shape.own_sources().iter().enumerate() {
+            for (index, source) in shape.used_sources().iter().enumerate() {
                 let split = |bits: u64| [bits as u32, (bits >> 32) as u32].map(Value::Constant);
                 let words = match *source {
                     Source::Registers([low, high]) => [value(low)?, value(high)?],
@@ -127,93 +153,5 @@ impl Template for Trial<'_> {
 
     fn spend(&self, work: u64) {
         self.spent.set(self.spent.get() + work);
-    }
-}
-
-impl Outcome {
-    /// The first that rules nothing out.
-    pub fn first_open(mut outcomes: impl Iterator<Item = Self>) -> Self {
-        outcomes.find(|outcome| !matches!(outcome, Outcome::RuledOut)).unwrap_or(Outcome::RuledOut)
-    }
-}
-
-impl<'a> Trial<'a> {
-    fn inline(&self, (is_first, index): (bool, usize)) -> Values<'a> {
-        Values::Listed(&self.problem.inline[&(self.pair.instruction(is_first).0.form.opcode, index)])
-    }
-
-    /// What an open source can be encoded as.
-    fn values(&self, (is_first, index): (bool, usize)) -> Values<'a> {
-        let (shape, (destination, _)) = self.pair.instruction(is_first);
-        let is_narrow = shape.form.opcode.row.sources[index].width() <= 32;
-        match shape.with_short_selector().sources[index] {
-            _ if is_narrow && !shape.takes_literal(index, destination, &self.problem.frame.target) => {
-                self.inline((is_first, index))
-            }
-            Source::Open(bits) => Values::Within(if is_narrow { bits } else { u64::MAX }),
-            _ => unreachable!("the source is open"),
-        }
-    }
-
-    pub fn decide(&self, telling: &mut Telling) -> Outcome {
-        if self.problem.is_late(self.spent) {
-            return Outcome::Open;
-        }
-        telling.drain(..telling.len().saturating_sub(MOST_TELLING));
-        let (sources, mut pair): (PerConstant<_>, _) = (self.pair.open_sources().collect(), self.pair);
-        let values: PerConstant<_> = sources.iter().map(|&source| self.values(source)).collect();
-        let is_exact =
-            has_exact_kernel(&pair.last.shape) && pair.first.iter().all(|(shape, _)| has_exact_kernel(shape));
-        let work = values.iter().fold(if is_exact { 1u64 } else { 32 }, |work, own| work.saturating_mul(own.count()));
-        pair.last.shape = pair.last.shape.with_short_selector();
-        pair.first = pair.first.map(|(shape, writing)| (shape.with_short_selector(), writing));
-        let (relaxed, unknown) = (Trial { pair, ..*self }, pair.open_constants());
-        if work > AT_ONCE {
-            let mut descent =
-                Descent::new(&unknown, self.examples(), |constants, example| relaxed.doubt(constants, example));
-            descent.telling = telling.clone();
-            if descent.finds_none(false) {
-                return Outcome::RuledOut;
-            }
-        }
-        let fewest = sources.iter().zip(&values).min_by_key(|(_, own)| own.count());
-        let constants = match fewest.filter(|(_, own)| own.count() <= FEW_VALUES) {
-            _ if work <= BEFORE_SOLVING => {
-                self.enumerate(&values, 0..self.examples(), telling).map_or(Constants::None, Constants::Are)
-            }
-            Some((&source, values)) => return self.decide_each(self.fixing(source, *values), telling),
-            None => constants::solve(&relaxed, &unknown, telling, self.problem.clock),
-        };
-        match (constants, self.two_literals(&sources)) {
-            (Constants::None, _) => Outcome::RuledOut,
-            (Constants::Undecided, _) => Outcome::Open,
-            (Constants::Are(constants), None) => Outcome::Passes(self.pair.into(), constants),
-            // An instruction has only one literal.
-            (Constants::Are(_), Some((first, second))) => {
-                let shared = self
-                    .pair
-                    .with_source(first, Source::Open(u32::MAX.into()))
-                    .with_source(second, Source::Same(first.1 as u8));
-                let inline = [first, second].into_iter().flat_map(|source| self.fixing(source, self.inline(source)));
-                self.decide_each(inline.chain([shared]), telling)
-            }
-        }
-    }
-
-    fn fixing(&self, source: (bool, usize), values: Values) -> impl Iterator<Item = Pair> {
-        values.iter().map(move |bits| self.pair.with_source(source, Source::Fixed(bits)))
-    }
-
-    fn decide_each(&self, pairs: impl Iterator<Item = Pair>, telling: &mut Telling) -> Outcome {
-        Outcome::first_open(pairs.map(|pair| Trial { pair, ..*self }.decide(telling)))
-    }
-
-    /// Two open sources of one instruction. Those that could read different parts of a literal do not count.
-    fn two_literals(&self, sources: &[(bool, usize)]) -> Option<((bool, usize), (bool, usize))> {
-        let is_whole = |&(is_first, index): &(bool, usize)| {
-            let row = &self.pair.instruction(is_first).0.form.opcode.row;
-            row.sources[index] == Ty::I32 && row.immediate.is_none()
-        };
-        sources.iter().copied().filter(is_whole).tuple_windows().find(|(a, b): &((bool, _), (bool, _))| a.0 == b.0)
     }
 }

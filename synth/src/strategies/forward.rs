@@ -1,60 +1,39 @@
-//! Values that one new step computes from a window's divisors, one for each behaviour.
+//! One step on top of any value that one new step computes from the leaves, with one value for each behaviour.
 
-use super::Context;
-use super::operands::{Catalogue, Choices, Constants, Demand, Origin, columns, patterns, tuples};
+use super::strategy::{Strategy, on_top_of};
+use crate::enumerate::context::{Context, Proposal};
+use crate::enumerate::operands::{Catalogue, Constants, NewValue, patterns};
+use crate::enumerate::tuples::{Demand, columns, step_of, tuples};
 use crate::examples::{Column, EXAMPLES};
-use crate::simulate::{leftover, written};
-use crate::space::{Group, Slot};
-use crate::window::{Charges, Support, Window};
+use crate::simulate::{noise, written};
+use crate::space::Group;
+use crate::window::Window;
 use itertools::Itertools;
-use lanesmith_isa::{Form, Modifiers, Traits};
-use lanesmith_patterns::{Bank, Step, Value};
+use lanesmith_isa::{Modifiers, Traits};
+use lanesmith_patterns::{Bank, Value};
 use lanesmith_simd::{Operands, Wanted, compute};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 
-pub(super) struct NewValue {
-    pub step: Step,
-    /// Which result of the step it is.
-    pub result: Value,
-    pub bank: Bank,
-    pub column: Column,
-    pub support: Support,
-    pub keeps: Charges,
+pub(crate) struct Forward {
+    /// The limit on the new values.
+    pub values: usize,
 }
 
-/// A step on a tuple of choices, none of which is new or unsolved.
-pub(super) fn step_of(form: Form, group: &Group, pattern: [&Choices; 3], tuple: [u32; 3]) -> (Step, Support, Charges) {
-    let (mut step, mut support, mut keeps) = (Step::new(form, &[]), 0, 0);
-    for (index, slot) in group.slots.iter().enumerate() {
-        let ((origin, view), needs) =
-            (pattern[index].origins[tuple[index] as usize], pattern[index].needs[tuple[index] as usize]);
-        let value = if let Origin::Existing(value) = origin { value } else { Value::Undefined };
-        (support, keeps) = (support | needs.0, keeps | needs.1);
-        match slot {
-            Slot::Flag(_) => step.flag = value,
-            Slot::Word { .. } => (step.sources[index][0], step.form.sources[index]) = (value, view),
-        }
+impl Strategy for Forward {
+    fn proposals(&self, window: &Window, context: Context) -> Vec<Proposal> {
+        let is_uniform = matches!(window.banks[0], Bank::Scalar | Bank::Scc);
+        let is_usable = |group: &&Group| {
+            group.floats <= window.floats && (group.is_scalar || !is_uniform || window.banks.len() > 1)
+        };
+        let groups = context.space.groups.iter().filter(is_usable).collect_vec();
+        on_top_of(&new_values(&groups, window, context.room_for(self.values), context), window, 1, context)
     }
-    (step, support, keeps)
 }
 
-pub(super) fn new_values(window: &Window, most: usize, context: Context) -> Vec<NewValue> {
-    let is_uniform = matches!(window.banks[0], Bank::Scalar | Bank::Scc);
-    let usable =
-        |group: &&Group| group.floats <= window.floats && (group.is_scalar || !is_uniform || window.banks.len() > 1);
-    from_groups(&context.space.groups.iter().filter(usable).collect_vec(), window, most, context)
-}
-
-/// The integers that are made of the values that cost nothing, read as floats.
-pub(super) fn decoded(window: &Window, most: usize, context: Context) -> Vec<NewValue> {
-    let groups = context.space.groups.iter().filter(|group| context.may_decode(group)).collect_vec();
-    let divisors = window.divisors.iter().filter(|divisor| divisor.keeps == 0).cloned().collect();
-    from_groups(&groups, &Window { divisors, ..window.clone() }, most, context)
-}
-
-/// The plainest first: few sources, few views, and nothing kept alive.
-fn from_groups(groups: &[&Group], window: &Window, most: usize, context: Context) -> Vec<NewValue> {
+/// The values that these groups compute from the leaves. The plainest come first: those with few sources and few
+/// modifiers, which keep nothing alive.
+pub(super) fn new_values(groups: &[&Group], window: &Window, most: usize, context: Context) -> Vec<NewValue> {
     let Some(most_kept) = context.allowance.checked_sub(2) else { return Vec::new() };
     let catalogue = Catalogue::new(groups, window, Constants::Few, &[]);
     let mut seeds = Vec::new();
@@ -77,7 +56,7 @@ fn from_groups(groups: &[&Group], window: &Window, most: usize, context: Context
     seeds.sort_by_key(|(oddity, ..)| *oddity);
     let fingerprint = |column: &Column| FxBuildHasher.hash_one(column);
     let (mut seen, mut values) =
-        (window.divisors.iter().map(|divisor| fingerprint(&divisor.column)).collect::<FxHashSet<_>>(), Vec::new());
+        (window.leaves.iter().map(|leaf| fingerprint(&leaf.column)).collect::<FxHashSet<_>>(), Vec::new());
     for (count, (_, group, pattern, tuple)) in seeds.into_iter().enumerate() {
         if values.len() >= most || count % 64 == 0 && context.clock.must_abandon().is_some() {
             break;
@@ -100,7 +79,7 @@ fn from_groups(groups: &[&Group], window: &Window, most: usize, context: Context
                     continue;
                 }
                 if wanted == Wanted::Low && row.result.is_some_and(|ty| ty.width() == 16) {
-                    column = written(&column, form.destination, &leftover(0));
+                    column = written(&column, form.destination, &noise(0));
                 }
                 let key = fingerprint(&column) ^ u64::from(wanted == Wanted::Flag);
                 if !seen.contains(&key) {

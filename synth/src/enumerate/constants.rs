@@ -1,17 +1,18 @@
-//! Solves for a constant operand from how the result answers to a few trial values. What this
-//! misses, the exact search of the lower bound can still find.
+//! Solves for a constant operand from the results on a few trial values. The exact search of the lower bound can still
+//! find a constant that this misses.
 
-use super::last_step::Aim;
+use super::aim::Aim;
+use super::arithmetic::{byte_difference, difference, inverse};
 use super::{distances, weights};
 use crate::examples::{Column, EXAMPLES, Goal};
 use crate::space::{Group, Slot};
 use crate::window::Window;
 use lanesmith_bits::{Lane, Simd};
-use lanesmith_isa::{Form, Modifiers};
+use lanesmith_isa::{Form, Modifiers, OpcodeId, op};
 use lanesmith_patterns::{Bank, Step, Value};
 use lanesmith_simd::{Operands, compute};
 
-/// A guess is first tried on this many examples: one vector of them.
+/// A guess is first tried on this many examples, which fill one vector.
 const FEW: usize = 16;
 
 /// Each `v_perm_b32` selector in all four bytes. Zero comes first, so that a byte that does not matter reads nothing.
@@ -29,64 +30,67 @@ fn any(bits: impl Iterator<Item = u32>) -> u32 {
 }
 
 /// The constant that meets the window's goal by itself, if one does.
-pub(super) fn fixed(window: &Window) -> Option<Value> {
+pub(crate) fn fixed(window: &Window) -> Option<Value> {
     let Goal { target, care } = &window.goal;
     let bits = any((0..EXAMPLES).map(|index| target[index] & care[index]));
     (matches!(window.banks[0], Bank::Vector | Bank::Scalar) && window.goal.is_met_by(&[bits; EXAMPLES]))
         .then_some(Value::Constant(bits))
 }
 
-/// What a constant source is to its opcode, where that takes a method of its own.
+/// The role of a constant source in its opcode, which decides how the constant is solved for.
 #[derive(PartialEq)]
 pub(super) enum Role {
+    /// The byte selector of a permute.
     Selector,
     Factor,
     /// The factors of a dot product, of this many bits each.
     Weights(u32),
-    /// What each field is compared with in a sum of distances.
+    /// The fields from which a sum of absolute differences measures.
     Distances(distances::Sum),
-    /// What each byte is averaged with.
+    /// The bytes with which the other source is averaged.
     Averaged,
     Other,
 }
 
+/// The opcodes of at most 32 bits that multiply their first two sources as integers.
+const PRODUCTS: [OpcodeId; 19] = {
+    use op::*;
+    [
+        v_mul_lo_u32,
+        v_mul_lo_u16,
+        v_mul_hi_u32,
+        v_mul_hi_i32,
+        v_mul_u32_u24,
+        v_mul_i32_i24,
+        v_mul_hi_u32_u24,
+        v_mul_hi_i32_i24,
+        v_mad_u32_u24,
+        v_mad_i32_i24,
+        v_mad_u16,
+        v_mad_i16,
+        v_mad_legacy_u16,
+        v_mad_legacy_i16,
+        v_mad_u32_u16,
+        v_mad_i32_i16,
+        s_mul_i32,
+        s_mul_hi_u32,
+        s_mul_hi_i32,
+    ]
+};
+
 pub(super) fn role(form: &Form, source: usize) -> Role {
-    let name = form.opcode.name.as_bytes();
-    match name.get(2..6) {
-        Some(b"perm") if source == 2 => Role::Selector,
-        Some(b"mul_" | b"mad_") if source < 2 && !form.clamp && !form.opcode.row.involves_floats() => Role::Factor,
-        Some(b"lerp") if source == 1 => Role::Averaged,
-        Some(b"sad_" | b"msad") => distances::Sum::of(form, source).map_or(Role::Other, Role::Distances),
-        _ => weights::width(form).filter(|_| source == 1).map_or(Role::Other, Role::Weights),
+    match form.opcode.id {
+        op::v_perm_b32 if source == 2 => Role::Selector,
+        op::v_lerp_u8 if source == 1 => Role::Averaged,
+        id if PRODUCTS.contains(&id) && source < 2 && !form.clamp => Role::Factor,
+        _ => {
+            let weights = || weights::width(form).filter(|_| source == 1).map(Role::Weights);
+            distances::Sum::of(form, source).map(Role::Distances).or_else(weights).unwrap_or(Role::Other)
+        }
     }
 }
 
-pub(crate) fn is_selector(form: &Form, source: usize) -> bool {
-    role(form, source) == Role::Selector
-}
-
-/// `a - b` in each lane of the opcode.
-#[inline(always)]
-pub(super) fn difference(is_packed: bool, a: u32, b: u32) -> u32 {
-    let borrow = u32::from(is_packed && (a as u16) < b as u16) << 16;
-    a.wrapping_sub(b).wrapping_add(borrow)
-}
-
-/// `a - b` in each byte.
-#[inline(always)]
-pub(super) fn byte_difference(a: u32, b: u32) -> u32 {
-    const SIGNS: u32 = 0x8080_8080;
-    ((a | SIGNS) - (b & !SIGNS)) ^ (a ^ !b) & SIGNS
-}
-
-/// The inverse of an odd number, modulo 2^32.
-#[inline(always)]
-pub(super) fn inverse(odd: u32) -> u32 {
-    // The first guess is right in five bits, and each step doubles that.
-    let better = |guess: u32| guess.wrapping_mul(2u32.wrapping_sub(odd.wrapping_mul(guess)));
-    better(better(better(odd.wrapping_mul(3) ^ 2)))
-}
-
+/// A constant for the source `hole` with which the form meets the aim's goal on all examples.
 pub(super) fn solve(simd: Simd, form: &Form, columns: [&[u32]; 3], hole: usize, aim: &Aim) -> Option<u32> {
     let Goal { target, care } = &aim.goal;
     let run = |constant: u32, results: &mut [u32]| {
@@ -109,8 +113,8 @@ pub(super) fn solve(simd: Simd, form: &Form, columns: [&[u32]; 3], hole: usize, 
         wrong(&results)
     };
     let is_right = |guess: &u32| wrong(&on_few(*guess)) == 0 && wrong_on_all(*guess) == 0;
-    let own = role(form, hole);
-    match own {
+    let hole_role = role(form, hole);
+    match hole_role {
         Role::Weights(width) => return weights::solve(width, columns[0], columns[2], &aim.goal).filter(is_right),
         Role::Distances(sum) => return sum.solve(columns[1 - hole], columns[2], &aim.goal).into_iter().find(is_right),
         _ => {}
@@ -118,7 +122,7 @@ pub(super) fn solve(simd: Simd, form: &Form, columns: [&[u32]; 3], hole: usize, 
     let (at_zero, at_ones) = (on_few(0), on_few(u32::MAX));
     let fullest = (0..FEW).rev().max_by_key(|&index| care[index].count_ones())?;
     let minus = |a, b| difference(form.opcode.row.is_lanewise(), a, b);
-    // Each bit on its own, as in logic, or an offset, as in a sum.
+    // Logic decides each bit of the constant separately, and a sum gives it as an offset.
     let is_bitwise = wrong(&at_zero) & wrong(&at_ones) == 0;
     let bitwise = is_bitwise.then(|| [wrong_on_all(0), !wrong_on_all(u32::MAX)]).into_iter().flatten();
     let offsets = [minus(target[fullest], at_zero[fullest]), minus(at_zero[fullest], target[fullest])]
@@ -127,10 +131,10 @@ pub(super) fn solve(simd: Simd, form: &Form, columns: [&[u32]; 3], hole: usize, 
     let bytewise = |choices: &[u32]| {
         by_bytes(choices, &|bits| wrong(&on_few(bits))).and_then(|_| by_bytes(choices, &wrong_on_all))
     };
-    let special = match own {
+    let special = match hole_role {
         Role::Selector => bytewise(&SELECTORS),
         Role::Averaged => {
-            // Twice what the constant adds to each byte, but for the rounding.
+            // This is twice what the constant adds to each byte, apart from the rounding.
             let twice = byte_difference(target[fullest], at_zero[fullest]) << 1 & 0xfefe_fefe;
             bytewise(&[twice, twice | 0x0101_0101, byte_difference(twice, 0x0101_0101)])
         }
@@ -142,12 +146,12 @@ pub(super) fn solve(simd: Simd, form: &Form, columns: [&[u32]; 3], hole: usize, 
     guesses.find(is_right)
 }
 
-/// A constant that has each byte from the first of `choices` with which that byte of the result is right.
+/// Builds a constant byte by byte, from the first of `choices` that makes that byte of the result right.
 fn by_bytes(choices: &[u32], wrong_bits: &dyn Fn(u32) -> u32) -> Option<u32> {
     let mut bytes = [None; 4];
     for &choice in choices {
-        let (own, wrong) = (choice.to_le_bytes(), wrong_bits(choice).to_le_bytes());
-        (0..4).filter(|&byte| wrong[byte] == 0).for_each(|byte| _ = bytes[byte].get_or_insert(own[byte]));
+        let (offered, wrong) = (choice.to_le_bytes(), wrong_bits(choice).to_le_bytes());
+        (0..4).filter(|&byte| wrong[byte] == 0).for_each(|byte| _ = bytes[byte].get_or_insert(offered[byte]));
     }
     Some(u32::from_le_bytes([bytes[0]?, bytes[1]?, bytes[2]?, bytes[3]?]))
 }
@@ -174,7 +178,7 @@ pub(super) fn truth_table(form: &Form, [a, b, c]: [&[u32]; 3], goal: &Goal) -> O
     Some(Form { table, ..*form })
 }
 
-/// The step with a literal spelled as a part of an inline constant, as 0xff is a byte of -1.
+/// Respells a literal of the step as a part of an inline constant, as 0xff is a byte of -1.
 pub(super) fn with_viewed_inline(step: &Step, group: &Group) -> Option<Step> {
     group.slots.iter().enumerate().find_map(|(index, slot)| {
         let (Slot::Word { ty, mixed: false, views }, Value::Constant(bits)) = (slot, step.sources[index][0]) else {

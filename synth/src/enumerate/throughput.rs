@@ -1,11 +1,12 @@
 //! The search's inner loop on a problem without a solution, for benchmarks.
 
-use super::{Context, last_step};
+use super::context::Context;
+use super::last_step;
 use crate::examples::{EXAMPLES, Goal};
 use crate::limits::{Clock, Limits};
-use crate::simulate::leftover;
+use crate::simulate::noise;
 use crate::space::{Floats, Space};
-use crate::window::{Divisor, Window};
+use crate::window::{Leaf, Window};
 use lanesmith_backend::Frame;
 use lanesmith_bits::Simd;
 use lanesmith_isa::CostModel;
@@ -20,21 +21,21 @@ pub struct Throughput {
 }
 
 impl Throughput {
-    /// A goal of noise, over as many divisors as the frame has inputs.
+    /// A goal of noise, with one leaf for each input of the frame.
     pub fn new(frame: Frame) -> Self {
-        let divisor = |index: u32| Divisor {
+        let leaf = |index: u32| Leaf {
             value: Value::Input(index),
             bank: Bank::Vector,
-            column: leftover(index + 1),
+            column: noise(index + 1),
             support: 1,
             keeps: 0,
         };
         let window = Window {
             root: Value::Undefined,
             banks: vec![Bank::Vector],
-            goal: Goal { target: leftover(0), care: [u32::MAX; EXAMPLES] },
+            goal: Goal { target: noise(0), care: [u32::MAX; EXAMPLES] },
             support: 1,
-            divisors: (0..frame.inputs.len() as u32).map(divisor).collect(),
+            leaves: (0..frame.inputs.len() as u32).map(leaf).collect(),
             constants: Vec::new(),
             cost: 2,
             floats: Floats::None,
@@ -56,7 +57,7 @@ impl Throughput {
             steps: &[],
             allowance: 1,
         };
-        assert!(last_step::find(&self.window, 1, &[], context).is_empty(), "one instruction gave noise");
+        assert!(last_step::search(&self.window, 1, &[], context).is_empty(), "one instruction gave noise");
         clock.spent()
     }
 }

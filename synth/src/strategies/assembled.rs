@@ -1,14 +1,14 @@
-//! New values whose bytes the sequence already computes.
+//! One step on top of a new value whose bytes the sequence already computes.
 //!
-//! A packed or bytewise result is often not a value of the sequence at all: each of its lanes is
-//! computed apart and used apart. Among all that one step gives, those that hold several such
-//! lanes are few, and they are the ones worth building on.
+//! A packed or bytewise result is often not a value of the sequence at all, since each of its lanes is computed and
+//! used apart. Few results of one step hold several such lanes, and these few are worth building on.
 
-use super::Context;
-use super::forward::{NewValue, step_of};
-use super::operands::{Catalogue, Constants, Demand, columns, patterns, tuples};
+use super::strategy::{Strategy, on_top_of};
+use crate::enumerate::context::{Context, Proposal};
+use crate::enumerate::operands::{Catalogue, Constants, NewValue, patterns};
+use crate::enumerate::tuples::{Demand, columns, step_of, tuples};
 use crate::examples::{Column, EXAMPLES};
-use crate::simulate::{leftover, written};
+use crate::simulate::{noise, written};
 use crate::space::{Floats, Group};
 use crate::window::Window;
 use itertools::Itertools;
@@ -20,11 +20,28 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
 const MOST_VALUES: usize = 96;
-/// Tuples of one pattern beyond which it is cut short.
+/// The limit on the tuples that are tried for one pattern.
 const MOST_TUPLES: usize = 4_000;
-/// The examples from which a byte's fingerprint is taken.
+/// How many examples a byte's fingerprint is taken from.
 const FEW: usize = 16;
 
+pub(crate) struct Assembled {
+    /// How many of the cheapest leaves a new value may read.
+    pub sources: usize,
+}
+
+impl Strategy for Assembled {
+    fn proposals(&self, window: &Window, context: Context) -> Vec<Proposal> {
+        let values = new_values(window, self.sources, context);
+        on_top_of(&values, &with_first_leaves(window, 2 * self.sources), 1, context)
+    }
+}
+
+fn with_first_leaves(window: &Window, count: usize) -> Window {
+    Window { leaves: window.leaves.iter().take(count).cloned().collect(), ..window.clone() }
+}
+
+/// A hash of each of a column's four bytes.
 fn fingerprints(column: &[u32]) -> [u32; 4] {
     const FACTORS: [u32; FEW] = {
         let (mut factors, mut index) = ([0x9e37_79b9u32; FEW], 1);
@@ -42,13 +59,13 @@ fn fingerprints(column: &[u32]) -> [u32; 4] {
     })
 }
 
-/// For each byte that the window's values hold, the least that it costs to have it.
+/// By its fingerprint, the least cost of each byte that the window's values hold.
 fn worth_of_bytes(window: &Window) -> FxHashMap<u32, u32> {
     let mut worth = FxHashMap::default();
-    let values = window.divisors.iter().map(|divisor| (&divisor.column, divisor.keeps.count_ones()));
+    let values = window.leaves.iter().map(|leaf| (&leaf.column, leaf.keeps.count_ones()));
     for (column, cost) in values.chain([(&window.goal.target, window.cost)]) {
         for (print, low) in fingerprints(column).into_iter().zip([0, 8, 16, 24]) {
-            // Constant bytes and copies of a sign are too common to tell anything.
+            // Constant bytes and copies of a sign are too common to mean anything.
             let cost = if column[..FEW].iter().map(|word| word >> low & 0xff).unique().count() > 2 { cost } else { 0 };
             worth.entry(print).and_modify(|least: &mut u32| *least = cost.min(*least)).or_insert(cost);
         }
@@ -56,15 +73,12 @@ fn worth_of_bytes(window: &Window) -> FxHashMap<u32, u32> {
     worth
 }
 
-/// The operands are the first `sources` divisors, and all of them show what is worth having.
-pub(super) fn new_values(window: &Window, sources: usize, context: Context) -> Vec<NewValue> {
+/// The new values read only the first `sources` leaves, but every leaf shows which bytes are worth having.
+fn new_values(window: &Window, sources: usize, context: Context) -> Vec<NewValue> {
     let Some(most_kept) = context.allowance.checked_sub(2).filter(|_| window.banks[0] == Bank::Vector) else {
         return Vec::new();
     };
-    let (worth, narrow) = (
-        worth_of_bytes(window),
-        Window { divisors: window.divisors.iter().take(sources).cloned().collect(), ..window.clone() },
-    );
+    let (worth, narrow) = (worth_of_bytes(window), with_first_leaves(window, sources));
     let groups = context
         .space
         .groups
@@ -98,7 +112,7 @@ pub(super) fn new_values(window: &Window, sources: usize, context: Context) -> V
                     let (step, support, keeps) = step_of(*form, group, pattern, tuple);
                     let mut column: Column = [0; EXAMPLES];
                     compute(context.simd, form, Wanted::Low, &operands, &mut column);
-                    let column = written(&column, form.destination, &leftover(0));
+                    let column = written(&column, form.destination, &noise(0));
                     let views = step.form.sources.iter().filter(|&&view| view != Modifiers::default()).count() as i32;
                     let merit = 4 * gain as i32 - 16 * keeps.count_ones() as i32 - views - slots as i32;
                     found.push((

@@ -1,6 +1,5 @@
-//! The examples of one search, which grow by the inputs that refute its finds.
+//! The examples of one search, to which each counterexample is added.
 
-use super::Candidate;
 use crate::examples::{Block, EXAMPLES, Example, Oracle};
 use crate::simulate::Trace;
 use crate::window::{input_masks, results};
@@ -10,32 +9,34 @@ use std::time::{Duration, Instant};
 
 const CHECK_BLOCKS: usize = 7;
 
-pub(super) struct Trials<'c, 'p> {
+pub(super) struct TestSet<'c, 'p> {
     pub oracle: Oracle<'c, 'p>,
-    /// The first is searched on, and the rest check what is found. None if no defined input was found.
+    /// Strategies search on the first block, and the others check their proposals. There is no block if no defined
+    /// input was found.
     pub blocks: Vec<Block>,
+    /// How many examples were added.
     pub learnt: usize,
     /// For each input, the bits that show in some output.
     pub input_masks: Vec<u32>,
 }
 
-impl<'c, 'p> Trials<'c, 'p> {
-    pub fn new(mut oracle: Oracle<'c, 'p>, start: &Candidate, deadline: Instant) -> Self {
-        /// Lets a small function get its examples, however short the time is.
+impl<'c, 'p> TestSet<'c, 'p> {
+    pub fn new(mut oracle: Oracle<'c, 'p>, start: &Sequence, deadline: Instant) -> Self {
+        /// This extra time lets a small spec get its examples, however short the limit is.
         const GRACE: Duration = Duration::from_millis(200);
         let deadline = deadline + GRACE;
         let blocks = oracle.sample(EXAMPLES * (1 + CHECK_BLOCKS), deadline).chunks(EXAMPLES).map(Block::new).collect();
-        let mut trials = Self { oracle, blocks, learnt: 0, input_masks: Vec::new() };
-        if !trials.blocks.is_empty() {
-            trials.forgive(&start.sequence);
-            trials.show_rare_values(&start.sequence, deadline);
-            trials.input_masks = input_masks(&start.sequence, &trials.blocks, deadline);
+        let mut tests = Self { oracle, blocks, learnt: 0, input_masks: Vec::new() };
+        if !tests.blocks.is_empty() {
+            tests.drop_misleading(start);
+            tests.show_rare_values(start, deadline);
+            tests.input_masks = input_masks(start, &tests.blocks, deadline);
         }
-        trials
+        tests
     }
 
-    /// A value that never changes in the block that is searched on, as a test for equality seldom does, would be taken
-    /// for a constant there.
+    /// Moves an example into the first block for each value that is constant there but not elsewhere, as a test for
+    /// equality often is. Strategies would otherwise take the value for a constant.
     fn show_rare_values(&mut self, start: &Sequence, deadline: Instant) {
         const MOST_LEARNT: usize = EXAMPLES / 4;
         let blocks = self.blocks.clone();
@@ -43,7 +44,7 @@ impl<'c, 'p> Trials<'c, 'p> {
         let telling = results(start).filter_map(|value| {
             let usual = traces[0].column(value)[0];
             let other = |(block, trace): (usize, &Trace)| {
-                Some((block, trace.column(value).iter().position(|&own| own != usual)?))
+                Some((block, trace.column(value).iter().position(|&word| word != usual)?))
             };
             traces.iter().enumerate().find_map(other).filter(|&(block, _)| block > 0)
         });
@@ -60,9 +61,9 @@ impl<'c, 'p> Trials<'c, 'p> {
         })
     }
 
-    /// The SIMD kernels do not flush denormals or pick among NaNs, so they may get a right sequence
-    /// wrong. Such examples would only mislead.
-    fn forgive(&mut self, right: &Sequence) {
+    /// Demands nothing of the examples that a right sequence seems to fail. The SIMD loops neither flush denormals nor
+    /// choose among NaNs, so such examples would only mislead.
+    fn drop_misleading(&mut self, right: &Sequence) {
         for block in &mut self.blocks {
             let failures = Trace::new(right, &block.inputs).failures(&right.outputs, block);
             let misleading = (0..EXAMPLES).filter(|index| failures >> index & 1 != 0);
@@ -70,7 +71,7 @@ impl<'c, 'p> Trials<'c, 'p> {
         }
     }
 
-    /// Puts an example into the block that is searched on. The one that it displaces stays as a check.
+    /// Puts an example into the first block. The example that it displaces stays as a check.
     pub fn learn(&mut self, example: Example, right: &Sequence) {
         let place = EXAMPLES - 1 - self.learnt % (EXAMPLES * 3 / 4);
         let mut examples = self.blocks[0].examples.clone();
@@ -80,6 +81,6 @@ impl<'c, 'p> Trials<'c, 'p> {
         examples[place] = example;
         self.blocks[0] = Block::new(&examples);
         self.learnt += 1;
-        self.forgive(right);
+        self.drop_misleading(right);
     }
 }

@@ -1,43 +1,29 @@
-//! Every single instruction of the target, with every modifier, register and constant.
+//! Tries every single instruction of the target, with every modifier, register and constant.
 //!
-//! A register that holds no argument may hold anything, so it is given noise.
-//! What the model leaves open is taken to be zero.
+//! A register that holds no input may hold anything, so it is given noise. Bits that the model leaves open are zero.
 
-use super::attempt::{Attempt, Options};
-use super::dependence::{Bytes, Dependence, bytes_read, dependences};
-use super::descent::Telling;
+mod attempt;
+mod choose;
+mod problem;
+
+use super::dependence::dependences;
+use super::forms::forms;
+use super::verdict::{Verdict, first_open};
 use crate::examples::{Block, EXAMPLES, Example, Oracle};
 use crate::limits::Clock;
-use crate::space::{destinations, variants};
+use crate::space::destinations;
+use attempt::Attempt;
+use choose::Options;
 use itertools::{Itertools, iproduct};
 use lanesmith_backend::Frame;
 use lanesmith_bits::{Known, Word, ones};
-use lanesmith_isa::{Family, Features, Flag, Form, Modifiers, Opcode, Register, Rest, Target, Traits, Ty};
-use lanesmith_patterns::Sequence;
+use lanesmith_isa::{Family, Features, Flag, Form, Opcode, Register, Rest, Traits, Ty};
+use problem::Problem;
 use rayon::prelude::*;
 use std::cell::{Cell, RefCell};
 
 /// The lowest bit and the width of a part of a register.
 type Span = (u32, u32);
-
-#[derive(Debug)]
-pub(super) enum Verdict {
-    RuledOut,
-    Passes(Sequence),
-    /// Time ran out, or a constant could not be decided.
-    Open,
-}
-
-pub(super) struct Problem<'a> {
-    pub frame: &'a Frame,
-    pub examples: &'a [&'a Example],
-    pub dependences: &'a [Dependence],
-    /// The work on one opcode, which under a budget is limited in place of the time.
-    spent: Cell<u64>,
-    pub telling: RefCell<Telling>,
-    pub clock: &'a Clock<'a>,
-    deadline: std::time::Instant,
-}
 
 pub(super) fn search(
     opcodes: &[&'static Opcode],
@@ -48,8 +34,9 @@ pub(super) fn search(
     clock: &Clock,
     share: f64,
 ) -> Verdict {
-    // Zero and one show an addend and a factor by themselves, and all ones is a NaN in every format.
-    let all = |value: u128| oracle.example(oracle.variables.iter().map(|own| value & ones(own.width())).collect());
+    // Inputs of zero and one isolate an addend and a factor, and all ones is a NaN in every format.
+    let all =
+        |value: u128| oracle.example(oracle.variables.iter().map(|variable| value & ones(variable.width())).collect());
     let plain = [0, 1, u128::MAX].into_iter().filter_map(all).collect_vec();
     let mut examples = plain.iter().chain(blocks.iter().flat_map(|block| &block.examples)).collect_vec();
     // Arithmetic on a NaN gives a NaN whatever the other operands are, so such examples rule out most at once.
@@ -89,8 +76,8 @@ pub(super) fn search(
     verdicts.into_iter().min_by_key(rank).unwrap_or(Verdict::RuledOut)
 }
 
-/// A comparison leaves other lanes' bits open, so it never gives a result. In lane 0 `v_mbcnt` is a
-/// move, and an opcode with a 16-bit immediate does what one with a literal does.
+/// Whether an opcode must be tried. A comparison leaves the other lanes' bits open, so it never gives a result. In lane
+/// 0, `v_mbcnt` is a move. An opcode with a 16-bit immediate does what its twin with a literal does.
 fn is_needed(opcode: &Opcode) -> bool {
     let row = &opcode.row;
     row.result.is_some()
@@ -98,72 +85,8 @@ fn is_needed(opcode: &Opcode) -> bool {
         && !(row.is(Traits::CROSS_LANE) && row.sources.len() == 2)
 }
 
-/// The opcode with each modifier of its result that changes it.
-pub(super) fn forms(opcode: &'static Opcode, target: &Target) -> Vec<Form> {
-    let row = &opcode.row;
-    let scales = if opcode.mode(target).scales(row) { -1..3 } else { 0..1 };
-    let tables = 0..=if row.is(Traits::TRUTH_TABLE) { 255 } else { 0 };
-    iproduct!(variants(opcode, target), scales, tables)
-        .map(|(form, scale, table)| Form { scale, table: form.table | table, ..form })
-        .collect()
-}
-
-/// The first verdict that rules nothing out.
-pub(super) fn first_open(mut verdicts: impl Iterator<Item = Verdict>) -> Verdict {
-    verdicts.find(|verdict| !matches!(verdict, Verdict::RuledOut)).unwrap_or(Verdict::RuledOut)
-}
-
 impl Problem<'_> {
-    pub fn is_late(&self) -> bool {
-        let is_over = self
-            .clock
-            .budget()
-            .map_or_else(|| std::time::Instant::now() > self.deadline, |budget| self.spent.get() > budget / 64);
-        is_over || self.clock.must_abandon().is_some()
-    }
-
-    pub fn spend(&self, candidates: u64) {
-        self.spent.set(self.spent.get() + candidates);
-        self.clock.spend(candidates);
-    }
-
-    pub fn input(&self, register: Register) -> Option<usize> {
-        self.frame.inputs.iter().position(|&input| input == register)
-    }
-
-    pub fn content(&self, word: Register, example: usize) -> u32 {
-        match self.input(word) {
-            Some(input) => self.examples[example].inputs[input],
-            None if word.is_null() => 0,
-            // The first example has a NaN also in each pair of registers that is half noise.
-            None if example == 0 || word.overlaps(Register::EXEC.spanning(2)) => u32::MAX,
-            None => (example as u32 * 512 + u32::from(word.index) + 1)
-                .wrapping_mul(0x9e37_79b9)
-                .rotate_left(9)
-                .wrapping_mul(0x85eb_ca6b)
-                .rotate_left(7),
-        }
-    }
-
-    pub fn read<W: Word>(&self, like: W, register: Register, example: usize) -> W {
-        let bits = register.words().rev().fold(0, |high, word| high << 32 | u128::from(self.content(word, example)));
-        like.constant(32 * u32::from(register.count), bits)
-    }
-
-    /// The value and the cared bits that registers must end with.
-    pub fn demanded(&self, register: Register, example: usize) -> (u128, u128) {
-        register.words().rev().fold((0, 0), |(value, care), word| {
-            let own = self
-                .frame
-                .outputs
-                .iter()
-                .position(|&output| output == word)
-                .map_or((0, 0), |output| self.examples[example].outputs[output]);
-            (value << 32 | u128::from(own.0), care << 32 | u128::from(own.1))
-        })
-    }
-
-    /// Whether a `v_swap_b32` or `v_swap_b16` might do: they are not opcodes of the tables.
+    /// Whether a `v_swap_b32` or `v_swap_b16` might do. They are not opcodes of the tables, so they are tried here.
     fn is_swap(&self, changed: &[Register]) -> bool {
         let others = self
             .frame
@@ -174,13 +97,13 @@ impl Problem<'_> {
         let parts = [((0, 32), (0, 32))].into_iter().chain(
             iproduct!([(0, 16), (16, 16)], [(0, 16), (16, 16)]).filter(|_| self.frame.target.has(Features::GFX11_UP)),
         );
-        let exchanges = |(other, (own, theirs)): (Register, (Span, Span))| {
+        let exchanges = |(other, (ours, theirs)): (Register, (Span, Span))| {
             (0..self.examples.len()).all(|example| {
                 let [first, second] =
                     [changed[0], other].map(|register| self.read(Known::anything(1), register, example));
-                let mut after = first.with_field(own.0, second.field(theirs.0, theirs.1));
-                let mut other_after =
-                    (if other == changed[0] { after } else { second }).with_field(theirs.0, first.field(own.0, own.1));
+                let mut after = first.with_field(ours.0, second.field(theirs.0, theirs.1));
+                let mut other_after = (if other == changed[0] { after } else { second })
+                    .with_field(theirs.0, first.field(ours.0, ours.1));
                 if other == changed[0] {
                     (after, other_after) = (other_after, other_after);
                 }
@@ -193,14 +116,15 @@ impl Problem<'_> {
         self.frame.target.has(Features::GFX9_UP) && others.cartesian_product(parts.collect_vec()).any(exchanges)
     }
 
+    /// Tries one opcode with every destination that covers the changed registers.
     fn opcode(&self, opcode: &'static Opcode, changed: &[Register]) -> Verdict {
         let (row, target) = (&opcode.row, &self.frame.target);
         let count = row.result.map_or(1, Ty::registers);
         let starts = (0..u16::from(count)).filter_map(|below| changed[0].index.checked_sub(below));
         let is_vector = !row.is_scalar() && !row.is(Traits::SCALAR_RESULT);
-        let covering = starts
-            .map(|index| Register { index, count, ..changed[0] })
-            .filter(|own| own.is_vector() == is_vector && changed.iter().all(|&word| own.overlaps(word)));
+        let covering = starts.map(|index| Register { index, count, ..changed[0] }).filter(|destination| {
+            destination.is_vector() == is_vector && changed.iter().all(|&word| destination.overlaps(word))
+        });
         let mask = |register: Register| register.spanning(target.mask_registers());
         let flags = match row.reads {
             Some(Flag::Mask) => [Register::VCC, Register::EXEC, Register::NULL]
@@ -238,25 +162,5 @@ impl Problem<'_> {
                 Attempt::search(self, Form { destination: writing, ..form }, destination, flag, &options)
             },
         ))
-    }
-
-    /// The registers that a source of this type could name: those with an argument, and one without.
-    pub fn registers(&self, ty: Ty, is_scalar: bool) -> Vec<Register> {
-        let count = ty.registers();
-        let noise = (0..256)
-            .step_by(2)
-            .map(|index| Register::vector(index).spanning(count))
-            .find(|free| !self.frame.inputs.iter().any(|input| input.overlaps(*free)));
-        let around = self.frame.inputs.iter().flat_map(|input| {
-            (0..u16::from(count))
-                .filter_map(move |below| Some(Register { index: input.index.checked_sub(below)?, count, ..*input }))
-        });
-        around.chain(noise).filter(|register| !is_scalar || !register.is_vector()).unique().collect()
-    }
-
-    /// The input bytes that a source reads.
-    pub fn bytes(&self, register: Register, view: Modifiers, ty: Ty, mixed: bool) -> Bytes {
-        let inputs = register.words().filter_map(|word| self.input(word)).filter(|&input| input < 32);
-        inputs.fold(0, |bytes, input| bytes | bytes_read(view, ty, mixed) << (4 * input))
     }
 }

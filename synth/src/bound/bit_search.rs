@@ -6,37 +6,38 @@ use smallvec::SmallVec;
 
 pub(super) type PerConstant<T> = SmallVec<[T; 6]>;
 
+/// Whether some constants pass all examples.
 pub(super) enum Constants {
     Are(PerConstant<u64>),
     None,
     Undecided,
 }
 
-/// The examples that are tried on partly known constants, the one that last refuted something at the end.
+/// The examples that are tried on partly known constants. The example that most recently refuted a choice is last.
 pub(super) type Telling = SmallVec<[usize; 16]>;
 
 /// The bytes of the constants on which a refutation rests, eight bits for each constant.
 type Reasons = u64;
 
-/// Which unknown bit is decided next.
+/// The order in which unknown bits are decided.
 #[derive(Clone, Copy, PartialEq)]
 enum Order {
-    /// The constants take turns, after those with few bits, such as shift amounts.
+    /// The constants take turns from their lowest bits up, after any that have few bits, such as shift amounts.
     FromBottom,
     FromTop,
-    /// The one that is seen to settle the most. Decisions that a refutation does not need are not revisited.
+    /// The bit that settles the most comes next. A decision that a refutation does not need is not revisited.
     LookingAhead,
 }
 
-/// Each with the number of branches at which it is given up.
+/// The orders to try, each with the number of branches after which it is given up.
 const ORDERS: [(Order, u32); 3] = [(Order::FromBottom, 16), (Order::FromTop, 16), (Order::LookingAhead, 500)];
 
-/// How many examples are telling from the start.
+/// How many examples are in `telling` from the start.
 const FIRST: usize = 4;
 const MOST_SCANNED: usize = 128;
 
-pub(super) struct Descent<F> {
-    /// `None` if an example fails for all that the constants may be, or else how many bits are still in doubt.
+pub(super) struct BitSearch<F> {
+    /// Gives `None` if an example fails for every value of the constants, and else the number of bits still in doubt.
     doubt: F,
     examples: usize,
     pub telling: Telling,
@@ -45,7 +46,7 @@ pub(super) struct Descent<F> {
     branches: u32,
 }
 
-/// What a `Descent` needs to know of the bits in which a result is wrong.
+/// The number of bits of an error that are still unknown, or `None` if one is known to be wrong.
 pub(super) fn doubt(error: Known) -> Option<u32> {
     (error.ones == 0).then(|| (error.unknown as u64).count_ones())
 }
@@ -54,7 +55,7 @@ fn decided(constant: Known, bit: u128, value: u128) -> Known {
     Known::new(constant.width(), constant.ones | value, constant.unknown & !bit)
 }
 
-impl<F: Fn(&[Known], usize) -> Option<u32>> Descent<F> {
+impl<F: Fn(&[Known], usize) -> Option<u32>> BitSearch<F> {
     pub fn new(unknown: &[Known], examples: usize, doubt: F) -> Self {
         let telling = (0..examples.min(FIRST)).collect();
         Self { doubt, examples, telling, unknown: unknown.into(), order: Order::FromBottom, branches: 0 }
@@ -75,12 +76,12 @@ impl<F: Fn(&[Known], usize) -> Option<u32>> Descent<F> {
         Constants::Undecided
     }
 
-    /// Before the long work, adds the first examples, which are the plainest, and looks for one that fails whatever
-    /// the constants are.
+    /// Prepares for the long search. Adds the first examples, which are the plainest, and looks for an example that
+    /// fails whatever the constants are.
     fn widens_to_refutation(&mut self) -> bool {
         let refuting = (0..self.examples.min(MOST_SCANNED)).find(|&example| self.refutes(&self.unknown, example));
         for example in (0..self.examples.min(FIRST)).chain(refuting) {
-            self.telling.retain(|own| *own != example);
+            self.telling.retain(|known| *known != example);
             self.telling.push(example);
         }
         refuting.is_some()
@@ -94,7 +95,7 @@ impl<F: Fn(&[Known], usize) -> Option<u32>> Descent<F> {
         (self.doubt)(constants, example).is_none()
     }
 
-    /// An example that whole constants fail becomes a telling one.
+    /// Whether fully known constants pass all examples. An example that they fail is added to `telling`.
     pub fn passes_all(&mut self, constants: &[Known]) -> bool {
         let failed = (0..self.examples).find(|&example| self.refutes(constants, example));
         self.telling.extend(failed);
@@ -111,7 +112,8 @@ impl<F: Fn(&[Known], usize) -> Option<u32>> Descent<F> {
         Some(if self.order == Order::LookingAhead { self.most_telling_bit(constants).unwrap_or(next) } else { next })
     }
 
-    /// Of the ends of each half of each constant, one that has a wrong value, or that leaves the least in doubt.
+    /// The bit to decide next, among the lowest and highest unknown bits of each half of each constant. It is a bit
+    /// with a refuted value, or else the bit that leaves the least in doubt.
     fn most_telling_bit(&self, constants: &mut [Known]) -> Option<(usize, u128)> {
         let in_doubt = |constants: &[Known]| -> Option<u32> {
             self.telling.iter().rev().take(8).map(|&example| (self.doubt)(constants, example)).sum()
@@ -159,7 +161,8 @@ impl<F: Fn(&[Known], usize) -> Option<u32>> Descent<F> {
         Some(self.reasons(constants))
     }
 
-    /// Why all that the constants may be is refuted, or else what is known instead.
+    /// Refutes every value of the constants and gives the reasons. The error holds a solution, or says that the search
+    /// gave up.
     fn below(&mut self, constants: &mut [Known]) -> Result<Reasons, Constants> {
         if let Some(reasons) = self.refutation(constants) {
             return Ok(reasons);
@@ -175,16 +178,16 @@ impl<F: Fn(&[Known], usize) -> Option<u32>> Descent<F> {
         for value in [0, bit] {
             let learnt = self.telling.len();
             constants[index] = decided(before, bit, value);
-            let own = self.below(constants)?;
+            let refutation = self.below(constants)?;
             constants[index] = before;
-            if own >> (8 * index + bit.ilog2() as usize / 8) & 1 == 0 {
-                return Ok(own);
+            if refutation >> (8 * index + bit.ilog2() as usize / 8) & 1 == 0 {
+                return Ok(refutation);
             }
             // A new example may rule out what was still open further up.
-            if let Some(own) = (self.telling.len() > learnt).then(|| self.refutation(constants)).flatten() {
-                return Ok(own);
+            if let Some(refutation) = (self.telling.len() > learnt).then(|| self.refutation(constants)).flatten() {
+                return Ok(refutation);
             }
-            reasons |= own;
+            reasons |= refutation;
         }
         Ok(reasons)
     }

@@ -1,31 +1,43 @@
-//! New values that a step of the window would give with one thing changed: its opcode, a constant,
+//! One step on top of a variant of one of the window's steps. A variant differs in one thing: its opcode, a constant,
 //! how it reads a source or how it writes its result.
 
-use super::Context;
-use super::forward::NewValue;
+use super::strategy::{Strategy, on_top_of};
+use crate::enumerate::context::{Context, Proposal};
+use crate::enumerate::operands::NewValue;
 use crate::examples::{Column, EXAMPLES};
 use crate::simulate::Trace;
 use crate::space::{Group, Shape, Slot};
-use crate::window::{Divisor, Window};
+use crate::window::{Leaf, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Form, Rest, Traits};
 use lanesmith_patterns::{Bank, Sequence, Step, Value};
 use rustc_hash::FxHashSet;
 
-/// Those of the steps nearest the root come first.
-pub(super) fn new_values(window: &Window, most: usize, context: Context) -> Vec<NewValue> {
+pub(crate) struct Varied {
+    /// The limit on the new values.
+    pub values: usize,
+}
+
+impl Strategy for Varied {
+    fn proposals(&self, window: &Window, context: Context) -> Vec<Proposal> {
+        on_top_of(&new_values(window, context.room_for(self.values), context), window, 1, context)
+    }
+}
+
+/// The variants of the steps nearest the root come first.
+fn new_values(window: &Window, most: usize, context: Context) -> Vec<NewValue> {
     let Some(most_kept) = context.allowance.checked_sub(2) else { return Vec::new() };
-    let columns: Vec<Column> = window.divisors.iter().map(|divisor| divisor.column).collect();
+    let columns: Vec<Column> = window.leaves.iter().map(|leaf| leaf.column).collect();
     let (mut trace, mut values) = (Trace::new(&Sequence::default(), &columns), Vec::new());
-    let mut seen: FxHashSet<_> = window.divisors.iter().map(|divisor| (divisor.column, divisor.bank)).collect();
-    let place = |value: Value| window.divisors.iter().position(|divisor| divisor.value == value);
-    let own = window.divisors.iter().filter(|divisor| divisor.keeps != 0).filter_map(|divisor| divisor.value.step());
-    for step in own.sorted().rev().dedup().flat_map(|index| variants(&context.steps[index], window, context)) {
+    let mut seen: FxHashSet<_> = window.leaves.iter().map(|leaf| (leaf.column, leaf.bank)).collect();
+    let place = |value: Value| window.leaves.iter().position(|leaf| leaf.value == value);
+    let steps = window.leaves.iter().filter(|leaf| leaf.keeps != 0).filter_map(|leaf| leaf.value.step());
+    for step in steps.sorted().rev().dedup().flat_map(|index| variants(&context.steps[index], window, context)) {
         let read = step.uses().filter(|used| !matches!(used, Value::Constant(_))).map(place);
-        let Some(read) = read.map(|at| Some(&window.divisors[at?])).collect::<Option<Vec<&Divisor>>>() else {
+        let Some(read) = read.map(|at| Some(&window.leaves[at?])).collect::<Option<Vec<&Leaf>>>() else {
             continue;
         };
-        let (support, keeps) = read.iter().fold((0, 0), |all, own| (all.0 | own.support, all.1 | own.keeps));
+        let (support, keeps) = read.iter().fold((0, 0), |all, leaf| (all.0 | leaf.support, all.1 | leaf.keeps));
         if values.len() >= most || keeps.count_ones() > most_kept {
             continue;
         }
@@ -83,7 +95,7 @@ fn with_other_operands(step: &Step, group: &Group, shape: &Shape, window: &Windo
         variants.push(*step);
         variants.last_mut().into_iter().for_each(change);
     };
-    let inputs = window.divisors.iter().filter(|divisor| divisor.keeps == 0 && divisor.bank == Bank::Vector).take(4);
+    let inputs = window.leaves.iter().filter(|leaf| leaf.keeps == 0 && leaf.bank == Bank::Vector).take(4);
     for &destination in &shape.destinations {
         let olds = inputs.clone().map(|old| old.value).filter(|_| destination.rest == Rest::Keep);
         [step.old]

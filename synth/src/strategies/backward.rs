@@ -1,16 +1,18 @@
-//! Meets in the middle: fixes all of a last step but one operand, works out from the goal what that
-//! operand must be, and searches for one step that gives it.
+//! Meets in the middle. It fixes all of a last step but one operand, works out from the goal what that operand must be,
+//! and searches for one step that gives the operand.
 //!
-//! No opcode has an inverse written for it. The operand is read off from how the step answers to
-//! trial values, which covers sums, logic, shifts, fields and extrema.
+//! No opcode has a written inverse. The operand is read off from the step's results on trial values, which covers sums,
+//! logic, shifts, fields and extrema.
 
-use super::constants::difference;
-use super::forward::step_of;
-use super::operands::{Catalogue, Constants, Demand, Kind, columns, patterns, tuples};
-use super::{Context, Find, last_step};
+use super::strategy::Strategy;
+use crate::enumerate::arithmetic::difference;
+use crate::enumerate::context::{Context, Proposal};
+use crate::enumerate::last_step;
+use crate::enumerate::operands::{Catalogue, Constants, Kind, patterns};
+use crate::enumerate::tuples::{Demand, columns, step_of, tuples};
 use crate::examples::{Column, EXAMPLES, Goal};
 use crate::rewrite::Patch;
-use crate::simulate::leftover;
+use crate::simulate::noise;
 use crate::space::{Floats, Group};
 use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
@@ -20,7 +22,18 @@ use lanesmith_simd::{Operands, Wanted, compute};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-/// A last step whose source `hole` is still open.
+pub(crate) struct Backward {
+    /// How many constants the first step may have.
+    pub constants: usize,
+}
+
+impl Strategy for Backward {
+    fn proposals(&self, window: &Window, context: Context) -> Vec<Proposal> {
+        search(window, self.constants, context)
+    }
+}
+
+/// A last step whose source `hole` is still open, and the goal for that source.
 struct Opening {
     step: Step,
     hole: usize,
@@ -29,10 +42,10 @@ struct Opening {
     keeps: Charges,
 }
 
-/// The most goals that are searched for, the cheapest first.
+/// How many openings are searched, the most promising first.
 const MOST_OPENINGS: usize = 160;
 
-pub(super) fn find(window: &Window, constants: usize, context: Context) -> Vec<Find> {
+fn search(window: &Window, constants: usize, context: Context) -> Vec<Proposal> {
     let Some(most_kept) =
         context.allowance.checked_sub(2).filter(|_| matches!(window.banks[0], Bank::Vector | Bank::Scalar))
     else {
@@ -45,21 +58,22 @@ pub(super) fn find(window: &Window, constants: usize, context: Context) -> Vec<F
             banks: vec![opening.step.bank_of(Value::Word(0, 0))],
             ..window.clone()
         };
-        inner.divisors.iter_mut().for_each(|divisor| divisor.keeps &= !opening.keeps);
+        inner.leaves.iter_mut().for_each(|leaf| leaf.keeps &= !opening.keeps);
         let kept = opening.keeps.count_ones();
-        let finds =
-            last_step::find(&inner, constants, &[], Context { allowance: context.allowance - 1 - kept, ..context });
-        let joined = |find: Find| {
-            let (mut steps, mut step) = (find.patch.steps, opening.step);
-            step.sources[opening.hole][0] = find.patch.value;
+        let proposals =
+            last_step::search(&inner, constants, &[], Context { allowance: context.allowance - 1 - kept, ..context });
+        let joined = |proposal: Proposal| {
+            let (mut steps, mut step) = (proposal.patch.steps, opening.step);
+            step.sources[opening.hole][0] = proposal.patch.value;
             steps.push(step);
-            let inner_cost = context.priced(Patch { steps: steps[..1].to_vec(), value: find.patch.value }, 0)?.rank.0;
+            let inner_cost =
+                context.priced(Patch { steps: steps[..1].to_vec(), value: proposal.patch.value }, 0)?.rank.0;
             context.priced(
                 Patch { steps, value: Value::Word(context.steps.len() as u32 + 1, 0) },
-                kept + find.rank.0 - inner_cost,
+                kept + proposal.rank.0 - inner_cost,
             )
         };
-        finds.into_iter().sorted_by_key(|find| find.rank).take(4).filter_map(joined).collect_vec()
+        proposals.into_iter().sorted_by_key(|proposal| proposal.rank).take(4).filter_map(joined).collect_vec()
     };
     openings(window, most_kept, context)
         .par_iter()
@@ -76,7 +90,7 @@ fn openings(window: &Window, most_kept: u32, context: Context) -> Vec<Opening> {
     let catalogue = Catalogue::new(&groups, window, Constants::Few, &[]);
     let is_whole = |form: &Form| {
         form.destination == Destination::default()
-            || form.destination.part == Part::Half(0) && window.goal.cared_bits() >> 16 == 0
+            || form.destination.part == Part::Half(0) && window.goal.demanded_bits() >> 16 == 0
     };
     let mut openings = Vec::new();
     for &group in &groups {
@@ -87,8 +101,8 @@ fn openings(window: &Window, most_kept: u32, context: Context) -> Vec<Opening> {
             .map(|shape| shape.form)
             .filter(|form| form.opcode.row.result.is_some() && !form.opcode.row.is(Traits::TRUTH_TABLE));
         let forms = forms.filter(|form| is_whole(form) || form.destination.rest == Rest::Zero).collect_vec();
-        // Here the hole stands for a value, so the other operands may all be constants.
-        for kinds in patterns(slots + 1, 3, 1, 0).into_iter().filter(|kinds| kinds[slots] == Kind::Divisor) {
+        // The hole stands for a value here, so the other operands may all be constants.
+        for kinds in patterns(slots + 1, 3, 1, 0).into_iter().filter(|kinds| kinds[slots] == Kind::Leaf) {
             let Some(hole) = kinds.iter().position(|&kind| kind == Kind::Hole) else { continue };
             let pattern = catalogue.pattern(group, &kinds[..slots]);
             let longest = pattern[..slots].iter().map(|choices| choices.len()).max().unwrap_or(0);
@@ -108,7 +122,7 @@ fn openings(window: &Window, most_kept: u32, context: Context) -> Vec<Opening> {
             });
         }
     }
-    // A step that can reach any goal says little; one that leaves fewer bits or inputs to find says more.
+    // A step that can reach any goal says little. A step that leaves fewer bits or inputs to find says more.
     let work_left = |opening: &Opening| {
         let bits: u32 = opening.goal.care.iter().map(|care| care.count_ones()).sum();
         let is_plain = opening.step.form.sources == [Default::default(); 3];
@@ -125,7 +139,7 @@ fn openings(window: &Window, most_kept: u32, context: Context) -> Vec<Opening> {
     sorted.filter(|opening| seen.insert(opening.goal.clone())).take(MOST_OPENINGS).collect()
 }
 
-/// What the operand at `hole` must be for the form to meet the goal, if trial values reveal that.
+/// The goal for the operand at `hole` under which the form meets `goal`, if trial values reveal one.
 fn required(form: &Form, columns: [&[u32]; 3], hole: usize, goal: &Goal, context: Context) -> Option<Goal> {
     let run = |operand: &Column| {
         let (mut sources, mut results) = (columns, [0; EXAMPLES]);
@@ -141,7 +155,7 @@ fn required(form: &Form, columns: [&[u32]; 3], hole: usize, goal: &Goal, context
         each(|index| minus(at_zero[index], goal.target[index])),
     ];
     let direct = offsets.into_iter().chain([missing, goal.target]).find(|operand| goal.is_met_by(&run(operand)));
-    // Where bits only move, each bit of the operand is needed exactly where the result lacks what it brings.
+    // Where bits only move, a bit of the operand must be set exactly if it supplies a bit that the result lacks.
     let moves_bits = || (0..EXAMPLES).all(|index| missing[index] & !(at_zero[index] ^ at_ones[index]) == 0);
     let moved = || {
         let singles = (0..32).map(|bit| (bit, run(&[1 << bit; EXAMPLES]))).collect_vec();
@@ -159,9 +173,9 @@ fn required(form: &Form, columns: [&[u32]; 3], hole: usize, goal: &Goal, context
             care[index] |= u32::from((flipped[index] ^ goal.target[index]) & goal.care[index] != 0) << bit
         });
     }
-    let noise = leftover(1);
+    let noise = noise(1);
     let scrambled = run(&each(|index| target[index] & care[index] | noise[index] & !care[index]));
-    // Where the free bits are not free together, as under a minimum, the example says nothing.
+    // Bits that are each free may not be free together, as under a minimum. Such an example demands nothing.
     let care =
         each(|index| if (scrambled[index] ^ goal.target[index]) & goal.care[index] == 0 { care[index] } else { 0 });
     (care.iter().filter(|&&care| care != 0).count() >= EXAMPLES / 4)

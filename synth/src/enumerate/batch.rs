@@ -1,8 +1,10 @@
 //! A batch of operand tuples, one in each SIMD lane, on which opcodes are tried one example at a time.
 
-use super::constants::{Role, SELECTORS, byte_difference, difference, inverse, role};
-use super::last_step::{Aim, PROBES};
-use super::operands::{Choices, Partners};
+use super::aim::Aim;
+use super::arithmetic::{byte_difference, difference, inverse};
+use super::constants::{Role, SELECTORS, role};
+use super::operands::Choices;
+use super::tuples::{PROBES, Partners};
 use super::weights;
 use lanesmith_bits::{Kernel, Simd};
 use lanesmith_isa::{Form, Traits};
@@ -10,16 +12,17 @@ use lanesmith_simd::{BLOCK, Operands, compute, keep_matching};
 use std::ops::Range;
 use std::rc::Rc;
 
-/// With its results, a batch stays in the first-level cache.
+/// A batch of this size stays in the first-level cache, with its results.
 const CAPACITY: usize = 1024;
 
+/// One bit for each lane that has not failed yet.
 type Alive = [u64; CAPACITY / BLOCK];
 
 fn is_empty(alive: &Alive) -> bool {
     alive.iter().fold(0, |any, bits| any | bits) == 0
 }
 
-/// Lanes that share two operands, and have consecutive partners as the third.
+/// Lanes that share two operands, and take consecutive partners as the third.
 struct Run {
     first_lane: usize,
     tuple: [u32; 3],
@@ -34,14 +37,14 @@ pub(super) struct Batch<'a> {
     simd: Simd,
     runs: Vec<Run>,
     length: usize,
-    /// The operands on each probe; the first `laid_out` of them are those of the present runs.
+    /// The operands on each probe. Only the first `laid_out` probes are up to date with the runs.
     operands: [[Vec<u32>; 3]; PROBES],
     laid_out: usize,
     results: Vec<u32>,
     /// A value for the hole in each lane.
     guesses: Vec<u32>,
     spare: Vec<u32>,
-    /// The candidates so far. One with a hole counts once for each constant that is tried in it.
+    /// How many candidates were tried. A candidate with a hole counts once for each constant that is tried in the hole.
     pub tried: u64,
 }
 
@@ -51,7 +54,7 @@ impl<'a> Batch<'a> {
         Self { pattern, slots, aim, simd, runs, length: 0, operands, laid_out: 0, results, guesses, spare, tried: 0 }
     }
 
-    /// Takes as many partners from `start` on as there is room for, and says where it stopped.
+    /// Takes as many partners from `start` on as there is room for, and gives the first that it left.
     pub fn push(&mut self, tuple: [u32; 3], partners: &Rc<Partners>, start: usize) -> usize {
         let end = partners.indices.len().min(start + CAPACITY - self.length);
         self.runs.push(Run { first_lane: self.length, tuple, partners: partners.clone(), part: start..end });
@@ -90,26 +93,26 @@ impl<'a> Batch<'a> {
             let value = |index: u32| self.pattern[slot].columns[index as usize][probe];
             words.resize(lanes, 0);
             for Run { first_lane, tuple, partners, part } in &self.runs {
-                let own = &mut words[*first_lane..][..part.len()];
+                let run_words = &mut words[*first_lane..][..part.len()];
                 if slot == partners.slot {
                     let values = partners.on_probes[depth]
                         .get_or_init(|| partners.indices.iter().map(|&index| value(index)).collect());
-                    own.copy_from_slice(&values[part.clone()]);
+                    run_words.copy_from_slice(&values[part.clone()]);
                 } else {
-                    own.fill(value(tuple[slot]));
+                    run_words.fill(value(tuple[slot]));
                 }
             }
         }
     }
 
-    /// Runs the form on one probe, with the guesses in the hole, and gives that probe's target and care.
+    /// Runs the form on one probe, with the guesses in the hole. Gives that probe's target and demanded bits.
     fn run(&mut self, form: &Form, depth: usize, hole: Option<usize>) -> (u32, u32) {
         while self.laid_out <= depth {
             self.lay_out(self.laid_out);
             self.laid_out += 1;
         }
-        let (own, last) = (&self.operands[depth], self.slots - 1);
-        let mut low = [&own[0][..], &own[last.min(1)], &own[last]];
+        let (operands, last) = (&self.operands[depth], self.slots - 1);
+        let mut low = [&operands[0][..], &operands[last.min(1)], &operands[last]];
         if let Some(hole) = hole {
             low[hole] = &self.guesses;
         }
@@ -130,7 +133,7 @@ impl<'a> Batch<'a> {
         is_empty(alive) || alive.iter().map(|bits| bits.count_ones() as usize).sum::<usize>() <= self.lanes() / 256
     }
 
-    /// The lanes that pass the probes from `first` on, of which no more are tried than pay.
+    /// The lanes that pass the probes from `first` on. It stops once few lanes are left.
     fn passing(&mut self, form: &Form, first: usize, hole: Option<usize>) -> Alive {
         let mut alive = self.everyone();
         self.tried += self.length as u64;
@@ -150,8 +153,8 @@ impl<'a> Batch<'a> {
         self.run(form, depth, Some(hole))
     }
 
-    /// The lanes in which, on each probe, every bit of the result is right for one of these constants.
-    /// With `bytes`, each whole byte must be.
+    /// The lanes in which, on each probe, every bit of the result is right for one of these constants. With `bytes`,
+    /// every whole byte must be right for one of them.
     fn reachable(&mut self, form: &Form, hole: usize, constants: &[u32], bytes: bool) -> Alive {
         let (mut alive, mut wrong) = (self.everyone(), std::mem::take(&mut self.spare));
         self.tried += (self.length * constants.len()) as u64;
@@ -179,7 +182,8 @@ impl<'a> Batch<'a> {
         alive
     }
 
-    /// The lanes in which the target is nearer to what a constant of zero gives than `reach`, and has its `kept` bits.
+    /// The lanes in which the target is within `reach` of the result for a constant of zero, and shares its `kept`
+    /// bits.
     fn within_reach(&mut self, form: &Form, hole: usize, reach: u32, kept: u32) -> Alive {
         let mut alive = self.everyone();
         self.tried += self.length as u64;
@@ -200,8 +204,8 @@ impl<'a> Batch<'a> {
         alive
     }
 
-    /// The lanes in which each byte of the target is, give or take one, equally far on all probes from
-    /// what a constant of zero gives.
+    /// The lanes in which each byte of the target keeps its distance from the result for a constant of zero. The
+    /// distance may vary by one from probe to probe.
     fn steadily_apart(&mut self, form: &Form, hole: usize) -> Alive {
         let (mut alive, mut first) = (self.everyone(), std::mem::take(&mut self.spare));
         self.tried += self.length as u64;
@@ -226,8 +230,8 @@ impl<'a> Batch<'a> {
 
     /// The lanes in which one of the solver's methods may find a constant for the hole.
     fn solvable(&mut self, form: &Form, hole: usize) -> Alive {
-        let own = role(form, hole);
-        match own {
+        let hole_role = role(form, hole);
+        match hole_role {
             Role::Selector => return self.reachable(form, hole, &SELECTORS, true),
             Role::Weights(_) => return self.within_reach(form, hole, weights::REACH, 0),
             Role::Distances(sum) => return self.within_reach(form, hole, sum.reach(), (1 << sum.shift()) - 1),
@@ -237,9 +241,9 @@ impl<'a> Batch<'a> {
         let mut alive = self.reachable(form, hole, &[0, u32::MAX], false);
         let mut add = |more: Alive| alive.iter_mut().zip(more).for_each(|(alive, more)| *alive |= more);
         // A factor can be read off only where the other one is odd, so several probes are tried.
-        for depth in 0..if own == Role::Factor { self.aim.probes.len() - 2 } else { 1 } {
+        for depth in 0..if hole_role == Role::Factor { self.aim.probes.len() - 2 } else { 1 } {
             let (target, _) = self.with_constant(form, depth, hole, 0);
-            if own == Role::Factor {
+            if hole_role == Role::Factor {
                 self.spare.clone_from(&self.results);
                 self.with_constant(form, depth, hole, 1);
                 std::mem::swap(&mut self.guesses, &mut self.results);
@@ -252,7 +256,7 @@ impl<'a> Batch<'a> {
             let is_packed = form.opcode.row.is_lanewise();
             update(self.simd, &mut self.guesses, &self.results, |_, zero| difference(is_packed, target, zero));
             add(self.passing(form, 1, Some(hole)));
-            // The same offset, for a source that is subtracted.
+            // A source that is subtracted needs the negated offset.
             update(self.simd, &mut self.guesses, &self.results, |offset, _| difference(is_packed, 0, offset));
             add(self.passing(form, 1, Some(hole)));
         }
@@ -283,7 +287,7 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// Replaces each of `words` by a function of it and the word of `others` beside it.
+/// Replaces each of `words` by a function of that word and the matching word of `others`.
 fn update(simd: Simd, words: &mut [u32], others: &[u32], change: impl Fn(u32, u32) -> u32) {
     struct Update<'a, F>(&'a mut [u32], &'a [u32], F);
     impl<F: Fn(u32, u32) -> u32> Kernel for Update<'_, F> {

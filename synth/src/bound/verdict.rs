@@ -1,0 +1,18 @@
+//! The result of trying all programs of one kind.
+
+use lanesmith_patterns::Sequence;
+
+#[derive(Debug)]
+pub(super) enum Verdict {
+    /// Each program fails an example.
+    RuledOut,
+    /// This program passes all examples.
+    Passes(Sequence),
+    /// Time ran out, or a constant could not be decided.
+    Open,
+}
+
+/// The first verdict that rules nothing out.
+pub(super) fn first_open(mut verdicts: impl Iterator<Item = Verdict>) -> Verdict {
+    verdicts.find(|verdict| !matches!(verdict, Verdict::RuledOut)).unwrap_or(Verdict::RuledOut)
+}
