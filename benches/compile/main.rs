@@ -5,41 +5,24 @@
 
 #[path = "../../tests/rust/random/mod.rs"]
 mod random;
+#[path = "../support/mod.rs"]
+mod support;
 mod timing;
 
 use serde_json::Value;
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
+use support::{PROCESSORS, chosen, libclc, scratch};
 
-const PROCESSORS: [&str; 8] = ["gfx803", "gfx900", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1200"];
 const PARTS: [&str; 6] = ["libclc", "lit", "random", "matrix", "speed", "scaling"];
 const RANDOM_FUNCTIONS: u64 = 10_000;
-/// Above the seeds that the tests use, and on which the backend was tuned.
+/// The seeds start above those that the tests use, on which the backend was tuned.
 const FIRST_SEED: u64 = 1_000_000;
-/// The reasons that stand for branches, calls, inline assembly and private memory.
-const OUT_OF_SCOPE: [&str; 4] = ["control flow", "a call to", "inline assembly", "private memory"];
 const MATRIX_RANDOM_FUNCTIONS: u64 = 1_000;
-/// A prime, so that it falls in step with no dimension of the matrix.
+/// A prime, so that the stride falls in step with no dimension of the matrix.
 const MATRIX_STRIDE: usize = 211;
 const LANESMITH: &str = env!("CARGO_BIN_EXE_lanesmith");
-
-fn project() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-}
-
-fn scratch(name: &str, text: impl AsRef<[u8]>) -> PathBuf {
-    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-    std::fs::write(&file, text).expect("the target folder is writable");
-    file
-}
-
-fn libclc() -> PathBuf {
-    let script = "python3 benches/tools/leaf-functions $(dpkg -L libclc-22 | grep amdgcn-amd-amdhsa.bc)";
-    let output = Command::new("sh").args(["-c", script]).current_dir(project()).output().expect("sh runs");
-    assert!(output.status.success(), "run scripts/setup tests first: {}", String::from_utf8_lossy(&output.stderr));
-    scratch("libclc.ll", output.stdout)
-}
 
 /// The results of `compile --verify`, once `llvm-mc` has taken the code.
 fn compile(file: &Path, processor: &str) -> Vec<Value> {
@@ -62,22 +45,11 @@ fn results(part: &str, processor: &str) -> Vec<Value> {
     match part {
         "libclc" => compile(&libclc(), processor),
         "lit" => {
-            let files = project()
-                .join("../shared/cases/lit")
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|file| file.path());
-            let tests = files.filter(|file| file.extension().is_some_and(|extension| extension == "ll"));
-            let is_excused = |result: &Value| {
-                OUT_OF_SCOPE.iter().any(|reason| result["reason"].as_str().is_some_and(|own| own.contains(reason)))
-            };
-            tests.flat_map(|file| compile(&file, processor)).filter(|result| !is_excused(result)).collect()
+            support::lit_tests().iter().flat_map(|file| compile(file, processor)).filter(support::is_in_scope).collect()
         }
         _ => {
             let share = RANDOM_FUNCTIONS / PROCESSORS.len() as u64;
-            let first = FIRST_SEED + share * PROCESSORS.iter().position(|own| *own == processor).unwrap_or(0) as u64;
+            let first = FIRST_SEED + share * support::position_of(processor);
             compile(&scratch("random.ll", (first..first + share).map(random::function).collect::<String>()), processor)
         }
     }
@@ -109,30 +81,18 @@ fn matrix(processors: &[&'static str], stride: usize) {
 }
 
 fn summary(results: &[Value]) -> String {
-    let count = |status: &str| results.iter().filter(|result| result["status"] == status).count();
-    let [proved, refuted, unknown, unsupported] = ["proved", "refuted", "unknown", "unsupported"].map(count);
-    let (all, share) = (results.len(), 100.0 * proved as f64 / results.len() as f64);
     let instructions: u64 = results.iter().filter_map(|result| result["instructions"].as_u64()).sum();
-    format!(
-        "{all} functions, {proved} proved ({share:.2}%), {refuted} refuted, {unknown} unknown, {unsupported} unsupported; {instructions} instructions"
-    )
+    format!("{}; {instructions} instructions", support::count_statuses(results))
 }
 
 fn main() {
-    let arguments: Vec<_> = std::env::args().collect();
-    // `cargo test --all-targets` runs this too, without the flag.
-    if !arguments.iter().any(|argument| argument == "--bench") {
+    if !support::is_measuring() {
         return;
     }
-    let chosen = |all: &[&'static str]| {
-        let named: Vec<_> =
-            all.iter().copied().filter(|name| arguments.iter().any(|argument| argument == name)).collect();
-        if named.is_empty() { all.to_vec() } else { named }
-    };
     for part in chosen(&PARTS) {
         match part {
             "matrix" => {
-                let stride = arguments.iter().find_map(|argument| argument.strip_prefix("stride="));
+                let stride = std::env::args().find_map(|argument| argument.strip_prefix("stride=").map(str::to_owned));
                 let stride = stride.map(|text| text.parse::<NonZero<usize>>().expect("a stride is a number above 0"));
                 matrix(&chosen(&PROCESSORS), stride.map_or(MATRIX_STRIDE, NonZero::get));
             }
@@ -141,17 +101,10 @@ fn main() {
             _ => {
                 let mut all = Vec::new();
                 for processor in chosen(&PROCESSORS) {
-                    let own = results(part, processor);
-                    println!("{part} {processor}: {}", summary(&own));
-                    for result in own.iter().filter(|result| result["status"] != "proved") {
-                        println!(
-                            "  {} {} {}",
-                            result["function"],
-                            result["status"],
-                            result["reason"].as_str().unwrap_or("")
-                        );
-                    }
-                    all.extend(own);
+                    let results = results(part, processor);
+                    println!("{part} {processor}: {}", summary(&results));
+                    support::list_unless("proved", &results);
+                    all.extend(results);
                 }
                 println!("{part}: {}", summary(&all));
             }

@@ -1,6 +1,7 @@
 //! The time and memory of whole processes.
 
-use crate::{LANESMITH, project, scratch};
+use crate::LANESMITH;
+use crate::support::{project, scratch};
 use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;

@@ -1,4 +1,4 @@
-//! Repeats a find of wrong code from its folder alone, as the reader of its report would.
+//! Repeats a finding of wrong code from its folder alone, as the reader of its report would.
 
 use serde_json::Value;
 use std::path::Path;
@@ -12,7 +12,7 @@ fn number(text: &str) -> Option<u128> {
 pub fn is_confirmed(folder: &Path, report: &Value) -> bool {
     let command = Path::new(env!("CARGO_BIN_EXE_lanesmith")).parent().expect("a program is in a folder");
     let path = format!("{}:{}", command.display(), std::env::var("PATH").unwrap_or_default());
-    let script = std::fs::read_to_string(folder.join("repeat.sh")).expect("a find has a script");
+    let script = std::fs::read_to_string(folder.join("repeat.sh")).expect("a finding has a script");
     let printed = |program: &str| {
         let line = script.lines().find(|line| line.starts_with(program))?;
         let output = Command::new("sh").args(["-c", line]).current_dir(folder).env("PATH", &path).output().ok()?;
@@ -32,5 +32,7 @@ pub fn is_confirmed(folder: &Path, report: &Value) -> bool {
         let expected = number(expected.as_str()?)?;
         Some(value(&host, name)? == expected && actual != expected)
     };
-    report["counterexample"]["expected"].as_object().is_some_and(|all| all.iter().all(|own| agrees(own) == Some(true)))
+    report["counterexample"]["expected"]
+        .as_object()
+        .is_some_and(|all| all.iter().all(|entry| agrees(entry) == Some(true)))
 }

@@ -95,7 +95,7 @@ fn mutant(
     let (at, line) = (0..100).find_map(|_| {
         let at = *pick(sampler, &work)?;
         let line = mutated(&lines[at], kind, target, sampler)?;
-        (line.is_empty() || Statement::read(&line, target).is_ok_and(|own| own != program[at].statement))
+        (line.is_empty() || Statement::read(&line, target).is_ok_and(|mutant| mutant != program[at].statement))
             .then_some((at, line))
     })?;
     lines[at] = line;
@@ -123,13 +123,13 @@ pub fn check(file: &Path, processor: &str, count: usize, seed: u64) -> (Vec<Valu
             continue;
         };
         let Some((mutant, code)) = mutant(&name, original, &target, &mut sampler) else { continue };
-        let own = difference(function, &target, &code);
-        if own > Difference::NotSeen && difference(function, &target, original) > Difference::NotSeen {
+        let seen = difference(function, &target, &code);
+        if seen > Difference::NotSeen && difference(function, &target, original) > Difference::NotSeen {
             continue;
         }
         made += 1;
-        if own > Difference::NotSeen {
-            definite.extend((own == Difference::Definite).then(|| Value::from(name.as_str())));
+        if seen > Difference::NotSeen {
+            definite.extend((seen == Difference::Definite).then(|| Value::from(name.as_str())));
             source +=
                 &(text[definition.span.clone()].replacen(&format!("@{}(", definition.name), &format!("@{name}("), 1)
                     + "\n");

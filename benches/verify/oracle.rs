@@ -53,7 +53,7 @@ fn difference_on(
         let is_pointer = function
             .parameters
             .iter()
-            .any(|own| name == format!("%{}", own.name) && own.ty.to_string().starts_with("ptr"));
+            .any(|parameter| name == format!("%{}", parameter.name) && parameter.ty.to_string().starts_with("ptr"));
         if is_pointer || name.ends_with(".ptr") { random & !0xff } else { random }
     };
     let environment = Environment { triple: None, directives: &code.directives };
@@ -96,10 +96,10 @@ fn difference_on(
     strongest(rounds.clone().map(|round| {
         let run = |chosen: u128, behaviour: u64| {
             Term::evaluate(&roots, |variable| match variable.variable().expect("it is a variable") {
-                own if own.role == Role::Choice => chosen,
-                own if own.role == Role::Unconstrained => sampler(&own.name, behaviour).uniform(128),
-                own if uses_memory => plausible(&own.name),
-                own => sampler(&own.name, round).value(variable.width()),
+                declared if declared.role == Role::Choice => chosen,
+                declared if declared.role == Role::Unconstrained => sampler(&declared.name, behaviour).uniform(128),
+                declared if uses_memory => plausible(&declared.name),
+                declared => sampler(&declared.name, round).value(variable.width()),
             })
         };
         let first = run(0, 0);

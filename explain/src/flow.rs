@@ -48,7 +48,7 @@ pub struct Trace {
 
 pub struct Flow(Vec<Vec<Provider>>);
 
-/// Gives every load and every intrinsic that is no instruction a value of its own.
+/// Gives a fresh value to every load, and to every intrinsic that is no instruction.
 struct OpenHost<'p> {
     machine: Machine<'p>,
     /// The first bit of the value behind each stand-in. With `None`, values are not replaced by stand-ins.
