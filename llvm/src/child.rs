@@ -1,10 +1,10 @@
 //! Runs another program so that neither it nor its children outlast their time, or lanesmith.
 
-use process_control::{ChildExt, Control, ExitStatus};
+use process_control::{ChildExt, Control};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 pub(crate) struct Output {
@@ -48,5 +48,9 @@ pub(crate) fn run(command: &mut Command, input: &str, limit: Duration) -> io::Re
     let _group = ProcessGroup::around(command)?;
     let mut child = command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
     let status = child.controlled().time_limit(limit).terminate_for_timeout().wait()?;
-    status.map(|status| Ok(Output { status, stdout: text_of(stdout)?, stderr: text_of(stderr)? })).transpose()
+    status
+        .map(|status| {
+            Ok(Output { status: status.into_std_lossy(), stdout: text_of(stdout)?, stderr: text_of(stderr)? })
+        })
+        .transpose()
 }
