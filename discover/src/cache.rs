@@ -26,7 +26,7 @@ pub(crate) fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> Stri
 
 /// The part of lanesmith's code that a result depends on. Each stage includes the stages before it.
 #[derive(Clone, Copy, Debug)]
-pub enum Stage {
+pub(crate) enum Stage {
     Input,
     Search,
     Rules,
@@ -40,7 +40,7 @@ struct Entry<T> {
 
 /// A folder of results. The default cache keeps nothing.
 #[derive(Default)]
-pub struct Cache {
+pub(crate) struct Cache {
     folder: Option<PathBuf>,
     /// A hash of the code of each stage.
     engines: [String; 3],

@@ -17,15 +17,15 @@ use std::time::{Duration, Instant};
 /// A cone with concrete constants, and instructions that compute it on one target.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Discovery {
-    pub(crate) cone: Cone,
+pub(crate) struct Discovery {
+    pub cone: Cone,
     /// The instructions, in the syntax of rules.
     pub result: Vec<String>,
 }
 
 impl Discovery {
     /// `registers` says which input of the sequence holds each leaf of the cone.
-    pub(crate) fn new(cone: Cone, registers: &[usize], sequence: &Sequence, target: &Target) -> Result<Self, NoRule> {
+    pub fn new(cone: Cone, registers: &[usize], sequence: &Sequence, target: &Target) -> Result<Self, NoRule> {
         let used = || sequence.steps.iter().flat_map(|step| step.uses()).chain(sequence.outputs.iter().copied());
         if used().contains(&Value::Exec) {
             return Err(NoRule::CrossLane);
@@ -38,7 +38,7 @@ impl Discovery {
     }
 
     /// Searches for proved code that computes a cone more cheaply than the backend does.
-    pub(crate) fn search(cone: &Cone, target: &Target, backend: &Backend, limits: &Limits) -> Option<Self> {
+    pub fn search(cone: &Cone, target: &Target, backend: &Backend, limits: &Limits) -> Option<Self> {
         let outcome = synthesize(&read_fragment(&cone.function()?).ok()?, target, backend, limits).ok()?;
         let measure = |cost| backend.model().rank(cost)[0];
         (measure(Cost::of(&outcome.program, target)) < measure(outcome.start)).then_some(())?;
@@ -48,14 +48,14 @@ impl Discovery {
     }
 
     /// The discovery as a rule without a stamp.
-    pub(crate) fn rule(&self) -> Result<Rule, NoRule> {
+    pub fn rule(&self) -> Result<Rule, NoRule> {
         let leaves = self.cone.leaves.iter().enumerate();
         let when = leaves.flat_map(|(index, facts)| facts.conditions(&format!("${}", letter(index)), 32)).collect();
         let (source, result) = (self.cone.source.clone(), self.result.clone());
         read_rule(Record { source, when, result, origin: Origin::Discovered(String::new()), ..Record::default() })
     }
 
-    pub(crate) fn check(&self, target: &Target, timeout: Duration) -> Verdict {
+    pub fn check(&self, target: &Target, timeout: Duration) -> Verdict {
         match self.rule() {
             Ok(rule) => check_rule_on(&rule, target, Instant::now() + timeout),
             Err(reason) => Verdict::Unsupported(reason.to_string()),

@@ -96,7 +96,7 @@ impl Job {
         Self { version: FORMAT_VERSION, shard, id, settings, corpus: BTreeMap::new(), occurrences: Vec::new() }
     }
 
-    /// `None` if the file is not a shard.
+    /// Reads a shard, or gives `None` if the file is not one.
     pub fn read(file: &TextFile) -> Result<Option<Self>, DiscoverError> {
         let found = match ron::from_str::<Header>(&file.text) {
             Ok(header) if !header.shard.is_empty() => header.version,

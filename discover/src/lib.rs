@@ -8,7 +8,7 @@
 //! ```
 //!
 //! Start reading in `ranking/mod.rs`, which is [`Discover`]. Then read `discovery.rs`, and `rules/mod.rs` for how a
-//! [`Discovery`] becomes a rule. [`Regen`] and [`Merge`] are other ways to the same `Job`.
+//! discovery becomes a rule. [`Regen`] and [`Merge`] are other ways to the same `Job`.
 
 mod cache;
 mod cone;
@@ -26,9 +26,7 @@ mod rules;
 mod shard;
 mod target_name;
 
-pub use cache::{Cache, Stage};
-pub use discovery::Discovery;
-pub use error::DiscoverError;
+pub use error::{DiscoverError, FragmentError, RiskyAction};
 pub use merge::{Merge, Merged};
 pub use no_rule::NoRule;
 pub use ranking::{Baseline, Discover, Row};

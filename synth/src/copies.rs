@@ -8,7 +8,7 @@ use lanesmith_backend::Frame;
 use lanesmith_isa::{Cost, Destination, Line, Part, Rest};
 use lanesmith_patterns::{Bank, Sequence, Value};
 
-/// Longer sequences have too many arrangements.
+/// A sequence with more steps than this has too many arrangements to try.
 const MOST_STEPS: usize = 14;
 
 /// Whether a short sequence got more instructions from register allocation than its steps need.

@@ -53,7 +53,7 @@ pub(crate) struct Block {
 }
 
 impl Block {
-    /// Repeats the examples if there are too few.
+    /// Makes a block of these examples, repeating them if there are too few.
     pub fn new(examples: &[Example]) -> Self {
         let examples: Vec<_> = examples.iter().cycle().take(EXAMPLES).cloned().collect();
         let column = |word: &dyn Fn(&Example) -> u32| std::array::from_fn(|index| word(&examples[index]));

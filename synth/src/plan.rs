@@ -17,8 +17,11 @@ pub(crate) enum Depth {
     Demanded,
     /// Two or three steps, from up to about a thousand new values.
     Quick,
+    /// Two steps, from thousands of new values or with more constants.
     Broad,
+    /// Two steps that meet in the middle, on exactly the demanded bits.
     Deep,
+    /// Two steps, from as many new values as memory allows.
     Longest,
 }
 

@@ -16,7 +16,7 @@ pub(crate) enum Slot {
 /// One form of an opcode, with every way to write its result.
 pub(crate) struct Shape {
     pub form: Form,
-    /// Empty for a comparison.
+    /// The ways to write the result. A comparison has none.
     pub destinations: Vec<Destination>,
 }
 

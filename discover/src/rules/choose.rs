@@ -47,7 +47,7 @@ pub(crate) struct Chooser<'a> {
 
 #[derive(Default)]
 pub(crate) struct Chosen {
-    /// Proved and stamped, in the order of their names.
+    /// The new rules, proved and stamped, in the order of their names.
     pub rules: Vec<Rule>,
     /// The origin of each draft that would have paid but gave no rule, and the reason.
     pub failures: Vec<(Origin, NoRule)>,

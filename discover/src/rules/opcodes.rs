@@ -115,7 +115,7 @@ fn programs(form: Form, target: &Target) -> Vec<(Sequence, usize)> {
         };
         programs.push((ending(&[into(1, spare)]), MOST_IN_SPECIAL_CASE + 1));
         if row.sources.len() == 1 && row.sources[0].width() == 16 {
-            // Both halves of one register, in place.
+            // The opcode is applied to both halves of one register, in place.
             let (mut upper, mut lower) = (into(1, step.sources[0][0]), into(0, result));
             (upper.form.sources[0], lower.sources[0][0]) = (Modifiers::part(Part::Half(1)), result);
             programs.push((ending(&[upper, lower]), MOST_OPERATIONS));

@@ -140,7 +140,7 @@ impl<F: Fn(&[Known], usize) -> Option<u32>> BitSearch<F> {
         best.1
     }
 
-    /// The decided bytes without which the newest telling example would not refute the constants.
+    /// The decided bytes without which the last example of `telling` would not refute the constants.
     fn reasons(&self, constants: &[Known]) -> Reasons {
         let Some(&example) = self.telling.last().filter(|_| self.order == Order::LookingAhead) else { return !0 };
         let (mut fewer, mut reasons) = (PerConstant::from_slice(constants), 0);

@@ -13,7 +13,7 @@ use lanesmith_simd::Wanted;
 /// The goal for the bare result of an opcode, given one way to write that result into the register.
 pub(super) struct Aim {
     pub goal: Goal,
-    /// `None` for a flag.
+    /// How the result is written, or `None` if the goal is a flag.
     pub destination: Option<Destination>,
     /// The value into which a part is written.
     pub old: Origin,

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 pub(super) struct Family {
     pub shapes: Vec<Shape>,
-    /// Empty for a comparison.
+    /// The ways to write the result. A comparison has none.
     pub destinations: Vec<Destination>,
 }
 

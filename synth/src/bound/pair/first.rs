@@ -59,7 +59,7 @@ impl Firsts {
                     // A move of a constant gives anything that an instruction computes from constants alone.
                     let is_needed = |first: &&First| {
                         let opcode = first.shape.form.opcode;
-                        let is_move = (opcode.row.is(Traits::COPIES) && opcode.id != op::s_movk_i32
+                        let is_move = (opcode.row.is(Traits::COPIES) && opcode.row.immediate.is_none()
                             || opcode.id == op::v_pk_mov_b32)
                             && destination.part == Part::Whole;
                         is_move || first.shape.holds().chain([old]).any(|held| matches!(held, Held::Input(_)))

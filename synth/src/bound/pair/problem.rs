@@ -97,7 +97,7 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// Adds the work of one thread to that of all, and says whether the search must be given up.
+    /// Adds the work of one thread to the total, and says whether the search must be given up.
     pub fn is_late(&self, spent: &Cell<u64>) -> bool {
         let work = spent.take();
         self.spent.fetch_add(work, Ordering::Relaxed) + work > self.allowance
