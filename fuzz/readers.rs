@@ -2,7 +2,7 @@
 //! the seeded tests share it.
 
 use lanesmith_backend::Backend;
-use lanesmith_ir::{Dump, Module};
+use lanesmith_ir::{Dump, Function, Module};
 use lanesmith_isa::{Cost, CostModel, Hazards, Listing, Statement, Target};
 use lanesmith_patterns::Table;
 use std::sync::LazyLock;
@@ -17,11 +17,14 @@ pub fn ir(text: &str) {
     const MOST_SCALARS: usize = 200;
     static TABLE: LazyLock<Table> = LazyLock::new(|| Table::shipped(false));
     thread_local!(static BACKEND: Backend<'static> = Backend::new(&TABLE, CostModel::Cycles));
-    for definition in Module::read(text).map_or(Vec::new(), |module| module.definitions) {
-        definition.fragments(text, |_| true);
-        let Ok(function) = definition.function else { continue };
-        let alone = Module::read(&text[definition.span]).expect("a definition is a module");
-        assert_eq!(alone.definitions[0].name, definition.name);
+    let Ok(module) = Module::read(text) else { return };
+    let printed = module.program.to_string();
+    for definition in module.definitions {
+        let fragments = definition.procedure.iter().flat_map(|procedure| procedure.fragments(|_| true));
+        fragments.for_each(|(fragment, _)| _ = Function::of(&fragment));
+        let (Ok(function), Some(procedure)) = (definition.function, definition.procedure) else { continue };
+        let alone = Module::read(&procedure.to_string()).expect("a definition is a module");
+        assert!(alone.definitions[0].name == definition.name && printed.contains(&procedure.name.to_string()));
         if function.values().iter().map(|value| value.ty.count()).sum::<usize>() <= MOST_SCALARS {
             BACKEND.with(|backend| _ = backend.compile(&function, &target(text)));
         }
@@ -45,7 +48,10 @@ pub fn dump(text: &str) {
     for dump in Dump::read(text).unwrap_or_default() {
         for (root, kept) in dump.roots() {
             if let Ok(translation) = dump.translate(root, &kept, "f") {
-                assert_eq!(Module::read(&translation.text).map(|module| module.definitions.len()), Ok(1));
+                assert_eq!(
+                    Module::read(&translation.procedure.to_string()).map(|module| module.definitions.len()),
+                    Ok(1)
+                );
             }
         }
     }

@@ -4,7 +4,7 @@ use crate::dispatch::Dispatch;
 use crate::entry::Effects;
 use crate::intrinsic;
 use lanesmith_bits::{Term, Word};
-use lanesmith_ir::{Access, Element, Function, Host, Place};
+use lanesmith_ir::{Access, Element, Function, Host, HostError, Place};
 use lanesmith_isa::{Form, Machine, op};
 
 pub(crate) struct MachineHost<'m, 'p> {
@@ -21,15 +21,25 @@ impl<'p> MachineHost<'_, 'p> {
 }
 
 impl<'p> Host<'p> for MachineHost<'_, 'p> {
-    fn load(&mut self, access: Access<'p, '_>) -> Result<Vec<Element<Term<'p>>>, String> {
-        self.world.as_mut().ok_or("a load")?.0.load(self.function, access)
+    fn load(&mut self, access: Access<'p, '_>) -> Result<Vec<Element<Term<'p>>>, HostError> {
+        self.world
+            .as_mut()
+            .ok_or(HostError::Load)?
+            .0
+            .load(self.function, access)
+            .map_err(|cause| HostError::Memory(cause.into()))
     }
 
-    fn store(&mut self, access: Access<'p, '_>, bytes: Vec<Element<Term<'p>>>) -> Result<(), String> {
-        self.world.as_mut().ok_or("a store")?.0.store(self.function, access, bytes)
+    fn store(&mut self, access: Access<'p, '_>, bytes: Vec<Element<Term<'p>>>) -> Result<(), HostError> {
+        self.world
+            .as_mut()
+            .ok_or(HostError::Store)?
+            .0
+            .store(self.function, access, bytes)
+            .map_err(|cause| HostError::Memory(cause.into()))
     }
 
-    fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, String> {
+    fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, HostError> {
         let value = match (name.split('.').next(), arguments) {
             (Some("readfirstlane"), &[value]) => {
                 let form = op::v_readfirstlane_b32.form(self.machine.target());
@@ -45,7 +55,7 @@ impl<'p> Host<'p> for MachineHost<'_, 'p> {
                 .and_then(|(form, operands)| self.kept(&form, &operands, width))
                 .or_else(|| intrinsic::as_instruction(self.machine, name, arguments, width)),
         };
-        value.filter(|value| value.width() == width).ok_or_else(|| format!("the intrinsic @llvm.amdgcn.{name}"))
+        value.filter(|value| value.width() == width).ok_or_else(|| HostError::Intrinsic(name.into()))
     }
 
     fn computed(&mut self, place: Place, value: &[Element<Term<'p>>]) {

@@ -4,6 +4,7 @@ use super::command;
 use super::oracle::{Difference, difference};
 use lanesmith_bits::Sampler;
 use lanesmith_ir::Module;
+use lanesmith_ir::program::ItemKind;
 use lanesmith_isa::{Listing, ListingFunction, Opcode, Statement, Target};
 use serde_json::Value;
 use std::path::Path;
@@ -111,8 +112,8 @@ pub fn check(file: &Path, processor: &str, count: usize, seed: u64) -> (Vec<Valu
     let (module, target) =
         (Module::read(&text).expect("it is IR"), Target::new(processor, "").expect("it is modelled"));
     let listing = Listing::read(&command::compile(file, processor), &target);
-    let (mut source, mut assembly, mut sampler) = (text.clone(), String::new(), Sampler::new(seed));
-    module.definitions.iter().rev().for_each(|definition| source.replace_range(definition.span.clone(), ""));
+    let (mut source, mut assembly, mut sampler) = (module.program.clone(), String::new(), Sampler::new(seed));
+    source.items.retain(|item| item.defined_function().is_none());
     let (mut made, mut definite) = (0, Vec::new());
     while made < count {
         let definition = pick(&mut sampler, &module.definitions).expect("the file has functions");
@@ -130,17 +131,18 @@ pub fn check(file: &Path, processor: &str, count: usize, seed: u64) -> (Vec<Valu
         made += 1;
         if seen > Difference::NotSeen {
             definite.extend((seen == Difference::Definite).then(|| Value::from(name.as_str())));
-            source +=
-                &(text[definition.span.clone()].replacen(&format!("@{}(", definition.name), &format!("@{name}("), 1)
-                    + "\n");
+            source
+                .items
+                .extend(definition.procedure.iter().map(|original| ItemKind::from(original.renamed(&name)).into()));
             assembly += &mutant;
         }
     }
     let folder = tempfile::tempdir().expect("a folder can be made");
-    let [source_file, assembly_file] = [("mutants.ll", source), ("mutants.s", assembly)].map(|(name, text)| {
-        std::fs::write(folder.path().join(name), text).expect("a file can be written");
-        folder.path().join(name)
-    });
+    let [source_file, assembly_file] =
+        [("mutants.ll", source.to_string()), ("mutants.s", assembly)].map(|(name, text)| {
+            std::fs::write(folder.path().join(name), text).expect("a file can be written");
+            folder.path().join(name)
+        });
     let results = command::verify(&source_file, &["--mcpu", processor, "--asm", &assembly_file.to_string_lossy()]);
     results.into_iter().partition(|result| definite.contains(&result["function"]))
 }

@@ -8,7 +8,7 @@ use lanesmith_backend::{Backend, Graph, Selection};
 use lanesmith_bits::{Level, Op, Pool, Role, Term, Word};
 use lanesmith_ir::Function;
 use lanesmith_isa::Target;
-use lanesmith_patterns::{Dag, Placeholder, Record, Rule, write_function};
+use lanesmith_patterns::{Dag, Placeholder, Record, Rule, as_procedure};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -78,13 +78,13 @@ impl Cone {
     }
 
     /// The cone as an LLVM function, which has none of the poison of the function that the cone came from.
-    pub fn function(&self) -> Option<String> {
+    pub fn function(&self) -> Option<Function> {
         let result = vec![format!("$r = {}", self.source)];
         let rule = Rule::new(Record { source: self.source.clone(), result, ..Record::default() }).ok()?;
         let pool = Pool::new(Level::Folded);
         let leaves = self.leaves.iter().map(|facts| facts.variable(&pool, 32)).collect_vec();
         let undefined = pool.variable("", 16, Role::UndefinedContents);
-        (leaves.len() == rule.placeholders.len())
-            .then(|| write_function(&leaves, rule.source.term(&leaves, undefined)))?
+        (leaves.len() == rule.placeholders.len()).then_some(())?;
+        Function::of(&as_procedure(&leaves, rule.source.term(&leaves, undefined))?).ok()
     }
 }

@@ -1,7 +1,6 @@
 //! Cheaper code that the search found for one value, before it is made general.
 
 use crate::cone::{Cone, Root, with_roots};
-use crate::fragments::read_fragment;
 use crate::no_rule::{NoRule, read_rule};
 use crate::pattern::letter;
 use itertools::Itertools;
@@ -39,7 +38,7 @@ impl Discovery {
 
     /// Searches for proved code that computes a cone more cheaply than the backend does.
     pub fn search(cone: &Cone, target: &Target, backend: &Backend, limits: &Limits) -> Option<Self> {
-        let outcome = synthesize(&read_fragment(&cone.function()?).ok()?, target, backend, limits).ok()?;
+        let outcome = synthesize(&cone.function()?, target, backend, limits).ok()?;
         let measure = |cost| backend.model().rank(cost)[0];
         (measure(Cost::of(&outcome.program, target)) < measure(outcome.start)).then_some(())?;
         let registers = (0..cone.leaves.len()).collect_vec();

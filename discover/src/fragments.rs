@@ -3,14 +3,14 @@
 use crate::error::FragmentError;
 use lanesmith_backend::Backend;
 use lanesmith_files::{FileError, TextFile};
-use lanesmith_ir::{Definition, Function, Module, ProblemKind};
+use lanesmith_ir::{Definition, Function, Module, ProblemKind, Procedure, Program};
 use lanesmith_isa::Target;
 use std::collections::{BTreeMap, HashMap};
 
 /// Beyond this many instructions the search spends its budget before it gets far, so more promise no more gain.
 pub(crate) const DEAREST: u32 = 8;
 
-/// The one function in the text of a fragment.
+/// The one function in the stored text of a fragment.
 pub(crate) fn read_fragment(text: &str) -> Result<Function, FragmentError> {
     Ok(Module::read(text)?.definitions.into_iter().next().ok_or(FragmentError::NoFunction)?.function?)
 }
@@ -28,8 +28,8 @@ pub(crate) struct Fragments {
     pub merged: BTreeMap<String, Fragment>,
     /// Each reason for cutting fragments at an instruction, and how often it arose.
     pub unsupported: BTreeMap<String, u32>,
-    /// For the text of each single instruction, why the backend cannot compile it.
-    obstacles: HashMap<String, Option<FragmentError>>,
+    /// For each single instruction, why the backend cannot compile it.
+    obstacles: HashMap<Procedure, Option<FragmentError>>,
 }
 
 impl Fragments {
@@ -48,15 +48,17 @@ impl Fragments {
             if let Some(problem) = problem.filter(|problem| problem.kind == ProblemKind::Invalid) {
                 return Err(file.error(problem));
             }
-            let is_usable = |text: &str| {
-                let compile = || Ok(backend.compile(&read_fragment(text)?, target)?);
-                let obstacle = self.obstacles.entry(text.into()).or_insert_with(|| compile().err());
+            let is_usable = |alone: &Procedure| {
+                let compile = || Ok(backend.compile(&Function::of(alone)?, target)?);
+                let obstacle = self.obstacles.entry(alone.clone()).or_insert_with(|| compile().err());
                 obstacle.iter().for_each(|reason| *self.unsupported.entry(reason.to_string()).or_default() += 1);
                 obstacle.is_none()
             };
-            for (text, count) in definition.fragments(&file.text, is_usable) {
+            let Some(procedure) = &definition.procedure else { continue };
+            for (cut, count) in procedure.fragments(is_usable) {
+                let text = Program::of([cut.clone()]).to_string();
                 if !self.merged.contains_key(&text) {
-                    let Ok(function) = read_fragment(&text) else { continue };
+                    let Ok(function) = Function::of(&cut) else { continue };
                     self.merged.insert(text.clone(), Fragment { function, frequency: 0, places: Vec::new() });
                 }
                 let Some(fragment) = self.merged.get_mut(&text) else { continue };

@@ -143,8 +143,8 @@ impl Job {
         }
         let targets: Vec<_> = opcodes_of.iter().map(|name| named_target(name)).try_collect()?;
         let (base, mut all) = (Table::shipped(true), Vec::new());
-        for (names, target, ir, discovery) in derived_discoveries(&targets, &Backend::new(&base, model)) {
-            all.push((Origin::Derived(names), target, read_fragment(&ir)?, discovery));
+        for (names, target, function, discovery) in derived_discoveries(&targets, &Backend::new(&base, model)) {
+            all.push((Origin::Derived(names), target, function, discovery));
         }
         self.occurrences.sort();
         for StoredOccurrence { function, processor, ir, discovery } in self.occurrences {

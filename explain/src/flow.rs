@@ -6,7 +6,7 @@
 use crate::label::Label;
 use lanesmith_abi::{as_instruction, target_for};
 use lanesmith_bits::{Binary, Level, Op, Pool, Role, Term, Unary, Word};
-use lanesmith_ir::{Access, Element, Function, Host, Outcome, Problem, Type};
+use lanesmith_ir::{Access, Element, Function, Host, HostError, Outcome, Problem, Type};
 use lanesmith_isa::{Machine, Target, Wave};
 use std::collections::HashMap;
 
@@ -74,15 +74,15 @@ impl<'p> OpenHost<'p> {
 }
 
 impl<'p> Host<'p> for OpenHost<'p> {
-    fn load(&mut self, access: Access<'p, '_>) -> Result<Vec<Element<Term<'p>>>, String> {
+    fn load(&mut self, access: Access<'p, '_>) -> Result<Vec<Element<Term<'p>>>, HostError> {
         Ok((0..access.size).map(|_| Element::defined(self.fresh(8))).collect())
     }
 
-    fn store(&mut self, _: Access<'p, '_>, _: Vec<Element<Term<'p>>>) -> Result<(), String> {
+    fn store(&mut self, _: Access<'p, '_>, _: Vec<Element<Term<'p>>>) -> Result<(), HostError> {
         Ok(())
     }
 
-    fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, String> {
+    fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, HostError> {
         Ok(as_instruction(&mut self.machine, name, arguments, width).unwrap_or_else(|| self.fresh(width)))
     }
 

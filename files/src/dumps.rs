@@ -3,9 +3,9 @@
 use crate::FileError;
 use crate::TextFile;
 use crate::decode::MOST_BYTES;
-use lanesmith_ir::{Dump, Translation};
+use lanesmith_ir::program::Instruction;
+use lanesmith_ir::{Builder, Dump, Program, Translation};
 use lanesmith_report::console;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// One value of one dump.
@@ -37,12 +37,14 @@ pub fn roots(file: &TextFile, node: Option<&str>) -> Result<Option<Vec<Root>>, F
                 ));
             }
             if translation.unmodelled.contains(&output) {
-                // The reader then says of this function alone that it is unsupported.
+                // An unknown instruction makes this function unsupported, and no other.
                 let operation = dump.nodes[output.node].operation.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-                translation.text = format!("define void @{name}() {{\n  dag_{operation}\n  ret void\n}}\n");
+                let mut ir = Builder::new(&name);
+                ir.push(Instruction::unknown(&format!("dag_{operation}")));
+                translation.procedure = ir.finish(None);
             }
             // Values that share their nodes each get a copy.
-            bytes += translation.text.len();
+            bytes += translation.procedure.to_string().len();
             if bytes > MOST_BYTES / 10 {
                 let message = format!(
                     "as IR, the dumps' values take more than {} MB; pick one with `explain --node`",
@@ -61,10 +63,10 @@ pub fn roots(file: &TextFile, node: Option<&str>) -> Result<Option<Vec<Root>>, F
     }
 }
 
+/// The functions as a file of IR, whose lines error messages can quote.
 pub fn ir_of(file: &TextFile, roots: &[Root]) -> TextFile {
-    let declarations: BTreeSet<_> = roots.iter().flat_map(|root| &root.translation.declarations).collect();
-    let parts = roots.iter().map(|root| &root.translation.text).chain(declarations);
-    TextFile::new(format!("{} (as IR)", file.name), parts.map(|part| format!("{part}\n")).collect())
+    let program = Program::of(roots.iter().map(|root| root.translation.procedure.clone()));
+    TextFile::new(format!("{} (as IR)", file.name), program.to_string())
 }
 
 /// `None` if the file holds no dump.

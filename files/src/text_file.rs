@@ -18,12 +18,6 @@ impl TextFile {
         Self { name: name.into(), text, part: None, line_starts: OnceLock::new() }
     }
 
-    /// Respells the float literals of LLVM 23, so that every llc reads them.
-    pub fn with_older_literals(self) -> Self {
-        let text = lanesmith_ir::with_older_literals(&self.text).into_owned();
-        Self { text, line_starts: OnceLock::new(), ..self }
-    }
-
     /// The IR at the head of a MIR file, with every line where it was.
     pub fn embedded_ir(&self) -> Option<Self> {
         let start = self.text.lines().position(|line| !line.is_empty() && !line.starts_with('#'))?;

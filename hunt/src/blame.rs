@@ -1,4 +1,4 @@
-//! Findings the pass of llc that brings a fault in, by `-opt-bisect-limit`.
+//! Finds the pass of llc that brings a fault in, by `-opt-bisect-limit`.
 
 use crate::case::Case;
 use crate::judge::{Compiled, Judge};
@@ -8,7 +8,7 @@ use std::time::Duration;
 /// A check that runs out of time counts as right, and would shift the blame to a later pass.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// Its number and name. `None` if the fault needs no pass that can be skipped, or llc does not say.
+/// The number and the name of the pass. `None` if the fault needs no pass that can be skipped, or llc does not say.
 pub fn pass(case: &Case, compiled: &Compiled, judge: &Judge) -> Option<(usize, String)> {
     let flags =
         [judge.invocation.llc_flags(&compiled.triple), vec![format!("-opt-bisect-limit={}", i32::MAX - 1)]].concat();
@@ -21,7 +21,7 @@ pub fn pass(case: &Case, compiled: &Compiled, judge: &Judge) -> Option<(usize, S
     let is_right = |limit: &usize| {
         let limited = judge.compile_with(std::slice::from_ref(case), Some(format!("-opt-bisect-limit={limit}")), None);
         is_cut_short.set(is_cut_short.get() || !limited.as_ref().is_ok_and(|all| all.iter().all(Option::is_some)));
-        !limited.is_ok_and(|all| all.iter().flatten().any(|own| judge.is_wrong(&own.verdict(PATIENCE))))
+        !limited.is_ok_and(|all| all.iter().flatten().any(|compiled| judge.is_wrong(&compiled.verdict(PATIENCE))))
     };
     let number = (0..passes.len()).collect::<Vec<_>>().partition_point(is_right);
     Some((number, passes.get(number.checked_sub(1)?)?.clone())).filter(|_| !is_cut_short.get())

@@ -1,16 +1,15 @@
 //! Tells findings of one cause from those of another, by what their reduced functions and llc's code have in common.
 
-use crate::case::{Case, Value};
+use crate::case::{self, Case};
 use crate::judge::{Compiled, Kind};
 use crate::replay;
 use lanesmith_abi::Contract;
 use lanesmith_bits::{Level, Pool};
-use lanesmith_ir::Type;
 use lanesmith_isa::{Encoding, Instruction, Modifiers};
 use lanesmith_proofs::Verdict;
 use std::collections::BTreeSet;
 
-/// What turns up in any function, whatever is wrong with it.
+/// Operations that turn up in any function, whatever is wrong with it.
 const PLUMBING: [&str; 15] = [
     "and",
     "or",
@@ -61,6 +60,7 @@ fn family(operation: &str) -> &str {
     }
 }
 
+/// The traits of one instruction. The mnemonic only labels a trait, and gives it no meaning.
 fn symptoms(instruction: &Instruction) -> impl Iterator<Item = String> {
     let form = &instruction.form;
     let stem = form
@@ -102,17 +102,16 @@ fn has_poison_lane(compiled: &Compiled, verdict: &Verdict) -> bool {
 
 impl Cause {
     pub fn of(kind: Kind, case: &Case, compiled: &Compiled, verdict: &Verdict) -> Self {
-        let operations = case.lines.iter().map(|line| line.operation()).filter(|own| !PLUMBING.contains(&own.as_str()));
+        let operations = case.steps().iter().map(case::operation).filter(|name| !PLUMBING.contains(name));
         let program = compiled.program().into_iter().flat_map(|(program, _)| program);
         let message = match (&compiled.output, verdict) {
             (Err(message), _) if message.contains(": ") => Some(message),
             (_, Verdict::Faulty { reason, .. }) => Some(reason),
             _ => None,
         };
-        let is_vector = |value: &Value| matches!(value.ty, Type::Vector(..));
         let shapes = [
-            (case.values().any(is_vector), "vector"),
-            (case.parameters.iter().any(|own| own.text.contains("inreg")), "inreg"),
+            (case::values(&case.procedure).any(|value| value.ty.is_vector()), "vector"),
+            (case.has_uniform_parameter(), "inreg"),
         ];
         let shapes = shapes.into_iter().filter(|(is_present, _)| *is_present).map(|(_, name)| name.to_owned());
         let (operations, symptoms) = match message {
@@ -120,7 +119,7 @@ impl Cause {
             // Which operation gave the poison is beside the point.
             None if has_poison_lane(compiled, verdict) => (shapes.chain(["poison".into()]).collect(), BTreeSet::new()),
             None => (
-                operations.map(|own| family(&own).to_owned()).chain(shapes).collect(),
+                operations.map(|name| family(name).to_owned()).chain(shapes).collect(),
                 program.flat_map(|line| line.statement.instructions()).flat_map(symptoms).collect(),
             ),
         };
@@ -139,11 +138,12 @@ impl Cause {
     }
 
     /// Whether this reduced finding accounts for another: the same pass errs, on a function that needs no more.
-    /// Nothing blames a pass for what is missed, so there the traits must be the same.
+    /// No pass is blamed for a missed optimisation, so two of those must have the same traits.
     pub fn explains(&self, other: &Self) -> bool {
         let work =
-            |own: &Self| own.operations.iter().filter(|own| !["vector", "inreg"].contains(&own.as_str())).count();
-        // All of selection is one pass, and a finding without traits is within every other. Then more is asked.
+            |cause: &Self| cause.operations.iter().filter(|name| !["vector", "inreg"].contains(&name.as_str())).count();
+        // All of selection is one pass, and a finding without traits is within every other, so these
+        // cases need more evidence.
         let is_coarse = self.pass.as_ref().is_some_and(|pass| pass.contains("isel"));
         let is_telling = match self.traits() {
             0 => self.pass.is_some() && !is_coarse && work(other) == 0,
@@ -152,7 +152,7 @@ impl Cause {
         self == other || self.kind != Kind::Missed && is_telling && self.pass == other.pass && self.is_within(other)
     }
 
-    /// For the name of a folder.
+    /// The name of the cause's folder.
     pub fn slug(&self) -> String {
         let mut parts: Vec<_> =
             self.operations.iter().chain(self.symptoms.difference(&self.operations)).map(String::as_str).collect();

@@ -1,6 +1,6 @@
 //! Ends a hunt within a second of its deadline or of Ctrl-C, whatever its threads are in the middle of.
 
-use crate::HuntError;
+use crate::error::HuntError;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};

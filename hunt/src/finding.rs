@@ -1,9 +1,9 @@
-//! A reduced finding, checked once more on its own, and the folder that reports it.
+//! A reduced finding, checked once more by itself, and the folder that reports it.
 
-use crate::HuntError;
 use crate::blame;
 use crate::case::Case;
 use crate::cause::Cause;
+use crate::error::HuntError;
 use crate::judge::{Compiled, Judge, Kind};
 use crate::replay::{self, Replay};
 use lanesmith_backend::{Platform, Printer};
@@ -14,19 +14,19 @@ use lanesmith_report::{Report, Status};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-/// For the checks of a finding, which are few.
+/// The time limit for each check of a finding. It can be long, since findings are few.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Finding {
     pub case: Case,
     pub cause: Cause,
-    /// On llc's code.
+    /// The verdict on llc's code.
     pub report: Report,
     /// The name and content of each file of its folder.
     files: Vec<(&'static str, String)>,
 }
 
-/// As one word of a shell command.
+/// Quotes text as one word of a shell command.
 fn quoted(word: &str) -> String {
     let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+,./:".contains(c));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
@@ -50,7 +50,7 @@ struct Evidence {
 }
 
 impl Finding {
-    /// `None` if it does not stand up.
+    /// Checks a reduced case again. Gives `None` if the case does not show this kind of finding after all.
     pub fn confirmed(kind: Kind, case: Case, judge: &Judge) -> Result<Option<Self>, HuntError> {
         let Some(compiled) = judge.compile(std::slice::from_ref(&case), None)?.pop().flatten() else { return Ok(None) };
         let verdict = compiled.verdict(PATIENCE);
@@ -77,7 +77,7 @@ impl Finding {
             cause.pass = Some(pass);
         }
         let flags: Vec<_> = judge.invocation.llc_flags(&compiled.triple).iter().map(|flag| quoted(flag)).collect();
-        let (llc, flags, ir) = (quoted(&judge.llc.name()), flags.join(" "), case.alone());
+        let (llc, flags, ir) = (quoted(&judge.llc.name()), flags.join(" "), case.alone().to_string());
         commands.insert(0, format!("{llc} {flags} < case.ll > case.s"));
         if kind == Kind::Wrong {
             commands.push(format!(
@@ -114,7 +114,7 @@ impl Finding {
         std::fs::create_dir(&inner).map_err(failure)?;
         self.files.iter().try_for_each(|(name, text)| files::write_atomically(&inner.join(name), text))?;
         for (other, number) in others.iter().zip(1..) {
-            files::write_atomically(&inner.join(format!("similar-{number}.ll")), &other.case.alone())?;
+            files::write_atomically(&inner.join(format!("similar-{number}.ll")), &other.case.alone().to_string())?;
         }
         if folder.exists() {
             std::fs::rename(folder, draft.path().join("replaced")).map_err(failure)?;
@@ -123,7 +123,7 @@ impl Finding {
     }
 }
 
-/// Those that make our commands read llc's code.
+/// The options with which our commands read llc's code.
 fn options(compiled: &Compiled) -> String {
     let Some((_, target)) = compiled.program() else { return String::new() };
     let attributes = Some(target.attributes()).filter(|list| !list.is_empty());
@@ -167,7 +167,7 @@ fn wrong(case: &Case, compiled: &Compiled, verdict: &Verdict, report: &mut Repor
         .extra
         .insert("lli".into(), agrees.map_or("not run", |agrees| if agrees { "agrees" } else { "disagrees" }).into());
     evidence.commands.extend(host.is_some().then(|| format!("{} host.ll", quoted(&lli.name()))));
-    evidence.files.extend(host.map(|host| ("host.ll", host)));
+    evidence.files.extend(host.map(|host| ("host.ll", host.to_string())));
     evidence
 }
 

@@ -1,7 +1,7 @@
 //! The findings of a run, one for each cause.
 
-use crate::HuntError;
 use crate::cause::Cause;
+use crate::error::HuntError;
 use crate::finding::Finding;
 use crate::reduce::size;
 use std::path::PathBuf;
@@ -9,10 +9,11 @@ use std::path::PathBuf;
 pub struct Entry {
     pub finding: Finding,
     pub folder: PathBuf,
-    /// Those that it explains but that have more traits. They are kept in case the merge was wrong.
+    /// The findings that this one explains, but that have more traits. They are kept in case the merge was wrong.
     others: Vec<Finding>,
-    /// How many functions were reduced to this cause, and how many more have its traits.
+    /// How many functions were reduced to this cause.
     pub reduced: u32,
+    /// How many more functions have the traits of this cause.
     pub alike: u32,
 }
 
@@ -34,7 +35,8 @@ impl Findings {
             .max_by_key(|entry| entry.finding.cause.traits())
     }
 
-    /// A function with the traits of a known cause may yet have another, so ever fewer of them are reduced.
+    /// A function with the traits of a known cause may still have another cause, so such functions are reduced
+    /// ever more seldom, but not never.
     pub fn is_worth_reducing(&mut self, traits: &Cause) -> bool {
         self.closest(|known| known.is_within(traits)).is_none_or(|entry| {
             let is_due = entry.alike + 1 >= entry.reduced * entry.reduced;
@@ -43,13 +45,14 @@ impl Findings {
         })
     }
 
-    /// Writes it into the folder of its cause, and gives that folder if it is new.
+    /// Writes a finding into the folder of its cause, and gives that folder if it is new.
     pub fn add(&mut self, finding: Finding) -> Result<Option<PathBuf>, HuntError> {
         if let Some(entry) = self.closest(|known| known.explains(&finding.cause)) {
             entry.reduced += 1;
-            let twin = [&mut entry.finding].into_iter().chain(&mut entry.others).find(|own| own.cause == finding.cause);
+            let twin =
+                [&mut entry.finding].into_iter().chain(&mut entry.others).find(|known| known.cause == finding.cause);
             match twin {
-                Some(own) if size(&finding.case) < size(&own.case) => *own = finding,
+                Some(twin) if size(&finding.case) < size(&twin.case) => *twin = finding,
                 Some(_) => return Ok(None),
                 None => entry.others.push(finding),
             }
@@ -64,12 +67,14 @@ impl Findings {
             .unwrap_or_default();
         let (mut entry, mut outdated) =
             (Entry { finding, folder: folder.clone(), others: Vec::new(), reduced: 1, alike: 0 }, Vec::new());
-        for own in
-            self.entries.extract_if(.., |own| entry.finding.cause.explains(&own.finding.cause)).collect::<Vec<_>>()
+        for merged in self
+            .entries
+            .extract_if(.., |merged| entry.finding.cause.explains(&merged.finding.cause))
+            .collect::<Vec<_>>()
         {
-            (entry.reduced, entry.alike) = (entry.reduced + own.reduced, entry.alike + own.alike);
-            entry.others.extend([own.finding].into_iter().chain(own.others));
-            outdated.push(own.folder);
+            (entry.reduced, entry.alike) = (entry.reduced + merged.reduced, entry.alike + merged.alike);
+            entry.others.extend([merged.finding].into_iter().chain(merged.others));
+            outdated.push(merged.folder);
         }
         entry.finding.write(&folder, &entry.others)?;
         for folder in outdated {

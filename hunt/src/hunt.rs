@@ -1,8 +1,8 @@
 //! A hunt from its settings to its summary.
 
-use crate::HuntError;
 use crate::case::Case;
 use crate::clock;
+use crate::error::HuntError;
 use crate::findings::{Entry, Findings};
 use crate::judge::{Judge, Kind};
 use crate::run::{self, Plan, State, Tally};
@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 pub struct Hunt<'a> {
     /// The user's IR, of which variants are tried.
     pub files: &'a [PathBuf],
-    /// The functions to take from those files; none stands for all.
+    /// The functions to take from those files; an empty list stands for all.
     pub functions: &'a [String],
     pub llc: Option<&'a Path>,
     pub invocation: Invocation,
@@ -26,7 +26,7 @@ pub struct Hunt<'a> {
     pub seed: u64,
     pub count: u64,
     pub deadline: Option<Instant>,
-    /// For the check of each function.
+    /// The time limit for the check of each function.
     pub timeout: Duration,
     pub output: &'a Path,
 }
@@ -94,11 +94,9 @@ impl Hunt<'_> {
         let mut cases = Vec::new();
         let read = |path: &PathBuf| TextFile::read_ir(path)?.into_modules(None, self.functions);
         for file in self.files.iter().map(read).collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
-            // The commands of a finding must work with the llc that was tried.
-            let file = file.with_older_literals();
             let (module, known) = (file.module()?, cases.len());
             let definitions = file.select(&module, self.functions)?;
-            cases.extend(definitions.iter().filter_map(|definition| Case::read(&file.text, definition)));
+            cases.extend(definitions.iter().filter_map(|definition| Case::of(definition)));
             let mut problems = definitions.iter().filter_map(|definition| definition.function.as_ref().err());
             if let Some(invalid) = problems.find(|problem| problem.kind == ProblemKind::Invalid) {
                 return Err(file.error(invalid).into());

@@ -1,10 +1,10 @@
-//! Compiles functions in one batch, and says what is remarkable about each.
+//! Compiles functions in one batch, and compares llc's code for each with the IR and with our code.
 
-use crate::HuntError;
 use crate::case::Case;
+use crate::error::HuntError;
 use lanesmith_abi::{Environment, default_triple};
 use lanesmith_backend::Backend;
-use lanesmith_ir::{Function, Module};
+use lanesmith_ir::{Definition, Function, Module, Program};
 use lanesmith_isa::{Cost, Encoding, Instruction, Line, ListingFunction, Target, Traits, op};
 use lanesmith_llvm::Invocation;
 use lanesmith_llvm::Llc;
@@ -33,7 +33,7 @@ pub struct Compiled {
     pub function: Function,
     pub triple: String,
     pub output: Result<Arc<Assembly>, String>,
-    /// With the target in whose syntax it is.
+    /// llc's code, with the target in whose syntax it is written.
     code: Option<(ListingFunction, Target)>,
 }
 
@@ -57,7 +57,7 @@ impl Compiled {
 }
 
 impl Judge<'_> {
-    /// The cases are all graphics code, or none is. Those that were not reached before the deadline are `None`.
+    /// The cases are all graphics code, or none is. A case that is not reached before the deadline gives `None`.
     pub fn compile(&self, cases: &[Case], deadline: Option<Instant>) -> Result<Vec<Option<Compiled>>, HuntError> {
         self.compile_with(cases, None, deadline)
     }
@@ -69,26 +69,26 @@ impl Judge<'_> {
         deadline: Option<Instant>,
     ) -> Result<Vec<Option<Compiled>>, HuntError> {
         let name = |index: usize| if cases.len() == 1 { "f".into() } else { format!("f{index}") };
-        let text = Case::module(cases.iter().enumerate().map(|(index, case)| (name(index), case)));
-        let module = Module::read(&text).map_err(HuntError::InvalidFunction)?;
-        let usable: Vec<_> = module.definitions.iter().filter(|own| own.function.is_ok()).collect();
-        let first = usable.iter().find_map(|own| own.function.as_ref().ok());
+        let program = Program::of(cases.iter().enumerate().map(|(index, case)| case.procedure.renamed(&name(index))));
+        let module = Module::new(program).map_err(HuntError::InvalidFunction)?;
+        let usable: Vec<_> = module.definitions.iter().filter(|definition| definition.function.is_ok()).collect();
+        let first = usable.iter().find_map(|definition| definition.function.as_ref().ok());
         let triple = self.invocation.target.mtriple.as_deref().or(first.map(default_triple)).unwrap_or("amdgcn");
         let (mut outputs, mut flags) = (HashMap::new(), self.invocation.llc_flags(triple));
         flags.extend(flag);
-        for (batch, output) in self.llc.compile_until(&text, &module, &usable, &flags, deadline)? {
+        for (batch, output) in self.llc.compile_until(&module, &usable, &flags, deadline)? {
             let output = output
                 .map(|text| Arc::new(Assembly::new("llc's output", text)))
                 .map_err(|complaint| complaint.to_string());
             outputs.extend(batch.into_iter().map(|definition| (&definition.name, output.clone())));
         }
-        let compiled = |definition: &lanesmith_ir::Definition| {
+        let compiled = |definition: &Definition| {
             let function = self.invocation.interpret(definition.function.as_ref().ok()?).into_owned();
             let output = outputs.remove(&definition.name)?;
             let code = output
                 .as_ref()
                 .ok()
-                .and_then(|own| own.function_in_either_syntax(&definition.name, &module, &self.target));
+                .and_then(|assembly| assembly.function_in_either_syntax(&definition.name, &module, &self.target));
             Some(Compiled { function, triple: triple.into(), output, code })
         };
         Ok(module.definitions.iter().map(compiled).collect())
@@ -99,7 +99,7 @@ impl Judge<'_> {
     }
 
     /// Our code, not yet proved, if it has fewer instructions than llc's and takes no longer. Copies that the calling
-    /// convention causes are no saving, and neither is a function that folds away: both are not a selector's work.
+    /// convention causes are no saving, and neither is a function that folds away: neither is a selector's work.
     pub fn shorter(&self, compiled: &Compiled) -> Option<Vec<Line>> {
         let (theirs, target) = compiled.program()?;
         let ours = self.backend.compile(&compiled.function, target).ok()?;
@@ -107,12 +107,18 @@ impl Judge<'_> {
             (form.opcode.row.is(Traits::COPIES) || form.opcode.id == op::v_pk_mov_b32) && *encoding != Encoding::Sdwa
         };
         let count = |program: &[Line], counts: &dyn Fn(&Instruction) -> bool| {
-            program.iter().flat_map(|line| line.statement.instructions()).filter(|own| counts(own)).count()
+            program
+                .iter()
+                .flat_map(|line| line.statement.instructions())
+                .filter(|instruction| counts(instruction))
+                .count()
         };
-        let work = |program| count(program, &|own| !is_move(own) || own.reads().next().is_none());
-        let (own, other) = (Cost::of(&ours, target), Cost::of(theirs, target));
-        let is_better =
-            own.instructions < other.instructions && own.cycles <= other.cycles && work(&ours) < work(theirs);
-        (is_better && count(&ours, &|own| !is_move(own)) > 0).then_some(ours)
+        let work =
+            |program| count(program, &|instruction| !is_move(instruction) || instruction.reads().next().is_none());
+        let (our_cost, their_cost) = (Cost::of(&ours, target), Cost::of(theirs, target));
+        let is_better = our_cost.instructions < their_cost.instructions
+            && our_cost.cycles <= their_cost.cycles
+            && work(&ours) < work(theirs);
+        (is_better && count(&ours, &|instruction| !is_move(instruction)) > 0).then_some(ours)
     }
 }

@@ -4,13 +4,13 @@
 //! `hunt.rs`, and then in `run.rs`.
 
 mod blame;
-mod builder;
 mod case;
 mod cause;
 mod clock;
 mod error;
 mod finding;
 mod findings;
+mod generator;
 mod hunt;
 mod idioms;
 mod judge;

@@ -1,95 +1,105 @@
 //! Shrinks a function for as long as it still shows what was found.
 
-use crate::case::{Case, Value};
+use crate::case::{self, Case, constant_values, inreg};
+use lanesmith_ir::program::{Flags, Instruction, Opcode, Operand, Value};
 use lanesmith_ir::{Scalar, Type};
 use std::collections::HashSet;
 
-/// The operations that an instruction is simplified to.
-const PLAIN: [&str; 3] = ["or", "xor", "add"];
-
-/// Every step makes this smaller, so that findings of one cause end up alike.
+/// Every reduction makes this measure smaller, so that findings of one cause end up alike.
 pub fn size(case: &Case) -> [usize; 4] {
-    let weight = |line: &Value| match line.operation().as_str() {
-        "or" | "zext" | "trunc" | "bitcast" => 1,
-        "and" | "xor" | "sext" | "shl" | "lshr" => 2,
-        "add" | "ashr" => 3,
+    use Opcode::*;
+    /// A flag or an attribute counts as much as this many digits of a constant.
+    const MARK: usize = 5;
+    let (procedure, steps) = (&case.procedure, case.steps());
+    let weight = |step: &Instruction| match step.opcode {
+        Or | ZExt | Trunc | BitCast => 1,
+        And | Xor | SExt | Shl | LShr => 2,
+        Add | AShr => 3,
         _ => 4,
     };
-    let marks =
-        case.parameters.iter().map(|own| own.text.len()).sum::<usize>() + case.prefix.len() + case.attributes.len();
-    let constants = case.lines.iter().flat_map(Value::constants).map(|(range, ..)| range.len()).sum::<usize>();
-    let flags = case
-        .lines
-        .iter()
-        .map(|line| line.text.len() - line.without_flags().len() + line.text.matches("i1 true)").count())
-        .sum::<usize>();
-    let repeats = case.lines.iter().flat_map(Value::operands).count().saturating_sub(case.parameters.len());
-    [case.lines.len(), case.lines.iter().map(weight).sum(), marks + flags + constants, repeats]
+    let attributes = procedure.parameters.iter().map(|parameter| parameter.attributes.len()).sum::<usize>()
+        + procedure.attributes.len();
+    let flags =
+        |step: &Instruction| (step.flags & Flags::FREEDOMS).iter().count() + usize::from(has_poison_argument(step));
+    let digits = steps.iter().flat_map(constant_values).map(|(value, _)| value.to_string().len()).sum::<usize>();
+    let marks = MARK * (attributes + steps.iter().map(flags).sum::<usize>());
+    let repeats = steps.iter().flat_map(Instruction::uses).count().saturating_sub(procedure.parameters.len());
+    [steps.len(), steps.iter().map(weight).sum(), marks + digits, repeats]
 }
 
-/// Smallest first, and fewer once `goes_on` is false.
+/// Whether a call ends in `i1 true`, with which `ctlz`, `cttz` and `abs` give poison for one input.
+fn has_poison_argument(step: &Instruction) -> bool {
+    step.opcode == Opcode::Call && step.operands.last() == Some(&Operand::integer(&Type::int(1), true))
+}
+
+/// The smaller functions that one change gives, with the smallest first. There are fewer once `goes_on` is false.
 pub fn smaller(case: &Case, goes_on: impl Fn() -> bool) -> Vec<Case> {
-    /// Each line that is changed costs a dozen copies of the function, so a long one is cut at a few lines first.
-    const MOST_COPIED_LINES: usize = 10_000;
-    let (mut all, stride) =
-        (Vec::new(), case.lines.len().pow(2).div_ceil(MOST_COPIED_LINES).clamp(1, case.lines.len() / 4 + 1));
+    /// Each step that is changed costs a dozen copies of the function, so a long function is cut at a few steps first.
+    const MOST_COPIED_STEPS: usize = 10_000;
+    let (mut all, length) = (Vec::new(), case.steps().len());
+    let stride = length.pow(2).div_ceil(MOST_COPIED_STEPS).clamp(1, length / 4 + 1);
     let mut add = |change: &dyn Fn(&mut Case)| {
         let mut changed = case.clone();
         change(&mut changed);
         all.push(changed.tidied());
     };
-    let fresh = |case: &mut Case, ty: &Type, marks: &str| {
-        case.parameters.push(Value { name: "%new".into(), ty: ty.clone(), text: marks.into() })
-    };
-    let banks = if case.parameters.iter().any(|own| own.text.contains("inreg")) { &["", "inreg "][..] } else { &[""] };
-    let is_plain = |ty: &Type| ty.scalar().is_some_and(|scalar| !matches!(scalar, Scalar::Pointer(_)));
-    for (index, line) in case.lines.iter().enumerate().skip(stride / 2).step_by(stride).take_while(|_| goes_on()) {
-        if line.name.is_empty() {
-            add(&|case| _ = case.lines.remove(index));
-            continue;
-        }
-        if is_plain(&line.ty) && case.result.is_some() {
-            add(&|case| case.result = Some(Value { text: line.name.clone(), ..line.clone() }));
-        }
-        let operands: Vec<_> =
-            line.operands().filter_map(|name| case.values().find(|value| value.name == name)).collect();
-        let alike: Vec<_> =
-            operands.iter().filter(|operand| operand.ty == line.ty).map(|operand| operand.name.as_str()).collect();
-        alike.iter().for_each(|operand| add(&|case| case.replace_uses(index + 1, &line.name, operand)));
-        for marks in banks.iter().filter(|_| line.ty.scalar().is_some()) {
-            add(&|case| {
-                fresh(case, &line.ty, marks);
-                case.replace_uses(index + 1, &line.name, "%new");
-            });
-        }
-        add(&|case| case.lines[index].text = line.without_flags().replace("i1 true)", "i1 false)"));
-        if matches!(line.ty, Type::Scalar(Scalar::Int(_))) {
-            for value in ["0", "1", "-1"] {
-                add(&|case| case.replace_uses(index + 1, &line.name, value));
-            }
-            let constant = line.constants().pop().map(|(range, ..)| &line.text[range]);
-            if let (Some(a), Some(b)) = (alike.first(), alike.get(1).copied().or(constant)) {
-                PLAIN
-                    .iter()
-                    .for_each(|plain| add(&|case| case.lines[index].text = format!("{plain} {} {a}, {b}", line.ty)));
-            }
-        }
-        if line.text.starts_with("sext ") {
-            add(&|case| case.lines[index].text.replace_range(..1, "z"));
-        }
-        for (range, width, value) in line.constants() {
-            for simple in [0, 1, 8, 255, value & 0xffff].into_iter().filter(|simple| *simple < 1 << (width.min(64) - 1))
-            {
-                add(&|case| case.lines[index].text.replace_range(range.clone(), &simple.to_string()));
-            }
-        }
+    for index in (stride / 2..length).step_by(stride).take_while(|_| goes_on()) {
+        simplify_step(case, index, &mut add);
     }
-    (0..case.parameters.len()).for_each(|index| add(&|case| case.parameters[index].text.clear()));
-    add(&|case| case.attributes.clear());
+    for index in 0..case.procedure.parameters.len() {
+        add(&|case| case.procedure.parameters[index].attributes.clear());
+    }
+    add(&|case| case.procedure.attributes.clear());
     let (limit, mut seen) = (size(case), HashSet::new());
     all.retain(|candidate| {
-        goes_on() && size(candidate) < limit && seen.insert(candidate.alone()) && candidate.is_valid()
+        goes_on() && size(candidate) < limit && seen.insert(candidate.clone()) && candidate.is_valid()
     });
     all.sort_by_cached_key(size);
     all
+}
+
+/// Calls `add` with each change that may simplify one step.
+fn simplify_step(case: &Case, index: usize, add: &mut impl FnMut(&dyn Fn(&mut Case))) {
+    let step = &case.steps()[index];
+    let Some(result) = step.result else { return add(&|case| _ = case.instructions_mut().remove(index)) };
+    let replace = |case: &mut Case, new: &Value| case.replace_uses(index + 1, result, new);
+    if step.ty.scalar().is_some_and(|scalar| !matches!(scalar, Scalar::Pointer(_))) && case.result().is_some() {
+        let (ret, returned) = (case.steps().len(), Operand::new(step.ty.clone(), Value::Local(result)));
+        add(&|case| case.instructions_mut()[ret].operands = vec![returned.clone()]);
+    }
+    let alike: Vec<_> =
+        step.operands.iter().filter(|operand| operand.local().is_some() && operand.ty == step.ty).collect();
+    alike.iter().for_each(|operand| add(&|case| replace(case, &operand.value)));
+    let banks = [Some(Vec::new()), case.has_uniform_parameter().then(|| vec![inreg()])];
+    for attributes in banks.iter().flatten().filter(|_| step.ty.scalar().is_some()) {
+        add(&|case| {
+            let parameter = case.add_parameter(step.ty.clone(), attributes.clone());
+            replace(case, &parameter);
+        });
+    }
+    add(&|case| {
+        let copy = &mut case.instructions_mut()[index];
+        copy.flags -= Flags::FREEDOMS;
+        if has_poison_argument(step) {
+            copy.operands[step.operands.len() - 1].value = Value::Integer(0);
+        }
+    });
+    if let Type::Scalar(Scalar::Int(width)) = step.ty {
+        [0, 1, -1].into_iter().for_each(|value| add(&|case| replace(case, &Value::integer(width, value))));
+        let constant = constant_values(step).pop().map(|(value, _)| Operand::integer(&step.ty, value));
+        if let (Some(&a), Some(b)) = (alike.first(), alike.get(1).copied().or(constant.as_ref())) {
+            for opcode in [Opcode::Or, Opcode::Xor, Opcode::Add] {
+                let plain = Instruction { result: step.result, ..Instruction::of(opcode, vec![a.clone(), b.clone()]) };
+                add(&|case| case.instructions_mut()[index] = plain.clone());
+            }
+        }
+    }
+    if step.opcode == Opcode::SExt {
+        add(&|case| case.instructions_mut()[index].opcode = Opcode::ZExt);
+    }
+    for (position, (value, width)) in constant_values(step).into_iter().enumerate() {
+        for simple in [0, 1, 8, 255, value & 0xffff].into_iter().filter(|simple| *simple < 1 << (width.min(64) - 1)) {
+            add(&|case| *case::constants(&mut case.instructions_mut()[index])[position].0 = Value::Integer(simple));
+        }
+    }
 }

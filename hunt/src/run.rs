@@ -1,12 +1,13 @@
-//! The hunt itself: each thread takes a batch of functions, checks it, and reduces what it findings.
+//! The hunt itself: each thread takes a batch of functions, checks it, and reduces what it finds.
 
-use crate::HuntError;
-use crate::builder::Builder;
 use crate::case::Case;
 use crate::cause::Cause;
 use crate::clock::{self, Phase, has_reached};
+use crate::error::HuntError;
 use crate::finding::Finding;
 use crate::findings::Findings;
+use crate::generator::Generator;
+use crate::idioms::IDIOMS;
 use crate::judge::{Compiled, Judge, Kind};
 use crate::{reduce, vary};
 use indicatif::ProgressBar;
@@ -16,14 +17,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-/// Enough to spread llc's start over, and few enough to stop on time.
+/// A batch is large enough to make up for llc's start, and small enough for the hunt to stop on time.
 const BATCH: u64 = 128;
 /// How many smaller functions llc is given at once.
 const CANDIDATES: usize = 24;
 /// Random functions show missed optimisations all the time, so one of them is reduced for this many functions.
 const FUNCTIONS_PER_MISS: u64 = 1024;
 /// A longer function is tried as it is but not varied: a batch of its variants would take all the time.
-const MOST_VARIED_LINES: usize = 500;
+const MOST_VARIED_STEPS: usize = 500;
 
 pub type State = Mutex<(Findings, Tally)>;
 
@@ -63,7 +64,8 @@ pub fn hunt(plan: &Plan, judge: &Judge, state: &State) -> Result<(), HuntError> 
 
 impl Plan {
     pub fn new(originals: Vec<Case>, seed: u64, count: u64, deadline: Option<Instant>, timeout: Duration) -> Self {
-        let varied = (0..originals.len()).filter(|&index| originals[index].lines.len() <= MOST_VARIED_LINES).collect();
+        let varied =
+            (0..originals.len()).filter(|&index| originals[index].steps().len() <= MOST_VARIED_STEPS).collect();
         Self { originals, varied, seed, count, deadline, timeout }
     }
 
@@ -82,9 +84,9 @@ impl Plan {
         let original =
             random.choice(&self.varied).map(|&position| &self.originals[position]).filter(|_| index.is_multiple_of(2));
         match (self.originals.get(index as usize), original) {
-            (Some(own), _) => own.clone(),
+            (Some(given), _) => given.clone(),
             (_, Some(original)) => vary::variant(original, &mut random),
-            _ => Builder::function(&mut random),
+            _ => Generator::function(&mut random, &IDIOMS),
         }
     }
 }
@@ -124,8 +126,8 @@ impl Run<'_, '_> {
             *count += 1;
             suspects.push((kind, case, compiled, verdict));
         }
-        // The short ones are the quickest to reduce, and the least likely to have two causes.
-        suspects.sort_by_key(|(kind, case, ..)| (*kind, case.lines.len()));
+        // Short functions are the quickest to reduce, and the least likely to have two causes.
+        suspects.sort_by_key(|(kind, case, ..)| (*kind, case.steps().len()));
         for (kind, case, compiled, verdict) in suspects {
             if self.is_wanted(kind, &case, &compiled, &verdict) {
                 self.report(kind, case)?;
@@ -170,7 +172,7 @@ impl Run<'_, '_> {
             let goes_on = || !has_reached(Phase::Reporting);
             for candidates in reduce::smaller(&case, goes_on).chunks(together).take_while(|_| goes_on()) {
                 let compiled = self.judge.compile(candidates, self.plan.deadline)?;
-                if let Some(index) = compiled.iter().position(|own| own.as_ref().is_some_and(shows)) {
+                if let Some(index) = compiled.iter().position(|compiled| compiled.as_ref().is_some_and(shows)) {
                     case = candidates[index].clone();
                     continue 'smaller;
                 }

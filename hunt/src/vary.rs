@@ -1,113 +1,128 @@
 //! Small changes to a given function.
 
-use crate::builder::{Builder, boundary, is_buildable, signed};
-use crate::case::{Case, words};
+use crate::case::{self, Case, inreg};
+use crate::generator::{Generator, boundary, is_buildable};
+use crate::idioms::IDIOMS;
 use fastrand::Rng;
+use lanesmith_ir::program::{Detail, Flags, Opcode, Predicate, Value};
+use lanesmith_ir::{Builder, Name};
 
-/// Words that can stand for each other.
-const FAMILIES: [&str; 12] = [
-    "and or xor add sub mul",
-    "shl lshr ashr",
-    "udiv sdiv urem srem",
-    "zext sext",
-    "eq ne ult ule ugt uge slt sle sgt sge",
-    "fadd fsub fmul",
-    "sitofp uitofp",
-    "@llvm.smin. @llvm.smax. @llvm.umin. @llvm.umax.",
-    "@llvm.uadd. @llvm.usub. @llvm.sadd. @llvm.ssub.",
-    "@llvm.ctlz. @llvm.cttz.",
-    "@llvm.fshl. @llvm.fshr.",
-    "@llvm.bswap. @llvm.bitreverse. @llvm.ctpop.",
+/// Opcodes that can stand for each other.
+const OPCODES: [&[Opcode]; 6] = {
+    use Opcode::*;
+    [
+        &[And, Or, Xor, Add, Sub, Mul],
+        &[Shl, LShr, AShr],
+        &[UDiv, SDiv, URem, SRem],
+        &[ZExt, SExt],
+        &[FAdd, FSub, FMul],
+        &[SiToFp, UiToFp],
+    ]
+};
+
+const PREDICATES: [&[Predicate]; 1] = {
+    use Predicate::*;
+    [&[Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge]]
+};
+
+/// The first parts of the names of intrinsics that can stand for each other.
+const INTRINSICS: [&[&str]; 5] = [
+    &["smin", "smax", "umin", "umax"],
+    &["uadd", "usub", "sadd", "ssub"],
+    &["ctlz", "cttz"],
+    &["fshl", "fshr"],
+    &["bswap", "bitreverse", "ctpop"],
 ];
 
+/// Changes the step with this index, or gives `None` if the change does not apply to it.
 type Change = fn(&mut Case, usize, &mut Rng) -> Option<()>;
 
-/// With one to three changes. Those that give no valid function are tried again.
+/// A copy with one to three changes. A change that gives no valid function is replaced with another.
 pub fn variant(original: &Case, random: &mut Rng) -> Case {
     const TRIES: usize = 40;
     const CHANGES: [Change; 6] = [constant, constant, operation, operand, bank, insertion];
     let (mut case, mut wanted) = (original.clone(), random.usize(1..=3));
     for _ in 0..TRIES {
-        let (mut changed, line) = (case.clone(), random.usize(..case.lines.len().max(1)));
-        if wanted > 0
-            && !case.lines.is_empty()
-            && CHANGES[random.usize(..CHANGES.len())](&mut changed, line, random).is_some()
-        {
-            let changed = changed.tidied();
-            if changed.is_valid() {
-                (case, wanted) = (changed, wanted - 1);
-            }
+        if wanted == 0 || case.steps().is_empty() {
+            break;
+        }
+        let (mut changed, step) = (case.clone(), random.usize(..case.steps().len()));
+        let changed = CHANGES[random.usize(..CHANGES.len())](&mut changed, step, random).map(|()| changed.tidied());
+        if let Some(changed) = changed.filter(Case::is_valid) {
+            (case, wanted) = (changed, wanted - 1);
         }
     }
     case
 }
 
-fn constant(case: &mut Case, line: usize, random: &mut Rng) -> Option<()> {
-    let line = &mut case.lines[line];
-    let (range, width, old) = random.choice(line.constants())?;
+fn constant(case: &mut Case, step: usize, random: &mut Rng) -> Option<()> {
+    let (value, width) = random.choice(case::constants(&mut case.instructions_mut()[step]))?;
+    let Value::Integer(old) = *value else { return None };
     let new = match random.u32(..4) {
         0 => boundary(random, width),
         1 => old.wrapping_add(random.choice([-8, 8])?),
         2 => old.wrapping_add(random.choice([-1, 1])?),
         _ => random.choice([old << 1, old >> 1, old << 8, old >> 8, !old])?,
     };
-    line.text.replace_range(range, &signed(new, width).to_string());
+    *value = Value::integer(width, new);
     Some(())
 }
 
-fn operation(case: &mut Case, line: usize, random: &mut Rng) -> Option<()> {
-    let line = &mut case.lines[line];
-    let text = line.without_flags();
-    let own = |range: std::ops::Range<usize>| {
-        let is_word = |member: &&str| {
-            if member.ends_with('.') {
-                text[range.clone()].starts_with(member)
-            } else {
-                text[range.clone()] == **member
-            }
-        };
-        FAMILIES
-            .iter()
-            .find_map(|family| Some((range.start..range.start + family.split(' ').find(is_word)?.len(), *family)))
-    };
-    let (range, family) = words(&text).into_iter().find_map(own)?;
-    line.text =
-        [&text[..range.start], random.choice(family.split(' ').collect::<Vec<_>>())?, &text[range.end..]].concat();
-    Some(())
+/// Any member of the family that `old` is in.
+fn relative<T: Copy + PartialEq>(families: &[&[T]], old: T, random: &mut Rng) -> Option<T> {
+    random.choice(*families.iter().find(|family| family.contains(&old))?).copied()
 }
 
-fn operand(case: &mut Case, line: usize, random: &mut Rng) -> Option<()> {
-    let text = &case.lines[line].text;
-    let range = random
-        .choice(words(text).into_iter().filter(|word| text[word.clone()].starts_with('%')).collect::<Vec<_>>())?;
-    let old = case.values().find(|value| value.name == text[range.clone()])?;
-    let earlier =
-        case.parameters.iter().chain(&case.lines[..line]).filter(|value| value.ty == old.ty && value.name != old.name);
-    let new = random.choice(earlier.collect::<Vec<_>>())?.name.clone();
-    case.lines[line].text.replace_range(range, &new);
-    Some(())
-}
-
-fn bank(case: &mut Case, _: usize, random: &mut Rng) -> Option<()> {
-    let is_kernel = case.prefix.contains("kernel");
-    let marks = &mut random.choice(&mut case.parameters).filter(|_| !is_kernel)?.text;
-    *marks = marks.strip_suffix("inreg ").map_or(format!("{marks}inreg "), str::to_owned);
-    Some(())
-}
-
-/// Gives the users of a value an idiom on it instead.
-fn insertion(case: &mut Case, line: usize, random: &mut Rng) -> Option<()> {
-    let name = case.lines[line].operands().next()?.to_owned();
-    let later = case.lines.split_off(line);
-    let ty = case.values().find(|value| value.name == name).map(|value| value.ty.clone()).filter(is_buildable)?;
-    let (mut builder, known) = (Builder::new(random, case.clone(), 1), case.parameters.len());
-    let new = builder.computed(&ty);
-    *case = builder.case;
-    if let Some(leaf) = case.parameters[known..].iter().find(|own| own.ty == ty).map(|own| own.name.clone()) {
-        case.replace_uses(line, &leaf, &name);
+fn operation(case: &mut Case, step: usize, random: &mut Rng) -> Option<()> {
+    let instruction = &mut case.instructions_mut()[step];
+    instruction.flags -= Flags::FREEDOMS;
+    match &mut instruction.detail {
+        Detail::Predicate(predicate) => *predicate = relative(&PREDICATES, *predicate, random)?,
+        Detail::Call(call) => {
+            let (first, rest) = call.intrinsic()?.split_once('.')?;
+            let name = format!("llvm.{}.{rest}", relative(&INTRINSICS, first, random)?);
+            call.callee.value = Value::Global(Name::new(&name));
+        }
+        _ => instruction.opcode = relative(&OPCODES, instruction.opcode, random)?,
     }
-    let first = case.lines.len();
-    case.lines.extend(later);
-    case.replace_uses(first, &name, &new);
+    Some(())
+}
+
+fn operand(case: &mut Case, step: usize, random: &mut Rng) -> Option<()> {
+    let defined_before =
+        case.procedure.parameters.len() + case.steps()[..step].iter().flat_map(|step| step.result).count();
+    let earlier: Vec<_> = case::values(&case.procedure).take(defined_before).collect();
+    let operands = case.instructions_mut()[step].operands.iter_mut();
+    let old = random.choice(operands.filter(|operand| operand.local().is_some()).collect::<Vec<_>>())?;
+    let others = earlier.into_iter().filter(|value| value.ty == old.ty && value != old);
+    *old = random.choice(others.collect::<Vec<_>>())?;
+    Some(())
+}
+
+/// Makes a uniform parameter divergent, or a divergent one uniform.
+fn bank(case: &mut Case, _: usize, random: &mut Rng) -> Option<()> {
+    let is_kernel = case::is_kernel(&case.procedure);
+    let attributes = &mut random.choice(&mut case.procedure.parameters).filter(|_| !is_kernel)?.attributes;
+    match attributes.iter().position(|attribute| *attribute == inreg()) {
+        Some(position) => _ = attributes.remove(position),
+        None => attributes.push(inreg()),
+    }
+    Some(())
+}
+
+/// Puts a new idiom between a value and its users from this step on.
+fn insertion(case: &mut Case, step: usize, random: &mut Rng) -> Option<()> {
+    let old = case.steps()[step].operands.iter().find(|operand| operand.local().is_some())?.clone();
+    is_buildable(&old.ty).then_some(())?;
+    let (later, known) = (case.instructions_mut().split_off(step), case.procedure.parameters.len());
+    let mut generator = Generator::new(random, &IDIOMS, Builder::resume(std::mem::take(&mut case.procedure)), 1);
+    let new = generator.computed(&old.ty);
+    case.procedure = generator.ir.procedure;
+    if let Some(leaf) = case.procedure.parameters[known..].iter().find(|parameter| parameter.ty == old.ty) {
+        case.replace_uses(step, leaf.local, &old.value);
+    }
+    let first = case.instructions_mut().len();
+    case.instructions_mut().extend(later);
+    case.replace_uses(first, old.local()?, &new.value);
     Some(())
 }

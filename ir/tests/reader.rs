@@ -1,21 +1,21 @@
-//! What the reader accepts, what it says of the rest, and what it then computes.
+//! The straight-line view: its problems and their places, and the values that its instructions compute.
 
 use lanesmith_bits::{Level, Pool, Term};
-use lanesmith_ir::{Access, Element, Host, Module, ProblemKind};
+use lanesmith_ir::{Access, Element, Host, HostError, Module, ProblemKind};
 
 struct NoHost;
 
 impl<'p> Host<'p> for NoHost {
-    fn load(&mut self, _: Access<'p, '_>) -> Result<Vec<Element<Term<'p>>>, String> {
-        Err("a load".into())
+    fn load(&mut self, _: Access<'p, '_>) -> Result<Vec<Element<Term<'p>>>, HostError> {
+        Err(HostError::Load)
     }
 
-    fn store(&mut self, _: Access<'p, '_>, _: Vec<Element<Term<'p>>>) -> Result<(), String> {
-        Err("a store".into())
+    fn store(&mut self, _: Access<'p, '_>, _: Vec<Element<Term<'p>>>) -> Result<(), HostError> {
+        Err(HostError::Store)
     }
 
-    fn target_intrinsic(&mut self, name: &str, _: &[Term<'p>], _: u32) -> Result<Term<'p>, String> {
-        Err(name.into())
+    fn target_intrinsic(&mut self, name: &str, _: &[Term<'p>], _: u32) -> Result<Term<'p>, HostError> {
+        Err(HostError::Intrinsic(name.into()))
     }
 }
 
@@ -113,7 +113,7 @@ fn no_prefix_of_a_file_makes_the_reader_panic() {
     let text = include_str!("../../examples/verify/kernels.ll");
     let usable = |end: usize| {
         Module::read(&text[..end])
-            .map_or(0, |module| module.definitions.iter().filter(|own| own.function.is_ok()).count())
+            .map_or(0, |module| module.definitions.iter().filter(|definition| definition.function.is_ok()).count())
     };
     assert_eq!((0..=text.len()).map(usable).max(), Some(text.matches("\ndefine").count()));
 }

@@ -15,6 +15,7 @@
 
 mod child;
 mod export;
+mod input;
 mod invocation;
 pub mod lit;
 mod llc;

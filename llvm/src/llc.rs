@@ -1,9 +1,9 @@
 //! Finds llc and runs it, so that one function that it cannot compile costs only itself.
 
 use crate::child::{self, Output};
+use crate::input::keeping;
 use lanesmith_files::FileError;
-use lanesmith_ir::{Definition, Function, Module, with_older_literals};
-use std::collections::HashSet;
+use lanesmith_ir::{Definition, Module, Program};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,7 +20,7 @@ pub struct Llc {
     /// How long one run may take, before an allowance for each function.
     patience: Duration,
     allowance: Duration,
-    /// No run goes on past this.
+    /// No run goes on past this moment.
     cutoff: Option<Instant>,
     /// Whether some run has succeeded.
     works: AtomicBool,
@@ -114,19 +114,17 @@ impl Llc {
     /// Compiles these definitions in one run, or in halves if that fails.
     pub fn compile<'m>(
         &self,
-        text: &str,
         module: &Module,
         wanted: &[&'m Definition],
         flags: &[String],
     ) -> Result<Vec<Batch<'m>>, LlcError> {
-        self.compile_until(text, module, wanted, flags, None)
+        self.compile_until(module, wanted, flags, None)
     }
 
     /// Past the deadline, the remaining functions are left out once one failing function is singled out. A run that
     /// reaches the cutoff gives no batch.
     pub fn compile_until<'m>(
         &self,
-        text: &str,
         module: &Module,
         wanted: &[&'m Definition],
         flags: &[String],
@@ -141,13 +139,13 @@ impl Llc {
         while let Some(part) =
             pending.pop().filter(|_| !is_late() || batches.iter().all(|(_, outcome)| outcome.is_ok()))
         {
-            let outcome = self.run(&keeping(text, module, part), part.len(), &flags)?;
+            let outcome = self.run(&keeping(module, part), part.len(), &flags)?;
             if let Err(complaint) = &outcome {
                 let hangs_on_function = self.works.load(Ordering::Relaxed) && complaint.hung;
                 if self.cutoff.is_some_and(|cutoff| Instant::now() >= cutoff) && self.works.load(Ordering::Relaxed) {
                     break;
                 } else if part.len() == wanted.len() && !hangs_on_function {
-                    self.check_without_functions(&keeping(text, module, &[]), &flags, complaint)?;
+                    self.check_without_functions(&keeping(module, &[]), &flags, complaint)?;
                 }
             }
             let blamed = |name: &str| part.iter().position(|definition| definition.name == name);
@@ -165,8 +163,8 @@ impl Llc {
     }
 
     /// Fails if llc fails without any function too.
-    fn check_without_functions(&self, text: &str, flags: &[String], first: &Complaint) -> Result<(), LlcError> {
-        match self.run_within(text, flags, if first.hung { AFTER_A_HANG } else { self.patience })? {
+    fn check_without_functions(&self, program: &Program, flags: &[String], first: &Complaint) -> Result<(), LlcError> {
+        match self.run_within(program, flags, if first.hung { AFTER_A_HANG } else { self.patience })? {
             Ok(_) => Ok(()),
             Err(second) => Err(LlcError::Fails(if first.hung && second.hung { first.clone() } else { second })),
         }
@@ -175,16 +173,16 @@ impl Llc {
     /// llc's standard output and standard error for this input.
     pub fn run(
         &self,
-        text: &str,
+        program: &Program,
         functions: usize,
         flags: &[String],
     ) -> Result<Result<[String; 2], Complaint>, LlcError> {
-        self.run_within(text, flags, self.patience + self.allowance * functions.saturating_sub(1) as u32)
+        self.run_within(program, flags, self.patience + self.allowance * functions.saturating_sub(1) as u32)
     }
 
     fn run_within(
         &self,
-        text: &str,
+        program: &Program,
         flags: &[String],
         limit: Duration,
     ) -> Result<Result<[String; 2], Complaint>, LlcError> {
@@ -192,7 +190,7 @@ impl Llc {
         let mut command = Command::new(&self.program);
         // Naming the frames of a crash takes seconds.
         command.args(flags).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let output = child::run(&mut command, &with_older_literals(text), limit)
+        let output = child::run(&mut command, &program.to_string(), limit)
             .map_err(|cause| LlcError::CannotRun { program: self.program.clone(), cause })?;
         Ok(match output {
             Some(output) if output.status.success() => {
@@ -206,41 +204,6 @@ impl Llc {
             }
         })
     }
-}
-
-/// The file with every line where it was, and the other definitions made declarations unless they are inlined.
-fn keeping(text: &str, module: &Module, kept: &[&Definition]) -> String {
-    let (mut result, mut copied) = (String::new(), 0);
-    let starts: HashSet<_> = kept.iter().map(|definition| definition.span.start).collect();
-    for definition in &module.definitions {
-        let is_kept = starts.contains(&definition.span.start);
-        if is_kept || !kept.is_empty() && definition.function.as_ref().is_ok_and(Function::is_always_inlined) {
-            // llc drops a local function once nothing calls it.
-            let local = ["define internal ", "define private "]
-                .into_iter()
-                .find(|head| is_kept && text[definition.span.clone()].starts_with(head));
-            if let Some(head) = local {
-                result = result + &text[copied..definition.span.start] + "define ";
-                copied = definition.span.start + head.len();
-            }
-            continue;
-        }
-        let name: String = definition.name.bytes().map(|byte| format!("\\{byte:02x}")).collect();
-        let is_numbered = definition.name.bytes().all(|byte| byte.is_ascii_digit());
-        result += &text[copied..definition.span.start];
-        result += &if is_numbered {
-            format!("declare void @{}()", definition.name)
-        } else {
-            format!("declare void @\"{name}\"()")
-        };
-        result.extend(text[definition.span.clone()].matches('\n'));
-        copied = definition.span.end;
-    }
-    result += &text[copied..];
-    // LLVM 21 renamed this in debug info, and reads the old name only in bitcode.
-    let result = result.replace("DW_CC_LLVM_OpenCLKernel", "DW_CC_normal");
-    // llc would take the other target's processor for one of its own.
-    if module.is_foreign() { result.replace("\"target-", "\"former-") } else { result }
 }
 
 fn newest_on_path() -> Option<PathBuf> {

@@ -16,11 +16,11 @@
 //! # Ok::<(), lanesmith_patterns::TableError>(())
 //! ```
 
+mod as_ir;
 mod comments;
 mod dag;
 mod error;
 mod index;
-mod ir_text;
 mod nan_guard;
 mod predicate;
 mod record;
@@ -38,10 +38,10 @@ pub use table::{FORMAT_VERSION, Table, TableError};
 // Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
 pub use {
+    as_ir::as_procedure,
     dag::{Dag, Operator, Placeholder},
     error::{ParseError, RuleError},
     index::{Index, Match, RuleFilter},
-    ir_text::write_function,
     predicate::predicates_of,
     rule::Lowering,
     sequence::{Bank, Sequence, Step, Value},

@@ -103,7 +103,7 @@ impl Verifier<'_> {
             CodeSource::Llc(llc) => {
                 for (triple, group) in by_triple {
                     let flags = invocation.llc_flags(triple);
-                    for (batch, output) in llc.compile(&self.source.text, self.module, &group, &flags)? {
+                    for (batch, output) in llc.compile(self.module, &group, &flags)? {
                         let assembly = output
                             .map(|text| Arc::new(Assembly::new("llc's output", text)))
                             .map_err(|complaint| Verdict::Unknown(complaint.to_string()));

@@ -1,7 +1,7 @@
 //! The instructions that planted programs are drawn from. This list is kept apart from the search's list, so that an
 //! instruction that the search overlooks is still drawn.
 
-use crate::print_ir;
+use crate::exact_ir;
 use itertools::{Itertools, iproduct};
 use lanesmith_bits::{Level, Pool, Role, Term};
 use lanesmith_isa::{Destination, Form, Modifiers, Opcode, Outputs, Part, Rest, Signals, Target, Traits, Ty};
@@ -98,5 +98,6 @@ pub fn on_variables<'p>(form: &Form, pool: &'p Pool, target: &Target) -> Outputs
 
 fn has_spelling_in_ir(form: &Form, target: &Target) -> bool {
     let pool = Pool::new(Level::Folded);
-    print_ir::function("f", &[], on_variables(form, &pool, target).value).is_some()
+    let value = on_variables(form, &pool, target).value;
+    exact_ir::procedure("f", &Term::variables(&[value]), value).is_some()
 }

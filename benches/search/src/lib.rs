@@ -6,11 +6,11 @@
 pub mod catalogue;
 pub mod cvc5;
 pub mod draw;
+mod exact_ir;
 pub mod lanesmith;
 pub mod llvm;
 pub mod meaning;
 pub mod planted;
-mod print_ir;
 mod process;
 pub mod report;
 

@@ -3,23 +3,31 @@
 use crate::Fallible;
 use crate::process::{in_repository, output_of};
 use itertools::Itertools;
+use lanesmith_ir::program::{Instruction, ItemKind, Setting};
+use lanesmith_ir::{Procedure, Program, Text};
 use std::collections::HashMap;
 use std::process::Command;
 
-pub const HEADER: &str = "target triple = \"amdgcn-amd-amdhsa\"\n";
+/// A module of these functions for AMD GPUs.
+pub fn module(procedures: impl IntoIterator<Item = Procedure>) -> Program {
+    let mut program = Program::of(procedures);
+    program.items.insert(0, ItemKind::Setting(Setting::Triple, Text::new("amdgcn-amd-amdhsa")).into());
+    program
+}
 
-/// Each definition after `opt -O2`, in order and without its function attributes.
-pub fn optimised(definitions: &[String]) -> Fallible<Vec<String>> {
-    let module = output_of(Command::new("opt-22").args(["-O2", "-S"]), &format!("{HEADER}{}", definitions.concat()))?;
-    let definition = |text: &str| {
-        let (signature, rest) = text.split_once(" local_unnamed_addr")?;
-        let (body, _) = rest.split_once('\n')?.1.split_once("\n}")?;
-        let mut lines = body.lines().map(|line| line.split_once(" #").map_or(line, |(instruction, _)| instruction));
-        Some(format!("define {signature} {{\n{}\n}}\n", lines.join("\n")))
+/// Each function after `opt -O2`, in order and without its function attributes.
+pub fn optimised(procedures: Vec<Procedure>) -> Fallible<Vec<Procedure>> {
+    let count = procedures.len();
+    let output = output_of(Command::new("opt-22").args(["-O2", "-S"]), &module(procedures).to_string())?;
+    let bare = |procedure: &Procedure| {
+        let mut copy = Procedure { attributes: Vec::new(), ..procedure.clone() };
+        copy.blocks.iter_mut().flat_map(|block| &mut block.instructions).for_each(Instruction::detach);
+        copy
     };
-    let optimised = module.split("\ndefine ").skip(1).filter_map(definition).collect_vec();
-    if optimised.len() != definitions.len() {
-        return Err(format!("cannot find every function in the output of opt:\n{module}").into());
+    let optimised =
+        Program::read(&output)?.procedures().filter(|procedure| !procedure.is_declaration()).map(bare).collect_vec();
+    if optimised.len() != count {
+        return Err(format!("cannot find every function in the output of opt:\n{output}").into());
     }
     Ok(optimised)
 }

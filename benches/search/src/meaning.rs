@@ -4,7 +4,7 @@ use crate::Fallible;
 use itertools::Itertools;
 use lanesmith_abi::Contract;
 use lanesmith_bits::{Level, Pool, Role, Sampler, Term, Word};
-use lanesmith_ir::{Element, Module};
+use lanesmith_ir::{Element, Function, Procedure};
 use lanesmith_isa::{Machine, Target, Wave};
 use lanesmith_patterns::{Sequence, Value};
 
@@ -20,10 +20,9 @@ pub fn result<'p>(sequence: &Sequence, arguments: &[Term<'p>], target: &Target) 
     sequence.evaluate(&mut Machine::new(pool, target, Wave::any(pool, target)), arguments)[0]
 }
 
-/// The result of the first function of `ir` for these arguments. The function must take and return words.
-pub fn of_ir<'p>(ir: &str, arguments: &[Term<'p>], target: &Target) -> Fallible<Element<Term<'p>>> {
-    let (module, source_pool) = (Module::read(ir)?, Pool::new(Level::Folded));
-    let function = module.definitions[0].function.as_ref().map_err(Clone::clone)?;
+/// The result of `ir` for these arguments. The function must take and return words.
+pub fn of_ir<'p>(ir: &Procedure, arguments: &[Term<'p>], target: &Target) -> Fallible<Element<Term<'p>>> {
+    let (function, source_pool) = (&Function::of(ir)?, Pool::new(Level::Folded));
     let contract = Contract::new(&source_pool, function, target)?;
     let Element { bits, poison } = contract.results[0].fields[0].value;
     // Any other variable is a nondeterministic choice of the IR, for which zero will do.

@@ -1,11 +1,11 @@
 //! Planted problems. Each is the meaning of a random program that no compiler at hand matches in length.
 
 use crate::draw::{Draw, Program};
-use crate::{Fallible, llvm, meaning, print_ir};
+use crate::{Fallible, exact_ir, llvm, meaning};
 use itertools::Itertools;
 use lanesmith_backend::Backend;
 use lanesmith_bits::{Level, Pool};
-use lanesmith_ir::Module;
+use lanesmith_ir::{Function, Procedure};
 use lanesmith_isa::{Cost, CostModel, Target};
 use lanesmith_patterns::Table;
 use std::collections::HashSet;
@@ -21,7 +21,7 @@ pub struct Planted {
     pub target: Target,
     pub program: Program,
     /// The problem's one definition, after `opt -O2`.
-    pub ir: String,
+    pub ir: Procedure,
     /// The length of llc's code.
     pub llc: u32,
     /// The length of the backend's code from the base rules, or `None` if the backend cannot compile the problem.
@@ -39,7 +39,7 @@ pub fn problems(target: &Target, length: usize, count: usize, seed: u64) -> Fall
         let batch = (drawn..drawn + BATCH).map(|index| (format!("k{length}_{index}"), draw.program(length)));
         let harder = measured(batch.collect(), target, &backend)?.into_iter().filter(Planted::is_beyond_compilers);
         let before = kept.len();
-        kept.extend(harder.filter(|problem| seen.insert(problem.ir.replace(&problem.name, ""))));
+        kept.extend(harder.filter(|problem| seen.insert(problem.ir.renamed("f").to_string())));
         (drawn, fruitless) = (drawn + BATCH, if kept.len() == before { fruitless + 1 } else { 0 });
         if fruitless == MOST_FRUITLESS {
             return Err(format!("the draw gave only {before} problems of length {length} for {}", target.name()).into());
@@ -50,10 +50,10 @@ pub fn problems(target: &Target, length: usize, count: usize, seed: u64) -> Fall
 }
 
 /// The meaning of the program as one definition, before optimisation.
-pub fn spelled_in_ir(name: &str, program: &Program, target: &Target) -> Option<String> {
+pub fn spelled_in_ir(name: &str, program: &Program, target: &Target) -> Option<Procedure> {
     let pool = Pool::new(Level::Folded);
     let arguments = meaning::arguments(&pool, program.arguments);
-    print_ir::function(name, &arguments, meaning::result(&program.sequence, &arguments, target))
+    exact_ir::procedure(name, &arguments, meaning::result(&program.sequence, &arguments, target))
 }
 
 /// The programs whose IR stays straight-line, with the lengths that the compilers reach.
@@ -61,9 +61,9 @@ fn measured(programs: Vec<(String, Program)>, target: &Target, backend: &Backend
     let spelled = programs.iter().map(|(name, program)| {
         spelled_in_ir(name, program, target).ok_or_else(|| format!("no IR for {}", program.assembly.join(" | ")))
     });
-    let optimised = llvm::optimised(&spelled.collect::<Result<Vec<_>, _>>()?)?;
-    let llc = llvm::llc_counts(&optimised.concat(), target.name())?;
-    let is_straight = |ir: &str| !ir.contains("label %");
+    let optimised = llvm::optimised(spelled.collect::<Result<Vec<_>, _>>()?)?;
+    let llc = llvm::llc_counts(&llvm::module(optimised.clone()).to_string(), target.name())?;
+    let is_straight = |ir: &Procedure| ir.blocks.len() == 1;
     let problems =
         programs.into_iter().zip(optimised).filter(|(_, ir)| is_straight(ir)).map(|((name, program), ir)| {
             let llc = *llc.get(&name).ok_or_else(|| format!("llc left out {name}"))?;
@@ -72,9 +72,8 @@ fn measured(programs: Vec<(String, Program)>, target: &Target, backend: &Backend
     problems.collect()
 }
 
-fn compiled_length(ir: &str, target: &Target, backend: &Backend) -> Option<u32> {
-    let module = Module::read(ir).ok()?;
-    let program = backend.compile(module.definitions[0].function.as_ref().ok()?, target).ok()?;
+fn compiled_length(ir: &Procedure, target: &Target, backend: &Backend) -> Option<u32> {
+    let program = backend.compile(&Function::of(ir).ok()?, target).ok()?;
     Some(Cost::of(&program, target).instructions)
 }
 
@@ -98,5 +97,5 @@ pub fn module(problems: &[Planted]) -> String {
         let base_rules = base_rules.map_or("unsupported".into(), |count| count.to_string());
         format!("\n; llc: {llc}, base rules: {base_rules}\n; planted: {}\n{ir}", program.assembly.join(" | "))
     });
-    format!("{}{}", llvm::HEADER, annotated.format(""))
+    format!("{}{}", llvm::module([]), annotated.format(""))
 }

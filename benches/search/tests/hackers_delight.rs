@@ -13,7 +13,8 @@ fn run(problem: usize, arguments: &[u32]) -> u32 {
     assert_eq!((module.definitions.len(), &definition.name), (25, &format!("p{problem}")));
     let arguments: Vec<_> = arguments.iter().map(|&bits| pool.constant(32, bits.into())).collect();
     let result =
-        meaning::of_ir(&TEXT[definition.span.clone()], &arguments, &Target::new("gfx900", "").unwrap()).unwrap();
+        meaning::of_ir(definition.procedure.as_ref().unwrap(), &arguments, &Target::new("gfx900", "").unwrap())
+            .unwrap();
     assert!(result.poison.is_constant(0));
     result.bits.value().unwrap().bits() as u32
 }

@@ -8,7 +8,7 @@ use lanesmith_search_bench::draw::{Draw, Program};
 use lanesmith_search_bench::lanesmith::Answer;
 use lanesmith_search_bench::{meaning, planted};
 
-fn assert_agrees(ir: &str, program: &Program, target: &Target) {
+fn assert_agrees(ir: &lanesmith_ir::Procedure, program: &Program, target: &Target) {
     let pool = Pool::new(Level::Constant);
     let arguments = meaning::arguments(&pool, program.arguments);
     let read = meaning::of_ir(ir, &arguments, target).unwrap();

@@ -2,11 +2,11 @@
 
 use crate::error::{DiscoverError, FragmentError};
 use crate::target_name::target_name;
-use lanesmith_ir::Module;
+use lanesmith_ir::{Module, Program};
 use lanesmith_isa::{Cost, Line, Listing, Target};
 use lanesmith_llvm::{Complaint, Llc};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Code {
@@ -48,16 +48,15 @@ pub(super) fn llc_code(
     fragments: &[&str],
     target: &Target,
 ) -> Result<Vec<Result<Code, NoCode>>, DiscoverError> {
-    let (mut text, mut declarations) = (String::new(), BTreeSet::new());
-    for (index, fragment) in fragments.iter().enumerate() {
-        let (definition, declared) = fragment.split_once("\n}\n").unwrap_or((fragment, ""));
-        text += &format!("{}\n}}\n", definition.replacen("@f(", &format!("@f{index}("), 1));
-        declarations.extend(declared.split_inclusive('\n'));
+    let mut procedures = Vec::new();
+    for (index, text) in fragments.iter().enumerate() {
+        let stored = Program::read(text).map_err(FragmentError::from)?;
+        let fragment = stored.procedures().find(|procedure| !procedure.is_declaration());
+        procedures.push(fragment.ok_or(FragmentError::NoFunction)?.renamed(&format!("f{index}")));
     }
-    text.extend(declarations);
-    let (module, mut codes) = (Module::read(&text).map_err(FragmentError::from)?, HashMap::new());
+    let (module, mut codes) = (Module::new(Program::of(procedures)).map_err(FragmentError::from)?, HashMap::new());
     let all: Vec<_> = module.definitions.iter().collect();
-    for (definitions, output) in llc.compile(&text, &module, &all, &flags(target))? {
+    for (definitions, output) in llc.compile(&module, &all, &flags(target))? {
         match output {
             Ok(assembly) => {
                 for function in Listing::read(&assembly, target).functions {

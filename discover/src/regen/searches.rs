@@ -5,7 +5,7 @@ use crate::cache::{Cache, Stage};
 use crate::cone::Cone;
 use crate::discovery::Discovery;
 use crate::error::DiscoverError;
-use crate::fragments::{DEAREST, Fragments, read_fragment};
+use crate::fragments::{DEAREST, Fragments};
 use crate::job::{Builtin, Job, Settings, StoredOccurrence};
 use crate::shard::Shard;
 use crate::target_name::named_target;
@@ -79,7 +79,7 @@ pub(super) fn searched(
 }
 
 fn cost(cone: &Cone, target: &Target, backend: &Backend) -> Option<u32> {
-    let program = backend.compile(&read_fragment(&cone.function()?).ok()?, target).ok()?;
+    let program = backend.compile(&cone.function()?, target).ok()?;
     Some(backend.model().rank(Cost::of(&program, target))[0])
 }
 

@@ -4,14 +4,14 @@
 use super::trial::with_plain_nans;
 use crate::cone::{Cone, with_roots};
 use crate::discovery::Discovery;
-use crate::fragments::read_fragment;
 use itertools::{Itertools, iproduct};
 use lanesmith_backend::Backend;
 use lanesmith_bits::{Level, Op, Pool, Role, Term, Variable, Word};
+use lanesmith_ir::Function;
 use lanesmith_isa::{
     Destination, Family, Form, Machine, Modifiers, Opcode, Part, Predicate, Rest, Target, Traits, Wave, op,
 };
-use lanesmith_patterns::{Bank, Sequence, Step, Value, write_function};
+use lanesmith_patterns::{Bank, Sequence, Step, Value, as_procedure};
 use rayon::prelude::*;
 
 /// Programs do not spell out a meaning with more operations than this.
@@ -21,7 +21,7 @@ const MOST_IN_SPECIAL_CASE: usize = 4;
 
 /// Each discovery with the names of its opcodes, its target and a function that contains its cone. An opcode is derived
 /// on the first target that has it.
-pub(crate) fn derived_discoveries(targets: &[Target], backend: &Backend) -> Vec<(String, Target, String, Discovery)> {
+pub(crate) fn derived_discoveries(targets: &[Target], backend: &Backend) -> Vec<(String, Target, Function, Discovery)> {
     let is_usable = |opcode: &&Opcode| {
         let row = &opcode.row;
         !row.is(Traits::CROSS_LANE | Traits::IMPLICIT_VCC)
@@ -141,7 +141,7 @@ fn programs(form: Form, target: &Target) -> Vec<(Sequence, usize)> {
     programs
 }
 
-fn derived(sequence: &Sequence, most: usize, target: &Target, backend: &Backend) -> Option<(String, Discovery)> {
+fn derived(sequence: &Sequence, most: usize, target: &Target, backend: &Backend) -> Option<(Function, Discovery)> {
     let (pool, last) = (Pool::new(Level::Folded), sequence.steps.last()?);
     let used = sequence.steps.iter().flat_map(Step::uses);
     let count = used.filter_map(|value| if let Value::Input(index) = value { Some(index + 1) } else { None }).max()?;
@@ -155,9 +155,9 @@ fn derived(sequence: &Sequence, most: usize, target: &Target, backend: &Backend)
     let open = Term::variables(&meaning).into_iter().filter(|variable| !inputs.contains(variable));
     let meaning = Term::substitute(&meaning, &open.map(|variable| (variable, variable.of(0))).collect())[0];
     (Term::reachable(&[meaning]).len() <= 8 * most).then_some(())?;
-    let ir = write_function(&inputs, meaning)?;
+    let function = Function::of(&as_procedure(&inputs, meaning)?).ok()?;
     let has_pairs = sequence.steps.iter().any(|step| step.result_words() == 2 || step.source_words(0) == 2);
-    let discovery = with_roots(&read_fragment(&ir).ok()?, target, backend, |selection, roots| {
+    let discovery = with_roots(&function, target, backend, |selection, roots| {
         let [root] = roots else { return None };
         let nodes = Term::reachable(&[root.term]);
         let operations =
@@ -167,5 +167,5 @@ fn derived(sequence: &Sequence, most: usize, target: &Target, backend: &Backend)
         let (cone, registers) = Cone::new(root.term, &selection.graph.inputs)?;
         Discovery::new(cone, &registers, sequence, target).ok()
     });
-    Some((ir, discovery??))
+    Some((function, discovery??))
 }

@@ -8,14 +8,13 @@ use super::draft::Draft;
 use crate::cone::with_roots;
 use crate::discovery::rank;
 use crate::facts::Facts;
-use crate::fragments::read_fragment;
 use crate::pattern::appearances;
 use itertools::{Itertools, iproduct};
 use lanesmith_backend::{Backend, Selection};
 use lanesmith_bits::{Bv, Level, Pool, Role, Sampler, Term, Word, ones};
-use lanesmith_ir::Function;
+use lanesmith_ir::{Function, Procedure};
 use lanesmith_isa::{Cost, CostModel, Flag, Target};
-use lanesmith_patterns::{Dag, Index, Origin, Rule, Sequence, Step, Table, Value, write_function};
+use lanesmith_patterns::{Dag, Index, Origin, Rule, Sequence, Step, Table, Value, as_procedure};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
@@ -247,14 +246,14 @@ fn instances(rule: &Rule, index: &Index) -> Option<Vec<Function>> {
     };
     let points = (0..2000).filter_map(draw).unique().filter(|point| instance(rule, index, point, |_| false).is_some());
     let banks: [fn(usize) -> bool; 4] = [|_| false, |_| true, |index| index % 2 == 1, |index| index != READER];
-    let texts =
+    let instances =
         points.take(MOST_INSTANCES).flat_map(|point| banks.map(|is_uniform| instance(rule, index, &point, is_uniform)));
-    let functions: Option<Vec<_>> = texts.unique().map(|text| read_fragment(&text?).ok()).collect();
+    let functions: Option<Vec<_>> = instances.unique().map(|instance| Function::of(&instance?).ok()).collect();
     functions.filter(|functions| !functions.is_empty())
 }
 
 /// The pattern as one function. `None` if these constants fold part of the pattern away.
-fn instance(rule: &Rule, index: &Index, constants: &[Bv], is_uniform: fn(usize) -> bool) -> Option<String> {
+fn instance(rule: &Rule, index: &Index, constants: &[Bv], is_uniform: fn(usize) -> bool) -> Option<Procedure> {
     let pool = Pool::new(Level::Folded);
     let (undefined, mut inputs) = (pool.variable("", 16, Role::UndefinedContents), Vec::new());
     let fixed = constants.iter().map(|value| pool.constant(value.width(), value.bits())).collect_vec();
@@ -293,5 +292,5 @@ fn instance(rule: &Rule, index: &Index, constants: &[Bv], is_uniform: fn(usize) 
         inputs.push(Facts::default().variable(&pool, root.width()));
         root = root - inputs[inputs.len() - 1];
     }
-    write_function(&inputs, root)
+    as_procedure(&inputs, root)
 }

@@ -1,8 +1,8 @@
 //! Finds the dumps in a log or a mail, and reads their nodes.
 
-use super::{Dump, Node, Output};
+use super::graph::{Dump, Node, Output};
 use crate::limits::{MOST_NODE_BYTES, MOST_NODES};
-use crate::{Place, Problem};
+use crate::problem::{Place, Problem};
 use rustc_hash::FxHashMap;
 
 /// A node's line, with any lines that it was wrapped onto.
@@ -101,23 +101,23 @@ impl Draft {
     /// A node that is printed again must be the same; otherwise another dump has begun.
     fn finish(self, dumps: &mut Vec<Dump>) -> Result<(), Problem> {
         let mut dump = Dump { title: self.title, line: self.line, nodes: Vec::new() };
-        let (mut indices, mut own) = (FxHashMap::<String, usize>::default(), Vec::<&Printed>::new());
+        let (mut indices, mut kept) = (FxHashMap::<String, usize>::default(), Vec::<&Printed>::new());
         for printed in &self.printed {
-            match indices.get(&printed.id).map(|&index| own[index]) {
+            match indices.get(&printed.id).map(|&index| kept[index]) {
                 Some(earlier) if earlier.rest == printed.rest && earlier.rest != "EntryToken" => continue,
                 Some(_) => {
                     let next = Dump { line: printed.line, ..Dump::default() };
-                    dumps.push(with_nodes(std::mem::replace(&mut dump, next), &own, std::mem::take(&mut indices))?);
-                    own.clear();
+                    dumps.push(with_nodes(std::mem::replace(&mut dump, next), &kept, std::mem::take(&mut indices))?);
+                    kept.clear();
                 }
                 None => {}
             }
-            indices.insert(printed.id.clone(), own.len());
-            own.push(printed);
+            indices.insert(printed.id.clone(), kept.len());
+            kept.push(printed);
         }
-        if !own.is_empty() {
-            dump.line = if dump.line == 0 { own[0].line } else { dump.line };
-            dumps.push(with_nodes(dump, &own, indices)?);
+        if !kept.is_empty() {
+            dump.line = if dump.line == 0 { kept[0].line } else { dump.line };
+            dumps.push(with_nodes(dump, &kept, indices)?);
         }
         Ok(())
     }

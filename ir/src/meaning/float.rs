@@ -1,9 +1,10 @@
 //! The float operations, with the freedom that NaNs, denormal modes and fast-math flags give.
 
-use super::flags::is_product;
-use super::{Element, Evaluator, any_poison};
-use crate::Scalar;
-use crate::function::{Arithmetic, Cast, Flags, Instruction, Literal, Operand, Operation, Source};
+use super::element::{Element, any_poison};
+use super::evaluator::Evaluator;
+use crate::function::freedoms::is_product;
+use crate::function::operation::{Arithmetic, Cast, Instruction, Literal, Operand, Operation, Source};
+use crate::program::Flags;
 use lanesmith_bits::{Bv, Float, Format, Rounding, Term, Word};
 
 type Number<'p> = Float<Term<'p>>;
@@ -13,18 +14,18 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         instruction.flags | self.implied_flags
     }
 
-    /// `"denormal-fp-math-f32"` speaks of `float` alone, and not of `bfloat`.
+    /// `"denormal-fp-math-f32"` applies to `float` alone, and not to `bfloat`.
     fn flushes(&self, format: Format) -> bool {
         self.function.flushes_denormals(format == Format::F32)
     }
 
-    /// An operand of arithmetic. In a mode that flushes, a denormal must count as zero.
+    /// Reads an operand of arithmetic. In a mode that flushes, a denormal must count as zero.
     fn read(&mut self, operand: Number<'p>) -> Number<'p> {
         self.has_read_mode = true;
         if self.flushes(operand.format) { operand.flushed() } else { operand }
     }
 
-    /// A result of arithmetic. In a mode that flushes, a tiny one may become zero.
+    /// Gives a result of arithmetic. In a mode that flushes, a tiny result may become zero.
     fn rounded(&self, kept: Number<'p>, flushed: impl FnOnce() -> Number<'p>) -> Number<'p> {
         if self.flushes(kept.format) { kept.unless(self.choice("flush", 1), flushed()) } else { kept }
     }
@@ -101,11 +102,11 @@ impl<'p, 'f> Evaluator<'p, 'f> {
             flags.guard(Flags::NNAN, like, || x.is_nan()) | flags.guard(Flags::NINF, like, || x.is_infinite())
         };
         let typed = operands.iter().zip(&instruction.operands);
-        let floats: Vec<_> = typed.filter_map(|(x, operand)| Some(operand.ty.scalar()?.format()?.of(x.bits))).collect();
+        let floats: Vec<_> = typed.filter_map(|(x, operand)| Some(operand.ty.format()?.of(x.bits))).collect();
         let poison = floats.iter().fold(any_poison(like, operands), |poison, &x| poison | forbidden(x));
         let signless: Vec<_> = floats.iter().map(|&x| self.with_any_zero(x, flags)).collect();
         let result = operation(self, &signless).poisoned_if(poison);
-        match instruction.ty.scalar().and_then(|scalar| scalar.format()).map(|format| format.of(result.bits)) {
+        match instruction.ty.format().map(|format| format.of(result.bits)) {
             Some(number) => {
                 Element { bits: self.with_any_zero(number, flags).bits, poison: result.poison | forbidden(number) }
             }
@@ -113,17 +114,15 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         }
     }
 
-    /// The fast-math flags of a `select` speak only of the value that it picks.
-    pub(super) fn selected(&mut self, instruction: &Instruction, picked: Element<Term<'p>>) -> Element<Term<'p>> {
+    /// The fast-math flags of a `select` apply only to the chosen value.
+    pub(super) fn selected(&mut self, instruction: &Instruction, chosen: Element<Term<'p>>) -> Element<Term<'p>> {
         let flags = self.float_flags(instruction);
-        let Some(number) =
-            instruction.ty.scalar().and_then(|scalar| scalar.format()).map(|format| format.of(picked.bits))
-        else {
-            return picked;
+        let Some(number) = instruction.ty.format().map(|format| format.of(chosen.bits)) else {
+            return chosen;
         };
-        Element { bits: self.with_any_zero(number, flags).bits, poison: picked.poison }
-            .poisoned_if(flags.guard(Flags::NNAN, picked.bits, || number.is_nan()))
-            .poisoned_if(flags.guard(Flags::NINF, picked.bits, || number.is_infinite()))
+        Element { bits: self.with_any_zero(number, flags).bits, poison: chosen.poison }
+            .poisoned_if(flags.guard(Flags::NNAN, chosen.bits, || number.is_nan()))
+            .poisoned_if(flags.guard(Flags::NINF, chosen.bits, || number.is_infinite()))
     }
 
     /// The factors of an operand that may be fused into the sum that uses it.
@@ -137,7 +136,7 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         if !both.contains(Flags::CONTRACT) || !is_product(producer) {
             return None;
         }
-        let format = producer.ty.scalar()?.format()?;
+        let format = producer.ty.format()?;
         let factor = |operand: &Operand| match &operand.source {
             Source::Value(index) => Some(format.of(self.values[*index][lane].bits)),
             Source::Constant(literals) => match literals[lane % literals.len()] {
@@ -173,7 +172,7 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         lane: usize,
         operands: &[Element<Term<'p>>],
     ) -> Element<Term<'p>> {
-        let scalar = instruction.ty.scalar().expect("the reader checks that a float operation gives scalars");
+        let scalar = instruction.ty.scalar().expect("the view checks that a float operation gives scalars");
         let to = scalar.format().unwrap_or(Format::F32);
         if let Operation::Cast(Cast::IntToFloat { signed }) = instruction.operation {
             let a = operands[0];
@@ -220,7 +219,7 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         instruction: &Instruction,
         operands: &[Element<Term<'p>>],
     ) -> Element<Term<'p>> {
-        let width = instruction.ty.scalar().map_or(0, |scalar| scalar.width());
+        let width = instruction.ty.element_width();
         self.fast_math(instruction, operands, |this, given| {
             Element::defined(match name {
                 "fabs" => given[0].abs().bits,
@@ -291,8 +290,7 @@ impl<'p, 'f> Evaluator<'p, 'f> {
 }
 
 fn is_quiet_constant(operand: &Operand) -> bool {
-    let (Source::Constant(literals), Some(format)) = (&operand.source, operand.ty.scalar().and_then(Scalar::format))
-    else {
+    let (Source::Constant(literals), Some(format)) = (&operand.source, operand.ty.format()) else {
         return false;
     };
     let signals = |bits| format.of(Bv::new(format.width(), bits)).is_signalling().is_set();
@@ -310,7 +308,7 @@ fn to_int<W: Word>(x: Float<W>, width: u32, signed: bool) -> Element<W> {
         // The next float below the limit is more than one away; a limit past the range is infinite.
         true => x.pattern((format.encode(-limit) + 1).min(format.encode(f64::NEG_INFINITY))).less(x),
     };
-    // Out of range any bits will do, and these are what a conversion to a whole register gives.
+    // Out of range the result is poison, so it may have the bits that a conversion to a whole register gives.
     let register = if format == Format::F16 && width <= 16 { 16 } else { width.next_multiple_of(32) };
     let bits = x.to_int(register, signed).low(width);
     Element { bits, poison: !(above_least & x.less(number(limit))) }

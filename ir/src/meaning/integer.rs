@@ -1,7 +1,8 @@
 //! The integer operations and when they are poison.
 
-use super::Element;
-use crate::function::{Comparison, Flags};
+use super::element::Element;
+use crate::function::operation::Comparison;
+use crate::program::Flags;
 use lanesmith_bits::{Binary, MAX_WIDTH, Word};
 
 /// Whether the exact result of an addition, subtraction, multiplication or left shift does not fit.

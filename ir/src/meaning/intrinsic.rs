@@ -1,23 +1,17 @@
 //! The intrinsics: their types, and the meaning of the integer ones.
 
-use super::{Element, Evaluator, Value, any_poison, integer, lane_of, vector};
-use crate::function::{Arithmetic, Instruction, Operand, Operation};
-use crate::{Problem, Scalar, Type};
+use super::element::{Element, Value, any_poison, lane_of};
+use super::evaluator::Evaluator;
+use super::host::HostError;
+use super::{integer, vector};
+use crate::function::operation::{Arithmetic, Instruction, Operand, Operation, Source};
+use crate::intrinsic::stem;
+use crate::problem::Problem;
+use crate::types::{Scalar, Type};
 use lanesmith_bits::{Binary, MAX_WIDTH, Term, Ternary, Unary, Word};
 
-/// The name without its type suffixes.
-fn stem(name: &str) -> &str {
-    let is_type = |part: &str| {
-        part.starts_with(['i', 'f', 'v', 'p', 'b']) && {
-            let rest = part.trim_start_matches(['i', 'f', 'v', 'p', 'b']);
-            part.len() - rest.len() <= 2 && rest.starts_with(|first: char| first.is_ascii_digit())
-        }
-    };
-    name.rsplit_once('.').filter(|(_, last)| is_type(last)).map_or(name, |(rest, _)| stem(rest))
-}
-
-/// A letter for each operand: `i` or `f` for an integer or float type that is the result's, `I` or
-/// `F` for any with as many lanes, and `c` for a scalar integer.
+/// The operands of an intrinsic, as one letter each: `i` or `f` for an integer or float of the result's type, `I` or
+/// `F` for any integer or float type with as many lanes, and `c` for a scalar integer.
 fn shape(name: &str) -> Option<&'static str> {
     Some(match name {
         "ctpop" | "bswap" | "bitreverse" => "i",
@@ -156,9 +150,9 @@ impl<'p> Evaluator<'p, '_> {
                 let words: Vec<_> = operands.iter().map(|value| vector::regroup(value, MAX_WIDTH)[0].bits).collect();
                 self.host.target_intrinsic(name, &words, size(&instruction.ty))
             }
-            false => Err(format!("the intrinsic @llvm.amdgcn.{name}")),
+            false => Err(HostError::Intrinsic(name.into())),
         };
-        let bits = bits.map_err(|reason| instruction.place.unsupported(reason))?;
+        let bits = bits.map_err(|error| instruction.place.unsupported(error.to_string()))?;
         let whole = Element { bits, poison: self.host.target_poison(name, any_poison(bits, &operands.concat())) };
         Ok(vector::regroup(&[whole], instruction.ty.scalars()[0].width()))
     }
@@ -181,7 +175,7 @@ impl<'p> Evaluator<'p, '_> {
             "fminimum" | "fmaximum" | "fadd" | "fmul" => &name[1..],
             _ => return None,
         };
-        let operand = Operand { ty: instruction.ty.clone(), source: crate::function::Source::Constant(Vec::new()) };
+        let operand = Operand { ty: instruction.ty.clone(), source: Source::Constant(Vec::new()) };
         let operation = Operation::Float(if name == "fadd" { Arithmetic::Add } else { Arithmetic::Multiply });
         let step = Instruction { operation, operands: vec![operand; 2], ..instruction.clone() };
         let total = elements.reduce(|a, b| match ordered {

@@ -1,32 +1,16 @@
 //! Addresses, loads and stores, in terms of the host's bytes.
 
-use super::{Element, Evaluator, Origin, Value, any_poison, integer, vector};
-use crate::function::{Flags, Instruction, Operation};
-use crate::{Aliasing, Place, Scalar, Type};
+use super::element::{Element, Value, any_poison};
+use super::evaluator::Evaluator;
+use super::host::{Access, HostError, Origin};
+use super::{integer, vector};
+use crate::function::operation::{Instruction, Operation};
+use crate::problem::Problem;
+use crate::program::Flags;
+use crate::types::{Scalar, Type};
 use lanesmith_bits::{Binary, Role, Term, Word};
 
-#[derive(Clone, Copy, Debug)]
-pub struct Access<'p, 'f> {
-    pub place: Place,
-    /// The name of the loaded value.
-    pub name: &'f str,
-    pub ty: &'f Type,
-    pub address_space: u32,
-    pub origin: Origin,
-    pub address: Term<'p>,
-    pub size: u64,
-    pub alignment: u64,
-    pub volatile: bool,
-    /// No store of this function changes these bytes.
-    pub invariant: bool,
-    pub aliasing: Option<&'f Aliasing>,
-    /// Whether the pointer is flat and may point into LDS or scratch.
-    pub is_generic: bool,
-    /// For a generic pointer, others that lie in the same object.
-    pub inbounds_bases: &'f [Term<'p>],
-}
-
-/// The bytes of a scalar or vector. The last one is short if the bits do not fill it.
+/// The bytes of a scalar or vector. The last byte is short if the bits do not fill it.
 pub fn to_bytes<W: Word>(elements: &[Element<W>]) -> Vec<Element<W>> {
     vector::regroup(elements, 8)
 }
@@ -34,8 +18,8 @@ pub fn to_bytes<W: Word>(elements: &[Element<W>]) -> Vec<Element<W>> {
 /// The scalars of a value of type `ty` that starts at the first of these bytes.
 pub fn from_bytes<W: Word>(bytes: &[Element<W>], ty: &Type) -> Vec<Element<W>> {
     let member = |(offset, member): (u64, &Type)| {
-        let own = &bytes[offset as usize..][..member.store_size() as usize];
-        vector::regroup(own, member.scalar().map_or(8, Scalar::width)).into_iter().take(member.count())
+        let member_bytes = &bytes[offset as usize..][..member.store_size() as usize];
+        vector::regroup(member_bytes, member.scalar().map_or(8, Scalar::width)).into_iter().take(member.count())
     };
     ty.members().into_iter().flat_map(member).collect()
 }
@@ -64,10 +48,11 @@ pub(super) fn address<W: Word>(flags: Flags, operands: &[Element<W>], strides: &
 }
 
 impl<'p> Evaluator<'p, '_> {
-    pub(super) fn access(&mut self, instruction: &Instruction, operands: &[Value<'p>]) -> Result<Value<'p>, String> {
+    pub(super) fn access(&mut self, instruction: &Instruction, operands: &[Value<'p>]) -> Result<Value<'p>, Problem> {
+        let refused = |error: HostError| instruction.place.unsupported(error.to_string());
         let (pointer, stored) = (operands[operands.len() - 1][0], operands.len() == 2);
         let Some(Scalar::Pointer(address_space)) = instruction.operands[operands.len() - 1].ty.scalar() else {
-            unreachable!("the reader checks that an address is a pointer")
+            unreachable!("the view checks that an address is a pointer")
         };
         let (volatile, invariant, alignment) = match instruction.operation {
             Operation::Load { volatile, invariant, alignment } => (volatile, invariant, alignment),
@@ -77,21 +62,23 @@ impl<'p> Evaluator<'p, '_> {
         let ty = if stored { &instruction.operands[0].ty } else { &instruction.ty };
         let (mut address, origin) = (pointer.bits, self.origin(&instruction.operands[operands.len() - 1]));
         let choices: Vec<_> =
-            Term::variables(&[address]).into_iter().filter(|own| own.has_role(Role::Choice)).collect();
+            Term::variables(&[address]).into_iter().filter(|variable| variable.has_role(Role::Choice)).collect();
         if origin == Origin::Undef {
-            address = Term::substitute(&[address], &choices.iter().map(|&own| (own, own.of(0))).collect())[0];
+            address = Term::substitute(&[address], &choices.iter().map(|&choice| (choice, choice.of(0))).collect())[0];
         } else if choices.is_empty() {
             self.undefined_if(pointer.poison | !(address & address.of(i128::from(alignment) - 1)).is_zero());
         } else {
-            return Err("an address that depends on `undef`, `freeze` or the bits of a NaN".into());
+            return Err(instruction
+                .place
+                .unsupported("an address that depends on `undef`, `freeze` or the bits of a NaN"));
         }
         let is_generic = self.is_generic(&instruction.operands[operands.len() - 1]);
         let inbounds_bases =
             if is_generic { self.inbounds_bases(&instruction.operands[operands.len() - 1]) } else { Vec::new() };
-        let aliasing = instruction.attributes.as_ref().map(|attributes| &attributes.aliasing);
+        let aliasing = instruction.attributes.as_ref().and_then(|attributes| attributes.aliasing.as_deref());
         let access = Access {
             place: instruction.place,
-            name: &instruction.name,
+            name: instruction.name.bare(),
             ty,
             origin,
             address_space,
@@ -101,7 +88,7 @@ impl<'p> Evaluator<'p, '_> {
             volatile,
             invariant: invariant
                 || aliasing.is_some_and(|known| known.tag.as_ref().is_some_and(|tag| tag.is_constant && !stored)),
-            aliasing: aliasing.filter(|known| **known != Aliasing::default()),
+            aliasing,
             is_generic,
             inbounds_bases: &inbounds_bases,
         };
@@ -109,12 +96,12 @@ impl<'p> Evaluator<'p, '_> {
             return Ok(Vec::new());
         }
         if !stored {
-            let bytes = self.host.load(access)?;
+            let bytes = self.host.load(access).map_err(refused)?;
             let mut value = from_bytes(&bytes, ty);
             // Only a store of the same type gives such a value, and LLVM fills its last byte with zeros.
             let used = ty.scalar().map_or(0, |scalar| scalar.width() * ty.count() as u32 % 8);
             let padding = bytes[bytes.len() - 1].bits.high(8 - used);
-            if used != 0 && !Term::variables(&[padding]).iter().any(|own| own.has_role(Role::Choice)) {
+            if used != 0 && !Term::variables(&[padding]).iter().any(|variable| variable.has_role(Role::Choice)) {
                 value.iter_mut().for_each(|element| *element = element.poisoned_if(!padding.is_zero()));
             }
             return Ok(value);
@@ -122,8 +109,8 @@ impl<'p> Evaluator<'p, '_> {
         let padding = Element { bits: self.pool.constant(8, 0), poison: self.pool.truth(true) };
         let (mut bytes, mut rest) = (vec![padding; access.size as usize], operands[0].as_slice());
         for (offset, member) in ty.members() {
-            let (own, later) = rest.split_at(member.count());
-            for (slot, byte) in bytes[offset as usize..].iter_mut().zip(to_bytes(own)) {
+            let (elements, later) = rest.split_at(member.count());
+            for (slot, byte) in bytes[offset as usize..].iter_mut().zip(to_bytes(elements)) {
                 let spare = 8 - byte.bits.width();
                 let is_free = spare > 0 && matches!(member, Type::Vector(..));
                 let bits = if is_free { self.choice("padding", spare).concat(byte.bits) } else { byte.bits.zext(8) };
@@ -131,6 +118,6 @@ impl<'p> Evaluator<'p, '_> {
             }
             rest = later;
         }
-        self.host.store(access, bytes).map(|()| Vec::new())
+        self.host.store(access, bytes).map(|()| Vec::new()).map_err(refused)
     }
 }

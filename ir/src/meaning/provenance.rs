@@ -1,8 +1,11 @@
-//! What the instructions that made a pointer say about where it points.
+//! Finds where a pointer points, from the instructions that made it.
 
-use super::Evaluator;
-use crate::function::{Cast, Flags, Instruction, Literal, Operand, Operation, Source};
-use crate::{Convention, Scalar};
+use super::evaluator::Evaluator;
+use super::host::Origin;
+use crate::function::operation::{Cast, Literal, Operand, Operation, Source};
+use crate::function::signature::Convention;
+use crate::program::Flags;
+use crate::types::Scalar;
 use lanesmith_bits::Term;
 use rustc_hash::FxHashSet;
 
@@ -12,24 +15,11 @@ const CONSTANT: u32 = 4;
 /// A longer chain of `inbounds` offsets is followed no further, so that a function takes linear time.
 const MOST_BASES: usize = 64;
 
-/// The pointer that an address is an offset from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Parameter(usize),
-    /// `undef`, which stands for one arbitrary address. The address of the access is the offset from it.
-    Undef,
-    Other,
-}
-
 fn space_of(operand: &Operand) -> Option<u32> {
     if let Some(Scalar::Pointer(space)) = operand.ty.scalar() { Some(space) } else { None }
 }
 
-impl<'p, 'f> Evaluator<'p, 'f> {
-    pub(super) fn producer(&self, index: usize) -> Option<&'f Instruction> {
-        index.checked_sub(self.function.parameters.len()).map(|at| &self.function.body[at])
-    }
-
+impl<'p> Evaluator<'p, '_> {
     pub(super) fn origin(&self, pointer: &Operand) -> Origin {
         let mut source = &pointer.source;
         loop {
@@ -48,8 +38,9 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         }
     }
 
-    /// Whether a pointer is flat and may point into LDS or scratch. One that is cast from a global pointer cannot, nor
-    /// can one that the host wrote: a kernel's argument, or one that a kernel loads or that lies in constant memory.
+    /// Whether a pointer is flat and may point into LDS or scratch. A pointer that is cast from a global one cannot.
+    /// Nor can a pointer that the host wrote: a kernel's argument, or one that a kernel loads or that lies in constant
+    /// memory.
     pub(super) fn is_generic(&self, pointer: &Operand) -> bool {
         let is_kernel = self.function.convention == Convention::Kernel;
         let (mut pending, mut seen) =
@@ -86,7 +77,7 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         false
     }
 
-    /// The pointers from which `inbounds` offsets lead to this one, and which so lie in the same object.
+    /// The pointers from which `inbounds` offsets lead to `pointer`. They lie in the same object as it does.
     pub(super) fn inbounds_bases(&self, pointer: &Operand) -> Vec<Term<'p>> {
         let index_of = |operand: &Operand| if let Source::Value(index) = operand.source { Some(index) } else { None };
         let base = |&index: &usize| {

@@ -1,6 +1,6 @@
 //! The operations that move elements between lanes.
 
-use super::Element;
+use super::element::Element;
 use lanesmith_bits::{Term, Word, ones};
 
 /// The same bits as elements of another width; a short last element is left short. An element is
@@ -52,9 +52,9 @@ pub(super) fn shuffle<'p>(
     mask: &[Element<Term<'p>>],
 ) -> Vec<Element<Term<'p>>> {
     let both = [first, second].concat();
-    let pick = |index: &Element<Term<'p>>| match index.bits.value().filter(|_| index.poison.is_constant(0)) {
+    let lane = |index: &Element<Term<'p>>| match index.bits.value().filter(|_| index.poison.is_constant(0)) {
         Some(index) => both[index.bits() as usize],
         None => Element { bits: both[0].bits.of(0), poison: index.bits.truth(true) },
     };
-    mask.iter().map(pick).collect()
+    mask.iter().map(lane).collect()
 }

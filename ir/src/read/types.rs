@@ -1,165 +1,118 @@
-//! Reads types, typed pointers included.
+//! Reads types.
 
-use super::Context;
-use super::cursor::{Cursor, Parsed};
+use super::cursor::{Parsed, Reader};
 use super::lexer::{Kind, Token};
-use crate::limits::{MOST_ELEMENTS, MOST_NESTING, MOST_TYPE_PARTS};
-use crate::{Place, Scalar, Type};
-use lanesmith_bits::{Format, MAX_WIDTH};
+use crate::limits::MOST_NESTING;
+use crate::problem::Unread;
+use crate::types::{FunctionType, Scalar, Type, too_deep};
+use lanesmith_bits::Format;
+use std::sync::Arc;
 
-const OTHER_TYPES: [&str; 9] =
-    ["fp128", "x86_fp80", "ppc_fp128", "x86_mmx", "x86_amx", "metadata", "token", "label", "target"];
+const KEYWORDS: [&str; 9] =
+    ["fp128", "x86_fp80", "ppc_fp128", "x86_mmx", "x86_amx", "metadata", "token", "label", "opaque"];
 
-pub(super) fn starts_type(token: Token) -> bool {
-    let named = ["void", "ptr", "half", "bfloat", "float", "double", "<", "[", "{"];
-    token.kind == Kind::Local
-        || int_width(token).is_some()
-        || named.iter().chain(&OTHER_TYPES).any(|name| token.is(name))
+/// The type that one word spells.
+fn simple_type(word: &str) -> Option<Type> {
+    Some(Type::Scalar(match word {
+        "void" => return Some(Type::Void),
+        "ptr" => Scalar::Pointer(0),
+        "half" => Scalar::Float(Format::F16),
+        "bfloat" => Scalar::Float(Format::Bf16),
+        "float" => Scalar::Float(Format::F32),
+        "double" => Scalar::Float(Format::F64),
+        _ => match word.strip_prefix('i') {
+            Some(digits) => Scalar::Int(digits.parse().ok()?),
+            None => return KEYWORDS.into_iter().find(|keyword| *keyword == word).map(Type::Keyword),
+        },
+    }))
 }
 
-fn int_width(token: Token) -> Option<u32> {
-    token.text.strip_prefix('i').filter(|_| token.kind == Kind::Word)?.parse().ok()
-}
-
-/// How much there is of a type when it is written out.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Extent {
-    parts: usize,
-    depth: u32,
-}
-
-impl Extent {
-    /// Takes in a type that stands `depth` deep.
-    fn add(&mut self, inner: Extent, depth: u32, place: Place) -> Parsed<()> {
-        (self.parts, self.depth) = (self.parts + inner.parts, self.depth.max(depth + inner.depth));
-        match () {
-            _ if self.depth > MOST_NESTING => {
-                Err(place.unsupported(format!("types nested more than {MOST_NESTING} deep")))
-            }
-            _ if self.parts > MOST_TYPE_PARTS => {
-                Err(place.unsupported(format!("a type of more than {MOST_TYPE_PARTS} parts")))
-            }
-            _ => Ok(()),
-        }
+pub(super) fn starts_type(token: &Token) -> bool {
+    match token.kind {
+        Kind::Local => true,
+        Kind::Mark => matches!(token.text, "<" | "[" | "{"),
+        Kind::Word => simple_type(token.text).is_some() || token.text == "target",
+        _ => false,
     }
 }
 
-impl Context<'_> {
-    /// The type of a value, which must be small enough to compute with.
-    pub(super) fn value_type(&self, cursor: &mut Cursor) -> Parsed<Type> {
-        let place = cursor.place();
-        let ty = self.any_type(cursor)?;
-        if ty.count() > MOST_ELEMENTS {
-            return Err(place.unsupported(format!("a value of more than {MOST_ELEMENTS} elements")));
+impl Reader<'_> {
+    pub fn ty(&mut self) -> Parsed<Type> {
+        self.nested_type(0)
+    }
+
+    pub fn address_space(&mut self) -> Parsed<u32> {
+        if self.eat("addrspace") { self.in_parentheses(Self::number) } else { Ok(0) }
+    }
+
+    /// A base type with the suffixes that make typed pointers and function types of it.
+    fn nested_type(&mut self, mut depth: u32) -> Parsed<Type> {
+        if depth > MOST_NESTING {
+            return Err(too_deep(self.place()));
+        }
+        let mut ty = self.base_type(depth)?;
+        while matches!(self.peek().text, "*" | "addrspace" | "(") && !self.peek().is_quoted {
+            depth += 1;
+            let kind = self.peek().kind;
+            ty = match kind {
+                Kind::Mark | Kind::Word if depth > MOST_NESTING => return Err(too_deep(self.place())),
+                Kind::Mark if self.eat("(") => self.function_type(ty, depth)?,
+                Kind::Mark | Kind::Word => {
+                    let space = self.address_space()?;
+                    self.expect("*")?;
+                    Type::TypedPointer(Arc::new(ty), space)
+                }
+                _ => break,
+            };
         }
         Ok(ty)
     }
 
-    pub(super) fn any_type(&self, cursor: &mut Cursor) -> Parsed<Type> {
-        self.nested_type(cursor, 0, &mut Extent::default())
+    fn function_type(&mut self, result: Type, depth: u32) -> Parsed<Type> {
+        let mut is_variadic = false;
+        let parameters = self.list(")", |reader| {
+            is_variadic |= reader.eat("...");
+            (!is_variadic).then(|| reader.nested_type(depth)).transpose()
+        })?;
+        let parameters = parameters.into_iter().flatten().collect();
+        Ok(Type::Function(Arc::new(FunctionType { result, parameters, is_variadic })))
     }
 
-    /// Each is read once and then shared, since names can multiply a type without bound.
-    fn named_type(&self, name: Token, depth: u32, extent: &mut Extent) -> Parsed<Type> {
-        let known = self.named.borrow().get(name.text).cloned();
-        let (ty, own) = match (known, self.types.get(name.text)) {
-            (Some(known), _) => known,
-            (_, None) => return Err(name.place.invalid(format!("expected a type, found %{}", name.text))),
-            (_, Some(tokens)) if tokens[0].is("opaque") => return Err(name.place.unsupported("an opaque type")),
-            (_, Some(tokens)) => {
-                let mut own = Extent::default();
-                let ty = self.nested_type(&mut Cursor::new(tokens), depth + 1, &mut own)?;
-                own.depth -= depth;
-                self.named.borrow_mut().insert(name.text.into(), (ty.clone(), own));
-                (ty, own)
-            }
+    fn base_type(&mut self, depth: u32) -> Parsed<Type> {
+        let place = self.place();
+        match self.eat_word(simple_type) {
+            Some(Type::Scalar(Scalar::Int(0))) => return Err(place.invalid("an integer has at least one bit")),
+            Some(Type::Scalar(Scalar::Pointer(_))) => return Ok(Type::Scalar(Scalar::Pointer(self.address_space()?))),
+            Some(ty) => return Ok(ty),
+            None => {}
+        }
+        let inner = |reader: &mut Self| reader.nested_type(depth + 1);
+        let counted = |reader: &mut Self, close| {
+            reader.expect("x").and_then(|()| inner(reader)).and_then(|element| reader.expect(close).map(|()| element))
         };
-        extent.add(own, depth, name.place).map(|()| ty)
-    }
-
-    fn nested_type(&self, cursor: &mut Cursor, depth: u32, extent: &mut Extent) -> Parsed<Type> {
-        extent.add(Extent { parts: 1, depth: 0 }, depth, cursor.place())?;
-        if let Some(space) = typed_pointer(cursor)? {
-            return pointer(cursor, space);
-        }
-        if !starts_type(cursor.peek()) {
-            return Err(cursor.expected("a type"));
-        }
-        let token = cursor.next();
-        if token.kind == Kind::Local {
-            return self.named_type(token, depth, extent);
-        }
-        let mut inner = |cursor: &mut Cursor| self.nested_type(cursor, depth + 1, extent);
-        let float = |format| Ok(Type::Scalar(Scalar::Float(format)));
-        match (token.text, int_width(token)) {
-            (_, Some(0)) => Err(token.place.invalid("an integer has at least one bit")),
-            (_, Some(width @ ..=MAX_WIDTH)) => Ok(Type::Scalar(Scalar::Int(width))),
-            (_, Some(width)) => Err(token.place.unsupported(format!("i{width} is wider than {MAX_WIDTH} bits"))),
-            ("void", _) => Ok(Type::Void),
-            ("half", _) => float(Format::F16),
-            ("bfloat", _) => float(Format::Bf16),
-            ("float", _) => float(Format::F32),
-            ("double", _) => float(Format::F64),
-            ("ptr", _) => address_space(cursor).and_then(|space| pointer(cursor, space)),
-            ("{", _) => Ok(Type::Struct { fields: cursor.list("}", inner)?.into(), packed: false }),
-            ("<", _) if cursor.eat("{") => {
-                let fields = cursor.list("}", inner)?.into();
-                cursor.expect(">").map(|()| Type::Struct { fields, packed: true })
+        if let Some(token) = self.eat_kind(Kind::Local) {
+            // LLVM too reads a name for a scalar or vector type as that type.
+            let name = token.name();
+            Ok(self.types.get(&name).filter(|ty| ty.scalar().is_some()).cloned().unwrap_or(Type::Named(name)))
+        } else if self.eat("{") {
+            Ok(Type::of_fields(self.list("}", inner)?))
+        } else if self.eat("[") {
+            Ok(Type::Array(self.number()?, counted(self, "]")?.into()))
+        } else if self.eat("<") {
+            if self.eat("{") {
+                let fields = self.list("}", inner)?.into();
+                return self.expect(">").map(|()| Type::Struct { fields, packed: true });
             }
-            ("<", _) if cursor.eat("vscale") => Err(token.place.unsupported("a scalable vector")),
-            ("<", _) => {
-                let (count, _, element, _) =
-                    (cursor.number()?, cursor.expect("x")?, inner(cursor)?, cursor.expect(">")?);
-                match element {
-                    Type::Scalar(scalar) if count > 0 => Ok(Type::Vector(count, scalar)),
-                    _ => Err(token.place.invalid("a vector holds one or more integers, floats or pointers")),
-                }
+            let is_scalable = self.eat("vscale");
+            if is_scalable {
+                self.expect("x")?;
             }
-            ("[", _) => {
-                let (count, _, element, _) =
-                    (cursor.number()?, cursor.expect("x")?, inner(cursor)?, cursor.expect("]")?);
-                Ok(Type::Array(count, element.into()))
-            }
-            (other, _) => Err(token.place.unsupported(format!("the type {other}"))),
+            Ok(Type::vector(self.number()?, is_scalable, counted(self, ">")?))
+        } else if self.peek().is("target") {
+            let text = self.verbatim(|reader| (0..2).for_each(|_| reader.skip())).into();
+            Ok(Type::Unread(Arc::new(Unread { text, problem: place.unsupported("the type target") })))
+        } else {
+            Err(self.expected("a type"))
         }
-    }
-}
-
-fn pointer(cursor: &Cursor, space: u32) -> Parsed<Type> {
-    match space {
-        7..=9 => Err(cursor.place().unsupported(format!("buffer pointers (address space {space})"))),
-        _ => Ok(Type::Scalar(Scalar::Pointer(space))),
-    }
-}
-
-fn address_space(cursor: &mut Cursor) -> Parsed<u32> {
-    if !cursor.eat("addrspace") {
-        return Ok(0);
-    }
-    let (_, space, _) = (cursor.expect("(")?, cursor.number()?, cursor.expect(")")?);
-    Ok(space)
-}
-
-/// Takes `T addrspace(N)*` without reading `T`, which may be recursive or beyond us.
-fn typed_pointer(cursor: &mut Cursor) -> Parsed<Option<u32>> {
-    let mut ahead = *cursor;
-    let mut angles = 0;
-    loop {
-        angles += i32::from(ahead.peek().is("<")) - i32::from(ahead.peek().is(">"));
-        ahead.skip();
-        if angles <= 0 || ahead.at_end() {
-            break;
-        }
-    }
-    let mut found = None;
-    loop {
-        if ahead.peek().is("(") {
-            ahead.skip();
-        }
-        let space = address_space(&mut ahead)?;
-        if !ahead.eat("*") {
-            return Ok(found);
-        }
-        (found, *cursor) = (Some(space), ahead);
     }
 }

@@ -1,9 +1,9 @@
 //! A function that has a rule's pattern.
 
+use crate::export::ExportError;
 use crate::export::samples::{self, binary, field, mentions, substituted, zero_extended};
-use crate::export::{ExportError, ir};
 use lanesmith_bits::{Binary, Bv, FloatOp, Format, Level, Op, Pool, Ternary, ones};
-use lanesmith_ir::{Function, Module};
+use lanesmith_ir::program::Attribute;
 use lanesmith_isa::{Features, OpcodeId, Target, op};
 use lanesmith_patterns::{Dag, Placeholder, Rule, Sequence, Step, Value, View};
 
@@ -13,10 +13,10 @@ pub struct Example {
     pub symbol: String,
     pub target: Target,
     pub placeholders: Vec<Placeholder>,
-    /// For each placeholder that is a constant.
+    /// The value of each placeholder that is a constant.
     pub samples: Vec<Option<Bv>>,
     pub source: Dag,
-    /// Those on the constants alone. The others hold by the shape of the source.
+    /// The conditions on the constants alone. The other conditions hold by the shape of the source.
     pub conditions: Vec<Dag>,
     /// `Input(2 * i + w)` of the sequence is word `w` of operand `i`.
     pub operands: Vec<Dag>,
@@ -29,7 +29,7 @@ impl Example {
         let (lowering, samples) = (rule.lowering(target).ok_or(ExportError::NotOnTarget)?, samples::constants(rule)?);
         let (shapes, mut placeholders) = (samples::shaped(rule, &samples)?, rule.placeholders.clone());
         let parameters = as_parameters(rule, &mut placeholders);
-        let own = |dag: &Dag| {
+        let adapted = |dag: &Dag| {
             substituted(&substituted(dag, &|index| shapes[index].clone()), &|index| parameters[index].clone())
         };
         let steps = &lowering.sequence.steps;
@@ -38,13 +38,14 @@ impl Example {
             target: *target,
             placeholders,
             samples,
-            source: own(&rule.source),
+            source: adapted(&rule.source),
             conditions: rule.conditions.clone(),
-            operands: rule.operands().iter().map(own).collect(),
+            operands: rule.operands().iter().map(adapted).collect(),
             is_scalar: !steps.is_empty() && steps.iter().all(|step| step.form.opcode.row.is_scalar() && !step.on_masks),
             sequence: lowering.sequence,
         };
-        example.conditions = rule.conditions.iter().filter(|own| example.is_constant(own)).cloned().collect();
+        example.conditions =
+            rule.conditions.iter().filter(|condition| example.is_constant(condition)).cloned().collect();
         lowering.view.into_iter().for_each(|view| example.read_through(view));
         match example.source.width(&example.placeholders) {
             1 => example.choose_by_result(),
@@ -101,8 +102,11 @@ impl Example {
         let (other, is_float) = (self.added(width), view.modifiers.neg || view.modifiers.abs);
         let sum = |a: Dag, b: Dag, width: u32| {
             let format =
-                [Format::F16, Format::F32, Format::F64].into_iter().find(|own| is_float && own.width() == width);
-            Dag::Node((format.map_or(Op::Binary(Binary::SMax), |own| Op::Float(FloatOp::Add, own)), width), vec![a, b])
+                [Format::F16, Format::F32, Format::F64].into_iter().find(|format| is_float && format.width() == width);
+            Dag::Node(
+                (format.map_or(Op::Binary(Binary::SMax), |format| Op::Float(FloatOp::Add, format)), width),
+                vec![a, b],
+            )
         };
         let half = |low| sum(field(source.clone(), low, 16), field(other.clone(), low, 16), 16);
         self.source =
@@ -110,24 +114,26 @@ impl Example {
         self.leave_to_backend();
     }
 
-    /// Drops the rule's own instructions, so that all of the source is selected as an operand.
+    /// Drops the rule's instructions, so that all of the source is selected as an operand.
     pub fn leave_to_backend(&mut self) {
         let words = self.source.width(&self.placeholders).div_ceil(32);
         self.operands = vec![self.source.clone()];
         self.sequence = Sequence { steps: Vec::new(), outputs: (0..words).map(Value::Input).collect() };
     }
 
-    /// Whether it reads nothing but constants.
+    /// Whether a dag reads nothing but constants.
     pub fn is_constant(&self, dag: &Dag) -> bool {
-        !dag.contains(&|own| {
-            matches!(own, Dag::Undefined) || matches!(own, Dag::Placeholder(index) if self.samples[*index].is_none())
+        !dag.contains(&|node| {
+            matches!(node, Dag::Undefined) || matches!(node, Dag::Placeholder(index) if self.samples[*index].is_none())
         })
     }
 
-    /// Of a dag that reads nothing but constants.
+    /// The value of a dag that reads nothing but constants.
     pub fn value_of(&self, dag: &Dag) -> Bv {
         let pool = Pool::new(Level::Constant);
-        let sample = |(own, sample): (&Placeholder, &Option<Bv>)| pool.constant(own.width, sample.map_or(0, Bv::bits));
+        let sample = |(placeholder, sample): (&Placeholder, &Option<Bv>)| {
+            pool.constant(placeholder.width, sample.map_or(0, Bv::bits))
+        };
         let bindings: Vec<_> = self.placeholders.iter().zip(&self.samples).map(sample).collect();
         dag.term(&bindings, pool.constant(16, 0)).value().expect("constants fold")
     }
@@ -139,33 +145,26 @@ impl Example {
             .collect()
     }
 
-    /// Those that give the function its float mode.
-    pub fn attributes(&self) -> String {
+    /// The attributes that give the function its float mode.
+    pub fn attributes(&self) -> Vec<Attribute> {
         let (mode, has_bits) = (self.target.mode, !self.target.has(Features::GFX12));
         let has_floats = self.source.contains(&|dag| matches!(dag, Dag::Node((Op::Float(..), _), _)));
         let attributes = [
-            (mode.flush_f32, r#""denormal-fp-math"="preserve-sign,preserve-sign" "#),
-            (has_bits && !mode.ieee, r#""amdgpu-ieee"="false" "#),
-            (has_bits && mode.ieee && self.is_scalar && has_floats, r#""amdgpu-ieee"="true" "#),
-            (has_bits && !mode.dx10_clamp, r#""amdgpu-dx10-clamp"="false" "#),
+            (mode.flush_f32, "denormal-fp-math", "preserve-sign,preserve-sign"),
+            (has_bits && !mode.ieee, "amdgpu-ieee", "false"),
+            (has_bits && mode.ieee && self.is_scalar && has_floats, "amdgpu-ieee", "true"),
+            (has_bits && !mode.dx10_clamp, "amdgpu-dx10-clamp", "false"),
         ];
-        attributes.iter().filter(|(is_needed, _)| *is_needed).map(|(_, text)| *text).collect()
-    }
-
-    /// The `define`, with these attributes besides its own.
-    pub fn ir(&self, attributes: &str) -> String {
-        ir::function(self, std::slice::from_ref(&self.source), attributes)
-    }
-
-    /// One that returns these.
-    pub fn function(&self, results: &[Dag]) -> Result<Function, ExportError> {
-        let module = Module::read(&ir::function(self, results, ""));
-        module.and_then(|mut module| module.definitions.remove(0).function).map_err(ExportError::InvalidExample)
+        attributes
+            .into_iter()
+            .filter(|(is_needed, ..)| *is_needed)
+            .map(|(_, key, value)| Attribute::pair(key, value))
+            .collect()
     }
 }
 
-/// What each placeholder becomes. A condition is a comparison, an odd width is cut from a register, and two halves
-/// that the rule reads as one operand are one parameter.
+/// The dag over parameters that stands for each placeholder. A condition is a comparison, an odd width is cut from a
+/// register, and two halves that the rule reads as one operand are one parameter.
 fn as_parameters(rule: &Rule, placeholders: &mut [Placeholder]) -> Vec<Dag> {
     let mut parameters: Vec<_> = (0..placeholders.len()).map(Dag::Placeholder).collect();
     for operand in rule.operands() {
@@ -185,10 +184,10 @@ fn as_parameters(rule: &Rule, placeholders: &mut [Placeholder]) -> Vec<Dag> {
         let Placeholder { width, is_constant, name } = &mut placeholders[index];
         *name = format!("{}{index}", if *is_constant { "imm" } else { "src" });
         if !*is_constant && !matches!(*width, 16 | 32 | 64) {
-            let (own, narrow) = (Dag::Placeholder(index), std::mem::replace(width, width.next_multiple_of(32)));
+            let (whole, narrow) = (Dag::Placeholder(index), std::mem::replace(width, width.next_multiple_of(32)));
             let zero = Dag::Number(Bv::new(32, 0));
             parameters[index] =
-                if narrow == 1 { binary(Binary::Eq, own, zero, placeholders) } else { field(own, 0, narrow) };
+                if narrow == 1 { binary(Binary::Eq, whole, zero, placeholders) } else { field(whole, 0, narrow) };
         }
     }
     parameters

@@ -6,9 +6,9 @@ use lanesmith_isa::{Listing, Target};
 use lanesmith_patterns::Rule;
 use rayon::prelude::*;
 
-/// Such as `GFX1030`, or `GFX1030-WAVE64` where a target differs from its processor's default.
+/// The check prefix of a target, such as `GFX1030`, or `GFX1030-WAVE64` where a target differs from its processor's default.
 fn prefix(target: &Target) -> String {
-    let default = Target::new(target.name(), "").map_or(target.features(), |own| own.features());
+    let default = Target::new(target.name(), "").map_or(target.features(), |default| default.features());
     let marks = [(target.features() - default, ""), (default - target.features(), "NO")];
     let marks = marks
         .into_iter()
@@ -17,7 +17,7 @@ fn prefix(target: &Target) -> String {
 }
 
 impl Exporter<'_> {
-    /// Without a target of its own, it has a RUN line for each processor that is the first to have some rule.
+    /// If the exporter has no target, the test has a RUN line for each processor that is the first to have some rule.
     pub fn lit(&self, rules: &[&Rule]) -> Export {
         let (symbols, targets) = (symbols(rules), self.targets());
         let prefix = |target: &Target| if self.target.is_some() { "CHECK".into() } else { prefix(target) };
@@ -28,11 +28,10 @@ impl Exporter<'_> {
             let printed: Vec<_> = program.iter().map(|line| line.statement.print(&target)).collect();
             let read = Listing::read(&printed.join("\n"), &target).functions.pop().ok_or(ExportError::NoCode)?;
             prove(&function, &target, &read.program?, true)?;
-            let (prefix, ir) = (prefix(&target), example.ir(""));
-            let kinds = [":      "].into_iter().chain(std::iter::repeat("-NEXT: "));
-            let checks: String =
-                printed.iter().zip(kinds).map(|(line, kind)| format!("; {prefix}{kind}   {line}\n")).collect();
-            let text = ir.replacen('\n', &format!("\n; {prefix}-LABEL: {{{{^}}}}{symbol}:\n{checks}"), 1);
+            let (prefix, kinds) = (prefix(&target), [":      "].into_iter().chain(std::iter::repeat("-NEXT: ")));
+            let checks = printed.iter().zip(kinds).map(|(line, kind)| format!("{prefix}{kind}   {line}"));
+            let label = format!("{prefix}-LABEL: {{{{^}}}}{symbol}:");
+            let text = example.procedure().with_comments(&[label].into_iter().chain(checks).collect_vec());
             Ok((
                 format!(
                     "; RUN: llc {} < %s | FileCheck{} %s\n",

@@ -7,6 +7,7 @@ use crate::export::{Export, ExportError, ExportStatus, Exporter, flags, omission
 use itertools::Itertools;
 use lanesmith_abi::Contract;
 use lanesmith_bits::{Level, Pool};
+use lanesmith_ir::program::Attribute;
 use lanesmith_isa::{Encoding, Flag, Instruction, Line, Operand, Part, Register, Statement, Target, Traits, Ty};
 use lanesmith_patterns::Rule;
 use rayon::prelude::*;
@@ -150,10 +151,10 @@ impl Exporter<'_> {
         let one = |(rule, symbol): (&&Rule, &String)| {
             let example = self.example(rule, symbol, &targets)?;
             let (target, body) = (example.target, body(&example, &ExampleCode::new(&example, self.backend)?)?);
-            let features = Some(target.attributes())
-                .filter(|list| !list.is_empty())
-                .map(|list| format!("\"target-features\"=\"{list}\" "));
-            let ir = example.ir(&format!("\"target-cpu\"=\"{}\" {}", target.name(), features.unwrap_or_default()));
+            let (mut procedure, features) = (example.procedure(), target.attributes());
+            procedure.attributes.push(Attribute::pair("target-cpu", target.name()));
+            procedure.attributes.extend((!features.is_empty()).then(|| Attribute::pair("target-features", &features)));
+            let ir = procedure.to_string();
             Ok((ir.lines().map(|line| format!("  {line}\n")).collect::<String>() + "\n", body))
         };
         let parts: Vec<Result<_, ExportError>> = rules.par_iter().zip(&symbols).map(one).collect();

@@ -72,8 +72,8 @@ fn plant(length: usize, usual_count: usize) -> f64 {
                 let opcodes =
                     opcodes.flat_map(|opcode| [Some(opcode), opcode.swapped()]).flatten().unique().collect_vec();
                 let opcodes = opcodes.into_iter().filter(|opcode| opcode.exists_on(&target)).collect_vec();
-                let verdict = spelled_in_ir("f", &program, &target).and_then(|text| {
-                    on_trial(&text, &target, backend, if length == 1 { u64::MAX } else { BRIEF }, |trial| {
+                let verdict = spelled_in_ir("f", &program, &target).and_then(|ir| {
+                    on_trial(&ir.to_string(), &target, backend, if length == 1 { u64::MAX } else { BRIEF }, |trial| {
                         (trial.verdict)(length, &opcodes)
                     })
                 });
@@ -216,7 +216,9 @@ fn pruning_agrees_with_plain_enumeration() {
                 let users = steps_after(index).into_iter().filter(|step| step.uses().contains(&Value::Word(index, 0)));
                 sequence.outputs = vec![sequence.push(sampler.pick(&users.collect_vec()))];
             }
-            let text = spelled_in_ir("f", &Program { sequence, arguments: 2, assembly: Vec::new() }, &target).unwrap();
+            let text = spelled_in_ir("f", &Program { sequence, arguments: 2, assembly: Vec::new() }, &target)
+                .unwrap()
+                .to_string();
             on_trial(&text, &target, backend, BRIEF, |Trial { frame, examples, verdict }| {
                 let is_right = |steps: &[&Step]| {
                     let result = |example| steps.iter().fold(0, |earlier, step| run(step, example, earlier, &target));

@@ -28,7 +28,7 @@ impl<'p> Trial<'p> {
     }
 
     fn run(problem: &'p Planted, lanesmith: &Lanesmith, stop_at: Option<u32>) -> Fallible<Self> {
-        let module = format!("{}{}", llvm::HEADER, problem.ir);
+        let module = llvm::module([problem.ir.clone()]).to_string();
         let trial = Self { problem, answer: lanesmith.synth(&module, &problem.name, problem.target.name(), stop_at)? };
         trial.false_claim().inspect(|claim| eprintln!("FALSE CLAIM: {claim}"));
         Ok(trial)

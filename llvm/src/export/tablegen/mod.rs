@@ -21,7 +21,7 @@ use crate::export::{
 use crate::{Llc, LlcError};
 use itertools::Itertools;
 use lanesmith_backend::Backend;
-use lanesmith_ir::Module;
+use lanesmith_ir::{Module, Program};
 use lanesmith_isa::{Cost, Features, Line, Listing, Part, Target};
 use lanesmith_patterns::{Lowering, Rule, Step, Table};
 use prelude::Prelude;
@@ -78,7 +78,7 @@ impl Trial {
             let count = Cost::of(program, &example.target).instructions;
             format!("{count}:\n{}", commented(&work.map(|line| line.statement.print(&example.target)).join("\n")))
         };
-        let mut text = format!("// {name}\n{}", commented(&example.ir("")));
+        let mut text = format!("// {name}\n{}", commented(&example.procedure().to_string()));
         text += &format!(
             "// llc {} needs {}// where this pattern needs {}",
             flags(&example.target),
@@ -186,9 +186,9 @@ fn rules_without_sdwa() -> Table {
 
 /// Compiles the examples of one target with llc.
 fn trials(group: Vec<(usize, Example, ExampleCode)>, flags: &[String], llc: &Llc) -> Result<Vec<Trial>, LlcError> {
-    let ir: String = group.iter().map(|(_, example, _)| example.ir("")).collect();
-    let module = Module::read(&ir).expect("each example has been read");
-    let batches = llc.compile(&ir, &module, &module.definitions.iter().collect_vec(), flags)?;
+    let program = Program::of(group.iter().map(|(_, example, _)| example.procedure()));
+    let module = Module::new(program).expect("each example has a symbol that no other has");
+    let batches = llc.compile(&module, &module.definitions.iter().collect_vec(), flags)?;
     let assembly: String = batches.into_iter().filter_map(|(_, output)| output.ok()).collect();
     let functions = Listing::read(&assembly, &group[0].1.target).functions.into_iter();
     let mut programs: HashMap<_, _> =

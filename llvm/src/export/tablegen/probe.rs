@@ -9,10 +9,11 @@ use crate::export::ExportError;
 use crate::export::example::Example;
 use crate::export::ir::{Writer, format_of};
 use itertools::Itertools;
-use lanesmith_ir::{Dump, Node, Output, Scalar};
+use lanesmith_ir::program::{self, Assembly, Call, Opcode, Value};
+use lanesmith_ir::{Dump, Node, Output, Program, Scalar, Text, Type};
 use lanesmith_isa::{Line, Operand};
 
-/// Above those that a function's implicit arguments take.
+/// The inputs lie above the registers that a function's implicit arguments take.
 const FIRST_REGISTER: usize = 16;
 
 pub struct Probe {
@@ -20,35 +21,35 @@ pub struct Probe {
     pub root: Output,
 }
 
-fn ir(example: &Example) -> String {
-    let (mut writer, source, bank) = (Writer::new(example), &example.source, if example.is_scalar { 's' } else { 'v' });
-    let mut text = format!("define void @probe() {}{{\n", example.attributes());
-    for (index, own) in example.parameters().into_iter().map(|index| (index, &example.placeholders[index])) {
-        let first = FIRST_REGISTER + 2 * index;
-        let register = if own.width == 64 { format!("[{first}:{}]", first + 1) } else { first.to_string() };
-        text += &format!("  %{} = call i{} asm \"\", \"={{{bank}{register}}}\"()\n", own.name, own.width);
+/// A function that takes the example's parameters from fixed registers, and gives its result to `va_end`.
+fn program(example: &Example) -> Program {
+    let (mut writer, source, bank) =
+        (Writer::new(example, "probe"), &example.source, if example.is_scalar { 's' } else { 'v' });
+    for index in example.parameters() {
+        let (first, width) = (FIRST_REGISTER + 2 * index, example.placeholders[index].width);
+        let register = if width == 64 { format!("[{first}:{}]", first + 1) } else { first.to_string() };
+        let constraints = Text::new(&format!("={{{bank}{register}}}"));
+        let assembly = Value::Assembly(Assembly { options: Vec::new(), text: Text::default(), constraints }.into());
+        let call = Call::through(program::Operand::new(Type::Scalar(Scalar::Pointer(0)), assembly));
+        let input = writer.ir.call(call, &Type::int(width), &[]);
+        writer.inputs.insert(index, input);
     }
-    // An intrinsic that no combine looks through keeps a float or a half from being widened to the address.
-    let (ty, value) = match format_of(source).filter(|format| *format != lanesmith_bits::Format::Bf16) {
-        Some(format) => {
-            let (ty, value) = (Scalar::Float(format), writer.floats(&[source], format));
-            (
-                "i32".into(),
-                writer.emit(format!("call i32 @llvm.amdgcn.frexp.exp.i32.f{}({ty} {value})", format.width())),
-            )
-        }
-        None => match writer.result(source) {
-            (ty, value) if ty.store_size() == 2 => (
-                "i16".into(),
-                writer.emit(format!("call i16 @llvm.amdgcn.bitop3.i16(i16 {value}, i16 0, i16 0, i32 1)")),
-            ),
-            (ty, value) => (ty.to_string(), value),
-        },
+    let mut value = match format_of(source).filter(|format| *format != lanesmith_bits::Format::Bf16) {
+        Some(format) => writer.floats(&[source], format),
+        None => writer.result(source),
     };
-    let space = if ty == "i64" { 1 } else { 3 };
-    let address = writer.emit(format!("inttoptr {ty} {value} to ptr addrspace({space})"));
-    text + &writer.body()
-        + &format!("  call void @llvm.va_end.p{space}(ptr addrspace({space}) {address})\n  ret void\n}}\n")
+    // An intrinsic that no combine looks through keeps a float or a half from being widened to the address.
+    let (mut ir, word) = (writer.ir, Type::int(32));
+    if value.ty.format().is_some() {
+        value = ir.intrinsic("amdgcn.frexp.exp", &[&word, &value.ty], &word, &[&value]);
+    } else if value.ty.store_size() == 2 {
+        let [zero, table] = [(&value.ty, 0), (&word, 1)].map(|(ty, number)| program::Operand::integer(ty, number));
+        value = ir.overloaded("amdgcn.bitop3", &[&value, &zero, &zero, &table]);
+    }
+    let pointer = Type::Scalar(Scalar::Pointer(if value.ty == Type::int(64) { 1 } else { 3 }));
+    let address = ir.cast(Opcode::IntToPtr, &value, &pointer);
+    ir.intrinsic("va_end", &[&pointer], &Type::Void, &[&address]);
+    Program::of([ir.finish(None)])
 }
 
 /// A dump has seven digits of a float constant, and llc's code has all its bits.
@@ -58,16 +59,17 @@ fn complete_float(node: &mut Node, llc_program: &[Line]) {
     else {
         return;
     };
-    let constants = llc_program.iter().flat_map(|line| line.statement.instructions()).flat_map(|own| &own.sources);
+    let constants =
+        llc_program.iter().flat_map(|line| line.statement.instructions()).flat_map(|instruction| &instruction.sources);
     let words: Vec<_> =
-        constants.filter_map(|own| if let Operand::Constant(bits) = own { Some(*bits) } else { None }).collect();
+        constants.filter_map(|source| if let Operand::Constant(bits) = source { Some(*bits) } else { None }).collect();
     // A double may be loaded as two words, of which the low one is left out if it is zero.
     let pairs = words.iter().flat_map(|high| words.iter().chain(&[0]).map(move |low| high << 32 | low & 0xffff_ffff));
     let floats: Vec<_> = match node.types[0].as_str() {
         "f32" => words.iter().map(|&bits| (bits, f32::from_bits(bits as u32).into())).collect(),
         _ => pairs.chain(words.iter().copied()).map(|bits| (bits, f64::from_bits(bits))).collect(),
     };
-    let matching = floats.into_iter().filter(|(_, own)| format!("{own:.6e}") == format!("{shown:.6e}"));
+    let matching = floats.into_iter().filter(|(_, value)| format!("{value:.6e}") == format!("{shown:.6e}"));
     if let Ok(bits) = matching.map(|(bits, _)| bits).unique().exactly_one() {
         node.details = format!("APFloat({bits})");
     }
@@ -76,7 +78,7 @@ fn complete_float(node: &mut Node, llc_program: &[Line]) {
 impl Probe {
     /// `llc_program` is llc's code for the example.
     pub fn of(example: &Example, llc_program: &[Line], llc: &Llc) -> Result<Self, ExportError> {
-        let outcome = llc.run(&ir(example), 1, &llc_flags(&example.target))?;
+        let outcome = llc.run(&program(example), 1, &llc_flags(&example.target))?;
         let complaint = outcome.err().map(|complaint| complaint.stderr).unwrap_or_default();
         let mut dump = Dump::read(&complaint)
             .ok()
@@ -105,7 +107,7 @@ impl Probe {
         matches!(self.node(output).types[0].as_str(), "i16" | "f16" | "bf16")
     }
 
-    /// The placeholder whose register this reads.
+    /// The placeholder whose register this value is copied from.
     pub fn parameter(&self, output: Output) -> Option<usize> {
         let node = Some(self.node(output)).filter(|node| node.operation == "CopyFromReg")?;
         let number = self.node(*node.operands.get(1)?).details.split_once("gpr")?.1.split('_').next()?;
@@ -132,16 +134,16 @@ impl Probe {
         all
     }
 
-    /// The placeholder that has this constant as its sample, among those that are `open`.
+    /// The placeholder that has this constant as its sample, among the `open` placeholders.
     pub fn constant(&self, output: Output, example: &Example, open: &[usize]) -> Option<usize> {
         let node = self.node(output);
-        let is_it = |&index: &usize| {
-            example.samples[index].is_some_and(|own| {
-                Some(own.signed()) == node.integer()
+        let has_sample = |&index: &usize| {
+            example.samples[index].is_some_and(|sample| {
+                Some(sample.signed()) == node.integer()
                     && node.types[0] == format!("i{}", example.placeholders[index].width)
             })
         };
-        open.iter().copied().find(is_it)
+        open.iter().copied().find(has_sample)
     }
 
     pub fn is_selected_by_hand(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::export::example::Example;
 use crate::export::{ExportError, PROOF_TIME_LIMIT};
 use lanesmith_abi::Contract;
 use lanesmith_bits::{Level, Pool, Role, Word};
-use lanesmith_ir::Module;
+use lanesmith_ir::Function;
 use lanesmith_proofs::{Claim, Decision, Goal};
 use std::time::Instant;
 
@@ -60,9 +60,7 @@ fn prove<'a>(
     if let Some(&output) = translation.unmodelled.first() {
         return Err(ExportError::NodeNotModelled(probe.node(output).operation.clone()));
     }
-    let mut function = Module::read(&translation.text)
-        .and_then(|mut module| module.definitions.remove(0).function)
-        .map_err(ExportError::DagNotModelled)?;
+    let mut function = Function::of(&translation.procedure).map_err(ExportError::DagNotModelled)?;
     function.attributes = code.function.attributes.clone();
     let pool = Pool::new(Level::Algebraic);
     let mut contract = Contract::new(&pool, &function, &example.target).map_err(ExportError::DagNotModelled)?;

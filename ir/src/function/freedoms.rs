@@ -1,0 +1,110 @@
+//! The flags and attributes that give a function freedom, and the float modes that are not modelled.
+
+use super::operation::{Arithmetic, Instruction, Operand, Operation, Source};
+use super::signature::Function;
+use crate::problem::{Place, Problem};
+use crate::program::Flags;
+use std::borrow::Cow;
+
+/// The attributes that stand for flags on every instruction.
+const IMPLIED: [(&str, Flags); 5] = [
+    ("no-nans-fp-math", Flags::NNAN),
+    ("no-infs-fp-math", Flags::NINF),
+    ("no-signed-zeros-fp-math", Flags::NSZ),
+    ("approx-func-fp-math", Flags::INEXACT),
+    ("unsafe-fp-math", Flags::INEXACT.union(Flags::CONTRACT)),
+];
+
+#[doc(hidden)]
+impl Function {
+    pub(crate) fn implied_flags(&self) -> Flags {
+        let present = IMPLIED.into_iter().filter(|(name, _)| self.attribute(name) == Some("true"));
+        present.fold(Flags::empty(), |flags, (_, flag)| flags | flag)
+    }
+
+    /// A copy whose attributes imply no flags. `change` gets each instruction's flags, including the implied flags.
+    /// The flags of an address stay, since they say what it may overlap.
+    fn with_flags(&self, change: impl Fn(Flags) -> Flags) -> Self {
+        let (mut copy, implied) = (self.clone(), self.implied_flags());
+        IMPLIED.iter().for_each(|(name, _)| _ = copy.attributes.remove(*name));
+        for instruction in copy.body.iter_mut().filter(|instruction| !is_address(instruction)) {
+            instruction.flags = change(instruction.flags | implied);
+        }
+        copy
+    }
+
+    /// The function without any flag that only adds freedom, `contract` aside. Code that is right for the result is
+    /// right for the original too.
+    pub fn without_freedoms(&self) -> Cow<'_, Self> {
+        let is_free =
+            |instruction: &Instruction| !is_address(instruction) && !(instruction.flags - Flags::CONTRACT).is_empty();
+        match self.body.iter().any(is_free) || !self.implied_flags().is_empty() {
+            true => Cow::Owned(self.with_flags(|flags| flags & Flags::CONTRACT)),
+            false => Cow::Borrowed(self),
+        }
+    }
+
+    /// The function without `contract`, if it has a product that a sum might absorb.
+    pub fn without_contraction(&self) -> Option<Self> {
+        let implied = self.implied_flags();
+        let contracts = |instruction: &Instruction| {
+            is_product(instruction) && (instruction.flags | implied).contains(Flags::CONTRACT)
+        };
+        self.body.iter().any(contracts).then(|| self.with_flags(|flags| flags - Flags::CONTRACT))
+    }
+
+    /// The function with `contract` everywhere, as llc reads it under `-fp-contract=fast`.
+    pub fn with_contraction(&self) -> Self {
+        self.with_flags(|flags| flags | Flags::CONTRACT)
+    }
+
+    /// As LLVM's inliner does, drops each freedom that the callee lacks. Fails if the callee needs another float mode.
+    pub(crate) fn absorb_float_attributes(&mut self, callee: &Self, call: Place) -> Result<(), Problem> {
+        for (name, _) in IMPLIED.into_iter().filter(|(name, _)| callee.attribute(name) != Some("true")) {
+            self.attributes.remove(name);
+        }
+        let has_floats = |instruction: &Instruction| {
+            let is_float = |operand: &Operand| operand.ty.scalar().is_some_and(|scalar| scalar.format().is_some());
+            instruction.operands.iter().any(is_float)
+        };
+        let adapts =
+            callee.attribute("denormal-fp-math").is_some_and(|mode| matches!(mode, "dynamic" | "dynamic,dynamic"))
+                && callee.attribute("denormal-fp-math-f32").is_none()
+                && callee.attribute("strictfp").is_none();
+        let mode = |function: &Self| {
+            ([true, false].map(|single| function.flushes_denormals(single)), function.unmodelled_float_mode())
+        };
+        match adapts || mode(self) == mode(callee) || !callee.body.iter().any(has_floats) {
+            true => Ok(()),
+            false => Err(call.unsupported(format!("a call to @{}, which has another float mode", callee.name))),
+        }
+    }
+
+    /// Why the function's float mode is not modelled. The modelled modes round to nearest, and either keep denormals
+    /// or flush them with their sign on input and output alike.
+    pub fn unmodelled_float_mode(&self) -> Option<String> {
+        let is_plain =
+            |mode: &str| matches!(mode, "ieee" | "ieee,ieee" | "preserve-sign" | "preserve-sign,preserve-sign");
+        let odd = |name: &str| self.attribute(name).filter(|mode| !is_plain(mode));
+        let mode = ["denormal-fp-math", "denormal-fp-math-f32"].into_iter().find_map(odd);
+        let marker = ["denormal_fpenv", "strictfp"].into_iter().find(|name| self.attribute(name).is_some());
+        mode.map(|mode| format!("float arithmetic in the denormal mode \"{mode}\""))
+            .or_else(|| marker.map(|name| format!("float arithmetic under `{name}`")))
+    }
+}
+
+fn is_address(instruction: &Instruction) -> bool {
+    matches!(instruction.operation, Operation::Address { .. })
+}
+
+/// Whether the instruction is an `fmul`, or the `fadd` of a value to itself, which is a product with two.
+pub(crate) fn is_product(instruction: &Instruction) -> bool {
+    match (&instruction.operation, &instruction.operands[..]) {
+        (Operation::Float(Arithmetic::Multiply), _) => true,
+        (
+            Operation::Float(Arithmetic::Add),
+            [Operand { source: Source::Value(a), .. }, Operand { source: Source::Value(b), .. }],
+        ) => a == b,
+        _ => false,
+    }
+}

@@ -1,0 +1,127 @@
+//! Runs a function on terms, one instruction after another.
+
+use super::element::{Element, Value, lane_of};
+use super::evaluator::Evaluator;
+use super::host::Host;
+use super::{integer, memory, vector};
+use crate::function::Function;
+use crate::function::operation::{Cast, Instruction, Operation};
+use crate::problem::Problem;
+use lanesmith_bits::{Pool, Term, Word};
+use rustc_hash::FxHashSet;
+
+pub struct Outcome<'p> {
+    pub result: Vec<Element<Term<'p>>>,
+    /// The scalars of each of [`Function::values`].
+    pub values: Vec<Vec<Element<Term<'p>>>>,
+    /// Set on inputs for which the function has undefined behaviour.
+    pub undefined: Term<'p>,
+    /// Why other results than these may be right too, in which case a mismatch refutes nothing.
+    pub open_ended: Option<String>,
+}
+
+#[doc(hidden)]
+impl Function {
+    /// `arguments` holds the scalars of each parameter.
+    pub fn evaluate<'p>(
+        &self,
+        pool: &'p Pool,
+        arguments: &[Vec<Term<'p>>],
+        host: &mut dyn Host<'p>,
+    ) -> Result<Outcome<'p>, Problem> {
+        let mut evaluator = Evaluator {
+            pool,
+            function: self,
+            host,
+            values: Vec::new(),
+            undefined: pool.truth(false),
+            open_ended: None,
+            implied_flags: self.implied_flags(),
+            has_read_mode: false,
+            undefs: FxHashSet::default(),
+            from_undef: vec![(false, false); arguments.len()],
+        };
+        for (parameter, scalars) in self.parameters.iter().zip(arguments) {
+            let value = scalars.iter().copied().map(Element::defined).collect();
+            let mut value = evaluator.constrained(value, parameter.ty.scalar(), &parameter.attributes);
+            evaluator.host.observe(&mut value);
+            evaluator.values.push(value);
+        }
+        let unmodelled = self.unmodelled_float_mode();
+        for instruction in &self.body {
+            let value = evaluator.instruction(instruction)?;
+            if let Some(reason) = unmodelled.as_ref().filter(|_| evaluator.has_read_mode) {
+                return Err(instruction.place.unsupported(reason.clone()));
+            }
+            let mut value = match &instruction.attributes {
+                Some(attributes) => evaluator.constrained(value, instruction.ty.scalar(), attributes),
+                None => value,
+            };
+            evaluator.host.observe(&mut value);
+            let from_undef = !matches!(instruction.operation, Operation::Freeze | Operation::Load { .. })
+                && instruction.operands.iter().any(|operand| evaluator.reaches_undef(operand));
+            evaluator.from_undef.push((from_undef, false));
+            evaluator.host.computed(instruction.place, &value);
+            evaluator.values.push(value);
+        }
+        let result = self.returned.as_ref().map_or(Vec::new(), |operand| evaluator.operand(operand));
+        let result = evaluator.constrained(result, self.result.scalar(), &self.result_attributes);
+        Ok(Outcome {
+            result,
+            values: evaluator.values,
+            undefined: evaluator.undefined,
+            open_ended: evaluator.open_ended,
+        })
+    }
+}
+
+impl<'p> Evaluator<'p, '_> {
+    fn instruction(&mut self, instruction: &Instruction) -> Result<Value<'p>, Problem> {
+        let operands: Vec<_> = instruction.operands.iter().map(|operand| self.operand(operand)).collect();
+        let width = instruction.ty.element_width();
+        Ok(match &instruction.operation {
+            Operation::Bitcast => vector::regroup(&operands[0], width),
+            Operation::ExtractElement => vec![vector::extract(&operands[0], operands[1][0])],
+            Operation::InsertElement => vector::insert(&operands[0], operands[1][0], operands[2][0]),
+            Operation::Shuffle => vector::shuffle(&operands[0], &operands[1], &operands[2]),
+            Operation::ExtractValue(first) => operands[0][*first..][..instruction.ty.count()].to_vec(),
+            Operation::InsertValue(first) => {
+                [&operands[0][..*first], &operands[1], &operands[0][first + operands[1].len()..]].concat()
+            }
+            Operation::Load { .. } | Operation::Store { .. } => self.access(instruction, &operands)?,
+            Operation::Intrinsic(name) => self.intrinsic(name, instruction, &operands)?,
+            Operation::Cast(Cast::AddressSpace) if width != 64 || operands[0][0].bits.width() != 64 => {
+                return Err(instruction.place.unsupported("a cast between address spaces of different memories"));
+            }
+            _ => (0..instruction.ty.count())
+                .map(|lane| self.lane(instruction, lane, &lane_of(&operands, lane)))
+                .collect(),
+        })
+    }
+
+    /// One lane of an operation that treats its lanes alike.
+    fn lane(&mut self, instruction: &Instruction, lane: usize, operands: &[Element<Term<'p>>]) -> Element<Term<'p>> {
+        let (flags, a, b) = (instruction.flags, operands[0], operands[operands.len() - 1]);
+        let width = instruction.ty.element_width();
+        match &instruction.operation {
+            Operation::Integer(op) => {
+                self.undefined_if(integer::division_is_undefined(*op, a, b));
+                integer::binary(*op, flags, a, b)
+            }
+            Operation::IntegerCompare(comparison) => integer::compare(*comparison, flags, a, b),
+            Operation::Cast(Cast::Resize | Cast::AddressSpace) => integer::resize(flags, a, width),
+            Operation::Cast(Cast::SignExtend) => Element { bits: a.bits.sext(width), poison: a.poison },
+            Operation::Select => {
+                let chosen = Element::select(a.bits, operands[1], b).poisoned_if(a.poison);
+                self.selected(instruction, chosen)
+            }
+            Operation::Freeze => {
+                let roots = if self.undefs.is_empty() { &[][..] } else { &[a.bits, a.poison] };
+                Term::variables(roots).iter().for_each(|variable| _ = self.undefs.remove(variable));
+                Element::defined(a.poison.select(self.choice("freeze", a.bits.width()), a.bits))
+            }
+            Operation::Address { strides, offset } => memory::address(flags, operands, strides, *offset),
+            _ => self.float_lane(instruction, lane, operands),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! A module: its whole program, and the straight-line view of each function that has one.
+
+use crate::function::Function;
+use crate::function::metadata::Metadata;
+use crate::function::symbol::Global;
+use crate::limits::MOST_NESTING;
+use crate::name::Name;
+use crate::problem::Problem;
+use crate::program::{Item, ItemKind, MetadataValue, Procedure, Program, Setting, Value};
+use crate::triple::Triple;
+use crate::view::{Context, Refusal};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A file of LLVM IR.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Module {
+    /// All that the file holds. The other fields are derived from it.
+    pub program: Program,
+    /// The `target triple`, with `amdgcn` in place of `amdgpu` and its sub-architecture.
+    pub triple: Option<String>,
+    /// The processor that the triple names, as `amdgpu11.00` does gfx1100.
+    pub processor: Option<String>,
+    /// The `amdhsa_code_object_version` module flag.
+    pub code_object_version: Option<u32>,
+    /// In the order of the file.
+    pub definitions: Vec<Definition>,
+    #[doc(hidden)]
+    pub globals: Vec<Global>,
+    /// The named metadata that a code object repeats.
+    #[doc(hidden)]
+    pub metadata: BTreeMap<&'static str, Metadata>,
+}
+
+/// A `define`. A function that cannot be used does not affect the others.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Definition {
+    /// The name without `@` and quotes.
+    pub name: String,
+    /// The function's `"target-cpu"`, or else the module's processor.
+    pub processor: Option<String>,
+    /// The whole function, with all its blocks. `None` if its signature or its braces cannot be read.
+    pub procedure: Option<Arc<Procedure>>,
+    /// The straight-line view, or why there is none.
+    pub function: Result<Function, Problem>,
+}
+
+impl Module {
+    /// Fails only if the text is not LLVM IR at all; each definition carries its own problem.
+    pub fn read(text: &str) -> Result<Module, Problem> {
+        Self::new(Program::read(text)?)
+    }
+
+    /// Fails only if a function is defined twice.
+    pub fn new(program: Program) -> Result<Module, Problem> {
+        let triple = program.setting(Setting::Triple).map(|text| Triple::read(&text.unescaped()));
+        let mut context = Context::of(&program);
+        let mut module = Module {
+            processor: triple.as_ref().and_then(Triple::exact_processor).map(str::to_owned),
+            triple: triple.map(|triple| triple.name),
+            code_object_version: program.metadata().filter_map(|(_, (node, _))| code_object_version(node)).last(),
+            globals: program.items.iter().filter_map(|item| context.global(item)).collect(),
+            metadata: program.items.iter().filter_map(|item| repeated_metadata(item, &mut context)).collect(),
+            definitions: definitions(&program, &mut context)?,
+            program: Program::default(),
+        };
+        let is_foreign = module.is_foreign();
+        for definition in &mut module.definitions {
+            definition.processor = definition.processor.take().or_else(|| module.processor.clone());
+            // The features of another architecture mean nothing here.
+            if let (true, Ok(function)) = (is_foreign, &mut definition.function) {
+                function.attributes.remove("target-features");
+            }
+        }
+        Ok(Module { program, ..module })
+    }
+
+    /// Whether the module names another target than amdgcn, as rustc's IR for its host does.
+    #[doc(hidden)]
+    pub fn is_foreign(&self) -> bool {
+        self.triple.as_ref().is_some_and(|triple| !triple.is_empty() && !triple.starts_with("amdgcn"))
+    }
+}
+
+fn code_object_version(node: &MetadataValue) -> Option<u32> {
+    let MetadataValue::Tuple(flag) = node else { return None };
+    let [_, MetadataValue::Text(name), MetadataValue::Operand(version)] = &flag[..] else { return None };
+    let Value::Integer(version) = version.value else { return None };
+    version.try_into().ok().filter(|_| name.bare() == "amdhsa_code_object_version")
+}
+
+fn repeated_metadata(item: &Item, context: &mut Context) -> Option<(&'static str, Metadata)> {
+    let ItemKind::NamedMetadata(name, node) = &item.kind else { return None };
+    let name = ["opencl.ocl.version", "llvm.printf.fmts"].into_iter().find(|wanted| *wanted == name.bare())?;
+    Some((name, context.metadata(node)))
+}
+
+/// The view of a procedure, and the function whose call kept it from having one.
+fn view(procedure: &Procedure, context: &mut Context) -> (Result<Function, Problem>, Option<Name>) {
+    match context.function(procedure) {
+        Ok(function) => (Ok(function), None),
+        Err(Refusal { problem, callee }) => (Err(problem), callee),
+    }
+}
+
+fn definitions(program: &Program, context: &mut Context) -> Result<Vec<Definition>, Problem> {
+    let defining = || program.items.iter().filter_map(|item| Some((item, item.defined_function()?)));
+    let (mut definitions, mut callees) = (Vec::with_capacity(defining().count()), Vec::new());
+    let mut names = FxHashSet::default();
+    for (item, name) in defining() {
+        let (procedure, attributes, (function, callee)) = match &item.kind {
+            ItemKind::Procedure(procedure) => {
+                (Some(procedure.clone()), &procedure.attributes[..], view(procedure, context))
+            }
+            ItemKind::UnreadDefinition { attributes, unread, .. } => {
+                (None, &attributes[..], (Err(unread.problem.clone()), None))
+            }
+            _ => continue,
+        };
+        let processor = match &function {
+            Ok(function) => function.attribute("target-cpu").map(str::to_owned),
+            Err(_) => context.function_attributes(attributes).remove("target-cpu"),
+        };
+        let name = name.unescaped();
+        if !names.insert(name.clone()) {
+            return Err(item.place.invalid(format!("@{name} is defined twice")));
+        }
+        definitions.push(Definition { name, processor, procedure, function });
+        callees.push(callee);
+    }
+    inline_calls(&mut definitions, &mut callees, context);
+    Ok(definitions)
+}
+
+/// A function may call one that is defined after it, so each round resolves one more level of calls.
+fn inline_calls(definitions: &mut [Definition], callees: &mut [Option<Name>], context: &mut Context) {
+    for _ in 0..MOST_NESTING {
+        let known = context.inlinable.len();
+        for definition in &*definitions {
+            if let (Some(procedure), Ok(function)) = (&definition.procedure, &definition.function)
+                && function.is_always_inlined()
+            {
+                context.inlinable.entry(procedure.name.clone()).or_insert_with(|| function.clone());
+            }
+        }
+        if context.inlinable.len() == known {
+            return;
+        }
+        for (definition, callee) in definitions.iter_mut().zip(&mut *callees) {
+            let can_go_on = callee.as_ref().is_some_and(|callee| context.inlinable.contains_key(callee));
+            if let Some(procedure) = definition.procedure.as_ref().filter(|_| can_go_on) {
+                (definition.function, *callee) = view(procedure, context);
+            }
+        }
+    }
+}
