@@ -1,9 +1,10 @@
 //! What must hold of each reader on any text: no panic, and what it writes reads back the same. The fuzz targets and
 //! the seeded tests share it.
 
+use lanesmith_asm::{AssemblyFile, Hazards, InFlight, faults};
 use lanesmith_backend::Backend;
 use lanesmith_ir::{Dump, Function, Module};
-use lanesmith_isa::{Cost, CostModel, Hazards, Listing, Statement, Target};
+use lanesmith_isa::{Cost, CostModel, Statement, Target};
 use lanesmith_patterns::Table;
 use std::sync::LazyLock;
 
@@ -33,9 +34,14 @@ pub fn ir(text: &str) {
 
 pub fn assembly(text: &str) {
     let target = target(text);
-    for program in Listing::read(text, &target).functions.into_iter().filter_map(|function| function.program.ok()) {
+    let file = AssemblyFile::read(text, &target);
+    assert_eq!(file.listing.to_string(), text);
+    for graph in file.functions.iter().map(|function| file.graph(function)) {
+        faults(&graph, Hazards::new(&target, true));
+        faults(&graph, InFlight::new(&target, true));
+    }
+    for program in file.functions.into_iter().filter_map(|function| function.program.ok()) {
         Cost::of(&program, &target);
-        Hazards::first_violation(&target, true, &program);
         for line in program {
             let printed = line.statement.print(&target);
             let again = Statement::read(&printed, &target).map(|own| own.print(&target));

@@ -2,7 +2,7 @@
 
 use crate::convention::{argument_registers, check_attributes, is_callable, result_registers, target_for};
 use crate::dispatch::Dispatch;
-use crate::entry::Effects;
+use crate::effects::Effects;
 use crate::host::MachineHost;
 use crate::layout::{Slot, slots};
 use lanesmith_bits::{Pool, Role, Term, Variable, Word};

@@ -2,40 +2,49 @@
 
 use crate::convention::{implicit_argument, is_callable, lacks};
 use crate::environment::{Environment, System};
+use lanesmith_asm::Field;
 use lanesmith_bits::{Pool, Role, Term, Word};
-use lanesmith_ir::{Convention, Function};
+use lanesmith_ir::{Convention, Function, Problem};
 use lanesmith_isa::{Features, Machine, Register, Target};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-const AXES: [&str; 3] = ["x", "y", "z"];
+pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];
+const GROUP_IDS: [Field; 3] = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ];
 const MOST_ITEMS: u32 = 1024;
 
-/// The pointers that follow the scratch descriptor, by their names in the descriptor, in attributes and in intrinsics.
-const USER_POINTERS: [(&str, &str, &str); 5] = [
-    ("dispatch_ptr", "dispatch-ptr", "dispatch.ptr"),
-    ("queue_ptr", "queue-ptr", "queue.ptr"),
-    ("kernarg_segment_ptr", "", "kernarg.segment.ptr"),
-    ("dispatch_id", "dispatch-id", "dispatch.id"),
-    ("flat_scratch_init", "flat-scratch-init", "the flat scratch base"),
+/// The pointers that follow the scratch descriptor, each with its field and its names in attributes and in intrinsics.
+const USER_POINTERS: [(Field, &str, &str); 5] = [
+    (Field::DispatchPtr, "dispatch-ptr", "dispatch.ptr"),
+    (Field::QueuePtr, "queue-ptr", "queue.ptr"),
+    (Field::KernargSegmentPtr, "", "kernarg.segment.ptr"),
+    (Field::DispatchId, "dispatch-id", "dispatch.id"),
+    (Field::FlatScratchInit, "flat-scratch-init", "the flat scratch base"),
 ];
 
 pub(crate) struct Dispatch<'p> {
     pool: &'p Pool,
-    /// By the name of the intrinsic that gives them.
+    /// The ids and pointers, by the name of the intrinsic that gives each.
     values: BTreeMap<String, Term<'p>>,
-    /// What holds in every launch.
+    /// A condition that holds in every launch.
     pub facts: Term<'p>,
-    /// What a kernel must add to the base of its scratch descriptor.
+    /// The offset that a kernel must add to the base of its scratch descriptor.
     pub scratch_offset: Option<Term<'p>>,
     pub has_scratch_descriptor: bool,
-    /// Those that say where scratch memory lies.
+    /// The registers that say where scratch memory lies.
     pub scratch_registers: Vec<Register>,
+    /// The number of user SGPRs that the enabled pointers take.
+    pub enabled_user_sgprs: u16,
+    /// Whether the group's x, y and z are enabled.
+    pub group_ids: [bool; 3],
     /// The number of user SGPRs in llc's comments, and the other number that was assumed.
     pub miscount: Option<(u32, u16)>,
     /// Whether the processor needs more initialised scalar registers than the kernel asks for.
     pub is_started_wrongly: bool,
-    /// The registers that it has filled.
+    /// The registers that have been filled, with their contents.
     pub registers: Vec<(Register, Term<'p>)>,
+    /// The address and size of each load of the IR, some of which may read hidden arguments.
+    pub loads: Vec<(Term<'p>, u64)>,
 }
 
 /// The most work-items that the function's attribute allows in a group.
@@ -53,6 +62,9 @@ impl<'p> Dispatch<'p> {
             scratch_offset: None,
             has_scratch_descriptor: false,
             scratch_registers: Vec::new(),
+            enabled_user_sgprs: 0,
+            group_ids: [true; 3],
+            loads: Vec::new(),
             miscount: None,
             is_started_wrongly: false,
             registers: Vec::new(),
@@ -65,7 +77,7 @@ impl<'p> Dispatch<'p> {
 
     fn provide(&mut self, machine: &mut Machine<'p>, register: Register, content: Term<'p>) {
         machine.set(register, content);
-        self.registers.retain(|(own, _)| *own != register);
+        self.registers.retain(|(filled, _)| *filled != register);
         self.registers.push((register, content));
     }
 
@@ -109,48 +121,48 @@ impl<'p> Dispatch<'p> {
         function: &Function,
         environment: &Environment,
         machine: &mut Machine<'p>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Problem> {
         let target = *machine.target();
         let (described, system) = (environment.is_described(), environment.system(function));
         if target.has(Features::GFX90A) && function.parameters.iter().any(|parameter| parameter.attributes.inreg) {
-            return Err("preloaded kernel arguments".into());
+            return Err(function.place.unsupported("preloaded kernel arguments"));
         }
         let enabled =
-            |field: &str, otherwise: bool| if described { environment.field(field) == Some(1) } else { otherwise };
+            |field: Field, otherwise: bool| if described { environment.field(field) == Some(1) } else { otherwise };
         let sets_up_scratch = matches!(system, System::Hsa | System::Mesa) && target.has_scratch_descriptor();
-        self.has_scratch_descriptor = enabled("user_sgpr_private_segment_buffer", sets_up_scratch);
+        self.has_scratch_descriptor = enabled(Field::PrivateSegmentBuffer, sets_up_scratch);
         let mut next = 4 * u16::from(self.has_scratch_descriptor);
         self.scratch_registers.extend((0..next).map(Register::scalar));
         for (field, attribute, name) in USER_POINTERS {
             let by_default = match field {
-                "kernarg_segment_ptr" => !function.parameters.is_empty() || !lacks(function, "implicitarg-ptr"),
-                "flat_scratch_init" if !target.has_scratch_descriptor() => !target.has_architected_scratch(),
-                _ => !lacks(function, attribute) && (field != "flat_scratch_init" || sets_up_scratch),
+                Field::KernargSegmentPtr => !function.parameters.is_empty() || !lacks(function, "implicitarg-ptr"),
+                Field::FlatScratchInit if !target.has_scratch_descriptor() => !target.has_architected_scratch(),
+                _ => !lacks(function, attribute) && (field != Field::FlatScratchInit || sets_up_scratch),
             };
-            if enabled(&format!("user_sgpr_{field}"), by_default) {
+            if enabled(field, by_default) {
                 let value = self.value(name, 64);
                 (0..2).for_each(|word| {
                     self.provide(machine, Register::scalar(next + word), value.field(32 * u32::from(word), 32))
                 });
                 self.scratch_registers
-                    .extend(Register::scalar(next).spanning(2).words().filter(|_| field == "flat_scratch_init"));
+                    .extend(Register::scalar(next).spanning(2).words().filter(|_| field == Field::FlatScratchInit));
                 next += 2;
             }
         }
-        next += u16::from(enabled("user_sgpr_private_segment_size", false));
-        let has_group_id = |axis: &str| match environment
-            .field(&format!("system_sgpr_workgroup_id_{axis}"))
-            .or(environment.number(&format!("TGID_{}_EN", axis.to_uppercase())))
-        {
+        next += u16::from(enabled(Field::PrivateSegmentSize, false));
+        self.enabled_user_sgprs = next;
+        let comments = environment.comments();
+        self.group_ids = [0, 1, 2].map(|axis| match environment.field(GROUP_IDS[axis]).or(comments.group_ids[axis]) {
             Some(enabled) => enabled == 1,
-            None => axis == "x" || !described && !lacks(function, &format!("workgroup-id-{axis}")),
-        };
-        let axes: Vec<_> = AXES.into_iter().filter(|axis| has_group_id(axis) && !target.has(Features::GFX12)).collect();
-        let system_registers = axes.len() as u16 + u16::from(enabled("system_sgpr_workgroup_info", false));
+            None => axis == 0 || !described && !lacks(function, &format!("workgroup-id-{}", AXES[axis])),
+        });
+        let in_sgprs = AXES.into_iter().zip(self.group_ids).filter(|&(_, is_on)| is_on && !target.has(Features::GFX12));
+        let axes: Vec<_> = in_sgprs.map(|(axis, _)| axis).collect();
+        let system_registers = axes.len() as u16 + u16::from(enabled(Field::WorkgroupInfo, false));
         if target.pads_user_registers() && (!described || environment.is_disassembled()) {
             next = next.max(16 - system_registers);
         }
-        match (environment.field("user_sgpr_count"), environment.number("USER_SGPR")) {
+        match (environment.field(Field::UserSgprCount), comments.user_sgprs) {
             (Some(count), _) => next = count.min(32) as u16,
             (_, Some(count)) if !described && count != u32::from(next) => self.miscount = Some((count, next)),
             _ => {}
@@ -162,10 +174,10 @@ impl<'p> Dispatch<'p> {
             next += 1;
         }
         if target.has(Features::GFX12) {
-            self.provide_shared_group_ids(machine, has_group_id("z"));
+            self.provide_shared_group_ids(machine, self.group_ids[2]);
         }
-        next += u16::from(enabled("system_sgpr_workgroup_info", false));
-        if enabled("system_sgpr_private_segment_wavefront_offset", target.has_scratch_descriptor()) {
+        next += u16::from(enabled(Field::WorkgroupInfo, false));
+        if enabled(Field::PrivateSegmentWavefrontOffset, target.has_scratch_descriptor()) {
             self.scratch_registers.push(Register::scalar(next));
             self.scratch_offset = Some(machine.initial(Register::scalar(next)));
         }
@@ -174,8 +186,8 @@ impl<'p> Dispatch<'p> {
                 && function.required_group_size.is_none_or(|sizes| sizes[axis] > 1)
         };
         let last_axis = match described {
-            true => environment.field("system_vgpr_workitem_id").unwrap_or(0).min(2) as usize,
-            false => match environment.number("TIDIG_COMP_CNT") {
+            true => environment.field(Field::WorkitemId).unwrap_or(0).min(2) as usize,
+            false => match comments.last_item_id {
                 Some(last) => last.min(2) as usize,
                 None => (1..3).rfind(|&axis| is_wanted(axis)).unwrap_or(0),
             },
@@ -198,7 +210,8 @@ impl<'p> Dispatch<'p> {
         if !callable && function.convention != Convention::Kernel {
             return None;
         }
-        if let Some(axis) = name.strip_prefix("workitem.id.").and_then(|axis| AXES.iter().position(|own| *own == axis))
+        if let Some(axis) =
+            name.strip_prefix("workitem.id.").and_then(|axis| AXES.iter().position(|known| *known == axis))
         {
             if is_callable(function) && !self.values.keys().any(|known| known.starts_with("workitem")) {
                 let upper = self.pool.lane_variable("the upper bits of v31", 2, Role::UndefinedContents);
@@ -230,6 +243,22 @@ impl<'p> Dispatch<'p> {
             self.facts = self.facts & value.low(2).is_zero();
         }
         Some(value)
+    }
+
+    /// The bytes of the argument segment that the IR loads. `None` if the offset of some load is not a constant.
+    pub fn loaded_arguments(&self) -> Option<Vec<Range<u64>>> {
+        let Some(&segment) = self.values.get("kernarg.segment.ptr") else { return Some(Vec::new()) };
+        let bytes = |&(address, size): &(Term<'p>, u64)| {
+            let variables = Term::variables(&[address]);
+            if !variables.contains(&segment) {
+                return Some(0..0);
+            }
+            // Evaluating at two bases gives the offset whether or not the pool has folded it.
+            let offset = |base: u64| (Term::evaluate(&[address], |_| base.into())[0].bits() as u64).wrapping_sub(base);
+            let start = offset(1 << 32);
+            (variables.len() == 1 && start == offset(0x1234_5678_9ab0)).then_some(start..start.saturating_add(size))
+        };
+        self.loads.iter().map(bytes).collect()
     }
 
     pub fn define(&mut self, name: &str, value: Term<'p>) {

@@ -1,14 +1,18 @@
-//! What decides how a function is entered, besides its own text and the processor.
+//! The facts from outside a function that decide how it is entered.
 
+use lanesmith_asm::{Descriptor, EntryComments, Field, KernelMetadata, Key, Launch};
 use lanesmith_ir::{Convention, Function};
-use lanesmith_isa::{Listing, Target, integer};
+use lanesmith_isa::Target;
 
+/// The triple, the module flag and the kernel descriptor under which a function runs.
 #[derive(Clone, Copy, Default)]
 pub struct Environment<'a> {
     /// `None` stands for [`default_triple`].
     pub triple: Option<&'a str>,
-    /// The directives beside the code, among them any kernel descriptor.
-    pub directives: &'a [(String, String)],
+    /// The code object version that the IR's module asks for, such as 5 or 500.
+    pub code_object_version: Option<u32>,
+    /// The kernel's descriptor and metadata in the assembly.
+    pub launch: Option<&'a Launch>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +23,7 @@ pub(crate) enum System {
     Unnamed,
 }
 
+/// The triple for a function whose module names none.
 pub fn default_triple(function: &Function) -> &'static str {
     match function.convention {
         Convention::PixelShader | Convention::Shader | Convention::Graphics => "amdgcn-amd-amdpal",
@@ -51,29 +56,33 @@ impl Environment<'_> {
         self.system(function) == System::Hsa
     }
 
+    pub(crate) fn descriptor(&self) -> Option<&Descriptor> {
+        self.launch?.descriptor.as_ref()
+    }
+
+    pub(crate) fn metadata(&self) -> Option<&KernelMetadata> {
+        self.launch?.metadata.as_ref()
+    }
+
     pub(crate) fn is_described(&self) -> bool {
-        self.has(".amdhsa_kernel")
+        self.descriptor().is_some()
     }
 
     pub(crate) fn is_disassembled(&self) -> bool {
-        self.has(Listing::DISASSEMBLED)
+        self.launch.is_some_and(|launch| launch.is_disassembled)
     }
 
-    fn has(&self, directive: &str) -> bool {
-        self.directives.iter().any(|(name, _)| name == directive)
+    pub(crate) fn comments(&self) -> EntryComments {
+        self.launch.map(|launch| launch.comments).unwrap_or_default()
     }
 
-    pub(crate) fn number(&self, directive: &str) -> Option<u32> {
-        integer(&self.directives.iter().find(|(name, _)| name == directive)?.1)?.try_into().ok()
-    }
-
-    /// A field of the kernel's metadata.
-    pub(crate) fn listed(&self, name: &str) -> Option<u32> {
-        self.number(&format!("metadata.{name}"))
+    /// A number in the kernel's metadata.
+    pub(crate) fn listed(&self, key: Key) -> Option<u64> {
+        self.metadata()?.entries.number(key)
     }
 
     /// A field of the kernel descriptor.
-    pub(crate) fn field(&self, name: &str) -> Option<u32> {
-        self.number(&format!(".amdhsa_{name}"))
+    pub(crate) fn field(&self, field: Field) -> Option<u32> {
+        self.descriptor()?.get(field)
     }
 }

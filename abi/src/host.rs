@@ -1,7 +1,7 @@
 //! Gives the IR what only the machine knows.
 
 use crate::dispatch::Dispatch;
-use crate::entry::Effects;
+use crate::effects::Effects;
 use crate::intrinsic;
 use lanesmith_bits::{Term, Word};
 use lanesmith_ir::{Access, Element, Function, Host, HostError, Place};
@@ -22,12 +22,9 @@ impl<'p> MachineHost<'_, 'p> {
 
 impl<'p> Host<'p> for MachineHost<'_, 'p> {
     fn load(&mut self, access: Access<'p, '_>) -> Result<Vec<Element<Term<'p>>>, HostError> {
-        self.world
-            .as_mut()
-            .ok_or(HostError::Load)?
-            .0
-            .load(self.function, access)
-            .map_err(|cause| HostError::Memory(cause.into()))
+        let (effects, dispatch) = self.world.as_mut().ok_or(HostError::Load)?;
+        dispatch.loads.push((access.address, access.size));
+        effects.load(self.function, access).map_err(|cause| HostError::Memory(cause.into()))
     }
 
     fn store(&mut self, access: Access<'p, '_>, bytes: Vec<Element<Term<'p>>>) -> Result<(), HostError> {

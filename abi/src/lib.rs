@@ -1,6 +1,10 @@
 //! Where IR meets the machine: what the registers hold when a function starts, and what they must
 //! hold when it ends. The checker, the backend and the search all work from this one contract.
 //!
+//! It takes an IR function, a target and an [`Environment`], and gives a machine in its entry state with the terms that
+//! the results must equal. Start reading in `contract.rs`. `world.rs` adds kernels and memory, and `resources.rs` and
+//! `metadata.rs` check a kernel's descriptor and metadata.
+//!
 //! ```
 //! use lanesmith_bits::{Level, Pool};
 //! use lanesmith_isa::{Register, Target};
@@ -13,16 +17,19 @@
 //! assert_eq!(contract.results[1].register, Register::vector(1));
 //! ```
 
+mod arguments;
 mod contract;
 mod convention;
 mod descriptor;
 mod dispatch;
+mod effects;
 mod entry;
 mod environment;
 mod host;
 mod intrinsic;
 mod layout;
 mod memory;
+mod metadata;
 mod resources;
 mod segment;
 mod undescribed;
@@ -33,15 +40,16 @@ pub use environment::Environment;
 // For lanesmith's own crates, and free to change.
 #[doc(hidden)]
 pub use {
+    arguments::{address_space, code_object_version, hidden_arguments, hidden_bytes, opencl_property, value_kind},
     contract::{Contract, Expected, Field},
     convention::{is_callable, is_preserved, target_for},
-    descriptor::as_described,
     dispatch::most_items,
-    entry::{Effects, Entry},
+    effects::Effects,
+    entry::Entry,
     environment::default_triple,
     intrinsic::as_instruction,
     memory::{Addressing, Demand, Memory},
-    resources::{check_resources, declared_vectors, extra_scalars, largest_group, static_lds_bytes},
+    resources::{declared_vectors, extra_scalars, largest_group, static_lds_bytes},
     segment::Segment,
     undescribed::other_entry,
     world::World,

@@ -1,7 +1,7 @@
 //! The segment of memory that holds the arguments of a kernel.
 
 use crate::dispatch::Dispatch;
-use crate::entry::Effects;
+use crate::effects::Effects;
 use crate::environment::{Environment, System};
 use lanesmith_bits::{Role, Term, Word};
 use lanesmith_ir::{Element, Extension, Function, Problem, Scalar, Type, to_bytes};

@@ -6,11 +6,13 @@ use crate::descriptor::as_described;
 use crate::dispatch::Dispatch;
 use crate::environment::Environment;
 use crate::memory::{Addressing, Memory};
-use crate::resources::largest_group;
+use crate::metadata::check_metadata;
+use crate::resources::{check_resources, largest_group};
 use crate::segment::lay_out_arguments;
+use lanesmith_asm::Field;
 use lanesmith_bits::{Pool, Role, Term, Word};
 use lanesmith_ir::{Convention, Function, Problem, Scalar, Type};
-use lanesmith_isa::{Machine, Register, Target, Wave};
+use lanesmith_isa::{Fault, Line, Machine, Register, Target, Wave};
 
 const STACK_POINTER: Register = Register::scalar(32);
 
@@ -18,6 +20,8 @@ pub struct World<'p> {
     pub contract: Contract<'p>,
     pub memory: Memory<'p>,
     dispatch: Dispatch<'p>,
+    /// The target as the IR asks for it, before a descriptor changes its modes.
+    requested: Target,
 }
 
 impl<'p> World<'p> {
@@ -29,15 +33,14 @@ impl<'p> World<'p> {
         addressing: Addressing<'p>,
     ) -> Result<Self, Problem> {
         let target = &target_for(function, &environment.applied_to(function, target));
-        let described = as_described(*target, environment).map_err(|reason| function.place.unsupported(reason))?;
+        let described =
+            as_described(*target, environment).map_err(|error| function.place.unsupported(error.to_string()))?;
         let mut machine = Machine::new(pool, target, Wave::any(pool, target));
         let (mut memory, mut dispatch) =
             (Memory::new(pool, addressing, &described, is_callable(function)), Dispatch::new(pool));
         let mut arguments = declare_arguments(pool, function);
         if function.convention == Convention::Kernel {
-            dispatch
-                .enter_kernel(function, environment, &mut machine)
-                .map_err(|reason| function.place.unsupported(reason))?;
+            dispatch.enter_kernel(function, environment, &mut machine)?;
             lay_out_arguments(function, environment, &mut arguments, &mut dispatch, &mut memory)?;
         }
         for (index, parameter) in function.parameters.iter().enumerate() {
@@ -50,12 +53,23 @@ impl<'p> World<'p> {
         // The IR has run in the mode that it asks for, and the code runs in the one that it gets.
         contract.machine.retarget(&described);
         set_up_scratch(function, environment, &mut contract.machine, &dispatch, &mut memory);
-        Ok(Self { contract, memory, dispatch })
+        Ok(Self { contract, memory, dispatch, requested: *target })
     }
 
     /// Whether the processor needs more initialised scalar registers than the kernel asks for.
     pub fn is_started_wrongly(&self) -> bool {
         self.dispatch.is_started_wrongly
+    }
+
+    /// Fails if a kernel's descriptor or metadata would not launch this code as the IR expects.
+    pub fn check_launch(&self, function: &Function, environment: &Environment, program: &[Line]) -> Result<(), Fault> {
+        if function.convention != Convention::Kernel {
+            return Ok(());
+        }
+        let target = self.contract.machine.target();
+        check_resources(function, [&self.requested, target], environment, &self.dispatch, program)?;
+        check_metadata(function, target, environment, &self.dispatch, program.first().map_or(0, |line| line.number))?;
+        environment.launch.and_then(|launch| launch.fault.clone()).map_or(Ok(()), Err)
     }
 
     /// The inputs on which something is demanded. Ask after the machine has run: `reads_lane` says
@@ -108,11 +122,11 @@ fn set_up_scratch<'p>(
         scratch.frame = Some(machine.read(STACK_POINTER));
     } else if function.convention == Convention::Kernel {
         let switch = if target.has_architected_scratch() {
-            "enable_private_segment"
+            Field::EnablePrivateSegment
         } else {
-            "system_sgpr_private_segment_wavefront_offset"
+            Field::PrivateSegmentWavefrontOffset
         };
-        let size = environment.field("private_segment_fixed_size").filter(|_| environment.field(switch) == Some(1));
+        let size = environment.field(Field::PrivateSegmentFixedSize).filter(|_| environment.field(switch) == Some(1));
         let size = environment.is_described().then_some(size.unwrap_or(0));
         scratch.relocated = (!dispatch.has_scratch_descriptor)
             .then(|| pool.variable("the scratch address", 64, Role::UndefinedContents));

@@ -1,8 +1,8 @@
 //! A compiled function, and the platform that it was compiled for.
 
 use crate::header::Header;
-use crate::kernel;
-use lanesmith_abi::{Environment, default_triple, is_callable};
+use lanesmith_abi::{Environment, code_object_version, default_triple, is_callable};
+use lanesmith_asm::Launch;
 use lanesmith_ir::{Function, Module, Symbol};
 use lanesmith_isa::{Assumptions, Line, Opcode, Target};
 
@@ -34,8 +34,7 @@ pub struct Compiled {
     pub rules: Vec<(&'static Opcode, String)>,
     /// The assumptions of the rules that gave the instructions.
     pub assumptions: Assumptions,
-    pub(crate) descriptor: kernel::Directives,
-    pub(crate) metadata: String,
+    pub(crate) launch: Launch,
 }
 
 impl<'m> Platform<'m> {
@@ -64,10 +63,7 @@ impl Compiled {
         let header = Header {
             target: *target,
             triple: of_file.chars().filter(|c| c.is_ascii_alphanumeric() || "-_.".contains(*c)).collect(),
-            // A module flag gives the version in hundreds.
-            code_object_version: platform
-                .code_object_version
-                .map_or(6, |given| if given >= 100 { given / 100 } else { given }),
+            code_object_version: code_object_version(platform.code_object_version),
             printf_formats: formats.map(|list| {
                 list.operands().iter().filter_map(|node| node.operands().first()?.text().map(str::to_owned)).collect()
             }),
@@ -81,13 +77,16 @@ impl Compiled {
             program,
             rules: Vec::new(),
             assumptions: Assumptions::NONE,
-            descriptor: Vec::new(),
-            metadata: String::new(),
+            launch: Launch::default(),
         }
     }
 
     /// The triple and the descriptor, from which the checker learns how the code is entered.
     pub fn environment(&self) -> Environment<'_> {
-        Environment { triple: Some(&self.triple), directives: &self.descriptor }
+        Environment {
+            triple: Some(&self.triple),
+            code_object_version: Some(self.header.code_object_version),
+            launch: Some(&self.launch),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use lanesmith_bits::Op;
+use lanesmith_isa::{EncodingError, SyntaxError};
 
 /// Why a word graph or a sequence has no machine code.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -12,9 +13,9 @@ pub enum CodegenError {
     IllegalOperands { opcode: &'static str },
     /// The allocated registers fit no encoding.
     #[error("{0}")]
-    Unencodable(&'static str),
-    #[error("`{text}`: {reason}")]
-    InvalidTransfer { text: String, reason: String },
+    Unencodable(EncodingError),
+    #[error("{}", .0.message)]
+    InvalidTransfer(SyntaxError),
     #[error("SCC is overwritten before {opcode} reads it")]
     SccClobbered { opcode: &'static str },
     #[error("more live values than scalar registers")]

@@ -2,7 +2,7 @@
 
 use lanesmith_abi::{Contract, is_callable, is_preserved, largest_group};
 use lanesmith_ir::{Convention, Function};
-use lanesmith_isa::{Register, Statement, Target, Wait};
+use lanesmith_isa::{Counter, Features, Register, Statement, Target, Wait};
 use lanesmith_patterns::{Bank, Step, Value};
 
 /// The registers that a function's code starts from, ends in and may use.
@@ -39,7 +39,7 @@ impl Frame {
             preserved: all
                 .filter(|&register| is_beyond(register) || is_preserved(function, &target, register))
                 .collect(),
-            prologue: if callable { Wait::on_entry(&target) } else { Vec::new() },
+            prologue: if callable { waits_on_entry(&target) } else { Vec::new() },
             end: match callable {
                 true => Some(Statement::Return(Register::scalar(30).spanning(2))),
                 false => contract.results.is_empty().then_some(Statement::End),
@@ -69,4 +69,14 @@ impl Frame {
             _ => value.step().map_or(Bank::Scalar, |step| steps[step].bank_of(value)),
         }
     }
+}
+
+/// The waits with which a callable function starts, since its caller's loads may be in flight.
+fn waits_on_entry(target: &Target) -> Vec<Statement> {
+    use Counter::*;
+    let instructions: &[&[_]] = match target.has(Features::GFX12) {
+        true => &[&[(Load, 0), (Ds, 0)], &[(Exp, 0)], &[(Sample, 0)], &[(Bvh, 0)], &[(Km, 0)]],
+        false => &[&[(Vm, 0), (Exp, 0), (Lgkm, 0)]],
+    };
+    instructions.iter().map(|counts| Statement::Wait(Wait::for_memory(counts, target))).collect()
 }

@@ -129,8 +129,9 @@ impl<'t> Backend<'t> {
         let mut compiled = Compiled::new(function, target, platform, Vec::new());
         let target = &target_for(function, &target.on_system(&compiled.triple));
         let is_hsa = compiled.environment().is_hsa(function);
-        if is_hsa && function.convention == Convention::Kernel {
-            compiled.descriptor = kernel::entry(function, target);
+        if function.convention == Convention::Kernel {
+            kernel::check_lds(function, target)?;
+            compiled.launch.descriptor = is_hsa.then(|| kernel::entry(function, target));
         }
         let mut record = Record::new(&source, target);
         let Entry { contract, item_ids } = Entry::new(&source, function, target, &compiled.environment(), &mut record)?;
@@ -159,14 +160,12 @@ impl<'t> Backend<'t> {
             _ => reason.to_string(),
         };
         compiled.program = program.map_err(|reason| function.place.unsupported(with_limit(reason)))?;
-        if !compiled.descriptor.is_empty() {
-            let (segment, usage) = (
-                Segment::new(function, &compiled.environment())?,
-                kernel::Usage::of(&compiled.program, &frame.inputs, target),
-            );
+        if let Some(mut descriptor) = compiled.launch.descriptor.take() {
+            let segment = Segment::new(function, &compiled.environment())?;
+            let usage = kernel::Usage::of(&compiled.program, &frame.inputs, target);
             let (metadata, bytes) = kernel::metadata(function, platform.module, &segment, usage, &compiled.header);
-            compiled.descriptor.extend(kernel::resources(usage, bytes, target));
-            compiled.metadata = metadata;
+            descriptor.set(kernel::resources(usage, bytes, target));
+            (compiled.launch.descriptor, compiled.launch.metadata) = (Some(descriptor), Some(metadata));
         }
         Ok(compiled)
     }

@@ -2,10 +2,11 @@
 
 use super::command;
 use super::oracle::{Difference, difference};
+use lanesmith_asm::{AssemblyFile, Descriptor, MachineFunction};
 use lanesmith_bits::Sampler;
 use lanesmith_ir::Module;
 use lanesmith_ir::program::ItemKind;
-use lanesmith_isa::{Listing, ListingFunction, Opcode, Statement, Target};
+use lanesmith_isa::{Opcode, Statement, Target};
 use serde_json::Value;
 use std::path::Path;
 
@@ -68,22 +69,19 @@ fn mutated(line: &str, kind: u32, target: &Target, sampler: &mut Sampler) -> Opt
     }
 }
 
-fn text_of(name: &str, lines: &[String], original: &ListingFunction) -> String {
-    let fields =
-        original.directives.iter().filter(|(name, _)| name.starts_with(".amdhsa_") && name != ".amdhsa_kernel");
-    let fields: String = fields.map(|(name, value)| format!("{name} {value}\n")).collect();
-    let descriptor =
-        if fields.is_empty() { fields } else { format!(".amdhsa_kernel {name}\n{fields}.end_amdhsa_kernel\n") };
+fn text_of(name: &str, lines: &[String], original: &MachineFunction) -> String {
+    let renamed = original.launch.descriptor.clone().map(|descriptor| Descriptor { kernel: name.into(), ..descriptor });
+    let descriptor: String = renamed.iter().flat_map(Descriptor::lines).map(|line| line.to_string()).collect();
     format!("{name}:\n{}\n{descriptor}", lines.join("\n"))
 }
 
 /// A mutant that assembles, as its text and as read.
 fn mutant(
     name: &str,
-    original: &ListingFunction,
+    original: &MachineFunction,
     target: &Target,
     sampler: &mut Sampler,
-) -> Option<(String, ListingFunction)> {
+) -> Option<(String, MachineFunction)> {
     let program = original.program.as_ref().ok()?;
     let is_work = |at: &usize| {
         !matches!(
@@ -101,7 +99,7 @@ fn mutant(
     })?;
     lines[at] = line;
     let text = text_of(name, &lines, original);
-    let code = Listing::read(&text, target).functions.pop()?;
+    let code = AssemblyFile::read(&text, target).functions.pop()?;
     Some((text, code))
 }
 
@@ -111,7 +109,7 @@ pub fn check(file: &Path, processor: &str, count: usize, seed: u64) -> (Vec<Valu
     let text = std::fs::read_to_string(file).expect("the file can be read");
     let (module, target) =
         (Module::read(&text).expect("it is IR"), Target::new(processor, "").expect("it is modelled"));
-    let listing = Listing::read(&command::compile(file, processor), &target);
+    let listing = AssemblyFile::read(&command::compile(file, processor), &target);
     let (mut source, mut assembly, mut sampler) = (module.program.clone(), String::new(), Sampler::new(seed));
     source.items.retain(|item| item.defined_function().is_none());
     let (mut made, mut definite) = (0, Vec::new());

@@ -1,9 +1,10 @@
 //! Says whether code differs from its IR on a concrete run, without rewrites, solver or witness.
 
 use lanesmith_abi::{Addressing, Environment, World, is_preserved};
+use lanesmith_asm::{InFlight, MachineFunction, execute};
 use lanesmith_bits::{Level, Op, Pool, Role, Sampler, Term, Word};
 use lanesmith_ir::{Element, Function};
-use lanesmith_isa::{ListingFunction, Target};
+use lanesmith_isa::Target;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// How many outcomes of what the model leaves open must agree for a result to count as definite.
@@ -24,7 +25,7 @@ pub enum Difference {
     Definite,
 }
 
-pub fn difference(function: &Function, target: &Target, code: &ListingFunction) -> Difference {
+pub fn difference(function: &Function, target: &Target, code: &MachineFunction) -> Difference {
     let uses_memory = function.first_memory_access().is_some();
     // With memory, addresses are computed as the terms are built, so each input needs its own run.
     let (runs, inputs) = if uses_memory { (12, 1) } else { (1, 300) };
@@ -43,7 +44,7 @@ fn strongest(mut differences: impl Iterator<Item = Difference>) -> Difference {
 fn difference_on(
     function: &Function,
     target: &Target,
-    code: &ListingFunction,
+    code: &MachineFunction,
     rounds: std::ops::Range<u64>,
 ) -> Difference {
     let (pool, uses_memory) = (Pool::new(Level::Constant), function.first_memory_access().is_some());
@@ -56,13 +57,15 @@ fn difference_on(
             .any(|parameter| name == format!("%{}", parameter.name) && parameter.ty.to_string().starts_with("ptr"));
         if is_pointer || name.ends_with(".ptr") { random & !0xff } else { random }
     };
-    let environment = Environment { triple: None, directives: &code.directives };
+    let environment = Environment { launch: Some(&code.launch), ..Environment::default() };
     let (Ok(mut world), Ok(program)) =
         (World::new(&pool, function, target, &environment, Addressing::Concrete(&plausible)), &code.program)
     else {
         return Difference::NotSeen;
     };
-    let ran = world.contract.machine.run_with(program, &mut world.memory).and_then(|()| world.memory.finish(0));
+    let mut in_flight = InFlight::new(world.contract.machine.target(), false);
+    let ran = execute(program, &mut world.contract.machine, &mut world.memory, &mut in_flight)
+        .and_then(|()| world.memory.finish(0));
     let demands = match ran {
         Ok(demands) => demands,
         Err(fault) => return if fault.unsupported { Difference::NotSeen } else { Difference::Definite },

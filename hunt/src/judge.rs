@@ -3,9 +3,10 @@
 use crate::case::Case;
 use crate::error::HuntError;
 use lanesmith_abi::{Environment, default_triple};
+use lanesmith_asm::MachineFunction;
 use lanesmith_backend::Backend;
 use lanesmith_ir::{Definition, Function, Module, Program};
-use lanesmith_isa::{Cost, Encoding, Instruction, Line, ListingFunction, Target, Traits, op};
+use lanesmith_isa::{Cost, Encoding, Instruction, Line, Target, Traits, op};
 use lanesmith_llvm::Invocation;
 use lanesmith_llvm::Llc;
 use lanesmith_proofs::{Code, Verdict, check_code};
@@ -34,7 +35,7 @@ pub struct Compiled {
     pub triple: String,
     pub output: Result<Arc<Assembly>, String>,
     /// llc's code, with the target in whose syntax it is written.
-    code: Option<(ListingFunction, Target)>,
+    code: Option<(MachineFunction, Target)>,
 }
 
 impl Compiled {
@@ -50,7 +51,8 @@ impl Compiled {
                 .clone()
                 .map_or_else(Verdict::Unknown, |_| Verdict::Unsupported("its code is not modelled".into()));
         };
-        let environment = Environment { triple: Some(&self.triple), directives: &code.directives };
+        let environment =
+            Environment { triple: Some(&self.triple), code_object_version: None, launch: Some(&code.launch) };
         check_code(&self.function, target, &Code { program, is_whole: true, environment }, Instant::now() + timeout)
             .unwrap_or_else(|problem| Verdict::Unsupported(problem.to_string()))
     }

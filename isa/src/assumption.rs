@@ -87,19 +87,25 @@ impl Assumption {
     }
 }
 
-/// The error names the nearest assumption, or else all of them.
-impl std::str::FromStr for Assumption {
-    type Err = String;
+/// A name that is not that of an [`Assumption`].
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown assumption `{0}`{hint}", hint = self.hint())]
+pub struct UnknownAssumption(String);
 
-    fn from_str(name: &str) -> Result<Self, String> {
-        let names = Self::ALL.map(Self::name);
-        Self::ALL.into_iter().find(|assumption| assumption.name() == name).ok_or_else(|| {
-            let hint = Some(suggestion(name, names)).filter(|hint| !hint.is_empty());
-            format!(
-                "unknown assumption `{name}`{}",
-                hint.unwrap_or_else(|| format!("; there are {}", names.join(", ")))
-            )
-        })
+impl UnknownAssumption {
+    /// Names the nearest assumption, or else all of them.
+    fn hint(&self) -> String {
+        let names = Assumption::ALL.map(Assumption::name);
+        let nearest = suggestion(&self.0, names);
+        if nearest.is_empty() { format!("; there are {}", names.join(", ")) } else { nearest }
+    }
+}
+
+impl std::str::FromStr for Assumption {
+    type Err = UnknownAssumption;
+
+    fn from_str(name: &str) -> Result<Self, UnknownAssumption> {
+        Self::ALL.into_iter().find(|assumption| assumption.name() == name).ok_or_else(|| UnknownAssumption(name.into()))
     }
 }
 

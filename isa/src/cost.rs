@@ -69,7 +69,7 @@ impl Statement {
             Statement::Swap(..) => cost(1, 2, 4),
             Statement::Transfer(transfer) => cost(1, 1, transfer.bytes),
             Statement::Nop(states) => cost(0, (*states).into(), 4),
-            Statement::Wait(wait) if wait.counts.iter().any(|(counter, _)| counter.contains('_')) => cost(0, 1, 4),
+            Statement::Wait(wait) if wait.counts.iter().any(|(counter, _)| counter.is_for_alu()) => cost(0, 1, 4),
             Statement::Wait(_) | Statement::Hint(_) | Statement::Return(_) | Statement::End => Cost::default(),
         }
     }

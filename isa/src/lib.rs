@@ -1,5 +1,9 @@
-//! The AMDGPU instruction set from gfx8 to gfx12: what exists where, how it is written, what it
-//! costs and what it computes.
+//! The AMDGPU instruction set from gfx8 to gfx12: what exists where, how it is written, what it costs and what it
+//! computes.
+//!
+//! It takes a processor's name and assembly text. It gives typed statements, their costs, and their effect on terms.
+//! Start reading in `opcodes/`, where an opcode is one row and one function. `text/` is the only reader and printer of
+//! assembly, and `machine/` runs statements. Control flow, waits, hazards and kernel descriptors are in `lanesmith-asm`.
 //!
 //! ```
 //! use lanesmith_isa::{Cost, Listing, Target};
@@ -29,40 +33,57 @@
 mod assumption;
 mod cost;
 mod encoding;
+mod fault;
+mod features;
 mod form;
-mod hazards;
 mod instruction;
 mod machine;
 mod mattr;
+mod meaning;
+mod opaque;
 mod opcode;
 mod opcodes;
 mod operand;
 mod policy;
 mod row;
+mod statement;
 mod subtarget;
+mod suggestion;
 mod target;
+mod target_error;
 mod text;
 mod transfer;
+mod unit;
+mod wait;
 
-pub use assumption::{Assumption, Assumptions};
+pub use assumption::{Assumption, Assumptions, UnknownAssumption};
 pub use cost::{Cost, CostModel};
-pub use instruction::{Line, Statement};
-pub use target::{Target, TargetError};
+pub use statement::{Line, Statement};
+pub use target::Target;
+pub use target_error::TargetError;
 pub use text::{Listing, ListingFunction, SyntaxError};
 
 // For lanesmith's own crates, and free to change.
 #[doc(hidden)]
 pub use {
+    encoding::EncodingError,
+    fault::Fault,
+    features::Features,
     form::{Destination, Form, Modifiers, Part, Rest, Signals},
-    hazards::{Hazards, first_misplaced},
-    instruction::{Encoding, Instruction, Wait},
-    machine::{Fault, Machine, Memory, Outcome, Request, Wave},
-    opcode::{Domain, FloatUnit, Inputs, Meaning, Opcode, Outputs, Visitor},
+    instruction::{Encoding, Instruction},
+    machine::{AccessFacts, Machine, Memory, Outcome, Request, Wave},
+    meaning::{FloatUnit, Inputs, Meaning, Outputs, Visitor},
+    opaque::{Class, Flow, Opaque, Places, Unnamed},
+    opcode::{Domain, Opcode},
     opcodes::{op, visit_meanings},
     operand::{File, Operand, Register, Ty},
     policy::Policy,
     row::{Family, Flag, OpcodeId, Predicate, Row, Traits},
-    target::{Features, Mode, suggestion},
-    text::integer,
-    transfer::{MemoryAccess, Movement, Transfer, Unit},
+    statement::{Hint, HintKind},
+    suggestion::suggestion,
+    target::Mode,
+    text::{Directive, Effect, Fill, Item, Linkage, Section, SourceLine, SymbolType, UnknownRegister, integer},
+    transfer::{MemoryAccess, Movement, Transfer},
+    unit::Unit,
+    wait::{Counter, Wait},
 };

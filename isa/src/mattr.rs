@@ -1,6 +1,6 @@
 //! LLVM's subtarget features. Each is modelled, has no bearing on modelled code, or is refused.
 
-use crate::target::nearest;
+use crate::suggestion::nearest;
 use crate::{Features, TargetError};
 
 bitflags::bitflags! {

@@ -49,7 +49,7 @@ impl Policy {
         }
     }
 
-    pub(crate) fn is_system_scope(self) -> bool {
+    pub fn is_system_scope(self) -> bool {
         self.contains(Self::SYSTEM_SCOPE)
     }
 

@@ -214,6 +214,10 @@ impl Row {
             || matches!(self.result, Some(ty) if ty.format().is_some())
     }
 
+    pub fn is_transcendental(&self) -> bool {
+        matches!(self.rate, Rate::Transcendental | Rate::DoubleTranscendental)
+    }
+
     pub fn is_scalar(&self) -> bool {
         matches!(self.family, Family::Scalar | Family::ScalarImmediate)
     }

@@ -3,27 +3,10 @@
 use crate::mattr::Switches;
 use crate::{Features, Register, Target, Unit};
 
-const XNACK_PROCESSORS: [&str; 2] = ["gfx801", "gfx810"];
 /// Those with half as many vector registers again, besides gfx12.
 const LARGE_FILES: [&str; 3] = ["gfx1100", "gfx1101", "gfx1151"];
-const CODE_NAMES: [(&str, &str); 8] = [
-    ("carrizo", "gfx801"),
-    ("iceland", "gfx802"),
-    ("tonga", "gfx802"),
-    ("fiji", "gfx803"),
-    ("polaris10", "gfx803"),
-    ("polaris11", "gfx803"),
-    ("tongapro", "gfx805"),
-    ("stoney", "gfx810"),
-];
-
 #[doc(hidden)]
 impl Target {
-    /// The `gfx` name, also of a processor that was asked for by its code name.
-    pub fn canonical_name(&self) -> &'static str {
-        CODE_NAMES.iter().find(|(code, _)| *code == self.name()).map_or(self.name(), |(_, name)| name)
-    }
-
     /// The processor as a code object names it, such as `gfx90a:xnack+`.
     pub fn id(&self) -> String {
         let suffixes = [
@@ -34,20 +17,6 @@ impl Target {
         ];
         let chosen = suffixes.into_iter().filter(|(switch, _)| self.switches.contains(*switch));
         chosen.fold(self.canonical_name().to_owned(), |id, (_, suffix)| id + suffix)
-    }
-
-    /// The switches that mean nothing on this processor.
-    pub(crate) fn idle_switches(&self) -> Switches {
-        let has_xnack =
-            self.has(Features::GFX9) || self.is_gfx10_1() || XNACK_PROCESSORS.contains(&self.canonical_name());
-        let idle = [
-            (!has_xnack, Switches::XNACK_ON | Switches::XNACK_OFF),
-            (!self.has_sramecc(), Switches::SRAMECC_ON | Switches::SRAMECC_OFF),
-            (!self.has(Features::GFX10_UP), Switches::CU_MODE),
-            (!self.has(Features::GFX90A), Switches::TG_SPLIT),
-            (self.has(Features::GFX8) || self.has_architected_scratch(), Switches::FLAT_SCRATCH),
-        ];
-        idle.into_iter().filter_map(|(is_idle, switches)| is_idle.then_some(switches)).collect()
     }
 
     /// The same target under this triple.
@@ -68,10 +37,6 @@ impl Target {
         self.switches.contains(Switches::MESA)
     }
 
-    pub fn is_gfx10_1(&self) -> bool {
-        self.has(Features::GFX10) && !self.has(Features::GFX10_3)
-    }
-
     /// Whether a work-group stays on one compute unit of a work-group processor.
     pub fn is_in_cu_mode(&self) -> bool {
         self.switches.contains(Switches::CU_MODE)
@@ -87,18 +52,9 @@ impl Target {
         !(self.switches | self.idle_switches()).contains(Switches::XNACK_OFF)
     }
 
-    fn has_sramecc(&self) -> bool {
-        self.has(Features::GFX9) && self.has(Features::DOT)
-    }
-
     /// With SRAM error correction, a `d16` load writes the whole register.
     pub(crate) fn d16_loads_keep_other_half(&self) -> bool {
         !self.has_sramecc() || self.switches.contains(Switches::SRAMECC_OFF)
-    }
-
-    /// Whether the hardware sets up the address for `scratch_` instructions.
-    pub fn has_architected_scratch(&self) -> bool {
-        self.has(Features::GFX940 | Features::GFX11_UP)
     }
 
     /// Whether a function gets its scratch memory as a buffer descriptor.
@@ -119,6 +75,11 @@ impl Target {
     /// The scalar registers that a kernel may take, with those that the hardware keeps above them.
     pub fn fixed_scalar_allocation(&self) -> Option<u16> {
         ["gfx802", "gfx805"].contains(&self.canonical_name()).then_some(96)
+    }
+
+    /// The most bytes of LDS that one work-group can have. The source is `getAddressableLocalMemorySize` in LLVM.
+    pub fn lds_bytes(&self) -> u32 {
+        if self.has(Features::GFX950) { 160 << 10 } else { 64 << 10 }
     }
 
     /// The most vector registers with which a work-group of this many items still fits its compute unit.

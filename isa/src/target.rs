@@ -1,45 +1,8 @@
 //! Processors as data, and the choices that `--mattr` and the function add to them.
 
-use crate::Assumptions;
 use crate::mattr::{self, SWITCHES, Switches};
-
-bitflags::bitflags! {
-    /// A target has one generation and any number of the rest.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct Features: u64 {
-        const GFX8 = 1;
-        const GFX9 = 1 << 1;
-        const GFX10 = 1 << 2;
-        const GFX11 = 1 << 3;
-        const GFX12 = 1 << 4;
-        const GFX90A = 1 << 5;
-        const GFX940 = 1 << 6;
-        const GFX950 = 1 << 7;
-        const GFX10_3 = 1 << 8;
-        const MAD_MIX = 1 << 9;
-        const FMA_MIX = 1 << 10;
-        /// `v_fmac_f32` and `v_xnor_b32`.
-        const DEEP_LEARNING = 1 << 11;
-        const MAD_F32 = 1 << 12;
-        /// The dot products of gfx906.
-        const DOT = 1 << 13;
-        /// `v_dot2c_f32_f16` and `v_dot4c_i32_i8`.
-        const DOT_ACCUMULATE = 1 << 14;
-        const GFX908 = 1 << 15;
-        const SCALAR_FLOAT = 1 << 16;
-        const TRANSCENDENTAL_HAZARD = 1 << 17;
-        const WAVE64 = 1 << 18;
-        const TRUE16 = 1 << 19;
-
-        const GFX8_9 = Self::GFX8.bits() | Self::GFX9.bits();
-        const GFX11_UP = Self::GFX11.bits() | Self::GFX12.bits();
-        const GFX10_UP = Self::GFX10.bits() | Self::GFX11_UP.bits();
-        const GFX9_UP = Self::GFX9.bits() | Self::GFX10_UP.bits();
-        const GFX8_TO_10 = Self::GFX8_9.bits() | Self::GFX10.bits();
-        const GFX8_TO_11 = Self::GFX8_TO_10.bits() | Self::GFX11.bits();
-        const ANY = Self::GFX8.bits() | Self::GFX9_UP.bits();
-    }
-}
+use crate::suggestion::nearest;
+use crate::{Assumptions, Features, TargetError};
 
 macro_rules! features {
     ($($name:ident)|*) => { $crate::Features::empty()$(.union($crate::Features::$name))* };
@@ -77,6 +40,18 @@ const PROCESSORS: [(&str, Features); 15] = [
     ("gfx1200 gfx1201 gfx12-generic", RDNA.union(features!(GFX12 | SCALAR_FLOAT))),
 ];
 
+const XNACK_PROCESSORS: [&str; 2] = ["gfx801", "gfx810"];
+const CODE_NAMES: [(&str, &str); 8] = [
+    ("carrizo", "gfx801"),
+    ("iceland", "gfx802"),
+    ("tonga", "gfx802"),
+    ("fiji", "gfx803"),
+    ("polaris10", "gfx803"),
+    ("polaris11", "gfx803"),
+    ("tongapro", "gfx805"),
+    ("stoney", "gfx810"),
+];
+
 const UNMODELLED: [(&str, &str); 3] = [
     (
         "generic generic-hsa gfx600 gfx601 gfx602 gfx700 gfx701 gfx702 gfx703 gfx704 gfx705 tahiti pitcairn verde \
@@ -92,22 +67,6 @@ const UNMODELLED: [(&str, &str); 3] = [
         "gfx12.5 has other encodings and operand rules than gfx12.0, and no public manual to check against",
     ),
 ];
-
-/// Why a processor's name and features give no [`Target`].
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum TargetError {
-    #[error("unknown processor `{name}`{}", hint.map_or(String::new(), |hint| format!("; did you mean `{hint}`?")))]
-    Unknown { name: String, hint: Option<&'static str> },
-    #[error("{name} is not modelled: {reason}")]
-    Unsupported { name: String, reason: &'static str },
-    #[error("feature `{0}` must start with + or -")]
-    Feature(String),
-    #[error("unknown feature `{name}`{}", hint.map_or(String::new(), |hint| format!("; did you mean `{hint}`?")))]
-    UnknownFeature { name: String, hint: Option<&'static str> },
-    #[error("the feature {0} is not modelled")]
-    UnsupportedFeature(String),
-}
 
 /// The float settings of the MODE register. Rounding is always to nearest even.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -141,10 +100,10 @@ impl Target {
         let bare = id.split(':').next().unwrap_or_default();
         let row = PROCESSORS
             .iter()
-            .find_map(|(names, features)| Some((names.split(' ').find(|own| *own == bare)?, *features)));
+            .find_map(|(names, features)| Some((names.split(' ').find(|known| *known == bare)?, *features)));
         let Some((name, mut features)) = row else {
             let name = name.to_owned();
-            return Err(match UNMODELLED.iter().find(|(names, _)| names.split(' ').any(|own| own == bare)) {
+            return Err(match UNMODELLED.iter().find(|(names, _)| names.split(' ').any(|known| known == bare)) {
                 Some((_, reason)) => TargetError::Unsupported { name, reason },
                 None => TargetError::Unknown { hint: nearest(bare, Self::names()), name },
             });
@@ -166,6 +125,12 @@ impl Target {
         }
         let target = Self { name, features, switches, mode: Mode::COMPUTE, assumptions: Assumptions::sourced() };
         Ok(Self { switches: switches - target.idle_switches(), ..target })
+    }
+
+    /// gfx900, for reading assembly whose processor is unknown. Instructions that it lacks become opaque.
+    #[doc(hidden)]
+    pub fn baseline() -> Self {
+        Self::new("gfx900", "").expect("gfx900 is modelled")
     }
 
     /// What code for it and proofs about it may rest on: at first, the assumptions that have a source.
@@ -212,7 +177,42 @@ impl Target {
         self.features.intersects(any_of)
     }
 
-    /// 32 or 64.
+    /// The `gfx` name, also of a processor that was asked for by its code name.
+    #[doc(hidden)]
+    pub fn canonical_name(&self) -> &'static str {
+        CODE_NAMES.iter().find(|(code, _)| *code == self.name()).map_or(self.name(), |(_, name)| name)
+    }
+
+    /// The switches that mean nothing on this processor.
+    pub(crate) fn idle_switches(&self) -> Switches {
+        let has_xnack =
+            self.has(Features::GFX9) || self.is_gfx10_1() || XNACK_PROCESSORS.contains(&self.canonical_name());
+        let idle = [
+            (!has_xnack, Switches::XNACK_ON | Switches::XNACK_OFF),
+            (!self.has_sramecc(), Switches::SRAMECC_ON | Switches::SRAMECC_OFF),
+            (!self.has(Features::GFX10_UP), Switches::CU_MODE),
+            (!self.has(Features::GFX90A), Switches::TG_SPLIT),
+            (self.has(Features::GFX8) || self.has_architected_scratch(), Switches::FLAT_SCRATCH),
+        ];
+        idle.into_iter().filter_map(|(is_idle, switches)| is_idle.then_some(switches)).collect()
+    }
+
+    #[doc(hidden)]
+    pub fn is_gfx10_1(&self) -> bool {
+        self.has(Features::GFX10) && !self.has(Features::GFX10_3)
+    }
+
+    pub(crate) fn has_sramecc(&self) -> bool {
+        self.has(Features::GFX9) && self.has(Features::DOT)
+    }
+
+    /// Whether the hardware sets up the address for `scratch_` instructions.
+    #[doc(hidden)]
+    pub fn has_architected_scratch(&self) -> bool {
+        self.has(Features::GFX940 | Features::GFX11_UP)
+    }
+
+    /// The lanes of a wave: 32 or 64.
     pub fn wave_size(&self) -> u32 {
         if self.has(Features::WAVE64) { 64 } else { 32 }
     }
@@ -238,23 +238,4 @@ impl Target {
             switches.map(|(name, on, _)| format!("{}{name}", if self.switches.contains(*on) { '+' } else { '-' }));
         wave.into_iter().chain(syntax).chain(switches).collect::<Vec<_>>().join(",")
     }
-}
-
-/// The known name that a mistyped one most likely meant.
-pub(crate) fn nearest<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> Option<&'n str> {
-    // The distance takes quadratic time, and nobody types a name this long.
-    const MOST_BYTES: usize = 256;
-    let near = known
-        .into_iter()
-        .filter(|own| name.len() <= MOST_BYTES && own.len().abs_diff(name.len()) <= 1 + name.len() / 4);
-    let scored = near.map(|candidate| (strsim::damerau_levenshtein(name, candidate), candidate));
-    scored
-        .filter(|(distance, _)| *distance <= 1 + name.len() / 4)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, name)| name)
-}
-
-/// The end of a message about a mistyped name: the nearest known one, or nothing.
-pub fn suggestion<'n>(name: &str, known: impl IntoIterator<Item = &'n str>) -> String {
-    nearest(name, known).map_or(String::new(), |hint| format!("; did you mean `{hint}`?"))
 }

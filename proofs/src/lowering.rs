@@ -2,6 +2,7 @@
 
 use crate::{Claim, Code, Goal, rules};
 use lanesmith_abi::{Addressing, World, is_callable, is_preserved};
+use lanesmith_asm::{InFlight, execute};
 use lanesmith_bits::{Op, Pool, Term, Word};
 use lanesmith_ir::{Function, Problem};
 use lanesmith_isa::{Fault, Statement, Target};
@@ -45,15 +46,14 @@ impl Lowering<'_> {
             return Err(Fault::wrong(self.code.program.first().map_or(0, |line| line.number), reason));
         }
         let (machine, lines) = (&mut world.contract.machine, rules::executed(self.code.program));
-        if self.code.is_whole && is_callable(self.function) {
-            machine.inherit_stores();
-        }
-        machine.run_with(lines, &mut world.memory)?;
-        rules::check(self.function, machine.target(), self.code)?;
+        let mut in_flight = InFlight::new(machine.target(), self.code.is_whole && is_callable(self.function));
+        execute(lines, machine, &mut world.memory, &mut in_flight)?;
+        rules::check(self.function, world, self.code)?;
         let (last_line, ends) = lines.last().map_or((0, false), |last| (last.number, last.statement == Statement::End));
-        if let Some(access) = machine.unfinished_access(!self.code.is_whole).filter(|_| !ends) {
-            return Err(Fault::wrong(last_line, format!("the function returns before a wait for {access}")));
+        if !ends {
+            in_flight.check_return(last_line, !self.code.is_whole)?;
         }
+        let machine = &mut world.contract.machine;
         let mut claims = Vec::new();
         for result in &world.contract.results {
             for field in &result.fields {

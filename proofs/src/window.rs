@@ -8,8 +8,9 @@ use crate::answer::TIMED_OUT;
 use crate::function::reread;
 use crate::goal::{GRACE, UNCONFIRMED, by_name};
 use crate::{Claim, Counterexample, Decision, Goal, Verdict};
+use lanesmith_asm::{first_hazard, first_misplaced};
 use lanesmith_bits::{Known, Level, Pool, Role, Variable};
-use lanesmith_isa::{Assumption, Fault, Hazards, Line, Machine, Register, Statement, Target, Wave, first_misplaced};
+use lanesmith_isa::{Assumption, Fault, Line, Machine, Register, Statement, Target, Wave};
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -100,10 +101,7 @@ fn check(window: &AsmWindow, target: &Target, replacement: &[Line], deadline: In
     if let Some(line) = lines.find(|line| !is_plain(line)) {
         return Err(Fault::unsupported(line.number, "a window may hold only ALU instructions and `s_nop`"));
     }
-    let misplaced = || first_misplaced(replacement, 0, target);
-    if let Some((line, reason)) = Hazards::first_violation(target, false, replacement).or_else(misplaced) {
-        return Err(Fault::wrong(line, reason));
-    }
+    first_hazard(replacement, target, false).or_else(|| first_misplaced(replacement, 0, target)).map_or(Ok(()), Err)?;
     let pool = Pool::new(Level::Algebraic).with_deadline(deadline + GRACE);
     let (goal, assumptions) = window.goal(&pool, target, replacement)?;
     if pool.has_stopped() {

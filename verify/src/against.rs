@@ -1,6 +1,6 @@
 //! `verify --against`: what became of each function's code between an old source of assembly and a new one.
 
-use crate::footprint::{Footprint, bare};
+use crate::footprint::{Body, Footprint};
 use crate::{Assembly, CodeSource, Task, Verifier, VerifyError};
 use lanesmith_files::{Content, TextFile};
 use lanesmith_ir::Definition;
@@ -17,7 +17,7 @@ use std::sync::Arc;
 /// A function on one side, with its lines if it has any.
 struct Side<'a> {
     task: &'a Task<'a>,
-    lines: Option<Vec<&'a str>>,
+    lines: Option<Body>,
 }
 
 struct Checked {
@@ -80,11 +80,11 @@ fn sides<'a>(verifier: &Verifier, tasks: &'a [Task<'a>]) -> Vec<Side<'a>> {
 impl Side<'_> {
     fn check(&self, verifier: &Verifier) -> Result<Checked, VerifyError> {
         let report = verifier.check(self.task)?;
-        Ok(Checked { footprint: self.lines.as_ref().map(|lines| Footprint::of(lines, report.cost())), report })
+        Ok(Checked { footprint: self.lines.as_ref().map(|body| body.footprint(report.cost())), report })
     }
 
-    fn code(&self) -> Option<Vec<String>> {
-        Some(self.lines.as_ref()?.iter().map(|line| bare(line)).collect())
+    fn code(&self) -> Option<&[Vec<String>]> {
+        Some(&self.lines.as_ref()?.words)
     }
 }
 

@@ -1,15 +1,17 @@
 //! A file of assembly, read once for each target that asks.
 
 use crate::VerifyError;
+use crate::footprint::Body;
+use lanesmith_asm::{AssemblyFile, MachineFunction};
 use lanesmith_files::{Content, TextFile};
 use lanesmith_ir::Module;
-use lanesmith_isa::{Features, Listing, ListingFunction, SyntaxError, Target, suggestion};
+use lanesmith_isa::{Features, Listing, Target, suggestion};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-/// By name; code before any label has none.
-type Functions = HashMap<Option<String>, ListingFunction>;
+/// The functions by name. Code before any label has no name.
+type Functions = HashMap<Option<String>, MachineFunction>;
 
 pub struct Assembly {
     pub file: TextFile,
@@ -41,7 +43,7 @@ impl Assembly {
         name: &str,
         module: &Module,
         target: &Target,
-    ) -> Option<(ListingFunction, Target)> {
+    ) -> Option<(MachineFunction, Target)> {
         let code = self.function(name, module, target)?;
         let is_open = target.has(Features::GFX11_UP) && code.program.as_ref().is_err_and(|error| !error.unsupported);
         let attributes =
@@ -53,9 +55,15 @@ impl Assembly {
     }
 
     /// The code under this label, or else any that has none.
-    pub fn function(&self, name: &str, module: &Module, target: &Target) -> Option<ListingFunction> {
+    pub fn function(&self, name: &str, module: &Module, target: &Target) -> Option<MachineFunction> {
         let mut read = self.read.lock().expect("a panic has already ended the run");
-        let functions = read.entry(*target).or_insert_with(|| by_name(Listing::read(&self.file.text, target), module));
+        let functions = read.entry(*target).or_insert_with(|| {
+            self.parsed(module, target)
+                .functions
+                .into_iter()
+                .map(|function| (function.name.clone(), function))
+                .collect()
+        });
         functions.get(&Some(name.to_owned())).or(functions.get(&None)).cloned()
     }
 
@@ -67,55 +75,23 @@ impl Assembly {
         VerifyError::MissingLabel { file: self.file.name.clone(), name: name.into(), hint }
     }
 
-    /// The lines of each function as they are written, whether or not they are modelled, but without directives.
-    /// Code before any label has the empty name.
-    pub fn bodies<'m>(&self, module: &'m Module) -> HashMap<&'m str, Vec<&str>> {
+    /// The instructions of each function, whether or not they are modelled. Code before any label has the empty name.
+    pub(crate) fn bodies(&self, module: &Module) -> HashMap<String, Body> {
+        // Any processor will do, because an opaque instruction still has its operands.
+        let file = self.parsed(module, &Target::baseline());
+        let body = |function: &MachineFunction| {
+            Some((function.name.clone().unwrap_or_default(), Body::of(file.lines(function))?))
+        };
+        file.functions.iter().filter_map(body).collect()
+    }
+
+    /// Code runs on past a label that names no function of the module.
+    fn parsed(&self, module: &Module, target: &Target) -> AssemblyFile {
         let names: HashSet<_> = module.definitions.iter().map(|definition| definition.name.as_str()).collect();
-        let (mut bodies, mut current) = (HashMap::<_, Vec<_>>::new(), Some(""));
-        for line in self.file.text.lines().map(str::trim) {
-            let code = line.split(';').next().unwrap_or_default().trim_end();
-            match Listing::split_label(line).0.as_deref() {
-                Some(label) if names.contains(label) => current = names.get(label).copied(),
-                Some(label) if label.starts_with(".Lfunc_end") || line.starts_with('"') => current = None,
-                None if code.starts_with(".size") || code.starts_with(".amdgpu_") && code.ends_with("metadata") => {
-                    current = None
-                }
-                None if !code.is_empty() && !code.starts_with('.') => {
-                    current.into_iter().for_each(|name| bodies.entry(name).or_default().push(line));
-                }
-                _ => {}
-            }
-        }
-        bodies
+        AssemblyFile::new(Listing::read(&self.file.text, target), |label| names.contains(label))
     }
 
     pub fn line(&self, number: u32) -> Option<&str> {
         self.file.line(number).map(str::trim)
     }
-}
-
-fn by_name(listing: Listing, module: &Module) -> Functions {
-    let names: HashSet<_> = module.definitions.iter().map(|definition| &definition.name).collect();
-    let mut merged: Vec<ListingFunction> = Vec::new();
-    for next in listing.functions {
-        // Code runs on past a label that names no function.
-        let is_function = next.name.as_ref().is_some_and(|name| names.contains(name));
-        match merged.last_mut().filter(|earlier| !earlier.has_ended() && !is_function) {
-            Some(earlier) => earlier.append(next),
-            None => merged.push(next),
-        }
-    }
-    let mut functions = Functions::new();
-    for mut function in merged {
-        if let Some(name) = function.name.as_ref().filter(|_| functions.contains_key(&function.name)) {
-            let line = function
-                .program
-                .as_ref()
-                .map_or_else(|error| error.line, |lines| lines.first().map_or(1, |line| line.number));
-            function.program =
-                Err(SyntaxError { line, message: format!("the label `{name}` is defined twice"), unsupported: false });
-        }
-        functions.insert(function.name.clone(), function);
-    }
-    functions
 }

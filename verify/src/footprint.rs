@@ -1,12 +1,12 @@
-//! What a function's code takes up. It is read from the text, so that code beyond the model has one too.
+//! The instructions and registers that a function's code takes. Opaque instructions count too.
 
-use lanesmith_isa::{Cost, Register};
+use lanesmith_isa::{Class, Cost, Flow, HintKind, Item, Register, SourceLine, Statement};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Footprint {
     pub instructions: i64,
-    /// These two need the model.
+    /// The cycles and bytes are known only if every instruction is modelled.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cycles: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -16,41 +16,65 @@ pub struct Footprint {
     pub spills: i64,
 }
 
-/// Without its comment, and with plain spaces.
-pub fn bare(line: &str) -> String {
-    let code = line.split(';').next().and_then(|code| code.split("//").next()).unwrap_or_default();
-    code.replace(',', ", ").split_whitespace().collect::<Vec<_>>().join(" ")
+/// A function's instructions, for comparing two versions of it.
+#[derive(Clone)]
+pub(crate) struct Body {
+    /// The words of each instruction, without the spaces and commas between them.
+    pub words: Vec<Vec<String>>,
+    footprint: Footprint,
+}
+
+/// The number of instructions that do work, and the registers that they name.
+fn work(item: &Item) -> (i64, Vec<Register>) {
+    match item {
+        Item::Statement(Statement::Hint(hint)) => {
+            ((!matches!(hint.kind, HintKind::Delay | HintKind::Clause(_) | HintKind::CodeEnd)).into(), Vec::new())
+        }
+        Item::Statement(statement) if !statement.is_idle() && !statement.is_exit() => {
+            (statement.instructions().len().max(1) as i64, statement.registers().collect())
+        }
+        Item::Opaque(opaque, _) if !matches!(opaque.flow, Flow::Indirect | Flow::Stop) => {
+            let named = opaque.reads.registers.iter().chain(&opaque.writes.registers);
+            (1 + i64::from(opaque.class == Class::VectorPair), named.copied().collect())
+        }
+        _ => (0, Vec::new()),
+    }
+}
+
+impl Body {
+    /// `None` if there is no instruction among the lines.
+    pub fn of(lines: &[SourceLine]) -> Option<Self> {
+        let (mut words, mut footprint) = (Vec::new(), Footprint::default());
+        for line in lines.iter().filter(|line| line.is_instruction()) {
+            let (count, registers) = work(&line.item);
+            footprint.instructions += count;
+            for register in
+                registers.into_iter().filter(|register| register.is_vector() || register.index < Register::VCC.index)
+            {
+                let used = if register.is_vector() { &mut footprint.vgprs } else { &mut footprint.sgprs };
+                *used = (*used).max(i64::from(register.index) + i64::from(register.count));
+            }
+            let spills_to_lane = matches!(&line.item, Item::Statement(statement) if statement.writes_lane());
+            footprint.spills += i64::from(spills_to_lane || line.comment().ends_with("Spill"));
+            words
+                .push(line.code().split([' ', '\t', ',']).filter(|word| !word.is_empty()).map(str::to_owned).collect());
+        }
+        (!words.is_empty()).then_some(Self { words, footprint })
+    }
+
+    /// `cost` is that of the code under the model, if it has one.
+    pub fn footprint(&self, cost: Option<Cost>) -> Footprint {
+        Footprint {
+            instructions: cost.map_or(self.footprint.instructions, |cost| cost.instructions.into()),
+            cycles: cost.map(|cost| cost.cycles.into()),
+            bytes: cost.map(|cost| cost.bytes.into()),
+            ..self.footprint
+        }
+    }
 }
 
 impl Footprint {
     pub const COLUMNS: [&str; 6] = ["instructions", "cycles", "bytes", "VGPRs", "SGPRs", "spills"];
-
-    pub fn of(lines: &[&str], cost: Option<Cost>) -> Self {
-        const FREE: [&str; 7] = ["s_wait", "s_nop", "s_delay_alu", "s_clause", "s_setpc_b64", "s_endpgm", "s_code_end"];
-        let work: Vec<_> = lines
-            .iter()
-            .map(|line| bare(line))
-            .filter(|code| !FREE.iter().any(|free| code.starts_with(free)))
-            .collect();
-        let words = work.iter().flat_map(|code| code.split([' ', ',', '|', '(', ')', '-', '.']));
-        let registers: Vec<_> = words.filter_map(|word| word.parse::<Register>().ok()).collect();
-        let count = |is_vector: bool| {
-            let own = registers
-                .iter()
-                .filter(|own| own.is_vector() == is_vector && (is_vector || own.index < Register::VCC.index));
-            own.map(|own| i64::from(own.index) + i64::from(own.count)).max().unwrap_or(0)
-        };
-        let is_spill = |line: &&&str| line.ends_with("Spill") || line.starts_with("v_writelane_b32");
-        let counted = work.iter().map(|code| 1 + code.matches("::").count() as i64).sum();
-        Self {
-            instructions: cost.map_or(counted, |cost| cost.instructions.into()),
-            cycles: cost.map(|cost| cost.cycles.into()),
-            bytes: cost.map(|cost| cost.bytes.into()),
-            vgprs: count(true),
-            sgprs: count(false),
-            spills: lines.iter().filter(is_spill).count() as i64,
-        }
-    }
 
     pub fn columns(&self) -> [Option<i64>; 6] {
         [Some(self.instructions), self.cycles, self.bytes, Some(self.vgprs), Some(self.sgprs), Some(self.spills)]

@@ -2,9 +2,10 @@
 
 use crate::{Assembly, VerifyError};
 use lanesmith_abi::{Environment, default_triple};
+use lanesmith_asm::MachineFunction;
 use lanesmith_files::TextFile;
 use lanesmith_ir::{Definition, Function, Module, Problem, ProblemKind};
-use lanesmith_isa::{ListingFunction, Target};
+use lanesmith_isa::Target;
 use lanesmith_llvm::{Invocation, Llc, TargetChoice, Unmodelled, lit};
 use lanesmith_proofs::{Code, Verdict, check_code};
 use lanesmith_report::Report;
@@ -115,7 +116,8 @@ impl Verifier<'_> {
             CodeSource::CheckLines => {
                 let checks = lit::checks(&self.source.text, &invocation.prefixes);
                 let incomplete = checks.incomplete.into_iter();
-                assemblies.extend(incomplete.map(|(name, reason)| (name, Err(Verdict::Unsupported(reason)))));
+                assemblies
+                    .extend(incomplete.map(|(name, reason)| (name, Err(Verdict::Unsupported(reason.to_string())))));
                 shared = Ok(Arc::new(Assembly::new(&self.source.name, checks.assembly)));
             }
         }
@@ -158,7 +160,7 @@ impl Verifier<'_> {
         matches!(self.code_source, CodeSource::File(_))
     }
 
-    fn read(&self, function: &Function, target: Target, assembly: &Assembly) -> Option<(ListingFunction, Target)> {
+    fn read(&self, function: &Function, target: Target, assembly: &Assembly) -> Option<(MachineFunction, Target)> {
         match self.reads_file() {
             true => Some((assembly.function(&function.name, self.module, &target)?, target)),
             false => assembly.function_in_either_syntax(&function.name, self.module, &target),
@@ -166,7 +168,7 @@ impl Verifier<'_> {
     }
 
     /// The task's code, with the target in whose syntax it is.
-    pub fn code(&self, task: &Task) -> Option<(ListingFunction, Target)> {
+    pub fn code(&self, task: &Task) -> Option<(MachineFunction, Target)> {
         let function = task.definition.function.as_ref().ok()?;
         self.read(function, self.target(task.invocation, task.definition).ok()?.ok()?, task.assembly.as_ref().ok()?)
     }
@@ -189,7 +191,11 @@ impl Verifier<'_> {
             };
         };
         let program = code.program.as_deref().unwrap_or_default();
-        let environment = Environment { triple: self.triple(invocation, Some(function)), directives: &code.directives };
+        let environment = Environment {
+            triple: self.triple(invocation, Some(function)),
+            code_object_version: self.module.code_object_version,
+            launch: Some(&code.launch),
+        };
         let whole = Code { program, is_whole: code.name.is_some(), environment };
         let quoted = |line| {
             assembly

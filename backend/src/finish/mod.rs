@@ -6,6 +6,7 @@ mod encodings;
 mod in_place;
 mod interleave;
 mod operands;
+mod padding;
 mod pair;
 mod registers;
 mod schedule;
@@ -19,7 +20,8 @@ pub(crate) use operands::{move_cost, plan};
 use crate::code::Code;
 use crate::error::CodegenError;
 use crate::frame::Frame;
-use lanesmith_isa::{Cost, CostModel, Hazards, Line};
+use lanesmith_asm::Hazards;
+use lanesmith_isa::{Cost, CostModel, Line};
 use lanesmith_patterns::{Sequence, Step};
 use operands::estimate;
 
@@ -49,6 +51,6 @@ impl Frame {
     fn program(&self, code: &Code) -> Result<Vec<Line>, CodegenError> {
         let body = pair::paired(waits::with_waits(allocate::allocate(code, self)?, self), &self.target);
         let statements = self.prologue.iter().cloned().chain(body).chain(self.end.clone());
-        Ok(Line::numbered(Hazards::new(&self.target, self.callable).pad(statements)))
+        Ok(padding::padded(statements, Hazards::new(&self.target, self.callable)))
     }
 }

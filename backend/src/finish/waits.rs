@@ -1,7 +1,7 @@
 //! Waits for each load before its registers are touched, for volatile accesses, and before a return.
 
 use super::Frame;
-use lanesmith_isa::{Features, Register, Statement, Target, Unit};
+use lanesmith_isa::{Counter, Features, Register, Statement, Target, Unit, Wait};
 
 /// The most that every processor's counters can be told to wait for.
 const MOST_COUNTS: [u32; 3] = [15, 15, 0];
@@ -56,8 +56,8 @@ pub(super) fn with_waits(statements: Vec<(Statement, bool)>, frame: &Frame) -> V
 }
 
 impl Waiter<'_> {
-    fn write(&mut self, text: &str) {
-        self.statements.push(Statement::read(text, self.target).expect("the reader takes every wait"));
+    fn write(&mut self, counts: &[(Counter, u32)]) {
+        self.statements.push(Statement::Wait(Wait::for_memory(counts, self.target)));
     }
 
     /// Waits for these loads, and for all that is in the queues that are to be `drained`.
@@ -74,21 +74,15 @@ impl Waiter<'_> {
             return;
         }
         if self.target.has(Features::GFX12) {
-            for (name, count) in
-                ["loadcnt", "dscnt", "kmcnt"].iter().zip(counts).filter_map(|(name, count)| Some((name, count?)))
-            {
-                self.write(&format!("s_wait_{name} {count:#x}"));
-            }
+            let waited = [Counter::Load, Counter::Ds, Counter::Km].into_iter().zip(counts);
+            waited.filter_map(|(counter, count)| Some((counter, count?))).for_each(|count| self.write(&[count]));
         } else {
             // LDS and scalar loads share a counter.
             if counts[2].is_some() || counts[1].is_some() && self.loads.iter().any(|load| load.queue == Queue::Scalar) {
                 (counts[1], counts[2]) = (Some(0), Some(0));
             }
-            let named = ["vmcnt", "lgkmcnt"]
-                .iter()
-                .zip(counts)
-                .filter_map(|(name, count)| Some(format!(" {name}({})", count?)));
-            self.write(&format!("s_waitcnt{}", named.collect::<String>()));
+            let waited = [Counter::Vm, Counter::Lgkm].into_iter().zip(counts);
+            self.write(&waited.filter_map(|(counter, count)| Some((counter, count?))).collect::<Vec<_>>());
         }
         self.has_stores.iter_mut().zip(counts).for_each(|(has, count)| *has &= count != Some(0));
         let is_done = |load: &Load, queue: Queue| {
@@ -112,11 +106,7 @@ impl Waiter<'_> {
 
     fn wait_for_counted_stores(&mut self) {
         if std::mem::take(&mut self.has_counted_stores) {
-            self.write(if self.target.has(Features::GFX12) {
-                "s_wait_storecnt 0x0"
-            } else {
-                "s_waitcnt_vscnt null, 0x0"
-            });
+            self.write(&[(if self.target.has(Features::GFX12) { Counter::Store } else { Counter::Vs }, 0)]);
         }
     }
 

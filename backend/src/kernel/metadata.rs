@@ -1,28 +1,13 @@
 //! The metadata from which the runtime launches a kernel.
 
-use super::Usage;
-use super::arguments::{arguments, hidden_bytes};
+use super::arguments::arguments;
+use super::usage::Usage;
 use crate::header::Header;
-use itertools::Itertools;
-use lanesmith_abi::{Segment, extra_scalars, most_items, static_lds_bytes};
+use lanesmith_abi::{Segment, extra_scalars, hidden_bytes, most_items, static_lds_bytes};
+use lanesmith_asm::{KernelMetadata, Key, Value};
 use lanesmith_bits::Format;
 use lanesmith_ir::{Function, Metadata, Module, Scalar, Type};
 use lanesmith_isa::Features;
-use std::fmt::Write;
-
-/// A YAML string that no name can break out of.
-pub(super) fn quoted(name: &str) -> String {
-    let escaped = |c: char| {
-        if c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii() { c.into() } else { format!("\\x{:02x}", c as u32) }
-    };
-    let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
-    if is_plain {
-        format!("!str {name}")
-    } else {
-        format!("!str \"{}\"", name.chars().map(escaped).collect::<String>())
-    }
-}
 
 /// The type of `!vec_type_hint` as OpenCL spells it.
 fn hinted_type(hint: &Metadata) -> Option<String> {
@@ -41,28 +26,31 @@ fn hinted_type(hint: &Metadata) -> Option<String> {
     Some(if let Type::Vector(count, _) = ty { format!("{element}{count}") } else { element })
 }
 
-/// The fields that repeat the source.
-fn declared(function: &Function, module: Option<&Module>, version: u32) -> Vec<(String, String)> {
-    let sizes = |kind: &str| function.metadata.get(kind).map(Metadata::integers).filter(|sizes| sizes.len() == 3);
+/// The entries that repeat the source's attributes.
+fn declared(function: &Function, module: Option<&Module>, version: u32) -> impl Iterator<Item = (Key, Option<Value>)> {
+    let list = |numbers: &[u128]| Value::Numbers(numbers.iter().map(|&number| number as u64).collect());
+    let sizes = |kind: &str| {
+        function.metadata.get(kind).map(Metadata::integers).filter(|sizes| sizes.len() == 3).map(|sizes| list(&sizes))
+    };
     let language = module.and_then(|module| module.metadata.get("opencl.ocl.version")?.operands().first());
     let language = language.map(Metadata::integers).filter(|numbers| numbers.len() >= 2);
     let is_uniform = matches!(function.attribute("uniform-work-group-size"), Some("true" | "")) && version >= 5;
     let kind = ["init", "fini"].into_iter().find(|kind| function.attribute(&format!("device-{kind}")).is_some());
-    let fields = [
-        ("language", language.as_ref().map(|_| "OpenCL C".to_owned())),
-        ("language_version", language.map(|numbers| format!("{:?}", &numbers[..2]))),
-        ("reqd_workgroup_size", sizes("reqd_work_group_size").map(|sizes| format!("{sizes:?}"))),
-        ("workgroup_size_hint", sizes("work_group_size_hint").map(|sizes| format!("{sizes:?}"))),
-        ("vec_type_hint", function.metadata.get("vec_type_hint").and_then(hinted_type)),
-        ("uniform_work_group_size", is_uniform.then(|| "1".into())),
-        ("kind", kind.map(str::to_owned)),
+    let entries = [
+        (Key::Language, language.as_ref().map(|_| Value::Word("OpenCL C".into()))),
+        (Key::LanguageVersion, language.map(|numbers| list(&numbers[..2]))),
+        (Key::ReqdWorkgroupSize, sizes("reqd_work_group_size")),
+        (Key::WorkgroupSizeHint, sizes("work_group_size_hint")),
+        (Key::VecTypeHint, function.metadata.get("vec_type_hint").and_then(hinted_type).map(Value::Word)),
+        (Key::UniformWorkGroupSize, is_uniform.then_some(Value::Number(1))),
+        (Key::Kind, kind.map(|kind| Value::Word(kind.into()))),
     ];
-    let counts = function.attribute("amdgpu-max-num-workgroups").unwrap_or_default().split(',').zip(["x", "y", "z"]);
-    let counts = counts.filter_map(|(count, axis)| {
-        let count = count.trim().parse().ok().filter(|count| (1..u32::MAX).contains(count))?;
-        Some((format!("max_num_workgroups_{axis}"), count.to_string()))
-    });
-    fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).chain(counts).collect()
+    let count = |text: &str| text.trim().parse().ok().filter(|count| (1..u32::MAX).contains(count));
+    let counts = function.attribute("amdgpu-max-num-workgroups").unwrap_or_default().split(',');
+    let counts = counts.map(move |text| count(text).map(|count| Value::Number(count.into())));
+    entries
+        .into_iter()
+        .chain([Key::MaxNumWorkgroupsX, Key::MaxNumWorkgroupsY, Key::MaxNumWorkgroupsZ].into_iter().zip(counts))
 }
 
 /// The kernel's entry in the list, and the size of its argument segment.
@@ -72,48 +60,32 @@ pub(crate) fn metadata(
     segment: &Segment,
     usage: Usage,
     header: &Header,
-) -> (String, u64) {
+) -> (KernelMetadata, u64) {
     let (target, version) = (&header.target, header.code_object_version);
     let hidden = hidden_bytes(function, version);
     let size = if hidden > 0 { segment.implicit + hidden } else { segment.end() }.next_multiple_of(4);
     let scalars = target.fixed_scalar_allocation().unwrap_or(usage.scalars + extra_scalars(usage.vcc, true, target));
-    let fields = [
-        ("kernarg_segment_size", Some(size)),
-        ("kernarg_segment_align", Some(segment.alignment.max(if hidden > 0 { 8 } else { 4 }))),
-        ("group_segment_fixed_size", Some(static_lds_bytes(function).into())),
-        ("private_segment_fixed_size", Some(0)),
-        ("max_flat_workgroup_size", Some(most_items(function).into())),
-        ("wavefront_size", Some(target.wave_size().into())),
+    let names = [(Key::Name, function.name.clone()), (Key::Symbol, format!("{}.kd", function.name))];
+    let numbers = [
+        (Key::KernargSegmentSize, Some(size)),
+        (Key::KernargSegmentAlign, Some(segment.alignment.max(if hidden > 0 { 8 } else { 4 }))),
+        (Key::GroupSegmentFixedSize, Some(static_lds_bytes(function).into())),
+        (Key::PrivateSegmentFixedSize, Some(0)),
+        (Key::MaxFlatWorkgroupSize, Some(most_items(function).into())),
+        (Key::WavefrontSize, Some(target.wave_size().into())),
         (
-            "workgroup_processor_mode",
+            Key::WorkgroupProcessorMode,
             (version >= 5 && target.has(Features::GFX10_UP)).then_some((!target.is_in_cu_mode()).into()),
         ),
-        ("sgpr_count", Some(scalars.into())),
-        ("vgpr_count", Some(usage.vectors.into())),
-        ("agpr_count", target.has(Features::GFX908).then_some(0)),
-        ("sgpr_spill_count", Some(0)),
-        ("vgpr_spill_count", Some(0)),
+        (Key::SgprCount, Some(scalars.into())),
+        (Key::VgprCount, Some(usage.vectors.into())),
+        (Key::AgprCount, target.has(Features::GFX908).then_some(0)),
+        (Key::SgprSpillCount, Some(0)),
+        (Key::VgprSpillCount, Some(0)),
     ];
-    let mut text =
-        format!("  - .name: {}\n    .symbol: {}\n", quoted(&function.name), quoted(&format!("{}.kd", function.name)));
-    let numbers =
-        fields.into_iter().filter_map(|(name, value): (_, Option<u64>)| Some((name.to_owned(), value?.to_string())));
-    numbers
+    let entries = (names.map(|(key, name)| (key, Some(Value::Name(name)))).into_iter())
+        .chain(numbers.map(|(key, number)| (key, number.map(Value::Number))))
         .chain(declared(function, module, version))
-        .for_each(|(name, value)| _ = writeln!(text, "    .{name}: {value}"));
-    text.extend((version >= 5).then_some("    .uses_dynamic_stack: false\n"));
-    let arguments = arguments(function, segment, header);
-    text += if arguments.is_empty() { "    .args: []\n" } else { "    .args:\n" };
-    arguments.iter().for_each(|argument| _ = writeln!(text, "      - {{ {argument} }}"));
-    (text, size)
-}
-
-pub(crate) fn metadata_of_file(entries: &str, header: &Header) -> String {
-    let (id, minor) = (quoted(&header.target_id()), if header.code_object_version < 5 { 1 } else { 2 });
-    let formats = header.printf_formats.as_ref().map(|formats| formats.iter().map(|format| quoted(format)).join(", "));
-    let printf = formats.map(|formats| format!("amdhsa.printf: [{formats}]\n")).unwrap_or_default();
-    format!(
-        "\n\t.amdgpu_metadata\n---\namdhsa.version: [1, {minor}]\namdhsa.target: {id}\n{printf}\
-         amdhsa.kernels:\n{entries}...\n\t.end_amdgpu_metadata\n"
-    )
+        .chain([(Key::UsesDynamicStack, (version >= 5).then_some(Value::Flag(false)))]);
+    (KernelMetadata { entries: entries.collect(), arguments: arguments(function, segment, header) }, size)
 }

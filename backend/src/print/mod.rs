@@ -2,20 +2,22 @@
 
 mod symbols;
 
-pub(crate) use symbols::symbol;
-
 use crate::Compiled;
 use crate::header::Header;
-use crate::kernel::metadata_of_file;
+use itertools::Itertools;
+use lanesmith_asm::{KernelMetadata, Metadata};
 use lanesmith_ir::{Module, Problem};
-use lanesmith_isa::{Features, Target};
-use std::fmt::Write;
+use lanesmith_isa::{Directive, Features, Fill, Section, SourceLine, SymbolType, Target};
+
+/// The encodings of `s_code_end` and `s_nop 0`.
+const CODE_END: u32 = 0xbf9f_0000;
+const NOP: u32 = 0xbf80_0000;
 
 /// Writes one file, a function at a time.
 #[derive(Default)]
 pub struct Printer {
     header: Option<Header>,
-    kernels: String,
+    kernels: Vec<KernelMetadata>,
 }
 
 impl Printer {
@@ -27,16 +29,15 @@ impl Printer {
         }
         let header = self.header.insert(first.header.clone());
         let Header { target, triple, code_object_version, .. } = &*header;
-        let mut text = format!("; llvm-mc -triple={triple} -mcpu={}", target.name());
-        text.extend(Some(target.attributes()).filter(|list| !list.is_empty()).map(|list| format!(" -mattr={list}")));
+        let features = Some(target.attributes()).filter(|list| !list.is_empty()).map(|list| format!(" -mattr={list}"));
+        let command = format!("llvm-mc -triple={triple} -mcpu={}{}", target.name(), features.unwrap_or_default());
+        let mut lines = vec![SourceLine::of_comment(&command)];
         if triple.contains("amdhsa") {
-            _ = write!(
-                text,
-                "\n\t.amdgcn_target \"{}\"\n\t.amdhsa_code_object_version {code_object_version}",
-                header.target_id()
-            );
+            lines.push(Directive::Target(header.target_id()).into());
+            lines.push(Directive::CodeObjectVersion(*code_object_version).into());
         }
-        text + "\n\t.text\n"
+        lines.push(Directive::Section(Section::text()).into());
+        lines.iter().join("")
     }
 
     /// Why a function cannot stand in this file: the assembler takes one processor, wave size and syntax for all of it.
@@ -51,25 +52,28 @@ impl Printer {
 
     /// The text of a function, after the start of the file if that is still due.
     pub fn function(&mut self, function: &Compiled) -> String {
-        let Compiled { name, header, program, descriptor, metadata, .. } = function;
-        let (mut text, label) = (self.start(function) + "\n", symbol(name));
-        let has_section = symbols::enter_section(&mut text, name, &function.symbol, ".text", "ax");
-        symbols::define(&mut text, &label, &function.symbol, if function.is_entry { 256 } else { 4 }, "function");
-        program.iter().for_each(|line| text.extend(["\t", &line.statement.print(&header.target), "\n"]));
-        _ = writeln!(text, "\t.size\t{label}, .-{label}");
-        if !descriptor.is_empty() {
-            text += "\t.section\t.rodata,\"a\",@progbits\n\t.p2align\t6, 0x0\n";
-            descriptor.iter().for_each(|(name, value)| _ = writeln!(text, "\t{name} {value}"));
-            text += "\t.end_amdhsa_kernel\n";
+        let Compiled { name, symbol, header, program, launch, .. } = function;
+        let section = symbols::section(name, symbol, ".text", "ax");
+        let leaves_text = section.is_some() || launch.descriptor.is_some();
+        let mut lines = vec![SourceLine::blank()];
+        lines.extend(section);
+        lines.extend(symbols::definition(name, symbol, if function.is_entry { 256 } else { 4 }, SymbolType::Function));
+        lines.extend(program.iter().map(|line| SourceLine::of_statement(&line.statement, &header.target)));
+        lines.push(Directive::Size(name.clone(), None).into());
+        if let Some(descriptor) = &launch.descriptor {
+            let read_only = Section { name: ".rodata".into(), flags: Some("a".into()), ..Section::default() };
+            lines.push(Directive::Section(read_only).into());
+            lines.push(Directive::Align { log2: 6, fill: Some(Fill::Byte(0)) }.into());
+            lines.extend(descriptor.lines());
         }
-        text.extend((has_section || !descriptor.is_empty()).then_some("\t.text\n"));
-        self.kernels += metadata;
-        text
+        lines.extend(leaves_text.then(|| Directive::Section(Section::text()).into()));
+        self.kernels.extend(launch.metadata.clone());
+        self.start(function) + &lines.iter().join("")
     }
 
     /// The module's global variables. An error names one that is not plain data, and that a linker would miss.
     pub fn globals(module: &Module) -> Result<String, Problem> {
-        module.globals.iter().map(symbols::variable).collect()
+        module.globals.iter().map(|global| Ok(symbols::variable(global)?.iter().join(""))).collect()
     }
 
     /// The text with which the file ends.
@@ -77,10 +81,21 @@ impl Printer {
         let Some(header) = self.header.filter(|_| !self.kernels.is_empty()) else { return String::new() };
         // Instructions are fetched past the end of the code.
         let padding = match () {
-            _ if header.target.has(Features::GFX10_UP) => "\t.p2alignl 7, 0xbf9f0000\n\t.fill 96, 4, 0xbf9f0000\n",
-            _ if header.target.has(Features::GFX90A) => "\t.p2alignl 6, 0xbf800000\n\t.fill 256, 4, 0xbf800000\n",
-            _ => "",
+            _ if header.target.has(Features::GFX10_UP) => Some((7, 96, CODE_END)),
+            _ if header.target.has(Features::GFX90A) => Some((6, 256, NOP)),
+            _ => None,
         };
-        padding.to_owned() + &metadata_of_file(&self.kernels, &header)
+        let padding = padding.into_iter().flat_map(|(log2, count, word)| {
+            [Directive::Align { log2, fill: Some(Fill::Word(word)) }, Directive::Words { count, word }]
+                .map(SourceLine::from)
+        });
+        let metadata = Metadata {
+            line: 0,
+            version: Some([1, if header.code_object_version < 5 { 1 } else { 2 }]),
+            target: Some(header.target_id()),
+            printf_formats: header.printf_formats,
+            kernels: self.kernels,
+        };
+        padding.chain([SourceLine::blank()]).chain(metadata.lines()).join("")
     }
 }

@@ -1,6 +1,6 @@
 //! The rules for the two halves of a VOPD instruction.
 
-use super::{Checked, require};
+use super::error::{Checked, require};
 use crate::{Encoding, Features, Instruction, Register, Target, Traits};
 
 impl Instruction {

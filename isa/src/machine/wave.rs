@@ -37,9 +37,12 @@ impl<'p> Wave<'p> {
         Term::translate(&[term], term, |inner| match inner.op() {
             _ if !inner.is_per_lane() => Some(inner),
             Op::Variable(_) => Some(*self.first_lane.entry(inner).or_insert_with(|| {
-                let own = inner.variable().expect("it is a variable");
-                let twin =
-                    Variable { name: format!("{} in the first lane", own.name), per_lane: false, role: own.role };
+                let variable = inner.variable().expect("it is a variable");
+                let twin = Variable {
+                    name: format!("{} in the first lane", variable.name),
+                    per_lane: false,
+                    role: variable.role,
+                };
                 term.pool().declare(twin, inner.width())
             })),
             _ => None,

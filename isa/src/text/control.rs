@@ -1,53 +1,77 @@
-//! Waits, hints and the ends of programs.
+//! Reads waits, hints and the ends of programs, and spells waits.
 
+use super::error::{Parsed, invalid, unsupported};
 use super::operands::{integer, register};
-use super::{Parsed, invalid, unsupported};
-use crate::{Features, Register, Statement, Target, Wait};
+use crate::{Counter, Features, Hint, HintKind, Register, Statement, Target, Wait};
 
-/// The fields of `s_wait_alu` and `s_waitcnt_depctr`: name, lowest bit and width.
-const ALU_COUNTERS: [(&str, u32, u32); 6] =
-    [("sa_sdst", 0, 1), ("va_vcc", 1, 1), ("vm_vsrc", 2, 3), ("va_ssrc", 8, 1), ("va_sdst", 9, 3), ("va_vdst", 12, 4)];
+const COUNTER_NAMES: [(Counter, &str); 17] = [
+    (Counter::Vm, "vmcnt"),
+    (Counter::Vs, "vscnt"),
+    (Counter::Lgkm, "lgkmcnt"),
+    (Counter::Exp, "expcnt"),
+    (Counter::Load, "loadcnt"),
+    (Counter::Store, "storecnt"),
+    (Counter::Sample, "samplecnt"),
+    (Counter::Bvh, "bvhcnt"),
+    (Counter::Ds, "dscnt"),
+    (Counter::Km, "kmcnt"),
+    (Counter::SaSdst, "sa_sdst"),
+    (Counter::VaVcc, "va_vcc"),
+    (Counter::VmVsrc, "vm_vsrc"),
+    (Counter::VaSsrc, "va_ssrc"),
+    (Counter::VaSdst, "va_sdst"),
+    (Counter::VaVdst, "va_vdst"),
+    (Counter::Hold, "hold_cnt"),
+];
 
-const HINTS: [&str; 6] =
-    ["s_delay_alu", "s_clause", "s_code_end", "s_setprio", "s_inst_prefetch", "s_set_inst_prefetch_distance"];
+/// The fields of `s_wait_alu` and `s_waitcnt_depctr`: counter, lowest bit and width.
+const ALU_FIELDS: [(Counter, u32, u32); 6] = [
+    (Counter::SaSdst, 0, 1),
+    (Counter::VaVcc, 1, 1),
+    (Counter::VmVsrc, 2, 3),
+    (Counter::VaSsrc, 8, 1),
+    (Counter::VaSdst, 9, 3),
+    (Counter::VaVdst, 12, 4),
+];
 
-impl Wait {
-    /// Drains these ALU counters.
-    pub fn for_alu(counters: &[&str], target: &Target) -> Self {
-        let fields = ALU_COUNTERS.iter().filter(|(name, ..)| counters.contains(name));
-        let bits = fields.fold(0xffff, |bits, (_, low, width)| bits & !(((1 << width) - 1) << low));
-        let mnemonic = if target.has(Features::GFX12) { "s_wait_alu" } else { "s_waitcnt_depctr" };
-        Self {
-            text: format!("{mnemonic} {bits:#x}"),
-            counts: counters.iter().map(|name| (name.to_string(), 0)).collect(),
-        }
-    }
+fn counter(name: &str) -> Counter {
+    COUNTER_NAMES.iter().find(|(_, known)| *known == name).map_or(Counter::Other, |(counter, _)| *counter)
+}
 
-    pub(crate) fn is_for_alu(&self) -> bool {
-        self.counts
-            .iter()
-            .all(|(counter, _)| ALU_COUNTERS.iter().any(|(name, ..)| name == counter) || counter == "hold_cnt")
-    }
-
-    /// What a callable function starts with, since its caller's loads may be in flight.
-    pub fn on_entry(target: &Target) -> Vec<Statement> {
-        let lines = match target.has(Features::GFX12) {
-            true => &[
-                "s_wait_loadcnt_dscnt 0x0",
-                "s_wait_expcnt 0x0",
-                "s_wait_samplecnt 0x0",
-                "s_wait_bvhcnt 0x0",
-                "s_wait_kmcnt 0x0",
-            ][..],
-            false => &["s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)"],
-        };
-        lines.iter().filter_map(|line| Statement::read(line, target).ok()).collect()
+impl std::fmt::Display for Counter {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(COUNTER_NAMES.iter().find(|(counter, _)| counter == self).map_or("unknown", |(_, name)| name))
     }
 }
 
-/// `None` if the mnemonic is not one of these.
+impl Wait {
+    /// One instruction that waits for memory. `Vs` must stand alone, and so must a counter of gfx12 but for `Load` or
+    /// `Store` followed by `Ds`.
+    pub fn for_memory(counts: &[(Counter, u32)], target: &Target) -> Self {
+        let text = match counts {
+            [(Counter::Vs, count)] => format!("s_waitcnt_vscnt null, {count:#x}"),
+            _ if target.has(Features::GFX12) => {
+                let names: String = counts.iter().map(|(counter, _)| format!("_{counter}")).collect();
+                format!("s_wait{names} {:#x}", counts.iter().fold(0, |bits, (_, count)| bits << 8 | count))
+            }
+            _ => counts.iter().fold("s_waitcnt".into(), |text, (counter, count)| format!("{text} {counter}({count})")),
+        };
+        Self { text, counts: counts.to_vec() }
+    }
+
+    /// Drains these ALU counters.
+    pub fn for_alu(counters: &[Counter], target: &Target) -> Self {
+        let fields = ALU_FIELDS.iter().filter(|(counter, ..)| counters.contains(counter));
+        let bits = fields.fold(0xffff, |bits, (_, low, width)| bits & !(((1 << width) - 1) << low));
+        let mnemonic = if target.has(Features::GFX12) { "s_wait_alu" } else { "s_waitcnt_depctr" };
+        Self { text: format!("{mnemonic} {bits:#x}"), counts: counters.iter().map(|&counter| (counter, 0)).collect() }
+    }
+}
+
+/// `None` if the mnemonic may be that of an ALU instruction.
 pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Parsed<Statement>> {
-    let text = format!("{mnemonic} {operands}").trim_end().to_owned();
+    let text = || format!("{mnemonic} {operands}").trim_end().to_owned();
+    let hint = |kind| Ok(Statement::Hint(Hint { kind, text: text() }));
     Some(match mnemonic {
         "s_endpgm" => Ok(Statement::End),
         "s_nop" => integer(operands)
@@ -57,10 +81,18 @@ pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Pa
             Some(address) if address == Register::scalar(30).spanning(2) => Ok(Statement::Return(address)),
             _ => Err(unsupported("a jump to anywhere but the return address")),
         },
-        "s_sendmsg" if operands.contains("MSG_DEALLOC_VGPRS") => Ok(Statement::Hint(text)),
-        _ if HINTS.contains(&mnemonic) => Ok(Statement::Hint(text)),
+        "s_sendmsg" if operands.contains("MSG_DEALLOC_VGPRS") => hint(HintKind::ReleaseVectors),
+        "s_delay_alu" => hint(HintKind::Delay),
+        "s_code_end" => hint(HintKind::CodeEnd),
+        "s_setprio" => hint(HintKind::Priority),
+        "s_inst_prefetch" => hint(HintKind::Prefetch),
+        "s_set_inst_prefetch_distance" => hint(HintKind::PrefetchDistance),
+        "s_clause" => match integer(operands) {
+            Some(bits) => hint(HintKind::Clause((bits & 63) as u8 + 1)),
+            None => Err(unsupported("a clause whose length is not a plain number")),
+        },
         _ if mnemonic.starts_with("s_wait") => {
-            counts(mnemonic, operands, target).map(|counts| Statement::Wait(Wait { text, counts }))
+            counts(mnemonic, operands, target).map(|counts| Statement::Wait(Wait { text: text(), counts }))
         }
         _ if mnemonic.starts_with("s_cbranch") || mnemonic == "s_branch" => {
             Err(unsupported(format!("a branch (`{mnemonic}`)")))
@@ -70,13 +102,13 @@ pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Pa
     })
 }
 
-fn counts(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Vec<(String, u32)>> {
+fn counts(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Vec<(Counter, u32)>> {
     let malformed = || invalid(format!("cannot read the counts of `{mnemonic}`"));
     if operands.contains('(') {
         let items = operands.split([' ', '&', ',']).filter(|item| !item.is_empty());
         let count = |item: &str| {
             let (name, count) = item.strip_suffix(')')?.split_once('(')?;
-            Some((name.trim_start_matches("depctr_").to_owned(), integer(count)? as u32))
+            Some((counter(name.trim_start_matches("depctr_")), integer(count)?.try_into().ok()?))
         };
         return items.map(count).collect::<Option<_>>().ok_or_else(malformed);
     }
@@ -85,18 +117,20 @@ fn counts(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Vec<(String
     }
     let bits = operands.rsplit(',').next().and_then(|last| integer(last.trim())).ok_or_else(malformed)? as u32;
     let field = |low: u32, width: u32| bits >> low & ((1 << width) - 1);
-    let named = |counts: &[(&str, u32)]| counts.iter().map(|(name, count)| (name.to_string(), *count)).collect();
     Ok(match mnemonic {
-        "s_wait_alu" | "s_waitcnt_depctr" => named(&ALU_COUNTERS.map(|(name, low, width)| (name, field(low, width)))),
+        "s_wait_alu" | "s_waitcnt_depctr" => {
+            ALU_FIELDS.map(|(counter, low, width)| (counter, field(low, width))).into()
+        }
         "s_waitcnt" if target.has(Features::GFX11_UP) => {
-            named(&[("vmcnt", field(10, 6)), ("expcnt", field(0, 3)), ("lgkmcnt", field(4, 6))])
+            vec![(Counter::Vm, field(10, 6)), (Counter::Exp, field(0, 3)), (Counter::Lgkm, field(4, 6))]
         }
         "s_waitcnt" => {
-            named(&[("vmcnt", field(0, 4) | field(14, 2) << 4), ("expcnt", field(4, 3)), ("lgkmcnt", field(8, 6))])
+            let vector_memory = field(0, 4) | field(14, 2) << 4;
+            vec![(Counter::Vm, vector_memory), (Counter::Exp, field(4, 3)), (Counter::Lgkm, field(8, 6))]
         }
         _ => match mnemonic.split('_').skip(2).collect::<Vec<_>>()[..] {
-            [first, second] => named(&[(first, field(8, 6)), (second, field(0, 6))]),
-            [only] => named(&[(only, bits)]),
+            [first, second] => vec![(counter(first), field(8, 6)), (counter(second), field(0, 6))],
+            [only] => vec![(counter(only), bits)],
             _ => return Err(malformed()),
         },
     })

@@ -1,32 +1,23 @@
-//! Assembly as text.
+//! The one reader and the one printer of assembly. No other module looks at a spelling.
 
 mod control;
+mod directive;
+mod error;
+mod function;
+mod line;
 mod listing;
-mod metadata;
+mod modifiers;
+mod opaque;
 mod operands;
 mod print;
+mod print_access;
 mod read;
+mod symbol;
 mod transfer;
 
-pub use listing::{Listing, ListingFunction};
-pub use operands::integer;
-
-/// Why a line of assembly cannot be read.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {message}")]
-pub struct SyntaxError {
-    pub line: u32,
-    pub message: String,
-    /// Whether the assembler may accept it although the model does not.
-    pub unsupported: bool,
-}
-
-pub(crate) type Parsed<T> = Result<T, SyntaxError>;
-
-fn invalid(message: impl Into<String>) -> SyntaxError {
-    SyntaxError { line: 0, message: message.into(), unsupported: false }
-}
-
-fn unsupported(message: impl Into<String>) -> SyntaxError {
-    SyntaxError { unsupported: true, ..invalid(message) }
-}
+pub use directive::{Directive, Effect, Fill, Linkage, Section, SymbolType};
+pub use error::SyntaxError;
+pub use function::ListingFunction;
+pub use line::{Item, SourceLine};
+pub use listing::Listing;
+pub use operands::{UnknownRegister, integer};

@@ -1,10 +1,11 @@
 //! Reads registers, constants and source modifiers.
 
-use super::{Parsed, invalid, unsupported};
+use super::error::{Parsed, invalid, unsupported};
 use crate::operand::INLINE_FLOATS;
 use crate::{File, Modifiers, Operand, Part, Register, Ty};
 use lanesmith_bits::{Bv, Word};
 
+/// A decimal, hexadecimal, binary or octal number.
 pub fn integer(text: &str) -> Option<i64> {
     let (negative, digits) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
     let magnitude = match digits.get(..2) {
@@ -29,12 +30,21 @@ pub(super) fn register(text: &str) -> Option<Register> {
     Some(Register { file, index: first.into(), count: last.checked_sub(first)?.checked_add(1)? }).filter(|_| in_file)
 }
 
-impl std::str::FromStr for Register {
-    type Err = String;
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{0}` is not a register")]
+pub struct UnknownRegister(String);
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        register(text).ok_or_else(|| format!("`{text}` is not a register"))
+impl std::str::FromStr for Register {
+    type Err = UnknownRegister;
+
+    fn from_str(text: &str) -> Result<Self, UnknownRegister> {
+        register(text).ok_or_else(|| UnknownRegister(text.into()))
     }
+}
+
+/// The first word of a line, and the rest.
+pub(super) fn first_word(code: &str) -> (&str, &str) {
+    code.split_once(char::is_whitespace).map_or((code, ""), |(word, rest)| (word, rest.trim()))
 }
 
 /// A register, and which half of it if the text says.

@@ -1,6 +1,6 @@
 //! Prints statements as `llvm-mc` reads them.
 
-use super::read::modifiers::{PART_NAMES, REST_NAMES, SCALE_NAMES};
+use super::modifiers::{PART_NAMES, REST_NAMES, SCALE_NAMES};
 use crate::operand::INLINE_FLOATS;
 use crate::{
     Destination, Encoding, Family, Instruction, Modifiers, Operand, Part, Register, Rest, Statement, Target, Traits, Ty,
@@ -17,7 +17,7 @@ impl Statement {
             Statement::Transfer(transfer) => transfer.text.clone(),
             Statement::Wait(wait) => wait.text.clone(),
             Statement::Nop(states) => format!("s_nop {}", states - 1),
-            Statement::Hint(text) => text.clone(),
+            Statement::Hint(hint) => hint.text.clone(),
             Statement::Return(address) => format!("s_setpc_b64 {address}"),
             Statement::End => "s_endpgm".into(),
         }

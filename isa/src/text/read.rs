@@ -1,33 +1,50 @@
 //! Reads one statement.
 
-pub(super) mod modifiers;
-
-use super::operands::{Source, integer, register_half, source, split};
-use super::{Parsed, SyntaxError, control, invalid, unsupported};
-use crate::encoding::UNCONFIRMED;
+use super::control;
+use super::error::{Parsed, SyntaxError, invalid, unsupported};
+use super::modifiers::{self, NamedHalves};
+use super::operands::{Source, first_word, integer, register_half, source, split};
 use crate::{
-    Encoding, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Statement, Target, Traits,
-    Ty, op, suggestion,
+    Encoding, EncodingError, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Register,
+    Statement, Target, Traits, Ty, op, suggestion,
 };
-use modifiers::NamedHalves;
 use smallvec::SmallVec;
+
+const UNCONFIRMED: EncodingError = EncodingError::UNCONFIRMED;
 
 impl Statement {
     /// Reads a line without label or comment, and checks it against the operand rules.
-    pub fn read(text: &str, target: &Target) -> Parsed<Statement> {
-        if let Some((first, second)) = text.split_once("::") {
-            let pair = [dual_half(first.trim(), target)?, dual_half(second.trim(), target)?];
-            pair[0].pairs_with(&pair[1], target).map_err(invalid)?;
-            return Ok(Statement::Dual(Box::new(pair)));
-        }
-        let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        let (mnemonic, operands) = (&mnemonic.to_ascii_lowercase(), operands.trim());
-        match control::read(mnemonic, operands, target) {
-            Some(statement) => statement,
-            None if mnemonic.starts_with("v_swap_b") && target.has(Features::GFX9_UP) => swap(mnemonic, operands),
-            None => instruction(mnemonic, operands, target).map(Statement::Alu),
-        }
+    pub fn read(text: &str, target: &Target) -> Result<Statement, SyntaxError> {
+        statement(text, target).map_err(|error| with_suggestion(error, target))
     }
+}
+
+pub(super) fn statement(text: &str, target: &Target) -> Parsed<Statement> {
+    if let Some((first, second)) = text.split_once("::") {
+        let pair = [dual_half(first.trim(), target)?, dual_half(second.trim(), target)?];
+        pair[0].pairs_with(&pair[1], target).map_err(|error| invalid(error.to_string()))?;
+        return Ok(Statement::Dual(Box::new(pair)));
+    }
+    let (mnemonic, operands) = first_word(text);
+    let mnemonic = &mnemonic.to_ascii_lowercase();
+    match control::read(mnemonic, operands, target) {
+        Some(statement) => statement,
+        None if mnemonic.starts_with("v_swap_b") && target.has(Features::GFX9_UP) => swap(mnemonic, operands),
+        None => instruction(mnemonic, operands, target).map(Statement::Alu),
+    }
+}
+
+/// Adds the nearest mnemonic that the processor has to the error for an unknown one.
+pub(super) fn with_suggestion(mut error: SyntaxError, target: &Target) -> SyntaxError {
+    if let Some(mnemonic) = error.unknown_mnemonic.take() {
+        let present = Opcode::all().iter().filter(|opcode| opcode.exists_on(target));
+        error.message += &suggestion(&mnemonic, present.map(|opcode| opcode.spelling(target)));
+    }
+    error
+}
+
+fn lane_mask(text: &str) -> Parsed<Register> {
+    text.parse::<Register>().map_err(|error| invalid(error.to_string()))
 }
 
 fn dual_half(text: &str, target: &Target) -> Parsed<Instruction> {
@@ -53,13 +70,12 @@ fn unknown_mnemonic(name: &str, target: &Target) -> SyntaxError {
     if Opcode::is_spelled_anywhere(name) {
         return invalid(format!("{} does not have `{name}`", target.name()));
     }
-    let known = Opcode::all().iter().filter(|opcode| opcode.exists_on(target)).map(|opcode| opcode.spelling(target));
-    let hint = suggestion(name, known);
     let prefixes = ["s_", "v_", "ds_", "flat_", "global_", "buffer_", "tbuffer_", "scratch_", "image_", "exp"];
-    match prefixes.iter().any(|prefix| name.starts_with(prefix)) {
-        true => unsupported(format!("the instruction `{name}` is not modelled{hint}")),
-        false => invalid(format!("`{name}` is not an instruction{hint}")),
-    }
+    let error = match prefixes.iter().any(|prefix| name.starts_with(prefix)) {
+        true => unsupported(format!("the instruction `{name}` is not modelled")),
+        false => invalid(format!("`{name}` is not an instruction")),
+    };
+    SyntaxError { unknown_mnemonic: Some(name.into()), ..error }
 }
 
 fn instruction(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Instruction> {
@@ -86,7 +102,7 @@ fn instruction(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Instru
     }
 }
 
-fn refused(name: &str, reason: &str) -> SyntaxError {
+fn refused(name: &str, reason: EncodingError) -> SyntaxError {
     SyntaxError { unsupported: reason == UNCONFIRMED, ..invalid(format!("`{name}`: {reason}")) }
 }
 
@@ -136,7 +152,7 @@ impl Text<'_> {
             form.destination.part = half.map_or(form.destination.part, Part::Half);
             (destination, named[row.sources.len()]) = (Some(register), half);
         }
-        let mask_out = (row.writes == Some(Flag::Mask)).then(|| next().parse().map_err(invalid)).transpose()?;
+        let mask_out = (row.writes == Some(Flag::Mask)).then(|| lane_mask(next())).transpose()?;
         let mut sources = SmallVec::new();
         for (index, half) in named[..row.sources.len() - usize::from(row.is(Traits::TIED))].iter_mut().enumerate() {
             let operand;
@@ -145,7 +161,7 @@ impl Text<'_> {
         }
         let tied = sources.len();
         sources.extend(destination.filter(|_| row.is(Traits::TIED)).map(Operand::Register));
-        let mask_in = (row.reads == Some(Flag::Mask)).then(|| next().parse().map_err(invalid)).transpose()?;
+        let mask_in = (row.reads == Some(Flag::Mask)).then(|| lane_mask(next())).transpose()?;
         modifiers::read(&mut form, &self.modifiers, named, encoding, target)?;
         if row.is(Traits::TIED) && form.destination.part == Part::Half(1) {
             form.sources[tied].part = Part::Half(1);
@@ -229,5 +245,5 @@ impl Text<'_> {
 
 /// The f32 inline constant that has the encoding of this f16 one.
 fn widened(half: u64) -> Option<u64> {
-    Ty::F16.inline_constants().zip(Ty::F32.inline_constants()).find(|(own, _)| *own == half).map(|(_, single)| single)
+    Ty::F16.inline_constants().zip(Ty::F32.inline_constants()).find(|(bits, _)| *bits == half).map(|(_, single)| single)
 }

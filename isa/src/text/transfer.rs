@@ -1,11 +1,11 @@
 //! Reads loads, stores and the moves that spills use.
 
+use super::error::{Parsed, invalid, unsupported};
 use super::operands::{integer, register, register_half, source, split};
-use super::{Parsed, invalid, unsupported};
 use crate::{Features, MemoryAccess, Movement, Operand, Policy, Register, Statement, Target, Transfer, Ty, Unit};
 
 /// Each width under its name up to gfx10 and its name since, with its bytes and whether it is signed.
-const WIDTHS: [(&str, &str, u32, bool); 12] = [
+pub(super) const WIDTHS: [(&str, &str, u32, bool); 12] = [
     ("ubyte", "u8", 1, false),
     ("sbyte", "i8", 1, true),
     ("byte", "b8", 1, false),
@@ -128,7 +128,7 @@ fn scalar_or_constant(text: &str) -> Parsed<Operand> {
     match source(text, Ty::I32)? {
         (operand, modifiers, None)
             if modifiers == Default::default()
-                && operand.register().is_none_or(|own| !own.is_vector() && own.count == 1) =>
+                && operand.register().is_none_or(|register| !register.is_vector() && register.count == 1) =>
         {
             Ok(operand)
         }

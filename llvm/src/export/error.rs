@@ -39,7 +39,7 @@ pub enum ExportError {
 
     // Naming LLVM's machine instructions.
     #[error("{0}")]
-    Unencodable(&'static str),
+    Unencodable(lanesmith_isa::EncodingError),
     #[error("no encoding has its modifiers")]
     NoEncoding,
     #[error("LLVM 22 has no instruction that becomes `{opcode}` on {processor}")]

@@ -4,11 +4,11 @@ mod setting;
 
 use crate::options::TargetOptions;
 use anyhow::{Result, anyhow};
+use lanesmith_asm::first_hazard;
 use lanesmith_bits::{Level, Pool, Role, Sampler, Term, Word};
 use lanesmith_files::{Content, TextFile};
 use lanesmith_isa::{
-    Features, Hazards, Instruction, Line, Listing, ListingFunction, Machine, Register, Statement, Target, Wave,
-    suggestion,
+    Features, Instruction, Line, Listing, ListingFunction, Machine, Register, Statement, Target, Wave, suggestion,
 };
 use lanesmith_report::Exit;
 use lanesmith_report::console;
@@ -79,8 +79,8 @@ impl Run {
         if let Err(fault) = machine.run(&program) {
             return stopped(fault.line, fault.reason, fault.unsupported);
         }
-        if let Some((line, reason)) = Hazards::first_violation(&target, false, &program) {
-            console::note(format!("warning: {}:{line}: {reason}", file.name));
+        if let Some(hazard) = first_hazard(&program, &target, false) {
+            console::note(format!("warning: {}:{}: {}", file.name, hazard.line, hazard.reason));
         }
         let readings = self.readings(&mut machine, &program);
         console::print(&if self.json { as_json(&readings) } else { as_text(&readings) });

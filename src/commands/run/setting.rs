@@ -15,7 +15,7 @@ pub fn read(text: &str) -> Result<Setting, String> {
     if name == "scc" {
         return number(&value, 1).map(|bit| Setting::Scc(bit == 1));
     }
-    let register: Register = name.parse()?;
+    let register = name.parse::<Register>().map_err(|error| error.to_string())?;
     if register.is_null() || register.overlaps(Register::EXEC.spanning(2)) {
         return Err(format!("`{name}` cannot be set"));
     }

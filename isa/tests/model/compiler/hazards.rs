@@ -4,13 +4,33 @@ use super::functions::{Extras, body};
 use super::{compile_functions, compile_kernels, is_callable, listing};
 use crate::tools::{Findings, label, seed};
 use fastrand::Rng;
-use lanesmith_isa::{Features, Hazards, Line, Listing, Register, Statement, Target, first_misplaced};
+use lanesmith_asm::{Dataflow, Hazards, first_hazard, first_misplaced};
+use lanesmith_isa::{Counter, Fault, Features, Line, Listing, Register, Statement, Target};
 
-const COUNTERS: [&str; 5] = ["vm_vsrc", "sa_sdst", "va_sdst", "va_vcc", "va_vdst"];
+const COUNTERS: [Counter; 5] = [Counter::VmVsrc, Counter::SaSdst, Counter::VaSdst, Counter::VaVcc, Counter::VaVdst];
+
+/// The statements with the padding that the rules ask for.
+fn padded(statements: impl Iterator<Item = Statement>, mut hazards: Hazards) -> Vec<Line> {
+    let mut program = Vec::new();
+    for statement in statements {
+        let mut padding = hazards.needed_before(&statement);
+        loop {
+            let line =
+                Line { number: program.len() as u32 + 1, statement: padding.clone().unwrap_or(statement.clone()) };
+            hazards.advance((&line).into());
+            program.push(line);
+            if padding.is_none() {
+                break;
+            }
+            padding = hazards.needed_before(&statement);
+        }
+    }
+    program
+}
 
 fn is_padding(statement: &Statement) -> bool {
     match statement {
-        Statement::Wait(wait) => COUNTERS.iter().any(|counter| wait.drains(counter)),
+        Statement::Wait(wait) => COUNTERS.into_iter().any(|counter| wait.drains(counter)),
         other => matches!(other, Statement::Nop(_)),
     }
 }
@@ -20,10 +40,11 @@ fn covers(hazards: &Hazards, theirs: &Statement, next: &Statement, target: &Targ
     // llc waits for a rewritten mask at once, and we when it is read or the function returns.
     let eventually = target.has(Features::GFX11).then_some(Statement::Return(Register::scalar(30).spanning(2)));
     let ours: Vec<_> = [next].into_iter().chain(&eventually).filter_map(|next| hazards.needed_before(next)).collect();
-    let drained = |counter: &&str| ours.iter().any(|own| matches!(own, Statement::Wait(wait) if wait.drains(counter)));
+    let drained =
+        |counter: Counter| ours.iter().any(|own| matches!(own, Statement::Wait(wait) if wait.drains(counter)));
     match theirs {
         Statement::Nop(states) => matches!(ours[..], [Statement::Nop(own)] if own >= *states),
-        Statement::Wait(wait) => COUNTERS.iter().filter(|counter| wait.drains(counter)).all(drained),
+        Statement::Wait(wait) => COUNTERS.into_iter().filter(|&counter| wait.drains(counter)).all(drained),
         _ => true,
     }
 }
@@ -43,14 +64,14 @@ fn we_pad_what_llc_pads_and_accept_its_code() {
         let functions = compile_functions(&bodies, &target, false).into_iter().zip((0..).map(is_callable));
         let kernels = compile_kernels(&bodies[..40], &target).into_iter().map(|program| (program, false));
         for (ref program, callee) in functions.chain(kernels) {
-            let violation = |program: &[Line]| Hazards::first_violation(&target, callee, program);
+            let violation = |program: &[Line]| first_hazard(program, &target, callee);
             let around = |at: usize| listing(&program[at.saturating_sub(6)..program.len().min(at + 2)], &target);
-            if let Some((number, reason)) = violation(program) {
+            if let Some(Fault { line: number, reason, .. }) = violation(program) {
                 let at = program.iter().position(|line| line.number == number).unwrap();
                 findings.add(format!("false alarm on {}", label(&target)), reason + &around(at));
             }
             let mut hazards = Hazards::new(&target, callee);
-            for (at, Line { statement, .. }) in program.iter().enumerate() {
+            for (at, line @ Line { statement, .. }) in program.iter().enumerate() {
                 let is_work =
                     |next: &&Statement| !matches!(next, Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_));
                 let next = program[at..].iter().map(|line| &line.statement).find(is_work);
@@ -58,11 +79,11 @@ fn we_pad_what_llc_pads_and_accept_its_code() {
                     findings.add(format!("not covered on {}", label(&target)), around(at));
                 }
                 pads += usize::from(is_padding(statement));
-                hazards.advance(statement);
+                hazards.advance(line.into());
             }
             let bare = || program.iter().map(|line| line.statement.clone()).filter(|statement| !is_padding(statement));
             caught += usize::from(violation(&Line::numbered(bare())).is_some());
-            if violation(&Line::numbered(Hazards::new(&target, callee).pad(bare()))).is_some() {
+            if violation(&padded(bare(), Hazards::new(&target, callee))).is_some() {
                 findings.add(format!("our padding is not enough on {}", label(&target)), listing(program, &target));
             }
         }
@@ -93,7 +114,7 @@ fn a_missing_wait_or_an_overlap_is_reported_on_its_line() {
     for (name, text, line) in cases {
         let target = Target::new(name, "").unwrap();
         let program = Listing::read(text, &target).functions.remove(0).program.unwrap();
-        let fault = Hazards::first_violation(&target, true, &program).or(first_misplaced(&program, 0, &target));
-        assert_eq!(fault.map(|(line, _)| line), line, "{name}: {text}");
+        let fault = first_hazard(&program, &target, true).or(first_misplaced(&program, 0, &target));
+        assert_eq!(fault.map(|fault| fault.line), line, "{name}: {text}");
     }
 }

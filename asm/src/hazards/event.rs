@@ -1,7 +1,9 @@
-//! What the hazard rules need to know of a statement.
+//! An instruction as the hazard rules see it.
 
-use crate::row::Rate;
-use crate::{Encoding, Family, Instruction, MemoryAccess, Movement, Part, Register, Rest, Statement, Traits, Unit};
+use crate::graph::Operation;
+use lanesmith_isa::{
+    Class, Encoding, Family, Flow, Instruction, MemoryAccess, Movement, Part, Register, Rest, Statement, Traits, Unit,
+};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -9,10 +11,20 @@ pub(super) enum Kind {
     Scalar,
     Vector,
     Memory(Unit),
+    /// A branch inside the function, which reads its condition as the scalar unit does.
+    Branch,
+    /// A return or a call, after which any register may be read.
     Return,
 }
 
-#[derive(Clone)]
+/// Whether a hazard is known to exist, or only padded by llc.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    Confirmed,
+    Suspected,
+}
+
+#[derive(Clone, PartialEq)]
 pub(super) struct Event {
     pub kind: Kind,
     pub reads: SmallVec<[Register; 4]>,
@@ -21,13 +33,14 @@ pub(super) struct Event {
     pub reads_one_lane: bool,
     /// The data of a store of more than 64 bits, which is read late.
     pub late_data: Option<Register>,
-    /// Unless it is a pair, a swap or a transfer.
+    /// The ALU instruction, unless it is a pair, a swap, a transfer or opaque.
     pub alone: Option<Instruction>,
+    pub is_opaque: bool,
 }
 
 impl Event {
-    /// `None` for what touches no register.
-    pub fn of(statement: &Statement) -> Option<Self> {
+    /// `None` for a wait, a no-op, a hint or the end of the wave.
+    pub fn of(operation: Operation) -> Option<Self> {
         let bare = |kind, reads: &[Register], writes: &[Register]| Self {
             kind,
             reads: reads.into(),
@@ -35,6 +48,22 @@ impl Event {
             reads_one_lane: false,
             late_data: None,
             alone: None,
+            is_opaque: false,
+        };
+        let statement = match operation {
+            Operation::Modelled(statement) => statement,
+            Operation::Opaque(opaque) => {
+                let kind = match (opaque.class, &opaque.flow) {
+                    (Class::Scalar, _) => Kind::Scalar,
+                    (Class::Vector | Class::VectorPair | Class::Unknown, _) => Kind::Vector,
+                    (Class::Memory(unit), _) => Kind::Memory(unit),
+                    (Class::Export, _) => Kind::Memory(Unit::Shared),
+                    (Class::Control, Flow::Call | Flow::Indirect) => Kind::Return,
+                    (Class::Control, _) => Kind::Branch,
+                };
+                let event = bare(kind, &opaque.reads.registers, &opaque.writes.registers);
+                return Some(Self { is_opaque: true, ..event });
+            }
         };
         let halves = statement.instructions();
         Some(match statement {
@@ -65,6 +94,7 @@ impl Event {
                     reads_one_lane: first.form.opcode.row.traits.contains(Traits::CROSS_LANE | Traits::SCALAR_RESULT),
                     late_data: None,
                     alone: (halves.len() == 1).then(|| first.clone()),
+                    is_opaque: false,
                 }
             }
         })
@@ -75,19 +105,19 @@ impl Event {
     }
 
     pub fn is(&self, any_of: Traits) -> bool {
-        self.holds(|own| own.form.opcode.row.is(any_of))
+        self.holds(|instruction| instruction.form.opcode.row.is(any_of))
     }
 
     pub fn is_transcendental(&self) -> bool {
-        self.holds(|own| matches!(own.form.opcode.row.rate, Rate::Transcendental | Rate::DoubleTranscendental))
+        self.holds(|instruction| instruction.form.opcode.row.is_transcendental())
     }
 
     /// Whether SDWA or `op_sel` picks the part of the destination.
     pub fn writes_part(&self) -> bool {
-        self.holds(|own| match (own.encoding, own.form.destination) {
+        self.holds(|instruction| match (instruction.encoding, instruction.form.destination) {
             // A 16-bit result that is padded with zeros is written as a whole register.
             (Encoding::Sdwa, written) if written.part == Part::Half(0) && written.rest != Rest::Sign => {
-                written.rest == Rest::Keep || own.form.opcode.row.result.is_some_and(|ty| ty.width() > 16)
+                written.rest == Rest::Keep || instruction.form.opcode.row.result.is_some_and(|ty| ty.width() > 16)
             }
             (Encoding::Sdwa, written) => written.part != Part::Whole,
             (_, written) => written.part == Part::Half(1) && !self.is_packed(),
@@ -95,7 +125,7 @@ impl Event {
     }
 
     pub fn is_packed(&self) -> bool {
-        self.holds(|own| own.form.opcode.row.family == Family::Vop3p)
+        self.holds(|instruction| instruction.form.opcode.row.family == Family::Vop3p)
     }
 
     pub fn is_vector_memory(&self) -> bool {
@@ -120,14 +150,15 @@ impl Event {
 
     /// Whether all that it reads of a register is the half that a 16-bit result left alone.
     pub fn reads_other_half_of(&self, earlier: &Event) -> bool {
-        let (Some(own), Some(other)) = (&self.alone, &earlier.alone) else { return false };
+        let (Some(instruction), Some(other)) = (&self.alone, &earlier.alone) else { return false };
         let Part::Half(written) = other.form.destination.part else { return false };
-        let misses = |index: usize| match (own.form.sources[index].part, own.form.opcode.row.sources[index]) {
-            (Part::Half(half), ty) => half != written && !ty.is_packed(),
-            (_, ty) => written == 1 && ty.width() == 16,
-        };
-        let reads = |index: &usize| overlap(own.sources[*index].register().as_slice(), &earlier.writes, true);
-        (0..own.sources.len()).filter(reads).all(misses)
+        let misses =
+            |index: usize| match (instruction.form.sources[index].part, instruction.form.opcode.row.sources[index]) {
+                (Part::Half(half), ty) => half != written && !ty.is_packed(),
+                (_, ty) => written == 1 && ty.width() == 16,
+            };
+        let reads = |index: &usize| overlap(instruction.sources[*index].register().as_slice(), &earlier.writes, true);
+        (0..instruction.sources.len()).filter(reads).all(misses)
     }
 
     pub fn reads_scalar_of(&self, earlier: &Event) -> bool {
@@ -140,9 +171,10 @@ impl Event {
 
     /// Whether it is the same opcode, and reads the earlier result at most as its last source.
     pub fn only_accumulates(&self, earlier: &Event) -> bool {
-        self.holds(|own| {
-            let factors: Vec<_> = own.sources.iter().take(2).filter_map(|source| source.register()).collect();
-            earlier.holds(|other| other.form.opcode == own.form.opcode) && !overlap(&factors, &earlier.writes, true)
+        self.holds(|instruction| {
+            let factors: Vec<_> = instruction.sources.iter().take(2).filter_map(|source| source.register()).collect();
+            earlier.holds(|other| other.form.opcode == instruction.form.opcode)
+                && !overlap(&factors, &earlier.writes, true)
         })
     }
 }

@@ -1,23 +1,23 @@
 //! Instructions that are right only in some places, and that no padding mends.
 
-use crate::{Features, Line, Register, Statement, Target, Traits, Unit};
+use lanesmith_isa::{Fault, Features, HintKind, Line, Register, Statement, Target, Traits, Unit};
 
 /// The first line that stands where it must not, and why. `allocated` counts the vector registers that a kernel's
 /// descriptor asks for.
-pub fn first_misplaced(program: &[Line], allocated: u16, target: &Target) -> Option<(u32, String)> {
+pub fn first_misplaced(program: &[Line], allocated: u16, target: &Target) -> Option<Fault> {
     let named = program.iter().flat_map(|line| line.statement.registers()).filter(|register| register.is_vector());
     let end = named.map(|register| register.index + u16::from(register.count)).fold(allocated, u16::max);
     program.iter().enumerate().find_map(|(index, Line { number, statement })| {
         let reason = match statement {
-            Statement::Hint(text) => misplaced_hint(text, &program[..index], &program[index + 1..], target),
-            _ if overwrites_own_source(statement, target) => {
+            Statement::Hint(hint) => misplaced_hint(hint.kind, &program[..index], &program[index + 1..], target),
+            _ if overwrites_source(statement, target) => {
                 Some("the destination is written before an overlapping source is read")
             }
             _ => shift_amount_at_block_end(statement, target)
                 .filter(|amount| amount.index + 1 == end)
                 .map(|_| "gfx90a misreads the amount of a 64-bit shift from the last register of the allocation"),
         };
-        Some((*number, reason?.to_owned()))
+        Some(Fault::wrong(*number, reason?))
     })
 }
 
@@ -26,24 +26,23 @@ fn shift_amount_at_block_end(statement: &Statement, target: &Target) -> Option<R
     shift.sources[0].register().filter(|&amount| target.misreads_shift_amount(amount))
 }
 
-fn misplaced_hint(text: &str, earlier: &[Line], later: &[Line], target: &Target) -> Option<&'static str> {
-    match text.split(' ').next() {
-        Some("s_code_end") => Some("`s_code_end` is an illegal instruction, and is reached"),
-        Some("s_inst_prefetch") if target.is_gfx10_1() => Some("`s_inst_prefetch` hangs gfx10.1"),
-        Some("s_sendmsg") if later.first().is_some_and(|next| next.statement != Statement::End) => {
+fn misplaced_hint(kind: HintKind, earlier: &[Line], later: &[Line], target: &Target) -> Option<&'static str> {
+    match kind {
+        HintKind::CodeEnd => Some("`s_code_end` is an illegal instruction, and is reached"),
+        HintKind::Prefetch if target.is_gfx10_1() => Some("`s_inst_prefetch` hangs gfx10.1"),
+        HintKind::ReleaseVectors if later.first().is_some_and(|next| next.statement != Statement::End) => {
             Some("the vector registers are given up before the wave ends")
         }
-        Some("s_sendmsg") if !earlier.last().is_some_and(|last| matches!(last.statement, Statement::Nop(_))) => {
+        HintKind::ReleaseVectors if !earlier.last().is_some_and(|last| matches!(last.statement, Statement::Nop(_))) => {
             Some("a hardware hazard needs `s_nop 0` before the vector registers are given up")
         }
-        Some("s_clause") => broken_clause(text, later, target),
+        HintKind::Clause(length) => broken_clause(length.into(), later, target),
         _ => None,
     }
 }
 
 /// A hard clause holds instructions of one kind, and no-ops. The source is LLVM's `SIInsertHardClauses.cpp`.
-fn broken_clause(text: &str, later: &[Line], target: &Target) -> Option<&'static str> {
-    let length = 1 + (text.split(' ').nth(1).and_then(crate::text::integer)? & 63) as usize;
+fn broken_clause(length: usize, later: &[Line], target: &Target) -> Option<&'static str> {
     if length > if target.has(Features::GFX10) { 63 } else { 32 } {
         return Some("the clause is longer than the processor allows");
     }
@@ -63,8 +62,9 @@ fn broken_clause(text: &str, later: &[Line], target: &Target) -> Option<&'static
         .then_some("the clause holds instructions that cannot share one")
 }
 
-/// The sliding sums of differences do this everywhere, and the 64-bit multiply-adds on gfx11.0.
-fn overwrites_own_source(statement: &Statement, target: &Target) -> bool {
+/// Whether a destination is written before an overlapping source is read. The sliding sums of differences do that on
+/// every processor, and the 64-bit multiply-adds on gfx11.0.
+fn overwrites_source(statement: &Statement, target: &Target) -> bool {
     statement.instructions().iter().any(|instruction| {
         let row = &instruction.form.opcode.row;
         let multiplies = row.writes.is_some();

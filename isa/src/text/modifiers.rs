@@ -1,15 +1,13 @@
 //! Reads the modifiers that follow an instruction's operands.
 
-use crate::encoding::UNCONFIRMED;
-use crate::text::operands::integer;
-use crate::text::{Parsed, invalid, unsupported};
-use crate::{Destination, Encoding, Family, Features, Form, Part, Rest, Target, Traits};
+use super::error::{Parsed, invalid, unsupported};
+use super::operands::integer;
+use crate::{Destination, Encoding, EncodingError, Family, Features, Form, Part, Rest, Target, Traits};
 
-pub(in crate::text) const PART_NAMES: [&str; 7] = ["DWORD", "WORD_0", "WORD_1", "BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3"];
-pub(in crate::text) const REST_NAMES: [(&str, Rest); 3] =
+pub(super) const PART_NAMES: [&str; 7] = ["DWORD", "WORD_0", "WORD_1", "BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3"];
+pub(super) const REST_NAMES: [(&str, Rest); 3] =
     [("UNUSED_PAD", Rest::Zero), ("UNUSED_SEXT", Rest::Sign), ("UNUSED_PRESERVE", Rest::Keep)];
-pub(in crate::text) const SCALE_NAMES: [(&str, i8); 5] =
-    [("mul:2", 1), ("mul:4", 2), ("div:2", -1), ("mul:1", 0), ("div:1", 0)];
+pub(super) const SCALE_NAMES: [(&str, i8); 5] = [("mul:2", 1), ("mul:4", 2), ("div:2", -1), ("mul:1", 0), ("div:1", 0)];
 const DPP_PREFIXES: [&str; 6] = ["quad_perm", "row_", "wave_", "dpp8", "bank_mask", "bound_ctrl"];
 
 /// The half that `.l` or `.h` names, in the order of `op_sel`: the sources, then the destination.
@@ -121,7 +119,7 @@ fn select_halves(form: &mut Form, bits: u8, named: NamedHalves) -> Parsed<()> {
             (0, None) => {}
             _ if is_tied => {}
             _ if ty.is_none_or(|ty| ty.width() != 16) => {
-                return Err(unsupported(format!("`op_sel`: {UNCONFIRMED}")));
+                return Err(unsupported(format!("`op_sel`: {}", EncodingError::UNCONFIRMED)));
             }
             _ if index == row.sources.len() => form.destination.part = Part::Half(1),
             _ => form.sources[index].part = Part::Half(1),

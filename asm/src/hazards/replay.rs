@@ -1,22 +1,21 @@
 //! With XNACK, neighbouring accesses of one kind are issued again together after a page fault. So none of them may
 //! overwrite what any of them reads. The source is `checkSoftClauseHazards` in LLVM's `GCNHazardRecognizer.cpp`.
 
-use super::Need;
-use super::event::{Event, Kind};
-use crate::{Features, Register, Target, Unit};
+use super::event::{Event, Kind, Need};
+use lanesmith_isa::{Features, Register, Target, Unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// llc looks no further back, so it lets a load overwrite what a store read longer ago. No source says that this fails.
 const STORE_HORIZON: usize = 5;
 
 /// The accesses since the last other instruction.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct SoftClause {
     is_scalar: bool,
     length: usize,
-    /// What the loads read.
+    /// The registers that the loads read.
     reads: FxHashSet<Register>,
-    /// What the stores read, each with the length of the clause before the last such store.
+    /// The registers that the stores read, each with the length of the clause before the last such store.
     stored: FxHashMap<Register, usize>,
     writes: FxHashSet<Register>,
 }
@@ -46,6 +45,15 @@ impl SoftClause {
             || words(&next.writes).any(|word| self.reads.contains(&word) || words(&next.reads).any(|read| read == word))
             || words(&next.reads).any(|word| self.writes.contains(&word))
             || !self.reads.is_disjoint(&self.writes)
+    }
+
+    /// A branch ends a clause, so only the path that falls into a label can bring one.
+    pub fn join(&mut self, other: &Self) -> bool {
+        let has_changed = other.length > 0 && other != self;
+        if has_changed {
+            self.clone_from(other);
+        }
+        has_changed
     }
 
     /// `None` stands for a wait or a no-op.

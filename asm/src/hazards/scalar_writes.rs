@@ -1,15 +1,15 @@
 //! Scalar registers that are rewritten after the vector unit has read them, and must be waited for
 //! before they are read again: any on gfx12, and lane masks on gfx11 in wave64.
 
-use super::Need;
-use super::event::{Event, Kind};
-use crate::{Features, Register, Target, Unit, Wait};
+use super::event::{Event, Kind, Need};
+use crate::dataflow::unite;
+use lanesmith_isa::{Counter, Features, Register, Target, Unit, Wait};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Pending {
     word: Register,
     /// The counter that clears it.
-    counter: &'static str,
+    counter: Counter,
     need: Need,
 }
 
@@ -17,10 +17,11 @@ struct Pending {
 pub(super) struct ScalarWrites {
     any_read_arms: bool,
     mask_read_arms: bool,
-    /// A bit for each pair of registers.
+    /// A bit for each pair of registers that the vector unit has read.
     armed: u64,
-    /// The mask that the vector unit read, if it has read no other scalar value since and nothing has waited.
-    fresh_mask: Option<Register>,
+    /// A bit for each word of the mask that the vector unit read, if it has read no other scalar value since and nothing
+    /// has waited.
+    fresh_mask: u128,
     pending: Vec<Pending>,
 }
 
@@ -42,16 +43,18 @@ impl ScalarWrites {
         let any_read_arms = target.has(Features::GFX12);
         let mask_read_arms = target.has(Features::GFX11) && target.wave_size() == 64;
         let armed = if callee && any_read_arms { u64::MAX } else { 0 };
-        Self { any_read_arms, mask_read_arms, armed, fresh_mask: None, pending: Vec::new() }
+        Self { any_read_arms, mask_read_arms, armed, fresh_mask: 0, pending: Vec::new() }
     }
 
-    pub fn counters_before(&self, next: &Event, need: Need) -> Vec<&'static str> {
+    pub fn counters_before(&self, next: &Event, need: Need) -> Vec<Counter> {
         if matches!(next.kind, Kind::Memory(_)) {
             return Vec::new();
         }
         let exposed = |pending: &&Pending| {
             let reads = tracked(&next.reads).any(|word| word == pending.word || is_vcc(word) && is_vcc(pending.word));
-            let interlocked = next.kind == Kind::Scalar && pending.counter != "sa_sdst" && self.any_read_arms;
+            let interlocked = matches!(next.kind, Kind::Scalar | Kind::Branch)
+                && pending.counter != Counter::SaSdst
+                && self.any_read_arms;
             (pending.need == Need::Confirmed || need == Need::Suspected)
                 && (next.kind == Kind::Return || reads && !interlocked)
         };
@@ -63,8 +66,15 @@ impl ScalarWrites {
 
     pub fn wait(&mut self, wait: &Wait) {
         self.pending.retain(|pending| !wait.drains(pending.counter));
-        self.fresh_mask =
-            self.fresh_mask.filter(|_| !["sa_sdst", "va_sdst", "va_vcc"].iter().any(|counter| wait.drains(counter)));
+        if [Counter::SaSdst, Counter::VaSdst, Counter::VaVcc].into_iter().any(|counter| wait.drains(counter)) {
+            self.fresh_mask = 0;
+        }
+    }
+
+    pub fn join(&mut self, other: &Self) -> bool {
+        let before = (self.armed, self.fresh_mask);
+        (self.armed, self.fresh_mask) = (self.armed | other.armed, self.fresh_mask | other.fresh_mask);
+        unite(&mut self.pending, &other.pending) || before != (self.armed, self.fresh_mask)
     }
 
     pub fn advance(&mut self, event: &Event) {
@@ -84,7 +94,8 @@ impl ScalarWrites {
                 self.armed |= pair_bit(word);
             } else if self.armed & pair_bit(word) != 0 {
                 // The scalar unit waits for every vector write of that kind of register.
-                self.pending.retain(|pending| pending.counter != if is_vcc(word) { "va_vcc" } else { "va_sdst" });
+                self.pending
+                    .retain(|pending| pending.counter != if is_vcc(word) { Counter::VaVcc } else { Counter::VaSdst });
             }
         }
         if event.writes_vcc() {
@@ -95,31 +106,25 @@ impl ScalarWrites {
 
     fn advance_masks(&mut self, event: &Event) {
         if event.kind == Kind::Vector {
-            let mask = event.alone.as_ref().and_then(|own| own.mask_in?.register());
+            let mask = event.alone.as_ref().and_then(|instruction| instruction.mask_in?.register());
             self.armed |= tracked(mask.as_slice()).map(pair_bit).fold(0, |all, bit| all | bit);
-            let has_literal = event.alone.as_ref().is_some_and(|own| !own.literals().is_empty());
+            let has_literal = event.alone.as_ref().is_some_and(|instruction| !instruction.literals().is_empty());
             if has_literal || event.reads.iter().any(|read| !read.is_vector()) {
-                self.fresh_mask = mask;
+                self.fresh_mask = tracked(mask.as_slice()).fold(0, |bits, word| bits | 1 << word.index);
             }
         }
-        let fresh = self.fresh_mask.filter(|_| event.kind == Kind::Scalar);
-        self.record_writes(event, |word| match fresh.is_some_and(|mask| mask.overlaps(word)) {
-            true => Need::Confirmed,
-            false => Need::Suspected,
-        });
+        let fresh = if event.kind == Kind::Scalar { self.fresh_mask } else { 0 };
+        self.record_writes(event, |word| if fresh >> word.index & 1 != 0 { Need::Confirmed } else { Need::Suspected });
     }
 
     fn record_writes(&mut self, event: &Event, need: impl Fn(Register) -> Need) {
         for word in tracked(&event.writes).filter(|&word| self.armed & pair_bit(word) != 0) {
             let counter = match (event.kind, is_vcc(word)) {
-                (Kind::Vector, true) => "va_vcc",
-                (Kind::Vector, false) => "va_sdst",
-                _ => "sa_sdst",
+                (Kind::Vector, true) => Counter::VaVcc,
+                (Kind::Vector, false) => Counter::VaSdst,
+                _ => Counter::SaSdst,
             };
-            let pending = Pending { word, counter, need: need(word) };
-            if !self.pending.contains(&pending) {
-                self.pending.push(pending);
-            }
+            unite(&mut self.pending, &[Pending { word, counter, need: need(word) }]);
         }
     }
 }

@@ -1,0 +1,66 @@
+//! A solver for forward data-flow analyses.
+
+use crate::graph::{BlockId, Graph, Node};
+use lanesmith_isa::Fault;
+use std::collections::BTreeSet;
+
+/// The state of an analysis at one point of a function: all that may hold there on some path.
+pub trait Dataflow: Clone {
+    /// Adds the state of another path, and says whether that changed anything. It may do so only finitely often.
+    fn join(&mut self, other: &Self) -> bool;
+    /// Moves past an instruction.
+    fn advance(&mut self, node: Node);
+    /// Fails if the instruction must not run in this state.
+    fn check(&self, node: Node) -> Result<(), Fault>;
+}
+
+/// The state at the start of each block, or `None` if no path reaches it.
+pub fn solve<S: Dataflow>(graph: &Graph, entry: S) -> Vec<Option<S>> {
+    let mut states = vec![None; graph.blocks.len()];
+    let mut changed = BTreeSet::new();
+    if let Some(first) = states.first_mut() {
+        *first = Some(entry);
+        changed.insert(BlockId(0));
+    }
+    // Taking the first block in the file settles an inner loop before the code that follows it.
+    while let Some(BlockId(index)) = changed.pop_first() {
+        let block = &graph.blocks[index];
+        let Some(mut state) = states[index].as_ref().filter(|_| !block.successors.is_empty()).cloned() else {
+            continue;
+        };
+        graph.nodes_of(block).iter().for_each(|&node| state.advance(node));
+        for &successor in &block.successors {
+            let has_changed = match &mut states[successor.0] {
+                Some(known) => known.join(&state),
+                unreached => unreached.replace(state.clone()).is_none(),
+            };
+            changed.extend(has_changed.then_some(successor));
+        }
+    }
+    states
+}
+
+/// Every fault on some path from the entry, in the order of the file. Straight-line code is walked once. A fault that
+/// rests on an opaque instruction is marked `unsupported`, since the instruction may do less than its bounds allow.
+pub fn faults<S: Dataflow>(graph: &Graph, entry: S) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for (block, state) in graph.blocks.iter().zip(solve(graph, entry)) {
+        let Some(mut state) = state else { continue };
+        for &node in graph.nodes_of(block) {
+            faults.extend(state.check(node).err());
+            state.advance(node);
+        }
+    }
+    faults
+}
+
+/// Adds the items that a set lacks, and says whether there were any.
+pub(crate) fn unite<T: Clone + PartialEq>(set: &mut Vec<T>, others: &[T]) -> bool {
+    let length = set.len();
+    for other in others {
+        if !set.contains(other) {
+            set.push(other.clone());
+        }
+    }
+    set.len() > length
+}

@@ -1,0 +1,126 @@
+//! The modelled statements of a program.
+
+use crate::{Instruction, MemoryAccess, Movement, Register, Transfer, Wait};
+
+/// An instruction that has no effect on results, though some do harm in the wrong place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hint {
+    pub kind: HintKind,
+    /// The instruction as the reader saw it. Only the printer looks at this.
+    pub(crate) text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HintKind {
+    /// `s_delay_alu`.
+    Delay,
+    /// `s_clause`, with the number of instructions in the clause.
+    Clause(u8),
+    CodeEnd,
+    Priority,
+    /// `s_inst_prefetch`.
+    Prefetch,
+    PrefetchDistance,
+    /// The message `MSG_DEALLOC_VGPRS`.
+    ReleaseVectors,
+}
+
+/// What one line of assembly does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Statement {
+    #[doc(hidden)]
+    Alu(Instruction),
+    /// VOPD: both halves read before either writes.
+    #[doc(hidden)]
+    Dual(Box<[Instruction; 2]>),
+    /// `v_swap_b32`, or with the halves to exchange `v_swap_b16`.
+    #[doc(hidden)]
+    Swap([Register; 2], Option<[u8; 2]>),
+    /// A load, a store or a move that a spill needs.
+    #[doc(hidden)]
+    Transfer(Box<Transfer>),
+    #[doc(hidden)]
+    Wait(Wait),
+    /// `s_nop`, with the wait states that it gives.
+    #[doc(hidden)]
+    Nop(u8),
+    #[doc(hidden)]
+    Hint(Hint),
+    /// A jump to the address in these registers.
+    #[doc(hidden)]
+    Return(Register),
+    #[doc(hidden)]
+    End,
+}
+
+#[doc(hidden)]
+impl Statement {
+    pub fn instructions(&self) -> &[Instruction] {
+        match self {
+            Statement::Alu(instruction) => std::slice::from_ref(instruction),
+            Statement::Dual(pair) => &pair[..],
+            _ => &[],
+        }
+    }
+
+    /// Whether it returns or ends the wave.
+    pub fn is_exit(&self) -> bool {
+        matches!(self, Statement::Return(_) | Statement::End)
+    }
+
+    /// Whether it is a wait, a no-op or a hint, and so touches no register.
+    pub fn is_idle(&self) -> bool {
+        matches!(self, Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_))
+    }
+
+    /// Whether it is `v_writelane_b32`.
+    pub fn writes_lane(&self) -> bool {
+        matches!(self, Statement::Transfer(transfer) if matches!(transfer.movement, Movement::WriteLane { .. }))
+    }
+
+    /// The registers that it names as sources.
+    pub fn reads(&self) -> Vec<Register> {
+        match self {
+            Statement::Swap(both, _) => both.to_vec(),
+            Statement::Transfer(transfer) => transfer.reads(),
+            _ => self.instructions().iter().flat_map(Instruction::reads).collect(),
+        }
+    }
+
+    pub fn writes(&self) -> Vec<Register> {
+        match self {
+            Statement::Swap(both, _) => both.to_vec(),
+            Statement::Transfer(transfer) => transfer.writes(),
+            _ => self.instructions().iter().flat_map(Instruction::writes).collect(),
+        }
+    }
+
+    pub fn registers(&self) -> impl Iterator<Item = Register> + use<> {
+        self.reads().into_iter().chain(self.writes())
+    }
+
+    pub fn access(&self) -> Option<&MemoryAccess> {
+        match self {
+            Statement::Transfer(transfer) => match &transfer.movement {
+                Movement::Memory(access) => Some(access),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}
+
+/// A statement in its place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// Counted from one in its file.
+    pub number: u32,
+    pub statement: Statement,
+}
+
+#[doc(hidden)]
+impl Line {
+    pub fn numbered(statements: impl IntoIterator<Item = Statement>) -> Vec<Line> {
+        statements.into_iter().zip(1..).map(|(statement, number)| Line { number, statement }).collect()
+    }
+}

@@ -1,0 +1,229 @@
+//! Bounds the effects of an instruction that is not modelled, from its mnemonic and its operands.
+
+use super::operands::{first_word, register, split};
+use super::symbol::leading_name;
+use crate::{Class, Counter, Features, Flow, Opaque, Places, Register, Target, Unit, Unnamed};
+
+/// The first prefix that fits gives the class.
+const CLASSES: [(&str, Class); 25] = [
+    ("v_dual_", Class::VectorPair),
+    ("v_", Class::Vector),
+    ("ds_", Class::Memory(Unit::Shared)),
+    ("lds_", Class::Memory(Unit::Shared)),
+    ("flat_", Class::Memory(Unit::Flat)),
+    ("global_", Class::Memory(Unit::Global)),
+    ("scratch_", Class::Memory(Unit::Scratch)),
+    ("buffer_", Class::Memory(Unit::Buffer)),
+    ("tbuffer_", Class::Memory(Unit::Buffer)),
+    ("image_", Class::Memory(Unit::Buffer)),
+    ("exp", Class::Export),
+    ("s_load", Class::Memory(Unit::Scalar)),
+    ("s_store", Class::Memory(Unit::Scalar)),
+    ("s_buffer_", Class::Memory(Unit::Scalar)),
+    ("s_scratch_", Class::Memory(Unit::Scalar)),
+    ("s_atomic_", Class::Memory(Unit::Scalar)),
+    ("s_atc_", Class::Memory(Unit::Scalar)),
+    ("s_dcache_", Class::Memory(Unit::Scalar)),
+    ("s_gl1_inv", Class::Memory(Unit::Scalar)),
+    ("s_prefetch_", Class::Memory(Unit::Scalar)),
+    ("s_mem", Class::Memory(Unit::Scalar)),
+    ("s_get_waveid", Class::Memory(Unit::Scalar)),
+    ("s_sendmsg", Class::Memory(Unit::Scalar)),
+    ("s_get_barrier_state", Class::Memory(Unit::Scalar)),
+    ("s_", Class::Scalar),
+];
+const VCC: Register = Register::VCC.spanning(2);
+const EXEC: Register = Register::EXEC.spanning(2);
+
+/// An instruction cut into words.
+struct Words<'t> {
+    mnemonic: String,
+    items: Vec<&'t str>,
+    /// The state that each item names.
+    named: Vec<Places>,
+}
+
+pub(super) fn describe(code: &str, target: &Target) -> Opaque {
+    let (mnemonic, operands) = first_word(code);
+    let (items, mut symbols) = (split(operands), Vec::new());
+    let named = items.iter().map(|item| places(item, &mut symbols)).collect();
+    let words = Words { mnemonic: mnemonic.to_ascii_lowercase(), items, named };
+    let flow = words.flow(operands);
+    let class = match CLASSES.iter().find(|(prefix, _)| words.mnemonic.starts_with(prefix)) {
+        _ if flow != Flow::Next => Class::Control,
+        // The index mode redirects the operands of the instructions that follow.
+        _ if words.has(&["s_set_gpr_idx"]) => Class::Unknown,
+        found => found.map_or(Class::Unknown, |(_, class)| *class),
+    };
+    // Some destinations are also read, so every operand counts as a source.
+    let reads = words.operands(usize::MAX);
+    let mut opaque = Opaque { class, reads, writes: Places::default(), counters: Vec::new(), flow, symbols };
+    match class {
+        Class::Scalar => words.scalar(&mut opaque),
+        Class::Vector | Class::VectorPair => words.vector(&mut opaque),
+        Class::Memory(unit) => words.memory(unit, target, &mut opaque),
+        Class::Export => {
+            opaque.reads.registers.push(EXEC);
+            (opaque.writes.unnamed, opaque.counters) = (Unnamed::MEMORY, vec![Counter::Exp]);
+        }
+        Class::Control => words.control(&mut opaque),
+        Class::Unknown => (opaque.reads.unnamed, opaque.writes.unnamed) = (Unnamed::all(), Unnamed::all()),
+    }
+    opaque
+}
+
+/// The state that one operand names. Its other identifiers are added to `symbols`.
+fn places(operand: &str, symbols: &mut Vec<String>) -> Places {
+    let mut places = Places::default();
+    for word in operand.split(|c: char| !c.is_alphanumeric() && !"_.$[]:".contains(c)) {
+        // An image address may be a list, such as `[v1, v4, v[6:7]]`.
+        let word = word.trim_start_matches('[');
+        let word = word.find(']').map_or(word, |end| &word[..end + usize::from(word[..end].contains('['))]);
+        let whole = word.strip_suffix(".l").or(word.strip_suffix(".h")).unwrap_or(word);
+        let stem = whole.split(|c: char| c.is_ascii_digit() || c == '[').next().unwrap_or_default();
+        match (register(whole), stem.trim_start_matches("src_")) {
+            (Some(register), _) => places.registers.extend((!register.is_null()).then_some(register)),
+            (_, "vccz") => places.registers.push(VCC),
+            (_, "execz") => places.registers.push(EXEC),
+            (_, "scc") => places.unnamed |= Unnamed::SCC,
+            (_, "lds_direct") => places.unnamed |= Unnamed::MEMORY,
+            (_, "v") => places.unnamed |= Unnamed::ANY_VECTOR,
+            (_, "s") => places.unnamed |= Unnamed::ANY_SCALAR,
+            (_, "a" | "acc") => places.unnamed |= Unnamed::ACCUMULATORS,
+            (_, "ttmp") => {
+                places.registers.extend([Register::GROUP_X, Register::GROUP_YZ]);
+                places.unnamed |= Unnamed::HARDWARE;
+            }
+            (_, name) if ["xnack_mask", "tba", "tma"].iter().any(|special| name.starts_with(special)) => {
+                places.unnamed |= Unnamed::HARDWARE;
+            }
+            _ => symbols.extend((!stem.is_empty() && !word.contains(':')).then(|| word.to_owned())),
+        }
+    }
+    places
+}
+
+impl Words<'_> {
+    /// Whether the mnemonic contains one of these.
+    fn has(&self, parts: &[&str]) -> bool {
+        parts.iter().any(|part| self.mnemonic.contains(part))
+    }
+
+    /// The state that the first `count` operands name.
+    fn operands(&self, count: usize) -> Places {
+        self.operands_from(0, count)
+    }
+
+    fn operands_from(&self, first: usize, count: usize) -> Places {
+        let named = self.named.iter().skip(first).take(count);
+        Places {
+            registers: named.clone().flat_map(|places| &places.registers).copied().collect(),
+            unnamed: named.map(|places| places.unnamed).collect(),
+        }
+    }
+
+    fn flow(&self, operands: &str) -> Flow {
+        let label = || leading_name(operands).0;
+        match self.mnemonic.as_str() {
+            "s_branch" => Flow::Jump(label()),
+            "s_swappc_b64" | "s_swap_pc_i64" | "s_call_b64" | "s_call_i64" => Flow::Call,
+            "s_setpc_b64" | "s_set_pc_i64" | "s_rfe_b64" => Flow::Indirect,
+            // The stack of fork and join holds addresses, and these do not name one.
+            "s_cbranch_join" | "s_cbranch_g_fork" => Flow::Branch(String::new()),
+            "s_cbranch_i_fork" | "s_subvector_loop_begin" | "s_subvector_loop_end" => {
+                Flow::Branch(leading_name(leading_name(operands).1).0)
+            }
+            name if name.starts_with("s_cbranch") => Flow::Branch(label()),
+            name if name.starts_with("s_endpgm") => Flow::Stop,
+            _ => Flow::Next,
+        }
+    }
+
+    fn scalar(&self, Opaque { reads, writes, .. }: &mut Opaque) {
+        *writes = self.operands(1);
+        reads.registers.extend([EXEC, Register::M0]);
+        writes.registers.extend(self.has(&["saveexec", "wrexec"]).then_some(EXEC));
+        let mut both = Unnamed::SCC;
+        both.set(Unnamed::ANY_SCALAR, self.has(&["movrel"]));
+        both.set(Unnamed::HARDWARE, self.has(&["etreg", "_mode", "setvskip", "trap"]));
+        // Other waves may change memory while this one waits.
+        both.set(Unnamed::MEMORY, self.has(&["barrier", "sleep", "wait", "trap", "halt"]));
+        (reads.unnamed, writes.unnamed) = (reads.unnamed | both, writes.unnamed | both);
+    }
+
+    fn vector(&self, Opaque { class, reads, writes, .. }: &mut Opaque) {
+        // The second operand of these is a carry, or is exchanged with the first.
+        let is_carry = |places: &Places| !places.registers.iter().any(|register| register.is_vector());
+        let has_carry = self.has(&["_co_", "v_add", "v_sub", "div_scale", "_u64_", "_i64_"]);
+        *writes = self.operands(match () {
+            _ if *class == Class::VectorPair => usize::MAX,
+            _ if self.has(&["swap"]) || has_carry && self.named.get(1).is_some_and(is_carry) => 2,
+            _ => 1,
+        });
+        // Assembly may leave out VCC as the mask of the short encodings.
+        let is_short = !self.has(&["_e64"]);
+        let selects = *class == Class::VectorPair || self.has(&["div_fmas"]) || is_short && self.has(&["cndmask"]);
+        reads.registers.extend([EXEC, Register::M0].into_iter().chain(selects.then_some(VCC)));
+        writes.registers.extend((is_short && self.has(&["v_cmp"])).then_some(VCC));
+        writes.registers.extend(self.has(&["v_cmpx"]).then_some(EXEC));
+        reads.unnamed |= Unnamed::HARDWARE;
+        reads.unnamed |= if self.has(&["interp"]) { Unnamed::MEMORY } else { Unnamed::empty() };
+        if self.has(&["movrel", "swaprel"]) {
+            (reads.unnamed, writes.unnamed) =
+                (reads.unnamed | Unnamed::ANY_VECTOR, writes.unnamed | Unnamed::ANY_VECTOR);
+        }
+    }
+
+    fn memory(&self, unit: Unit, target: &Target, Opaque { reads, writes, counters, .. }: &mut Opaque) {
+        let has_item = |wanted: &dyn Fn(&str) -> bool| self.items.iter().any(|item| wanted(item));
+        let goes_to_lds = self.has(&["load_lds"]) || has_item(&|item| item == "lds");
+        let has_result = match unit {
+            Unit::Shared => {
+                self.has(&["read", "load", "rtn", "permute", "swizzle", "append", "consume", "ordered_count"])
+            }
+            _ if self.has(&["atomic"]) => has_item(&|item| ["glc", "sc0"].contains(&item) || item.contains("_RETURN")),
+            _ => !goes_to_lds && !self.has(&["store", "_inv", "_wb", "prefetch", "probe", "discard"]),
+        };
+        // A traversal of a bounding volume hierarchy also updates its other operands.
+        let results = if self.has(&["bvh_stack", "bvh_dual", "bvh8"]) { usize::MAX } else { usize::from(has_result) };
+        *writes = self.operands(results);
+        let only_loads = self.has(&["load", "read", "sample", "gather"]) && !goes_to_lds;
+        // A load keeps nothing of its destination, unless it fills halves or reports a failure.
+        if only_loads && !self.has(&["d16"]) && !has_item(&|item| ["d16", "tfe", "lwe"].contains(&item)) {
+            *reads = self.operands_from(1, usize::MAX);
+        }
+        reads
+            .registers
+            .extend([EXEC, Register::M0].into_iter().filter(|_| unit != Unit::Scalar || self.has(&["sendmsg"])));
+        reads
+            .registers
+            .extend(matches!(unit, Unit::Flat | Unit::Scratch).then_some(Register::FLAT_SCRATCH.spanning(2)));
+        reads.unnamed |= Unnamed::MEMORY;
+        writes.unnamed |= if only_loads { Unnamed::empty() } else { Unnamed::MEMORY };
+        let is_store = !has_result && !goes_to_lds && !self.has(&["_inv"]);
+        counters.push(match () {
+            _ if self.has(&["param_load", "direct_load"]) => Counter::Exp,
+            _ if target.has(Features::GFX12) && self.has(&["image_bvh"]) => Counter::Bvh,
+            _ if target.has(Features::GFX12) && self.has(&["sample", "gather", "msaa", "get_lod"]) => Counter::Sample,
+            _ => Counter::of(unit, is_store, target),
+        });
+        counters.extend((unit == Unit::Flat).then(|| Counter::of(Unit::Shared, is_store, target)));
+        counters.extend(has_item(&|item| item == "gds").then_some(Counter::Exp));
+    }
+
+    fn control(&self, Opaque { reads, writes, flow, .. }: &mut Opaque) {
+        reads.registers.extend(
+            [(VCC, "vcc"), (EXEC, "exec")]
+                .into_iter()
+                .filter(|(_, name)| self.has(&[name]))
+                .map(|(register, _)| register),
+        );
+        reads.unnamed |= if self.has(&["scc"]) { Unnamed::SCC } else { Unnamed::empty() };
+        if *flow == Flow::Call || self.has(&["fork", "join", "subvector"]) {
+            (reads.unnamed, writes.unnamed) = (Unnamed::all(), Unnamed::all());
+        } else if *flow == Flow::Indirect {
+            // It may be a tail call.
+            reads.unnamed = Unnamed::all();
+        }
+    }
+}
