@@ -94,7 +94,7 @@ impl Lowering {
         }
         let sources =
             TextFile::read_ir(&self.file)?.into_modules(self.target.mcpu.as_deref(), &self.results.function)?;
-        sources.into_iter().map(|source| Ok(source.module().map(|module| (source, module))?)).collect()
+        sources.into_iter().map(|source| Ok(source.views().map(|module| (source, module))?)).collect()
     }
 
     /// How many functions are to be lowered.

@@ -59,6 +59,12 @@ impl TextFile {
         Module::read(&self.text).map_err(|problem| self.error(&problem))
     }
 
+    /// The module with only the straight-line views of its functions, for commands that never print it.
+    pub fn views(&self) -> Result<Module, FileError> {
+        self.check_capacity()?;
+        Module::read_views(&self.text).map_err(|problem| self.error(&problem))
+    }
+
     /// The definitions that `--function` names, or all of them. A name that is missing is an error, unless another
     /// part of the file may have it.
     pub fn select<'m>(&self, module: &'m Module, names: &[String]) -> Result<Vec<&'m Definition>, FileError> {

@@ -82,7 +82,7 @@ fn host(case: &Case, function: &Function, contract: &Contract, example: &Counter
         main.call(print.clone(), &word, &[&Operand::new(pointer.clone(), Value::Global(format.name.clone())), &part]);
         formats.push(Item::from(ItemKind::Variable(format.into())));
     }
-    // The host has its own ways to pass arguments.
+    // These attributes are about the GPU's registers.
     let mut plain = Procedure { result_attributes: Vec::new(), ..case.procedure.clone() };
     plain.parameters.iter_mut().for_each(|parameter| parameter.attributes.clear());
     let mut program = Program::of([plain, main.finish(Some(Operand::integer(&word, 0))), printf]);

@@ -42,7 +42,8 @@ pub struct Definition {
     pub name: String,
     /// The function's `"target-cpu"`, or else the module's processor.
     pub processor: Option<String>,
-    /// The whole function, with all its blocks. `None` if its signature or its braces cannot be read.
+    /// The whole function, with all its blocks. `None` if its signature or its braces cannot be read, and after
+    /// [`Module::read_views`].
     pub procedure: Option<Arc<Procedure>>,
     /// The straight-line view, or why there is none.
     pub function: Result<Function, Problem>,
@@ -54,17 +55,32 @@ impl Module {
         Self::new(Program::read(text)?)
     }
 
+    /// Like [`Module::read`], but frees each procedure once its view is derived, which about halves the memory.
+    /// The module then has an empty program, so it cannot be printed.
+    pub fn read_views(text: &str) -> Result<Module, Problem> {
+        let mut rest = Program::read(text)?;
+        let defining: Vec<_> = rest.items.extract_if(.., |item| item.defined_function().is_some()).collect();
+        Self::derive(&rest, defining, false)
+    }
+
     /// Fails only if a function is defined twice.
     pub fn new(program: Program) -> Result<Module, Problem> {
+        let defining = program.items.iter().filter(|item| item.defined_function().is_some()).cloned().collect();
+        let module = Self::derive(&program, defining, true)?;
+        Ok(Module { program, ..module })
+    }
+
+    /// Derives all fields but the program. `defining` holds the items that define functions.
+    fn derive(program: &Program, defining: Vec<Item>, keeps_procedures: bool) -> Result<Module, Problem> {
         let triple = program.setting(Setting::Triple).map(|text| Triple::read(&text.unescaped()));
-        let mut context = Context::of(&program);
+        let mut context = Context::of(program);
         let mut module = Module {
             processor: triple.as_ref().and_then(Triple::exact_processor).map(str::to_owned),
             triple: triple.map(|triple| triple.name),
             code_object_version: program.metadata().filter_map(|(_, (node, _))| code_object_version(node)).last(),
             globals: program.items.iter().filter_map(|item| context.global(item)).collect(),
             metadata: program.items.iter().filter_map(|item| repeated_metadata(item, &mut context)).collect(),
-            definitions: definitions(&program, &mut context)?,
+            definitions: definitions(defining, keeps_procedures, &mut context)?,
             program: Program::default(),
         };
         let is_foreign = module.is_foreign();
@@ -75,7 +91,7 @@ impl Module {
                 function.attributes.remove("target-features");
             }
         }
-        Ok(Module { program, ..module })
+        Ok(module)
     }
 
     /// Whether the module names another target than amdgcn, as rustc's IR for its host does.
@@ -106,11 +122,11 @@ fn view(procedure: &Procedure, context: &mut Context) -> (Result<Function, Probl
     }
 }
 
-fn definitions(program: &Program, context: &mut Context) -> Result<Vec<Definition>, Problem> {
-    let defining = || program.items.iter().filter_map(|item| Some((item, item.defined_function()?)));
-    let (mut definitions, mut callees) = (Vec::with_capacity(defining().count()), Vec::new());
+fn definitions(items: Vec<Item>, keeps_procedures: bool, context: &mut Context) -> Result<Vec<Definition>, Problem> {
+    let (mut definitions, mut callees) = (Vec::with_capacity(items.len()), Vec::with_capacity(items.len()));
     let mut names = FxHashSet::default();
-    for (item, name) in defining() {
+    for item in items {
+        let Some(name) = item.defined_function() else { continue };
         let (procedure, attributes, (function, callee)) = match &item.kind {
             ItemKind::Procedure(procedure) => {
                 (Some(procedure.clone()), &procedure.attributes[..], view(procedure, context))
@@ -128,10 +144,16 @@ fn definitions(program: &Program, context: &mut Context) -> Result<Vec<Definitio
         if !names.insert(name.clone()) {
             return Err(item.place.invalid(format!("@{name} is defined twice")));
         }
+        // Inlining still needs the procedures of its callers and callees.
+        let is_needed = callee.is_some() || function.as_ref().is_ok_and(Function::is_always_inlined);
+        let procedure = procedure.filter(|_| keeps_procedures || is_needed);
         definitions.push(Definition { name, processor, procedure, function });
         callees.push(callee);
     }
     inline_calls(&mut definitions, &mut callees, context);
+    if !keeps_procedures {
+        definitions.iter_mut().for_each(|definition| definition.procedure = None);
+    }
     Ok(definitions)
 }
 

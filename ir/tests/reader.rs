@@ -87,6 +87,7 @@ fn a_problem_has_its_place_and_costs_only_its_function() {
         ("%r = add i16 %a, 1", Invalid, 14, "has type i32"),
         ("%r = zext i32 %a to i8", Invalid, 6, "cannot take"),
         ("%r = add i32 %a 1", Invalid, 17, "expected `,`"),
+        ("%r = add %a, 1", Invalid, 10, "expected a type, found %a"),
         ("br label %next", Unsupported, 1, "control flow"),
         ("%r = call i32 @after(i32 %a)", Unsupported, 15, "a call to @after"),
         ("%r = call i32 asm \"s_nop 0\", \"=v\"()", Unsupported, 15, "inline assembly"),
@@ -106,6 +107,18 @@ fn a_function_that_inlines_itself_is_unsupported() {
     let module =
         Module::read("define i32 @f(i32 %a) alwaysinline {\n %r = call i32 @f(i32 %a)\n ret i32 %r\n}").unwrap();
     assert_eq!(module.definitions[0].function.as_ref().unwrap_err().kind, ProblemKind::Unsupported);
+}
+
+#[test]
+fn reading_only_the_views_gives_the_same_functions() {
+    let text = "define i8 @f(i8 %a) #0 {\n %r = call i8 @g(i8 %a)\n ret i8 %r\n}
+        define i8 @g(i8 %a) alwaysinline {\n %r = add i8 %a, 1\n ret i8 %r\n}
+        attributes #0 = { \"target-cpu\"=\"gfx900\" }";
+    let [whole, views] = [Module::read(text), Module::read_views(text)].map(Result::unwrap);
+    for (whole, view) in whole.definitions.iter().zip(&views.definitions) {
+        assert!(view.function.is_ok() && view.procedure.is_none() && view.processor == whole.processor);
+        assert_eq!(format!("{:?}", view.function), format!("{:?}", whole.function));
+    }
 }
 
 #[test]

@@ -46,7 +46,13 @@ fn llvm_sees_the_same_module_after_reading_and_printing() {
 
 #[test]
 fn libclc_survives_reading_and_printing() {
-    assert_survives(&as_llvm_prints(&std::fs::read("/usr/lib/clc/amdgcn-amd-amdhsa.bc").unwrap()));
+    // The whole library takes half a minute, so this takes its functions on scalar floats, with all its globals.
+    let mut extract = Command::new("llvm-extract-22");
+    let output =
+        extract.args(["-S", "--rfunc=[^_]f$", "--rglob=.", "/usr/lib/clc/amdgcn-amd-amdhsa.bc", "-o", "-"]).output();
+    let text = String::from_utf8(output.unwrap().stdout).unwrap();
+    assert!(text.contains(" phi ") && text.matches("\ndefine ").count() > 100);
+    assert_survives(&text);
 }
 
 #[test]

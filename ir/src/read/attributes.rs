@@ -1,6 +1,6 @@
 //! Reads attributes. An attribute that is not known is kept as it is written.
 
-use super::cursor::{Parsed, Reader};
+use super::cursor::{Parsed, Reader, trimmed};
 use super::lexer::Kind;
 use super::operands::starts_constant;
 use super::types::starts_type;
@@ -34,10 +34,9 @@ impl Reader<'_> {
     pub fn attributes_while(&mut self, goes_on: impl Fn(&Self) -> bool) -> Parsed<Vec<Attribute>> {
         let mut attributes = Vec::new();
         while !self.at_end() && goes_on(self) {
-            attributes.reserve_exact(usize::from(attributes.is_empty()));
             attributes.push(self.attribute()?);
         }
-        Ok(attributes)
+        Ok(trimmed(attributes))
     }
 
     pub fn alignment(&mut self) -> Parsed<u64> {

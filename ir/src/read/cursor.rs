@@ -10,6 +10,17 @@ use std::str::FromStr;
 
 pub(super) type Parsed<T> = Result<T, Problem>;
 
+/// Moves a list into an allocation of its exact size. `shrink_to_fit` is not enough, since allocators keep a block
+/// that is half used, and a module has millions of short lists.
+pub(super) fn trimmed<T>(list: Vec<T>) -> Vec<T> {
+    if list.len() == list.capacity() {
+        return list;
+    }
+    let mut exact = Vec::with_capacity(list.len());
+    exact.extend(list);
+    exact
+}
+
 /// A point in the text. The reader goes back to one in order to keep unknown syntax as it is written.
 #[derive(Clone, Copy)]
 pub(super) struct Position<'t> {
@@ -33,6 +44,8 @@ pub(super) struct Scope {
     next_number: u64,
     /// Whether an operand may be a local here.
     pub is_in_body: bool,
+    /// The first name in the current statement that was read as a type, though no type has it so far.
+    pub doubtful_type: Option<(Place, Name)>,
 }
 
 impl Scope {
@@ -175,8 +188,7 @@ impl<'t> Reader<'t> {
             }
             items.push(item(self)?);
         }
-        items.shrink_to_fit();
-        Ok(items)
+        Ok(trimmed(items))
     }
 
     /// Runs `parse`, and goes back to where it began if it fails.

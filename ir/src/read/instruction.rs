@@ -1,7 +1,7 @@
 //! Reads one instruction, from its opcode on.
 
 use super::attributes::split_at_convention;
-use super::cursor::{Parsed, Reader};
+use super::cursor::{Parsed, Reader, trimmed};
 use super::lexer::Kind;
 use crate::problem::{Problem, ProblemKind};
 use crate::program::instruction::result_type;
@@ -34,8 +34,8 @@ impl Reader<'_> {
         while self.eat(",") {
             attachments.push(self.attachment()?);
         }
-        instruction.attachments = attachments.into();
-        instruction.operands.shrink_to_fit();
+        instruction.attachments = trimmed(attachments).into();
+        instruction.operands = trimmed(instruction.operands);
         Ok(instruction)
     }
 
@@ -231,6 +231,7 @@ impl Reader<'_> {
             index += 1;
             reader.operand_of(ty)
         })?;
+        call.argument_attributes = trimmed(std::mem::take(&mut call.argument_attributes));
         // A word on the next line starts the next instruction.
         call.attributes = self.attributes_while(|reader| match (reader.peek().kind, reader.peek().text) {
             (Kind::Hash, text) => !text.starts_with("dbg"),

@@ -1,7 +1,7 @@
 //! Reads a `define` with all its blocks, or a `declare`.
 
 use super::attributes::split_at_convention;
-use super::cursor::{Parsed, Reader, Scope};
+use super::cursor::{Parsed, Reader, Scope, trimmed};
 use super::lexer::{Kind, Token};
 use crate::limits::{MOST_INSTRUCTIONS, MOST_TOKENS};
 use crate::name::Name;
@@ -55,9 +55,8 @@ impl Reader<'_> {
             procedure.blocks = blocks?;
             self.resolve_labels(&mut procedure);
         }
-        procedure.locals = std::mem::take(&mut self.scope.locals);
-        procedure.locals.shrink_to_fit();
-        procedure.attributes.shrink_to_fit();
+        procedure.locals = trimmed(std::mem::take(&mut self.scope.locals));
+        procedure.attributes = trimmed(procedure.attributes);
         Ok(procedure)
     }
 
@@ -69,16 +68,14 @@ impl Reader<'_> {
             Some((before, convention)) => (procedure.qualifiers, procedure.convention) = (before, Some(convention)),
             None => procedure.qualifiers = words.drain(..words.iter().take_while(is_qualifier).count()).collect(),
         }
-        words.shrink_to_fit();
-        (procedure.result_attributes, procedure.result) = (words, self.ty()?);
+        (procedure.result_attributes, procedure.result) = (trimmed(words), self.ty()?);
         procedure.name = self.expect_kind(Kind::Global, "the function's name")?.name();
         self.expect("(")?;
         let parameters = self.list(")", |reader| {
             procedure.is_variadic |= reader.eat("...");
             (!procedure.is_variadic).then(|| reader.parameter()).transpose()
         })?;
-        procedure.parameters = parameters.into_iter().flatten().collect();
-        procedure.parameters.shrink_to_fit();
+        procedure.parameters = trimmed(parameters.into_iter().flatten().collect());
         Ok(())
     }
 
@@ -112,8 +109,7 @@ impl Reader<'_> {
                 }
                 instructions.push(instruction);
             }
-            instructions.shrink_to_fit();
-            blocks.push(Block { name, has_label: label.is_some(), place, instructions });
+            blocks.push(Block { name, has_label: label.is_some(), place, instructions: trimmed(instructions) });
             if self.eat("}") {
                 return Ok(blocks);
             } else if self.at_end() {
@@ -125,6 +121,7 @@ impl Reader<'_> {
     /// Reads an instruction with the name of its result. One that cannot be read is kept as it is written.
     fn statement(&mut self) -> Instruction {
         let mut written = None;
+        self.scope.doubtful_type = None;
         if self.peek().kind == Kind::Local && self.peek_second().is("=") {
             written = Some(self.next());
             self.next();
@@ -143,6 +140,9 @@ impl Reader<'_> {
         if result.is_none() && self.peek().kind == Kind::Local {
             let second = self.peek_second();
             problem = second.place.invalid(format!("expected `=`, found `{}`", second.text));
+        } else if let (ProblemKind::Invalid, Some((place, name))) = (problem.kind, &self.scope.doubtful_type) {
+            // The likely mistake is an operand without its type, as in `add %a, %b`.
+            problem = place.invalid(format!("expected a type, found %{}", name.bare()));
         }
         let text = self.verbatim(|reader| {
             let (mut depth, mut is_first) = (0, true);

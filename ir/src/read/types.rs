@@ -91,9 +91,14 @@ impl Reader<'_> {
             reader.expect("x").and_then(|()| inner(reader)).and_then(|element| reader.expect(close).map(|()| element))
         };
         if let Some(token) = self.eat_kind(Kind::Local) {
-            // LLVM too reads a name for a scalar or vector type as that type.
             let name = token.name();
-            Ok(self.types.get(&name).filter(|ty| ty.scalar().is_some()).cloned().unwrap_or(Type::Named(name)))
+            match self.types.get(&name) {
+                // LLVM too reads a name for a scalar or vector type as that type.
+                Some(ty) if ty.scalar().is_some() => return Ok(ty.clone()),
+                Some(_) => {}
+                None => _ = self.scope.doubtful_type.get_or_insert((token.place, name.clone())),
+            }
+            Ok(Type::Named(name))
         } else if self.eat("{") {
             Ok(Type::of_fields(self.list("}", inner)?))
         } else if self.eat("[") {

@@ -43,7 +43,7 @@ impl Context<'_> {
             _ => {
                 let members =
                     members(constant, ty).ok_or_else(|| place.invalid(format!("expected a value of type {ty}")))?;
-                let (mut literals, element) = (Vec::new(), ty.element());
+                let (mut literals, element) = (Vec::with_capacity(members.len()), ty.element());
                 for (member, index) in members.iter().zip(0..) {
                     let expected = if ty.is_vector() { Some(&element) } else { ty.member(index) };
                     literals.extend(self.member_literals(member, expected, ty)?);
@@ -51,7 +51,6 @@ impl Context<'_> {
                 if literals.len() != ty.count() {
                     return Err(place.invalid(format!("a {ty} has {} elements, not {}", ty.count(), literals.len())));
                 }
-                literals.shrink_to_fit();
                 Ok(literals)
             }
         }

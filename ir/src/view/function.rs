@@ -69,7 +69,6 @@ impl Context<'_> {
             return Err(procedure.place.unsupported("variadic arguments").into());
         }
         body(procedure, &mut scope, &mut function, &mut length)?;
-        function.body.shrink_to_fit();
         function.parameters.iter_mut().zip(scope.values).for_each(|(parameter, (_, used))| parameter.used = used);
         Ok(function)
     }
@@ -109,6 +108,11 @@ impl Context<'_> {
 
 fn body(procedure: &Procedure, scope: &mut Scope, function: &mut Function, length: &mut Length) -> Result<(), Refusal> {
     let mut instructions = procedure.instructions();
+    let is_step =
+        |instruction: &&program::Instruction| instruction.opcode != Opcode::Ret && !instruction.is_debug_info();
+    function
+        .body
+        .reserve_exact(procedure.blocks.iter().take(1).flat_map(|block| &block.instructions).filter(is_step).count());
     let ret = loop {
         let written = instructions.next().ok_or_else(|| procedure.place.invalid("the function has no `ret`"))?;
         if written.opcode == Opcode::Ret {
@@ -146,11 +150,10 @@ fn body(procedure: &Procedure, scope: &mut Scope, function: &mut Function, lengt
     }
     function.returned = returned.filter(|_| ty != Type::Void).map(|operand| scope.operand(operand)).transpose()?;
     let next_block = procedure.blocks.get(1);
-    match (instructions.next(), next_block) {
-        (Some(next), _)
-            if matches!(next.detail, Detail::Unread(_)) && !next_block.is_some_and(|block| block.has_label) =>
-        {
-            Err(next.place.invalid("expected `}` after the `ret`").into())
+    match (instructions.next().map(|next| (next.place, &next.detail)), next_block) {
+        (Some((place, Detail::Unread(unread))), _) if !next_block.is_some_and(|block| block.has_label) => {
+            let found = unread.text.split_whitespace().next().unwrap_or_default();
+            Err(place.invalid(format!("expected `}}`, found `{found}`")).into())
         }
         (_, Some(block)) => Err(block.place.unsupported("more than one basic block").into()),
         _ => Ok(()),
