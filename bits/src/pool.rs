@@ -79,7 +79,7 @@ pub(crate) struct Tables {
 pub struct Pool {
     level: Level,
     pub(crate) tables: RefCell<Tables>,
-    /// How many calls of [`Pool::reaching_into`] are under way.
+    /// How many calls of [`Pool::with_recursion_limit`] are under way.
     pub(crate) depth: Cell<u32>,
     deadline: Option<Instant>,
     has_stopped: Cell<bool>,
