@@ -1,4 +1,4 @@
-//! A function as a demand on the machine.
+//! The contract of a function: its arguments in their registers, and the values that its result registers must hold.
 
 use crate::convention::{argument_registers, check_attributes, is_callable, result_registers, target_for};
 use crate::dispatch::Dispatch;
@@ -14,11 +14,11 @@ use lanesmith_isa::{Machine, Register, Target, Wave};
 pub struct Field<'p> {
     pub low: u32,
     pub value: Element<Term<'p>>,
-    /// Which scalar of the result they belong to.
+    /// The index of the result's scalar that these bits belong to.
     pub scalar: usize,
 }
 
-/// Bits outside the fields may hold anything.
+/// A result register. Its bits outside the fields may hold anything.
 #[derive(Clone)]
 pub struct Expected<'p> {
     pub register: Register,
@@ -31,9 +31,9 @@ pub struct Contract<'p> {
     /// The registers that hold arguments, with their contents.
     pub inputs: Vec<(Register, Term<'p>)>,
     pub results: Vec<Expected<'p>>,
-    /// One for each of [`Function::values`].
+    /// The elements of each of [`Function::values`].
     pub values: Vec<Vec<Element<Term<'p>>>>,
-    /// Set on inputs for which nothing is demanded.
+    /// True for the inputs on which the IR has undefined behaviour.
     pub undefined: Term<'p>,
     /// Why other results may be right too, in which case a mismatch refutes nothing.
     pub open_ended: Option<String>,
@@ -57,7 +57,7 @@ pub(crate) fn declare_arguments<'p>(pool: &'p Pool, function: &Function) -> Vec<
 }
 
 impl<'p> Contract<'p> {
-    /// The contract of a function that uses only registers. [`World`](crate::World) has that of any other.
+    /// The contract of a function that uses only registers. [`World`](crate::World) also takes kernels and memory.
     pub fn new(pool: &'p Pool, function: &Function, target: &Target) -> Result<Self, Problem> {
         if function.convention == Convention::Kernel {
             return Err(function.place.unsupported("a kernel"));
@@ -71,11 +71,14 @@ impl<'p> Contract<'p> {
     pub fn as_first_lane(&self, terms: &[Term<'p>]) -> Vec<Term<'p>> {
         let mut wave = self.machine.wave.clone();
         let mut arguments = Term::variables(&self.inputs.iter().map(|(_, content)| *content).collect::<Vec<_>>());
-        arguments.retain(|&own| wave.is_read_in_first_lane(own));
+        arguments.retain(|&argument| wave.is_read_in_first_lane(argument));
         if arguments.is_empty() {
             return terms.to_vec();
         }
-        Term::substitute(terms, &arguments.into_iter().map(|own| (wave.in_first_lane(own), own)).collect())
+        Term::substitute(
+            terms,
+            &arguments.into_iter().map(|argument| (wave.in_first_lane(argument), argument)).collect(),
+        )
     }
 
     pub(crate) fn bind(
@@ -95,11 +98,11 @@ impl<'p> Contract<'p> {
                 let elements: Vec<_> = values.iter().copied().map(Element::defined).collect();
                 let parts = fields(slot, &elements, &parameter.ty, extension).into_iter().map(|field| field.value.bits);
                 let defined = parts.reduce(|low, high| high.concat(low)).expect("a slot is not empty");
-                let leftover =
+                let upper_bits =
                     Variable { name: format!("the upper bits of {register}"), role: Role::UndefinedContents, per_lane };
                 let content = match 32 - defined.width() {
                     0 => defined,
-                    upper => pool.declare(leftover, upper).concat(defined),
+                    upper => pool.declare(upper_bits, upper).concat(defined),
                 };
                 machine.set(register, content);
                 inputs.push((register, content));
@@ -125,13 +128,13 @@ impl<'p> Contract<'p> {
 
     /// A scalar register can hold the value of only one lane.
     pub(crate) fn with_scalars_of_first_lane(mut self) -> Self {
-        let (wave, own) = (&mut self.machine.wave, self.undefined);
+        let (wave, undefined) = (&mut self.machine.wave, self.undefined);
         let scalars = self.results.iter_mut().filter(|result| !result.register.is_vector());
         for Field { value, .. } in
             scalars.flat_map(|result| &mut result.fields).filter(|field| reads_lanes(field.value.bits))
         {
             *value = Element { bits: wave.in_first_lane(value.bits), poison: wave.in_first_lane(value.poison) };
-            self.undefined = self.undefined | wave.in_first_lane(own);
+            self.undefined = self.undefined | wave.in_first_lane(undefined);
         }
         self
     }

@@ -1,11 +1,11 @@
-//! Which registers each calling convention uses.
+//! The registers that each calling convention uses.
 
 use crate::layout::slots;
 use lanesmith_ir::{Convention, Function, Problem, Scalar};
 use lanesmith_isa::{Features, Mode, Register, Target};
 use std::ops::Range;
 
-/// Whether it is entered by a call, and so returns and preserves registers.
+/// Whether the function is entered by a call, and so returns and preserves registers.
 pub fn is_callable(function: &Function) -> bool {
     matches!(function.convention, Convention::Ordinary | Convention::Graphics)
 }
@@ -60,7 +60,7 @@ pub fn is_preserved(function: &Function, target: &Target, register: Register) ->
     }
 }
 
-/// Whether attributes remove an implicit input. A group's id is also its cluster's, so that takes two.
+/// Whether attributes remove an implicit input. A group's id is also its cluster's id, so both must be removed.
 pub(crate) fn lacks(function: &Function, input: &str) -> bool {
     [input, &input.replace("workgroup", "cluster")]
         .iter()
@@ -81,7 +81,7 @@ const IMPLICIT_ARGUMENTS: [(&str, Range<u16>); 8] = [
 
 /// The first register of an implicit argument of an ordinary function, by its name in attributes.
 pub(crate) fn implicit_argument(function: &Function, name: &str) -> Option<u16> {
-    let found = IMPLICIT_ARGUMENTS.into_iter().find(|(own, _)| *own == name && !lacks(function, name));
+    let found = IMPLICIT_ARGUMENTS.into_iter().find(|(known, _)| *known == name && !lacks(function, name));
     found.map(|(_, registers)| registers.start)
 }
 
@@ -89,8 +89,10 @@ fn scalar_arguments(function: &Function, target: &Target) -> Vec<u16> {
     match function.convention {
         Convention::Graphics => (4..30).collect(),
         Convention::Ordinary => {
-            let freed =
-                IMPLICIT_ARGUMENTS.into_iter().filter(|(name, _)| lacks(function, name)).flat_map(|(_, own)| own);
+            let freed = IMPLICIT_ARGUMENTS
+                .into_iter()
+                .filter(|(name, _)| lacks(function, name))
+                .flat_map(|(_, registers)| registers);
             (0..4).filter(|_| !target.has_scratch_descriptor()).chain(freed).chain(16..30).collect()
         }
         // Mesa puts the address of a buffer in s0 and s1.
@@ -125,10 +127,10 @@ pub(crate) fn argument_registers(function: &Function, target: &Target) -> Result
         let dropped =
             is_pixel_shader && !inreg && inputs.next().is_some_and(|input| input < 16 && enabled >> input & 1 == 0);
         let next = |_| if inreg { scalars.next().map(Register::scalar) } else { vectors.next().map(Register::vector) };
-        let own: Option<Vec<_>> = slots(&parameter.ty).iter().filter(|_| !dropped).map(next).collect();
+        let assigned: Option<Vec<_>> = slots(&parameter.ty).iter().filter(|_| !dropped).map(next).collect();
         let on_stack =
             || format!("%{} does not fit the argument registers, so it is passed in private memory", parameter.name);
-        registers.push(own.ok_or_else(|| function.place.unsupported(on_stack()))?);
+        registers.push(assigned.ok_or_else(|| function.place.unsupported(on_stack()))?);
     }
     Ok(registers)
 }

@@ -1,4 +1,4 @@
-//! What the hardware or the caller provides besides the arguments: ids, and pointers to the dispatch.
+//! The implicit inputs that the hardware or the caller provides: ids, and pointers to the dispatch.
 
 use crate::convention::{implicit_argument, is_callable, lacks};
 use crate::environment::{Environment, System};
@@ -11,7 +11,7 @@ use std::ops::Range;
 
 pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];
 const GROUP_IDS: [Field; 3] = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ];
-const MOST_ITEMS: u32 = 1024;
+const MAX_ITEMS: u32 = 1024;
 
 /// The pointers that follow the scratch descriptor, each with its field and its names in attributes and in intrinsics.
 const USER_POINTERS: [(Field, &str, &str); 5] = [
@@ -50,7 +50,7 @@ pub(crate) struct Dispatch<'p> {
 /// The most work-items that the function's attribute allows in a group.
 pub fn most_items(function: &Function) -> u32 {
     let limits = function.attribute("amdgpu-flat-work-group-size");
-    limits.and_then(|limits| limits.split_once(',')?.1.trim().parse().ok()).unwrap_or(MOST_ITEMS).clamp(1, MOST_ITEMS)
+    limits.and_then(|limits| limits.split_once(',')?.1.trim().parse().ok()).unwrap_or(MAX_ITEMS).clamp(1, MAX_ITEMS)
 }
 
 impl<'p> Dispatch<'p> {
@@ -281,7 +281,7 @@ impl<'p> Dispatch<'p> {
         });
         let items = sizes[0] * sizes[1] * sizes[2];
         let inside =
-            ids.iter().zip(sizes).fold(!items.of(MOST_ITEMS.into()).ult(items), |all, (id, size)| all & id.ult(size));
+            ids.iter().zip(sizes).fold(!items.of(MAX_ITEMS.into()).ult(items), |all, (id, size)| all & id.ult(size));
         let wave = pool.variable("the wave's number in its group", 5, Role::UndefinedContents);
         let place = wave.concat(machine.wave.lane.low(wave_size.ilog2())).zext(32);
         inside & place.equals(ids[0] + sizes[0] * (ids[1] + sizes[1] * ids[2]))

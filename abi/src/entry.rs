@@ -12,7 +12,7 @@ use lanesmith_isa::{Machine, Target, Wave};
 
 /// The registers of a function on entry, and the terms that its results must equal.
 pub struct Entry<'p> {
-    /// Its inputs include the ids and pointers that are read. A scalar result is that of each lane.
+    /// The contract's inputs include the ids and pointers that are read. A scalar result is still each lane's value.
     pub contract: Contract<'p>,
     /// The work-item's x, y and z, where they are read.
     pub item_ids: [Option<Term<'p>>; 3],

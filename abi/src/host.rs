@@ -1,4 +1,4 @@
-//! Gives the IR what only the machine knows.
+//! Evaluates the loads, stores and target intrinsics of the IR, whose meaning depends on the machine.
 
 use crate::dispatch::Dispatch;
 use crate::effects::Effects;

@@ -1,4 +1,4 @@
-//! The ALU intrinsics, each of which means what its instruction means.
+//! The ALU intrinsics, each of which has the meaning of one instruction.
 
 use lanesmith_bits::{Format, Term, Word};
 use lanesmith_isa::{Features, Form, Machine, Opcode, OpcodeId, Traits, op};
@@ -91,7 +91,7 @@ fn opcode(name: &str, machine: &Machine) -> Option<&'static Opcode> {
     candidates.iter().map(|id| id.opcode()).find(|opcode| opcode.row.sources[0].format() == Some(format))
 }
 
-/// The value of the intrinsic. `None` if it is not one of these, or has other types.
+/// The value of the intrinsic. `None` if no instruction has its name and types.
 pub fn as_instruction<'p>(
     machine: &mut Machine<'p>,
     name: &str,

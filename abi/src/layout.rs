@@ -6,20 +6,20 @@ use lanesmith_ir::{Scalar, Type};
 #[derive(Clone, Copy)]
 pub(crate) struct Piece {
     pub scalar: usize,
-    /// Its lowest bit in the scalar.
+    /// The piece's lowest bit in the scalar.
     pub from: u32,
-    /// Its lowest bit in the register.
+    /// The piece's lowest bit in the register.
     pub at: u32,
     pub width: u32,
 }
 
 pub(crate) struct Slot {
     pub pieces: Vec<Piece>,
-    /// Whether a shader returns it in a vector register.
+    /// Whether a shader returns the slot in a vector register.
     pub is_float: bool,
 }
 
-/// 16-bit vector elements share a register in pairs. Any other scalar has its own, low word first.
+/// 16-bit vector elements share a register in pairs. Any other scalar takes whole registers, low word first.
 pub(crate) fn slots(ty: &Type) -> Vec<Slot> {
     let (mut slots, mut scalar) = (Vec::<Slot>::new(), 0);
     for (_, member) in ty.members() {

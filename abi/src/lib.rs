@@ -37,14 +37,14 @@ mod world;
 
 pub use environment::Environment;
 
-// For lanesmith's own crates, and free to change.
+// Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
 pub use {
     arguments::{address_space, code_object_version, hidden_arguments, hidden_bytes, opencl_property, value_kind},
     contract::{Contract, Expected, Field},
     convention::{is_callable, is_preserved, target_for},
     dispatch::most_items,
-    effects::Effects,
+    effects::{AccessError, Effects},
     entry::Entry,
     environment::default_triple,
     intrinsic::as_instruction,

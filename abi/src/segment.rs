@@ -7,14 +7,14 @@ use lanesmith_bits::{Role, Term, Word};
 use lanesmith_ir::{Element, Extension, Function, Problem, Scalar, Type, to_bytes};
 use std::ops::Range;
 
-/// Where the arguments start if the triple names no system.
+/// The offset of the first argument if the triple names no system.
 const UNNAMED_SYSTEM_OFFSET: u64 = 36;
-const MOST_BYTES: u64 = 1 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 
 pub struct Segment {
     /// The bytes of each parameter.
     pub parameters: Vec<Range<u64>>,
-    /// Where the arguments that the runtime adds start.
+    /// The offset of the hidden arguments, which the runtime adds.
     pub implicit: u64,
     /// The largest alignment of a parameter.
     pub alignment: u64,
@@ -31,7 +31,7 @@ impl Segment {
             let alignment = by_reference.and(parameter.attributes.alignment).unwrap_or(ty.alignment());
             let offset = end.next_multiple_of(alignment);
             (end, largest) = (offset.saturating_add(ty.size()), largest.max(alignment));
-            if end > MOST_BYTES || by_reference.is_some() && parameter.ty != Type::Scalar(Scalar::Pointer(4)) {
+            if end > MAX_BYTES || by_reference.is_some() && parameter.ty != Type::Scalar(Scalar::Pointer(4)) {
                 return Err(function.place.unsupported(format!("the kernel argument %{}", parameter.name)));
             }
             parameters.push(start + offset..start + end);
@@ -40,7 +40,7 @@ impl Segment {
         Ok(Self { parameters, implicit, alignment: largest })
     }
 
-    /// Where the last parameter ends.
+    /// The offset at which the last parameter ends.
     pub fn end(&self) -> u64 {
         self.parameters.last().map_or(self.implicit, |last| last.end)
     }

@@ -9,7 +9,7 @@ use lanesmith_isa::{Features, Line, Machine, Register, Target, Wave};
 use std::collections::BTreeSet;
 
 /// The hardware fills at most 16 user and 5 system registers.
-const MOST_FILLED: u16 = 21;
+const MAX_FILLED: u16 = 21;
 
 /// Evidence that a kernel was written for another layout of its entry registers.
 pub struct OtherEntry {
@@ -72,7 +72,7 @@ pub fn other_entry(
             dispatch.scratch_registers.contains(word) && !addresses.iter().any(|address| address.overlaps(*word))
         };
         let mut read = line.statement.reads().into_iter().flat_map(Register::words).filter(|word| !is_scratch(word));
-        if let Some(word) = read.find(|word| !word.is_vector() && word.index < MOST_FILLED && !explained.contains(word))
+        if let Some(word) = read.find(|word| !word.is_vector() && word.index < MAX_FILLED && !explained.contains(word))
         {
             let reason =
                 unknown(format!("line {} reads {word}, where llc 22 would put nothing that it needs", line.number));

@@ -72,7 +72,7 @@ impl<'p> World<'p> {
         environment.launch.and_then(|launch| launch.fault.clone()).map_or(Ok(()), Err)
     }
 
-    /// The inputs on which something is demanded. Ask after the machine has run: `reads_lane` says
+    /// The condition under which the IR is defined and the launch is possible. Ask after the machine has run: `reads_lane` says
     /// whether a result depends on the number of the lane.
     pub fn defined(&mut self, function: &Function, reads_lane: bool) -> Term<'p> {
         let machine = &mut self.contract.machine;

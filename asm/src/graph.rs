@@ -71,7 +71,8 @@ impl<'a> Graph<'a> {
 
     /// `first_number` is the number of the first line in its file.
     pub(crate) fn of_lines(lines: &'a [SourceLine], first_number: u32) -> Self {
-        let (mut nodes, mut labels, mut is_in_code) = (Vec::new(), FxHashMap::default(), true);
+        let (mut nodes, mut labels) = (Vec::new(), FxHashMap::default());
+        let mut is_in_code = lines.iter().any(SourceLine::is_instruction);
         for (source, line) in lines.iter().zip(first_number..) {
             labels.extend(source.label.as_deref().map(|label| (label, nodes.len())));
             let operation = match &source.item {

@@ -6,7 +6,7 @@ use crate::metadata::{KernelMetadata, Key, Metadata};
 use lanesmith_isa::{Directive, Fault, Item, Listing, ListingFunction, Section, SourceLine, SyntaxError, integer};
 use rustc_hash::FxHashMap;
 
-/// What a file says about how one function is launched. It is empty for a function that is no kernel.
+/// A kernel's descriptor and metadata, and the other facts of its file that bear on its launch.
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
     pub descriptor: Option<Descriptor>,
@@ -106,7 +106,7 @@ impl<'l> Kernels<'l> {
                 _ => {}
             }
         }
-        // Each kernel gets a copy, and of many statements the first few are enough to show that they disagree.
+        // Each kernel gets a copy of this list, so it keeps only the first statement of each version that exists.
         kernels.versions.sort_unstable();
         kernels.versions.dedup_by_key(|(version, _)| (*version).min(8));
         kernels.versions.sort_unstable_by_key(|(_, line)| *line);

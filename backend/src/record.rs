@@ -3,7 +3,7 @@
 //! Accesses at constant distances from one base form a group, as long as no store comes between that
 //! may reach them. A group is cut into instructions later, once it is known which bytes are used.
 
-use lanesmith_abi::Effects;
+use lanesmith_abi::{AccessError, Effects};
 use lanesmith_bits::{Binary, Op, Pool, Role, Term, Variable, Word};
 use lanesmith_ir::{Access, Convention, Element, Function, Origin, Place};
 use lanesmith_isa::{Form, Target, Traits, op};
@@ -80,15 +80,15 @@ pub(crate) struct Record<'s> {
 }
 
 impl AliasClass {
-    fn of(function: &Function, access: &Access) -> Result<Self, String> {
+    fn of(function: &Function, access: &Access) -> Result<Self, AccessError> {
         let parameter = match access.origin {
             Origin::Parameter(index) => Some((index, &function.parameters[index].attributes)),
             _ => None,
         };
         match access.address_space {
             FLAT | 1 | SHARED | CONSTANT => {}
-            5 => return Err("private memory".into()),
-            space => return Err(format!("an access in address space {space}")),
+            5 => return Err(AccessError::PrivateMemory),
+            space => return Err(AccessError::AddressSpace(space)),
         }
         let is_invariant = (access.invariant || access.address_space == CONSTANT) && !access.volatile;
         let parameter = parameter.filter(|_| !is_invariant).map(|(index, attributes)| (index, attributes.noalias));
@@ -193,7 +193,7 @@ impl<'s> Record<'s> {
 }
 
 impl<'s> Effects<'s> for Record<'s> {
-    fn load(&mut self, function: &Function, access: Access<'s, '_>) -> Result<Vec<Element<Term<'s>>>, String> {
+    fn load(&mut self, function: &Function, access: Access<'s, '_>) -> Result<Vec<Element<Term<'s>>>, AccessError> {
         let (class, (base, offset)) = (AliasClass::of(function, &access)?, split(access.address));
         let span = offset..offset + access.size as i64;
         let stored: Vec<_> = match access.volatile {
@@ -235,7 +235,7 @@ impl<'s> Effects<'s> for Record<'s> {
         function: &Function,
         access: Access<'s, '_>,
         bytes: Vec<Element<Term<'s>>>,
-    ) -> Result<(), String> {
+    ) -> Result<(), AccessError> {
         let (class, (base, offset)) = (AliasClass::of(function, &access)?, split(access.address));
         let continues = |last: &Group| last.store && !last.volatile && !access.volatile && last.base == base;
         let index = match self.groups.last().is_some_and(continues) && self.written.last() == Some(&class) {

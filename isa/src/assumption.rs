@@ -29,7 +29,7 @@ impl Assumption {
         Assumption::MixRoundsTwice,
     ];
 
-    /// Its name in results and tables, and what it says.
+    /// The assumption's name in results and tables, and its statement.
     pub fn describe(self) -> (&'static str, &'static str) {
         match self {
             Assumption::NanPropagation => (
@@ -60,12 +60,12 @@ impl Assumption {
         }
     }
 
-    /// Its name in results and tables.
+    /// The assumption's name in results and tables.
     pub fn name(self) -> &'static str {
         self.describe().0
     }
 
-    /// Where the behaviour is stated. `None` if no source does, or if sources disagree.
+    /// The source that states the behaviour. `None` if no source does, or if sources disagree.
     pub fn source(self) -> Option<&'static str> {
         Some(match self {
             Assumption::NanPropagation => {
@@ -117,7 +117,7 @@ impl Assumptions {
     pub const NONE: Self = Self(0);
     pub const ALL: Self = Self((1 << Assumption::ALL.len()) - 1);
 
-    /// Those that have a [source](Assumption::source), which a new [`Target`](crate::Target) allows.
+    /// The assumptions that have a [source](Assumption::source), which a new [`Target`](crate::Target) allows.
     pub fn sourced() -> Self {
         Assumption::ALL.into_iter().filter(|assumption| assumption.source().is_some()).collect()
     }

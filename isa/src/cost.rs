@@ -1,22 +1,22 @@
-//! What a sequence costs.
+//! The cost of a sequence of instructions.
 
 use crate::row::Rate;
 use crate::{Features, Line, Opcode, Statement, Target};
 use serde::{Deserialize, Serialize};
 use std::ops::Add;
 
-/// What a sequence costs on one processor.
+/// The cost of a sequence on one processor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cost {
     /// A VOPD pair counts as two. Waits, padding and the return do not count.
     pub instructions: u32,
     /// Issue cycles, with hazard padding.
     pub cycles: u32,
-    /// Its size when assembled.
+    /// The size when assembled.
     pub bytes: u32,
 }
 
-/// Which cost to minimise. The other two break ties.
+/// The cost to minimise. The other two break ties.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CostModel {
     #[default]
@@ -27,7 +27,7 @@ pub enum CostModel {
 
 #[doc(hidden)]
 impl CostModel {
-    /// What to minimise, then the two that break ties.
+    /// The cost to minimise, then the two that break ties.
     pub fn rank(self, cost: Cost) -> [u32; 3] {
         match self {
             CostModel::Cycles => [cost.cycles, cost.instructions, cost.bytes],
@@ -38,7 +38,7 @@ impl CostModel {
 }
 
 impl Opcode {
-    /// Its latency in `llvm-mca` less that of `v_and_b32`, plus one.
+    /// The opcode's issue cycles: its latency in `llvm-mca` less that of `v_and_b32`, plus one.
     pub fn cycles(&self, target: &Target) -> u32 {
         let column = [Features::GFX90A, Features::GFX8_9, Features::GFX10].iter().position(|&on| target.has(on));
         let by_family = match self.row.rate {
@@ -76,7 +76,7 @@ impl Statement {
 }
 
 impl Cost {
-    /// The sum over its statements.
+    /// The sum over a program's statements.
     pub fn of(program: &[Line], target: &Target) -> Self {
         program.iter().map(|line| line.statement.cost(target)).fold(Self::default(), Add::add)
     }

@@ -23,7 +23,7 @@ impl Part {
     pub const ALL: [Part; 7] =
         [Part::Whole, Part::Half(0), Part::Half(1), Part::Byte(0), Part::Byte(1), Part::Byte(2), Part::Byte(3)];
 
-    /// Its lowest bit and its width.
+    /// The part's lowest bit and its width.
     pub fn span(self) -> (u32, u32) {
         match self {
             Part::Whole => (0, 32),
@@ -72,7 +72,7 @@ impl Modifiers {
     }
 }
 
-/// What becomes of the bits of the destination that the result does not fill.
+/// The contents of the destination bits that the result does not fill.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Rest {
     #[default]
@@ -80,7 +80,7 @@ pub enum Rest {
     /// Copies of the sign above the result, zeros below.
     Sign,
     Keep,
-    /// No source says.
+    /// Unconstrained, because no source gives them.
     Unknown,
 }
 
@@ -91,7 +91,7 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// What the opcode does on this target without SDWA or `op_sel`.
+    /// The destination that the opcode writes on this target without SDWA or `op_sel`.
     pub fn natural(opcode: &Opcode, target: &Target) -> Self {
         let row = &opcode.row;
         if row.result.is_none_or(|ty| ty.width() != 16) {
@@ -108,7 +108,7 @@ impl Destination {
         Self { part: Part::Half(row.is(Traits::WRITES_HIGH).into()), rest }
     }
 
-    /// The register after `value` is written; `other` is its old content, or what is unknown.
+    /// The register after `value` is written; `other` is its old content, or unconstrained bits.
     pub fn write<W: Word>(self, value: W, other: W) -> W {
         let (low, width) = self.part.span();
         match (self.part, self.rest) {
@@ -134,7 +134,7 @@ pub struct Form {
 /// The values that an instruction runs on.
 #[derive(Clone, Copy)]
 pub struct Signals<W> {
-    /// Whole registers or constants, of 32 or 64 bits.
+    /// The sources as whole registers or constants, of 32 or 64 bits.
     pub sources: [W; 3],
     pub flag: W,
     /// The destination's old content.
@@ -180,10 +180,10 @@ impl Form {
     fn computes_nans(&self) -> bool {
         let row = &self.opcode.row;
         let is_float = |ty: &Ty| ty.format().is_some();
-        row.result.iter().any(is_float) && row.sources.iter().any(is_float) && !row.is(Traits::OWN_NAN)
+        row.result.iter().any(is_float) && row.sources.iter().any(is_float) && !row.is(Traits::DEFINES_NAN)
     }
 
-    /// Modifiers that assemble, but whose effect no source gives.
+    /// Whether the form has a modifier that assembles, but whose effect no source gives.
     pub fn has_unconfirmed_modifier(&self) -> bool {
         let row = &self.opcode.row;
         let on_integer = |(modifiers, ty): (&Modifiers, &Ty)| {
@@ -204,11 +204,12 @@ impl Form {
         self.clamp && self.opcode.row.result.is_some_and(narrowed)
     }
 
-    /// Whether its flag is unconstrained. `Signals::free` has no bit to spare for that of a 64-bit result.
+    /// Whether the flag is unconstrained. It needs a separate variable, since a 64-bit result uses all of `Signals::free`.
     pub fn has_open_flag(&self) -> bool {
         self.opcode.row.writes.is_some() && (self.opcode.row.is(Traits::OPEN_FLAG) || self.has_unconfirmed_modifier())
     }
 
+    /// Whether some bits of the result are unconstrained.
     pub fn is_loose(&self) -> bool {
         self.opcode.row.is(Traits::LOOSE)
             || self.computes_nans()
@@ -219,14 +220,14 @@ impl Form {
             || self.assumptions().any(|assumption| assumption.source().is_none())
     }
 
-    /// What a result of this instruction may rest on.
+    /// The assumptions that a result of this instruction may rest on.
     pub fn assumptions(&self) -> impl Iterator<Item = Assumption> + use<> {
         let row = &self.opcode.row;
         let nans = self.computes_nans().then_some(Assumption::NanPropagation);
         [row.assumption, row.clamp_assumption.filter(|_| self.clamp), nans].into_iter().flatten()
     }
 
-    /// Those of its assumptions that the target does not allow.
+    /// The form's assumptions that the target does not allow.
     pub fn doubted(&self, target: &Target) -> Assumptions {
         self.assumptions().collect::<Assumptions>() - target.assumptions()
     }
@@ -301,7 +302,7 @@ impl Form {
         if scales {
             let scaled = result.flushed().times_flushing(result.pattern(result.format.power_of_two(self.scale.into())));
             let signless = scaled.unless(scaled.is_zero(), scaled.with_sign(inputs.free.bit(2)));
-            result = if row.is(Traits::OWN_NAN) { signless.with_nan(result) } else { signless };
+            result = if row.is(Traits::DEFINES_NAN) { signless.with_nan(result) } else { signless };
         }
         if row.is(Traits::MAY_SIGNAL) {
             let wanted = result.format.of(inputs.free.low(result.format.width()));

@@ -23,7 +23,7 @@ pub struct Instruction {
     pub form: Form,
     pub encoding: Encoding,
     pub destination: Option<Register>,
-    /// One for each source of the opcode, a tied one included.
+    /// An operand for each source of the opcode, a tied one included.
     pub sources: SmallVec<[Operand; 3]>,
     pub mask_out: Option<Register>,
     pub mask_in: Option<Operand>,

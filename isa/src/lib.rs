@@ -63,7 +63,7 @@ pub use target::Target;
 pub use target_error::TargetError;
 pub use text::{Listing, ListingFunction, SyntaxError};
 
-// For lanesmith's own crates, and free to change.
+// Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
 pub use {
     encoding::EncodingError,

@@ -4,7 +4,7 @@ use crate::suggestion::nearest;
 use crate::{Features, TargetError};
 
 bitflags::bitflags! {
-    /// What the features and the triple choose, besides the wave size and the syntax.
+    /// The settings that the features and the triple choose, besides the wave size and the syntax.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub(crate) struct Switches: u16 {
         /// With neither of a pair, code must be right under both settings.
@@ -35,7 +35,7 @@ pub(crate) const SWITCHES: [(&str, Switches, Switches); 6] = [
 
 const WAVE_AND_SYNTAX: &str = "wavefrontsize32 wavefrontsize64 real-true16";
 
-/// These steer only LLVM's choices, or concern only instructions that are not modelled.
+/// The features that steer only LLVM's choices, or concern only instructions that are not modelled.
 const INERT: &str = "DumpCode a16 agent-scope-fine-grained-remote-memory-atomics assembler-permissive-wavesize \
     atomic-buffer-global-pk-add-f16-insts atomic-buffer-global-pk-add-f16-no-rtn-insts \
     atomic-buffer-pk-add-bf16-inst atomic-csub-no-rtn-insts atomic-ds-pk-add-16-insts \
@@ -57,7 +57,7 @@ const INERT: &str = "DumpCode a16 agent-scope-fine-grained-remote-memory-atomics
     shader-cycles-register si-scheduler trap-handler unpacked-d16-vmem unsafe-ds-offset-folding \
     vcmpx-exec-war-hazard vcmpx-permlane-hazard vgpr-index-mode vgpr-singleuse-hint";
 
-/// These add instructions. The processor alone decides which exist here, so `+` changes nothing and `-` is refused.
+/// The features that add instructions. The processor alone decides which exist here, so `+` changes nothing and `-` is refused.
 const INSTRUCTION_SETS: &str = "16-bit-insts add-min-max-insts add-no-carry-insts add-sub-u64-insts aperture-regs ashr-pk-insts \
     bf16-cvt-insts bf16-pk-insts bf16-trans-insts bf8-cvt-scale-insts bitop3-insts \
     bvh-dual-bvh-8-insts ci-insts clusters cube-insts cvt-norm-insts cvt-pk-f16-f32-inst \
@@ -79,7 +79,7 @@ const INSTRUCTION_SETS: &str = "16-bit-insts add-min-max-insts add-no-carry-inst
     setprio-inc-wg-inst tanh-insts tensor-cvt-lut-insts transpose-load-f4f6-insts true16 \
     vmem-pref-insts vmem-to-lds-load-insts vop3-literal vop3p vopd xf32-insts";
 
-/// These are accepted where they only repeat what the processor has or lacks.
+/// The features that are accepted where they only repeat what the processor has or lacks.
 const NATIVE: [(&str, Features); 7] = [
     ("architected-flat-scratch", Features::GFX940.union(Features::GFX11_UP)),
     ("architected-sgprs", Features::GFX12),
@@ -90,7 +90,7 @@ const NATIVE: [(&str, Features); 7] = [
     ("vscnt", Features::GFX10_UP),
 ];
 
-/// These describe other hardware, or ask for code that the model cannot check.
+/// The features that describe other hardware, or ask for code that the model cannot check.
 const REFUSED: &str = "1024-addressable-vgprs 45-bit-num-records-buffer-resource 64-bit-literals \
     addressablelocalmemorysize163840 addressablelocalmemorysize32768 \
     addressablelocalmemorysize327680 addressablelocalmemorysize65536 allocate1_5xvgprs \

@@ -3,18 +3,18 @@
 use crate::{Features, Mode, Row, Target};
 use lanesmith_bits::{Float, Format, Word};
 
-/// What a meaning computes from. Sources have the width of their type, with modifiers applied.
+/// The inputs of an opcode's function. Sources have the width of their type, with modifiers applied.
 #[derive(Clone, Copy)]
 pub struct Inputs<W> {
     pub sources: [W; 3],
     /// SCC, or this lane's bit of the mask.
     pub flag: W,
-    /// 64 bits that stand for whatever the model leaves open.
+    /// 64 bits that supply the unconstrained part of a result.
     pub free: W,
     pub clamp: bool,
     /// A comparison's predicate, a truth table, or which sources are signed.
     pub parameter: u8,
-    /// `None` leaves out flushing and NaN patterns, for a search that proves its finds later.
+    /// `None` leaves out flushing and NaN patterns, for a search that proves its candidates later.
     pub mode: Option<FloatUnit>,
 }
 
@@ -67,7 +67,7 @@ pub trait Meaning {
     fn of<W: Word>(inputs: Inputs<W>) -> Outputs<W>;
 }
 
-/// Sees each meaning as a type, so that it can compile one for its own domain.
+/// Receives each meaning as a type, so that another crate can compile it for another value domain.
 pub trait Visitor {
     fn visit<M: Meaning>(&mut self);
 }
@@ -118,7 +118,7 @@ impl<W: Word> Inputs<W> {
     }
 
     /// A mode that flushes does so to every tiny result, even one that would round to a normal number (rocjitsu,
-    /// `rounding.h`). So do the next three.
+    /// `rounding.h`). That holds for the next three functions too.
     #[inline(always)]
     pub(crate) fn product(&self, a: Float<W>, b: Float<W>) -> Float<W> {
         if self.flushes(a.format) { a.times_flushing(b) } else { a.times(b) }

@@ -35,10 +35,10 @@ domains!(Bv => concrete, Known => partial, Term<'_> => symbolic);
 pub struct Opcode {
     /// The row's handle in [`op`](crate::op). The comparisons of one type share it.
     pub id: OpcodeId,
-    /// Its name in tables, on every processor: that of gfx9 where it has one there.
+    /// The opcode's name in rule tables on every processor, which is its gfx9 mnemonic if it has one.
     pub name: String,
     pub row: Row,
-    /// Its place in the order of [`visit_meanings`].
+    /// The row's index in the order of [`visit_meanings`].
     pub meaning: usize,
     pub(crate) predicate: u8,
     /// The name from gfx11 on of a float comparison that always holds.
@@ -110,12 +110,12 @@ impl Opcode {
         &ALL
     }
 
-    /// By its name in tables. Only the rule parser needs this; code uses the handles in [`op`](crate::op).
+    /// Finds an opcode by its name in rule tables. Only the rule parser needs this; code uses the handles in [`op`](crate::op).
     pub fn named(name: &str) -> Option<&'static Opcode> {
         BY_SPELLING.get(name)?.iter().copied().find(|opcode| opcode.name == name)
     }
 
-    /// By its name in assembly for `target`. From gfx11 on, the names of gfx10 work too.
+    /// Finds an opcode by its mnemonic on `target`. From gfx11 on, the names of gfx10 work too.
     pub fn spelled(name: &str, target: &Target) -> Option<&'static Opcode> {
         let present = || BY_SPELLING.get(name).into_iter().flatten().copied().filter(|opcode| opcode.exists_on(target));
         let is_alias = |opcode: &&Opcode| {

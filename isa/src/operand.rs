@@ -215,7 +215,7 @@ impl Ty {
         self.inline_integer(bits).is_some() || self.inline_floats().contains(&bits)
     }
 
-    /// What the instruction reads when it is given this literal.
+    /// The bits that the instruction reads when it is given this literal.
     pub(crate) fn expand_literal(self, literal: u32) -> u64 {
         match self {
             Ty::F64 => u64::from(literal) << 32,

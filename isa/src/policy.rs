@@ -3,7 +3,7 @@
 use crate::{Features, Target, Unit};
 
 bitflags::bitflags! {
-    /// The bits that decide which caches an access goes past. Those that only hint at reuse are not kept.
+    /// The bits that decide which caches an access goes past. The bits that only hint at reuse are not kept.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Policy: u8 {
         const GLC = 1;
@@ -37,7 +37,7 @@ impl Policy {
         exists.then(|| SPELLINGS.iter().find(|(name, _)| *name == modifier).map_or(Self::empty(), |(_, bit)| *bit))
     }
 
-    /// What takes a volatile access past the caches, by the memory model in LLVM's `AMDGPUUsage`.
+    /// The bits that take a volatile access past the caches, by the memory model in LLVM's `AMDGPUUsage`.
     pub fn of_volatile(store: bool, target: &Target) -> Self {
         match store {
             _ if target.has(Features::GFX12) => Self::SYSTEM_SCOPE,

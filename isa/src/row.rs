@@ -1,4 +1,4 @@
-//! What the opcode tables say of an opcode besides its meaning.
+//! A row of the opcode tables: an opcode's types, processors, spellings and traits.
 
 use crate::{Assumption, Features, Ty};
 use lanesmith_bits::Format;
@@ -68,10 +68,10 @@ bitflags::bitflags! {
         const ONLY_SHORT = 1 << 5;
         /// Treats each bit alike, so it can combine lane masks.
         const BITWISE = 1 << 6;
-        /// Some of its result is unconstrained, and comes from `Inputs::free`.
+        /// Part of the result is unconstrained, and comes from `Inputs::free`.
         const LOOSE = 1 << 7;
-        /// Its meaning says which NaN it gives.
-        const OWN_NAN = 1 << 8;
+        /// The opcode's function fixes which NaN it gives.
+        const DEFINES_NAN = 1 << 8;
         /// Each source is an f32, or an f16 half that is converted first.
         const MIXED = 1 << 9;
         /// Takes `neg` and `abs` although it only moves bits.
@@ -93,14 +93,14 @@ bitflags::bitflags! {
         const NEVER_FLUSHES = 1 << 19;
         /// Always reads VCC, which assembly does not show.
         const IMPLICIT_VCC = 1 << 20;
-        /// Its immediate is zero-extended.
+        /// The immediate is zero-extended.
         const UNSIGNED_IMMEDIATE = 1 << 21;
         const DOT_PRODUCT = 1 << 22;
         /// May read only one scalar value even where others may read two.
         const NARROW_BUS = 1 << 23;
         /// A vector instruction whose destination is a scalar register.
         const SCALAR_RESULT = 1 << 24;
-        /// Its flag is unconstrained, whatever its result is.
+        /// The flag is unconstrained, whatever the result is.
         const OPEN_FLAG = 1 << 25;
         /// A float minimum, maximum or median, which on gfx8 keeps denormals in every mode.
         const EXTREMUM = 1 << 26;
@@ -111,7 +111,7 @@ bitflags::bitflags! {
         /// Lacks a modifier that other opcodes on floats have.
         const NO_CLAMP = 1 << 29;
         const NO_SCALE = 1 << 30;
-        /// Its last source is a shift amount, which true16 may name as a half.
+        /// The last source is a shift amount, which true16 may name as a half.
         const HALF_AMOUNT = 1 << 31;
         /// The pseudocode passes a signalling NaN through, so it may stay signalling.
         const MAY_SIGNAL = 1 << 32;
@@ -159,7 +159,7 @@ pub struct Row {
     pub(crate) on: Features,
     pub(crate) except: Features,
     pub(crate) vop3_only_on: Features,
-    /// Where AMD's rocjitsu emulator has measured that it departs from the pseudocode.
+    /// The processors on which AMD's rocjitsu emulator has measured that the opcode departs from the pseudocode.
     pub(crate) measured_on: Features,
     /// Other names, the last that fits the target being the one in use.
     pub(crate) spellings: [(Features, &'static str); 3],
@@ -234,7 +234,7 @@ impl Row {
         Self { vop3_only_on, ..self }
     }
 
-    /// On other processors it may give either result.
+    /// On the other processors the opcode may give either result.
     pub(crate) const fn measured_on(self, measured_on: Features) -> Self {
         Self { measured_on, ..self.with(Traits::LOOSE) }
     }

@@ -25,7 +25,7 @@ pub enum HintKind {
     ReleaseVectors,
 }
 
-/// What one line of assembly does.
+/// One modelled instruction of any kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Statement {
     #[doc(hidden)]

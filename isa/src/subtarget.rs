@@ -1,9 +1,9 @@
-//! What a target's switches and errata ask of code. The sources are LLVM's `AMDGPU.td` and `GCNSubtarget.h`.
+//! The limits and errata of a target that code must respect. The sources are LLVM's `AMDGPU.td` and `GCNSubtarget.h`.
 
 use crate::mattr::Switches;
 use crate::{Features, Register, Target, Unit};
 
-/// Those with half as many vector registers again, besides gfx12.
+/// The processors before gfx12 whose vector register file is 1.5 times the usual size.
 const LARGE_FILES: [&str; 3] = ["gfx1100", "gfx1101", "gfx1151"];
 #[doc(hidden)]
 impl Target {

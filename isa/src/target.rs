@@ -133,7 +133,7 @@ impl Target {
         Self::new("gfx900", "").expect("gfx900 is modelled")
     }
 
-    /// What code for it and proofs about it may rest on: at first, the assumptions that have a source.
+    /// The assumptions that code and proofs may rest on. A new target allows each that has a source.
     pub fn assumptions(&self) -> Assumptions {
         self.assumptions
     }
@@ -161,7 +161,7 @@ impl Target {
         all
     }
 
-    /// As it was asked for, without features.
+    /// The processor's name as it was asked for, without features.
     pub fn name(&self) -> &'static str {
         self.name
     }

@@ -13,7 +13,7 @@ pub struct MemoryAccess {
     pub signed: bool,
     /// The half of the register that a `d16` form uses.
     pub half: Option<u8>,
-    /// What is summed to give the address; each is zero-extended.
+    /// The operands whose sum is the address. Each is zero-extended.
     pub addends: Vec<Operand>,
     pub descriptor: Option<Register>,
     pub policy: Policy,

@@ -1,7 +1,7 @@
 //! The IR's loads and stores.
 
 use super::{Addressing, Byte, Event, Memory, Region};
-use crate::Effects;
+use crate::{AccessError, Effects};
 use lanesmith_bits::{Role, Term, Variable, Word};
 use lanesmith_ir::{Access, Element, Function, Origin, Scalar, Type};
 use std::rc::Rc;
@@ -31,12 +31,17 @@ impl<'p> Memory<'p> {
     }
 
     /// Finds the region of an access, and notes what the access shows about it.
-    fn enter(&mut self, function: &Function, access: &Access<'p, '_>, store: bool) -> Result<(usize, i64), String> {
+    fn enter(
+        &mut self,
+        function: &Function,
+        access: &Access<'p, '_>,
+        store: bool,
+    ) -> Result<(usize, i64), AccessError> {
         match access.address_space {
-            3 if function.accesses(0) => return Err("flat and LDS accesses in one function".into()),
+            3 if function.accesses(0) => return Err(AccessError::FlatAndLds),
             0 | 1 | 3 | 4 => {}
-            5 => return Err("private memory".into()),
-            space => return Err(format!("an access in address space {space}")),
+            5 => return Err(AccessError::PrivateMemory),
+            space => return Err(AccessError::AddressSpace(space)),
         }
         let (base, offset) = self.split(access.address);
         let parameter = if let Origin::Parameter(index) = access.origin {
@@ -50,7 +55,7 @@ impl<'p> Memory<'p> {
             })
             .map(|(index, parameter)| (index, parameter.attributes.noalias));
         let index = self.region(base, access.origin == Origin::Undef, argument);
-        self.budget.spend(self.regions.len()).map_err(|error| error.to_string())?;
+        self.budget.spend(self.regions.len()).map_err(|error| AccessError::OverBudget(error.into()))?;
         for pointer in [access.address].iter().chain(access.inbounds_bases).filter(|_| access.is_generic) {
             self.note_inside(index, *pointer);
         }
@@ -97,7 +102,7 @@ impl<'p> Effects<'p> for Memory<'p> {
         region.invariant.extend(start..start + size as i64);
     }
 
-    fn load(&mut self, function: &Function, access: Access<'p, '_>) -> Result<Vec<Byte<'p>>, String> {
+    fn load(&mut self, function: &Function, access: Access<'p, '_>) -> Result<Vec<Byte<'p>>, AccessError> {
         let ((index, offset), step, size) =
             (self.enter(function, &access, false)?, step(access.ty), access.size as usize);
         let mut fresh = Vec::new();
@@ -135,10 +140,10 @@ impl<'p> Effects<'p> for Memory<'p> {
             span.clone().zip(fresh).map(|(at, byte)| *region.initial.entry(at).or_insert(byte)).collect();
         let bytes =
             span.zip(initial).map(|(at, byte)| self.source_log.read(self, index, at, || Element::defined(byte)));
-        bytes.collect::<Result<_, _>>().map_err(|error| error.to_string())
+        bytes.collect::<Result<_, _>>().map_err(|error| AccessError::OverBudget(error.into()))
     }
 
-    fn store(&mut self, function: &Function, access: Access<'p, '_>, bytes: Vec<Byte<'p>>) -> Result<(), String> {
+    fn store(&mut self, function: &Function, access: Access<'p, '_>, bytes: Vec<Byte<'p>>) -> Result<(), AccessError> {
         let (index, offset) = self.enter(function, &access, true)?;
         let region = &mut self.regions[index];
         for (at, &byte) in (offset..).zip(&bytes) {

@@ -112,7 +112,7 @@ impl Event {
         self.holds(|instruction| instruction.form.opcode.row.is_transcendental())
     }
 
-    /// Whether SDWA or `op_sel` picks the part of the destination.
+    /// Whether SDWA or `op_sel` selects the part of the destination.
     pub fn writes_part(&self) -> bool {
         self.holds(|instruction| match (instruction.encoding, instruction.form.destination) {
             // A 16-bit result that is padded with zeros is written as a whole register.
@@ -148,7 +148,7 @@ impl Event {
         overlap(&self.reads, &earlier.writes, true)
     }
 
-    /// Whether all that it reads of a register is the half that a 16-bit result left alone.
+    /// Whether the instruction reads only the half of a register that the earlier 16-bit result left alone.
     pub fn reads_other_half_of(&self, earlier: &Event) -> bool {
         let (Some(instruction), Some(other)) = (&self.alone, &earlier.alone) else { return false };
         let Part::Half(written) = other.form.destination.part else { return false };
@@ -169,7 +169,7 @@ impl Event {
         self.reads_vector_of(earlier) || overlap(&self.writes, &earlier.writes, true)
     }
 
-    /// Whether it is the same opcode, and reads the earlier result at most as its last source.
+    /// Whether the instruction has the same opcode, and reads the earlier result at most as its last source.
     pub fn only_accumulates(&self, earlier: &Event) -> bool {
         self.holds(|instruction| {
             let factors: Vec<_> = instruction.sources.iter().take(2).filter_map(|source| source.register()).collect();

@@ -139,10 +139,10 @@ impl Hazards {
             Kind::Memory(Unit::Scalar) if self.target.is_gfx10_1() => {
                 _ = unite(&mut self.scalar_addresses, &event.reads)
             }
-            // These wait for the vector unit by themselves.
+            // Vector memory and LDS instructions wait for the vector unit in hardware.
             Kind::Memory(unit) if unit != Unit::Scalar && self.target.has(Features::GFX11_UP) => self.recent.clear(),
             Kind::Memory(unit) if unit.is_vector_memory() && self.target.has(Features::GFX8_9) => self.remember(event),
-            // Only a vector instruction ages these, so equal accesses are kept once.
+            // Only a vector instruction ages an access, so equal accesses are kept once.
             Kind::Memory(unit) if unit.is_vector_memory() && self.target.is_gfx10_1() => {
                 unite(&mut self.recent, &[Recent { event, distance: 0, later_transcendentals: 0 }]);
             }

@@ -8,7 +8,7 @@ use lanesmith_isa::{Counter, Features, Register, Target, Unit, Wait};
 #[derive(Clone, Copy, PartialEq)]
 struct Pending {
     word: Register,
-    /// The counter that clears it.
+    /// The counter that shows the write done.
     counter: Counter,
     need: Need,
 }
@@ -79,7 +79,7 @@ impl ScalarWrites {
 
     pub fn advance(&mut self, event: &Event) {
         if let Kind::Memory(unit) = event.kind {
-            // These wait for every write of a scalar register by themselves.
+            // Scalar and buffer accesses wait in hardware for every write of a scalar register.
             self.pending.retain(|_| !(self.any_read_arms && matches!(unit, Unit::Scalar | Unit::Buffer)));
         } else if self.any_read_arms {
             self.advance_any(event);

@@ -3,14 +3,14 @@
 use super::Frame;
 use lanesmith_isa::{Counter, Features, Register, Statement, Target, Unit, Wait};
 
-/// The most that every processor's counters can be told to wait for.
-const MOST_COUNTS: [u32; 3] = [15, 15, 0];
+/// For each queue, the highest count that a wait can name on every processor.
+const MAX_COUNTS: [u32; 3] = [15, 15, 0];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Queue {
     Vector,
     Shared,
-    /// These return in any order.
+    /// Scalar loads return in any order.
     Scalar,
 }
 
@@ -30,7 +30,7 @@ struct Waiter<'t> {
     loads: Vec<Load>,
     /// For each queue, whether it may hold a store.
     has_stores: [bool; 3],
-    /// The same for the counter that vector stores have from gfx10 on.
+    /// Whether the counter that vector stores have from gfx10 on may be above zero.
     has_counted_stores: bool,
     statements: Vec<Statement>,
 }
@@ -65,7 +65,7 @@ impl Waiter<'_> {
         let mut counts = drained.map(|drains| drains.then_some(0u32));
         let is_unordered = self.loads.iter().any(|load| load.is_flat);
         for load in self.loads.iter().filter(|load| is_needed(load)) {
-            let count = if is_unordered { 0 } else { load.later.min(MOST_COUNTS[load.queue as usize]) };
+            let count = if is_unordered { 0 } else { load.later.min(MAX_COUNTS[load.queue as usize]) };
             for queue in [load.queue].into_iter().chain(load.is_flat.then_some(Queue::Shared)) {
                 counts[queue as usize] = Some(counts[queue as usize].map_or(count, |known| known.min(count)));
             }

@@ -5,7 +5,7 @@ use crate::{Encoding, Family, Features, File, Instruction, Operand, Part, Regist
 use smallvec::SmallVec;
 
 impl Instruction {
-    /// With the first encoding that can express it, or why the most capable one cannot.
+    /// The instruction in the first encoding that can express it. The error is that of the most capable encoding.
     pub fn encoded(mut self, target: &Target) -> Result<Self, EncodingError> {
         let mut reason = None;
         for encoding in Encoding::ALL {

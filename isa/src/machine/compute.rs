@@ -6,7 +6,7 @@ use crate::{Form, Outputs, Rest, Signals, Traits, op};
 use lanesmith_bits::{Role, Term, Variable, Word};
 
 impl<'p> Machine<'p> {
-    /// What a form computes from these register contents. It changes no register.
+    /// The outputs of a form on these register contents. No register changes.
     pub fn compute(&mut self, form: &Form, sources: &[Term<'p>], flag: Term<'p>, old: Term<'p>) -> Outputs<Term<'p>> {
         let mut sources = [0, 1, 2].map(|index| sources[index.min(sources.len() - 1)]);
         match form.opcode.id {
@@ -37,7 +37,7 @@ impl<'p> Machine<'p> {
         outputs
     }
 
-    /// What an intrinsic that stands for this form gives. The instruction, run later on the same
+    /// The outputs of an intrinsic that stands for this form. The instruction, run later on the same
     /// operands, gives the same even where the model leaves the result open.
     pub fn compute_intrinsic(&mut self, form: &Form, operands: &[Term<'p>]) -> Outputs<Term<'p>> {
         let sources: Vec<_> =

@@ -1,9 +1,9 @@
-//! What an instruction may give if an assumption about it is withdrawn.
+//! The results that an instruction may give when an assumption about it is switched off.
 
 use crate::{Assumption, Form, Traits, Ty};
 use lanesmith_bits::{Format, Term, Word};
 
-/// `value`, the new destination, with `anything` wherever the assumption decided it.
+/// The new destination `value`, with the unconstrained `anything` in each bit that the assumption would have fixed.
 pub(super) fn loosened<'p>(
     assumption: Assumption,
     form: &Form,

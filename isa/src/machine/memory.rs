@@ -30,14 +30,14 @@ impl<'p> Request<'p> {
     }
 }
 
-/// What the memory knows of an access that it has made.
+/// The memory's answer to a request.
 #[derive(Default)]
 pub struct Outcome<'p> {
-    /// What a load gives, lowest address first.
+    /// The loaded bytes, lowest address first.
     pub bytes: Vec<Term<'p>>,
     /// Whether a flat address may lie in LDS, so that the access may complete on either counter.
     pub may_be_shared: bool,
-    /// Which volatile access of the IR it is part of, if other observers can see that one.
+    /// The volatile access of the IR that the request is part of, if other observers can see that access.
     pub volatile: Option<usize>,
 }
 

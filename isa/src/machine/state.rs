@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 #[derive(Clone, Copy)]
 pub(super) struct Content<'p> {
     pub(super) bits: Term<'p>,
-    /// Which word of a lane mask it was written as, and this lane's bit if the lane lies in that
+    /// The word of a lane mask that the bits were written as, and this lane's bit if the lane lies in that
     /// word. It only spares proofs the indexing.
     lane_bit: Option<(u8, Term<'p>)>,
 }
@@ -19,11 +19,11 @@ pub struct Machine<'p> {
     pub(super) target: Target,
     pub wave: Wave<'p>,
     initial: BTreeMap<Register, Term<'p>>,
-    /// Only the registers that were written, each with the line that did it last.
+    /// The registers that were written, each with the last line that wrote it.
     written: BTreeMap<Register, (Content<'p>, u32)>,
     pub scc: Term<'p>,
     pub(super) assumed: BTreeSet<Assumption>,
-    /// What was left open of the instructions behind intrinsics, by form and operands.
+    /// The unconstrained bits of the instructions behind intrinsics, by form and operands.
     pub(super) open: Vec<(Form, Vec<Term<'p>>, Term<'p>)>,
     /// The scalars that were spilled to lanes of vector registers.
     pub(super) lanes: BTreeMap<Register, BTreeMap<u8, Term<'p>>>,
@@ -31,7 +31,7 @@ pub struct Machine<'p> {
 }
 
 impl<'p> Machine<'p> {
-    /// Every register holds whatever was left in it until it is `set`.
+    /// Each register's contents are undefined until it is `set`.
     pub fn new(pool: &'p Pool, target: &Target, wave: Wave<'p>) -> Self {
         let scc = pool.variable("scc", 1, Role::UndefinedContents);
         Self {
@@ -59,9 +59,9 @@ impl<'p> Machine<'p> {
 
     /// The content of one register on entry.
     pub fn initial(&mut self, register: Register) -> Term<'p> {
-        let leftover =
+        let undefined =
             || Variable { name: register.to_string(), role: Role::UndefinedContents, per_lane: register.is_vector() };
-        *self.initial.entry(register).or_insert_with(|| self.pool.declare(leftover(), 32))
+        *self.initial.entry(register).or_insert_with(|| self.pool.declare(undefined(), 32))
     }
 
     /// Each register that was written, with the line that wrote it last.
@@ -74,7 +74,7 @@ impl<'p> Machine<'p> {
         self.assumed.clone()
     }
 
-    /// Goes on as this target. What an intrinsic left open in another float mode says nothing of instructions.
+    /// Changes the target. An intrinsic's unconstrained bits are forgotten if the float mode changes.
     pub fn retarget(&mut self, target: &Target) {
         self.open.retain(|_| target.mode == self.target.mode);
         self.target = *target;

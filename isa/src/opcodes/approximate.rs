@@ -5,7 +5,7 @@ use super::vocabulary::*;
 use crate::{Family, Ty};
 
 const fn open(row: Row) -> Row {
-    row.with(LOOSE).with(OWN_NAN)
+    row.with(LOOSE).with(DEFINES_NAN)
 }
 
 const HALF: Row = open(short(F16, &[F16])).rate(Transcendental);
@@ -64,7 +64,7 @@ opcodes! {
     v_cvt_pknorm_u16_f32 = PACK_SINGLES.spelled(GFX11_UP, "v_cvt_pk_norm_u16_f32")
         => words [] x { x.free.low(Self::ROW.result.map_or(64, Ty::width)) }
 
-    // Its pseudocode leaves the result unwritten on the common path, and compares with "a denormal".
+    // The pseudocode of `v_div_scale` leaves the result unwritten on the common path, and compares with "a denormal".
     v_div_scale_f32 = open(vop3(F32, &[F32; 3])).writes(Mask).with(Traits::OPEN_FLAG).rate(DivisionStep),
     v_div_scale_f64 = open(vop3(F64, &[F64; 3])).writes(Mask).with(Traits::OPEN_FLAG).rate(DoubleDivisionStep)
         => words [a] x { (x.free.low(a.width()), x.free.sign()) }

@@ -12,7 +12,7 @@ const FLOAT: Predicates = &[
     ("lt", 1), ("eq", 2), ("le", 3), ("gt", 4), ("lg", 5), ("ge", 6), ("o", 7),
     ("u", 8), ("nge", 9), ("nlg", 10), ("ngt", 11), ("nle", 12), ("neq", 13), ("nlt", 14), ("f", 0), ("tru", 15),
 ];
-/// Without the two that never and always hold.
+/// The scalar unit lacks the two predicates that never and always hold.
 const SCALAR_FLOATS: Predicates = FLOAT.split_at(14).0;
 
 const fn vector(sources: &'static [Ty]) -> Row {

@@ -52,7 +52,7 @@ opcodes! {
         => floats [a] x { x.converted(a, Format::F32) }
     v_cvt_f64_f32 = convert(F64, &[F32]) => floats [a] _ { a.convert(Format::F64) }
     v_cvt_f32_bf16 = convert(F32, &[Bf16]).on(GFX950).with(MAY_SIGNAL) => words [a] _ { a.concat(a.of(0)) }
-    s_cvt_hi_f32_f16 = scalar_float(F32, &[I32]).with(OWN_NAN).with(LOOSE).assuming(NanPropagation) => words [a] x {
+    s_cvt_hi_f32_f16 = scalar_float(F32, &[I32]).with(DEFINES_NAN).with(LOOSE).assuming(NanPropagation) => words [a] x {
         let half = x.in_mode(Format::F16.of(a.high(16)));
         x.computed(half.convert(Format::F32), &[half], 0)
     }
@@ -62,7 +62,7 @@ opcodes! {
         .vop3_only_on(GFX8_9).spelled(GFX11_UP, "v_cvt_pk_rtz_f16_f32"),
     s_cvt_pk_rtz_f16_f32 = Row { family: crate::Family::Scalar, ..PACK_FLOATS }.on(SCALAR_FLOAT)
         => floats [a, b] x { pack([truncated(a), truncated(b)], [a, b], &x) }
-    // It passes the float unit, and nothing says whether that quiets a signalling NaN.
+    // The halves pass through the float unit, and nothing says whether that quiets a signalling NaN.
     v_pack_b32_f16 = vop3_halves(I32, &[F16; 2]).with(LOOSE).with(NO_SCALE) => floats [a, b] x {
         let passed = |half: Float<W>, choice| half.unless(half.is_signalling() & x.free.bit(choice), half.quieted()).bits;
         passed(b, 1).concat(passed(a, 0))

@@ -2,7 +2,7 @@
 
 use super::vocabulary::*;
 
-const CUBE: Row = vop3(F32, &[F32; 3]).with(LOOSE).with(OWN_NAN);
+const CUBE: Row = vop3(F32, &[F32; 3]).with(LOOSE).with(DEFINES_NAN);
 
 opcodes! {
     v_cubeid_f32 = CUBE => floats [x, y, z] _ {

@@ -30,7 +30,7 @@ const fn tied(row: Row) -> Row {
     accumulating(row).with(NO_SDWA)
 }
 
-/// With a literal as the source at `index`.
+/// The row with a literal as the source at `index`.
 const fn with_literal(row: Row, index: usize) -> Row {
     Row { family: crate::Family::Short, traits: row.traits.difference(COMMUTES), ..row }
         .immediate(index)
@@ -47,11 +47,11 @@ const fn unfused(row: Row) -> Row {
 
 /// An extremum of gfx8 to gfx11, or the same with another name and NaN rule from gfx12 on.
 const fn old(row: Row) -> Row {
-    row.with(OWN_NAN).with(LOOSE).with(COMMUTES).with(Traits::EXTREMUM).except(GFX12)
+    row.with(DEFINES_NAN).with(LOOSE).with(COMMUTES).with(Traits::EXTREMUM).except(GFX12)
 }
 
 const fn new(row: Row) -> Row {
-    row.with(OWN_NAN).with(LOOSE).with(COMMUTES).on(GFX12)
+    row.with(DEFINES_NAN).with(LOOSE).with(COMMUTES).on(GFX12)
 }
 
 const fn number(row: Row, old_name: &'static str) -> Row {
@@ -203,7 +203,7 @@ enum Direction {
 }
 use Direction::*;
 
-/// What an extremum does with one NaN operand.
+/// How a minimum or maximum treats one NaN operand.
 #[derive(Clone, Copy, PartialEq)]
 enum Nans {
     /// Gives the other operand; of two NaNs it gives one as it is.

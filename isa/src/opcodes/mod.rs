@@ -1,7 +1,7 @@
 //! The opcode tables. An entry is one or more rows, then the function that they share.
 //!
 //! The function names its sources, as `words` or as `floats`, and then the rest of its
-//! [`Inputs`](crate::Inputs). That of a packed opcode is written for one half.
+//! [`Inputs`](crate::Inputs). The function of a packed opcode is written for one half.
 
 /// Defines a meaning and a handle for each row, and `visit` to list the meanings.
 macro_rules! opcodes {
@@ -82,7 +82,7 @@ mod vocabulary {
     }
     constants!(Features: GFX8 GFX9 GFX11 GFX12 GFX8_9 GFX9_UP GFX10_UP GFX11_UP GFX8_TO_10 GFX8_TO_11);
     constants!(Features: GFX908 GFX90A GFX940 GFX950 GFX10_3 MAD_MIX FMA_MIX MAD_F32 DEEP_LEARNING DOT DOT_ACCUMULATE SCALAR_FLOAT);
-    constants!(Traits: COMMUTES TIED SATURATES OP_SEL NO_SDWA ONLY_SHORT BITWISE LOOSE OWN_NAN MIXED SIGN_MODIFIERS);
+    constants!(Traits: COMMUTES TIED SATURATES OP_SEL NO_SDWA ONLY_SHORT BITWISE LOOSE DEFINES_NAN MIXED SIGN_MODIFIERS);
     constants!(Traits: TRUTH_TABLE SIGNEDNESS ZEROES_UPPER WRITES_HIGH CROSS_LANE EARLY_CLOBBER DUAL DUAL_SECOND);
     constants!(Traits: NEVER_FLUSHES UNSIGNED_IMMEDIATE DOT_PRODUCT NARROW_BUS OPEN_CLAMP NO_CLAMP NO_SCALE HALF_AMOUNT MAY_SIGNAL);
     constants!(Traits: COPIES SIGNED_RESULT);

@@ -7,8 +7,10 @@ use super::read::with_suggestion;
 use crate::{Flow, Line, Target};
 use std::ops::Range;
 
+/// The most lines that are read one by one, which bounds the memory of a listing.
+pub(super) const MAX_LINES: usize = 4_000_000;
 /// The most statements that a function may have.
-const MOST_STATEMENTS: usize = 1_000_000;
+const MAX_STATEMENTS: usize = 1_000_000;
 
 /// The code from one label to the next.
 #[derive(Clone, Debug)]
@@ -28,7 +30,11 @@ pub struct ListingFunction {
 impl ListingFunction {
     pub(super) fn new(all: &[SourceLine], lines: Range<usize>, is_disassembly: bool, target: &Target) -> Self {
         let body = &all[lines.clone()];
-        let program = program(body, lines.start as u32 + 1, is_disassembly);
+        // The part that is not read may hold the function's descriptor.
+        let program = match all.len() > MAX_LINES {
+            true => Err(SyntaxError::unsupported(all.len() as u32, format!("a file of more than {MAX_LINES} lines"))),
+            false => program(body, lines.start as u32 + 1, is_disassembly),
+        };
         Self {
             name: body.first().and_then(|first| first.label.clone()).filter(|label| !is_local(label)),
             program: program.map_err(|error| with_suggestion(error, target)),
@@ -82,8 +88,8 @@ fn program(body: &[SourceLine], first_number: u32, is_disassembly: bool) -> Resu
             _ if has_left_section && !has_exited => {
                 return Err(SyntaxError::unsupported(number, "code after a change of section"));
             }
-            _ if program.len() >= MOST_STATEMENTS => {
-                return Err(SyntaxError::unsupported(number, format!("more than {MOST_STATEMENTS} instructions")));
+            _ if program.len() >= MAX_STATEMENTS => {
+                return Err(SyntaxError::unsupported(number, format!("more than {MAX_STATEMENTS} instructions")));
             }
             Item::Opaque(_, reason) => return Err(obstacle.unwrap_or_else(|| reason.clone())),
             Item::Statement(statement) => {

@@ -2,7 +2,7 @@
 
 use super::directive::{Directive, Effect};
 use super::error::SyntaxError;
-use super::function::{ListingFunction, is_local};
+use super::function::{ListingFunction, MAX_LINES, is_local};
 use super::line::{Item, SourceLine};
 use super::operands::first_word;
 use super::symbol::disassembled_label;
@@ -71,7 +71,8 @@ impl Listing {
     pub fn read(text: &str, target: &Target) -> Listing {
         let (mut lines, mut starts) = (Vec::<SourceLine>::new(), Vec::new());
         let (mut preprocessor, mut in_metadata, mut is_disassembly) = (Preprocessor::default(), false, false);
-        for (raw, number) in text.split_inclusive('\n').zip(1..) {
+        let mut unread = text.split_inclusive('\n');
+        for (raw, number) in unread.by_ref().take(MAX_LINES).zip(1..) {
             let (word, arguments) = first_word(raw.trim());
             if in_metadata && !word.starts_with(".end_amdgpu") {
                 lines.push(SourceLine::verbatim(raw, Item::Metadata));
@@ -93,6 +94,8 @@ impl Listing {
             }
             lines.push(line);
         }
+        let rest: String = unread.collect();
+        lines.extend((!rest.is_empty()).then(|| SourceLine::verbatim(rest, Item::Empty)));
         let ends = starts.iter().copied().skip(1).chain([lines.len()]);
         let function = |(&start, end)| ListingFunction::new(&lines, start..end, is_disassembly, target);
         Listing { functions: starts.iter().zip(ends).map(function).collect(), lines, is_disassembly, target: *target }

@@ -141,6 +141,9 @@ impl Words<'_> {
 
     fn scalar(&self, Opaque { reads, writes, .. }: &mut Opaque) {
         *writes = self.operands(1);
+        if self.has(&["saveexec"]) {
+            *reads = self.operands_from(1, usize::MAX);
+        }
         reads.registers.extend([EXEC, Register::M0]);
         writes.registers.extend(self.has(&["saveexec", "wrexec"]).then_some(EXEC));
         let mut both = Unnamed::SCC;

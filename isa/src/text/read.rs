@@ -96,7 +96,7 @@ fn instruction(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Instru
         Ok(Instruction { encoding: Encoding::Sdwa, .. }) if encoding.is_none() => {
             text.read(opcode, Some(Encoding::Sdwa))
         }
-        // The assembler gives this one every VOP2 modifier, whatever that may do to a packed value.
+        // The assembler gives `v_pk_fmac_f16` every VOP2 modifier, whatever that may do to a packed value.
         Err(_) if opcode.id == op::v_pk_fmac_f16 && target.has(Features::GFX9) => Err(refused(name, UNCONFIRMED)),
         read => read,
     }
@@ -216,11 +216,11 @@ impl Text<'_> {
             // Where a 32-bit encoding may be meant, the assembler folds the sign into the constant.
             let short = matches!(form.opcode.family(self.target), Family::Short | Family::Scalar);
             let folded = signed && short && matches!(encoding, None | Some(Encoding::Short));
-            // It also encodes a float literal of a scalar f16 opcode as an f32.
+            // The assembler encodes a float literal of a scalar f16 opcode as an f32.
             let as_single = row.is_scalar() && ty == Ty::F16 && integer(text).is_none() && !ty.is_inline(*bits);
             let wide_amount =
                 index == 2 && row.is(Traits::HALF_AMOUNT) && integer(text).is_some_and(|amount| amount > 0xffff);
-            // It counts two spellings of one literal, such as -17 and 0xffffffef, as two literals.
+            // The assembler counts two spellings of one literal, such as -17 and 0xffffffef, as two literals.
             let respelled =
                 |other: &&str| integer(other).zip(integer(text)).is_some_and(|(a, b)| a != b && a as i32 == b as i32);
             if folded || as_single || wide_amount || !ty.is_inline(*bits) && self.items.iter().any(respelled) {

@@ -20,7 +20,7 @@ pub(super) const WIDTHS: [(&str, &str, u32, bool); 12] = [
     ("dwordx16", "b512", 64, false),
 ];
 
-/// `None` if the mnemonic is not one of these.
+/// `None` if the mnemonic is not that of a modelled load, store or spill.
 pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Parsed<Statement>> {
     let items = split(operands);
     let (movement, bytes) = match (mnemonic, &items[..]) {
@@ -51,7 +51,7 @@ fn lane_move(mnemonic: &str, to: &str, from: &str, lane: &str, target: &Target) 
     })
 }
 
-/// What the mnemonic says, and for an access of two parts the bytes that a unit of their offsets stands for.
+/// The access that the mnemonic describes, without operands, and for an access of two parts the bytes that a unit of their offsets stands for.
 fn shape(mnemonic: &str, target: &Target) -> Option<(MemoryAccess, Option<i64>)> {
     let words: Vec<_> = mnemonic.split('_').collect();
     let [unit, verb, rest @ ..] = &words[..] else { return None };

@@ -1,4 +1,4 @@
-//! What no outside source lets a test compare: which bits are open, and the float modes.
+//! Tests of the unconstrained bits and the float modes, for which no outside source exists to compare with.
 
 use lanesmith_bits::{Level, Pool, Role, Sampler, Term, Word};
 use lanesmith_isa::{Listing, Machine, Mode, Register, Statement, Target, Wave};

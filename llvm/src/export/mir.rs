@@ -37,49 +37,54 @@ pub fn instruction(
 ) -> Result<String, ExportError> {
     // Patterns select the long encoding, so that is the one to put to the test.
     let long = Instruction { encoding: Encoding::Long, ..given.clone() };
-    let own = if given.encoding == Encoding::Short && long.check(target).is_ok() { &long } else { given };
-    let (form, row, spelling) = (&own.form, &own.form.opcode.row, spelling(&own.form, own.encoding, target)?);
-    let named = |own: Register, ty: Ty, part: Part| match spelling.names_halves && ty.width() == 16 && own.is_vector() {
-        true => format!("{}_{}16", register(own), if part == Part::Half(1) { "hi" } else { "lo" }),
-        false => register(own),
+    let chosen = if given.encoding == Encoding::Short && long.check(target).is_ok() { &long } else { given };
+    let (form, row, spelling) =
+        (&chosen.form, &chosen.form.opcode.row, spelling(&chosen.form, chosen.encoding, target)?);
+    let named = |physical: Register, ty: Ty, part: Part| match spelling.names_halves
+        && ty.width() == 16
+        && physical.is_vector()
+    {
+        true => format!("{}_{}16", register(physical), if part == Part::Half(1) { "hi" } else { "lo" }),
+        false => register(physical),
     };
-    let read = |own: Register, name: String| if own.words().any(&is_live) { name } else { format!("undef {name}") };
+    let read =
+        |physical: Register, name: String| if physical.words().any(&is_live) { name } else { format!("undef {name}") };
     let operand = |operand: Operand, ty: Ty, part: Part| match operand {
-        Operand::Register(own) if spelling.names_halves && !own.is_vector() && part == Part::Half(1) => {
+        Operand::Register(physical) if spelling.names_halves && !physical.is_vector() && part == Part::Half(1) => {
             Err(ExportError::ScalarHighHalf)
         }
-        Operand::Register(own) => Ok(read(own, named(own, ty, part))),
+        Operand::Register(physical) => Ok(read(physical, named(physical, ty, part))),
         Operand::Constant(bits) if ty.width() == 64 => Ok((bits as i64).to_string()),
         Operand::Constant(bits) => Ok((bits as i32).to_string()),
     };
     let source_type = |index: usize| if spelling.reads_half(row, index) { Ty::I16 } else { row.sources[index] };
     let slot = |slot: &Slot| match *slot {
-        Slot::Source(index) => operand(own.sources[index], source_type(index), form.sources[index].part),
-        Slot::Mask => operand(own.mask_in.unwrap_or(Operand::Constant(0)), Ty::I32, Part::Whole),
-        Slot::Old => operand(own.destination.map_or(Operand::Constant(0), Operand::Register), Ty::I32, Part::Whole),
+        Slot::Source(index) => operand(chosen.sources[index], source_type(index), form.sources[index].part),
+        Slot::Mask => operand(chosen.mask_in.unwrap_or(Operand::Constant(0)), Ty::I32, Part::Whole),
+        Slot::Old => operand(chosen.destination.map_or(Operand::Constant(0), Operand::Register), Ty::I32, Part::Whole),
         Slot::Field(_, value) => Ok(value.to_string()),
     };
     let mut operands: Vec<_> = spelling.slots.iter().map(slot).try_collect()?;
-    let names_mask = own.encoding == Encoding::Long || own.encoding == Encoding::Sdwa && row.result.is_none();
-    let results = own.destination.zip(row.result).map(|(own, ty)| named(own, ty, form.destination.part));
-    let results = results.into_iter().chain(own.mask_out.filter(|_| names_mask).map(register)).join(", ");
+    let names_mask = chosen.encoding == Encoding::Long || chosen.encoding == Encoding::Sdwa && row.result.is_none();
+    let results = chosen.destination.zip(row.result).map(|(result, ty)| named(result, ty, form.destination.part));
+    let results = results.into_iter().chain(chosen.mask_out.filter(|_| names_mask).map(register)).join(", ");
     let has_floats = row.sources.iter().chain(&row.result).any(|ty| ty.format().is_some());
     let implicit = [
         (row.writes == Some(Flag::Scc), "implicit-def $scc"),
-        (own.mask_out.is_some() && (!names_mask || own.encoding == Encoding::Sdwa), "implicit-def $vcc"),
+        (chosen.mask_out.is_some() && (!names_mask || chosen.encoding == Encoding::Sdwa), "implicit-def $vcc"),
         (row.reads == Some(Flag::Scc), "implicit $scc"),
-        (own.mask_in.is_some() && !spelling.slots.contains(&Slot::Mask), "implicit $vcc"),
+        (chosen.mask_in.is_some() && !spelling.slots.contains(&Slot::Mask), "implicit $vcc"),
         (has_floats || row.is(Traits::DOT_PRODUCT), "implicit $mode"),
-        (own.is_vector(), "implicit $exec"),
+        (chosen.is_vector(), "implicit $exec"),
     ];
     operands.extend(implicit.iter().filter(|(is_present, _)| *is_present).map(|(_, text)| (*text).to_owned()));
     let keeps = form.keeps_destination() && !spelling.names_halves && !spelling.slots.contains(&Slot::Old)
         || row.is(Traits::TIED) && row.reads == Some(Flag::Scc);
-    if let Some(old) = own.destination.filter(|_| keeps) {
+    if let Some(old) = chosen.destination.filter(|_| keeps) {
         operands.push(format!(
             "implicit {}{}",
             read(old, register(old)),
-            if own.encoding == Encoding::Sdwa { "(tied-def 0)" } else { "" }
+            if chosen.encoding == Encoding::Sdwa { "(tied-def 0)" } else { "" }
         ));
     }
     Ok(format!("{results}{}{} {}", if results.is_empty() { "" } else { " = " }, spelling.name, operands.join(", ")))
@@ -98,13 +103,15 @@ pub fn machine_function(name: &str, live: &[Register], lines: &[String]) -> Stri
 fn body(example: &Example, code: &ExampleCode) -> Result<String, ExportError> {
     let pool = Pool::new(Level::Constant);
     let contract = Contract::new(&pool, &code.function, &example.target)?;
-    let (inputs, mut lines): (Vec<_>, _) = (contract.inputs.iter().map(|(own, _)| *own).collect(), Vec::new());
+    let (inputs, mut lines): (Vec<_>, _) = (contract.inputs.iter().map(|(input, _)| *input).collect(), Vec::new());
     let (mut live, mut written) = (inputs.clone(), Vec::new());
     for line in &code.program {
         let mut all: Vec<_> = line.statement.instructions().iter().collect();
         match &line.statement {
             // The halves of a pair both read before either writes.
-            Statement::Dual(pair) if pair[0].writes().any(|own| pair[1].reads().any(|read| read.overlaps(own))) => {
+            Statement::Dual(pair)
+                if pair[0].writes().any(|written| pair[1].reads().any(|read| read.overlaps(written))) =>
+            {
                 all.reverse()
             }
             Statement::Swap([a, b], None) => {
@@ -117,12 +124,12 @@ fn body(example: &Example, code: &ExampleCode) -> Result<String, ExportError> {
             }
             _ => {}
         }
-        for own in all {
-            lines.push(instruction(own, &example.target, |word| {
+        for half in all {
+            lines.push(instruction(half, &example.target, |word| {
                 live.contains(&word) || word.overlaps(Register::EXEC.spanning(2))
             })?);
-            live.extend(own.writes().flat_map(Register::words));
-            written.push(Statement::Alu(own.clone()));
+            live.extend(half.writes().flat_map(Register::words));
+            written.push(Statement::Alu(half.clone()));
         }
     }
     prove(&code.function, &example.target, &Line::numbered(written), false)?;
@@ -131,12 +138,12 @@ fn body(example: &Example, code: &ExampleCode) -> Result<String, ExportError> {
         .program
         .iter()
         .flat_map(|line| line.statement.instructions())
-        .flat_map(|own| own.reads().chain(own.writes()));
-    let pairs = all.filter(|own| {
-        own.count > 1 && !own.overlaps(Register::VCC.spanning(2)) && own.words().all(|word| live.contains(&word))
+        .flat_map(|half| half.reads().chain(half.writes()));
+    let pairs = all.filter(|pair| {
+        pair.count > 1 && !pair.overlaps(Register::VCC.spanning(2)) && pair.words().all(|word| live.contains(&word))
     });
     let results = contract.results.iter().map(|result| result.register).chain(pairs).unique();
-    let results = results.map(|own| format!("implicit {}", register(own))).join(", ");
+    let results = results.map(|result| format!("implicit {}", register(result))).join(", ");
     lines.push(format!(
         "{} {results}",
         if example.is_scalar { "SI_RETURN_TO_EPILOG" } else { "S_SETPC_B64_return undef $sgpr30_sgpr31," }
@@ -145,7 +152,7 @@ fn body(example: &Example, code: &ExampleCode) -> Result<String, ExportError> {
 }
 
 impl Exporter<'_> {
-    /// Without a target of its own, each function names its processor in its attributes.
+    /// If the exporter has no target, each function names its processor in its attributes.
     pub fn mir(&self, rules: &[&Rule]) -> Export {
         let (symbols, targets) = (symbols(rules), self.targets());
         let one = |(rule, symbol): (&&Rule, &String)| {

@@ -1,4 +1,4 @@
-//! What LLVM 22 calls an instruction, and its list of operands. MIR and TableGen share both, so that llc's
+//! LLVM 22's name for an instruction, and its list of operands. MIR and TableGen share both, so that llc's
 //! verifier tests what the patterns say.
 
 use crate::export::ExportError;
@@ -18,7 +18,7 @@ pub enum Slot {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Spelling {
     pub name: String,
-    /// What follows the results.
+    /// The operands after the results.
     pub slots: Vec<Slot>,
     /// Whether its 16-bit operands are halves of registers.
     pub names_halves: bool,
@@ -82,8 +82,10 @@ fn with_modifiers(count: usize, bits: impl Fn(usize) -> Option<u32>) -> Vec<Slot
 }
 
 fn signs(form: &Form, index: usize) -> u32 {
-    let own = form.sources[index];
-    NEG * u32::from(own.neg) + ABS_OR_NEG_HI * u32::from(own.abs || own.neg_high) + SEXT * u32::from(own.sext)
+    let source = form.sources[index];
+    NEG * u32::from(source.neg)
+        + ABS_OR_NEG_HI * u32::from(source.abs || source.neg_high)
+        + SEXT * u32::from(source.sext)
 }
 
 fn omod(form: &Form) -> Slot {
@@ -93,17 +95,17 @@ fn omod(form: &Form) -> Slot {
 fn packed(form: &Form) -> Vec<Slot> {
     let (row, clamp) = (&form.opcode.row, Slot::Field("clamp", form.clamp.into()));
     let bits = |index: usize| {
-        let own = form.sources[index];
-        let upper = if row.is(Traits::MIXED) { own.part != Part::Whole } else { !own.high_from_low };
+        let source = form.sources[index];
+        let upper = if row.is(Traits::MIXED) { source.part != Part::Whole } else { !source.high_from_low };
         let is_signed = u32::from(form.table) >> index & 1;
         Some(
             signs(form, index)
                 + NEG * is_signed
-                + OP_SEL_0 * u32::from(own.part == Part::Half(1))
+                + OP_SEL_0 * u32::from(source.part == Part::Half(1))
                 + OP_SEL_1 * u32::from(upper),
         )
     };
-    // These repeat what the modifiers say, and only the assembler fills them in.
+    // These fields repeat the source modifiers, and only the assembler fills them in.
     let repeats: &[_] = match () {
         _ if row.is(Traits::MIXED) => &["op_sel", "op_sel_hi"],
         _ if row.is(Traits::DOT_PRODUCT) && !row.sources[0].is_packed() => &["neg_lo", "neg_hi"],
@@ -131,7 +133,7 @@ fn sdwa(form: &Form, target: &Target) -> Vec<Slot> {
     let mut slots = with_modifiers(row.sources.len(), |index| (index < 2).then(|| signs(form, index)));
     slots.push(Slot::Field("clamp", form.clamp.into()));
     slots.extend((row.result.iter().any(is_float) || row.packs.is_some()).then(|| omod(form)));
-    let unused = [Rest::Zero, Rest::Sign, Rest::Keep].iter().position(|own| *own == rest).unwrap_or(0) as u32;
+    let unused = [Rest::Zero, Rest::Sign, Rest::Keep].iter().position(|known| *known == rest).unwrap_or(0) as u32;
     slots.extend(
         row.result.iter().flat_map(|_| [Slot::Field("dst_sel", select(part)), Slot::Field("dst_unused", unused)]),
     );
@@ -139,7 +141,7 @@ fn sdwa(form: &Form, target: &Target) -> Vec<Slot> {
         ["src0_sel", "src1_sel"]
             .into_iter()
             .zip(&form.sources[..row.sources.len()])
-            .map(|(name, own)| Slot::Field(name, select(own.part))),
+            .map(|(name, source)| Slot::Field(name, select(source.part))),
     );
     slots
 }
@@ -208,7 +210,8 @@ pub fn spelling(form: &Form, encoding: Encoding, target: &Target) -> Result<Spel
 
 /// Patterns select the long encoding, and a later pass shrinks it.
 pub fn selected(form: &Form, target: &Target) -> Result<Spelling, ExportError> {
-    let encoding =
-        [Encoding::Long, Encoding::Short, Encoding::Sdwa].into_iter().find(|&own| form.fits(own, target).is_ok());
+    let encoding = [Encoding::Long, Encoding::Short, Encoding::Sdwa]
+        .into_iter()
+        .find(|&encoding| form.fits(encoding, target).is_ok());
     spelling(form, encoding.ok_or(ExportError::NoEncoding)?, target)
 }

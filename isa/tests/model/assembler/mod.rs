@@ -168,7 +168,7 @@ fn the_upper_half_of_a_scalar_is_selected_only_where_that_assembles() {
                 let mut changed = instruction.clone();
                 changed.sources[source] = Operand::Register(Register::scalar(20));
                 changed.form.sources[source].part = Part::Half(1);
-                lines.extend(changed.encoded(&target).map(|own| Statement::Alu(own).print(&target)));
+                lines.extend(changed.encoded(&target).map(|encoded| Statement::Alu(encoded).print(&target)));
             }
         }
         for (line, theirs) in lines.iter().zip(assemble(&lines, &target)) {
@@ -196,7 +196,7 @@ fn pairs_are_accepted_as_llvm_mc_accepts_them() {
     comparison.finish(1000);
 }
 
-/// What hardware reads for a source field of an instruction word, by LLVM's AMDGPUOperandSyntax.
+/// The bits that hardware reads for a source field of an instruction word, by LLVM's AMDGPUOperandSyntax.
 fn decoded(field: u8, literal: u32, ty: Ty) -> u64 {
     let whole = if matches!(ty, Ty::U64 | Ty::I64 | Ty::F64) { 64 } else { 32 };
     let format = ty.format().unwrap_or([lanesmith_bits::Format::F32, lanesmith_bits::Format::F64][whole / 64]);

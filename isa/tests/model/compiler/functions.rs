@@ -46,7 +46,7 @@ impl Type {
     }
 }
 
-/// What a function may hold beyond what `lli` can run.
+/// The kinds of operation that a function may hold although `lli` cannot run them.
 #[derive(Clone, Copy)]
 pub struct Extras {
     pub approximations: bool,
@@ -97,7 +97,7 @@ impl Builder<'_> {
         if from == to { value.into() } else { self.emit(format!("{name} {from} {value} to {to}")) }
     }
 
-    /// Its bits as another type. A NaN becomes 1.0 first, since its pattern is not fixed.
+    /// A value's bits as another type. A NaN becomes 1.0 first, since its pattern is not fixed.
     fn reinterpret(&mut self, value: &str, from: Type, to: Type) -> String {
         let mut value = value.to_owned();
         if from.is_float() {

@@ -41,9 +41,9 @@ fn covers(hazards: &Hazards, theirs: &Statement, next: &Statement, target: &Targ
     let eventually = target.has(Features::GFX11).then_some(Statement::Return(Register::scalar(30).spanning(2)));
     let ours: Vec<_> = [next].into_iter().chain(&eventually).filter_map(|next| hazards.needed_before(next)).collect();
     let drained =
-        |counter: Counter| ours.iter().any(|own| matches!(own, Statement::Wait(wait) if wait.drains(counter)));
+        |counter: Counter| ours.iter().any(|padding| matches!(padding, Statement::Wait(wait) if wait.drains(counter)));
     match theirs {
-        Statement::Nop(states) => matches!(ours[..], [Statement::Nop(own)] if own >= *states),
+        Statement::Nop(states) => matches!(ours[..], [Statement::Nop(padded)] if padded >= *states),
         Statement::Wait(wait) => COUNTERS.into_iter().filter(|&counter| wait.drains(counter)).all(drained),
         _ => true,
     }

@@ -34,12 +34,12 @@ fn compile_kernels(bodies: &[String], target: &Target) -> Vec<Vec<Line>> {
         format!(
             "define amdgpu_kernel void @f{index}(ptr addrspace(1) %data, i32 %a0, i32 %a1) {{
               %id = call i32 @llvm.amdgcn.workitem.id.x()
-              %own = getelementptr <4 x i32>, ptr addrspace(1) %data, i32 %id
-              %a2 = load volatile i32, ptr addrspace(1) %own
+              %slot = getelementptr <4 x i32>, ptr addrspace(1) %data, i32 %id
+              %a2 = load volatile i32, ptr addrspace(1) %slot
               %a3 = load volatile i32, ptr addrspace(1) %data
               {body}
               %wide = insertelement <4 x i32> splat (i32 1), i32 %result, i32 2
-              store <4 x i32> %wide, ptr addrspace(1) %own
+              store <4 x i32> %wide, ptr addrspace(1) %slot
               %first = call i32 @llvm.amdgcn.readfirstlane(i32 %result)
               %address = zext i32 %first to i64
               %pointer = inttoptr i64 %address to ptr addrspace(1)

@@ -67,9 +67,10 @@ fn run_in_model(index: usize, program: &[Line], target: &Target, inputs: &[[u32;
     let pool = Pool::new(Level::Constant);
     let mut machine = Machine::new(&pool, &target, Wave::full(&pool, &target));
     let arguments = [0, 1, 2, 3].map(|argument| pool.variable(format!("a{argument}"), 32, Role::Input));
-    // The same leftovers in every lane, so that a mask is known in all its bits.
-    (0..64)
-        .for_each(|index| machine.set(Register::vector(index), pool.variable("leftover", 32, Role::UndefinedContents)));
+    // The same undefined contents in every lane, so that a mask is known in all its bits.
+    (0..64).for_each(|index| {
+        machine.set(Register::vector(index), pool.variable("undefined", 32, Role::UndefinedContents))
+    });
     let scalars = (0..scalar_arguments(index)).map(Register::scalar);
     scalars
         .chain((0..).map(Register::vector))

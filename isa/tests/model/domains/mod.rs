@@ -106,8 +106,8 @@ fn swapping_the_sources_of_a_swapped_opcode_keeps_the_result() {
             let inputs = Inputs { mode: None, ..random_inputs(opcode, &mut sampler) };
             let [a, b, c] = inputs.sources;
             let other = Bv::run(swapped, Inputs { sources: [b, a, c], parameter: predicate(swapped), ..inputs });
-            let own = Bv::run(opcode, inputs);
-            assert_eq!((own.value, own.flag), (other.value, other.flag), "{opcode:?} {:?}", inputs.sources);
+            let expected = Bv::run(opcode, inputs);
+            assert_eq!((expected.value, expected.flag), (other.value, other.flag), "{opcode:?} {:?}", inputs.sources);
         }
     }
 }
@@ -158,7 +158,7 @@ fn rewritten_terms_agree_with_single_values() {
             for _ in 0..30 {
                 let values = signal_widths(opcode).map(|width| Bv::new(width, sampler.value(width)));
                 let value = |variable: Term| {
-                    values[variables.iter().position(|own| own.index() == variable.index()).unwrap()].bits()
+                    values[variables.iter().position(|declared| declared.index() == variable.index()).unwrap()].bits()
                 };
                 assert_eq!(Term::evaluate(&terms, value), outputs(&form, values, mode), "{form:?} {mode:?} {values:?}");
             }

@@ -116,13 +116,17 @@ impl Case {
 
     fn model_allows(&self, (value, flag): (u128, bool)) -> bool {
         let (row, old) = (&self.form.opcode.row, self.signals.old.bits());
-        let own = if row.is(Traits::WRITES_HIGH) {
+        let result_mask = if row.is(Traits::WRITES_HIGH) {
             0xffff_0000
         } else {
             row.result.map_or(0, |ty| lanesmith_bits::ones(ty.width()))
         };
         // Bits that the pseudocode leaves alone are no evidence that hardware keeps them.
-        let compared = if own != 0 && (value ^ old) & 0xffff_ffff & !own != 0 { own | 0xffff_ffff } else { own };
+        let compared = if result_mask != 0 && (value ^ old) & 0xffff_ffff & !result_mask != 0 {
+            result_mask | 0xffff_ffff
+        } else {
+            result_mask
+        };
         let spread = value & 0xffff | value >> 16 << 32;
         let choices = [
             0,

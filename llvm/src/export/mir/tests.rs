@@ -42,7 +42,7 @@ fn sample(form: Form, encoding: Encoding, target: &Target) -> Option<Instruction
     let destination = row.result.map(|ty| register(is_scalar, 8, ty.registers()));
     let source = |(index, ty): (usize, &lanesmith_isa::Ty)| match destination {
         _ if row.immediate == Some(index) => Operand::Constant(0x1234),
-        Some(own) if row.is(Traits::TIED) && index + 1 == row.sources.len() => Operand::Register(own),
+        Some(tied) if row.is(Traits::TIED) && index + 1 == row.sources.len() => Operand::Register(tied),
         _ => Operand::Register(register(is_scalar && !row.is(Traits::CROSS_LANE), 2 * index as u16, ty.registers())),
     };
     let mask = |flag| (flag == Some(Flag::Mask)).then_some(Register::VCC.spanning(target.mask_registers()));
@@ -51,8 +51,8 @@ fn sample(form: Form, encoding: Encoding, target: &Target) -> Option<Instruction
         mask(row.writes),
         mask(row.reads).map(Operand::Register),
     );
-    let own = Instruction { form, encoding, destination, sources, mask_out, mask_in };
-    own.check(target).is_ok().then_some(own)
+    let sample = Instruction { form, encoding, destination, sources, mask_out, mask_in };
+    sample.check(target).is_ok().then_some(sample)
 }
 
 fn llc(text: &str, target: &Target) -> Result<String, String> {
@@ -71,23 +71,23 @@ fn llc(text: &str, target: &Target) -> Result<String, String> {
     if output.status.success() { Ok(out) } else { Err(errors) }
 }
 
-/// What is wrong with these, found by halving.
+/// The instructions that llc rejects or changes, found by halving the list.
 fn faults(all: &[(Instruction, String)], target: &Target) -> Vec<String> {
     let lines: Vec<_> = all.iter().map(|(_, text)| text.clone()).chain(["S_ENDPGM 0".into()]).collect();
     let text = machine_function("f", &[], &lines).replace("tracksRegLiveness: true", "tracksRegLiveness: false");
     let program = llc(&text, target)
         .and_then(|out| Listing::read(&out, target).functions.remove(0).program.map_err(|error| format!("{error}")));
     let back: Result<Vec<_>, _> =
-        program.map(|own| own.iter().flat_map(|line| line.statement.instructions()).cloned().collect());
+        program.map(|lines| lines.iter().flat_map(|line| line.statement.instructions()).cloned().collect());
     match back {
         Ok(back) if back.len() == all.len() => {
-            let differs = |((own, _), back): &(&(Instruction, String), &Instruction)| {
-                Instruction { encoding: back.encoding, ..own.clone() }.print(target) != back.print(target)
+            let differs = |((sent, _), back): &(&(Instruction, String), &Instruction)| {
+                Instruction { encoding: back.encoding, ..sent.clone() }.print(target) != back.print(target)
             };
             all.iter()
                 .zip(&back)
                 .filter(differs)
-                .map(|((own, text), back)| format!("{text}: `{}` became `{}`", own.print(target), back.print(target)))
+                .map(|((sent, text), back)| format!("{text}: `{}` became `{}`", sent.print(target), back.print(target)))
                 .collect()
         }
         _ if all.len() > 1 => all.chunks(all.len().div_ceil(2)).flat_map(|half| faults(half, target)).collect(),
@@ -123,7 +123,7 @@ fn llc_takes_every_instruction_as_it_is_meant() {
             .flat_map(|opcode| forms(opcode, &target));
         let all = all.filter_map(|form| Encoding::ALL.into_iter().find_map(|encoding| sample(form, encoding, &target)));
         let all: Vec<_> =
-            all.filter_map(|own| Some((own.clone(), instruction(&own, &target, |_| true).ok()?))).collect();
+            all.filter_map(|sent| Some((sent.clone(), instruction(&sent, &target, |_| true).ok()?))).collect();
         count += all.len();
         wrong.extend(faults(&all, &target).into_iter().map(|fault| format!("{}: {fault}", target.name())));
     }

@@ -172,7 +172,7 @@ impl Attempt<'_> {
     pub fn is_out_of_range(&self) -> bool {
         let row = &self.form.opcode.row;
         let Some(format) = row.result.and_then(Ty::format).filter(|format| format.width() <= 32) else { return false };
-        let is_arithmetic = !row.is(Traits::OWN_NAN)
+        let is_arithmetic = !row.is(Traits::DEFINES_NAN)
             && self.form.assumptions().any(|assumption| assumption == Assumption::NanPropagation);
         let clamps = self.form.clamp && self.problem.frame.target.mode.dx10_clamp;
         let element = u32::MAX >> (32 - format.width());
