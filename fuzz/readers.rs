@@ -44,7 +44,7 @@ pub fn assembly(text: &str) {
         Cost::of(&program, &target);
         for line in program {
             let printed = line.statement.print(&target);
-            let again = Statement::read(&printed, &target).map(|own| own.print(&target));
+            let again = Statement::read(&printed, &target).map(|statement| statement.print(&target));
             assert_eq!(again, Ok(printed));
         }
     }

@@ -1,4 +1,4 @@
-//! All the instructions for an example: the rule's own, after those that the backend selects for its operands.
+//! All the instructions for an example: the rule's instructions, after the ones that the backend selects for its operands.
 
 use crate::export::ExportError;
 use crate::export::example::Example;
@@ -13,7 +13,7 @@ use lanesmith_patterns::{Dag, Sequence, Step, Value};
 
 pub struct ExampleCode {
     pub function: Function,
-    /// Its inputs are the words of the parameters, and then the immediates.
+    /// The sequence's inputs are the words of the parameters, and then the immediates.
     pub sequence: Sequence,
     /// For each word of a parameter: the placeholder, and which word of it that is.
     pub words: Vec<(usize, u32)>,
@@ -32,12 +32,13 @@ impl ExampleCode {
             .into_iter()
             .flat_map(|index| (0..example.placeholders[index].width.div_ceil(32)).map(move |word| (index, word)));
         let (words, mut immediates): (Vec<_>, _) = (words.collect(), Vec::new());
-        // What lies above a half does not matter, so nothing need put it there.
+        // The bits above a 16-bit operand do not matter, so no instruction needs to set them.
         let bare = |dag: &Dag| match dag {
             Dag::Node((Op::Concat, 32), halves) if halves[0] == Dag::Undefined => halves[1].clone(),
             other => other.clone(),
         };
-        let computed: Vec<_> = example.operands.iter().filter(|own| !example.is_constant(own)).map(bare).collect();
+        let computed: Vec<_> =
+            example.operands.iter().filter(|operand| !example.is_constant(operand)).map(bare).collect();
         let (source, graph) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
         let select =
             |function: &Function| backend.select(function, &Contract::new(&source, function, &example.target)?, &graph);
@@ -48,12 +49,12 @@ impl ExampleCode {
         };
         let (mut outputs, mut inputs) = (std::mem::take(&mut sequence.outputs).into_iter(), Vec::new());
         for operand in &example.operands {
-            let (own, is_constant) = (width(operand), example.is_constant(operand));
+            let (bits, is_constant) = (width(operand), example.is_constant(operand));
             for word in 0..2 {
-                let whole = zero_extended(operand.clone(), own, own.next_multiple_of(32));
-                let part = if own > 32 { field(whole, 32 * word, 32) } else { whole };
+                let whole = zero_extended(operand.clone(), bits, bits.next_multiple_of(32));
+                let part = if bits > 32 { field(whole, 32 * word, 32) } else { whole };
                 let value = match is_constant {
-                    _ if 32 * word >= own => Value::Undefined,
+                    _ if 32 * word >= bits => Value::Undefined,
                     false => outputs.next().ok_or(ExportError::OperandNotSelected)?,
                     true if !part.contains(&|dag| matches!(dag, Dag::Placeholder(_))) => {
                         Value::Constant(example.value_of(&part).bits() as u32)
@@ -63,7 +64,7 @@ impl ExampleCode {
                         Value::Input((words.len() + immediates.len() - 1) as u32)
                     }
                 };
-                inputs.push(if own == 1 && word == 0 { as_condition(value, &mut sequence, example) } else { value });
+                inputs.push(if bits == 1 && word == 0 { as_condition(value, &mut sequence, example) } else { value });
             }
         }
         let first = sequence.steps.len();
@@ -114,15 +115,16 @@ fn without_sdwa_constants(sequence: &Sequence, example: &Example) -> Sequence {
     let moved = |value: Value, places: &[usize]| value.step().map_or(value, |step| value.with_step(places[step]));
     for step in &sequence.steps {
         let mut step = step.map(|value| moved(value, &places));
-        let is_sdwa =
-            [Encoding::Short, Encoding::Long].iter().all(|&own| step.form.fits(own, &example.target).is_err());
+        let is_sdwa = [Encoding::Short, Encoding::Long]
+            .iter()
+            .all(|&encoding| step.form.fits(encoding, &example.target).is_err());
         for [word, _] in step.sources.iter_mut().filter(|[word, _]| is_sdwa && matches!(word, Value::Constant(_))) {
             let load = example.step(op::v_mov_b32, &[*word]);
             *word = result
                 .steps
                 .iter()
-                .position(|own| *own == load)
-                .map_or_else(|| result.push(load), |own| Value::Word(own as u32, 0));
+                .position(|earlier| *earlier == load)
+                .map_or_else(|| result.push(load), |index| Value::Word(index as u32, 0));
         }
         places.push(result.steps.len());
         result.push(step);
