@@ -1,6 +1,6 @@
 //! `lanesmith table check`.
 
-use super::Rules;
+use super::rules::Rules;
 use crate::options::seconds;
 use anyhow::Result;
 use lanesmith_discover::{Redundancy, redundancies, weakest_precondition};

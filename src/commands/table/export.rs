@@ -1,6 +1,6 @@
 //! `lanesmith table export`.
 
-use super::Rules;
+use super::rules::Rules;
 use anyhow::{Result, anyhow};
 use lanesmith_backend::Backend;
 use lanesmith_files as files;

@@ -1,6 +1,6 @@
 //! `lanesmith table show`.
 
-use super::Rules;
+use super::rules::Rules;
 use anyhow::Result;
 use lanesmith_patterns::{Origin, Record};
 use lanesmith_report::Exit;
