@@ -15,7 +15,7 @@ fn target(text: &str) -> Target {
 
 pub fn ir(text: &str) {
     /// Beyond this, compiling only slows the fuzzer down.
-    const MOST_SCALARS: usize = 200;
+    const MAX_SCALARS: usize = 200;
     static TABLE: LazyLock<Table> = LazyLock::new(|| Table::shipped(false));
     thread_local!(static BACKEND: Backend<'static> = Backend::new(&TABLE, CostModel::Cycles));
     let Ok(module) = Module::read(text) else { return };
@@ -26,7 +26,7 @@ pub fn ir(text: &str) {
         let (Ok(function), Some(procedure)) = (definition.function, definition.procedure) else { continue };
         let alone = Module::read(&procedure.to_string()).expect("a definition is a module");
         assert!(alone.definitions[0].name == definition.name && printed.contains(&procedure.name.to_string()));
-        if function.values().iter().map(|value| value.ty.count()).sum::<usize>() <= MOST_SCALARS {
+        if function.values().iter().map(|value| value.ty.count()).sum::<usize>() <= MAX_SCALARS {
             BACKEND.with(|backend| _ = backend.compile(&function, &target(text)));
         }
     }

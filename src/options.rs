@@ -63,10 +63,10 @@ impl ShardOption {
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
     /// This many seconds mean no limit, and can still be added to the clock.
-    const MOST: f64 = 1e9;
+    const UNLIMITED: f64 = 1e9;
     let seconds =
         text.parse::<f64>().ok().filter(|seconds| *seconds > 0.0).ok_or("expected a number of seconds above 0")?;
-    Ok(Duration::from_secs_f64(seconds.min(MOST)))
+    Ok(Duration::from_secs_f64(seconds.min(UNLIMITED)))
 }
 
 /// Doubles the dash of `-mcpu` and its kin, up to the `--` after which flags belong to llc.

@@ -11,7 +11,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// What one proof claims: that each query is unsatisfiable.
 pub struct Proof {
@@ -52,7 +52,7 @@ pub fn sample<T>(mut items: Vec<T>, count: usize, seed: u64) -> Vec<T> {
 pub fn of_rules(rules: &[Rule]) -> Vec<Proof> {
     let proof = |rule: &Rule| Proof {
         name: rule.record.name.clone(),
-        queries: rule_queries(rule, Instant::now() + PATIENCE).into_iter().map(|query| query.text).collect(),
+        queries: rule_queries(rule, Instant::now() + TIME_LIMIT).into_iter().map(|query| query.text).collect(),
     };
     rules.par_iter().map(proof).collect()
 }
@@ -62,9 +62,9 @@ pub fn of_functions(functions: &[Function], backend: &Backend, target: &Target) 
     let proof = |function: &Function| {
         let compiled = backend.compile_for(function, target, &Platform::default()).ok()?;
         let code = Code { program: &compiled.program, is_whole: true, environment: compiled.environment() };
-        matches!(check_code(function, target, &code, Instant::now() + PATIENCE), Ok(Verdict::Proved { .. })).then(
+        matches!(check_code(function, target, &code, Instant::now() + TIME_LIMIT), Ok(Verdict::Proved { .. })).then(
             || {
-                let queries = code_queries(function, target, &code, Instant::now() + PATIENCE);
+                let queries = code_queries(function, target, &code, Instant::now() + TIME_LIMIT);
                 let queries = queries.unwrap_or_else(|reason| panic!("{} has no queries: {reason}", function.name));
                 Proof { name: function.name.clone(), queries }
             },

@@ -1,7 +1,7 @@
 //! One value of a word graph with all that it is computed from, in a form that is the same wherever the value occurs.
 
 use crate::facts::Facts;
-use crate::pattern::{MOST_NODES, appearances, letter, renumbered, sorted};
+use crate::pattern::{MAX_NODES, appearances, letter, renumbered, sorted};
 use itertools::Itertools;
 use lanesmith_abi::Contract;
 use lanesmith_backend::{Backend, Graph, Selection};
@@ -62,7 +62,7 @@ pub(crate) fn with_roots<T>(
 impl Cone {
     /// The cone of `root`, and the position among `inputs` of each of its leaves.
     pub fn new(root: Term, inputs: &[Term]) -> Option<(Self, Vec<usize>)> {
-        let dag = sorted(&Dag::of_term(root, inputs, &mut { MOST_NODES })?);
+        let dag = sorted(&Dag::of_term(root, inputs, &mut { MAX_NODES })?);
         let order = appearances(&dag);
         let register = |index| Placeholder { name: letter(index), width: 32, is_constant: false };
         let source = renumbered(&dag, &order).write(&(0..order.len()).map(register).collect_vec());

@@ -41,7 +41,7 @@ impl Fragments {
         backend: &Backend,
         target: &Target,
     ) -> Result<Vec<String>, FileError> {
-        const MOST_PLACES: usize = 5;
+        const MAX_PLACES: usize = 5;
         let mut texts = Vec::new();
         for definition in definitions {
             let problem = definition.function.as_ref().err();
@@ -63,7 +63,7 @@ impl Fragments {
                 }
                 let Some(fragment) = self.merged.get_mut(&text) else { continue };
                 fragment.frequency += count;
-                if fragment.places.len() < MOST_PLACES && !fragment.places.contains(&definition.name) {
+                if fragment.places.len() < MAX_PLACES && !fragment.places.contains(&definition.name) {
                     fragment.places.push(definition.name.clone());
                 }
                 texts.push(text);

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use lanesmith_patterns::Dag;
 
 /// The limit on the size of a pattern. A pattern is a tree, so it repeats each node that the graph shares.
-pub(crate) const MOST_NODES: u32 = 600;
+pub(crate) const MAX_NODES: u32 = 600;
 
 /// The name of the placeholder with this number.
 pub(crate) fn letter(index: usize) -> String {

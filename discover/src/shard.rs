@@ -23,8 +23,8 @@ impl Shard {
     pub(crate) const WHOLE: Shard = Shard { index: 0, count: 1 };
 
     fn new(index: usize, count: usize) -> Option<Self> {
-        const MOST: usize = 1 << 20;
-        (index <= count && (1..=MOST).contains(&count)).then_some(Self { index, count })
+        const MAX_SHARDS: usize = 1 << 20;
+        (index <= count && (1..=MAX_SHARDS).contains(&count)).then_some(Self { index, count })
     }
 
     /// The part that belongs to this task, if the process is a task of a Slurm array.

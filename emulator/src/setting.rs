@@ -1,7 +1,7 @@
 //! Reads the assignments of `--set`.
 
 use lanesmith_bits::{Format, ones};
-use lanesmith_isa::Register;
+use lanesmith_isa::{Register, UnknownRegister};
 use std::str::FromStr;
 
 /// An assignment such as `v0=0x3c00`, `s[2:3]=-7`, `v1=1.5h` or `scc=1`.
@@ -16,7 +16,7 @@ pub enum SettingError {
     #[error("expected REGISTER=VALUE, such as v0=0x3c00")]
     NoAssignment,
     #[error(transparent)]
-    Register(#[from] <Register as FromStr>::Err),
+    Register(#[from] UnknownRegister),
     #[error("`{0}` cannot be set")]
     Fixed(String),
     #[error("set at most four registers with one value")]
@@ -30,22 +30,21 @@ pub enum SettingError {
 impl FromStr for Setting {
     type Err = SettingError;
 
-fn from_str(text: &str) -> Result<Self, SettingError> {
-    let (name, value) = text.split_once('=').ok_or(SettingError::NoAssignment)?;
-    let (name, value) = (name.trim().to_ascii_lowercase(), value.trim().to_ascii_lowercase());
-    if name == "scc" {
-        return number(&value, 1).map(|bit| Setting::Scc(bit == 1));
+    fn from_str(text: &str) -> Result<Self, SettingError> {
+        let (name, value) = text.split_once('=').ok_or(SettingError::NoAssignment)?;
+        let (name, value) = (name.trim().to_ascii_lowercase(), value.trim().to_ascii_lowercase());
+        if name == "scc" {
+            return number(&value, 1).map(|bit| Setting::Scc(bit == 1));
+        }
+        let register: Register = name.parse()?;
+        if register.is_null() || register.overlaps(Register::EXEC.spanning(2)) {
+            return Err(SettingError::Fixed(name));
+        }
+        if register.count > 4 {
+            return Err(SettingError::TooWide);
+        }
+        number(&value, 32 * u32::from(register.count)).map(|bits| Setting::Register(register, bits))
     }
-    let register = name.parse::<Register>().map_err(|error| error.to_string())?;
-    if register.is_null() || register.overlaps(Register::EXEC.spanning(2)) {
-        return Err(SettingError::Fixed(name));
-    }
-    if register.count > 4 {
-        return Err(SettingError::TooWide);
-    }
-    number(&value, 32 * u32::from(register.count)).map(|bits| Setting::Register(register, bits))
-}
-
 }
 
 fn number(text: &str, width: u32) -> Result<u128, SettingError> {

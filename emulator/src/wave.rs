@@ -29,8 +29,10 @@ impl Reading {
         let is_unconstrained = |variable: &Term| variable.has_role(Role::Unconstrained);
         let tries = if Term::variables(&[content]).iter().any(is_unconstrained) { CHOICES } else { 0 };
         let mut sampler = Sampler::new(0);
-        let mut choose = |variable: Term| if is_unconstrained(&variable) { sampler.uniform(variable.width()) } else { 0 };
-        let unconstrained = (0..tries).fold(0, |bits, _| bits | (value ^ Term::evaluate(&[content], &mut choose)[0].bits()));
+        let mut choose =
+            |variable: Term| if is_unconstrained(&variable) { sampler.uniform(variable.width()) } else { 0 };
+        let unconstrained =
+            (0..tries).fold(0, |bits, _| bits | (value ^ Term::evaluate(&[content], &mut choose)[0].bits()));
         Self { name, value, unconstrained }
     }
 }
@@ -45,50 +47,49 @@ pub fn run(program: &[Line], target: &Target, settings: &[Setting]) -> Result<Ve
     Ok(readings(&mut machine, program, settings))
 }
 
-    fn initial_machine<'p>(pool: &'p Pool, target: &Target, settings: &[Setting]) -> Result<Machine<'p>, RunError> {
-        let mut wave = Wave::full(pool, target);
-        // The lane number is a variable, later set to zero, which shows the machine which values differ between lanes.
-        wave.lane = pool.lane_variable("lane", target.wave_size().ilog2(), Role::UndefinedContents).zext(6);
-        let mut machine = Machine::new(pool, target, wave);
-        for register in (0..256).map(Register::vector).chain((0..Register::EXEC.index).map(Register::scalar)) {
-            machine.set(register, pool.constant(32, 0));
-        }
-        machine.scc = pool.truth(false);
-        for setting in settings {
-            match *setting {
-                Setting::Scc(set) => machine.scc = pool.truth(set),
-                Setting::Register(register, bits) => {
-                    let missing = target.scalar_registers()..Register::VCC.index;
-                    if register.words().any(|word| !word.is_vector() && missing.contains(&word.index)) {
-                        return Err(RunError::NoSuchRegister { processor: target.name(), register });
-                    }
-                    register
-                        .words()
-                        .zip(0..)
-                        .for_each(|(word, at)| machine.set(word, pool.constant(32, bits >> (32 * at))));
+fn initial_machine<'p>(pool: &'p Pool, target: &Target, settings: &[Setting]) -> Result<Machine<'p>, RunError> {
+    let mut wave = Wave::full(pool, target);
+    // The lane number is a variable, later set to zero, which shows the machine which values differ between lanes.
+    wave.lane = pool.lane_variable("lane", target.wave_size().ilog2(), Role::UndefinedContents).zext(6);
+    let mut machine = Machine::new(pool, target, wave);
+    for register in (0..256).map(Register::vector).chain((0..Register::EXEC.index).map(Register::scalar)) {
+        machine.set(register, pool.constant(32, 0));
+    }
+    machine.scc = pool.truth(false);
+    for setting in settings {
+        match *setting {
+            Setting::Scc(set) => machine.scc = pool.truth(set),
+            Setting::Register(register, bits) => {
+                let missing = target.scalar_registers()..Register::VCC.index;
+                if register.words().any(|word| !word.is_vector() && missing.contains(&word.index)) {
+                    return Err(RunError::NoSuchRegister { processor: target.name(), register });
                 }
+                register
+                    .words()
+                    .zip(0..)
+                    .for_each(|(word, at)| machine.set(word, pool.constant(32, bits >> (32 * at))));
             }
         }
-        Ok(machine)
     }
+    Ok(machine)
+}
 
-    /// A reading of each register that was set or written. VCC is one register if both its halves were.
-    fn readings(machine: &mut Machine, program: &[Line], settings: &[Setting]) -> Vec<Reading> {
-        let mut shown: BTreeSet<_> = machine.written().into_iter().map(|(register, _)| register).collect();
-        let reached =
-            program.iter().take_while(|line| !matches!(line.statement, Statement::Return(_) | Statement::End));
-        let mut shows_scc = reached.flat_map(|line| line.statement.instructions()).any(Instruction::writes_scc);
-        for setting in settings {
-            match setting {
-                Setting::Register(register, _) => shown.extend(register.words()),
-                Setting::Scc(_) => shows_scc = true,
-            }
+/// A reading of each register that was set or written. VCC is one register if both its halves were.
+fn readings(machine: &mut Machine, program: &[Line], settings: &[Setting]) -> Vec<Reading> {
+    let mut shown: BTreeSet<_> = machine.written().into_iter().map(|(register, _)| register).collect();
+    let reached = program.iter().take_while(|line| !matches!(line.statement, Statement::Return(_) | Statement::End));
+    let mut shows_scc = reached.flat_map(|line| line.statement.instructions()).any(Instruction::writes_scc);
+    for setting in settings {
+        match setting {
+            Setting::Register(register, _) => shown.extend(register.words()),
+            Setting::Scc(_) => shows_scc = true,
         }
-        let vcc = Register::VCC.spanning(2);
-        if vcc.words().all(|word| shown.contains(&word)) {
-            shown.retain(|word| !word.overlaps(vcc));
-            shown.insert(vcc);
-        }
-        let scc = shows_scc.then(|| Reading::of("scc".into(), machine.scc));
-        shown.into_iter().map(|register| Reading::of(register.to_string(), machine.read(register))).chain(scc).collect()
     }
+    let vcc = Register::VCC.spanning(2);
+    if vcc.words().all(|word| shown.contains(&word)) {
+        shown.retain(|word| !word.overlaps(vcc));
+        shown.insert(vcc);
+    }
+    let scc = shows_scc.then(|| Reading::of("scc".into(), machine.scc));
+    shown.into_iter().map(|register| Reading::of(register.to_string(), machine.read(register))).chain(scc).collect()
+}

@@ -13,7 +13,7 @@ const ROW: u32 = 44;
 /// A line changes its column just above the value that it feeds.
 const BEND: u32 = ROW - CELL_HEIGHT;
 const CHARACTER: u32 = 8;
-const MOST_CHARACTERS: usize = 70;
+const MAX_CHARACTERS: usize = 70;
 
 /// A value stands above its first user, unless another does, so that a line seldom crosses a cell that it does not use.
 fn columns(subject: &Subject, labels: &[Option<Label>]) -> HashMap<usize, usize> {
@@ -72,7 +72,7 @@ fn cell((x, y): (u32, u32), class: &str) -> Markup {
 }
 
 fn shortened(definition: &str) -> String {
-    definition.chars().take(MOST_CHARACTERS).collect()
+    definition.chars().take(MAX_CHARACTERS).collect()
 }
 
 fn trace_line(trace: &Trace, layout: &Layout, labels: &[Option<Label>]) -> Markup {

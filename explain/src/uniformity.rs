@@ -16,7 +16,7 @@ pub struct Uniformity {
 
 /// Tries what is computed from work-item ids alone on every item. Only a required group size says which share a wave.
 fn is_alike_in_each_wave(terms: &[Term], function: &Function, target: &Target) -> bool {
-    const MOST_ITEMS: u32 = 1024;
+    const MAX_ITEMS: u32 = 1024;
     let axis = |variable: Term| {
         ["x", "y", "z"]
             .iter()
@@ -24,7 +24,7 @@ fn is_alike_in_each_wave(terms: &[Term], function: &Function, target: &Target) -
     };
     let sizes = function
         .required_group_size
-        .filter(|sizes| function.convention == Convention::Kernel && sizes.iter().product::<u32>() <= MOST_ITEMS);
+        .filter(|sizes| function.convention == Convention::Kernel && sizes.iter().product::<u32>() <= MAX_ITEMS);
     let Some(sizes) = sizes.filter(|_| Term::variables(terms).into_iter().all(|variable| axis(variable).is_some()))
     else {
         return false;

@@ -8,7 +8,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-pub const MOST_BYTES: usize = 250_000_000;
+pub const MAX_BYTES: usize = 250_000_000;
 
 const BINARY_BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 
@@ -44,12 +44,12 @@ fn contents(path: &Path) -> io::Result<Vec<u8>> {
 
 /// Reads up to the limit on a file's size. `size` is a lower bound that is known beforehand.
 fn limited(source: impl Read, size: usize) -> io::Result<Vec<u8>> {
-    let check = |size| match size > MOST_BYTES {
-        true => Err(io::Error::other(format!("it is larger than the limit of {} MB", MOST_BYTES / 1_000_000))),
+    let check = |size| match size > MAX_BYTES {
+        true => Err(io::Error::other(format!("it is larger than the limit of {} MB", MAX_BYTES / 1_000_000))),
         false => Ok(size),
     };
     let mut bytes = Vec::with_capacity(check(size)?);
-    check(source.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?).map(|_| bytes)
+    check(source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?).map(|_| bytes)
 }
 
 /// The bitcode for AMD GPUs in a binary offload bundle, as a bundle of text. Its header is a count, and for each entry

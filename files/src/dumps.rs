@@ -2,7 +2,7 @@
 
 use crate::FileError;
 use crate::TextFile;
-use crate::decode::MOST_BYTES;
+use crate::decode::MAX_BYTES;
 use lanesmith_ir::program::Instruction;
 use lanesmith_ir::{Builder, Dump, Program, Translation};
 use lanesmith_report::console;
@@ -45,10 +45,10 @@ pub fn roots(file: &TextFile, node: Option<&str>) -> Result<Option<Vec<Root>>, F
             }
             // Values that share their nodes each get a copy.
             bytes += translation.procedure.to_string().len();
-            if bytes > MOST_BYTES / 10 {
+            if bytes > MAX_BYTES / 10 {
                 let message = format!(
                     "as IR, the dumps' values take more than {} MB; pick one with `explain --node`",
-                    MOST_BYTES / 10_000_000
+                    MAX_BYTES / 10_000_000
                 );
                 return Err(file.error_at(dump.line, 0, message));
             }

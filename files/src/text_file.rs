@@ -36,12 +36,12 @@ impl TextFile {
 
     /// A column of 0 stands for the word that the message quotes, or else for the start of the line.
     pub fn error_at(&self, line: u32, column: u32, message: impl Display) -> FileError {
-        const MOST_SHOWN: usize = 200;
+        const MAX_SHOWN: usize = 200;
         let (message, source) = (message.to_string(), self.line(line).unwrap_or_default());
         let quoted = || message.split('`').nth(1).and_then(|word| source.find(word));
         let start = || quoted().unwrap_or(source.len() - source.trim_start().len());
         let column = if column == 0 { source[..start()].chars().count() + 1 } else { column as usize };
-        let is_shown = (1..=MOST_SHOWN).contains(&source.len()) && column <= source.len() + 1;
+        let is_shown = (1..=MAX_SHOWN).contains(&source.len()) && column <= source.len() + 1;
         let source_line = is_shown.then(|| source.replace('\t', " "));
         FileError::At(Diagnostic { file: self.name.clone(), line, column, message, source_line })
     }

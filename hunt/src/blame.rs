@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 /// A check that runs out of time counts as right, and would shift the blame to a later pass.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIME_LIMIT: Duration = Duration::from_secs(1);
 
 /// The number and the name of the pass. `None` if the fault needs no pass that can be skipped, or llc does not say.
 pub fn pass(case: &Case, compiled: &Compiled, judge: &Judge) -> Option<(usize, String)> {
@@ -21,7 +21,7 @@ pub fn pass(case: &Case, compiled: &Compiled, judge: &Judge) -> Option<(usize, S
     let is_right = |limit: &usize| {
         let limited = judge.compile_with(std::slice::from_ref(case), Some(format!("-opt-bisect-limit={limit}")), None);
         is_cut_short.set(is_cut_short.get() || !limited.as_ref().is_ok_and(|all| all.iter().all(Option::is_some)));
-        !limited.is_ok_and(|all| all.iter().flatten().any(|compiled| judge.is_wrong(&compiled.verdict(PATIENCE))))
+        !limited.is_ok_and(|all| all.iter().flatten().any(|compiled| judge.is_wrong(&compiled.verdict(TIME_LIMIT))))
     };
     let number = (0..passes.len()).collect::<Vec<_>>().partition_point(is_right);
     Some((number, passes.get(number.checked_sub(1)?)?.clone())).filter(|_| !is_cut_short.get())

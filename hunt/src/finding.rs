@@ -15,7 +15,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// The time limit for each check of a finding. It can be long, since findings are few.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIME_LIMIT: Duration = Duration::from_secs(2);
 
 pub struct Finding {
     pub case: Case,
@@ -53,7 +53,7 @@ impl Finding {
     /// Checks a reduced case again. Gives `None` if the case does not show this kind of finding after all.
     pub fn confirmed(kind: Kind, case: Case, judge: &Judge) -> Result<Option<Self>, HuntError> {
         let Some(compiled) = judge.compile(std::slice::from_ref(&case), None)?.pop().flatten() else { return Ok(None) };
-        let verdict = compiled.verdict(PATIENCE);
+        let verdict = compiled.verdict(TIME_LIMIT);
         let mut report = Report::of_function("f", judge.target.name()).with_verdict(verdict.clone());
         if let Some((program, target)) = compiled.program() {
             report = report.with_code(program, target);
@@ -173,7 +173,7 @@ fn wrong(case: &Case, compiled: &Compiled, verdict: &Verdict, report: &mut Repor
 
 fn missed(compiled: &Compiled, report: &mut Report, judge: &Judge) -> Option<Evidence> {
     let (ours, (_, target)) = (judge.shorter(compiled)?, compiled.program()?);
-    let verdict = check_body(&compiled.function, target, &ours, Instant::now() + PATIENCE).ok()?;
+    let verdict = check_body(&compiled.function, target, &ours, Instant::now() + TIME_LIMIT).ok()?;
     let mut named = compiled.function.clone();
     named.name = "f".into();
     let code = lanesmith_backend::Compiled::new(&named, target, &Platform::default(), ours.clone());

@@ -6,7 +6,7 @@ use lanesmith_bits::Format;
 use lanesmith_ir::program::{Attribute, Flags, Instruction, Opcode, Operand, Predicate};
 use lanesmith_ir::{Builder, Scalar, Type};
 
-const MOST_PARAMETERS: usize = 5;
+const MAX_PARAMETERS: usize = 5;
 
 /// Builds a value of this type. Gives `None` for a type that the idiom does not suit.
 pub type Idiom = fn(&mut Generator, &Type) -> Option<Operand>;
@@ -91,7 +91,7 @@ impl<'r> Generator<'r> {
         let is_shared = self.chance(self.sharing);
         let earlier: Vec<_> = case::values(&self.ir.procedure).filter(|value| value.ty == *ty).collect();
         let is_leaf = self.depth == 0 || self.chance(15);
-        match !earlier.is_empty() && (is_shared || is_leaf && self.ir.procedure.parameters.len() >= MOST_PARAMETERS) {
+        match !earlier.is_empty() && (is_shared || is_leaf && self.ir.procedure.parameters.len() >= MAX_PARAMETERS) {
             true => self.pick(&earlier),
             false if is_leaf && ty.element_width() > 1 => self.parameter(ty),
             false => self.computed(ty),

@@ -35,9 +35,9 @@ fn has_poison_argument(step: &Instruction) -> bool {
 /// The smaller functions that one change gives, with the smallest first. There are fewer once `goes_on` is false.
 pub fn smaller(case: &Case, goes_on: impl Fn() -> bool) -> Vec<Case> {
     /// Each step that is changed costs a dozen copies of the function, so a long function is cut at a few steps first.
-    const MOST_COPIED_STEPS: usize = 10_000;
+    const MAX_COPIED_STEPS: usize = 10_000;
     let (mut all, length) = (Vec::new(), case.steps().len());
-    let stride = length.pow(2).div_ceil(MOST_COPIED_STEPS).clamp(1, length / 4 + 1);
+    let stride = length.pow(2).div_ceil(MAX_COPIED_STEPS).clamp(1, length / 4 + 1);
     let mut add = |change: &dyn Fn(&mut Case)| {
         let mut changed = case.clone();
         change(&mut changed);

@@ -24,7 +24,7 @@ const CANDIDATES: usize = 24;
 /// Random functions show missed optimisations all the time, so one of them is reduced for this many functions.
 const FUNCTIONS_PER_MISS: u64 = 1024;
 /// A longer function is tried as it is but not varied: a batch of its variants would take all the time.
-const MOST_VARIED_STEPS: usize = 500;
+const MAX_VARIED_STEPS: usize = 500;
 
 pub type State = Mutex<(Findings, Tally)>;
 
@@ -64,15 +64,14 @@ pub fn hunt(plan: &Plan, judge: &Judge, state: &State) -> Result<(), HuntError> 
 
 impl Plan {
     pub fn new(originals: Vec<Case>, seed: u64, count: u64, deadline: Option<Instant>, timeout: Duration) -> Self {
-        let varied =
-            (0..originals.len()).filter(|&index| originals[index].steps().len() <= MOST_VARIED_STEPS).collect();
+        let varied = (0..originals.len()).filter(|&index| originals[index].steps().len() <= MAX_VARIED_STEPS).collect();
         Self { originals, varied, seed, count, deadline, timeout }
     }
 
     /// The time for one check, which does not reach far past the deadline.
-    fn patience(&self) -> Duration {
-        const LEAST: Duration = Duration::from_millis(20);
-        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).max(LEAST));
+    fn time_limit(&self) -> Duration {
+        const SHORTEST: Duration = Duration::from_millis(20);
+        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).max(SHORTEST));
         left.map_or(self.timeout, |left| left.min(self.timeout))
     }
 
@@ -114,7 +113,7 @@ impl Run<'_, '_> {
         let (all, mut suspects) = (self.judge.compile(&cases, self.plan.deadline)?, Vec::new());
         for (case, compiled) in cases.into_iter().zip(all).take_while(|_| !has_reached(Phase::Reporting)) {
             let Some(compiled) = compiled else { continue };
-            let verdict = compiled.verdict(self.plan.patience());
+            let verdict = compiled.verdict(self.plan.time_limit());
             let (_, tally) = &mut *self.state();
             tally.checked += 1;
             let (kind, count) = match verdict {
@@ -164,7 +163,7 @@ impl Run<'_, '_> {
         // A function that makes llc fail takes the others of its batch with it.
         let together = if kind == Kind::Crash { 1 } else { CANDIDATES };
         let shows = |compiled: &Compiled| match kind {
-            Kind::Wrong => self.judge.is_wrong(&compiled.verdict(self.plan.patience())),
+            Kind::Wrong => self.judge.is_wrong(&compiled.verdict(self.plan.time_limit())),
             Kind::Crash => compiled.output.is_err(),
             Kind::Missed => self.judge.shorter(compiled).is_some(),
         };

@@ -13,9 +13,9 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::hash::BuildHasher;
 
-const MOST_INSTRUCTIONS: usize = 32;
+const MAX_INSTRUCTIONS: usize = 32;
 /// The most scalars in the parameters of one fragment.
-const MOST_SCALARS: usize = 24;
+const MAX_SCALARS: usize = 24;
 
 /// An instruction of the function, and a copy of it if it can be part of a fragment.
 struct Statement<'p> {
@@ -111,7 +111,7 @@ fn order_operands(instruction: &mut Instruction, shapes: &FxHashMap<LocalId, u64
 fn is_within_limits(members: &[&Instruction]) -> bool {
     let reads = members.iter().flat_map(|member| &member.operands).filter(|operand| operand.local().is_some());
     let inputs = reads.filter(|operand| members.iter().all(|member| member.result != operand.local()));
-    members.len() <= MOST_INSTRUCTIONS && inputs.unique().map(|input| input.ty.count()).sum::<usize>() <= MOST_SCALARS
+    members.len() <= MAX_INSTRUCTIONS && inputs.unique().map(|input| input.ty.count()).sum::<usize>() <= MAX_SCALARS
 }
 
 /// The members of each fragment, with its root first.

@@ -3,7 +3,7 @@
 use crate::function::Function;
 use crate::function::metadata::Metadata;
 use crate::function::symbol::Global;
-use crate::limits::MOST_NESTING;
+use crate::limits::MAX_NESTING;
 use crate::name::Name;
 use crate::problem::Problem;
 use crate::program::{Item, ItemKind, MetadataValue, Procedure, Program, Setting, Value};
@@ -159,7 +159,7 @@ fn definitions(items: Vec<Item>, keeps_procedures: bool, context: &mut Context) 
 
 /// A function may call one that is defined after it, so each round resolves one more level of calls.
 fn inline_calls(definitions: &mut [Definition], callees: &mut [Option<Name>], context: &mut Context) {
-    for _ in 0..MOST_NESTING {
+    for _ in 0..MAX_NESTING {
         let known = context.inlinable.len();
         for definition in &*definitions {
             if let (Some(procedure), Ok(function)) = (&definition.procedure, &definition.function)

@@ -1,6 +1,6 @@
 //! IR types, and their layout under the AMDGPU data layout.
 
-use crate::limits::MOST_NESTING;
+use crate::limits::MAX_NESTING;
 use crate::name::Name;
 use crate::problem::{Place, Problem, Unread};
 use itertools::Itertools;
@@ -52,7 +52,7 @@ pub struct FunctionType {
 }
 
 pub(crate) fn too_deep(place: Place) -> Problem {
-    place.unsupported(format!("types nested more than {MOST_NESTING} deep"))
+    place.unsupported(format!("types nested more than {MAX_NESTING} deep"))
 }
 
 impl Scalar {

@@ -11,14 +11,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// However short the time limit is, llc needs this long to start on a busy machine.
-const LEAST_PATIENCE: Duration = Duration::from_secs(1);
+const MIN_TIME_LIMIT: Duration = Duration::from_secs(1);
 /// The limit of the run that shows whether llc works at all, once another run has used up the time.
 const AFTER_A_HANG: Duration = Duration::from_millis(700);
 
 pub struct Llc {
     program: PathBuf,
     /// How long one run may take, before an allowance for each function.
-    patience: Duration,
+    time_limit: Duration,
     allowance: Duration,
     /// No run goes on past this moment.
     cutoff: Option<Instant>,
@@ -79,8 +79,8 @@ impl Llc {
         let program =
             if program.components().count() > 1 { std::path::absolute(&program).unwrap_or(program) } else { program };
         Self::protect(&program)?;
-        let (patience, allowance) = (timeout.max(LEAST_PATIENCE), Duration::from_millis(100));
-        Ok(Self { program, patience, allowance, cutoff: None, works: false.into() })
+        let (time_limit, allowance) = (timeout.max(MIN_TIME_LIMIT), Duration::from_millis(100));
+        Ok(Self { program, time_limit, allowance, cutoff: None, works: false.into() })
     }
 
     /// Keeps outputs off the program, unless it is a name that is looked up on the PATH.
@@ -90,8 +90,8 @@ impl Llc {
 
     /// Gives up sooner on a large batch, whose halves still get through, and later on one function, whose hang is a finding.
     pub fn for_hunt(self, cutoff: Option<Instant>) -> Self {
-        let (patience, allowance) = (self.patience.max(Duration::from_secs(3)), Duration::from_millis(20));
-        Self { patience, allowance, cutoff, ..self }
+        let (time_limit, allowance) = (self.time_limit.max(Duration::from_secs(3)), Duration::from_millis(20));
+        Self { time_limit, allowance, cutoff, ..self }
     }
 
     /// The `lli` that is installed beside this llc.
@@ -164,7 +164,7 @@ impl Llc {
 
     /// Fails if llc fails without any function too.
     fn check_without_functions(&self, program: &Program, flags: &[String], first: &Complaint) -> Result<(), LlcError> {
-        match self.run_within(program, flags, if first.hung { AFTER_A_HANG } else { self.patience })? {
+        match self.run_within(program, flags, if first.hung { AFTER_A_HANG } else { self.time_limit })? {
             Ok(_) => Ok(()),
             Err(second) => Err(LlcError::Fails(if first.hung && second.hung { first.clone() } else { second })),
         }
@@ -177,7 +177,7 @@ impl Llc {
         functions: usize,
         flags: &[String],
     ) -> Result<Result<[String; 2], Complaint>, LlcError> {
-        self.run_within(program, flags, self.patience + self.allowance * functions.saturating_sub(1) as u32)
+        self.run_within(program, flags, self.time_limit + self.allowance * functions.saturating_sub(1) as u32)
     }
 
     fn run_within(
@@ -220,7 +220,7 @@ fn newest_on_path() -> Option<PathBuf> {
 }
 
 fn version_of(program: &Path) -> Option<u32> {
-    let output = child::run(Command::new(program).arg("--version"), "", LEAST_PATIENCE).ok()?;
+    let output = child::run(Command::new(program).arg("--version"), "", MIN_TIME_LIMIT).ok()?;
     let text = output.map(|output| output.stdout).unwrap_or_default();
     Some(text.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok()).unwrap_or(0))
 }

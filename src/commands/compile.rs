@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 /// The solver's time in the default check, shared among the functions of a file.
 const SOLVER_PER_FILE: Duration = Duration::from_millis(500);
 /// A smaller share would end before the solver has started.
-const LEAST_SHARE: Duration = Duration::from_millis(50);
+const MIN_SHARE: Duration = Duration::from_millis(50);
 
 /// Select instructions from the rule table, without any search
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ impl Compile {
         let base = LazyLock::new(|| Backend::new(&base_table, self.selection.model()));
         let backend = Backend::new(&table, self.selection.model());
         let share = SOLVER_PER_FILE.div_f64(self.lowering.count(&input).max(1) as f64);
-        let for_solver = if share < LEAST_SHARE { Duration::ZERO } else { share.min(self.timeout) };
+        let for_solver = if share < MIN_SHARE { Duration::ZERO } else { share.min(self.timeout) };
         let lower = |function: &Function, target: &Target, platform: &Platform, report: Report| {
             let mut code = backend.compile_for(function, target, platform)?;
             let mut verdict = self.check(function, target, &code, for_solver)?;

@@ -79,7 +79,6 @@ impl Run {
         };
         Err(anyhow!("{} {problem}", file.name))
     }
-
 }
 
 fn as_text(readings: &[Reading]) -> String {
@@ -94,8 +93,11 @@ fn as_text(readings: &[Reading]) -> String {
 fn as_json(readings: &[Reading]) -> String {
     let field = |name: &str, bits: u128| format!("\"{name}\":\"{bits:#x}\"");
     let mut fields: Vec<_> = readings.iter().map(|reading| field(&reading.name, reading.value)).collect();
-    let unconstrained: Vec<_> =
-        readings.iter().filter(|reading| reading.unconstrained != 0).map(|reading| field(&reading.name, reading.unconstrained)).collect();
+    let unconstrained: Vec<_> = readings
+        .iter()
+        .filter(|reading| reading.unconstrained != 0)
+        .map(|reading| field(&reading.name, reading.unconstrained))
+        .collect();
     fields.extend((!unconstrained.is_empty()).then(|| format!("\"unconstrained\":{{{}}}", unconstrained.join(","))));
     format!("{{{}}}\n", fields.join(","))
 }

@@ -9,13 +9,13 @@ use lanesmith_isa::{Cost, Destination, Line, Part, Rest};
 use lanesmith_patterns::{Bank, Sequence, Value};
 
 /// A sequence with more steps than this has too many arrangements to try.
-const MOST_STEPS: usize = 14;
+const MAX_STEPS: usize = 14;
 
 /// Whether a short sequence got more instructions from register allocation than its steps need.
 pub(crate) fn has_copies(sequence: &Sequence, program: &[Line], frame: &Frame) -> bool {
     let steps = &sequence.steps;
     let estimates = (0..steps.len()).filter_map(|index| frame.estimate(&steps[index], &steps[..index]));
-    steps.len() <= MOST_STEPS
+    steps.len() <= MAX_STEPS
         && estimates.map(|cost| cost.instructions).sum::<u32>() < Cost::of(program, &frame.target).instructions
 }
 

@@ -124,10 +124,10 @@ impl<'c, 'p> Oracle<'c, 'p> {
     /// Examples from a fixed seed, with those that demand the most bits first. There may be fewer than `count`, or
     /// none.
     pub fn sample(&mut self, count: usize, deadline: Instant) -> Vec<Example> {
-        const MOST_BATCHES: usize = 24;
+        const MAX_BATCHES: usize = 24;
         let (mut sampler, mut found) = (Sampler::new(1).near(&self.roots), Vec::<Example>::new());
         let demand = |example: &Example| example.outputs.iter().map(|(_, care)| care.count_ones()).sum::<u32>();
-        for batch in 0..MOST_BATCHES {
+        for batch in 0..MAX_BATCHES {
             // Where random inputs are seldom defined, the defined ones are mutated instead.
             let parents: Vec<_> = (0..BATCH)
                 .map(|_| (batch >= 4 && !found.is_empty()).then(|| sampler.below(found.len() as u32) as usize))

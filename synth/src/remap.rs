@@ -14,7 +14,7 @@ use lanesmith_patterns::{Sequence, Step, Value};
 use rustc_hash::FxHashMap;
 
 /// How many of the proposals for one value are tried on all examples.
-const MOST_TRIALS: usize = 64;
+const MAX_TRIALS: usize = 64;
 
 /// The steps of the old sequence, followed by all the steps that were found.
 struct Library<'a> {
@@ -147,7 +147,7 @@ pub(crate) fn remapped(
                 let proposals =
                     strategy.ranked(&window, Context { steps: &library.steps, allowance: cost - 1, ..context });
                 let (length, mut winner) = (library.steps.len(), None);
-                for proposal in proposals.into_iter().take(MOST_TRIALS) {
+                for proposal in proposals.into_iter().take(MAX_TRIALS) {
                     proposal.patch.steps.iter().for_each(|&step| _ = library.push(step));
                     let new_cost = library.cost(proposal.patch.value);
                     if new_cost < winner.as_ref().map_or(cost, |(cost, _)| *cost)

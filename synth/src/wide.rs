@@ -10,9 +10,9 @@ use itertools::Itertools;
 use lanesmith_isa::{Form, Modifiers, Opcode, Traits};
 use lanesmith_patterns::{Bank, Sequence, Step, Value};
 
-const MOST_WORDS: usize = 10;
+const MAX_WORDS: usize = 10;
 /// A form with more candidates than this gets no source modifiers. If it still has more, it is skipped.
-const MOST_CANDIDATES: usize = 6_000;
+const MAX_CANDIDATES: usize = 6_000;
 
 type Source = ([Value; 2], Modifiers);
 
@@ -23,7 +23,7 @@ pub(crate) fn widened(sequence: &Sequence, survey: &Survey, root: Value, context
     let is_word = |value: &Value| matches!(frame.bank_of(*value, &sequence.steps), Bank::Vector | Bank::Scalar);
     let used = sequence.steps.iter().zip(&in_cone).filter(|(_, near)| **near).rev().flat_map(|(step, _)| step.uses());
     let words = used.filter(|value| is_word(value) && !matches!(value, Value::Constant(_))).unique();
-    let words = words.sorted_by_key(|value| value.step().is_some()).take(MOST_WORDS).collect_vec();
+    let words = words.sorted_by_key(|value| value.step().is_some()).take(MAX_WORDS).collect_vec();
     let pairs = words
         .iter()
         .flat_map(|&word| pairs_with(word, sequence, context))
@@ -112,7 +112,7 @@ fn source_tuples(form: &Form, singles: &[[Value; 2]], pairs: &[[Value; 2]], cont
         };
         form.opcode.row.sources.iter().enumerate().map(list).collect_vec()
     };
-    let is_small = |lists: &Vec<Vec<Source>>| lists.iter().map(Vec::len).product::<usize>() <= MOST_CANDIDATES;
+    let is_small = |lists: &Vec<Vec<Source>>| lists.iter().map(Vec::len).product::<usize>() <= MAX_CANDIDATES;
     [true, false]
         .map(lists)
         .into_iter()

@@ -303,7 +303,7 @@ pub(crate) fn units(cost: Cost, model: CostModel) -> u32 {
 
 /// For each input, the bits whose flipping makes the sequence fail an example. Past the deadline, every bit counts.
 pub(crate) fn input_masks(sequence: &Sequence, blocks: &[Block], deadline: Instant) -> Vec<u32> {
-    const MOST_INPUTS: usize = 4;
+    const MAX_INPUTS: usize = 4;
     let shows = |input: usize, bit: u32, block: &Block| {
         let mut inputs = block.inputs.clone();
         inputs[input].iter_mut().for_each(|word| *word ^= 1 << bit);
@@ -314,7 +314,7 @@ pub(crate) fn input_masks(sequence: &Sequence, blocks: &[Block], deadline: Insta
             .filter(|&bit| Instant::now() > deadline || blocks.iter().take(2).any(|block| shows(input, bit, block)))
             .fold(0, |mask, bit| mask | 1 << bit)
     };
-    (0..blocks[0].inputs.len().min(MOST_INPUTS)).map(mask).collect()
+    (0..blocks[0].inputs.len().min(MAX_INPUTS)).map(mask).collect()
 }
 
 pub(crate) fn support_of(value: Value, of_steps: &[Support]) -> Support {

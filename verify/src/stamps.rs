@@ -10,7 +10,7 @@ use std::fmt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// The rules of a table that have counterexamples, each with its objection.
 #[derive(Debug, thiserror::Error)]
@@ -40,7 +40,7 @@ pub fn renew(rules: &mut [Rule]) -> Renewal {
     let stale: Vec<_> = (0..rules.len()).into_par_iter().filter(|&index| !rules[index].is_stamped()).collect();
     let (mut verdicts, mut failures) = (Vec::new(), Vec::new());
     if !stale.is_empty() {
-        let prove = |&index: &usize| check_rule(&rules[index], Instant::now() + PATIENCE);
+        let prove = |&index: &usize| check_rule(&rules[index], Instant::now() + TIME_LIMIT);
         for_each_in_order("proving", &stale, prove, |verdict| verdicts.push(verdict));
     }
     for (&index, (verdict, failing)) in stale.iter().zip(verdicts) {

@@ -4,7 +4,7 @@ use lanesmith_bits::Pool;
 use lanesmith_isa::Fault;
 use std::cell::Cell;
 
-const MOST_STEPS: usize = 1 << 25;
+const MAX_STEPS: usize = 1 << 25;
 /// Comparing the addresses of two bytes makes terms, which takes as long as this many steps.
 const BYTE_PAIR: usize = 128;
 const STEPS_BETWEEN_CLOCK_READS: usize = 1 << 14;
@@ -16,7 +16,7 @@ pub(super) struct Budget<'p> {
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum OverBudget {
-    #[error("so many accesses that may overlap that more than {} pairs of bytes would be compared", MOST_STEPS / BYTE_PAIR)]
+    #[error("so many accesses that may overlap that more than {} pairs of bytes would be compared", MAX_STEPS / BYTE_PAIR)]
     Steps,
     #[error("accesses that could not be compared within the time limit")]
     Time,
@@ -37,7 +37,7 @@ impl<'p> Budget<'p> {
     pub fn spend(&self, steps: usize) -> Result<(), OverBudget> {
         let before = self.spent.replace(self.spent.get().saturating_add(steps));
         let reads_clock = self.spent.get() / STEPS_BETWEEN_CLOCK_READS > before / STEPS_BETWEEN_CLOCK_READS;
-        if self.spent.get() > MOST_STEPS {
+        if self.spent.get() > MAX_STEPS {
             Err(OverBudget::Steps)
         } else if reads_clock && self.pool.must_stop() {
             Err(OverBudget::Time)

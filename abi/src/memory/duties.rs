@@ -1,12 +1,9 @@
 //! The hardware's requirements on an access besides the right address: alignment, aperture, cache policy and order.
 
 use super::placing::Placement;
-use super::{Addressing, Memory};
+use super::state::{Addressing, Cell, Memory};
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{Fault, Policy, Request, Unit};
-
-/// A byte of a region.
-pub(super) type Cell = (usize, i64);
 
 impl<'p> Memory<'p> {
     /// The value of a condition, where it has only one.

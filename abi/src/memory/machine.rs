@@ -2,7 +2,7 @@
 
 use super::budget::OverBudget;
 use super::placing::Placement;
-use super::{Event, Memory, Region};
+use super::state::{Event, Memory, Region};
 use lanesmith_bits::{Role, Term, Variable, Word};
 use lanesmith_ir::Element;
 use lanesmith_isa::{Fault, Outcome, Request, Unit};

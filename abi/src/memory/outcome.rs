@@ -1,15 +1,15 @@
 //! The demands on memory once both sides have run, and which starting states can really occur.
 
 use super::budget::OverBudget;
-use super::{Byte, Demand, Event, Memory, Region};
+use super::state::{Byte, Demand, Event, Memory, Region};
 use lanesmith_bits::{Role, Term, Word};
 use lanesmith_ir::Element;
 use lanesmith_isa::Fault;
 use std::ops::Range;
 
 /// Comparing more pairs of bytes than this is beyond the solver anyway.
-const MOST_BYTE_PAIRS: usize = 1 << 14;
-const MOST_REGIONS: usize = 256;
+const MAX_BYTE_PAIRS: usize = 1 << 14;
+const MAX_REGIONS: usize = 256;
 
 impl<'p> Memory<'p> {
     /// All the demands on memory. A missing access is blamed on `last_line` of the assembly.
@@ -43,7 +43,7 @@ impl<'p> Memory<'p> {
             let known = self.regions[event.region].initial.get(&offset).copied();
             Element::defined(known.unwrap_or_else(|| self.pool.lane_variable(name, 8, Role::UndefinedContents)))
         };
-        let read = |log: &super::Log<'p>| log.read(self, event.region, offset, untouched);
+        let read = |log: &super::state::Log<'p>| log.read(self, event.region, offset, untouched);
         Ok((read(&self.source_log)?, read(&self.machine_log)?.bits))
     }
 
@@ -62,7 +62,7 @@ impl<'p> Memory<'p> {
 
     /// Set where no two regions overlap, which makes them consistent. Never set if there are too many to compare.
     pub fn apart(&self) -> Term<'p> {
-        if self.regions.len() > MOST_REGIONS {
+        if self.regions.len() > MAX_REGIONS {
             return self.pool.truth(false);
         }
         let is_before = |a: &Region<'p>, span: &Range<i64>, other: Term<'p>| {
@@ -76,9 +76,8 @@ impl<'p> Memory<'p> {
     /// Set exactly where overlapping regions start with the same bytes and break no promise.
     /// `None` if that takes too many terms.
     pub fn consistent(&self) -> Option<Term<'p>> {
-        let neighbours = (self.regions.len() <= MOST_REGIONS).then(|| self.neighbours())?;
-        if neighbours.iter().map(|[(a, _), (b, _)]| a.accessed.len() * b.accessed.len()).sum::<usize>()
-            > MOST_BYTE_PAIRS
+        let neighbours = (self.regions.len() <= MAX_REGIONS).then(|| self.neighbours())?;
+        if neighbours.iter().map(|[(a, _), (b, _)]| a.accessed.len() * b.accessed.len()).sum::<usize>() > MAX_BYTE_PAIRS
         {
             return None;
         }

@@ -1,7 +1,7 @@
 //! Guesses in which regions an address of the machine lies. A guess that is used becomes a demand, and so is proved.
 
 use super::budget::OverBudget;
-use super::{Addressing, Memory};
+use super::state::{Addressing, Memory};
 use lanesmith_bits::{Bv, Term, Word, ones};
 use std::hash::{DefaultHasher, Hash, Hasher};
 

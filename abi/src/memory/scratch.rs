@@ -1,27 +1,13 @@
 //! The private memory that spills use, and buffer descriptors.
 
-use super::Memory;
+use super::state::Memory;
 use lanesmith_bits::{Role, Term, Word};
 use lanesmith_isa::{Fault, Features, Request, Unit};
-use std::collections::BTreeMap;
 
 /// The last word of the descriptors that LLVM makes for plain addresses, on each generation and system.
 const PLAIN_FORMATS: [u128; 6] = [0xf000, 0x0100_f000, 0x1100_f000, 0x3101_6000, 0x3100_4000, 0x3101_4000];
 /// The last word of the descriptors for scratch, which interleave the lanes.
 const SCRATCH_FORMATS: [u128; 4] = [0xe8_0000, 0xe0_0000, 0x31c1_6000, 0x31e1_6000];
-
-#[derive(Default)]
-pub(crate) struct Scratch<'p> {
-    /// The address of this wave's scratch, and the other words of its descriptor unless the code must make them.
-    pub descriptor: Option<(Term<'p>, Option<[Term<'p>; 2]>)>,
-    /// The address that the loader fills in.
-    pub relocated: Option<Term<'p>>,
-    /// Where the function's frame starts; `None` if it has none.
-    pub frame: Option<Term<'p>>,
-    pub size: Option<u32>,
-    pub has_flat_scratch: bool,
-    bytes: BTreeMap<i64, Term<'p>>,
-}
 
 impl<'p> Memory<'p> {
     /// The address of an access that is not to scratch.

@@ -1,6 +1,6 @@
 //! The IR's loads and stores.
 
-use super::{Addressing, Byte, Event, Memory, Region};
+use super::state::{Addressing, Byte, Event, Memory, Region};
 use crate::{AccessError, Effects};
 use lanesmith_bits::{Role, Term, Variable, Word};
 use lanesmith_ir::{Access, Element, Function, Origin, Scalar, Type};

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 /// How many programs go into each run of opt and llc.
 const BATCH: usize = 32;
 /// After this many batches in a row that add nothing, the draw counts as exhausted.
-const MOST_FRUITLESS: usize = 20;
+const MAX_FRUITLESS: usize = 20;
 
 pub struct Planted {
     /// The name holds the problem's place in the draw, so that it does not depend on which others were kept.
@@ -41,7 +41,7 @@ pub fn problems(target: &Target, length: usize, count: usize, seed: u64) -> Fall
         let before = kept.len();
         kept.extend(harder.filter(|problem| seen.insert(problem.ir.renamed("f").to_string())));
         (drawn, fruitless) = (drawn + BATCH, if kept.len() == before { fruitless + 1 } else { 0 });
-        if fruitless == MOST_FRUITLESS {
+        if fruitless == MAX_FRUITLESS {
             return Err(format!("the draw gave only {before} problems of length {length} for {}", target.name()).into());
         }
     }

@@ -35,7 +35,7 @@ use std::time::{Duration, Instant};
 use task::{Task, tasks};
 
 /// The limit on the operations of a rule's pattern.
-const MOST_OPERATIONS: usize = 100;
+const MAX_OPERATIONS: usize = 100;
 
 /// The compiler whose code a discovery has to beat.
 #[derive(Clone, Copy)]
@@ -177,7 +177,7 @@ impl Discover<'_> {
             rules: added.map(|rule| rule.record.clone()).collect(),
             cost: self.backend.model(),
             opcodes_of: Vec::new(),
-            most_operations: MOST_OPERATIONS,
+            most_operations: MAX_OPERATIONS,
             proof_timeout: self.proof_timeout,
         };
         let mut job = Job::new(self.shard.unwrap_or(Shard::WHOLE), id, settings);

@@ -23,7 +23,7 @@ use std::time::Duration;
 /// How many drafts are generalised at once. The number is fixed, so that the result does not depend on the threads.
 const BATCH: usize = 12;
 /// How many of the functions in which a rule fires are compiled to see whether the rule pays.
-const MOST_WITNESSES: usize = 24;
+const MAX_WITNESSES: usize = 24;
 
 /// A discovery, and a function that contains its cone.
 pub(crate) struct Occurrence<'a> {
@@ -201,7 +201,7 @@ impl Progress<'_, '_> {
         let affected =
             self.chooser.corpus.iter().zip(&self.graphs).filter(|(_, graph)| graph.as_ref().is_some_and(fires));
         let affected = affected.map(|((function, count), _)| (function, *count)).collect_vec();
-        let stride = affected.len().div_ceil(MOST_WITNESSES).max(1);
+        let stride = affected.len().div_ceil(MAX_WITNESSES).max(1);
         let functions = affected.into_iter().step_by(stride).chain([(occurrence.function, 1)]).collect_vec();
         let mut paying = Features::empty();
         for generation in GENERATIONS.into_iter().sorted_by_key(|&generation| !occurrence.target.has(generation)) {

@@ -12,16 +12,16 @@ use lanesmith_bits::{Binary, Bv, Op, Unary, Word};
 use lanesmith_patterns::{Dag, Placeholder, Value};
 use rustc_hash::FxHashMap;
 
-const MOST_CONSTANTS: usize = 12;
-const MOST_FORMULAS: usize = 10;
-const MOST_COMBINATIONS: usize = 1500;
+const MAX_CONSTANTS: usize = 12;
+const MAX_FORMULAS: usize = 10;
+const MAX_COMBINATIONS: usize = 1500;
 /// A formula that holds for fewer other values than this may be a coincidence.
 const FEWEST_VALUES: usize = 3;
 
 /// The draft with symbolic constants, or `None` if no constant can vary.
 pub(super) fn with_symbolic_constants(draft: &Draft) -> Option<Draft> {
     let (open, first, in_pattern) = opened(draft);
-    (open.placeholders.len() - first <= MOST_CONSTANTS).then_some(())?;
+    (open.placeholders.len() - first <= MAX_CONSTANTS).then_some(())?;
     let found = |seed: &Seed| if let Seed::Constant(value) = seed { *value } else { Bv::new(1, 0) };
     let values = open.seeds.iter().map(found).collect_vec();
     let start = |index: usize| if index < first { Dag::Placeholder(index) } else { Dag::Number(values[index]) };
@@ -118,7 +118,7 @@ impl Solver<'_> {
             let all = formulas.entry(wanted.width()).or_insert_with(|| self.formulas(constant, wanted.width()));
             let fitting = all.iter().filter(|formula| formula.value(&self.values) == wanted).cloned();
             let options = [before[index].clone()].into_iter().chain(fitting).chain(offset(constant, found, wanted));
-            options.unique_by(behaviour).take(MOST_FORMULAS).collect_vec()
+            options.unique_by(behaviour).take(MAX_FORMULAS).collect_vec()
         });
         let options = options.collect_vec();
         let changes =
@@ -128,7 +128,7 @@ impl Solver<'_> {
                 choices.collect_vec().into_iter().multi_cartesian_product()
             });
         let (mut best, mut verdicts) = ((FEWEST_VALUES - 1, None), FxHashMap::default());
-        for change in changes.take(MOST_COMBINATIONS) {
+        for change in changes.take(MAX_COMBINATIONS) {
             let mut definitions = self.definitions.clone();
             change.into_iter().for_each(|(place, formula)| definitions[bound[place]] = formula.clone());
             let mut holds = |row: &&Vec<Bv>| {

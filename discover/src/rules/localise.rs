@@ -7,7 +7,7 @@ use super::draft::{Draft, Seed};
 use super::trial::{Evaluator, Trial, sample, with_plain_nans};
 use crate::discovery::Discovery;
 use crate::facts::Facts;
-use crate::pattern::{MOST_NODES, appearances};
+use crate::pattern::{MAX_NODES, appearances};
 use itertools::Itertools;
 use lanesmith_bits::{Bv, Level, Op, Pool, Role, Sampler, Term, Word};
 use lanesmith_isa::{Machine, Modifiers, Target, Traits, Wave};
@@ -185,7 +185,7 @@ impl<'p> Splitter<'p> {
     }
 
     fn draft(&self, piece: &Piece<'p>, cuts: &[Term<'p>]) -> Option<Draft> {
-        let dag = |term, leaves: &[Term<'p>]| Dag::of_term(term, leaves, &mut { MOST_NODES });
+        let dag = |term, leaves: &[Term<'p>]| Dag::of_term(term, leaves, &mut { MAX_NODES });
         let all = [cuts, &self.inputs].concat();
         let leaves = appearances(&dag(piece.root, &all)?).into_iter().map(|index| all[index]).collect_vec();
         let leaf = |term| leaves.iter().position(|&leaf| leaf == term).map(Dag::Placeholder);

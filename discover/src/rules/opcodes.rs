@@ -15,9 +15,9 @@ use lanesmith_patterns::{Bank, Sequence, Step, Value, as_procedure};
 use rayon::prelude::*;
 
 /// Programs do not spell out a meaning with more operations than this.
-const MOST_OPERATIONS: usize = 12;
+const MAX_OPERATIONS: usize = 12;
 /// The limit on operations for an opcode with a zero operand, and for a pair of opcodes.
-const MOST_IN_SPECIAL_CASE: usize = 4;
+const MAX_IN_SPECIAL_CASE: usize = 4;
 
 /// Each discovery with the names of its opcodes, its target and a function that contains its cone. An opcode is derived
 /// on the first target that has it.
@@ -96,7 +96,7 @@ fn programs(form: Form, target: &Target) -> Vec<(Sequence, usize)> {
         let words = 0..steps[steps.len() - 1].result_words();
         Sequence { outputs: words.map(|word| Value::Word(steps.len() as u32 - 1, word)).collect(), steps }
     };
-    programs.push((ending(&[step]), MOST_OPERATIONS));
+    programs.push((ending(&[step]), MAX_OPERATIONS));
     let result = Value::Word(alone.steps.len() as u32, 0);
     if row.sources.iter().all(|ty| ty.format().is_none() && ty.width() <= 32 && !ty.is_packed())
         && row.sources.len() > 1
@@ -104,7 +104,7 @@ fn programs(form: Form, target: &Target) -> Vec<(Sequence, usize)> {
         for index in 0..row.sources.len() {
             let mut special = step;
             special.sources[index][0] = Value::Constant(0);
-            programs.push((ending(&[special]), MOST_IN_SPECIAL_CASE));
+            programs.push((ending(&[special]), MAX_IN_SPECIAL_CASE));
         }
     }
     if row.result.is_some_and(|ty| ty.width() == 16) && !row.is(Traits::TIED) && row.reads.is_none() {
@@ -113,12 +113,12 @@ fn programs(form: Form, target: &Target) -> Vec<(Sequence, usize)> {
             old,
             ..step
         };
-        programs.push((ending(&[into(1, spare)]), MOST_IN_SPECIAL_CASE + 1));
+        programs.push((ending(&[into(1, spare)]), MAX_IN_SPECIAL_CASE + 1));
         if row.sources.len() == 1 && row.sources[0].width() == 16 {
             // The opcode is applied to both halves of one register, in place.
             let (mut upper, mut lower) = (into(1, step.sources[0][0]), into(0, result));
             (upper.form.sources[0], lower.sources[0][0]) = (Modifiers::part(Part::Half(1)), result);
-            programs.push((ending(&[upper, lower]), MOST_OPERATIONS));
+            programs.push((ending(&[upper, lower]), MAX_OPERATIONS));
         }
     }
     // An opcode that sets a carry or a condition for free, followed by the select that reads it.
@@ -126,7 +126,7 @@ fn programs(form: Form, target: &Target) -> Vec<(Sequence, usize)> {
     if row.writes.is_some() && row.reads.is_none() && step.result_words() == 1 {
         let reader = if step.bank_of(flag) == Bank::Scc { op::s_cselect_b32 } else { op::v_cndmask_b32 }.form(target);
         let other = inputs.clone().next().unwrap_or_default();
-        programs.push((ending(&[step, Step { flag, ..Step::new(reader, &[spare, other]) }]), MOST_IN_SPECIAL_CASE));
+        programs.push((ending(&[step, Step { flag, ..Step::new(reader, &[spare, other]) }]), MAX_IN_SPECIAL_CASE));
     }
     // A three-operand opcode applied to its result once more.
     if form == Form::plain(form.opcode, target)
@@ -136,7 +136,7 @@ fn programs(form: Form, target: &Target) -> Vec<(Sequence, usize)> {
         && row.reads.is_none()
     {
         let again = Step::new(form, &[result, spare, inputs.next().unwrap_or_default()]);
-        programs.push((ending(&[step, again]), MOST_IN_SPECIAL_CASE));
+        programs.push((ending(&[step, again]), MAX_IN_SPECIAL_CASE));
     }
     programs
 }

@@ -16,18 +16,18 @@ use std::cmp::Reverse;
 use std::time::Instant;
 
 const POINTS: usize = 4096;
-const MOST_ROUNDS: usize = 24;
+const MAX_ROUNDS: usize = 24;
 /// How many undecided preconditions are skipped for a user's rule.
-const MOST_UNDECIDED: u32 = 3;
+const MAX_UNDECIDED: u32 = 3;
 /// A precondition that leaves fewer choices of constants than this merely lists them.
 const FEWEST_CHOICES: usize = 6;
-const MOST_ATOMS: usize = 6;
-const MOST_BRANCHES: usize = 10;
-const MOST_VISITS: usize = 1500;
+const MAX_ATOMS: usize = 6;
+const MAX_BRANCHES: usize = 10;
+const MAX_VISITS: usize = 1500;
 
 /// The conditions to add to a rule that fails on `target`, so that it is proved everywhere.
 pub fn weakest_precondition(rule: &Rule, target: &Target, deadline: Instant) -> Option<Vec<String>> {
-    let share = deadline.saturating_duration_since(Instant::now()) / (1 + MOST_UNDECIDED);
+    let share = deadline.saturating_duration_since(Instant::now()) / (1 + MAX_UNDECIDED);
     let weakened =
         weakest(rule, target, None, |candidate| check_rule(candidate, deadline.min(Instant::now() + share)).0).ok()?;
     Some(weakened.record.when[rule.record.when.len()..].into())
@@ -62,14 +62,14 @@ pub(super) fn weakest(
     };
     (0..POINTS).for_each(|_| learner.draw(seeds));
     let mut undecided = 0;
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let chosen = learner.conjunction().ok_or(NoRule::NoPrecondition)?;
         let added = chosen.iter().map(|&atom| learner.atoms[atom].condition.write(&rule.placeholders));
         let when = rule.record.when.iter().cloned().chain(added).collect();
         let candidate = read_rule(Record { when, ..rule.record.clone() })?;
         match check(&candidate) {
             Verdict::Proved { .. } => return Ok(candidate),
-            Verdict::Unknown(_) if seeds.is_none() && undecided < MOST_UNDECIDED && !chosen.is_empty() => {
+            Verdict::Unknown(_) if seeds.is_none() && undecided < MAX_UNDECIDED && !chosen.is_empty() => {
                 undecided += 1;
                 learner.banned.extend(chosen.iter().min_by_key(|&&atom| size(&learner.kept[atom])));
             }
@@ -274,7 +274,7 @@ impl Cover<'_> {
             return self.best = (size(passing), Some(chosen.clone()));
         };
         self.visits += 1;
-        if chosen.len() == MOST_ATOMS || self.visits > MOST_VISITS {
+        if chosen.len() == MAX_ATOMS || self.visits > MAX_VISITS {
             return;
         }
         let options = self.atoms.iter().copied().filter(|&atom| !has(&self.kept[atom], point));
@@ -284,7 +284,7 @@ impl Cover<'_> {
         let purity = |&(_, kept, left): &(usize, u32, u32)| Reverse((u64::from(kept) << 16) / u64::from(1 + left));
         let options = options.filter(|&(_, kept, _)| kept > self.best.0).sorted_by_key(purity).collect_vec();
         let widest = options.iter().copied().sorted_by_key(|&(_, kept, _)| Reverse(kept));
-        for (atom, kept, _) in options.iter().copied().interleave(widest).unique().take(MOST_BRANCHES) {
+        for (atom, kept, _) in options.iter().copied().interleave(widest).unique().take(MAX_BRANCHES) {
             if kept > self.best.0 {
                 chosen.push(atom);
                 self.extend(chosen, &both(passing, &self.kept[atom]), &both(failing, &self.kept[atom]));

@@ -21,7 +21,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-const MOST_INSTANCES: usize = 6;
+const MAX_INSTANCES: usize = 6;
 /// The input number that stands for the other operand of the instruction that reads the rule's result.
 const READER: usize = usize::MAX - 1;
 
@@ -247,7 +247,7 @@ fn instances(rule: &Rule, index: &Index) -> Option<Vec<Function>> {
     let points = (0..2000).filter_map(draw).unique().filter(|point| instance(rule, index, point, |_| false).is_some());
     let banks: [fn(usize) -> bool; 4] = [|_| false, |_| true, |index| index % 2 == 1, |index| index != READER];
     let instances =
-        points.take(MOST_INSTANCES).flat_map(|point| banks.map(|is_uniform| instance(rule, index, &point, is_uniform)));
+        points.take(MAX_INSTANCES).flat_map(|point| banks.map(|is_uniform| instance(rule, index, &point, is_uniform)));
     let functions: Option<Vec<_>> = instances.unique().map(|instance| Function::of(&instance?).ok()).collect();
     functions.filter(|functions| !functions.is_empty())
 }

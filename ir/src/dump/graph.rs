@@ -38,7 +38,7 @@ pub struct Output {
 
 /// The IR type of a value type such as `v2f16`; `None` for a chain or glue.
 pub(super) fn value_type(name: &str) -> Option<Type> {
-    const MOST_ELEMENTS: u32 = 1024;
+    const MAX_ELEMENTS: u32 = 1024;
     let scalar = |name: &str| match name {
         "f16" => Some(Scalar::Float(Format::F16)),
         "bf16" => Some(Scalar::Float(Format::Bf16)),
@@ -48,7 +48,7 @@ pub(super) fn value_type(name: &str) -> Option<Type> {
     };
     let Some(rest) = name.strip_prefix('v') else { return scalar(name).map(Type::Scalar) };
     let (count, element) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-    Some(Type::Vector(count.parse().ok().filter(|count| (1..=MOST_ELEMENTS).contains(count))?, scalar(element)?))
+    Some(Type::Vector(count.parse().ok().filter(|count| (1..=MAX_ELEMENTS).contains(count))?, scalar(element)?))
 }
 
 impl Node {

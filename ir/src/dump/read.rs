@@ -1,7 +1,7 @@
 //! Finds the dumps in a log or a mail, and reads their nodes.
 
 use super::graph::{Dump, Node, Output};
-use crate::limits::{MOST_NODE_BYTES, MOST_NODES};
+use crate::limits::{MAX_NODE_BYTES, MAX_NODES};
 use crate::problem::{Place, Problem};
 use rustc_hash::FxHashMap;
 
@@ -208,11 +208,11 @@ impl Dump {
                 (None, None) => is_in_node = false,
             }
             let excess = |limit: String| Err(Place { line, column: 0 }.unsupported(limit));
-            if draft.printed.len() > MOST_NODES {
-                return excess(format!("a dump of more than {MOST_NODES} nodes"));
+            if draft.printed.len() > MAX_NODES {
+                return excess(format!("a dump of more than {MAX_NODES} nodes"));
             }
-            if draft.printed.last().is_some_and(|last| last.rest.len() > MOST_NODE_BYTES) {
-                return excess(format!("a node of more than {MOST_NODE_BYTES} bytes"));
+            if draft.printed.last().is_some_and(|last| last.rest.len() > MAX_NODE_BYTES) {
+                return excess(format!("a node of more than {MAX_NODE_BYTES} bytes"));
             }
         }
         draft.finish(&mut dumps)?;

@@ -1,7 +1,7 @@
 //! Decides from `!tbaa`, `!alias.scope` and `!noalias` that two accesses do not overlap.
 
 use super::metadata::Metadata;
-use crate::limits::MOST_NESTING;
+use crate::limits::MAX_NESTING;
 use std::iter::successors;
 
 /// The metadata of one load or store. Metadata in a form that is not understood promises nothing.
@@ -37,7 +37,7 @@ fn member(ty: &Metadata, offset: u128) -> Option<(&Metadata, u128)> {
 
 /// The types from `ty` up to the root. `None` unless all are named nodes of the classic format.
 fn path(ty: &Metadata, offset: u128) -> Option<Vec<(usize, u128)>> {
-    let steps = successors(Some((ty, offset)), |&(ty, offset)| member(ty, offset)).take(MOST_NESTING as usize);
+    let steps = successors(Some((ty, offset)), |&(ty, offset)| member(ty, offset)).take(MAX_NESTING as usize);
     let named = |(ty, offset): (&Metadata, u128)| ty.operands().first()?.text().and(Some((ty.identity()?, offset)));
     steps.map(named).collect()
 }

@@ -69,14 +69,14 @@ impl<'p, 'f> Evaluator<'p, 'f> {
     /// Each use of a value may see the `undef`s in it differently.
     pub fn use_of(&mut self, index: usize) -> Value<'p> {
         /// Fresh variables for every use of an `undef` can grow exponentially in number.
-        const MOST_UNDEFS: usize = 4096;
+        const MAX_UNDEFS: usize = 4096;
         let value = self.values[index].clone();
         let (from_undef, used) = self.from_undef[index];
         self.from_undef[index].1 = true;
         if !(from_undef && used) {
             return value;
         }
-        if self.undefs.len() > MOST_UNDEFS {
+        if self.undefs.len() > MAX_UNDEFS {
             self.open_ended = Some("too many uses of `undef` to vary them all".into());
             return value;
         }

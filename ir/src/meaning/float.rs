@@ -246,10 +246,10 @@ impl<'p, 'f> Evaluator<'p, 'f> {
     /// `llvm.canonicalize` is a product with one that quiets a NaN. The language reference lets it be left out after
     /// arithmetic, whose NaN may have stayed signalling.
     fn canonical(&mut self, value: Number<'p>, operand: &Operand) -> Number<'p> {
-        const MOST_MOVES: u32 = 6;
+        const MAX_MOVES: u32 = 6;
         let product = self.read(value).times(value.pattern(value.format.power_of_two(0)));
         let wanted = value.format.of(self.choice("nan", value.format.width()));
-        product.propagating_nan(if self.is_computed(operand, MOST_MOVES) { wanted } else { wanted.quieted() }, &[value])
+        product.propagating_nan(if self.is_computed(operand, MAX_MOVES) { wanted } else { wanted.quieted() }, &[value])
     }
 
     /// `last` is the last operand, which for `ldexp` is no float.

@@ -13,7 +13,7 @@ const FLAT: u32 = 0;
 const GLOBAL: u32 = 1;
 const CONSTANT: u32 = 4;
 /// A longer chain of `inbounds` offsets is followed no further, so that a function takes linear time.
-const MOST_BASES: usize = 64;
+const MAX_BASES: usize = 64;
 
 fn space_of(operand: &Operand) -> Option<u32> {
     if let Some(Scalar::Pointer(space)) = operand.ty.scalar() { Some(space) } else { None }
@@ -88,7 +88,7 @@ impl<'p> Evaluator<'p, '_> {
             };
             index_of(producer.operands.first().filter(|base| keeps_object && base.ty == pointer.ty)?)
         };
-        let chain = std::iter::successors(index_of(pointer), base).skip(1).take(MOST_BASES);
+        let chain = std::iter::successors(index_of(pointer), base).skip(1).take(MAX_BASES);
         chain.map(|index| self.values[index][0].bits).collect()
     }
 }

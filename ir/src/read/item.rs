@@ -4,7 +4,7 @@ use super::cursor::{Parsed, Reader};
 use super::lexer::Kind;
 use super::procedure::too_long;
 use super::types::starts_type;
-use crate::limits::{MOST_GROUP_TOKENS, MOST_TOKENS};
+use crate::limits::{MAX_GROUP_TOKENS, MAX_TOKENS};
 use crate::problem::{Place, Problem, Unread};
 use crate::program::{Attribute, Content, GroupId, Item, ItemKind, Linkage, MetadataId, Setting, Variable};
 use crate::types::Type;
@@ -34,7 +34,7 @@ impl Reader<'_> {
     /// Runs `parse` to the end of the item. If that fails or takes too many tokens, gives the text instead.
     fn rest_of_item<T>(&mut self, has_body: bool, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Result<T, Unread> {
         let (start, place) = (self.at, self.place());
-        self.limit = start.count + MOST_TOKENS;
+        self.limit = start.count + MAX_TOKENS;
         let parsed = parse(self).and_then(|value| match self.starts_line() || self.starts_item() {
             true => Ok(value),
             false => Err(self.expected("the end of the line")),
@@ -42,7 +42,7 @@ impl Reader<'_> {
         let is_cut_short = self.at.count > std::mem::replace(&mut self.limit, usize::MAX);
         let problem = match parsed {
             _ if is_cut_short && has_body => too_long(place),
-            _ if is_cut_short => place.unsupported(format!("an item of more than {MOST_TOKENS} tokens")),
+            _ if is_cut_short => place.unsupported(format!("an item of more than {MAX_TOKENS} tokens")),
             Ok(value) => return Ok(value),
             Err(problem) => problem,
         };
@@ -77,7 +77,7 @@ impl Reader<'_> {
         }
         let name = self.eat_kind(Kind::Global).filter(|_| self.at.count <= end.count);
         let name = name.ok_or_else(|| place.invalid("a definition has no name"))?.name();
-        while !self.peek().is("{") && goes_on(self) && attributes.len() < MOST_GROUP_TOKENS {
+        while !self.peek().is("{") && goes_on(self) && attributes.len() < MAX_GROUP_TOKENS {
             match self.peek().kind {
                 Kind::Text | Kind::Hash => attributes.push(self.known_or_verbatim_attribute()),
                 _ => self.skip(),
@@ -97,8 +97,8 @@ impl Reader<'_> {
         let mut attributes = Vec::<Attribute>::new();
         while !self.eat("}") && !self.at_end() {
             attributes.push(self.known_or_verbatim_attribute());
-            if self.at.count - first > MOST_GROUP_TOKENS {
-                return Err(place.unsupported(format!("an attribute group of more than {MOST_GROUP_TOKENS} tokens")));
+            if self.at.count - first > MAX_GROUP_TOKENS {
+                return Err(place.unsupported(format!("an attribute group of more than {MAX_GROUP_TOKENS} tokens")));
             }
         }
         Ok(ItemKind::AttributeGroup(GroupId(id), attributes))
@@ -120,11 +120,11 @@ impl Reader<'_> {
 
     fn variable(&mut self) -> Variable {
         /// More than any version of LLVM allows.
-        const MOST_QUALIFIERS: usize = 32;
+        const MAX_QUALIFIERS: usize = 32;
         let (name, _) = (self.next().name(), self.next());
         let (linkage, mut qualifiers) = (self.eat_word(Linkage::named), Vec::new());
         let is_qualifier = |word: &str| !matches!(word, "global" | "constant" | "alias" | "ifunc");
-        while self.peek().word().is_some_and(is_qualifier) && qualifiers.len() < MOST_QUALIFIERS {
+        while self.peek().word().is_some_and(is_qualifier) && qualifiers.len() < MAX_QUALIFIERS {
             qualifiers.push(self.known_or_verbatim_attribute());
         }
         let is_external = matches!(linkage, Some(Linkage::External | Linkage::ExternWeak));

@@ -3,7 +3,7 @@
 use super::cursor::{Parsed, Reader};
 use super::lexer::Kind;
 use super::types::starts_type;
-use crate::limits::MOST_NESTING;
+use crate::limits::MAX_NESTING;
 use crate::literal;
 use crate::program::{
     Assembly, Attachment, BlockId, Brackets, Expression, Flags, MetadataId, MetadataValue, Opcode, Operand, Predicate,
@@ -78,9 +78,9 @@ impl Reader<'_> {
 
     /// Runs `parse` one level further into a constant or a node. The depth is bounded to protect the stack.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        const MOST_DEPTH: u32 = 2 * MOST_NESTING;
-        if self.depth == MOST_DEPTH {
-            return Err(self.place().unsupported(format!("constants nested more than {MOST_DEPTH} deep")));
+        const MAX_DEPTH: u32 = 2 * MAX_NESTING;
+        if self.depth == MAX_DEPTH {
+            return Err(self.place().unsupported(format!("constants nested more than {MAX_DEPTH} deep")));
         }
         self.depth += 1;
         let parsed = parse(self);

@@ -3,7 +3,7 @@
 use super::attributes::split_at_convention;
 use super::cursor::{Parsed, Reader, Scope, trimmed};
 use super::lexer::{Kind, Token};
-use crate::limits::{MOST_INSTRUCTIONS, MOST_TOKENS};
+use crate::limits::{MAX_INSTRUCTIONS, MAX_TOKENS};
 use crate::name::Name;
 use crate::problem::{Place, Problem, ProblemKind, Unread};
 use crate::program::{
@@ -16,7 +16,7 @@ const QUALIFIERS: [&str; 7] =
     ["dso_local", "dso_preemptable", "default", "hidden", "protected", "dllimport", "dllexport"];
 
 pub(super) fn too_long(place: Place) -> Problem {
-    place.unsupported(format!("a function of more than {MOST_INSTRUCTIONS} instructions or {MOST_TOKENS} tokens"))
+    place.unsupported(format!("a function of more than {MAX_INSTRUCTIONS} instructions or {MAX_TOKENS} tokens"))
 }
 
 impl Reader<'_> {
@@ -104,7 +104,7 @@ impl Reader<'_> {
                 }
                 let instruction = self.statement();
                 count += usize::from(instruction.opcode != Opcode::DebugRecord);
-                if count > MOST_INSTRUCTIONS + 1 {
+                if count > MAX_INSTRUCTIONS + 1 {
                     return Err(too_long(start));
                 }
                 instructions.push(instruction);

@@ -2,7 +2,7 @@
 
 use super::cursor::{Parsed, Reader};
 use super::lexer::{Kind, Token};
-use crate::limits::MOST_NESTING;
+use crate::limits::MAX_NESTING;
 use crate::problem::Unread;
 use crate::types::{FunctionType, Scalar, Type, too_deep};
 use lanesmith_bits::Format;
@@ -47,7 +47,7 @@ impl Reader<'_> {
 
     /// A base type with the suffixes that make typed pointers and function types of it.
     fn nested_type(&mut self, mut depth: u32) -> Parsed<Type> {
-        if depth > MOST_NESTING {
+        if depth > MAX_NESTING {
             return Err(too_deep(self.place()));
         }
         let mut ty = self.base_type(depth)?;
@@ -55,7 +55,7 @@ impl Reader<'_> {
             depth += 1;
             let kind = self.peek().kind;
             ty = match kind {
-                Kind::Mark | Kind::Word if depth > MOST_NESTING => return Err(too_deep(self.place())),
+                Kind::Mark | Kind::Word if depth > MAX_NESTING => return Err(too_deep(self.place())),
                 Kind::Mark if self.eat("(") => self.function_type(ty, depth)?,
                 Kind::Mark | Kind::Word => {
                     let space = self.address_space()?;

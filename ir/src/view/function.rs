@@ -5,7 +5,7 @@ use super::global::symbol;
 use super::instruction::{Scope, Step};
 use crate::function::Function;
 use crate::function::signature::{Convention, Parameter};
-use crate::limits::{MOST_INSTRUCTIONS, MOST_SCALARS};
+use crate::limits::{MAX_INSTRUCTIONS, MAX_SCALARS};
 use crate::name::Name;
 use crate::problem::{Place, Problem};
 use crate::program::{self, Detail, Opcode, Procedure};
@@ -44,10 +44,10 @@ impl Length {
     fn add(&mut self, scalars: usize, instructions: usize, place: Place) -> Checked<()> {
         self.0 += scalars.max(1);
         let excess = |most: usize, what: &str| Err(place.unsupported(format!("a function of more than {most} {what}")));
-        if instructions > MOST_INSTRUCTIONS {
-            excess(MOST_INSTRUCTIONS, "instructions")
-        } else if self.0 > MOST_SCALARS {
-            excess(MOST_SCALARS, "values, counting each element of a vector")
+        if instructions > MAX_INSTRUCTIONS {
+            excess(MAX_INSTRUCTIONS, "instructions")
+        } else if self.0 > MAX_SCALARS {
+            excess(MAX_SCALARS, "values, counting each element of a vector")
         } else {
             Ok(())
         }

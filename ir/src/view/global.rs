@@ -4,7 +4,7 @@ use super::constant::members;
 use super::context::{Checked, Context};
 use crate::function::operation::Literal;
 use crate::function::symbol::{Binding, Data, Global, Symbol};
-use crate::limits::MOST_ELEMENTS;
+use crate::limits::MAX_ELEMENTS;
 use crate::name::Name;
 use crate::problem::Place;
 use crate::program::{Attribute, Content, Item, ItemKind, Linkage, Operand, Setting, Value, Variable};
@@ -92,7 +92,7 @@ impl Context<'_> {
         let bytes = match (&constant.value, ty, members(constant, ty)) {
             (Value::ZeroInitializer | Value::Undef | Value::Poison, ..) => return Ok(()),
             (Value::String(text), Type::Array(..), _) => text.bytes(),
-            (_, Type::Vector(_, scalar), _) if scalar.width() % 8 != 0 || ty.count() > MOST_ELEMENTS => {
+            (_, Type::Vector(_, scalar), _) if scalar.width() % 8 != 0 || ty.count() > MAX_ELEMENTS => {
                 return Err(place.unsupported(format!("a {ty} in its initialiser")));
             }
             (_, Type::Array(..) | Type::Struct { .. }, Some(members)) => {

@@ -4,7 +4,7 @@ use super::context::{Checked, Context};
 use crate::function::aliasing::Aliasing;
 use crate::function::attributes::Attributes;
 use crate::function::operation::{Instruction, Operand, Operation, Source};
-use crate::limits::MOST_INLINED;
+use crate::limits::MAX_INLINED;
 use crate::name::Name;
 use crate::program::Flags;
 use crate::types::Type;
@@ -19,10 +19,10 @@ impl Context<'_> {
         }
         // Nested calls can multiply a body without bound.
         self.inlined += callee.body.len();
-        if self.inlined > MOST_INLINED {
+        if self.inlined > MAX_INLINED {
             return Err(call
                 .place
-                .unsupported(format!("inlining adds more than {MOST_INLINED} instructions to the file")));
+                .unsupported(format!("inlining adds more than {MAX_INLINED} instructions to the file")));
         }
         let copy = |operand: Operand, attributes: &Attributes| Instruction {
             name: Name::default(),

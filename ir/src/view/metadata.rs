@@ -2,7 +2,7 @@
 
 use super::context::{Context, OperandKey};
 use crate::function::metadata::{Metadata, MetadataNode};
-use crate::limits::MOST_NESTING;
+use crate::limits::MAX_NESTING;
 use crate::program::{MetadataId, MetadataValue, Value};
 use lanesmith_bits::ones;
 use std::sync::Arc;
@@ -34,7 +34,7 @@ impl Context<'_> {
         if let Some(known) = self.resolved_nodes.get(&id) {
             return known.clone();
         }
-        let Some(&(node, is_distinct)) = self.nodes.get(&id).filter(|_| depth < MOST_NESTING) else {
+        let Some(&(node, is_distinct)) = self.nodes.get(&id).filter(|_| depth < MAX_NESTING) else {
             return Metadata::Other;
         };
         self.resolved_nodes.insert(id, Metadata::Other);
@@ -44,7 +44,7 @@ impl Context<'_> {
     }
 
     fn node(&mut self, node: &MetadataValue, is_distinct: bool, depth: u32) -> Option<Metadata> {
-        let (MetadataValue::Tuple(operands), ..MOST_NESTING) = (node, depth) else { return None };
+        let (MetadataValue::Tuple(operands), ..MAX_NESTING) = (node, depth) else { return None };
         let operands = operands.iter().map(|operand| self.nested_metadata(operand, depth + 1));
         let operands: Vec<_> = operands.collect::<Option<_>>()?;
         let key = |operand: &Metadata| match operand {

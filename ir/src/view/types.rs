@@ -1,7 +1,7 @@
 //! Resolves named types and typed pointers, and refuses the types that are not modelled.
 
 use super::context::{Checked, Context, Extent};
-use crate::limits::{MOST_ELEMENTS, MOST_NESTING, MOST_TYPE_PARTS};
+use crate::limits::{MAX_ELEMENTS, MAX_NESTING, MAX_TYPE_PARTS};
 use crate::name::Name;
 use crate::problem::Place;
 use crate::types::{Scalar, Type, too_deep};
@@ -11,10 +11,10 @@ impl Extent {
     /// Takes in a type that stands `depth` levels deep.
     fn add(&mut self, inner: Extent, depth: u32, place: Place) -> Checked<()> {
         (self.parts, self.depth) = (self.parts + inner.parts, self.depth.max(depth + inner.depth));
-        if self.depth > MOST_NESTING {
+        if self.depth > MAX_NESTING {
             Err(too_deep(place))
-        } else if self.parts > MOST_TYPE_PARTS {
-            Err(place.unsupported(format!("a type of more than {MOST_TYPE_PARTS} parts")))
+        } else if self.parts > MAX_TYPE_PARTS {
+            Err(place.unsupported(format!("a type of more than {MAX_TYPE_PARTS} parts")))
         } else {
             Ok(())
         }
@@ -36,8 +36,8 @@ impl Context<'_> {
     /// Resolves the type of a value, which must be small enough to compute with.
     pub fn value_type(&mut self, ty: &Type, place: Place) -> Checked<Type> {
         let ty = self.any_type(ty, place)?;
-        if ty.count() > MOST_ELEMENTS {
-            return Err(place.unsupported(format!("a value of more than {MOST_ELEMENTS} elements")));
+        if ty.count() > MAX_ELEMENTS {
+            return Err(place.unsupported(format!("a value of more than {MAX_ELEMENTS} elements")));
         }
         Ok(ty)
     }

@@ -34,7 +34,7 @@ const ORDERS: [(Order, u32); 3] = [(Order::FromBottom, 16), (Order::FromTop, 16)
 
 /// How many examples are in `telling` from the start.
 const FIRST: usize = 4;
-const MOST_SCANNED: usize = 128;
+const MAX_SCANNED: usize = 128;
 
 pub(super) struct BitSearch<F> {
     /// Gives `None` if an example fails for every value of the constants, and else the number of bits still in doubt.
@@ -79,7 +79,7 @@ impl<F: Fn(&[Known], usize) -> Option<u32>> BitSearch<F> {
     /// Prepares for the long search. Adds the first examples, which are the plainest, and looks for an example that
     /// fails whatever the constants are.
     fn widens_to_refutation(&mut self) -> bool {
-        let refuting = (0..self.examples.min(MOST_SCANNED)).find(|&example| self.refutes(&self.unknown, example));
+        let refuting = (0..self.examples.min(MAX_SCANNED)).find(|&example| self.refutes(&self.unknown, example));
         for example in (0..self.examples.min(FIRST)).chain(refuting) {
             self.telling.retain(|known| *known != example);
             self.telling.push(example);

@@ -32,7 +32,7 @@ pub(super) fn work_of(form: &Form) -> u64 {
 
 /// Solves for the unknown bits of `unknown`. `telling` carries useful examples from one template to the next.
 pub(super) fn solve(template: &impl Template, unknown: &[Known], telling: &mut Telling, clock: &Clock) -> Constants {
-    const MOST_CARRIED: usize = 6;
+    const MAX_CARRIED: usize = 6;
     let mut search =
         BitSearch::new(unknown, template.examples(), |constants, example| template.doubt(constants, example));
     if !telling.is_empty() {
@@ -42,7 +42,7 @@ pub(super) fn solve(template: &impl Template, unknown: &[Known], telling: &mut T
         Constants::Undecided => by_solver(template, unknown, &mut search, clock),
         decided => decided,
     };
-    *telling = search.telling[search.telling.len().saturating_sub(MOST_CARRIED)..].into();
+    *telling = search.telling[search.telling.len().saturating_sub(MAX_CARRIED)..].into();
     constants
 }
 

@@ -28,7 +28,7 @@ pub(super) fn bytes_read(view: Modifiers, ty: Ty, mixed: bool) -> Bytes {
 }
 
 /// With more inputs than this, no dependence is claimed.
-const MOST_INPUTS: usize = 32;
+const MAX_INPUTS: usize = 32;
 const TRIALS: usize = 12;
 
 /// The dependences that show when one byte of an input variable is changed.
@@ -38,7 +38,7 @@ pub(super) fn dependences(oracle: &Oracle, examples: &[&Example]) -> Vec<Depende
         .variables
         .iter()
         .enumerate()
-        .filter(|(_, variable)| variable.has_role(Role::Input) && examples[0].inputs.len() <= MOST_INPUTS);
+        .filter(|(_, variable)| variable.has_role(Role::Input) && examples[0].inputs.len() <= MAX_INPUTS);
     for (index, variable) in variables {
         for (low, _) in (0..variable.width()).step_by(8).cartesian_product(0..TRIALS) {
             let (first, width) = (sampler.pick(examples), (variable.width() - low).min(8));

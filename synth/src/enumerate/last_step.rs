@@ -24,7 +24,7 @@ const TASK: usize = 1 << 17;
 const FEW_NEW_VALUES: usize = 128;
 /// This many new values make one task, where a step reads the same new value more than once.
 const REPEATED_OF_TASK: usize = 1 << 10;
-const MOST_PROPOSALS_OF_TASK: usize = 48;
+const MAX_PROPOSALS_OF_TASK: usize = 48;
 
 /// The tuples of a pattern that one task takes.
 enum Share {
@@ -105,7 +105,7 @@ impl Task<'_> {
                 next = batch.push(tuple, partners, next);
                 if batch.is_full() {
                     self.flush(&mut batch, &mut proposals, context);
-                    if proposals.len() >= MOST_PROPOSALS_OF_TASK || context.clock.must_abandon().is_some() {
+                    if proposals.len() >= MAX_PROPOSALS_OF_TASK || context.clock.must_abandon().is_some() {
                         return false;
                     }
                 }
@@ -144,7 +144,7 @@ impl Task<'_> {
             for &tuple in &survivors {
                 let columns = columns(self.pattern, self.group.slots.len(), tuple);
                 let solution = match self.hole {
-                    _ if proposals.len() >= MOST_PROPOSALS_OF_TASK
+                    _ if proposals.len() >= MAX_PROPOSALS_OF_TASK
                         && proposals.iter().any(|proposal| proposal.rank.0 <= self.kept(tuple) + 1) =>
                     {
                         break;

@@ -84,8 +84,8 @@ pub(crate) enum Constants {
 }
 
 fn listed_constants(window: &Window, ty: Ty, amount: Constants) -> Vec<u32> {
-    const MOST_OF_WINDOW: usize = 14;
-    let of_window = window.constants.iter().copied().take(MOST_OF_WINDOW);
+    const MAX_OF_WINDOW: usize = 14;
+    let of_window = window.constants.iter().copied().take(MAX_OF_WINDOW);
     let common = [0, 1, u32::MAX, 8, 16, 24, 31, 15, 7];
     let mut listed = of_window.clone().chain(common).collect_vec();
     if ty.is_packed() {
@@ -122,7 +122,7 @@ pub(crate) fn choices(
     new: &[NewValue],
 ) -> SlotChoices {
     /// New values are many, so only the first of them are also read through modifiers.
-    const MOST_VIEWED: usize = 1024;
+    const MAX_VIEWED: usize = 1024;
     let mut all = SlotChoices::default();
     let plain = [Modifiers::default()];
     let (ty, mixed, views) = match slot {
@@ -145,7 +145,7 @@ pub(crate) fn choices(
         }
     }
     for (index, value) in new.iter().enumerate().filter(|(_, value)| fits(value.bank)) {
-        for &view in &views[..if index < MOST_VIEWED { views.len() } else { 1 }] {
+        for &view in &views[..if index < MAX_VIEWED { views.len() } else { 1 }] {
             all[Kind::New as usize].push(
                 Origin::New(index),
                 view,

@@ -7,13 +7,13 @@ use lanesmith_isa::{Form, op};
 
 /// A dot product of bytes or nibbles is less than this far from its addend.
 pub(crate) const REACH: u32 = 1 << 18;
-const MOST_FIELDS: usize = 8;
-const MOST_EXAMPLES: usize = 48;
+const MAX_FIELDS: usize = 8;
+const MAX_EXAMPLES: usize = 48;
 /// The results that `clamp` may have produced, which are not linear in the weights.
 pub(crate) const SATURATED: [u32; 3] = [i32::MAX as u32, i32::MIN as u32, u32::MAX];
 
 /// The other factor of each weight, then the sum, all modulo 256.
-type Equation = [u8; MOST_FIELDS + 1];
+type Equation = [u8; MAX_FIELDS + 1];
 
 /// The width of each factor, if the form is a dot product of bytes or nibbles.
 pub(crate) fn width(form: &Form) -> Option<u32> {
@@ -29,11 +29,11 @@ pub(super) fn solve(width: u32, factors: &[u32], addends: &[u32], goal: &Goal) -
     let (fields, mask) = (32 / width as usize, u8::MAX >> (8 - width));
     let usable = |&index: &usize| goal.care[index] as u8 & mask == mask && !SATURATED.contains(&goal.target[index]);
     // Gaussian elimination: the pivot of each field has 1 in that field, and 0 in the fields of the other pivots.
-    let mut pivots: [Option<Equation>; MOST_FIELDS] = Default::default();
-    for index in (0..MOST_EXAMPLES).filter(usable) {
+    let mut pivots: [Option<Equation>; MAX_FIELDS] = Default::default();
+    for index in (0..MAX_EXAMPLES).filter(usable) {
         let mut equation = Equation::default();
         (0..fields).for_each(|field| equation[field] = (factors[index] >> (width * field as u32)) as u8);
-        equation[MOST_FIELDS] = goal.target[index].wrapping_sub(addends[index]) as u8;
+        equation[MAX_FIELDS] = goal.target[index].wrapping_sub(addends[index]) as u8;
         for (field, pivot) in pivots.iter().enumerate() {
             pivot.iter().for_each(|pivot| eliminate(&mut equation, pivot, field));
         }
@@ -42,11 +42,11 @@ pub(super) fn solve(width: u32, factors: &[u32], addends: &[u32], goal: &Goal) -
             equation = equation.map(|entry| entry.wrapping_mul(scale));
             pivots.iter_mut().flatten().for_each(|other| eliminate(other, &equation, field));
             pivots[field] = Some(equation);
-        } else if equation[MOST_FIELDS] & mask != 0 && equation[..fields].iter().all(|entry| entry & mask == 0) {
+        } else if equation[MAX_FIELDS] & mask != 0 && equation[..fields].iter().all(|entry| entry & mask == 0) {
             return None;
         }
     }
-    let weight = |field: usize| pivots[field].map_or(0, |pivot| u32::from(pivot[MOST_FIELDS] & mask));
+    let weight = |field: usize| pivots[field].map_or(0, |pivot| u32::from(pivot[MAX_FIELDS] & mask));
     Some((0..fields).map(|field| weight(field) << (width * field as u32)).sum())
 }
 

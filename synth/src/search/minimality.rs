@@ -4,12 +4,12 @@ use super::state::Search;
 use lanesmith_patterns::Sequence;
 
 /// The bound is given up after this many programs have passed all examples and then been refuted.
-const MOST_ROUNDS: usize = 16;
+const MAX_ROUNDS: usize = 16;
 
 impl Search<'_, '_> {
     /// Rules out every single instruction or finds one, if that could show the best candidate to be minimal.
     pub fn rule_out_one(&mut self) {
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             if !self.bound.gains_from_singles(self.best.cost(), self.model, &self.frame.target) {
                 return;
             }

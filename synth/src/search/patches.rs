@@ -10,7 +10,7 @@ use itertools::{Itertools, iproduct};
 use lanesmith_patterns::Sequence;
 
 /// How many of the proposals for one window are given registers and costed.
-const MOST_TRIALS: usize = 24;
+const MAX_TRIALS: usize = 24;
 
 impl Search<'_, '_> {
     /// The sequence as a candidate, if it passes all examples and is not known to be unprovable.
@@ -76,7 +76,7 @@ impl Search<'_, '_> {
         allowance: u32,
     ) -> Vec<Candidate> {
         let (mut passed, mut counterexamples) = (Vec::new(), Vec::new());
-        for proposal in strategy.ranked(window, self.context(sequence, allowance)).into_iter().take(8 * MOST_TRIALS) {
+        for proposal in strategy.ranked(window, self.context(sequence, allowance)).into_iter().take(8 * MAX_TRIALS) {
             let patched = proposal.patch.applied(sequence, window.root);
             match self.tests.failure(&patched) {
                 Some((0, _)) => {}
@@ -84,7 +84,7 @@ impl Search<'_, '_> {
                 None if self.dead_ends.contains(&fingerprint(&patched)) => {}
                 None => passed.extend(self.candidate(patched)),
             }
-            if passed.len() >= MOST_TRIALS || self.clock.must_abandon().is_some() {
+            if passed.len() >= MAX_TRIALS || self.clock.must_abandon().is_some() {
                 break;
             }
         }

@@ -38,7 +38,7 @@ impl<'c, 'p> TestSet<'c, 'p> {
     /// Moves an example into the first block for each value that is constant there but not elsewhere, as a test for
     /// equality often is. Strategies would otherwise take the value for a constant.
     fn show_rare_values(&mut self, start: &Sequence, deadline: Instant) {
-        const MOST_LEARNT: usize = EXAMPLES / 4;
+        const MAX_LEARNT: usize = EXAMPLES / 4;
         let blocks = self.blocks.clone();
         let traces: Vec<_> = blocks.iter().map(|block| Trace::new(start, &block.inputs)).collect();
         let telling = results(start).filter_map(|value| {
@@ -48,7 +48,7 @@ impl<'c, 'p> TestSet<'c, 'p> {
             };
             traces.iter().enumerate().find_map(other).filter(|&(block, _)| block > 0)
         });
-        for (block, index) in telling.unique().take(MOST_LEARNT).take_while(|_| Instant::now() < deadline) {
+        for (block, index) in telling.unique().take(MAX_LEARNT).take_while(|_| Instant::now() < deadline) {
             self.learn(blocks[block].examples[index].clone(), start);
         }
     }

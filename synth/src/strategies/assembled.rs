@@ -19,9 +19,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
-const MOST_VALUES: usize = 96;
+const MAX_VALUES: usize = 96;
 /// The limit on the tuples that are tried for one pattern.
-const MOST_TUPLES: usize = 4_000;
+const MAX_TUPLES: usize = 4_000;
 /// How many examples a byte's fingerprint is taken from.
 const FEW: usize = 16;
 
@@ -122,7 +122,7 @@ fn new_values(window: &Window, sources: usize, context: Context) -> Vec<NewValue
                 }
             }
             count += 1;
-            count < MOST_TUPLES && (count % 256 != 0 || context.clock.must_abandon().is_none())
+            count < MAX_TUPLES && (count % 256 != 0 || context.clock.must_abandon().is_none())
         });
         context.clock.spend((8 * count * forms.len()) as u64);
         best(found, context)
@@ -133,5 +133,5 @@ fn new_values(window: &Window, sources: usize, context: Context) -> Vec<NewValue
 fn best(mut values: Vec<(i32, NewValue)>, context: Context) -> Vec<(i32, NewValue)> {
     values.sort_by_key(|(merit, _)| -merit);
     let usable = values.into_iter().filter(|(_, value)| value.step.form.is_encodable(&context.frame.target));
-    usable.unique_by(|(_, value)| FxBuildHasher.hash_one(value.column)).take(MOST_VALUES).collect()
+    usable.unique_by(|(_, value)| FxBuildHasher.hash_one(value.column)).take(MAX_VALUES).collect()
 }

@@ -43,7 +43,7 @@ struct Opening {
 }
 
 /// How many openings are searched, the most promising first.
-const MOST_OPENINGS: usize = 160;
+const MAX_OPENINGS: usize = 160;
 
 fn search(window: &Window, constants: usize, context: Context) -> Vec<Proposal> {
     let Some(most_kept) =
@@ -136,7 +136,7 @@ fn openings(window: &Window, most_kept: u32, context: Context) -> Vec<Opening> {
         .into_iter()
         .filter(|opening| opening.step.form.is_encodable(&context.frame.target))
         .sorted_by_cached_key(|opening| (work_left(opening), opening.keeps.count_ones()));
-    sorted.filter(|opening| seen.insert(opening.goal.clone())).take(MOST_OPENINGS).collect()
+    sorted.filter(|opening| seen.insert(opening.goal.clone())).take(MAX_OPENINGS).collect()
 }
 
 /// The goal for the operand at `hole` under which the form meets `goal`, if trial values reveal one.

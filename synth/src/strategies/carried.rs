@@ -12,14 +12,14 @@ use lanesmith_isa::{OpcodeId, op};
 use lanesmith_patterns::{Bank, Step, Value};
 use lanesmith_simd::{Operands, Wanted, compute};
 
-const MOST_SOURCES: usize = 3;
+const MAX_SOURCES: usize = 3;
 
 pub(crate) struct Carried;
 
 impl Strategy for Carried {
     fn proposals(&self, window: &Window, context: Context) -> Vec<Proposal> {
         let free = window.leaves.iter().filter(|leaf| leaf.bank == Bank::Vector && leaf.keeps == 0);
-        let pairs = free.take(MOST_SOURCES).permutations(2).filter(|_| context.allowance > 2);
+        let pairs = free.take(MAX_SOURCES).permutations(2).filter(|_| context.allowance > 2);
         let sums = iproduct!(pairs, [op::v_add_co_u32, op::v_sub_co_u32], [1, u32::MAX]);
         sums.filter_map(|(pair, opcode, fill)| on_sum([pair[0], pair[1]], opcode, fill, window, context)).collect()
     }

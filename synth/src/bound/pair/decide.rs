@@ -14,7 +14,7 @@ const AT_ONCE: u64 = 1 << 9;
 pub(super) const BEFORE_SOLVING: u64 = 1 << 17;
 /// A constant with up to this many values is fixed to each in turn, if that leaves others to solve for.
 const FEW_VALUES: u64 = 1 << 9;
-const MOST_TELLING: usize = 6;
+const MAX_TELLING: usize = 6;
 
 pub(super) enum Outcome {
     RuledOut,
@@ -52,7 +52,7 @@ impl<'a> Trial<'a> {
         if self.problem.is_late(self.spent) {
             return Outcome::Open;
         }
-        telling.drain(..telling.len().saturating_sub(MOST_TELLING));
+        telling.drain(..telling.len().saturating_sub(MAX_TELLING));
         let (sources, mut pair): (PerConstant<_>, _) = (self.pair.open_sources().collect(), self.pair);
         let values: PerConstant<_> = sources.iter().map(|&source| self.values(source)).collect();
         let is_exact =

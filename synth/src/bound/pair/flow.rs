@@ -5,12 +5,12 @@ use itertools::Itertools;
 use lanesmith_bits::{Level, Pool, Role, Term, Word};
 use lanesmith_isa::{Form, Part, Rest, Signals, Target};
 
-pub(super) const MOST_INPUTS: usize = 5;
+pub(super) const MAX_INPUTS: usize = 5;
 
 /// A set of bytes: four bits for each input, then the eight bytes and the flag of the first instruction.
 pub(super) type Places = u32;
 
-const FIRST: usize = 4 * MOST_INPUTS;
+const FIRST: usize = 4 * MAX_INPUTS;
 const FLAG: usize = 8;
 
 /// The places that each of the eight bytes of a result, and its flag, can depend on.

@@ -35,7 +35,7 @@ use template::{Last, Pair, Trial};
 /// How many last instructions are decided between two looks at the pairs that passed.
 const CHUNK: usize = 512;
 /// The limit on the counterexamples that are added because a wrong pair passed all examples.
-const MOST_COUNTEREXAMPLES: usize = 64;
+const MAX_COUNTEREXAMPLES: usize = 64;
 
 /// Whether the search of pairs can reason about these opcodes and this frame.
 fn is_supported(opcodes: &[&'static Opcode], frame: &Frame, output: usize) -> bool {
@@ -43,7 +43,7 @@ fn is_supported(opcodes: &[&'static Opcode], frame: &Frame, output: usize) -> bo
     // A mask from an input would make the lanes differ.
     let may_diverge = frame.inputs.iter().any(|input| !input.is_vector())
         && rows().any(|row| row.reads == Some(Flag::Mask) && row.writes == Some(Flag::Mask));
-    frame.inputs.len() <= flow::MOST_INPUTS
+    frame.inputs.len() <= flow::MAX_INPUTS
         && !may_diverge
         && !rows().any(|row| row.is(Traits::CROSS_LANE | Traits::SCALAR_RESULT))
         && (frame.outputs[output].is_vector() || rows().all(|row| row.writes != Some(Flag::Mask)))
@@ -89,7 +89,7 @@ fn try_all(opcodes: &[&'static Opcode], problem: &mut Problem, oracle: &Oracle) 
             for (outcome, last) in outcomes {
                 let Outcome::Passes(pair, constants) = outcome else { continue };
                 match learn_against(problem, &pair, &constants, oracle) {
-                    Some(is_new) if counterexamples < MOST_COUNTEREXAMPLES => counterexamples += usize::from(is_new),
+                    Some(is_new) if counterexamples < MAX_COUNTEREXAMPLES => counterexamples += usize::from(is_new),
                     _ => return pair.sequence(&constants, problem).map_or(Verdict::Open, Verdict::Passes),
                 }
                 pending.push(last);
