@@ -215,7 +215,12 @@ impl<'p> Memory<'p> {
             return Ok(self.regions.len());
         }
         let accessed = Region::new(address);
-        let others = || self.regions.iter().filter(|other| accessed.shares_space_with(other));
+        // An access that is placed in part has passed as a global one, so no flat pointer allows its other bytes.
+        let is_global = request.unit != Unit::Flat && bytes.len() < pairings.len();
+        let others = || {
+            let neighbours = self.regions.iter().filter(|other| accessed.shares_space_with(other));
+            neighbours.filter(|other| !(is_global && other.has_generic_bytes()))
+        };
         if request.unit != Unit::Flat && others().any(Region::has_generic_bytes) {
             return Err(Fault::unsupported(
                 request.line,

@@ -20,7 +20,7 @@ pub struct SourceLine {
     pub is_conditional: bool,
 }
 
-/// What stands on a line after any label.
+/// The content of a line after any label.
 #[derive(Clone, Debug)]
 pub enum Item {
     Empty,
@@ -32,6 +32,19 @@ pub enum Item {
     Metadata,
 }
 
+/// A comment sign within quotes is part of a name.
+fn without_comment(text: &str) -> &str {
+    let mut rest = text;
+    while let Some(at) = rest.find([';', '/', '"']) {
+        if rest[at..].starts_with(';') || rest[at..].starts_with("//") {
+            return &text[..text.len() - rest.len() + at];
+        }
+        let after_name = rest[at..].strip_prefix('"').and_then(symbol::unquoted);
+        rest = after_name.map_or(&rest[at + 1..], |(_, after)| after);
+    }
+    text
+}
+
 impl SourceLine {
     /// Reads a line apart from its file. `number` goes into errors.
     pub fn read(text: &str, number: u32, target: &Target) -> Self {
@@ -41,7 +54,7 @@ impl SourceLine {
         }
         let (label, rest) = symbol::split_label(bare);
         let rest = rest.trim_start();
-        let code = rest.split(';').next().and_then(|code| code.split("//").next()).unwrap_or_default().trim_end();
+        let code = without_comment(rest).trim_end();
         let as_opaque =
             |error| Item::Opaque(Box::new(opaque::describe(code, target)), SyntaxError { line: number, ..error });
         let item = match code.chars().next() {
