@@ -122,7 +122,7 @@ impl<'l> Kernels<'l> {
 
     fn add_metadata(&mut self, following: &[SourceLine], number: u32) {
         let yaml = following.iter().take_while(|line| matches!(line.item, Item::Metadata));
-        let metadata = match Metadata::read(&yaml.map(SourceLine::to_string).collect::<String>(), number) {
+        let metadata = match Metadata::read(&yaml.flat_map(|line| [line.code(), "\n"]).collect::<String>(), number) {
             Ok(metadata) => metadata,
             Err(error) => {
                 let reason = format!("metadata that cannot be read: {error}");
@@ -187,7 +187,7 @@ impl<'l> Kernels<'l> {
             None => Some(Fault::unsupported(line, format!("{what} may not be aligned: it needs `.p2align {log2}`"))),
         };
         let entry_line = label as u32 + 1;
-        let in_data = entry.section.filter(|section| section.is_data());
+        let in_data = entry.section.filter(|section| !section.is_executable());
         in_data
             .map(|section| {
                 Fault::wrong(entry_line, format!("the kernel lies in `{}`, which is not executable", section.name))

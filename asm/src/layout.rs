@@ -47,6 +47,8 @@ pub(crate) fn placements<'l>(listing: &'l Listing, first: &'l Section) -> FxHash
     let key = |section: &'l Section| (&section.name, &section.group);
     let (mut placements, mut left_at, mut unvisited) = (FxHashMap::default(), FxHashMap::default(), Offset::START);
     let (mut section, mut offset) = (Some(first), Offset::START);
+    // A section keeps the flags that it was first given.
+    let mut declared = FxHashMap::default();
     for (index, line) in listing.lines.iter().enumerate() {
         if line.label.is_some() || matches!(line.directive(), Some(Directive::BeginDescriptor(_))) {
             placements.insert(index, Placement { section, offset });
@@ -59,6 +61,7 @@ pub(crate) fn placements<'l>(listing: &'l Listing, first: &'l Section) -> FxHash
             Item::Directive(directive) => match (directive, directive.effect()) {
                 (_, Effect::None) => offset,
                 (Directive::Section(next), _) if !line.is_conditional => {
+                    let next = *declared.entry(key(next)).or_insert(next);
                     left_at.extend(section.replace(next).map(|left| (key(left), offset)));
                     left_at.get(&key(next)).copied().unwrap_or(unvisited)
                 }

@@ -10,9 +10,9 @@ impl Metadata {
         let documents = documents(text)?;
         let get = |key: &str| documents.iter().find_map(|document| document.get(key));
         let name = |node: &Node| node.scalar().map(str::to_owned);
-        let kernel = |node: &Node| KernelMetadata {
-            entries: entries(node, line),
-            arguments: node.get(".args").iter().flat_map(|list| list.items()).map(|item| entries(item, line)).collect(),
+        let kernel = |node: &Node| {
+            let arguments = node.get(".args").into_iter().flat_map(Node::items).map(|item| entries(item, line));
+            Ok(KernelMetadata { entries: entries(node, line)?, arguments: arguments.collect::<Result<_, _>>()? })
         };
         let lists = documents.iter().filter_map(|document| document.get("amdhsa.kernels"));
         Ok(Self {
@@ -20,7 +20,7 @@ impl Metadata {
             version: get("amdhsa.version").and_then(numbers).and_then(|numbers| numbers.try_into().ok()),
             target: get("amdhsa.target").and_then(name),
             printf_formats: get("amdhsa.printf").map(|list| list.items().iter().filter_map(name).collect()),
-            kernels: lists.flat_map(Node::items).map(kernel).collect(),
+            kernels: lists.flat_map(Node::items).map(kernel).collect::<Result<_, MetadataError>>()?,
         })
     }
 }
@@ -44,10 +44,33 @@ fn value(key: Key, node: &Node) -> Option<Value> {
     Some(typed.unwrap_or_else(|| Value::Word(text.into())))
 }
 
-fn entries(map: &Node, first_line: u32) -> Entries {
-    let entry = |(name, line, node): (&str, u32, &Node)| {
-        let key = Key::named(name.strip_prefix('.')?)?;
-        Some((key, value(key, node)?, first_line + line))
-    };
-    Entries { entries: map.pairs().filter_map(entry).collect() }
+/// A number that is checked must be read, or its check would be skipped.
+fn is_readable(key: Key, value: Option<&Value>) -> bool {
+    use Key::*;
+    match key {
+        KernargSegmentSize
+        | KernargSegmentAlign
+        | GroupSegmentFixedSize
+        | PrivateSegmentFixedSize
+        | MaxFlatWorkgroupSize
+        | WavefrontSize
+        | Offset
+        | Size
+        | PointeeAlign => matches!(value, Some(Value::Number(_))),
+        ReqdWorkgroupSize => matches!(value, Some(Value::Numbers(_))),
+        _ => true,
+    }
+}
+
+fn entries(map: &Node, first_line: u32) -> Result<Entries, MetadataError> {
+    let mut entries = Vec::new();
+    for (name, line, node) in map.pairs() {
+        let Some(key) = name.strip_prefix('.').and_then(Key::named) else { continue };
+        let value = value(key, node);
+        if !is_readable(key, value.as_ref()) {
+            return Err(MetadataError::NotANumber(name.into()));
+        }
+        entries.extend(value.map(|value| (key, value, first_line + line)));
+    }
+    Ok(Entries { entries })
 }

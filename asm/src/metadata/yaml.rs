@@ -16,6 +16,8 @@ pub enum MetadataError {
     TooDeep,
     #[error("the key `{0}` is given twice")]
     RepeatedKey(String),
+    #[error("`{0}` is not a plain number")]
+    NotANumber(String),
 }
 
 pub(super) struct Node {

@@ -108,9 +108,19 @@ fn counts(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Vec<(Counte
         let items = operands.split([' ', '&', ',']).filter(|item| !item.is_empty());
         let count = |item: &str| {
             let (name, count) = item.strip_suffix(')')?.split_once('(')?;
-            Some((counter(name.trim_start_matches("depctr_")), integer(count)?.try_into().ok()?))
+            Some((
+                counter(name.trim_start_matches("depctr_").trim_end_matches("_sat")),
+                integer(count)?.try_into().ok()?,
+            ))
         };
-        return items.map(count).collect::<Option<_>>().ok_or_else(malformed);
+        let mut counts = Vec::new();
+        for item in items {
+            let (counter, count) = count(item).ok_or_else(malformed)?;
+            // Of two counts for one counter, the assembler keeps the last.
+            counts.retain(|&(earlier, _)| earlier != counter);
+            counts.push((counter, count));
+        }
+        return Ok(counts);
     }
     if operands.split_once(',').is_some_and(|(register, _)| register.trim() != "null") {
         return Err(unsupported("a wait whose count is in a register"));

@@ -6,7 +6,7 @@ use std::fmt;
 
 /// The directives, besides the typed ones and those of debug information, that put nothing in the current section.
 const INERT: &str = ".set .equ .equiv .local .internal .weakref .symver .comm .lcomm .file .loc .loc_label .ident .addrsig \
-    .addrsig_sym .cg_profile .amdgpu_lds .amdgpu_hsa_kernel .amd_amdgpu_isa .amd_amdgpu_pal_metadata .amd_kernel_code_t \
+    .addrsig_sym .cg_profile .amdgpu_lds .amdgpu_hsa_kernel .amd_amdgpu_isa .amd_amdgpu_pal_metadata \
     .hsa_code_object_version .hsa_code_object_isa .print .warning .purgem";
 const SECTION_CHANGES: [&str; 4] = [".pushsection", ".popsection", ".previous", ".subsection"];
 const LINKAGES: [(&str, Linkage); 5] = [
@@ -87,7 +87,7 @@ pub struct Section {
     pub is_quoted: bool,
 }
 
-/// What a directive does to the output of the assembler.
+/// The effect of a directive on the output of the assembler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     None,
@@ -96,10 +96,10 @@ pub enum Effect {
     /// Adds bytes, and their number if it is known. An unknown directive counts as this.
     Emits(Option<u64>),
     ChangesSection,
-    /// Starts lines that are skipped, repeated or kept as a macro.
+    /// Starts lines that are skipped, repeated, kept as a macro, or the fields of Mesa's kernel header.
     OpensBlock,
     ClosesBlock,
-    /// `.include` and `.end`, after which any line may mean anything.
+    /// `.include`, `.altmacro` and `.end`, after which any line may mean anything.
     Obscures,
 }
 
@@ -108,15 +108,21 @@ impl Section {
         Self { name: ".text".into(), ..Self::default() }
     }
 
-    /// Whether the text shows that the section cannot hold code.
-    pub fn is_data(&self) -> bool {
-        let by_name = || [".rodata", ".data", ".bss"].iter().any(|stem| self.name.starts_with(stem));
-        !self.name.starts_with(".text") && self.flags.as_ref().map_or_else(by_name, |flags| !flags.contains('x'))
+    /// Whether the section is executable, if this is the first directive that names it.
+    pub fn is_executable(&self) -> bool {
+        let by_name = [".text", ".init", ".fini"].contains(&self.name.as_str()) || self.name.starts_with(".text.");
+        const SHF_EXECINSTR: i64 = 4;
+        let by_flags = |flags: &String| integer(flags).map_or(flags.contains('x'), |bits| bits & SHF_EXECINSTR != 0);
+        by_name || self.flags.as_ref().is_some_and(by_flags)
     }
 
     fn read(arguments: &str) -> Self {
         let (name, rest) = leading_name(arguments);
-        let (flags, rest) = if rest.starts_with('"') { leading_name(rest) } else { (String::new(), "") };
+        let (flags, rest) = if rest.starts_with('"') {
+            leading_name(rest)
+        } else {
+            (if rest.contains("#execinstr") { "ax" } else { "" }.into(), "")
+        };
         let group = flags.contains('G').then(|| leading_name(leading_name(rest).1).0);
         Self { name, flags: (!flags.is_empty()).then_some(flags), group, is_quoted: arguments.starts_with('"') }
     }
@@ -203,9 +209,9 @@ fn effect_of_other(name: &str, arguments: &str) -> Effect {
             Effect::Pads
         }
         _ if name.starts_with(".if") => Effect::OpensBlock,
-        ".macro" | ".rept" | ".rep" | ".irp" | ".irpc" => Effect::OpensBlock,
-        ".endif" | ".endm" | ".endmacro" | ".endr" => Effect::ClosesBlock,
-        ".include" | ".end" => Effect::Obscures,
+        ".macro" | ".rept" | ".rep" | ".irp" | ".irpc" | ".amd_kernel_code_t" => Effect::OpensBlock,
+        ".endif" | ".endm" | ".endmacro" | ".endr" | ".end_amd_kernel_code_t" => Effect::ClosesBlock,
+        ".include" | ".end" | ".altmacro" => Effect::Obscures,
         ".byte" => each(1),
         ".short" | ".2byte" => each(2),
         ".long" | ".int" | ".4byte" => each(4),

@@ -1,5 +1,6 @@
 //! One line of a listing, with its text as it stands.
 
+use super::comments::without_line_comment;
 use super::directive::Directive;
 use super::error::SyntaxError;
 use super::operands::first_word;
@@ -32,19 +33,6 @@ pub enum Item {
     Metadata,
 }
 
-/// A comment sign within quotes is part of a name.
-fn without_comment(text: &str) -> &str {
-    let mut rest = text;
-    while let Some(at) = rest.find([';', '/', '"']) {
-        if rest[at..].starts_with(';') || rest[at..].starts_with("//") {
-            return &text[..text.len() - rest.len() + at];
-        }
-        let after_name = rest[at..].strip_prefix('"').and_then(symbol::unquoted);
-        rest = after_name.map_or(&rest[at + 1..], |(_, after)| after);
-    }
-    text
-}
-
 impl SourceLine {
     /// Reads a line apart from its file. `number` goes into errors.
     pub fn read(text: &str, number: u32, target: &Target) -> Self {
@@ -54,7 +42,7 @@ impl SourceLine {
         }
         let (label, rest) = symbol::split_label(bare);
         let rest = rest.trim_start();
-        let code = without_comment(rest).trim_end();
+        let code = without_line_comment(rest, false);
         let as_opaque =
             |error| Item::Opaque(Box::new(opaque::describe(code, target)), SyntaxError { line: number, ..error });
         let item = match code.chars().next() {
@@ -73,6 +61,19 @@ impl SourceLine {
 
     pub(super) fn verbatim(text: impl Into<String>, item: Item) -> Self {
         Self { text: text.into(), code: 0..0, label: None, item, is_conditional: false }
+    }
+
+    /// A line inside a block of metadata. The assembler takes its own comments out of the YAML.
+    pub(super) fn read_metadata(text: &str) -> Self {
+        Self { code: 0..without_line_comment(text, true).len(), ..Self::verbatim(text, Item::Metadata) }
+    }
+
+    /// Puts back the block comments that were blanked for reading.
+    pub(super) fn spelled_as(mut self, text: &str) -> Self {
+        if self.text != text {
+            self.text = text.into();
+        }
+        self
     }
 
     fn indented(code: String, item: Item) -> Self {

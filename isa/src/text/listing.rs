@@ -1,5 +1,6 @@
 //! Reads a file of assembly, or what `llvm-objdump -d` prints, line by line.
 
+use super::comments::BlockComments;
 use super::directive::{Directive, Effect};
 use super::error::SyntaxError;
 use super::function::{ListingFunction, MAX_LINES, is_local};
@@ -55,7 +56,12 @@ impl Preprocessor {
             _ => {}
         }
         if name.eq_ignore_ascii_case(".macro") {
-            self.macros.insert(arguments.split([' ', '\t', ',']).next().unwrap_or_default().to_lowercase(), reason());
+            let defined = arguments.split([' ', '\t', ',']).next().unwrap_or_default().to_lowercase();
+            // A name that is quoted, computed or that of a directive may replace any later line.
+            match !defined.is_empty() && defined.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                true => _ = self.macros.insert(defined, reason()),
+                false => _ = self.obscured.get_or_insert_with(reason),
+            }
         }
     }
 }
@@ -71,14 +77,20 @@ impl Listing {
     pub fn read(text: &str, target: &Target) -> Listing {
         let (mut lines, mut starts) = (Vec::<SourceLine>::new(), Vec::new());
         let (mut preprocessor, mut in_metadata, mut is_disassembly) = (Preprocessor::default(), false, false);
-        let mut unread = text.split_inclusive('\n');
-        for (raw, number) in unread.by_ref().take(MAX_LINES).zip(1..) {
+        let (mut unread, mut comments) = (text.split_inclusive('\n'), BlockComments::default());
+        for (written, number) in unread.by_ref().take(MAX_LINES).zip(1..) {
+            let (continues_comment, raw) = (comments.is_open, &*comments.blank(written, in_metadata));
             let (word, arguments) = first_word(raw.trim());
             if in_metadata && !word.starts_with(".end_amdgpu") {
-                lines.push(SourceLine::verbatim(raw, Item::Metadata));
+                lines.push(SourceLine::read_metadata(raw).spelled_as(written));
                 continue;
             }
             let mut line = SourceLine::read(raw, number, target);
+            // The assembler joins such code to the line on which the comment began.
+            if continues_comment && !line.code().is_empty() {
+                let reason = SyntaxError::unsupported(number, "code after the end of a comment of several lines");
+                preprocessor.obscured.get_or_insert(reason);
+            }
             in_metadata = matches!(line.first_word(), ".amdgpu_metadata" | ".amdgpu_pal_metadata");
             is_disassembly |= disassembled_label(raw).is_some();
             // llc prints a kernel's name without quotes here, even if the name holds a comment sign or a comma.
@@ -92,7 +104,7 @@ impl Listing {
             {
                 starts.push(lines.len());
             }
-            lines.push(line);
+            lines.push(line.spelled_as(written));
         }
         let rest: String = unread.collect();
         lines.extend((!rest.is_empty()).then(|| SourceLine::verbatim(rest, Item::Empty)));

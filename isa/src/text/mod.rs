@@ -1,5 +1,6 @@
 //! The one reader and the one printer of assembly. No other module looks at a spelling.
 
+mod comments;
 mod control;
 mod directive;
 mod error;
