@@ -79,12 +79,15 @@ impl Pool {
     }
 
     /// Runs a rewrite that recurses into operands. In a long function that would overflow the stack and make hundreds
-    /// of terms for each original one, so the rewrite is skipped beyond a depth and in a large pool.
+    /// of terms for each original one, so the rewrite is skipped beyond a depth, in a large pool and past the deadline.
     pub(crate) fn with_recursion_limit<'p>(&'p self, rewrite: impl FnOnce() -> Option<Term<'p>>) -> Option<Term<'p>> {
         const MAX_DEPTH: u32 = 400;
         const MAX_TERMS: usize = 1_500_000;
+        /// A small pool never reads the clock.
+        const TIMED_TERMS: usize = 10_000;
         let size = |tables: Ref<Tables>| tables.nodes.len() + tables.joined.len();
-        if self.depth.get() >= MAX_DEPTH || size(self.tables.borrow()) > MAX_TERMS {
+        let size = size(self.tables.borrow());
+        if self.depth.get() >= MAX_DEPTH || size > MAX_TERMS || size > TIMED_TERMS && self.must_stop() {
             return None;
         }
         self.depth.update(|depth| depth + 1);

@@ -109,13 +109,14 @@ impl Pool {
         }
     }
 
-    /// The pool never stops by itself. Code that builds a quadratic number of terms asks [`Pool::must_stop`].
+    /// Past the deadline, the pool skips its recursive rewrites. Code that builds a quadratic number of terms asks
+    /// [`Pool::must_stop`].
     pub fn with_deadline(self, deadline: Instant) -> Self {
         Self { deadline: Some(deadline), ..self }
     }
 
     pub fn must_stop(&self) -> bool {
-        self.has_stopped.set(self.deadline.is_some_and(|deadline| Instant::now() > deadline));
+        self.has_stopped.update(|stopped| stopped || self.deadline.is_some_and(|deadline| Instant::now() > deadline));
         self.has_stopped()
     }
 

@@ -73,7 +73,10 @@ impl<'p> Goal<'p> {
         let named = |variable: Term<'p>| Some((variable, *values.get(&variable.variable()?.name)?));
         let model = Term::variables(&[failure]).into_iter().filter_map(named).collect();
         let remains = fixed(failure, &model, &[Role::Choice, Role::Unconstrained]);
-        matches!(satisfy(!Pool::new(Level::Algebraic).copy(remains), deadline), Answer::Never(_))
+        matches!(
+            satisfy(!Pool::new(Level::Algebraic).with_deadline(deadline).copy(remains), deadline),
+            Answer::Never(_)
+        )
     }
 
     /// A failing input that satisfies `states`, in which each variable that the failure leaves free has a distinct

@@ -1,6 +1,7 @@
 //! A quick look for a fault, which proves nothing. It samples inputs, and starts the full check only on a suspicion.
 
 use crate::goal::fixed;
+use crate::limits::max_terms;
 use crate::lowering::Lowering;
 use crate::search::InputSearch;
 use crate::witness::{Heuristic, choices, guess};
@@ -13,8 +14,8 @@ use std::time::{Duration, Instant};
 
 /// The time for confirming a suspicion, which correct code hardly ever raises.
 const CONFIRMATION: Duration = Duration::from_secs(5);
-/// The time for building terms, whose number is quadratic in the accesses that may overlap.
-const BUILDING: Duration = Duration::from_secs(1);
+/// The time for rewriting terms, and for comparing accesses that may overlap.
+const BUILDING: Duration = Duration::from_millis(300);
 /// The time for finding choices under which one failing sample passes.
 const ONE_INPUT: Duration = Duration::from_millis(100);
 
@@ -24,7 +25,13 @@ pub fn find_fault(function: &Function, target: &Target, code: &Code, for_solver:
     let pool = Pool::new(Level::Algebraic).with_deadline(Instant::now() + BUILDING);
     let run = Lowering { function, target, code }.run(&pool, Addressing::Symbolic { guess: true }).ok()?;
     let is_suspect = run.fault.map_or_else(|| fails_on_sample(&run.goal), |fault| !fault.unsupported);
-    let time_limit = if is_suspect { CONFIRMATION } else { for_solver };
+    let time_limit = if is_suspect {
+        CONFIRMATION
+    } else if pool.has_stopped() {
+        Duration::ZERO
+    } else {
+        for_solver
+    };
     let verdict =
         (!time_limit.is_zero()).then(|| check_code(function, target, code, Instant::now() + time_limit).ok()).flatten();
     verdict.filter(|verdict| matches!(verdict, Verdict::Refuted(_) | Verdict::Faulty { .. }))
@@ -33,6 +40,9 @@ pub fn find_fault(function: &Function, target: &Target, code: &Code, for_solver:
 fn fails_on_sample(goal: &Goal) -> bool {
     let claims: Vec<_> = goal.claims.iter().filter(|claim| claim.expected != claim.actual).collect();
     let failure = claims.iter().fold(goal.defined.truth(false), |fails, claim| fails | claim.fails()) & goal.defined;
+    if Term::reachable(&[failure]).len() > max_terms() {
+        return false;
+    }
     let (all, mut query) = (choices(&[failure]), failure.truth(true));
     for heuristic in Heuristic::ALL {
         query =

@@ -99,6 +99,11 @@ impl Report {
         Self { code: Some(Code { asm, cost: Cost::of(program, target) }), ..self }
     }
 
+    /// Enough for a summary, which does not list the code.
+    pub fn with_cost(self, program: &[Line], target: &Target) -> Self {
+        Self { code: Some(Code { asm: Vec::new(), cost: Cost::of(program, target) }), ..self }
+    }
+
     pub fn add_field(&mut self, name: &str, value: impl Serialize) {
         self.extra.insert(name.into(), serde_json::json!(value));
     }

@@ -59,7 +59,8 @@ impl Compile {
                     code = base_code;
                 }
             }
-            let mut report = report.with_code(&code.program, target).assuming(code.assumptions.iter());
+            let describe = if self.lowering.results.json { Report::with_code } else { Report::with_cost };
+            let mut report = describe(report, &code.program, target).assuming(code.assumptions.iter());
             report.status = Status::Compiled;
             let report = verdict.into_iter().fold(report, Report::with_verdict);
             Ok(Lowered { report, code, notes: Vec::new(), rules: Vec::new() })
