@@ -109,7 +109,7 @@ fn plan(traces: &[Vec<Trace>]) -> Result<([Source; 2], [u8; 4]), NoPermute> {
     };
     let pairs =
         origins.iter().enumerate().flat_map(|(at, &src1)| origins[at + 1..].iter().map(move |&src0| [src0, src1]));
-    origins.iter().map(|&only| [only; 2]).chain(pairs).find_map(from).ok_or_else(|| match origins.len() {
+    origins.iter().map(|&only| [only; 2]).chain(pairs).find_map(from).ok_or(match origins.len() {
         0 => NoPermute::Constant,
         count => NoPermute::TooManyWords(count),
     })

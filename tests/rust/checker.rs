@@ -15,7 +15,11 @@ fn mutants_that_differ_on_a_concrete_run_are_refuted() {
     for (seed, (file, processor)) in files.iter().flat_map(|file| [(file, "gfx803"), (file, "gfx1100")]).enumerate() {
         let (definite, open) = mutants::check(&project(file), processor, 60, seed as u64);
         assert!(definite.len() >= 20, "{file} on {processor}: only {} differ", definite.len());
-        definite.iter().for_each(|result| assert_eq!(result["status"], "refuted", "{result}"));
+        for result in &definite {
+            // The concrete run uses the named assumptions, on which no refutation may rest.
+            let is_assumed = result["reason"].as_str().is_some_and(|reason| reason.starts_with("the failure assumes"));
+            assert_eq!(result["status"], if is_assumed { "unknown" } else { "refuted" }, "{result}");
+        }
         open.iter().for_each(|result| assert_ne!(result["status"], "proved", "{result}"));
     }
 }
