@@ -3,6 +3,7 @@
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 pub const PROCESSORS: [&str; 8] = ["gfx803", "gfx900", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1200"];
 
@@ -18,10 +19,13 @@ pub fn scratch(name: &str, text: impl AsRef<[u8]>) -> PathBuf {
 
 /// A module with the straight-line functions of libclc.
 pub fn libclc() -> PathBuf {
-    let script = "python3 benches/tools/leaf-functions $(dpkg -L libclc-22 | grep amdgcn-amd-amdhsa.bc)";
-    let output = Command::new("sh").args(["-c", script]).current_dir(project()).output().expect("sh runs");
-    assert!(output.status.success(), "run scripts/setup tests first: {}", String::from_utf8_lossy(&output.stderr));
-    scratch("libclc.ll", output.stdout)
+    static CORPUS: LazyLock<PathBuf> = LazyLock::new(|| {
+        let script = "python3 benches/tools/leaf-functions $(dpkg -L libclc-22 | grep amdgcn-amd-amdhsa.bc)";
+        let output = Command::new("sh").args(["-c", script]).current_dir(project()).output().expect("sh runs");
+        assert!(output.status.success(), "run scripts/setup tests first: {}", String::from_utf8_lossy(&output.stderr));
+        scratch("libclc.ll", output.stdout)
+    });
+    CORPUS.clone()
 }
 
 /// LLVM's lit tests, which are not part of the project.
