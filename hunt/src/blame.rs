@@ -2,7 +2,6 @@
 
 use crate::case::Case;
 use crate::judge::{Compiled, Judge};
-use std::cell::Cell;
 use std::time::Duration;
 
 /// A check that runs out of time counts as right, and would shift the blame to a later pass.
@@ -17,12 +16,12 @@ pub fn pass(case: &Case, compiled: &Compiled, judge: &Judge) -> Option<(usize, S
         Some(line.strip_prefix("BISECT: running pass (")?.split_once(") ")?.1.rsplit_once(" on ")?.0.to_owned())
     };
     let passes: Vec<_> = log.lines().filter_map(named).collect();
-    let is_cut_short = Cell::new(false);
+    let mut is_cut_short = false;
     let is_right = |limit: &usize| {
         let limited = judge.compile_with(std::slice::from_ref(case), Some(format!("-opt-bisect-limit={limit}")), None);
-        is_cut_short.set(is_cut_short.get() || !limited.as_ref().is_ok_and(|all| all.iter().all(Option::is_some)));
+        is_cut_short |= !limited.as_ref().is_ok_and(|all| all.iter().all(Option::is_some));
         !limited.is_ok_and(|all| all.iter().flatten().any(|compiled| judge.is_wrong(&compiled.verdict(TIME_LIMIT))))
     };
     let number = (0..passes.len()).collect::<Vec<_>>().partition_point(is_right);
-    Some((number, passes.get(number.checked_sub(1)?)?.clone())).filter(|_| !is_cut_short.get())
+    Some((number, passes.get(number.checked_sub(1)?)?.clone())).filter(|_| !is_cut_short)
 }
