@@ -3,8 +3,7 @@
 use crate::graph::Graph;
 use crate::launch::{Kernels, Launch};
 use lanesmith_isa::{
-    Directive, Flow, Item, Line, Linkage, Listing, ListingFunction, Section, SourceLine, SymbolType, SyntaxError,
-    Target,
+    Directive, Flow, Line, Linkage, Listing, ListingFunction, Section, SourceLine, SymbolType, SyntaxError, Target,
 };
 use rustc_hash::FxHashSet;
 use std::ops::Range;
@@ -75,11 +74,8 @@ impl AssemblyFile {
 
 /// Joins each piece whose label lies inside a function to the piece before it.
 fn joined(pieces: Vec<ListingFunction>, listing: &Listing, is_function: impl Fn(&str) -> bool) -> Vec<ListingFunction> {
-    let branch_targets = listing.lines.iter().filter_map(|line| match &line.item {
-        Item::Opaque(opaque, _) => match &opaque.flow {
-            Flow::Jump(label) | Flow::Branch(label) => Some(label.as_str()),
-            _ => None,
-        },
+    let branch_targets = listing.lines.iter().filter_map(|line| match line.flow() {
+        Flow::Jump(label) | Flow::Branch(label) => Some(label.as_str()),
         _ => None,
     });
     let branch_targets: FxHashSet<_> = branch_targets.collect();

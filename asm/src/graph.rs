@@ -57,6 +57,7 @@ impl<'a> Node<'a> {
     pub fn flow(&self) -> &'a Flow {
         match self.operation {
             Operation::Modelled(statement) if statement.is_exit() => &Flow::Stop,
+            Operation::Modelled(Statement::Wave(wave)) => &wave.flow,
             Operation::Modelled(_) => &Flow::Next,
             Operation::Opaque(opaque) => &opaque.flow,
         }

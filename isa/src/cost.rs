@@ -68,6 +68,7 @@ impl Statement {
             Statement::Dual(pair) => cost(2, 1, 4 + pair[0].bytes().max(pair[1].bytes())),
             Statement::Swap(..) => cost(1, 2, 4),
             Statement::Transfer(transfer) => cost(1, 1, transfer.bytes),
+            Statement::Wave(wave) => cost(1, 1, wave.bytes),
             Statement::Nop(states) => cost(0, (*states).into(), 4),
             Statement::Wait(wait) if wait.counts.iter().any(|(counter, _)| counter.is_for_alu()) => cost(0, 1, 4),
             Statement::Wait(_) | Statement::Hint(_) | Statement::Return(_) | Statement::End => Cost::default(),

@@ -30,6 +30,7 @@
 //! # Ok::<(), lanesmith_isa::TargetError>(())
 //! ```
 
+mod action;
 mod assumption;
 mod cost;
 mod encoding;
@@ -55,6 +56,7 @@ mod text;
 mod transfer;
 mod unit;
 mod wait;
+mod wave;
 
 pub use assumption::{Assumption, Assumptions, UnknownAssumption};
 pub use cost::{Cost, CostModel};
@@ -66,6 +68,7 @@ pub use text::{Listing, ListingFunction, SyntaxError};
 // Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
 pub use {
+    action::{Action, WaveInstruction},
     encoding::EncodingError,
     fault::Fault,
     features::Features,
@@ -86,4 +89,5 @@ pub use {
     transfer::{MemoryAccess, Movement, Transfer},
     unit::Unit,
     wait::{Counter, Wait},
+    wave::{LaneAccess, Next, Space, WaveState, step},
 };

@@ -29,6 +29,8 @@ pub struct FloatUnit {
     pub always_scales: bool,
     /// Whether the opcode is known to depart from its pseudocode here, where elsewhere it only may.
     pub as_measured: bool,
+    /// Whether an open result takes its nominal value, as an emulator wants, in place of `Inputs::free`.
+    pub nominal: bool,
 }
 
 impl FloatUnit {

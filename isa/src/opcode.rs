@@ -173,6 +173,7 @@ impl Opcode {
             // See `effective_omod` in rocjitsu's `fp_mode.h`.
             always_scales: target.has(Features::GFX12),
             as_measured: target.has(self.row.measured_on),
+            nominal: false,
         }
     }
 

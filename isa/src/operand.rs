@@ -28,6 +28,19 @@ impl Register {
     pub const GROUP_YZ: Register = Register::scalar(115);
     pub const FLAT_SCRATCH: Register = Register::scalar(108);
 
+    /// The state below has no operand number, or none that the model uses for anything else. SCC is 0 or 1.
+    pub const SCC: Register = Register::scalar(253);
+    pub const MODE: Register = Register::scalar(200);
+    /// The pair that holds the address from which gfx8 counts FLAT_SCRATCH.
+    pub const SCRATCH_POOL: Register = Register::scalar(202);
+    /// The pairs that hold the first flat addresses of LDS and of scratch. Each aperture spans 4 GiB.
+    pub const SHARED_BASE: Register = Register::scalar(204);
+    pub const PRIVATE_BASE: Register = Register::scalar(206);
+    /// Every register's index lies below this, in either file.
+    pub const MAX_INDEX: u16 = 512;
+    /// Accumulation registers are numbered after the 256 vector registers.
+    pub const FIRST_ACCUMULATOR: u16 = 256;
+
     pub(crate) const NAMED: [(&'static str, Register); 13] = [
         ("vcc", Self::VCC.spanning(2)),
         ("vcc_lo", Self::VCC),
@@ -46,6 +59,10 @@ impl Register {
 
     pub const fn vector(index: u16) -> Self {
         Self { file: File::Vector, index, count: 1 }
+    }
+
+    pub const fn accumulator(index: u16) -> Self {
+        Self::vector(Self::FIRST_ACCUMULATOR + index)
     }
 
     pub const fn scalar(index: u16) -> Self {
@@ -68,6 +85,10 @@ impl Register {
         self.file == File::Vector
     }
 
+    pub fn is_accumulator(self) -> bool {
+        self.is_vector() && self.index >= Self::FIRST_ACCUMULATOR
+    }
+
     pub fn is_null(self) -> bool {
         self.word(0) == Self::NULL
     }
@@ -80,11 +101,15 @@ impl Register {
 
 impl fmt::Display for Register {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let letter = if self.is_vector() { 'v' } else { 's' };
+        let (letter, first) = match self.file {
+            File::Vector if self.is_accumulator() => ('a', self.index - Self::FIRST_ACCUMULATOR),
+            File::Vector => ('v', self.index),
+            File::Scalar => ('s', self.index),
+        };
         match Self::NAMED.iter().find(|(_, named)| named == self || named.is_null() && self.is_null()) {
             Some((name, _)) => out.write_str(name),
-            None if self.count == 1 => write!(out, "{letter}{}", self.index),
-            None => write!(out, "{letter}[{}:{}]", self.index, self.index + u16::from(self.count) - 1),
+            None if self.count == 1 => write!(out, "{letter}{first}"),
+            None => write!(out, "{letter}[{first}:{}]", first + u16::from(self.count) - 1),
         }
     }
 }

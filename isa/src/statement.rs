@@ -1,6 +1,6 @@
 //! The modelled statements of a program.
 
-use crate::{Instruction, MemoryAccess, Movement, Register, Transfer, Wait};
+use crate::{Instruction, MemoryAccess, Movement, Register, Transfer, Wait, WaveInstruction};
 
 /// An instruction that has no effect on results, though some do harm in the wrong place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +39,9 @@ pub enum Statement {
     /// A load, a store or a move that a spill needs.
     #[doc(hidden)]
     Transfer(Box<Transfer>),
+    /// A branch, work across lanes, or anything else that one lane cannot run.
+    #[doc(hidden)]
+    Wave(Box<WaveInstruction>),
     #[doc(hidden)]
     Wait(Wait),
     /// `s_nop`, with the wait states that it gives.
@@ -73,6 +76,16 @@ impl Statement {
         matches!(self, Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_))
     }
 
+    /// Why a model of one lane cannot run it, if it cannot. No such statement reaches the checker or the search.
+    pub fn beyond_one_lane(&self) -> Option<String> {
+        match self {
+            Statement::Wave(wave) => {
+                Some(format!("{} (`{}`)", wave.action.describe(), wave.text.split(' ').next().unwrap_or_default()))
+            }
+            _ => None,
+        }
+    }
+
     /// Whether it is `v_writelane_b32`.
     pub fn writes_lane(&self) -> bool {
         matches!(self, Statement::Transfer(transfer) if matches!(transfer.movement, Movement::WriteLane { .. }))
@@ -83,6 +96,7 @@ impl Statement {
         match self {
             Statement::Swap(both, _) => both.to_vec(),
             Statement::Transfer(transfer) => transfer.reads(),
+            Statement::Wave(wave) => wave.action.reads(),
             _ => self.instructions().iter().flat_map(Instruction::reads).collect(),
         }
     }
@@ -91,6 +105,7 @@ impl Statement {
         match self {
             Statement::Swap(both, _) => both.to_vec(),
             Statement::Transfer(transfer) => transfer.writes(),
+            Statement::Wave(wave) => wave.action.writes(),
             _ => self.instructions().iter().flat_map(Instruction::writes).collect(),
         }
     }

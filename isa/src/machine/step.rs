@@ -21,6 +21,9 @@ impl<'p> Machine<'p> {
         overtakes: &[(u32, bool)],
     ) -> Result<AccessFacts, Fault> {
         self.line = *number;
+        if let Some(reason) = statement.beyond_one_lane() {
+            return Err(Fault::unsupported(*number, reason));
+        }
         match statement {
             Statement::Alu(_) | Statement::Dual(_) => {
                 let results: Vec<_> =
@@ -38,6 +41,7 @@ impl<'p> Machine<'p> {
                 }
             }
             Statement::Transfer(transfer) => return self.transfer(transfer, memory, overtakes),
+            Statement::Wave(_) => unreachable!("it is beyond one lane"),
             Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_) | Statement::Return(_) | Statement::End => {}
         }
         Ok(AccessFacts::default())

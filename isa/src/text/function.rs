@@ -4,7 +4,7 @@ use super::directive::{Directive, Effect};
 use super::error::SyntaxError;
 use super::line::{Item, SourceLine};
 use super::read::with_suggestion;
-use crate::{Flow, Line, Target};
+use crate::{Flow, Line, Statement, Target};
 use std::ops::Range;
 
 /// The most lines that are read one by one, which bounds the memory of a listing.
@@ -55,6 +55,7 @@ fn runs_on(body: &[SourceLine]) -> bool {
         is_reached |= has_branch && line.label.is_some();
         match &line.item {
             Item::Directive(Directive::Size(..)) => return false,
+            Item::Statement(Statement::Wave(wave)) => has_branch |= wave.flow != Flow::Next,
             Item::Statement(statement) => is_reached &= !statement.is_exit(),
             Item::Opaque(opaque, _) => has_branch |= opaque.flow != Flow::Next,
             _ => {}
@@ -94,6 +95,9 @@ fn program(body: &[SourceLine], first_number: u32, is_disassembly: bool) -> Resu
             Item::Opaque(_, reason) => return Err(obstacle.unwrap_or_else(|| reason.clone())),
             Item::Statement(statement) => {
                 obstacle.take().map_or(Ok(()), Err)?;
+                if let Some(reason) = statement.beyond_one_lane() {
+                    return Err(SyntaxError::unsupported(number, reason));
+                }
                 has_exited |= statement.is_exit();
                 program.push(Line { number, statement: statement.clone() });
             }

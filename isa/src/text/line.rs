@@ -5,7 +5,7 @@ use super::directive::Directive;
 use super::error::SyntaxError;
 use super::operands::first_word;
 use super::{opaque, read, symbol};
-use crate::{Opaque, Statement, Target};
+use crate::{Flow, Opaque, Statement, Target};
 use std::fmt;
 use std::ops::Range;
 
@@ -118,6 +118,14 @@ impl SourceLine {
 
     pub fn is_instruction(&self) -> bool {
         matches!(self.item, Item::Statement(_) | Item::Opaque(..))
+    }
+
+    pub fn flow(&self) -> &Flow {
+        match &self.item {
+            Item::Statement(Statement::Wave(wave)) => &wave.flow,
+            Item::Opaque(opaque, _) => &opaque.flow,
+            _ => &Flow::Next,
+        }
     }
 
     pub fn directive(&self) -> Option<&Directive> {

@@ -15,6 +15,7 @@ impl Statement {
             Statement::Swap([a, b], None) => format!("v_swap_b32 {a}, {b}"),
             Statement::Swap([a, b], Some([x, y])) => format!("v_swap_b16 {}, {}", half(*a, *x == 1), half(*b, *y == 1)),
             Statement::Transfer(transfer) => transfer.text.clone(),
+            Statement::Wave(wave) => wave.text.clone(),
             Statement::Wait(wait) => wait.text.clone(),
             Statement::Nop(states) => format!("s_nop {}", states - 1),
             Statement::Hint(hint) => hint.text.clone(),

@@ -19,7 +19,7 @@ fn map<A: Copy, B>(inputs: Inputs<A>, mut change: impl FnMut(A) -> B) -> Inputs<
 fn random_mode(sampler: &mut Sampler) -> FloatUnit {
     let [ieee, dx10_clamp, flush_f32, flush_f16_f64, is_gfx12] = [(); 5].map(|()| sampler.below(2) == 0);
     let mode = Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64 };
-    FloatUnit { mode, quiets: ieee || is_gfx12, always_scales: is_gfx12, as_measured: is_gfx12 }
+    FloatUnit { nominal: false, mode, quiets: ieee || is_gfx12, always_scales: is_gfx12, as_measured: is_gfx12 }
 }
 
 fn random_inputs(opcode: &'static Opcode, sampler: &mut Sampler) -> Inputs<Bv> {
