@@ -25,12 +25,17 @@ pub struct MachineFunction {
     /// The statements, or the first reason why the checker cannot take the function. It has a graph in either case.
     pub program: Result<Vec<Line>, SyntaxError>,
     pub launch: Launch,
+    /// The listing's target, in the wave size and the syntax of this function.
+    pub target: Target,
 }
 
 impl AssemblyFile {
     /// Reads a file in which a label starts a function if it is global or typed as one, or if no code leads to it.
     pub fn read(text: &str, target: &Target) -> Self {
-        let listing = Listing::read(text, target);
+        Self::of_listing(Listing::read(text, target))
+    }
+
+    pub(crate) fn of_listing(listing: Listing) -> Self {
         let declared = listing.lines.iter().filter_map(|line| match line.directive()? {
             Directive::Type(name, SymbolType::Function)
             | Directive::Linkage(Linkage::Global | Linkage::Weak, name)
@@ -47,7 +52,7 @@ impl AssemblyFile {
         let (pieces, text) = (std::mem::take(&mut listing.functions), Section::text());
         let (kernels, mut defined) = (Kernels::read(&listing, first_label, &text), FxHashSet::default());
         let function = |function: ListingFunction| {
-            let (launch, error) = kernels.launch_of(&function, &listing);
+            let launch = kernels.launch_of(&function, &listing);
             let ListingFunction { name, lines, mut program, .. } = function;
             if let Some(name) = name.as_ref().filter(|&name| !defined.insert(name.clone())) {
                 let line = program
@@ -55,8 +60,8 @@ impl AssemblyFile {
                     .map_or_else(|error| error.line, |lines| lines.first().map_or(1, |line| line.number));
                 program = Err(SyntaxError::invalid(line, format!("the label `{name}` is defined twice")));
             }
-            let program = program.and_then(|program| error.map_or(Ok(program), Err));
-            MachineFunction { name, lines, program, launch }
+            let program = program.and_then(|program| launch.error.clone().map_or(Ok(program), Err));
+            MachineFunction { name, lines, program, launch, target: listing.target }
         };
         let functions = joined(pieces, &listing, is_function).into_iter().map(function).collect();
         Self { listing, functions }

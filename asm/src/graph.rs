@@ -67,16 +67,20 @@ impl<'a> Node<'a> {
 impl<'a> Graph<'a> {
     /// The graph of straight-line code.
     pub fn of_program(program: &'a [Line]) -> Self {
-        Self::new(program.iter().map(Node::from).collect(), &FxHashMap::default())
+        Self::new(program.iter().map(Node::from).collect(), &FxHashMap::default(), &[])
     }
 
     /// `first_number` is the number of the first line in its file.
     pub(crate) fn of_lines(lines: &'a [SourceLine], first_number: u32) -> Self {
-        let (mut nodes, mut labels) = (Vec::new(), FxHashMap::default());
+        let (mut nodes, mut labels, mut named) = (Vec::new(), FxHashMap::default(), Vec::new());
         let mut is_in_code = lines.iter().any(SourceLine::is_instruction);
         for (source, line) in lines.iter().zip(first_number..) {
             labels.extend(source.label.as_deref().map(|label| (label, nodes.len())));
             let operation = match &source.item {
+                Item::Statement(Statement::Symbolic(symbolic)) => {
+                    named.extend(symbolic.operand.symbols());
+                    Operation::Modelled(&symbolic.statement)
+                }
                 Item::Statement(statement) => Operation::Modelled(statement),
                 Item::Opaque(opaque, _) => Operation::Opaque(opaque),
                 Item::Directive(Directive::Size(..) | Directive::Section(_) | Directive::BeginDescriptor(_)) => {
@@ -91,12 +95,13 @@ impl<'a> Graph<'a> {
             is_in_code = true;
             nodes.push(Node { line, operation });
         }
-        Self::new(nodes, &labels)
+        Self::new(nodes, &labels, &named)
     }
 
-    /// `labels` gives the index of the node that follows each label.
-    fn new(nodes: Vec<Node<'a>>, labels: &FxHashMap<&str, usize>) -> Self {
-        let (mut starts, mut address_taken) = (vec![0], FxHashSet::default());
+    /// `labels` gives the index of the node that follows each label. `named` has the symbols of the literals.
+    fn new(nodes: Vec<Node<'a>>, labels: &FxHashMap<&str, usize>, named: &[&str]) -> Self {
+        let mut starts = vec![0];
+        let mut address_taken: FxHashSet<_> = named.iter().filter_map(|symbol| labels.get(symbol).copied()).collect();
         for (index, node) in nodes.iter().enumerate() {
             match (node.flow(), node.operation) {
                 (Flow::Jump(label) | Flow::Branch(label), _) => starts.extend(labels.get(label.as_str())),

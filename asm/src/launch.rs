@@ -20,6 +20,8 @@ pub struct Launch {
     pub is_disassembled: bool,
     /// Why the runtime cannot launch the kernel as the file has it, whatever its code is.
     pub fault: Option<Fault>,
+    /// Why the descriptor or the metadata was not read in full.
+    pub error: Option<SyntaxError>,
 }
 
 /// The fields of `COMPUTE_PGM_RSRC2` that llc prints as comments. Without a descriptor, nothing else says how a kernel
@@ -150,8 +152,7 @@ impl<'l> Kernels<'l> {
         }
     }
 
-    /// The function's launch, and the reason if the checker must not rely on it.
-    pub fn launch_of(&self, function: &ListingFunction, listing: &Listing) -> (Launch, Option<SyntaxError>) {
+    pub fn launch_of(&self, function: &ListingFunction, listing: &Listing) -> Launch {
         // Code without a label belongs to the only descriptor.
         let only = || self.descriptors.keys().next().copied().filter(|_| self.descriptors.len() == 1);
         let name = function.name.as_deref().or_else(only).unwrap_or_default();
@@ -164,7 +165,7 @@ impl<'l> Kernels<'l> {
             (Some(_), None, Some(line)) => Some(Fault::wrong(line, format!("the metadata has no kernel `{name}.kd`"))),
             _ => self.misplaced(function.lines.start, descriptor?),
         });
-        let launch = Launch {
+        Launch {
             descriptor: descriptor.cloned(),
             metadata: metadata.cloned(),
             has_printf: self.has_printf,
@@ -172,8 +173,8 @@ impl<'l> Kernels<'l> {
             comments: EntryComments::read(&listing.lines[function.lines.clone()]),
             is_disassembled: listing.is_disassembly,
             fault,
-        };
-        (launch, descriptor.and(self.unreadable_metadata.as_ref()).or(self.errors.get(name)).cloned())
+            error: descriptor.and(self.unreadable_metadata.as_ref()).or(self.errors.get(name)).cloned(),
+        }
     }
 
     /// A descriptor must lie at a multiple of 64 bytes, and gives its kernel's entry in units of 256. An excerpt leaves

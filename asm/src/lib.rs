@@ -29,6 +29,7 @@
 
 mod dataflow;
 mod descriptor;
+mod dialect;
 mod execute;
 mod file;
 mod graph;
@@ -38,15 +39,18 @@ mod launch;
 mod layout;
 mod metadata;
 mod names;
+mod settled;
+mod symbols;
 mod waits;
 
 pub use dataflow::{Dataflow, faults, solve};
 pub use descriptor::{Descriptor, Field, Setting, SettingValue};
+pub use dialect::Dialect;
 pub use execute::execute;
 pub use file::{AssemblyFile, MachineFunction};
 pub use graph::{Block, BlockId, Graph, Node, Operation};
 pub use hazards::{Hazards, first_hazard, first_misplaced};
-pub use image::{DataSection, Image, ImageKernel, Placed};
+pub use image::{DataSection, Image, ImageKernel, Placed, Slot};
 pub use launch::{EntryComments, Launch};
 pub use metadata::{Entries, Hidden, KernelMetadata, Key, Metadata, MetadataError, Value, ValueKind};
 pub use waits::InFlight;

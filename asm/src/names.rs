@@ -10,6 +10,8 @@ macro_rules! named_enum {
         }
 
         impl $enum {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
             pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $name,)*

@@ -69,6 +69,7 @@ impl Statement {
             Statement::Swap(..) => cost(1, 2, 4),
             Statement::Transfer(transfer) => cost(1, 1, transfer.bytes),
             Statement::Wave(wave) => cost(1, 1, wave.bytes),
+            Statement::Symbolic(symbolic) => symbolic.statement.cost(target),
             Statement::Nop(states) => cost(0, (*states).into(), 4),
             Statement::Wait(wait) if wait.counts.iter().any(|(counter, _)| counter.is_for_alu()) => cost(0, 1, 4),
             Statement::Wait(_) | Statement::Hint(_) | Statement::Return(_) | Statement::End => Cost::default(),

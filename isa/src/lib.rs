@@ -34,6 +34,7 @@ mod action;
 mod assumption;
 mod cost;
 mod encoding;
+mod expression;
 mod fault;
 mod features;
 mod form;
@@ -70,6 +71,7 @@ pub use text::{Listing, ListingFunction, SyntaxError};
 pub use {
     action::{Action, WaveInstruction},
     encoding::EncodingError,
+    expression::{Expression, ExpressionError, Relocation},
     fault::Fault,
     features::Features,
     form::{Destination, Form, Modifiers, Part, Rest, Signals},
@@ -82,10 +84,13 @@ pub use {
     operand::{File, Operand, Register, Ty},
     policy::Policy,
     row::{Family, Flag, OpcodeId, Predicate, Row, Traits},
-    statement::{Hint, HintKind},
+    statement::{Hint, HintKind, Symbolic},
     suggestion::suggestion,
     target::Mode,
-    text::{Directive, Effect, Fill, Item, Linkage, Section, SourceLine, SymbolType, UnknownRegister, integer},
+    text::{
+        Assembling, Directive, Effect, Fill, Item, Linkage, Section, SourceLine, SymbolType, Template, UnknownRegister,
+        integer,
+    },
     transfer::{MemoryAccess, Movement, Transfer},
     unit::Unit,
     wait::{Counter, Wait},

@@ -1,6 +1,6 @@
 //! The modelled statements of a program.
 
-use crate::{Instruction, MemoryAccess, Movement, Register, Transfer, Wait, WaveInstruction};
+use crate::{Expression, Instruction, MemoryAccess, Movement, Register, Transfer, Wait, WaveInstruction};
 
 /// An instruction that has no effect on results, though some do harm in the wrong place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +25,16 @@ pub enum HintKind {
     ReleaseVectors,
 }
 
+/// An instruction whose literal is an expression that only the linker can work out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbolic {
+    /// The instruction with an arbitrary literal, which has the right registers and size.
+    pub statement: Statement,
+    pub operand: Expression,
+    /// The text before the operand, of the operand, and after it.
+    pub(crate) text: [String; 3],
+}
+
 /// One modelled instruction of any kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Statement {
@@ -42,6 +52,8 @@ pub enum Statement {
     /// A branch, work across lanes, or anything else that one lane cannot run.
     #[doc(hidden)]
     Wave(Box<WaveInstruction>),
+    #[doc(hidden)]
+    Symbolic(Box<Symbolic>),
     #[doc(hidden)]
     Wait(Wait),
     /// `s_nop`, with the wait states that it gives.
@@ -66,6 +78,10 @@ impl Statement {
         }
     }
 
+    pub fn symbolic(&self) -> Option<&Symbolic> {
+        if let Statement::Symbolic(symbolic) = self { Some(symbolic) } else { None }
+    }
+
     /// Whether it returns or ends the wave.
     pub fn is_exit(&self) -> bool {
         matches!(self, Statement::Return(_) | Statement::End)
@@ -79,6 +95,7 @@ impl Statement {
     /// Why a model of one lane cannot run it, if it cannot. No such statement reaches the checker or the search.
     pub fn beyond_one_lane(&self) -> Option<String> {
         match self {
+            Statement::Symbolic(symbolic) => Some(format!("the operand `{}`", symbolic.text[1])),
             Statement::Wave(wave) => {
                 Some(format!("{} (`{}`)", wave.action.describe(), wave.text.split(' ').next().unwrap_or_default()))
             }
@@ -95,6 +112,7 @@ impl Statement {
     pub fn reads(&self) -> Vec<Register> {
         match self {
             Statement::Swap(both, _) => both.to_vec(),
+            Statement::Symbolic(symbolic) => symbolic.statement.reads(),
             Statement::Transfer(transfer) => transfer.reads(),
             Statement::Wave(wave) => wave.action.reads(),
             _ => self.instructions().iter().flat_map(Instruction::reads).collect(),
@@ -104,6 +122,7 @@ impl Statement {
     pub fn writes(&self) -> Vec<Register> {
         match self {
             Statement::Swap(both, _) => both.to_vec(),
+            Statement::Symbolic(symbolic) => symbolic.statement.writes(),
             Statement::Transfer(transfer) => transfer.writes(),
             Statement::Wave(wave) => wave.action.writes(),
             _ => self.instructions().iter().flat_map(Instruction::writes).collect(),

@@ -143,6 +143,20 @@ impl Target {
         Self { assumptions, ..self }
     }
 
+    /// The same processor with waves of this size, if it has a choice.
+    #[doc(hidden)]
+    pub fn with_wave_size(mut self, lanes: u32) -> Self {
+        self.features.set(Features::WAVE64, lanes == 64 || self.has(Features::GFX8_9));
+        self
+    }
+
+    /// The same processor in the syntax that names register halves or in the other, if it has a choice.
+    #[doc(hidden)]
+    pub fn with_true16(mut self, names_halves: bool) -> Self {
+        self.features.set(Features::TRUE16, names_halves && self.has(Features::GFX11_UP));
+        self
+    }
+
     /// Every modelled processor, with the other names that llc has for it.
     pub fn names() -> impl Iterator<Item = &'static str> {
         PROCESSORS.iter().flat_map(|(names, _)| names.split(' '))

@@ -46,10 +46,7 @@ impl Assembly {
     ) -> Option<(MachineFunction, Target)> {
         let code = self.function(name, module, target)?;
         let is_open = target.has(Features::GFX11_UP) && code.program.as_ref().is_err_and(|error| !error.unsupported);
-        let attributes =
-            format!("{},{}real-true16", target.attributes(), if target.has(Features::TRUE16) { '-' } else { '+' });
-        let other = Target::new(target.name(), &attributes).ok().filter(|_| is_open);
-        let other = other.map(|other| other.assuming(target.assumptions()));
+        let other = is_open.then(|| target.with_true16(!target.has(Features::TRUE16)));
         let reread = other.and_then(|other| Some((self.function(name, module, &other)?, other)));
         reread.filter(|(code, _)| code.program.is_ok()).or(Some((code, *target)))
     }

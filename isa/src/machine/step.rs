@@ -41,7 +41,7 @@ impl<'p> Machine<'p> {
                 }
             }
             Statement::Transfer(transfer) => return self.transfer(transfer, memory, overtakes),
-            Statement::Wave(_) => unreachable!("it is beyond one lane"),
+            Statement::Wave(_) | Statement::Symbolic(_) => unreachable!("it is beyond one lane"),
             Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_) | Statement::Return(_) | Statement::End => {}
         }
         Ok(AccessFacts::default())

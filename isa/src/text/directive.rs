@@ -1,13 +1,13 @@
 //! Reads and spells directives.
 
 use super::operands::{first_word, integer};
-use super::symbol::{leading_name, quoted, spelled};
+use super::symbol::{is_name_character, leading_name, quoted, spelled};
 use std::fmt;
 
 /// The directives, besides the typed ones and those of debug information, that put nothing in the current section.
 const INERT: &str = ".set .equ .equiv .local .internal .weakref .symver .comm .lcomm .file .loc .loc_label .ident .addrsig \
     .addrsig_sym .cg_profile .amdgpu_lds .amdgpu_hsa_kernel .amd_amdgpu_isa .amd_amdgpu_pal_metadata \
-    .hsa_code_object_version .hsa_code_object_isa .print .warning .purgem";
+    .hsa_code_object_version .hsa_code_object_isa .print .warning .purgem .no_dead_strip";
 const SECTION_CHANGES: [&str; 4] = [".pushsection", ".popsection", ".previous", ".subsection"];
 const LINKAGES: [(&str, Linkage); 5] = [
     (".globl", Linkage::Global),
@@ -116,7 +116,7 @@ impl Section {
         by_name || self.flags.as_ref().is_some_and(by_flags)
     }
 
-    fn read(arguments: &str) -> Self {
+    pub(super) fn read(arguments: &str) -> Self {
         let (name, rest) = leading_name(arguments);
         let (flags, rest) = if rest.starts_with('"') {
             leading_name(rest)
@@ -137,6 +137,18 @@ impl Directive {
             name: name.into(),
             arguments: arguments.into(),
             effect: effect_of_other(&lower, arguments),
+        })
+    }
+
+    /// Reads `name = value`, which means the same as `.set`.
+    pub(super) fn read_assignment(code: &str) -> Option<Self> {
+        let (name, rest) = code.split_at(code.find(|c| !is_name_character(c))?);
+        let value = rest.trim_start().strip_prefix('=').filter(|value| !value.starts_with('='))?;
+        let is_name = name != "." && name.starts_with(|first: char| !first.is_ascii_digit());
+        is_name.then(|| Directive::Other {
+            name: ".set".into(),
+            arguments: format!("{name},{value}"),
+            effect: Effect::None,
         })
     }
 
@@ -200,8 +212,6 @@ fn effect_of_other(name: &str, arguments: &str) -> Effect {
         Effect::Emits((!arguments.contains(['"', '\''])).then(|| bytes * arguments.split(',').count() as u64))
     };
     match name {
-        // `.Lname = value` defines a symbol, and `. = value` moves the position.
-        _ if name != "." && arguments.starts_with('=') => Effect::None,
         _ if name.starts_with(".cfi_") || name.ends_with("_pal_metadata") => Effect::None,
         _ if name == ".type" || INERT.split(' ').any(|inert| inert == name) => Effect::None,
         _ if SECTION_CHANGES.contains(&name) || [".text", ".data"].contains(&name) => Effect::ChangesSection,

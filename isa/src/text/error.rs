@@ -20,6 +20,10 @@ impl SyntaxError {
         Self { line, message: message.into(), unsupported: false, unknown_mnemonic: None }
     }
 
+    pub fn on_line(self, line: u32) -> Self {
+        Self { line, ..self }
+    }
+
     pub fn unsupported(line: u32, message: impl Into<String>) -> Self {
         Self { unsupported: true, ..Self::invalid(line, message) }
     }

@@ -4,8 +4,8 @@ use super::comments::without_line_comment;
 use super::directive::Directive;
 use super::error::SyntaxError;
 use super::operands::first_word;
-use super::{opaque, read, symbol};
-use crate::{Flow, Opaque, Statement, Target};
+use super::{opaque, read, symbol, symbolic};
+use crate::{Expression, ExpressionError, Flow, Opaque, Statement, Target};
 use std::fmt;
 use std::ops::Range;
 
@@ -52,8 +52,13 @@ impl SourceLine {
                 SyntaxError::unsupported(number, "a carriage return inside a line, which may hide code"),
             ),
             None | Some('#') => Item::Empty,
-            Some('.') => Item::Directive(Directive::read(code)),
-            Some(_) => read::statement(code, target).map_or_else(as_opaque, Item::Statement),
+            Some(first) => match Directive::read_assignment(code) {
+                Some(assignment) => Item::Directive(assignment),
+                None if first == '.' => Item::Directive(Directive::read(code)),
+                None => read::statement(code, target)
+                    .or_else(|error| symbolic::read(code, target).ok_or(error))
+                    .map_or_else(as_opaque, Item::Statement),
+            },
         };
         let start = bare.len() - rest.len();
         Self { code: start..start + code.len(), label, ..Self::verbatim(text, item) }
@@ -126,6 +131,18 @@ impl SourceLine {
             Item::Opaque(opaque, _) => &opaque.flow,
             _ => &Flow::Next,
         }
+    }
+
+    /// The label or offset that a branch or `s_call` names.
+    pub fn destination(&self) -> Option<Result<Expression, ExpressionError>> {
+        let (mnemonic, operands) = first_word(self.code());
+        let is_named = match self.flow() {
+            Flow::Jump(label) | Flow::Branch(label) => !label.is_empty(),
+            Flow::Call => mnemonic.to_ascii_lowercase().starts_with("s_call"),
+            _ => false,
+        };
+        let after_register = || Expression::read(symbol::leading_name(operands).1);
+        is_named.then(|| Expression::read(operands).or_else(|error| after_register().or(Err(error))))
     }
 
     pub fn directive(&self) -> Option<&Directive> {

@@ -75,6 +75,12 @@ impl Listing {
 
     /// Never fails: an instruction that cannot be read becomes opaque, and costs only the program of its function.
     pub fn read(text: &str, target: &Target) -> Listing {
+        Self::read_mixed(text, target, &[])
+    }
+
+    /// `exceptions` has the indices of the lines that are written for another wave size or syntax, in their order.
+    #[doc(hidden)]
+    pub fn read_mixed(text: &str, target: &Target, exceptions: &[(Range<usize>, Target)]) -> Listing {
         let (mut lines, mut starts) = (Vec::<SourceLine>::new(), Vec::new());
         let (mut preprocessor, mut in_metadata, mut is_disassembly) = (Preprocessor::default(), false, false);
         let (mut unread, mut comments) = (text.split_inclusive('\n'), BlockComments::default());
@@ -85,7 +91,9 @@ impl Listing {
                 lines.push(SourceLine::read_metadata(raw).spelled_as(written));
                 continue;
             }
-            let mut line = SourceLine::read(raw, number, target);
+            let exception = exceptions.get(exceptions.partition_point(|(range, _)| range.end <= lines.len()));
+            let exception = exception.filter(|(range, _)| range.contains(&lines.len()));
+            let mut line = SourceLine::read(raw, number, exception.map_or(target, |(_, other)| other));
             // The assembler joins such code to the line on which the comment began.
             if continues_comment && !line.code().is_empty() {
                 let reason = SyntaxError::unsupported(number, "code after the end of a comment of several lines");

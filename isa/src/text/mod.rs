@@ -1,9 +1,11 @@
 //! The one reader and the one printer of assembly. No other module looks at a spelling.
 
+mod assembling;
 mod comments;
 mod control;
 mod directive;
 mod error;
+mod expression;
 mod function;
 mod line;
 mod listing;
@@ -14,11 +16,14 @@ mod print;
 mod print_access;
 mod read;
 mod symbol;
+mod symbolic;
 mod transfer;
 
+pub use assembling::Assembling;
 pub use directive::{Directive, Effect, Fill, Linkage, Section, SymbolType};
 pub use error::SyntaxError;
 pub use function::ListingFunction;
 pub use line::{Item, SourceLine};
 pub use listing::Listing;
 pub use operands::{UnknownRegister, integer};
+pub use symbolic::Template;

@@ -17,6 +17,7 @@ impl Statement {
             Statement::Transfer(transfer) => transfer.text.clone(),
             Statement::Wave(wave) => wave.text.clone(),
             Statement::Wait(wait) => wait.text.clone(),
+            Statement::Symbolic(symbolic) => symbolic.text.concat(),
             Statement::Nop(states) => format!("s_nop {}", states - 1),
             Statement::Hint(hint) => hint.text.clone(),
             Statement::Return(address) => format!("s_setpc_b64 {address}"),

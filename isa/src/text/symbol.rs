@@ -21,18 +21,23 @@ pub(super) fn leading_name(text: &str) -> (String, &str) {
     (name, rest.trim_start().strip_prefix(',').unwrap_or(rest).trim())
 }
 
+pub(super) fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '.' | '$')
+}
+
 /// The label that a line starts with, and the rest of the line.
 pub(super) fn split_label(line: &str) -> (Option<String>, &str) {
     let line = line.trim_start();
     let disassembled = || disassembled_label(line).map(|name| (name.to_owned(), &line[line.len()..]));
-    let quoted =
-        line.strip_prefix('"').and_then(unquoted).and_then(|(name, rest)| Some((name, rest.strip_prefix(':')?)));
+    let quoted = line
+        .strip_prefix('"')
+        .and_then(unquoted)
+        .and_then(|(name, rest)| Some((name, rest.trim_start().strip_prefix(':')?)));
     if let Some((name, rest)) = quoted.or_else(disassembled) {
         return (Some(name), rest);
     }
-    let (name, rest) =
-        line.split_at(line.find(|c: char| !c.is_alphanumeric() && !"_.$".contains(c)).unwrap_or(line.len()));
-    match rest.strip_prefix(':').filter(|rest| !name.is_empty() && !rest.starts_with(':')) {
+    let (name, rest) = line.split_at(line.find(|c| !is_name_character(c)).unwrap_or(line.len()));
+    match rest.trim_start().strip_prefix(':').filter(|rest| !name.is_empty() && !rest.starts_with(':')) {
         Some(rest) => (Some(name.into()), rest),
         None => (None, line),
     }
