@@ -1,6 +1,6 @@
 //! The instructions that only a whole wave can run. The checker follows one lane, and so refuses them.
 
-use crate::{Flow, Register};
+use crate::{Flow, Matrix, Register};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WaveInstruction {
@@ -16,6 +16,7 @@ pub struct WaveInstruction {
 pub enum Action {
     /// `s_getpc_b64`.
     GetAddress(Register),
+    Matrix(Box<Matrix>),
 }
 
 impl Action {
@@ -23,6 +24,7 @@ impl Action {
     pub fn reads(&self) -> Vec<Register> {
         match self {
             Action::GetAddress(_) => Vec::new(),
+            Action::Matrix(matrix) => matrix.reads(),
         }
     }
 
@@ -30,6 +32,7 @@ impl Action {
     pub fn writes(&self) -> Vec<Register> {
         match self {
             Action::GetAddress(to) => vec![*to],
+            Action::Matrix(matrix) => vec![matrix.destination],
         }
     }
 
@@ -37,6 +40,7 @@ impl Action {
     pub fn describe(&self) -> &'static str {
         match self {
             Action::GetAddress(_) => "a call",
+            Action::Matrix(_) => "a matrix instruction",
         }
     }
 }

@@ -30,6 +30,7 @@
 //! # Ok::<(), lanesmith_isa::TargetError>(())
 //! ```
 
+mod access;
 mod action;
 mod assumption;
 mod cost;
@@ -40,6 +41,7 @@ mod features;
 mod form;
 mod instruction;
 mod machine;
+mod matrix;
 mod mattr;
 mod meaning;
 mod opaque;
@@ -69,6 +71,7 @@ pub use text::{Listing, ListingFunction, SyntaxError};
 // Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
 pub use {
+    access::{AccessKind, Atomic, AtomicOperation, BufferFormat, CacheControl, MemoryAccess},
     action::{Action, WaveInstruction},
     encoding::EncodingError,
     expression::{Expression, ExpressionError, Relocation},
@@ -77,8 +80,9 @@ pub use {
     form::{Destination, Form, Modifiers, Part, Rest, Signals},
     instruction::{Encoding, Instruction},
     machine::{AccessFacts, Machine, Memory, Outcome, Request, Wave},
+    matrix::{Element, Matrix, MatrixClass},
     meaning::{FloatUnit, Inputs, Meaning, Outputs, Visitor},
-    opaque::{Class, Flow, Opaque, Places, Unnamed},
+    opaque::{Class, Exact, ExactKind, Flow, Opaque, Places, Unnamed},
     opcode::{Domain, Opcode},
     opcodes::{op, visit_meanings},
     operand::{File, Operand, Register, Ty},
@@ -91,8 +95,8 @@ pub use {
         Assembling, Directive, Effect, Fill, Item, Linkage, Section, SourceLine, SymbolType, Template, UnknownRegister,
         integer,
     },
-    transfer::{MemoryAccess, Movement, Transfer},
+    transfer::{Movement, Transfer},
     unit::Unit,
     wait::{Counter, Wait},
-    wave::{LaneAccess, Next, Space, WaveState, step},
+    wave::{LaneAccess, Next, Space, WaveState, scratch_descriptor, step},
 };

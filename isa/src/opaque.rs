@@ -13,6 +13,38 @@ pub struct Opaque {
     pub flow: Flow,
     /// The other identifiers among its operands, which include any label whose address it takes.
     pub symbols: Vec<String>,
+    /// Present if the processor is known to have this instruction. Its registers and counters are then no mere bounds.
+    pub exact: Option<Exact>,
+}
+
+/// The facts that waits and hazards need of an instruction whose values are not modelled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Exact {
+    pub kind: ExactKind,
+    /// The size of its encoding. An image instruction of gfx10 or gfx11 is longer than 8 bytes if it lists its addresses.
+    pub bytes: u32,
+    /// The counts that it waits for by itself, as `wait_exp` and `wait_vdst` ask.
+    pub waits: Vec<(Counter, u32)>,
+    /// Whether some bits of the written registers may keep their values.
+    pub merges: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExactKind {
+    /// Each of the three kinds of image instruction writes its registers in order only with its like.
+    Image,
+    Sample,
+    RayIntersection,
+    /// An export, which holds its sources until `expcnt` falls. Each of the three kinds completes in order with its like.
+    PositionExport,
+    ParameterExport,
+    OtherExport,
+    Interpolation,
+    /// A parameter or direct load from LDS on gfx11 and gfx12, which `expcnt` counts.
+    LdsDirect,
+    /// GDS and GWS, which also hold their sources until `expcnt` falls.
+    GlobalDataShare,
+    Other,
 }
 
 /// The part of the processor that runs an instruction.
@@ -85,5 +117,10 @@ impl Opaque {
         counters: Vec::new(),
         flow: Flow::Next,
         symbols: Vec::new(),
+        exact: None,
     };
+
+    pub fn is_exact(&self) -> bool {
+        self.exact.is_some()
+    }
 }

@@ -99,6 +99,10 @@ impl Statement {
             Statement::Wave(wave) => {
                 Some(format!("{} (`{}`)", wave.action.describe(), wave.text.split(' ').next().unwrap_or_default()))
             }
+            Statement::Transfer(transfer) => {
+                let construct = self.access()?.beyond_one_lane()?;
+                Some(format!("{construct} (`{}`)", transfer.text.split(' ').next().unwrap_or_default()))
+            }
             _ => None,
         }
     }

@@ -57,6 +57,11 @@ impl Target {
         !self.has_sramecc() || self.switches.contains(Switches::SRAMECC_OFF)
     }
 
+    /// Whether two 16-bit components of an image or a formatted buffer share a register.
+    pub(crate) fn packs_d16(&self) -> bool {
+        !self.has(Features::GFX8) || self.canonical_name() == "gfx810"
+    }
+
     /// Whether a function gets its scratch memory as a buffer descriptor.
     pub fn has_scratch_descriptor(&self) -> bool {
         !self.has_architected_scratch() && !self.switches.contains(Switches::FLAT_SCRATCH)

@@ -1,23 +1,6 @@
 //! The instructions that move values to and from memory, and those that spills need.
 
-use crate::{Operand, Policy, Register, Unit};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MemoryAccess {
-    pub unit: Unit,
-    pub store: bool,
-    /// The data registers, each with its immediate offset in bytes. Only LDS instructions have two.
-    pub parts: Vec<(Register, i64)>,
-    /// The bytes of each part.
-    pub size: u32,
-    pub signed: bool,
-    /// The half of the register that a `d16` form uses.
-    pub half: Option<u8>,
-    /// The operands whose sum is the address. Each is zero-extended.
-    pub addends: Vec<Operand>,
-    pub descriptor: Option<Register>,
-    pub policy: Policy,
-}
+use crate::{MemoryAccess, Operand, Register};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Movement {
@@ -51,16 +34,7 @@ pub struct Transfer {
 impl Transfer {
     pub fn reads(&self) -> Vec<Register> {
         match &self.movement {
-            Movement::Memory(access) => {
-                let stored = access.parts.iter().map(|(data, _)| *data).filter(|_| access.store);
-                access
-                    .addends
-                    .iter()
-                    .filter_map(|addend| addend.register())
-                    .chain(access.descriptor)
-                    .chain(stored)
-                    .collect()
-            }
+            Movement::Memory(access) => access.reads(),
             Movement::WriteLane { from, .. } => from.register().into_iter().collect(),
             Movement::ReadLane { from, .. } => vec![*from],
             Movement::ScratchAddress { .. } => Vec::new(),
@@ -69,7 +43,7 @@ impl Transfer {
 
     pub fn writes(&self) -> Vec<Register> {
         match &self.movement {
-            Movement::Memory(access) => access.parts.iter().map(|(data, _)| *data).filter(|_| !access.store).collect(),
+            Movement::Memory(access) => access.writes(),
             Movement::WriteLane { to, .. } | Movement::ReadLane { to, .. } | Movement::ScratchAddress { to, .. } => {
                 vec![*to]
             }

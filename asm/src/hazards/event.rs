@@ -182,7 +182,8 @@ impl Event {
 fn late_data(access: &MemoryAccess) -> Option<Register> {
     let has_scalar_offset = access.addends.iter().any(|addend| addend.register().is_some() && !addend.is_vector());
     let exempt = matches!(access.unit, Unit::Scalar | Unit::Shared) || access.unit == Unit::Buffer && has_scalar_offset;
-    access.parts.first().map(|(data, _)| *data).filter(|data| access.store && data.count > 2 && !exempt)
+    let words = access.stored().map(|data| data.count).sum();
+    access.stored().next().map(|data| data.spanning(words)).filter(|_| words > 2 && !exempt)
 }
 
 fn overlap(some: &[Register], others: &[Register], vector: bool) -> bool {

@@ -46,8 +46,8 @@ impl Pending {
             Operation::Modelled(statement) => {
                 let access = statement.access()?;
                 let halves = access.half.map_or(BOTH, |half| 1 << half);
-                let written = access.parts.iter().filter(|_| !access.store).map(|(data, _)| (*data, halves));
-                (access.unit, Counter::of(access.unit, access.store, target), written.collect(), false)
+                let written = access.writes().into_iter().map(|data| (data, halves));
+                (access.unit, access.counter(target)?, written.collect(), access.is_unordered())
             }
             Operation::Opaque(opaque) => {
                 let Class::Memory(unit) = opaque.class else { return None };

@@ -28,7 +28,7 @@ pub(super) fn touched(operation: Operation) -> (Vec<Halves>, Vec<Halves>) {
         return (read, Vec::new());
     }
     let read = match statement {
-        Statement::Swap(..) | Statement::Transfer(_) => whole(&statement.reads()),
+        Statement::Swap(..) | Statement::Transfer(_) | Statement::Wave(_) => whole(&statement.reads()),
         _ => statement.instructions().iter().flat_map(halves_read).collect(),
     };
     (read, whole(&statement.writes()))

@@ -87,8 +87,7 @@ fn an_opaque_instruction_bounds_its_registers() {
         ("s_and_saveexec_b64 s[2:3], vcc", "vcc exec", "s2 s3 exec", "vcc"),
         ("v_movreld_b32 v0, v1", "m0 v1", "v0 v200", "s0"),
         ("v_permlane32_swap_b32 v0, v1", "v0 v1", "v0 v1", "v2"),
-        ("global_atomic_add v[0:1], v2, off", "v0 v1 v2", "", "v0 v2"),
-        ("global_atomic_add v3, v[0:1], v2, off glc", "v0 v2", "v3", "v0"),
+        ("ds_add_rtn_u32 v3, v0, v2 gds", "v0 v2 m0", "v3", "v0"),
         ("image_sample v[0:3], [v4, v[8:9]], s[0:7], s[8:11] dmask:0xf", "v4 v9 s7 s11", "v0 v3", "v4"),
         ("ds_bpermute_b32 v0, v1, v2", "v1 v2 m0", "v0", "v1"),
         ("v_mov_b32 v[base+1], 0", "", "v7", "s0"),
@@ -108,11 +107,11 @@ fn an_opaque_instruction_bounds_its_registers() {
 #[test]
 fn an_opaque_access_names_its_counters() {
     let cases: [(_, _, &[_]); 5] = [
-        ("gfx900", "flat_atomic_add v[0:1], v2", &[Counter::Vm, Counter::Lgkm]),
-        ("gfx1030", "global_atomic_add v[0:1], v2, off", &[Counter::Vs]),
-        ("gfx1030", "global_atomic_add v3, v[0:1], v2, off glc", &[Counter::Vm]),
-        ("gfx1200", "image_sample v0, v4, s[0:7], s[8:11] dmask:0x1", &[Counter::Sample]),
-        ("gfx1200", "s_buffer_load_b32 s0, s[4:7], 0x0", &[Counter::Km]),
+        ("gfx900", "ds_gws_barrier v0 gds", &[Counter::Lgkm, Counter::Exp]),
+        ("gfx1030", "image_atomic_add v0, v1, s[0:7] dmask:0x1 dim:1D", &[Counter::Vs]),
+        ("gfx1030", "image_atomic_add v0, v1, s[0:7] dmask:0x1 dim:1D glc", &[Counter::Vm]),
+        ("gfx1200", "image_sample v0, v4, s[0:7], s[8:11] dmask:0x1 dim:1D", &[Counter::Sample]),
+        ("gfx1200", "ds_param_load v0, attr0.x", &[Counter::Exp]),
     ];
     for (processor, text, counters) in cases {
         assert_eq!(opaque(processor, text).counters, counters, "{text}");

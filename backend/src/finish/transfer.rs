@@ -14,15 +14,12 @@ pub(super) fn statement(
     let addends = if unit == Unit::Scalar { [index, base] } else { [base, index] };
     let bypasses_caches = shape.volatile && unit != Unit::Shared;
     let access = MemoryAccess {
-        unit,
-        store,
         parts: vec![(data, shape.offset)],
-        size,
         signed: shape.signed && size < 4 && !store,
         half: shape.from_high.then_some(1),
         addends: addends.into_iter().flatten().map(Operand::Register).collect(),
-        descriptor: None,
         policy: if bypasses_caches { Policy::of_volatile(store, target) } else { Policy::empty() },
+        ..MemoryAccess::new(unit, store, size)
     };
     access.statement(target).map_err(CodegenError::InvalidTransfer)
 }

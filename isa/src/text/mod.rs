@@ -1,6 +1,7 @@
 //! The one reader and the one printer of assembly. No other module looks at a spelling.
 
 mod assembling;
+mod availability;
 mod comments;
 mod control;
 mod directive;
@@ -9,15 +10,17 @@ mod expression;
 mod function;
 mod line;
 mod listing;
+mod matrix;
+mod memory;
 mod modifiers;
 mod opaque;
 mod operands;
 mod print;
-mod print_access;
 mod read;
 mod symbol;
 mod symbolic;
 mod transfer;
+mod unmodelled;
 
 pub use assembling::Assembling;
 pub use directive::{Directive, Effect, Fill, Linkage, Section, SymbolType};

@@ -14,7 +14,7 @@ const DPP_PREFIXES: [&str; 6] = ["quad_perm", "row_", "wave_", "dpp8", "bank_mas
 pub(super) type NamedHalves = [Option<u8>; 4];
 
 /// A list such as `[0,1,1]`, with its first entry as the lowest bit.
-fn bit_list(text: &str) -> Option<u8> {
+pub(super) fn bit_list(text: &str) -> Option<u8> {
     let digits = text.strip_prefix('[')?.strip_suffix(']')?.split(',');
     let bit = |(index, digit): (usize, &str)| match digit.trim() {
         "0" if index < 4 => Some(0),

@@ -45,6 +45,9 @@ struct Words<'t> {
 
 pub(super) fn describe(code: &str, target: &Target) -> Opaque {
     let (mnemonic, operands) = first_word(code);
+    if let Some(exact) = super::unmodelled::describe(&mnemonic.to_ascii_lowercase(), operands, target) {
+        return exact;
+    }
     let (items, mut symbols) = (split(operands), Vec::new());
     let named = items.iter().map(|item| places(item, &mut symbols)).collect();
     let words = Words { mnemonic: mnemonic.to_ascii_lowercase(), items, named };
@@ -57,7 +60,8 @@ pub(super) fn describe(code: &str, target: &Target) -> Opaque {
     };
     // Some destinations are also read, so every operand counts as a source.
     let reads = words.operands(usize::MAX);
-    let mut opaque = Opaque { class, reads, writes: Places::default(), counters: Vec::new(), flow, symbols };
+    let mut opaque =
+        Opaque { class, reads, writes: Places::default(), counters: Vec::new(), flow, symbols, exact: None };
     match class {
         Class::Scalar => words.scalar(&mut opaque),
         Class::Vector | Class::VectorPair => words.vector(&mut opaque),

@@ -27,7 +27,7 @@ pub(super) fn statement(text: &str, target: &Target) -> Parsed<Statement> {
     }
     let (mnemonic, operands) = first_word(text);
     let mnemonic = &mnemonic.to_ascii_lowercase();
-    match control::read(mnemonic, operands, target) {
+    match control::read(mnemonic, operands, target).or_else(|| super::matrix::read(mnemonic, operands, target)) {
         Some(statement) => statement,
         None if mnemonic.starts_with("v_swap_b") && target.has(Features::GFX9_UP) => swap(mnemonic, operands),
         None => instruction(mnemonic, operands, target).map(Statement::Alu),

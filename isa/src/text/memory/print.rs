@@ -1,7 +1,7 @@
 //! Spells a load or store.
 
-use super::error::{SyntaxError, invalid};
-use super::transfer::WIDTHS;
+use super::mnemonic::WIDTHS;
+use crate::text::error::{SyntaxError, invalid};
 use crate::{Features, MemoryAccess, Register, Statement, Target, Unit};
 
 impl MemoryAccess {
