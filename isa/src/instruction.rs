@@ -47,6 +47,10 @@ impl Instruction {
         !self.form.opcode.row.is_scalar()
     }
 
+    pub fn reads_scc(&self) -> bool {
+        self.form.opcode.row.reads == Some(Flag::Scc)
+    }
+
     pub fn writes_scc(&self) -> bool {
         self.form.opcode.row.writes == Some(Flag::Scc)
     }

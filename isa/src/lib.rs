@@ -34,11 +34,13 @@ mod access;
 mod action;
 mod assumption;
 mod cost;
+mod cross_lane;
 mod encoding;
 mod expression;
 mod fault;
 mod features;
 mod form;
+mod indexing;
 mod instruction;
 mod machine;
 mod matrix;
@@ -50,6 +52,7 @@ mod opcodes;
 mod operand;
 mod policy;
 mod row;
+mod special;
 mod statement;
 mod subtarget;
 mod suggestion;
@@ -60,6 +63,7 @@ mod transfer;
 mod unit;
 mod wait;
 mod wave;
+mod wave_control;
 
 pub use assumption::{Assumption, Assumptions, UnknownAssumption};
 pub use cost::{Cost, CostModel};
@@ -72,12 +76,14 @@ pub use text::{Listing, ListingFunction, SyntaxError};
 #[doc(hidden)]
 pub use {
     access::{AccessKind, Atomic, AtomicOperation, BufferFormat, CacheControl, MemoryAccess},
-    action::{Action, WaveInstruction},
+    action::{Action, WaveAlu, WaveInstruction},
+    cross_lane::{Dpp, DppControl, DppSource, Fetch, Pattern, Permute, Swizzle},
     encoding::EncodingError,
     expression::{Expression, ExpressionError, Relocation},
     fault::Fault,
     features::Features,
     form::{Destination, Form, Modifiers, Part, Rest, Signals},
+    indexing::{IndexMode, RelativeMove},
     instruction::{Encoding, Instruction},
     machine::{AccessFacts, Machine, Memory, Outcome, Request, Wave},
     matrix::{Element, Matrix, MatrixClass},
@@ -98,5 +104,6 @@ pub use {
     transfer::{Movement, Transfer},
     unit::Unit,
     wait::{Counter, Wait},
-    wave::{LaneAccess, Next, Space, WaveState, scratch_descriptor, step},
+    wave::{LaneAccess, Next, Space, SymbolicWave, WaveMemory, WaveState, scratch_descriptor, step},
+    wave_control::{Callee, Condition, HardwareField, HardwareRegister, Idle, MaskLogic, Query, SaveExec},
 };

@@ -9,7 +9,7 @@ pub enum File {
     Scalar,
 }
 
-/// One or more consecutive 32-bit registers. The special scalar ones have their hardware numbers.
+/// One or more consecutive 32-bit registers. The special scalar ones are numbered after the general ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Register {
     pub file: File,
@@ -24,8 +24,8 @@ impl Register {
     pub const NULL: Register = Register::scalar(120);
     pub const EXEC: Register = Register::scalar(126);
     /// From gfx12 on, the x of the work-group's id, and its y and z.
-    pub const GROUP_X: Register = Register::scalar(117);
-    pub const GROUP_YZ: Register = Register::scalar(115);
+    pub const GROUP_X: Register = Register::TTMP.word(9);
+    pub const GROUP_YZ: Register = Register::TTMP.word(7);
     pub const FLAT_SCRATCH: Register = Register::scalar(108);
 
     /// The state below has no operand number, or none that the model uses for anything else. SCC is 0 or 1.
@@ -41,7 +41,7 @@ impl Register {
     /// Accumulation registers are numbered after the 256 vector registers.
     pub const FIRST_ACCUMULATOR: u16 = 256;
 
-    pub(crate) const NAMED: [(&'static str, Register); 13] = [
+    pub(crate) const NAMED: [(&'static str, Register); 14] = [
         ("vcc", Self::VCC.spanning(2)),
         ("vcc_lo", Self::VCC),
         ("vcc_hi", Self::VCC.word(1)),
@@ -51,8 +51,9 @@ impl Register {
         ("flat_scratch", Self::FLAT_SCRATCH.spanning(2)),
         ("flat_scratch_lo", Self::FLAT_SCRATCH),
         ("flat_scratch_hi", Self::FLAT_SCRATCH.word(1)),
-        ("ttmp7", Self::GROUP_YZ),
-        ("ttmp9", Self::GROUP_X),
+        ("xnack_mask", Self::XNACK_MASK.spanning(2)),
+        ("xnack_mask_lo", Self::XNACK_MASK),
+        ("xnack_mask_hi", Self::XNACK_MASK.word(1)),
         ("m0", Self::M0),
         ("null", Self::NULL),
     ];
@@ -102,12 +103,15 @@ impl Register {
 impl fmt::Display for Register {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let (letter, first) = match self.file {
-            File::Vector if self.is_accumulator() => ('a', self.index - Self::FIRST_ACCUMULATOR),
-            File::Vector => ('v', self.index),
-            File::Scalar => ('s', self.index),
+            File::Vector if self.is_accumulator() => ("a", self.index - Self::FIRST_ACCUMULATOR),
+            File::Vector => ("v", self.index),
+            File::Scalar if self.is_trap_temporary() => ("ttmp", self.index.saturating_sub(Self::TTMP.index)),
+            File::Scalar => ("s", self.index),
         };
-        match Self::NAMED.iter().find(|(_, named)| named == self || named.is_null() && self.is_null()) {
-            Some((name, _)) => out.write_str(name),
+        let named = Self::NAMED.iter().find(|(_, named)| named == self || named.is_null() && self.is_null());
+        let read_only = Self::READ_ONLY.iter().find(|(_, known, _)| known.word(0) == self.word(0));
+        match named.map(|(name, _)| name).or(read_only.map(|(name, ..)| name)) {
+            Some(name) => out.write_str(name),
             None if self.count == 1 => write!(out, "{letter}{first}"),
             None => write!(out, "{letter}[{first}:{}]", first + u16::from(self.count) - 1),
         }

@@ -1,6 +1,6 @@
 //! The modelled statements of a program.
 
-use crate::{Expression, Instruction, MemoryAccess, Movement, Register, Transfer, Wait, WaveInstruction};
+use crate::{Action, Expression, Instruction, MemoryAccess, Movement, Register, Transfer, Wait, WaveInstruction};
 
 /// An instruction that has no effect on results, though some do harm in the wrong place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,15 +99,21 @@ impl Statement {
             Statement::Wave(wave) => {
                 Some(format!("{} (`{}`)", wave.action.describe(), wave.text.split(' ').next().unwrap_or_default()))
             }
-            Statement::Transfer(transfer) => {
-                let construct = self.access()?.beyond_one_lane()?;
-                Some(format!("{construct} (`{}`)", transfer.text.split(' ').next().unwrap_or_default()))
-            }
-            _ => None,
+            Statement::Transfer(transfer) => match self.access().and_then(MemoryAccess::beyond_one_lane) {
+                Some(construct) => {
+                    Some(format!("{construct} (`{}`)", transfer.text.split(' ').next().unwrap_or_default()))
+                }
+                None => first_special(self.registers()),
+            },
+            _ => first_special(self.instructions().iter().flat_map(|half| half.reads().chain(half.writes()))),
         }
     }
 
-    /// Whether it is `v_writelane_b32`.
+    pub fn action(&self) -> Option<&Action> {
+        if let Statement::Wave(wave) = self { Some(&wave.action) } else { None }
+    }
+
+    /// Whether it is `v_writelane_b32` of a constant lane.
     pub fn writes_lane(&self) -> bool {
         matches!(self, Statement::Transfer(transfer) if matches!(transfer.movement, Movement::WriteLane { .. }))
     }
@@ -146,6 +152,12 @@ impl Statement {
             _ => None,
         }
     }
+}
+
+fn first_special(mut registers: impl Iterator<Item = Register>) -> Option<String> {
+    registers
+        .find(|register| register.is_beyond_one_lane())
+        .map(|register| format!("the special register `{register}`"))
 }
 
 /// A statement in its place.

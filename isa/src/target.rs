@@ -197,12 +197,14 @@ impl Target {
         CODE_NAMES.iter().find(|(code, _)| *code == self.name()).map_or(self.name(), |(_, name)| name)
     }
 
+    pub(crate) fn has_xnack(&self) -> bool {
+        self.has(Features::GFX9) || self.is_gfx10_1() || XNACK_PROCESSORS.contains(&self.canonical_name())
+    }
+
     /// The switches that mean nothing on this processor.
     pub(crate) fn idle_switches(&self) -> Switches {
-        let has_xnack =
-            self.has(Features::GFX9) || self.is_gfx10_1() || XNACK_PROCESSORS.contains(&self.canonical_name());
         let idle = [
-            (!has_xnack, Switches::XNACK_ON | Switches::XNACK_OFF),
+            (!self.has_xnack(), Switches::XNACK_ON | Switches::XNACK_OFF),
             (!self.has_sramecc(), Switches::SRAMECC_ON | Switches::SRAMECC_OFF),
             (!self.has(Features::GFX10_UP), Switches::CU_MODE),
             (!self.has(Features::GFX90A), Switches::TG_SPLIT),

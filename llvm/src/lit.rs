@@ -97,8 +97,9 @@ fn starts_body(line: &SourceLine) -> bool {
 
 fn ends_body(line: &SourceLine) -> bool {
     match &line.item {
+        _ if matches!(line.flow(), Flow::Indirect | Flow::Stop) => true,
         Item::Statement(statement) => statement.is_exit(),
-        Item::Opaque(opaque, _) => matches!(opaque.flow, Flow::Indirect | Flow::Stop),
+        Item::Opaque(..) => false,
         _ => line.comment().starts_with("return to shader"),
     }
 }

@@ -30,6 +30,7 @@ fn work(item: &Item) -> (i64, Vec<Register>) {
         Item::Statement(Statement::Hint(hint)) => {
             ((!matches!(hint.kind, HintKind::Delay | HintKind::Clause(_) | HintKind::CodeEnd)).into(), Vec::new())
         }
+        Item::Statement(Statement::Wave(wave)) if matches!(wave.flow, Flow::Indirect | Flow::Stop) => (0, Vec::new()),
         Item::Statement(statement) if !statement.is_idle() && !statement.is_exit() => {
             (statement.instructions().len().max(1) as i64, statement.registers().collect())
         }
@@ -48,9 +49,9 @@ impl Body {
         for line in lines.iter().filter(|line| line.is_instruction()) {
             let (count, registers) = work(&line.item);
             footprint.instructions += count;
-            for register in
-                registers.into_iter().filter(|register| register.is_vector() || register.index < Register::VCC.index)
-            {
+            for register in registers.into_iter().filter(|register| {
+                register.is_vector() && !register.is_accumulator() || register.index < Register::VCC.index
+            }) {
                 let used = if register.is_vector() { &mut footprint.vgprs } else { &mut footprint.sgprs };
                 *used = (*used).max(i64::from(register.index) + i64::from(register.count));
             }

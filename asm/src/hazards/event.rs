@@ -2,7 +2,8 @@
 
 use crate::graph::Operation;
 use lanesmith_isa::{
-    Class, Encoding, Family, Flow, Instruction, MemoryAccess, Movement, Part, Register, Rest, Statement, Traits, Unit,
+    Action, Class, Encoding, Family, Flow, Instruction, MemoryAccess, Movement, Part, Register, Rest, Statement,
+    Traits, Unit,
 };
 use smallvec::SmallVec;
 
@@ -15,6 +16,19 @@ pub(super) enum Kind {
     Branch,
     /// A return or a call, after which any register may be read.
     Return,
+}
+
+impl Kind {
+    fn of(class: Class, flow: &Flow) -> Self {
+        match (class, flow) {
+            (Class::Scalar, _) => Kind::Scalar,
+            (Class::Vector | Class::VectorPair | Class::Unknown, _) => Kind::Vector,
+            (Class::Memory(unit), _) => Kind::Memory(unit),
+            (Class::Export, _) => Kind::Memory(Unit::Shared),
+            (Class::Control, Flow::Call | Flow::Indirect) => Kind::Return,
+            (Class::Control, _) => Kind::Branch,
+        }
+    }
 }
 
 /// Whether a hazard is known to exist, or only padded by llc.
@@ -53,15 +67,8 @@ impl Event {
         let statement = match operation {
             Operation::Modelled(statement) => statement,
             Operation::Opaque(opaque) => {
-                let kind = match (opaque.class, &opaque.flow) {
-                    (Class::Scalar, _) => Kind::Scalar,
-                    (Class::Vector | Class::VectorPair | Class::Unknown, _) => Kind::Vector,
-                    (Class::Memory(unit), _) => Kind::Memory(unit),
-                    (Class::Export, _) => Kind::Memory(Unit::Shared),
-                    (Class::Control, Flow::Call | Flow::Indirect) => Kind::Return,
-                    (Class::Control, _) => Kind::Branch,
-                };
-                let event = bare(kind, &opaque.reads.registers, &opaque.writes.registers);
+                let event =
+                    bare(Kind::of(opaque.class, &opaque.flow), &opaque.reads.registers, &opaque.writes.registers);
                 return Some(Self { is_opaque: true, ..event });
             }
         };
@@ -69,6 +76,11 @@ impl Event {
         Some(match statement {
             Statement::Swap(registers, _) => bare(Kind::Vector, registers, registers),
             Statement::Return(address) => bare(Kind::Return, &[*address], &[]),
+            Statement::Wave(wave) => Self {
+                reads_one_lane: matches!(wave.action, Action::ReadLane { .. }),
+                alone: wave.action.instruction().cloned(),
+                ..bare(Kind::of(wave.action.class(), &wave.flow), &wave.action.reads(), &wave.action.writes())
+            },
             Statement::Transfer(transfer) => {
                 let event = |kind| bare(kind, &transfer.reads(), &transfer.writes());
                 match &transfer.movement {

@@ -5,7 +5,9 @@ mod touched;
 
 use crate::dataflow::Dataflow;
 use crate::graph::{Node, Operation};
-use lanesmith_isa::{AccessFacts, Class, Counter, Fault, Features, Flow, Statement, Target, Unit, Wait};
+use lanesmith_isa::{
+    AccessFacts, Action, Class, Counter, Fault, Features, Flow, Idle, Places, Statement, Target, Unit, Wait,
+};
 use pending::Pending;
 use touched::{BOTH, Halves, touched};
 
@@ -56,7 +58,14 @@ impl InFlight {
             read.extend(loaded.filter(|(register, _)| opaque.reads.may_include(*register)));
         }
         first_clash(self.pending.iter(), &read, node.line, "read")?;
-        first_clash(self.pending.iter(), &written, node.line, "overwritten")
+        first_clash(self.pending.iter(), &written, node.line, "overwritten")?;
+        // A relative move may touch any register of its file.
+        let (reads, writes) = node.statement().and_then(Statement::action).map(Action::unnamed).unwrap_or_default();
+        let indexed = Places { registers: Vec::new(), unnamed: reads | writes };
+        let loaded = self.pending.iter().flat_map(|pending| &pending.written);
+        let exposed: Vec<_> = loaded.filter(|(register, _)| indexed.may_include(*register)).copied().collect();
+        first_clash(self.pending.iter(), &exposed, node.line, "indexed")
+            .map_err(|fault| Fault { unsupported: true, ..fault })
     }
 
     /// Fails if the instruction starts an access before one that must precede it is done. The orders between accesses
@@ -86,6 +95,8 @@ impl InFlight {
     pub(crate) fn advance_knowing(&mut self, node: Node, facts: AccessFacts) {
         if let Some(Statement::Wait(wait)) = node.statement() {
             self.wait(wait);
+        } else if node.statement().and_then(Statement::action) == Some(&Action::Idle(Idle::WaitForAll)) {
+            self.pending.clear();
         } else if *node.flow() == Flow::Call {
             *self = Self::new(&self.target, true);
         } else if let Some(access) = Pending::of(node, facts, &self.target) {

@@ -2,7 +2,7 @@
 
 use super::touched::{BOTH, Halves};
 use crate::graph::{Node, Operation};
-use lanesmith_isa::{AccessFacts, Class, Counter, Features, Target, Unit};
+use lanesmith_isa::{AccessFacts, Class, Counter, Features, Statement, Target, Unit};
 use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Debug)]
@@ -43,6 +43,11 @@ impl Pending {
     /// The access that an instruction starts, if it starts one.
     pub fn of(node: Node, facts: AccessFacts, target: &Target) -> Option<Self> {
         let (unit, counter, written, may_be_uncounted): (_, _, SmallVec<_>, _) = match node.operation {
+            Operation::Modelled(Statement::Wave(wave)) => {
+                let Class::Memory(unit) = wave.action.class() else { return None };
+                let written = wave.action.writes().into_iter().map(|register| (register, BOTH));
+                (unit, Counter::of(unit, false, target), written.collect(), false)
+            }
             Operation::Modelled(statement) => {
                 let access = statement.access()?;
                 let halves = access.half.map_or(BOTH, |half| 1 << half);

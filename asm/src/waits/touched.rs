@@ -27,8 +27,12 @@ pub(super) fn touched(operation: Operation) -> (Vec<Halves>, Vec<Halves>) {
         }
         return (read, Vec::new());
     }
+    if let Some(action) = statement.action() {
+        let written = if matches!(action.class(), Class::Memory(_)) { Vec::new() } else { whole(&action.writes()) };
+        return (whole(&action.reads()), written);
+    }
     let read = match statement {
-        Statement::Swap(..) | Statement::Transfer(_) | Statement::Wave(_) => whole(&statement.reads()),
+        Statement::Swap(..) | Statement::Transfer(_) => whole(&statement.reads()),
         _ => statement.instructions().iter().flat_map(halves_read).collect(),
     };
     (read, whole(&statement.writes()))

@@ -6,3 +6,4 @@ mod operands;
 mod pair;
 
 pub use error::EncodingError;
+pub(crate) use operands::check_register;

@@ -205,7 +205,7 @@ impl Instruction {
     }
 }
 
-fn check_register(register: Register, count: u8, target: &Target) -> Checked {
+pub(crate) fn check_register(register: Register, count: u8, target: &Target) -> Checked {
     if register.is_null() {
         return require(target.has(Features::GFX10_UP), "`null` came with gfx10");
     }
@@ -218,8 +218,7 @@ fn check_register(register: Register, count: u8, target: &Target) -> Checked {
             "a vector register pair must be even",
         );
     }
-    let named = Register::NAMED.iter().any(|(_, named)| *named == register);
-    require(named || end <= target.scalar_registers(), "the processor has no such scalar register")?;
+    require(register.exists_on(target), "the processor has no such scalar register")?;
     require(
         register.index.is_multiple_of(u16::from(count).next_power_of_two().min(4)),
         "a scalar register range must be aligned",

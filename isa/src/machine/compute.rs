@@ -15,6 +15,19 @@ impl<'p> Machine<'p> {
             op::v_mbcnt_hi_u32_b32 => sources[0] = sources[0] & self.wave.lanes_below().high(32),
             _ => {}
         }
+        self.compute_on_line(self.line, form, sources, flag, old)
+    }
+
+    /// The outputs on sources that already hold what the opcode reads of other lanes.
+    pub(crate) fn compute_on_line(
+        &mut self,
+        line: u32,
+        form: &Form,
+        sources: [Term<'p>; 3],
+        flag: Term<'p>,
+        old: Term<'p>,
+    ) -> Outputs<Term<'p>> {
+        self.line = line;
         // Lanes that are given the same operands behave alike.
         let per_lane = sources.iter().chain([&flag]).any(|source| source.is_per_lane());
         let what =

@@ -4,6 +4,7 @@ use super::error::{Parsed, invalid, unsupported};
 use super::operands::{integer, register};
 use crate::{Counter, Features, Hint, HintKind, Register, Statement, Target, Wait};
 
+const RETURN_ADDRESS: Register = Register::scalar(30).spanning(2);
 const COUNTER_NAMES: [(Counter, &str); 17] = [
     (Counter::Vm, "vmcnt"),
     (Counter::Vs, "vscnt"),
@@ -77,10 +78,9 @@ pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Pa
         "s_nop" => integer(operands)
             .map(|count| Statement::Nop((count & 15) as u8 + 1))
             .ok_or_else(|| invalid("s_nop takes a count")),
-        "s_setpc_b64" | "s_set_pc_i64" => match register(operands) {
-            Some(address) if address == Register::scalar(30).spanning(2) => Ok(Statement::Return(address)),
-            _ => Err(unsupported("a jump to anywhere but the return address")),
-        },
+        "s_setpc_b64" | "s_set_pc_i64" if register(operands) == Some(RETURN_ADDRESS) => {
+            Ok(Statement::Return(RETURN_ADDRESS))
+        }
         "s_sendmsg" if operands.contains("MSG_DEALLOC_VGPRS") => hint(HintKind::ReleaseVectors),
         "s_delay_alu" => hint(HintKind::Delay),
         "s_code_end" => hint(HintKind::CodeEnd),
@@ -91,14 +91,13 @@ pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Pa
             Some(bits) => hint(HintKind::Clause((bits & 63) as u8 + 1)),
             None => Err(unsupported("a clause whose length is not a plain number")),
         },
-        _ if mnemonic.starts_with("s_wait") => {
+        _ if mnemonic.starts_with("s_wait") && mnemonic != "s_wait_idle" && !operands.starts_with('{') => {
             counts(mnemonic, operands, target).map(|counts| Statement::Wait(Wait { text: text(), counts }))
         }
-        _ if mnemonic.starts_with("s_cbranch") || mnemonic == "s_branch" => {
-            Err(unsupported(format!("a branch (`{mnemonic}`)")))
+        _ => {
+            let on_wave = super::wave::read(mnemonic, operands, target);
+            return on_wave.or_else(|| super::transfer::read(mnemonic, operands, target));
         }
-        "s_swappc_b64" | "s_call_b64" | "s_getpc_b64" => Err(unsupported(format!("a call (`{mnemonic}`)"))),
-        _ => return super::transfer::read(mnemonic, operands, target),
     })
 }
 

@@ -21,6 +21,8 @@ mod symbol;
 mod symbolic;
 mod transfer;
 mod unmodelled;
+mod wave;
+mod wave_alu;
 
 pub use assembling::Assembling;
 pub use directive::{Directive, Effect, Fill, Linkage, Section, SymbolType};

@@ -8,7 +8,6 @@ pub(super) const PART_NAMES: [&str; 7] = ["DWORD", "WORD_0", "WORD_1", "BYTE_0",
 pub(super) const REST_NAMES: [(&str, Rest); 3] =
     [("UNUSED_PAD", Rest::Zero), ("UNUSED_SEXT", Rest::Sign), ("UNUSED_PRESERVE", Rest::Keep)];
 pub(super) const SCALE_NAMES: [(&str, i8); 5] = [("mul:2", 1), ("mul:4", 2), ("div:2", -1), ("mul:1", 0), ("div:1", 0)];
-const DPP_PREFIXES: [&str; 6] = ["quad_perm", "row_", "wave_", "dpp8", "bank_mask", "bound_ctrl"];
 
 /// The half that `.l` or `.h` names, in the order of `op_sel`: the sources, then the destination.
 pub(super) type NamedHalves = [Option<u8>; 4];
@@ -71,9 +70,6 @@ pub(super) fn read(
                 for (index, source) in form.sources[..count].iter_mut().enumerate() {
                     *(if key == "neg_lo" { &mut source.neg } else { &mut source.neg_high }) = bits >> index & 1 != 0;
                 }
-            }
-            _ if DPP_PREFIXES.iter().any(|dpp| key.starts_with(dpp)) => {
-                return Err(unsupported("DPP, which reads other lanes"));
             }
             _ => return Err(malformed()),
         }

@@ -2,7 +2,7 @@
 
 use super::error::{Parsed, invalid, unsupported};
 use crate::operand::INLINE_FLOATS;
-use crate::{File, Modifiers, Operand, Part, Register, Ty};
+use crate::{Modifiers, Operand, Part, Register, Ty};
 use lanesmith_bits::{Bv, Word};
 
 /// A decimal, hexadecimal, binary or octal number.
@@ -21,13 +21,29 @@ pub(super) fn register(text: &str) -> Option<Register> {
     if let Some((_, register)) = Register::NAMED.iter().find(|(name, _)| *name == text) {
         return Some(*register);
     }
-    let range = text.strip_prefix(['v', 's'])?;
+    let files = [
+        ("v", Register::vector(0), Register::FIRST_ACCUMULATOR),
+        ("s", Register::scalar(0), Register::VCC.index),
+        ("ttmp", Register::TTMP, 16),
+        ("acc", Register::accumulator(0), 256),
+        ("a", Register::accumulator(0), 256),
+    ];
+    let (range, start, size) =
+        files.into_iter().find_map(|(prefix, start, size)| Some((text.strip_prefix(prefix)?, start, size)))?;
     let range = range.strip_prefix('[').and_then(|inner| inner.strip_suffix(']')).unwrap_or(range);
     let (first, last) = range.split_once(':').unwrap_or((range, range));
     let (first, last) = (first.trim().parse::<u8>().ok()?, last.trim().parse::<u8>().ok()?);
-    let file = if text.starts_with('v') { File::Vector } else { File::Scalar };
-    let in_file = file == File::Vector || u16::from(last) < Register::VCC.index;
-    Some(Register { file, index: first.into(), count: last.checked_sub(first)?.checked_add(1)? }).filter(|_| in_file)
+    Some(start.word(first).spanning(last.checked_sub(first)?.checked_add(1)?)).filter(|_| u16::from(last) < size)
+}
+
+/// A source such as `src_scc`, at the width of its use.
+fn read_only_register(text: &str, ty: Ty) -> Option<Parsed<Register>> {
+    let is_named = |name: &str| name == text || name.strip_prefix("src_") == Some(text);
+    let (_, widest, _) = Register::READ_ONLY.into_iter().find(|(name, ..)| is_named(name))?;
+    Some(match ty.registers() {
+        count if count == 1 || count == widest.count && !ty.is_packed() => Ok(widest.spanning(count)),
+        _ => Err(unsupported(format!("the special register `{text}` as an operand of this width"))),
+    })
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -53,7 +69,7 @@ pub(super) fn register_half(text: &str) -> Parsed<(Register, Option<u8>)> {
         Some((name, half @ ("l" | "h"))) if name.starts_with('v') => (name, Some(u8::from(half == "h"))),
         _ => (text, None),
     };
-    let special = ["src_", "ttmp", "xnack_mask", "scc", "vccz", "execz", "lds_direct", "a"]
+    let special = ["src_", "ttmp", "tba", "tma", "scc", "vccz", "execz", "lds_direct", "a"]
         .iter()
         .any(|prefix| name.starts_with(prefix));
     match register(name) {
@@ -93,6 +109,9 @@ pub(super) fn source(text: &str, ty: Ty) -> Parsed<Source> {
     modifiers.abs = unwrap("abs(", ")") || unwrap("|", "|");
     if text.starts_with(|first: char| first.is_ascii_digit() || first == '-') {
         return Ok((Operand::Constant(constant(text, ty)?), modifiers, None));
+    }
+    if let Some(register) = read_only_register(text, ty) {
+        return Ok((Operand::Register(register?), modifiers, None));
     }
     if text.contains('@') || text.starts_with("lit") {
         return Err(unsupported(format!("the operand `{text}`")));

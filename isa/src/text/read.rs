@@ -1,9 +1,9 @@
 //! Reads one statement.
 
-use super::control;
 use super::error::{Parsed, SyntaxError, invalid, unsupported};
 use super::modifiers::{self, NamedHalves};
 use super::operands::{Source, first_word, integer, register_half, source, split};
+use super::{control, wave_alu};
 use crate::{
     Encoding, EncodingError, Family, Features, Flag, Form, Instruction, Modifiers, Opcode, Operand, Part, Register,
     Statement, Target, Traits, Ty, op, suggestion,
@@ -23,6 +23,9 @@ pub(super) fn statement(text: &str, target: &Target) -> Parsed<Statement> {
     if let Some((first, second)) = text.split_once("::") {
         let pair = [dual_half(first.trim(), target)?, dual_half(second.trim(), target)?];
         pair[0].pairs_with(&pair[1], target).map_err(|error| invalid(error.to_string()))?;
+        if let Some(register) = pair.iter().flat_map(Instruction::reads).find(|register| register.is_derived()) {
+            return Err(unsupported(format!("the special register `{register}` in a pair")));
+        }
         return Ok(Statement::Dual(Box::new(pair)));
     }
     let (mnemonic, operands) = first_word(text);
@@ -30,7 +33,7 @@ pub(super) fn statement(text: &str, target: &Target) -> Parsed<Statement> {
     match control::read(mnemonic, operands, target).or_else(|| super::matrix::read(mnemonic, operands, target)) {
         Some(statement) => statement,
         None if mnemonic.starts_with("v_swap_b") && target.has(Features::GFX9_UP) => swap(mnemonic, operands),
-        None => instruction(mnemonic, operands, target).map(Statement::Alu),
+        None => wave_alu::read(mnemonic, operands, target, instruction),
     }
 }
 
@@ -58,7 +61,7 @@ fn dual_half(text: &str, target: &Target) -> Parsed<Instruction> {
 
 fn swap(mnemonic: &str, operands: &str) -> Parsed<Statement> {
     match split(operands).into_iter().map(register_half).collect::<Parsed<Vec<_>>>()?[..] {
-        [(a, a_half), (b, b_half)] if [a, b].iter().all(|r| r.is_vector() && r.count == 1) => {
+        [(a, a_half), (b, b_half)] if [a, b].iter().all(|r| r.is_vector() && !r.is_accumulator() && r.count == 1) => {
             let halves = mnemonic.starts_with("v_swap_b16").then(|| [a_half, b_half].map(|half| half.unwrap_or(0)));
             Ok(Statement::Swap([a, b], halves))
         }

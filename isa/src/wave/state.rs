@@ -74,7 +74,7 @@ pub struct LaneAccess<W> {
 #[derive(Clone, Copy, Debug)]
 pub enum Next<W> {
     Continue,
-    /// To the label of the instruction's [`Flow`](crate::Flow) if this bit is set.
+    /// To the instruction's [`label`](crate::WaveInstruction::label) if this bit is set.
     Branch(W),
     /// To this address.
     Jump(W),

@@ -9,5 +9,5 @@ mod print;
 mod read;
 mod shape;
 
-pub(super) use operands::{data_registers, registers, scalar_or_constant, with_accumulators};
+pub(super) use operands::{data_registers, registers, scalar_or_constant};
 pub(super) use read::read;

@@ -1,22 +1,18 @@
 //! Reads the operands of memory instructions, one after the other.
 
-use crate::text::error::{Parsed, SyntaxError, invalid};
+use crate::text::error::{Parsed, SyntaxError, invalid, unsupported};
 use crate::text::operands::{integer, register, register_half, source};
 use crate::{Features, Operand, Register, Target, Ty};
-
-/// A register of any file, accumulation registers included.
-pub(in crate::text) fn with_accumulators(text: &str) -> Option<Register> {
-    let Some(range) = text.strip_prefix("acc").or(text.strip_prefix('a')) else { return register(text) };
-    let found = register(&format!("v{range}")).filter(|found| found.is_vector())?;
-    Some(Register::accumulator(found.index).spanning(found.count))
-}
 
 fn checked(text: &str, found: Register, vector: bool, count: u32, target: &Target) -> Parsed<Register> {
     let alignment = match vector {
         true => count.min(if target.has(Features::GFX90A) { 2 } else { 1 }),
         false => count.next_power_of_two().min(4),
     };
-    let exists = !found.is_null() || target.has(Features::GFX10_UP);
+    let exists = match found.is_null() {
+        true => target.has(Features::GFX10_UP),
+        false => vector || !found.is_beyond_one_lane() || found.exists_on(target),
+    };
     let fits =
         found.is_vector() == vector && u32::from(found.count) == count && u32::from(found.index) % alignment == 0;
     let kind = if vector { "vector" } else { "scalar" };
@@ -35,7 +31,7 @@ pub(in crate::text) fn registers(text: &str, vector: bool, count: u32, target: &
 
 /// Vector registers, or accumulation registers if the operand takes those.
 pub(in crate::text) fn data_registers(text: &str, count: u32, accumulates: bool, target: &Target) -> Parsed<Register> {
-    match with_accumulators(text) {
+    match register(text) {
         Some(found) if accumulates => checked(text, found, true, count, target),
         _ => registers(text, true, count, target),
     }
@@ -43,6 +39,9 @@ pub(in crate::text) fn data_registers(text: &str, count: u32, accumulates: bool,
 
 pub(in crate::text) fn scalar_or_constant(text: &str) -> Parsed<Operand> {
     match source(text, Ty::I32)? {
+        (Operand::Register(found), ..) if found.is_derived() => {
+            Err(unsupported(format!("the special register `{text}`")))
+        }
         (operand, modifiers, None)
             if modifiers == Default::default()
                 && operand.register().is_none_or(|register| !register.is_vector() && register.count == 1) =>

@@ -1,11 +1,11 @@
 //! Puts the operands of a memory instruction in their places.
 
 use super::modifiers::{self, Modifiers};
-use super::operands::{Operands, mismatch, registers, scalar_or_constant, with_accumulators};
+use super::operands::{Operands, mismatch, registers, scalar_or_constant};
 use super::shape::Shape;
 use super::{cache, mnemonic};
 use crate::text::error::{Parsed, invalid};
-use crate::text::operands::split;
+use crate::text::operands::{register, split};
 use crate::{AccessKind, AtomicOperation, Features, MemoryAccess, Operand, Register, Target, Ty, Unit};
 
 /// The access and the size of its encoding. `None` if the processor has no modelled access of this name.
@@ -175,7 +175,7 @@ impl Reader<'_> {
         let result = match access.kind {
             // This one load may start at an odd register.
             AccessKind::Transposed(6) => {
-                let found = with_accumulators(self.operands.text()?).filter(|data| data.is_vector() && data.count == 3);
+                let found = register(self.operands.text()?).filter(|data| data.is_vector() && data.count == 3);
                 Some(found.ok_or_else(mismatch)?)
             }
             _ => self.data(self.counts[0])?,

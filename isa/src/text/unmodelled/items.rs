@@ -1,7 +1,6 @@
 //! Sorts the items after a mnemonic into registers and other words.
 
-use crate::text::memory::with_accumulators;
-use crate::text::operands::{integer, source, split};
+use crate::text::operands::{integer, register, source, split};
 use crate::{Class, Counter, Exact, ExactKind, Features, Flow, Opaque, Places, Register, Target, Ty, Unit, Unnamed};
 
 pub(super) struct Items<'t> {
@@ -14,7 +13,7 @@ pub(super) struct Items<'t> {
 
 impl<'t> Items<'t> {
     pub fn read(operands: &'t str, target: &Target) -> Option<Self> {
-        let one = |text: &str| with_accumulators(text).or_else(|| source(text, Ty::F32).ok()?.0.register());
+        let one = |text: &str| register(text).or_else(|| source(text, Ty::F32).ok()?.0.register());
         let mut items = Self { all: split(operands), operands: Vec::new(), words: Vec::new() };
         for &item in &items.all {
             match (item.strip_prefix('[').and_then(|list| list.strip_suffix(']')), one(item)) {
