@@ -21,6 +21,7 @@ pub fn target_for(function: &Function, target: &Target) -> Target {
         dx10_clamp: setting("amdgpu-dx10-clamp", true) || target.has(Features::GFX12),
         flush_f32: function.flushes_denormals(true),
         flush_f16_f64: function.flushes_denormals(false),
+        ..Mode::COMPUTE
     };
     target
 }

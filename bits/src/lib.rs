@@ -43,7 +43,7 @@ pub use concrete::Bv;
 pub use {
     concrete::Lane,
     definition::{define, selected_byte},
-    float::{Float, arithmetic_circuit},
+    float::{Exact, Float, Minifloat, arithmetic_circuit},
     format::{Format, Rounding},
     known::Known,
     op::{Binary, FloatOp, Op, Ternary, Unary},

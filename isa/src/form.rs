@@ -2,8 +2,7 @@
 //! registers and encoding.
 
 use crate::{
-    Assumption, Assumptions, Domain, Family, Features, FloatUnit, Inputs, Mode, Opcode, OpcodeId, Outputs, Target,
-    Traits, Ty,
+    Assumption, Assumptions, Domain, Family, Features, FloatUnit, Inputs, Opcode, OpcodeId, Outputs, Target, Traits, Ty,
 };
 use lanesmith_bits::{Float, Format, Word};
 
@@ -204,9 +203,15 @@ impl Form {
         self.clamp && self.opcode.row.result.is_some_and(narrowed)
     }
 
-    /// Whether the flag is unconstrained. It needs a separate variable, since a 64-bit result uses all of `Signals::free`.
+    /// Whether the flag is unconstrained on some processor. It needs a separate variable, since a 64-bit result uses
+    /// all of `Signals::free`.
     pub fn has_open_flag(&self) -> bool {
         self.opcode.row.writes.is_some() && (self.opcode.row.is(Traits::OPEN_FLAG) || self.has_unconfirmed_modifier())
+    }
+
+    /// Whether the flag is unconstrained on the processor of this unit.
+    pub fn has_open_flag_in(&self, unit: FloatUnit) -> bool {
+        self.has_open_flag() && (!unit.as_measured || self.has_unconfirmed_modifier())
     }
 
     /// Whether some bits of the result are unconstrained.
@@ -253,7 +258,8 @@ impl Form {
             sources[index] = self.sources[index].read(sources[index], ty, row.is(Traits::MIXED));
         }
         let Signals { flag, free, .. } = signals;
-        let inputs = Inputs { sources, flag, free, clamp: self.clamp, parameter: self.parameter(), mode: Some(unit) };
+        let clamp = self.clamp && row.is(Traits::SATURATES);
+        let inputs = Inputs { sources, flag, free, clamp, parameter: self.parameter(), mode: Some(unit) };
         let mut outputs = if row.is_lanewise() {
             let width = sources[0].width() / 2;
             let half = |index: u32| {
@@ -266,12 +272,13 @@ impl Form {
         } else {
             self.element(inputs, halves, unit)
         };
-        if self.clamps_narrowed() {
+        if self.clamps_narrowed() && !unit.nominal {
             let (value, signed) = (outputs.value, row.is(Traits::SIGNED_RESULT));
             let fits = value.low(self.destination.part.span().1).extend(value.width(), signed).equals(value);
             outputs.value = fits.select(value, free.low(value.width()));
         }
-        if self.has_unconfirmed_modifier() {
+        let leaves_mode_open = (row.is(Traits::ORDINARY_MODES) || self.scale != 0) && !unit.mode.is_ordinary();
+        if (self.has_unconfirmed_modifier() || leaves_mode_open) && !unit.nominal {
             outputs = Outputs { value: free.low(outputs.value.width()), flag: free.sign() };
         }
         let other = if self.keeps_destination() { signals.old } else { free.high(32) };
@@ -287,34 +294,39 @@ impl Form {
             };
             floats.push(format.of(inputs.sources[index]));
             if !row.is(Traits::NEVER_FLUSHES) {
-                inputs.sources[index] = inputs.in_mode(floats[floats.len() - 1]).bits;
+                inputs.sources[index] = inputs.operand(floats[floats.len() - 1]).bits;
             }
         }
         let scales = self.scale != 0 && unit.scales(row);
         // An `omod` that is in effect flushes the result, before and after it scales (rocjitsu, `output_modifier.h`).
         if scales {
-            inputs.mode = Some(FloatUnit { mode: Mode { flush_f32: true, flush_f16_f64: true, ..unit.mode }, ..unit });
+            inputs = inputs.under(|mode| mode.flushing(true));
         }
         let outputs = W::run(self.opcode, inputs);
         let Some(mut result) = row.result.and_then(Ty::format).map(|format| format.of(outputs.value)) else {
             return outputs;
         };
         if scales {
-            let scaled = result.flushed().times_flushing(result.pattern(result.format.power_of_two(self.scale.into())));
+            let scaled =
+                inputs.product(result.flushed(), result.pattern(result.format.power_of_two(self.scale.into())));
             let signless = scaled.unless(scaled.is_zero(), scaled.with_sign(inputs.free.bit(2)));
             result = if row.is(Traits::DEFINES_NAN) { signless.with_nan(result) } else { signless };
         }
         if row.is(Traits::MAY_SIGNAL) {
-            let wanted = result.format.of(inputs.free.low(result.format.width()));
-            result = inputs.in_mode(result).propagating_nan(wanted, &floats);
+            let wanted = result.format.of(inputs.open(result.bits));
+            let written = if row.is(Traits::NEVER_FLUSHES) { result } else { inputs.result(result) };
+            result = written.propagating_nan(wanted, &floats);
         } else if self.computes_nans() {
             result = inputs.computed(result, &floats, 0);
+        } else if unit.mode.flushes_results(result.format) && !unit.mode.flushes_operands(result.format) {
+            // No source says whether a denormal that is only passed on counts as a result.
+            result = result.flushed().unless(inputs.free.bit(34), result);
         }
         if self.clamp {
             let (zero, one) = (result.pattern(0), result.pattern(result.format.power_of_two(0)));
             result =
                 result.max(zero).min(one).unless(result.is_nan(), if unit.mode.dx10_clamp { zero } else { result });
         }
-        result.into()
+        Outputs { value: result.bits, flag: if row.writes.is_some() { outputs.flag } else { result.bits } }
     }
 }

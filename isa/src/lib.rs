@@ -46,6 +46,7 @@ mod machine;
 mod matrix;
 mod mattr;
 mod meaning;
+mod mode;
 mod opaque;
 mod opcode;
 mod opcodes;
@@ -88,6 +89,7 @@ pub use {
     machine::{AccessFacts, Machine, Memory, Outcome, Request, Wave},
     matrix::{Element, Matrix, MatrixClass},
     meaning::{FloatUnit, Inputs, Meaning, Outputs, Visitor},
+    mode::{Mode, Spared},
     opaque::{Class, Exact, ExactKind, Flow, Opaque, Places, Unnamed},
     opcode::{Domain, Opcode},
     opcodes::{op, visit_meanings},
@@ -96,7 +98,6 @@ pub use {
     row::{Family, Flag, OpcodeId, Predicate, Row, Traits},
     statement::{Hint, HintKind, Symbolic},
     suggestion::suggestion,
-    target::Mode,
     text::{
         Assembling, Directive, Effect, Fill, Item, Linkage, Section, SourceLine, SymbolType, Template, UnknownRegister,
         integer,

@@ -1,7 +1,7 @@
 //! An opcode: a row of the tables, and its meaning in each domain.
 
 use crate::{
-    Family, Features, FloatUnit, Inputs, Meaning, Mode, OpcodeId, Outputs, Predicate, Row, Target, Traits, Visitor,
+    Family, Features, FloatUnit, Inputs, Meaning, OpcodeId, Outputs, Predicate, Row, Target, Traits, Visitor,
     visit_meanings,
 };
 use lanesmith_bits::{Bv, Known, Term, Word};
@@ -162,18 +162,14 @@ impl Opcode {
 
     pub fn mode(&self, target: &Target) -> FloatUnit {
         let obeys = !(self.row.is(Traits::EXTREMUM) && target.has(Features::GFX8));
-        let mode = Mode {
-            flush_f32: target.mode.flush_f32 && obeys,
-            flush_f16_f64: target.mode.flush_f16_f64 && obeys,
-            ..target.mode
-        };
         FloatUnit {
-            mode,
+            mode: if obeys { target.mode } else { target.mode.flushing(false) },
             quiets: target.quiets_nans(),
             // See `effective_omod` in rocjitsu's `fp_mode.h`.
             always_scales: target.has(Features::GFX12),
             as_measured: target.has(self.row.measured_on),
             nominal: false,
+            coarse: false,
         }
     }
 

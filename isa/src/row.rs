@@ -100,7 +100,7 @@ bitflags::bitflags! {
         const NARROW_BUS = 1 << 23;
         /// A vector instruction whose destination is a scalar register.
         const SCALAR_RESULT = 1 << 24;
-        /// The flag is unconstrained, whatever the result is.
+        /// The flag is unconstrained, whatever the result is, on the processors where it was not measured.
         const OPEN_FLAG = 1 << 25;
         /// A float minimum, maximum or median, which on gfx8 keeps denormals in every mode.
         const EXTREMUM = 1 << 26;
@@ -119,6 +119,12 @@ bitflags::bitflags! {
         const COPIES = 1 << 33;
         /// The result is a signed integer. Needed where SDWA can narrow a saturated result, and on 16-bit conversions.
         const SIGNED_RESULT = 1 << 34;
+        /// Its nominal value is another than `Inputs::free` gives with all bits clear.
+        const NOMINAL = 1 << 35;
+        /// Its nominal value may differ from the hardware's in the last digits.
+        const APPROXIMATE = 1 << 36;
+        /// The result is unconstrained unless the mode is ordinary.
+        const ORDINARY_MODES = 1 << 37;
     }
 }
 
@@ -218,7 +224,12 @@ impl Row {
         matches!(self.rate, Rate::Transcendental | Rate::DoubleTranscendental)
     }
 
-    pub fn is_scalar(&self) -> bool {
+    /// Whether an emulator's result may differ from the hardware's on ordinary operands.
+    pub fn is_approximate(&self) -> bool {
+        self.is(Traits::APPROXIMATE)
+    }
+
+    pub const fn is_scalar(&self) -> bool {
         matches!(self.family, Family::Scalar | Family::ScalarImmediate)
     }
 

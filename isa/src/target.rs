@@ -2,7 +2,7 @@
 
 use crate::mattr::{self, SWITCHES, Switches};
 use crate::suggestion::nearest;
-use crate::{Assumptions, Features, TargetError};
+use crate::{Assumptions, Features, Mode, TargetError};
 
 macro_rules! features {
     ($($name:ident)|*) => { $crate::Features::empty()$(.union($crate::Features::$name))* };
@@ -68,19 +68,6 @@ const UNMODELLED: [(&str, &str); 3] = [
     ),
 ];
 
-/// The float settings of the MODE register. Rounding is always to nearest even.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Mode {
-    pub ieee: bool,
-    pub dx10_clamp: bool,
-    pub flush_f32: bool,
-    pub flush_f16_f64: bool,
-}
-
-impl Mode {
-    pub const COMPUTE: Mode = Mode { ieee: true, dx10_clamp: true, flush_f32: false, flush_f16_f64: false };
-}
-
 /// A processor with its wave size and syntax.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
@@ -90,6 +77,22 @@ pub struct Target {
     #[doc(hidden)]
     pub mode: Mode,
     assumptions: Assumptions,
+}
+
+impl Mode {
+    /// The settings in a value of the MODE register. Its other bits are ignored.
+    pub fn from_register(bits: u32, target: &Target) -> Self {
+        Self::decode(bits, target.features)
+    }
+
+    /// The value of the MODE register with these settings, and zero outside [`Mode::register_mask`].
+    pub fn register(self, target: &Target) -> u32 {
+        self.encode(target.features)
+    }
+
+    pub fn register_mask(target: &Target) -> u32 {
+        Self::bits_on(target.features)
+    }
 }
 
 impl Target {

@@ -144,6 +144,7 @@ impl Rule {
                 dx10_clamp: !no_dx10 || has_fixed_mode,
                 flush_f32,
                 flush_f16_f64,
+                ..Mode::COMPUTE
             };
             let Some(lowering) = self.lowering(&target) else { continue };
             let computes_alike = |other: &Target| {

@@ -3,7 +3,7 @@
 
 use crate::{Rule, Stamp};
 use lanesmith_bits::{Level, Pool, Role, Term, Word};
-use lanesmith_isa::{Assumption, Machine, Wave};
+use lanesmith_isa::{Assumption, Machine, Mode, Wave};
 use sha2::{Digest, Sha256};
 
 /// Raise this when the checker gives a pattern's float operations another meaning, so that those rules are proved
@@ -18,6 +18,11 @@ fn hashed_name(role: Role) -> &'static str {
         Role::Choice => "Choice",
         Role::Unconstrained => "Unconstrained",
     }
+}
+
+/// A mode's text in the hash, which must not change either. Rules apply only in ordinary modes.
+fn hashed_mode(Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64, .. }: Mode) -> String {
+    format!("Mode {{ ieee: {ieee}, dx10_clamp: {dx10_clamp}, flush_f32: {flush_f32}, flush_f16_f64: {flush_f16_f64} }}")
 }
 
 impl Rule {
@@ -35,9 +40,9 @@ impl Rule {
             add(format!("floats {FLOAT_PATTERN_REVISION}"));
         }
         for (lowering, targets) in self.variants() {
-            targets
-                .iter()
-                .for_each(|target| add(format!("{} {} {:?}", target.name(), target.attributes(), target.mode)));
+            targets.iter().for_each(|target| {
+                add(format!("{} {} {}", target.name(), target.attributes(), hashed_mode(target.mode)))
+            });
             add(format!("{:?}", lowering.view));
             let pool = Pool::new(Level::Constant);
             let words = self

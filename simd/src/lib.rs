@@ -1,10 +1,10 @@
 //! Each opcode's meaning, compiled as a SIMD loop.
 //!
 //! It takes a form and slices of operands, and gives a slice of results. The lanes are examples of one candidate, or
-//! candidates on one example. Start reading at [`compute`].
+//! candidates on one example, or the lanes of a wave. Start reading at [`compute`].
 //!
-//! This is a separate crate because it takes far longer to compile than the search that uses it. Its interface serves
-//! that search, and is free to change.
+//! This is a separate crate because it takes far longer to compile than the search and the emulator that use it.
+//! Its interface serves them, and is free to change.
 //!
 //! ```
 //! use lanesmith_bits::Simd;
@@ -18,131 +18,71 @@
 //! assert_eq!(results, [0x12cd, 0xab34]);
 //! ```
 
-use lanesmith_bits::{Kernel, Lane, Simd, Word};
-use lanesmith_isa::{Form, Inputs, Meaning, Outputs, Visitor, visit_meanings};
-use std::sync::LazyLock;
+mod kernel;
+mod operands;
 
-/// Operands with their modifiers applied. All slices are as long as the results.
-pub struct Operands<'a> {
-    pub low: [&'a [u32]; 3],
-    /// The upper words, which are read only for 64-bit sources.
-    pub high: [&'a [u32]; 3],
-    /// The flag that the opcode reads, as 0 or 1.
-    pub flag: &'a [u32],
-}
+use kernel::{Call, run};
+use lanesmith_bits::{Bv, Kernel, Simd};
+use lanesmith_isa::{FloatUnit, Form, Signals, Traits, Ty};
+pub use operands::{Operands, Wanted};
 
-impl<'a> Operands<'a> {
-    /// The operands of an opcode without 64-bit sources. If the opcode reads a flag, the flag is the last of them.
-    pub fn narrow(sources: [&'a [u32]; 3]) -> Self {
-        Self { low: sources, high: sources, flag: sources[2] }
-    }
-}
-
-/// Which result of the opcode to compute.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Wanted {
-    Low,
-    High,
-    Flag,
-}
-
-struct Call<'a> {
-    operands: &'a Operands<'a>,
-    clamp: bool,
-    parameter: u8,
-    wanted: Wanted,
-    results: &'a mut [u32],
-}
-
-struct Loop<'a, M>(Call<'a>, std::marker::PhantomData<M>);
-
-impl<M: Meaning> Loop<'_, M> {
-    #[inline(always)]
-    fn source(&self, index: usize, low: u32, high: u32) -> Lane {
-        let width = if index < M::ROW.sources.len() { M::ROW.sources[index].width() } else { 32 };
-        Lane::new(width, u64::from(high) << 32 | u64::from(low))
-    }
-
-    #[inline(always)]
-    fn evaluate(&self, sources: [Lane; 3], flag: u32, clamp: bool) -> Outputs<Lane> {
-        let inputs = Inputs {
-            sources,
-            flag: Lane::new(1, flag.into()),
-            free: Lane::new(64, 0),
-            clamp,
-            parameter: self.0.parameter,
-            mode: None,
-        };
-        if !M::ROW.is_lanewise() {
-            return M::of(inputs);
-        }
-        let (width, [a, b, c]) = (sources[0].width() / 2, sources);
-        let low = M::of(Inputs { sources: [a.low(width), b.low(width), c.low(width)], ..inputs }).value;
-        M::of(Inputs { sources: [a.high(width), b.high(width), c.high(width)], ..inputs }).value.concat(low).into()
-    }
-
-    #[inline(always)]
-    fn lanes<const CLAMP: bool, const SHIFT: u32, const FLAG: bool>(self) {
-        let count = self.0.results.len();
-        let Operands { low: [a, b, c], high: [x, y, z], flag } = *self.0.operands;
-        let (a, b, c, x, y, z, flag) =
-            (&a[..count], &b[..count], &c[..count], &x[..count], &y[..count], &z[..count], &flag[..count]);
-        for lane in 0..count {
-            let sources =
-                [self.source(0, a[lane], x[lane]), self.source(1, b[lane], y[lane]), self.source(2, c[lane], z[lane])];
-            let outputs = self.evaluate(sources, flag[lane], CLAMP);
-            self.0.results[lane] = if FLAG { outputs.flag.bits() } else { outputs.value.bits() >> SHIFT } as u32;
-        }
-    }
-}
-
-impl<M: Meaning> Kernel for Loop<'_, M> {
-    type Output = ();
-
-    /// Only the loops that the row can need are compiled.
-    #[inline(always)]
-    fn run(self) {
-        if const { M::ROW.writes.is_some() } && self.0.wanted == Wanted::Flag {
-            return self.lanes::<false, 0, true>();
-        }
-        if const { matches!(M::ROW.result, Some(ty) if ty.width() == 64) } && self.0.wanted == Wanted::High {
-            return self.lanes::<false, 32, false>();
-        }
-        if const { M::ROW.is(lanesmith_isa::Traits::SATURATES) } && self.0.clamp {
-            return self.lanes::<true, 0, false>();
-        }
-        if const { M::ROW.result.is_some() } {
-            self.lanes::<false, 0, false>();
-        }
-    }
-}
-
-/// Each row's loop, in the order of the opcode tables.
-struct Compiled(Vec<fn(Simd, Call)>);
-
-impl Visitor for Compiled {
-    fn visit<M: Meaning>(&mut self) {
-        self.0.push(|simd, call| {
-            let kernel = Loop::<M>(call, std::marker::PhantomData);
-            // Floats are mostly computed by calls, so a copy for each instruction set would gain nothing.
-            if const { M::ROW.involves_floats() } { kernel.run() } else { simd.run(kernel) }
-        });
-    }
-}
-
-static COMPILED: LazyLock<Compiled> = LazyLock::new(|| {
-    let mut compiled = Compiled(Vec::new());
-    visit_meanings(&mut compiled);
-    compiled
-});
-
-/// Computes the bare result, before it is written to a part of a register. Every NaN is the canonical one, and nothing
-/// is flushed.
+/// Computes the bare result with `clamp`, before it is written to a part of a register. What the model leaves open has
+/// its nominal value.
+///
+/// The result is that of [`Form::evaluate`] in an ordinary mode and without `omod`, except in a lane with a NaN among
+/// its operands or result, or with a tiny one that the mode flushes.
 pub fn compute(simd: Simd, form: &Form, wanted: Wanted, operands: &Operands, results: &mut [u32]) {
-    let call = Call { operands, clamp: form.clamp, parameter: form.parameter(), wanted, results: &mut *results };
-    COMPILED.0[form.opcode.meaning](simd, call);
-    if let Some(format) =
-        form.opcode.row.result.and_then(|ty| ty.format()).filter(|format| form.clamp && format.width() <= 32)
+    run(simd, form, Call { operands, wanted, is_coarse: false, results: &mut *results, upper: &mut [] });
+    finish(form, wanted, operands, results);
+}
+
+/// [`compute`] for both words of a 64-bit result, in one pass.
+pub fn compute_pair(simd: Simd, form: &Form, operands: &Operands, low: &mut [u32], high: &mut [u32]) {
+    run(simd, form, Call { operands, wanted: Wanted::Low, is_coarse: false, results: &mut *low, upper: &mut *high });
+    finish(form, Wanted::Low, operands, low);
+    finish(form, Wanted::High, operands, high);
+}
+
+/// [`compute`] in the search's [coarser model](FloatUnit::coarse), with all open bits clear.
+pub fn compute_coarsely(simd: Simd, form: &Form, wanted: Wanted, operands: &Operands, results: &mut [u32]) {
+    run(simd, form, Call { operands, wanted, is_coarse: true, results: &mut *results, upper: &mut [] });
+    clamp_floats(form, results);
+}
+
+/// Adds what is too rare for the loops: `clamp` on a float, and the lanes in which `v_div_fmas` scales.
+#[inline(always)]
+fn finish(form: &Form, wanted: Wanted, operands: &Operands, results: &mut [u32]) {
+    let row = &form.opcode.row;
+    let scales =
+        row.is(Traits::IMPLICIT_VCC) && operands.flag[..results.len()].iter().fold(0, |any, flag| any | flag) != 0;
+    let clamps_double = form.clamp && row.result == Some(Ty::F64);
+    if (scales || clamps_double) && wanted != Wanted::Flag {
+        recompute(form, wanted, operands, results);
+    }
+    if wanted != Wanted::Flag {
+        clamp_floats(form, results);
+    }
+}
+
+#[cold]
+fn recompute(form: &Form, wanted: Wanted, operands: &Operands, results: &mut [u32]) {
+    let (types, bare) = (form.opcode.row.sources, Form { sources: Default::default(), scale: 0, ..*form });
+    let unit = FloatUnit { nominal: true, coarse: false, ..FloatUnit::COARSE };
+    for (lane, result) in results.iter_mut().enumerate().filter(|&(lane, _)| form.clamp || operands.flag[lane] != 0) {
+        let source = |index: usize| {
+            let bits = u128::from(operands.high[index][lane]) << 32 | u128::from(operands.low[index][lane]);
+            Bv::new(types.get(index).map_or(32, |ty| ty.width().max(32)), bits)
+        };
+        let (flag, zero) = (Bv::new(1, operands.flag[lane].into()), Bv::new(64, 0));
+        let value = bare.evaluate(Signals { sources: [0, 1, 2].map(source), flag, old: zero, free: zero }, unit).value;
+        *result = (value.bits() >> if wanted == Wanted::High { 32 } else { 0 }) as u32;
+    }
+}
+
+#[inline(always)]
+fn clamp_floats(form: &Form, results: &mut [u32]) {
+    if form.clamp
+        && let Some(format) = form.opcode.row.result.and_then(Ty::format).filter(|format| format.width() <= 32)
     {
         let (one, infinity, width) = (format.power_of_two(0) as u32, format.infinity() as u32, format.width());
         let clamped = |bits: u32| if bits > infinity { 0 } else { bits.min(one) };

@@ -4,7 +4,7 @@ use crate::examples::{Block, Column, EXAMPLES};
 use lanesmith_bits::{Lane, Simd, Word};
 use lanesmith_isa::{Destination, Modifiers, Part, Rest, Traits, Ty};
 use lanesmith_patterns::{Sequence, Step, Value};
-use lanesmith_simd::{Operands, Wanted, compute};
+use lanesmith_simd::{Operands, Wanted, compute_coarsely};
 
 /// Arbitrary bits, which stand for undefined register contents.
 pub(crate) fn noise(salt: u32) -> Column {
@@ -132,7 +132,7 @@ impl<'b> Trace<'b> {
             (Wanted::Flag, row.writes.is_some()),
         ];
         for (result, (wanted, _)) in results.iter_mut().zip(wanted).filter(|(_, (_, present))| *present) {
-            compute(self.simd, form, wanted, &operands, result);
+            compute_coarsely(self.simd, form, wanted, &operands, result);
         }
         if step.on_masks {
             let bits = results[0].map(|bits| bits & 1);

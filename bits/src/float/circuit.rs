@@ -10,9 +10,9 @@ pub(crate) fn define<W: Word>(op: FloatOp, format: Format, [first, second, third
     Some(match op {
         FloatOp::Add | FloatOp::Mul | FloatOp::Div | FloatOp::Fma | FloatOp::Sqrt => return None,
         FloatOp::Round(rounding) => canonical(a, round(a, rounding)),
-        FloatOp::Convert(to) => rescale(a, to, first.constant(32, 0), false),
-        FloatOp::ConvertTowardZero(to) => rescale(a, to, first.constant(32, 0), true),
-        FloatOp::Scale => rescale(a, format, second.smax(second.of(-4096)).smin(second.of(4095)), false),
+        FloatOp::Convert(to) => rescale(a, to, first.constant(32, 0), Direction::Nearest),
+        FloatOp::ConvertTowardZero(to) => rescale(a, to, first.constant(32, 0), Direction::TowardZero),
+        FloatOp::Scale => rescale(a, format, limited(second), Direction::Nearest),
         FloatOp::FromInt { signed } => from_int(first, signed, format),
         FloatOp::ToInt { signed, width } => to_int(a, signed, width.into()),
         FloatOp::Min => extremum(a, b, rank(a).slt(rank(b))),
@@ -36,7 +36,7 @@ pub(crate) fn is_nan<W: Word>(a: Float<W>) -> W {
 
 /// `result`, or the canonical NaN if `a` is a NaN.
 #[inline(always)]
-pub(crate) fn canonical<W: Word>(a: Float<W>, result: W) -> W {
+fn canonical<W: Word>(a: Float<W>, result: W) -> W {
     is_nan(a).select(a.pattern(a.format.nan()).bits, result)
 }
 
@@ -110,9 +110,9 @@ impl<W: Word> Float<W> {
 }
 
 #[inline(always)]
-fn rescale<W: Word>(a: Float<W>, to: Format, by: W, toward_zero: bool) -> W {
+fn rescale<W: Word>(a: Float<W>, to: Format, by: W, direction: Direction<W>) -> W {
     let (exponent, significand) = normalised(a);
-    let finite = to.of(pack(to, exponent + by, significand, toward_zero));
+    let finite = to.of(pack(to, exponent + by, significand, direction));
     let number = finite
         .unless(a.is_zero(), finite.pattern(0))
         .unless(a.exponent().is(-1), finite.pattern(to.infinity()))
@@ -126,13 +126,28 @@ fn from_int<W: Word>(value: W, signed: bool, to: Format) -> W {
     let magnitude = negative.select(value.negated(), value).zext(value.width().next_power_of_two().max(16));
     let shift = magnitude.unary(Unary::LeadingZeros);
     let exponent = value.constant(32, (magnitude.width() - 1).into()) - shift.resize(32);
-    let finite = to.of(pack(to, exponent, magnitude.shl(shift), false));
+    let finite = to.of(pack(to, exponent, magnitude.shl(shift), Direction::Nearest));
     finite.with_sign(negative).unless(value.is_zero(), finite.pattern(0)).bits
+}
+
+/// A power of two, cut to a range that reaches past every format and leaves room to add exponents.
+#[inline(always)]
+pub(super) fn limited<W: Word>(exponent: W) -> W {
+    exponent.smax(exponent.of(-4096)).smin(exponent.of(4095))
+}
+
+/// How a magnitude is rounded.
+#[derive(Clone, Copy)]
+pub(super) enum Direction<W> {
+    Nearest,
+    TowardZero,
+    /// Away from zero if the bit is set, and toward it otherwise.
+    AwayIf(W),
 }
 
 /// Rounds a normalised significand to a positive float.
 #[inline(always)]
-pub(super) fn pack<W: Word>(to: Format, exponent: W, significand: W, toward_zero: bool) -> W {
+pub(super) fn pack<W: Word>(to: Format, exponent: W, significand: W, direction: Direction<W>) -> W {
     let wide = significand.width().max(to.width());
     let padding = wide - significand.width();
     let full = if padding == 0 { significand } else { significand.concat(significand.constant(padding, 0)) };
@@ -144,8 +159,17 @@ pub(super) fn pack<W: Word>(to: Format, exponent: W, significand: W, toward_zero
     let spare = exponent.of((wide - 3 - to.fraction_width()).into());
     let shift = (spare + stored - biased).smin(exponent.of((wide - 1).into())).resize(wide);
     let nearest = value.of(1).shl(shift - value.of(1)) - value.of(1) + (value.lshr(shift) & value.of(1));
-    let rounded = (if toward_zero { value } else { value + nearest }).lshr(shift).low(to.width());
+    let raised = match direction {
+        Direction::Nearest => value + nearest,
+        Direction::TowardZero => value,
+        Direction::AwayIf(away) => value + away.select(!value.of(-1).shl(shift), value.of(0)),
+    };
+    let rounded = raised.lshr(shift).low(to.width());
     let finite = (stored - one).resize(to.width()).shl(rounded.of(to.fraction_width().into())) + rounded;
-    let largest = rounded.constant(to.width(), to.infinity() - u128::from(toward_zero));
+    let largest = match direction {
+        Direction::Nearest => rounded.constant(to.width(), to.infinity()),
+        Direction::TowardZero => rounded.constant(to.width(), to.infinity() - 1),
+        Direction::AwayIf(away) => rounded.constant(to.width(), to.infinity() - 1) + away.zext(to.width()),
+    };
     exponent.of(to.bias()).slt(exponent).select(largest, finite)
 }

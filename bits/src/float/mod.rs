@@ -1,13 +1,15 @@
-//! IEEE 754 operations on bit patterns: nearest-even, denormals kept.
+//! IEEE 754 operations on bit patterns: nearest-even, denormals kept. [`Exact`] rounds in other directions.
 //!
 //! An operation whose result is a NaN gives the one canonical NaN. [`FloatOp::WithNan`] substitutes
 //! another pattern, which keeps the choice of NaN bits out of the arithmetic.
 
 mod arithmetic;
 pub(crate) mod circuit;
+mod minifloat;
 pub(crate) mod underflow;
 
-pub use arithmetic::arithmetic_circuit;
+pub use arithmetic::{Exact, arithmetic_circuit};
+pub use minifloat::Minifloat;
 
 use crate::{FloatOp, Format, Rounding, Word};
 
@@ -51,6 +53,12 @@ impl<W: Word> Float<W> {
     #[inline(always)]
     pub fn pattern(self, bits: u128) -> Self {
         self.format.of(self.bits.constant(self.format.width(), bits))
+    }
+
+    /// This f64, in the domain of `self`.
+    #[inline(always)]
+    pub fn double(self, value: f64) -> Self {
+        Format::F64.of(self.bits.constant(64, value.to_bits().into()))
     }
 
     /// `self` where `condition` is clear, else `other`.
@@ -195,16 +203,27 @@ impl<W: Word> Float<W> {
         special.select(whole.select(infinite, nan), tiny.select(whole.select(zero, denormal), normal))
     }
 
+    /// The fraction as one of `width` bits, cut or filled at its low end.
+    fn payload(self, width: u32) -> W {
+        let fraction = self.fraction();
+        match width.checked_sub(fraction.width()) {
+            Some(0) | None => fraction.high(width),
+            Some(padding) => fraction.concat(fraction.constant(padding, 0)),
+        }
+    }
+
+    /// A NaN in another format, with its sign and as much of its payload as fits.
+    pub fn nan_in(self, format: Format) -> Self {
+        let exponent = self.bits.constant(format.exponent_width(), u128::MAX);
+        format.of(self.sign().concat(exponent).concat(self.payload(format.fraction_width())))
+    }
+
     /// `self`, with a NaN spelled as `wanted` if that payload is an operand's, quieted or not, and
     /// otherwise as the quiet NaN without payload. The sign of the NaN is that of `wanted`.
     pub fn propagating_nan(self, wanted: Self, operands: &[Self]) -> Self {
         let (payload, width) = (wanted.fraction(), self.format.fraction_width());
         let inherited = operands.iter().fold(payload.truth(false), |inherited, operand| {
-            let fraction = operand.fraction();
-            let aligned = match width.checked_sub(fraction.width()) {
-                Some(0) | None => fraction.high(width),
-                Some(padding) => fraction.concat(fraction.constant(padding, 0)),
-            };
+            let aligned = operand.payload(width);
             let same = payload.low(width - 1).equals(aligned.low(width - 1)) & (payload.sign() | !aligned.sign());
             inherited | operand.is_nan() & same
         });

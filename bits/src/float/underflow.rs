@@ -11,6 +11,7 @@ fn doubled<W: Word>(value: Float<W>) -> Float<W> {
     value.scale(value.bits.constant(32, 1))
 }
 
+#[inline(always)]
 fn is_least_normal<W: Word>(value: Float<W>) -> W {
     value.magnitude().is(1 << value.format.fraction_width())
 }
@@ -32,6 +33,7 @@ pub(crate) fn of_product<W: Word>(a: Float<W>, b: Float<W>) -> W {
 }
 
 impl<W: Word> Float<W> {
+    #[inline(always)]
     fn flushed_also_if(self, is_tiny: W) -> Self {
         self.unless(is_least_normal(self) & is_tiny, self.pattern(0).with_sign(self.sign())).flushed()
     }
@@ -41,11 +43,18 @@ impl<W: Word> Float<W> {
         (self.format == Format::Bf16).then(|| Format::F32.of(self.bits.concat(self.bits.of(0))))
     }
 
+    #[inline(always)]
     pub fn times_flushing(self, factor: Self) -> Self {
-        self.times(factor).flushed_also_if(match self.as_single().zip(factor.as_single()) {
-            Some((a, b)) => a.times_flushing(b).is_zero(),
-            None => W::float(FloatOp::Underflows, self.format, [self.bits, factor.bits, self.bits.of(0)]),
+        self.times(factor).flushed_also_if(match self.format {
+            Format::Bf16 => self.vanishes_as_single(factor),
+            _ => W::float(FloatOp::Underflows, self.format, [self.bits, factor.bits, self.bits.of(0)]),
         })
+    }
+
+    #[inline(never)]
+    fn vanishes_as_single(self, factor: Self) -> W {
+        let [a, b] = [self, factor].map(|value| value.as_single().unwrap_or(value));
+        a.times_flushing(b).is_zero()
     }
 
     pub fn fma_flushing(self, factor: Self, addend: Self) -> Self {

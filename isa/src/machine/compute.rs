@@ -40,8 +40,9 @@ impl<'p> Machine<'p> {
             false => self.pool.constant(64, 0),
         };
         self.assumed.extend(form.assumptions().filter(|&assumption| !doubted.contains(assumption)));
-        let mut outputs = form.evaluate(Signals { sources, flag, old, free }, form.opcode.mode(&self.target));
-        if form.has_open_flag() {
+        let unit = form.opcode.mode(&self.target);
+        let mut outputs = form.evaluate(Signals { sources, flag, old, free }, unit);
+        if form.has_open_flag_in(unit) {
             outputs.flag = self.unconstrained("the flag", 1, per_lane);
         }
         for assumption in doubted.iter() {

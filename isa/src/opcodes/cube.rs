@@ -20,9 +20,9 @@ opcodes! {
         let down = [y.negated(), z.unless(negative(y), z.negated()), y.negated()];
         any_nan(by_major_axis([x, y, z], down), &inputs)
     }
-    v_cubema_f32 = CUBE => floats [x, y, z] inputs {
+    v_cubema_f32 = CUBE.with(ORDINARY_MODES) => floats [x, y, z] inputs {
         let major = by_major_axis([x, y, z], [x, y, z]);
-        any_nan(major.plus(major), &inputs)
+        any_nan(inputs.sum(major, major), &inputs)
     }
 }
 

@@ -18,9 +18,9 @@ const PACKED3: Row = vop3p(PackedF16, &[PackedF16; 3]).with(COMMUTES);
 const PAIR2: Row = vop3p(PackedF32, &[PackedF32; 2]).on(GFX90A).with(COMMUTES);
 const SCALAR_HALF2: Row = scalar_float(F16, &[F16; 2]);
 const SCALAR_SINGLE2: Row = scalar_float(F32, &[F32; 2]);
-const NARROWING_FMA: Row = mixed(F16, FMA_MIX).assuming(MixRoundsTwice);
+const NARROWING_FMA: Row = mixed(F16, FMA_MIX).with(ORDINARY_MODES).assuming(MixRoundsTwice);
 const NARROWING_MAD: Row = unfused(mixed(F16, MAD_MIX)).with(LOOSE);
-const UNFUSED: Traits = NEVER_FLUSHES.union(COMMUTES);
+const UNFUSED: Traits = NEVER_FLUSHES.union(COMMUTES).union(ORDINARY_MODES);
 
 const fn accumulating(row: Row) -> Row {
     Row { family: crate::Family::Short, ..row }.with(TIED)
@@ -65,10 +65,10 @@ const fn long(row: Row) -> Row {
 opcodes! {
     v_add_f16 = HALF2.with(COMMUTES), v_add_f32 = SINGLE2.with(COMMUTES), v_add_f64 = DOUBLE2,
     v_pk_add_f16 = PACKED2, v_pk_add_f32 = PAIR2, s_add_f16 = SCALAR_HALF2, s_add_f32 = SCALAR_SINGLE2
-        => floats [a, b] _ { a.plus(b) }
+        => floats [a, b] x { x.sum(a, b) }
     v_sub_f16 = HALF2.mirrors(op::v_subrev_f16), v_sub_f32 = SINGLE2.mirrors(op::v_subrev_f32), s_sub_f16 = SCALAR_HALF2, s_sub_f32 = SCALAR_SINGLE2
-        => floats [a, b] _ { a.plus(b.negated()) }
-    v_subrev_f16 = HALF2.mirrors(op::v_sub_f16), v_subrev_f32 = SINGLE2.mirrors(op::v_sub_f32) => floats [b, a] _ { a.plus(b.negated()) }
+        => floats [a, b] x { x.sum(a, b.negated()) }
+    v_subrev_f16 = HALF2.mirrors(op::v_sub_f16), v_subrev_f32 = SINGLE2.mirrors(op::v_sub_f32) => floats [b, a] x { x.sum(a, b.negated()) }
     v_mul_f16 = HALF2.with(COMMUTES), v_mul_f32 = SINGLE2.with(COMMUTES), v_mul_f64 = DOUBLE2,
     v_pk_mul_f16 = PACKED2, v_pk_mul_f32 = PAIR2, s_mul_f16 = SCALAR_HALF2, s_mul_f32 = SCALAR_SINGLE2
         => floats [a, b] x { x.product(a, b) }
@@ -102,16 +102,16 @@ opcodes! {
     v_madmk_f16 = with_literal(unfused(HALF3), 1).on(GFX8_9).with(Traits::OPEN_UPPER),
     v_madak_f16 = with_literal(unfused(HALF3), 2).on(GFX8_9).with(Traits::OPEN_UPPER),
     v_mad_mix_f32 = unfused(mixed(F32, MAD_MIX))
-        => floats [a, b, c] _ { multiply_then_add(a, b, c) }
+        => floats [a, b, c] x { multiply_then_add(a, b, c, x) }
     v_mad_legacy_f32 = unfused(SINGLE3).on(MAD_F32), v_mac_legacy_f32 = tied(unfused(SINGLE3)).on(MAD_F32).except(GFX8_9)
-        => floats [a, b, c] _ {
+        => floats [a, b, c] x {
         let zero = a.flushed().is_zero() | b.flushed().is_zero();
-        multiply_then_add(a.unless(zero, a.pattern(0)), b.unless(zero, a.pattern(0)), c)
+        multiply_then_add(a.unless(zero, a.pattern(0)), b.unless(zero, a.pattern(0)), c, x)
     }
     v_mad_mixlo_f16 = NARROWING_MAD, v_mad_mixhi_f16 = NARROWING_MAD.with(WRITES_HIGH)
         => floats [a, b, c] x {
         // Sources disagree on whether it keeps f16 denormals, as for its operands.
-        let single = multiply_then_add(a, b, c);
+        let single = multiply_then_add(a, b, c, x);
         x.converted(single, Format::F16).unless(x.free.bit(32), single.convert_flushing(Format::F16))
     }
 
@@ -176,8 +176,8 @@ opcodes! {
     v_rndne_f16 = HALF, v_rndne_f32 = SINGLE, v_rndne_f64 = DOUBLE,
     s_rndne_f16 = scalar_float(F16, &[F16]), s_rndne_f32 = scalar_float(F32, &[F32])
         => floats [a] _ { a.round(Rounding::NearestEven) }
-    v_fract_f16 = HALF, v_fract_f32 = SINGLE, v_fract_f64 = DOUBLE => floats [a] _ {
-        let (fraction, one) = (a.plus(a.round(Rounding::Down).negated()), a.format.power_of_two(0));
+    v_fract_f16 = HALF, v_fract_f32 = SINGLE, v_fract_f64 = DOUBLE => floats [a] x {
+        let (fraction, one) = (x.sum(a, a.round(Rounding::Down).negated()), a.format.power_of_two(0));
         fraction.unless(fraction.equals(a.pattern(one)), a.pattern(one - 1))
     }
     v_ldexp_f16 = short(F16, &[F16, I16]), v_ldexp_f32 = vop3(F32, &[F32, I32]), v_ldexp_f64 = vop3(F64, &[F64, I32]).rate(Double)
@@ -192,7 +192,11 @@ opcodes! {
 }
 
 #[inline(always)]
-fn multiply_then_add<W: Word>(a: Float<W>, b: Float<W>, c: Float<W>) -> Float<W> {
+fn multiply_then_add<W: Word>(a: Float<W>, b: Float<W>, c: Float<W>, inputs: Inputs<W>) -> Float<W> {
+    if inputs.unusual(a.format).is_some() {
+        let flushing = inputs.under(|mode| mode.flushing(true));
+        return flushing.sum(flushing.product(a.flushed(), b.flushed()), c.flushed());
+    }
     a.flushed().times_flushing(b.flushed()).plus(c.flushed()).flushed()
 }
 

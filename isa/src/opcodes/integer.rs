@@ -105,8 +105,9 @@ opcodes! {
     v_xad_u32 = TERNARY9.with(COMMUTES) => words [a, b, c] _ { (a ^ b) + c }
     v_lshl_add_u32 = TERNARY9 => words [a, amount, c] _ { a.shl(amount) + c }
     v_add_lshl_u32 = TERNARY9.with(COMMUTES) => words [a, b, amount] _ { (a + b).shl(amount) }
-    v_lshl_add_u64 = vop3(U64, &[U64, I32, U64]).on(GFX940).with(LOOSE) => words [a, amount, c] x {
-        amount.low(3).ult(amount.constant(3, 5)).select(shift(Shl, a, amount.low(3)) + c, x.free)
+    v_lshl_add_u64 = vop3(U64, &[U64, I32, U64]).on(GFX940).with(LOOSE).with(NOMINAL) => words [a, amount, c] x {
+        let (is_used, sum) = (amount.low(3).ult(amount.constant(3, 5)), shift(Shl, a, amount.low(3)) + c);
+        is_used.select(sum, if x.is_nominal() { sum } else { x.free })
     }
     v_lerp_u8 = TERNARY.with(COMMUTES) => words [a, b, round] _ {
         let upper = average(a, b, round, 24).concat(average(a, b, round, 16));

@@ -41,6 +41,8 @@ mod approximate;
 mod compare;
 mod convert;
 mod cube;
+mod division;
+mod elementary;
 mod float;
 mod integer;
 mod multiply;
@@ -75,7 +77,7 @@ mod vocabulary {
     pub(crate) use crate::row::Rate::*;
     use crate::{Family, Ty};
     pub use crate::{Features, Inputs, Meaning, Outputs, Row, Traits, Visitor};
-    pub use lanesmith_bits::{Binary, Float, Format, Rounding, Unary, Word};
+    pub use lanesmith_bits::{Binary, Exact, Float, Format, Rounding, Unary, Word};
 
     macro_rules! constants {
         ($owner:ident: $($name:ident)*) => { $(pub const $name: $owner = $owner::$name;)* };
@@ -85,7 +87,7 @@ mod vocabulary {
     constants!(Traits: COMMUTES TIED SATURATES OP_SEL NO_SDWA ONLY_SHORT BITWISE LOOSE DEFINES_NAN MIXED SIGN_MODIFIERS);
     constants!(Traits: TRUTH_TABLE SIGNEDNESS ZEROES_UPPER WRITES_HIGH CROSS_LANE EARLY_CLOBBER DUAL DUAL_SECOND);
     constants!(Traits: NEVER_FLUSHES UNSIGNED_IMMEDIATE DOT_PRODUCT NARROW_BUS OPEN_CLAMP NO_CLAMP NO_SCALE HALF_AMOUNT MAY_SIGNAL);
-    constants!(Traits: COPIES SIGNED_RESULT);
+    constants!(Traits: COPIES SIGNED_RESULT NOMINAL APPROXIMATE ORDINARY_MODES);
 
     pub const fn short(result: Ty, sources: &'static [Ty]) -> Row {
         Row::new(Family::Short, Some(result), sources)

@@ -13,6 +13,7 @@ const SHIFT64: Row = sop(U64, &[U64, I32]).writes(Scc);
 const SIGNED_SHIFT64: Row = sop(U64, &[I64, I32]).writes(Scc);
 const SCAN64: Row = sop(I32, &[U64]);
 const WIDE: Row = sop(U64, &[U64; 2]).on(GFX12);
+const OPEN: Traits = LOOSE.union(NOMINAL);
 const IMMEDIATE: Row = Row::new(Family::ScalarImmediate, Some(I32), &[I32; 2]).immediate(0).with(TIED);
 
 opcodes! {
@@ -40,8 +41,8 @@ opcodes! {
     s_lshl_b32 = FLAGGED, s_lshl_b64 = SHIFT64 => words [a, amount] _ { nonzero(shift(Shl, a, amount)) }
     s_lshr_b32 = FLAGGED, s_lshr_b64 = SHIFT64 => words [a, amount] _ { nonzero(shift(Lshr, a, amount)) }
     s_ashr_i32 = FLAGGED, s_ashr_i64 = SIGNED_SHIFT64 => words [a, amount] _ { nonzero(shift(Ashr, a, amount)) }
-    s_bfe_u32 = FLAGGED.with(LOOSE), s_bfe_u64 = SHIFT64.with(LOOSE) => words [a, place] x { extract(a, place, false, x.free) }
-    s_bfe_i32 = FLAGGED.with(LOOSE), s_bfe_i64 = SIGNED_SHIFT64.with(LOOSE) => words [a, place] x { extract(a, place, true, x.free) }
+    s_bfe_u32 = FLAGGED.with(OPEN), s_bfe_u64 = SHIFT64.with(OPEN) => words [a, place] x { extract(a, place, false, &x) }
+    s_bfe_i32 = FLAGGED.with(OPEN), s_bfe_i64 = SIGNED_SHIFT64.with(OPEN) => words [a, place] x { extract(a, place, true, &x) }
     s_bfm_b32 = BINARY => words [width, offset] _ { low_mask(width).shl(offset) }
     s_bfm_b64 = sop(U64, &[I32; 2]) => words [width, offset] _ { shift(Shl, low_mask(width.zext(64)), offset) }
     s_bitset0_b32 = BINARY.with(TIED), s_bitset0_b64 = sop(U64, &[I32, U64]).with(TIED)
@@ -93,8 +94,13 @@ opcodes! {
     s_min_u32 = FLAGGED => words [a, b] _ { (a.umin(b), a.ult(b)) }
     s_min_i32 = FLAGGED => words [a, b] _ { (a.smin(b), a.slt(b)) }
     // SCC on a tie is documented only for the newer processors.
-    s_max_u32 = FLAGGED.with(LOOSE) => words [a, b] x { (a.umax(b), a.equals(b).select(x.free.bit(0), b.ult(a))) }
-    s_max_i32 = FLAGGED.with(LOOSE) => words [a, b] x { (a.smax(b), a.equals(b).select(x.free.bit(0), b.slt(a))) }
+    s_max_u32 = FLAGGED.with(OPEN) => words [a, b] x { (a.umax(b), a.equals(b).select(on_tie(&x), b.ult(a))) }
+    s_max_i32 = FLAGGED.with(OPEN) => words [a, b] x { (a.smax(b), a.equals(b).select(on_tie(&x), b.slt(a))) }
+}
+
+#[inline(always)]
+fn on_tie<W: Word>(inputs: &Inputs<W>) -> W {
+    if inputs.is_nominal() { inputs.free.truth(true) } else { inputs.free.bit(0) }
 }
 
 #[inline(always)]
@@ -119,10 +125,12 @@ fn shift_and_add<W: Word>(a: W, amount: i128, b: W) -> (W, W) {
     (a.shl(a.of(amount)) + b, !sum.high(32).is_zero())
 }
 
-/// The pseudocode overflows a shift for a field as wide as the operand, so that is left open.
+/// The pseudocode overflows a shift for a field as wide as the operand, so that is left open. Nominally it keeps all
+/// the bits above the offset.
 #[inline(always)]
-fn extract<W: Word>(a: W, place: W, signed: bool, free: W) -> (W, W) {
+fn extract<W: Word>(a: W, place: W, signed: bool, inputs: &Inputs<W>) -> (W, W) {
     let width = place.field(16, 7).zext(a.width());
-    let field = low_field(shift(if signed { Ashr } else { Lshr }, a, place), width, signed);
-    nonzero(width.ult(a.of(a.width().into())).select(field, free.low(a.width())))
+    let shifted = shift(if signed { Ashr } else { Lshr }, a, place);
+    let field = low_field(shifted, width, signed);
+    nonzero(width.ult(a.of(a.width().into())).select(field, inputs.open(shifted)))
 }

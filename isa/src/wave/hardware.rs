@@ -5,8 +5,6 @@ use super::state::WaveState;
 use crate::{Fault, Features, HardwareField, HardwareRegister, IndexMode, Mode, Operand, Register, Target};
 use lanesmith_bits::Word;
 
-/// The rounding, denormal, clamp and IEEE settings, and the overflow of f16.
-const FLOAT_SETTINGS: u32 = 0x3ff | 1 << 23;
 /// On gfx8 and gfx9, the bit that skips all vector instructions.
 const SKIPS_VECTORS: u32 = 1 << 28;
 
@@ -52,16 +50,8 @@ pub(super) fn set<S: WaveState>(field: HardwareField, from: Operand, state: &mut
     if state.target().has(Features::GFX8_9) && known(field.mask() & SKIPS_VECTORS) != Some(0) {
         return Err(Fault::unsupported(state.line(), "a mode that may skip the vector instructions"));
     }
-    let settings = known(FLOAT_SETTINGS & defined_mode_bits(state.target()))
+    let settings = known(Mode::register_mask(state.target()))
         .ok_or_else(|| Fault::unsupported(state.line(), "a float mode that is not a constant"))?;
     state.set_mode(Mode::from_register(settings as u32, state.target()));
     Ok(())
-}
-
-impl Mode {
-    pub(super) fn from_register(bits: u32, target: &Target) -> Self {
-        let is_set = |bit: u32| bits >> bit & 1 != 0;
-        let (dx10_clamp, ieee) = if target.has(Features::GFX12) { (true, true) } else { (is_set(8), is_set(9)) };
-        Self { ieee, dx10_clamp, flush_f32: !is_set(4), flush_f16_f64: !is_set(6) }
-    }
 }

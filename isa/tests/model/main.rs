@@ -7,6 +7,7 @@ mod compiler;
 mod cycles;
 mod domains;
 mod modes;
+mod nominal;
 mod page;
 mod pseudocode;
 mod tools;

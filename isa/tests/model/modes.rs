@@ -63,8 +63,10 @@ fn denormals_and_output_modifiers_follow_the_mode() {
 #[test]
 fn approximations_and_unconfirmed_modifiers_are_never_exact() {
     let open = |code| run("gfx900", Mode::COMPUTE, code, &[0x4040_0000; 4]).1;
-    assert!((1..16).contains(&open("v_rcp_f32 v0, v0")));
-    for code in ["v_exp_f32 v0, v0", "v_pk_add_u16 v0, v0, v1 neg_lo:[0,1]", "v_addc_co_u32 v0, vcc, v0, v1, vcc clamp"]
+    for code in ["v_rcp_f32 v0, v0", "v_rsq_f32 v0, v0", "v_log_f32 v0, v0"] {
+        assert!((1..32).contains(&open(code)), "{code}");
+    }
+    for code in ["v_sin_f32 v0, v0", "v_pk_add_u16 v0, v0, v1 neg_lo:[0,1]", "v_addc_co_u32 v0, vcc, v0, v1, vcc clamp"]
     {
         assert_eq!(open(code), u32::MAX, "{code}");
     }

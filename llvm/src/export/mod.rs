@@ -67,6 +67,7 @@ fn in_mode_for(rule: &Rule, target: &Target) -> Option<Target> {
         flush_f16_f64: off & 1 != 0,
         ieee: off & 2 == 0 && !has_fixed_mode,
         dx10_clamp: off & 4 == 0 || has_fixed_mode,
+        ..Mode::COMPUTE
     });
     let in_mode = |mode| {
         let mut target = *target;

@@ -51,7 +51,7 @@ mod tests {
     use crate::space::variants;
     use lanesmith_bits::{Sampler, Simd};
     use lanesmith_isa::{Opcode, Target};
-    use lanesmith_simd::{Operands, Wanted, compute};
+    use lanesmith_simd::{Operands, Wanted, compute_coarsely};
 
     #[test]
     fn what_a_dot_product_gives_is_never_ruled_out_and_noise_is() {
@@ -69,7 +69,7 @@ mod tests {
                 [(); 64].map(|()| if is_constant(source) { constant } else { sampler.value(32) } as u32)
             });
             let (mut results, operands) = ([0; 64], Operands::narrow(columns.each_ref().map(|column| &column[..])));
-            compute(Simd::detect(), form, Wanted::Low, &operands, &mut results);
+            compute_coarsely(Simd::detect(), form, Wanted::Low, &operands, &mut results);
             let sample = |index: usize, value: u32, care: u32| Sample {
                 sources: [0, 1, 2].map(|source| (!is_constant(source)).then_some(columns[source][index])),
                 value: value & care,

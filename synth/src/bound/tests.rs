@@ -186,7 +186,7 @@ fn run(step: &Step, example: &Example, earlier: u32, target: &Target) -> u32 {
     step.form
         .evaluate(
             Signals { sources, flag: zero.bit(0), old: read(step.old), free: zero },
-            step.form.opcode.mode(target),
+            step.form.opcode.mode(target).coarse(),
         )
         .value
         .bits() as u32

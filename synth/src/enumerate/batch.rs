@@ -8,7 +8,7 @@ use super::tuples::{PROBES, Partners};
 use super::weights;
 use lanesmith_bits::{Kernel, Simd};
 use lanesmith_isa::{Form, Traits};
-use lanesmith_simd::{BLOCK, Operands, compute, keep_matching};
+use lanesmith_simd::{BLOCK, Operands, compute_coarsely, keep_matching};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -116,7 +116,13 @@ impl<'a> Batch<'a> {
         if let Some(hole) = hole {
             low[hole] = &self.guesses;
         }
-        compute(self.simd, form, self.aim.wanted(), &Operands { low, high: low, flag: low[2] }, &mut self.results);
+        compute_coarsely(
+            self.simd,
+            form,
+            self.aim.wanted(),
+            &Operands { low, high: low, flag: low[2] },
+            &mut self.results,
+        );
         (self.aim.goal.target[self.aim.probes[depth]], self.aim.goal.care[self.aim.probes[depth]])
     }
 

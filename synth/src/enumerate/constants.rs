@@ -10,7 +10,7 @@ use crate::window::Window;
 use lanesmith_bits::{Lane, Simd};
 use lanesmith_isa::{Form, Modifiers, OpcodeId, op};
 use lanesmith_patterns::{Bank, Step, Value};
-use lanesmith_simd::{Operands, compute};
+use lanesmith_simd::{Operands, compute_coarsely};
 
 /// A guess is first tried on this many examples, which fill one vector.
 const FEW: usize = 16;
@@ -97,7 +97,7 @@ pub(super) fn solve(simd: Simd, form: &Form, columns: [&[u32]; 3], hole: usize, 
         let filled: Column = [constant; EXAMPLES];
         let mut sources = columns;
         sources[hole] = &filled;
-        compute(simd, form, aim.wanted(), &Operands::narrow(sources), results);
+        compute_coarsely(simd, form, aim.wanted(), &Operands::narrow(sources), results);
     };
     let on_few = |constant: u32| {
         let mut results = [0; FEW];

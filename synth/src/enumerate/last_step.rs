@@ -13,7 +13,7 @@ use crate::window::Window;
 use itertools::Itertools;
 use lanesmith_isa::{Form, Traits};
 use lanesmith_patterns::{Bank, Step, Value};
-use lanesmith_simd::{Operands, compute};
+use lanesmith_simd::{Operands, compute_coarsely};
 use rayon::prelude::*;
 use std::ops::Range;
 use std::rc::Rc;
@@ -169,7 +169,7 @@ impl Task<'_> {
 
     fn is_met(&self, form: &Form, columns: [&[u32]; 3], context: Context) -> bool {
         let mut results = [0; EXAMPLES];
-        compute(context.simd, form, self.aim.wanted(), &Operands::narrow(columns), &mut results);
+        compute_coarsely(context.simd, form, self.aim.wanted(), &Operands::narrow(columns), &mut results);
         self.aim.goal.is_met_by(&results)
     }
 

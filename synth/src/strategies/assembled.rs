@@ -14,7 +14,7 @@ use crate::window::Window;
 use itertools::Itertools;
 use lanesmith_isa::{Modifiers, Traits};
 use lanesmith_patterns::{Bank, Value};
-use lanesmith_simd::{Operands, Wanted, compute};
+use lanesmith_simd::{Operands, Wanted, compute_coarsely};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
@@ -104,14 +104,14 @@ fn new_values(window: &Window, sources: usize, context: Context) -> Vec<NewValue
             let operands = Operands::narrow(columns(pattern, slots, tuple));
             for form in &forms {
                 let mut few = [0; FEW];
-                compute(context.simd, form, Wanted::Low, &operands, &mut few);
+                compute_coarsely(context.simd, form, Wanted::Low, &operands, &mut few);
                 let prints = fingerprints(&few);
                 let distinct = (0..4).filter(|&byte| !prints[..byte].contains(&prints[byte]));
                 let gain: u32 = distinct.filter_map(|byte| worth.get(&prints[byte])).sum();
                 if gain > 1 {
                     let (step, support, keeps) = step_of(*form, group, pattern, tuple);
                     let mut column: Column = [0; EXAMPLES];
-                    compute(context.simd, form, Wanted::Low, &operands, &mut column);
+                    compute_coarsely(context.simd, form, Wanted::Low, &operands, &mut column);
                     let column = written(&column, form.destination, &noise(0));
                     let views = step.form.sources.iter().filter(|&&view| view != Modifiers::default()).count() as i32;
                     let merit = 4 * gain as i32 - 16 * keeps.count_ones() as i32 - views - slots as i32;

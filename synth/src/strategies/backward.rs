@@ -18,7 +18,7 @@ use crate::window::{Charges, Support, Window};
 use itertools::Itertools;
 use lanesmith_isa::{Destination, Form, Part, Rest, Traits};
 use lanesmith_patterns::{Bank, Step, Value};
-use lanesmith_simd::{Operands, Wanted, compute};
+use lanesmith_simd::{Operands, Wanted, compute_coarsely};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -144,7 +144,7 @@ fn required(form: &Form, columns: [&[u32]; 3], hole: usize, goal: &Goal, context
     let run = |operand: &Column| {
         let (mut sources, mut results) = (columns, [0; EXAMPLES]);
         sources[hole] = operand;
-        compute(context.simd, form, Wanted::Low, &Operands::narrow(sources), &mut results);
+        compute_coarsely(context.simd, form, Wanted::Low, &Operands::narrow(sources), &mut results);
         results
     };
     let (at_zero, at_ones) = (run(&[0; EXAMPLES]), run(&[u32::MAX; EXAMPLES]));

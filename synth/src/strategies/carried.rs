@@ -10,7 +10,7 @@ use crate::window::{Leaf, Window};
 use itertools::{Itertools, iproduct};
 use lanesmith_isa::{OpcodeId, op};
 use lanesmith_patterns::{Bank, Step, Value};
-use lanesmith_simd::{Operands, Wanted, compute};
+use lanesmith_simd::{Operands, Wanted, compute_coarsely};
 
 const MAX_SOURCES: usize = 3;
 
@@ -33,7 +33,13 @@ fn on_sum([a, b]: [&Leaf; 2], opcode: OpcodeId, fill: u32, window: &Window, cont
     let upper = Step { flag: Value::Flag(place), ..select };
     let word = |wanted, step: u32, factor: u32| {
         let mut column = a.column;
-        compute(context.simd, &sum.form, wanted, &Operands::narrow([&a.column, &b.column, &b.column]), &mut column);
+        compute_coarsely(
+            context.simd,
+            &sum.form,
+            wanted,
+            &Operands::narrow([&a.column, &b.column, &b.column]),
+            &mut column,
+        );
         Leaf {
             value: Value::Word(step, 0),
             column: column.map(|bits| bits * factor),

@@ -11,7 +11,7 @@ use crate::window::Window;
 use itertools::Itertools;
 use lanesmith_isa::{Modifiers, Traits};
 use lanesmith_patterns::{Bank, Value};
-use lanesmith_simd::{Operands, Wanted, compute};
+use lanesmith_simd::{Operands, Wanted, compute_coarsely};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 
@@ -74,7 +74,7 @@ pub(super) fn new_values(groups: &[&Group], window: &Window, most: usize, contex
             .flatten()
             {
                 let mut column = [0; EXAMPLES];
-                compute(context.simd, &form, wanted, &Operands::narrow(columns), &mut column);
+                compute_coarsely(context.simd, &form, wanted, &Operands::narrow(columns), &mut column);
                 if column == [column[0]; EXAMPLES] {
                     continue;
                 }

@@ -17,9 +17,14 @@ fn map<A: Copy, B>(inputs: Inputs<A>, mut change: impl FnMut(A) -> B) -> Inputs<
 }
 
 fn random_mode(sampler: &mut Sampler) -> FloatUnit {
-    let [ieee, dx10_clamp, flush_f32, flush_f16_f64, is_gfx12] = [(); 5].map(|()| sampler.below(2) == 0);
-    let mode = Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64 };
-    FloatUnit { nominal: false, mode, quiets: ieee || is_gfx12, always_scales: is_gfx12, as_measured: is_gfx12 }
+    let [is_gfx12, is_ordinary] = [2, 3].map(|choices| sampler.below(choices) > 0);
+    let mut mode = Mode::from_register(sampler.uniform(32) as u32, &Target::baseline());
+    if is_ordinary {
+        let [flush_f32, flush_f16_f64] = [(); 2].map(|()| sampler.below(2) == 0);
+        mode = Mode { ieee: mode.ieee, dx10_clamp: mode.dx10_clamp, flush_f32, flush_f16_f64, ..Mode::COMPUTE };
+    }
+    let (quiets, nominal) = (mode.ieee || is_gfx12, sampler.below(4) == 0);
+    FloatUnit { mode, quiets, always_scales: is_gfx12, as_measured: is_gfx12, nominal, coarse: false }
 }
 
 fn random_inputs(opcode: &'static Opcode, sampler: &mut Sampler) -> Inputs<Bv> {
@@ -44,7 +49,9 @@ fn random_inputs(opcode: &'static Opcode, sampler: &mut Sampler) -> Inputs<Bv> {
 pub fn is_unconstrained(opcode: &'static Opcode) -> bool {
     let mut sampler = Sampler::new(0);
     (0..50).all(|_| {
-        let inputs = Inputs { free: Bv::new(64, sampler.uniform(64)), ..random_inputs(opcode, &mut sampler) };
+        let unit = FloatUnit { as_measured: true, coarse: false, ..FloatUnit::COARSE };
+        let free = Bv::new(64, sampler.uniform(64));
+        let inputs = Inputs { free, mode: Some(unit), ..random_inputs(opcode, &mut sampler) };
         let value = Bv::run(opcode, inputs).value;
         value == inputs.free.low(value.width())
     })
@@ -68,25 +75,26 @@ fn lanes_and_known_bits_agree_with_single_values() {
         let row = &opcode.row;
         for _ in 0..300 {
             let inputs = random_inputs(opcode, &mut sampler);
+            // An exact product of two f64 does not fit a lane, and the loops never need one.
+            let is_exact = |unit: FloatUnit| !unit.mode.is_ordinary() || row.is(Traits::IMPLICIT_VCC);
+            let fits_lane = row.result != Some(lanesmith_isa::Ty::F64) || !inputs.mode.is_some_and(is_exact);
             let (expected, case) = (Bv::run(opcode, inputs), (opcode, inputs.sources, inputs.free));
-            let lane =
-                lanes.0[opcode.meaning](map(inputs, |value| Outlined(Lane::new(value.width(), value.bits() as u64))));
+            let on_lane = || {
+                let lanes = lanes.0[opcode.meaning](map(inputs, |x| Outlined(Lane::new(x.width(), x.bits() as u64))));
+                [lanes.value, lanes.flag].map(|Outlined(lane)| Bv::new(lane.width(), lane.bits().into()))
+            };
             let known = Known::run(
                 opcode,
                 map(inputs, |value| Known::new(value.width(), value.bits(), sampler.value(value.width()))),
             );
-            assert_eq!(
-                [lane.value, lane.flag].map(|Outlined(lane)| Bv::new(lane.width(), lane.bits().into())),
-                [expected.value, expected.flag],
-                "{case:?}"
-            );
+            assert!(!fits_lane || on_lane() == [expected.value, expected.flag], "{case:?}");
             assert!(known.value.allows(expected.value.bits()) && known.flag.allows(expected.flag.bits()), "{case:?}");
             let width = row.result.map_or(1, |ty| ty.width() / if row.is_lanewise() { 2 } else { 1 });
             assert!(
                 expected.value.width() == width && (row.writes.is_none() || expected.flag.width() == 1),
                 "{case:?}"
             );
-            if !row.is(Traits::LOOSE) {
+            if !row.is(Traits::LOOSE) && inputs.mode.is_none_or(|unit| unit.mode.is_ordinary()) {
                 assert_eq!(
                     Bv::run(opcode, Inputs { free: !inputs.free, ..inputs }).value,
                     expected.value,

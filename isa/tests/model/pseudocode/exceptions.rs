@@ -73,4 +73,14 @@ pub const EXCEPTIONS: &[Exception] = &[
             [a, b, c, product, product + c].iter().any(|value| *value != 0.0 && value.abs() < 2f64.powi(-14))
         },
     },
+    Exception {
+        names: &["div_fmas", "div_scale"],
+        reason: "The pseudocode's two scales do not cancel, and it leaves a result unwritten. AMD's rocjitsu emulator has measured both steps on gfx11 and gfx12, and llc's division is correctly rounded with those.",
+        applies: |case| case.form.opcode.row.writes.is_some() || case.signals.flag.is_set(),
+    },
+    Exception {
+        names: &["div_fixup_f32", "div_fixup_f64"],
+        reason: "The pseudocode looks for an overflow in the divisor, where AMD's rocjitsu emulator looks in the quotient.",
+        applies: |case| first(case).real().is_nan(),
+    },
 ];

@@ -144,7 +144,9 @@ impl Case {
             2 << 32 | 2,
             3 << 32,
         ];
-        choices.into_iter().any(|free| {
+        // These move an approximation by one unit.
+        let steps = [1 << 14, 1 << 15, 1 << 30, 1 << 31];
+        choices.into_iter().chain(steps).any(|free| {
             let signals = Signals { free: Bv::new(64, free), ..self.signals };
             let outputs = self.form.evaluate(signals, self.form.opcode.mode(&self.target));
             let written = if row.writes.is_some() { outputs.flag } else { signals.flag };

@@ -89,7 +89,7 @@ pub fn settings(
     others.iter().map(String::as_str).chain([choice[0]]).for_each(|name| prelude.predicate(name));
     // The rule's proof covers every mode in which the rule applies, but not the instructions selected for its operands.
     let has_operand_code = has_floats && steps.len() > example.sequence.steps.len();
-    let Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64 } = proved_on.mode;
+    let Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64, .. } = proved_on.mode;
     let denormals = |is_flushed| format!("== DenormalMode::get{}()", if is_flushed { "PreserveSign" } else { "IEEE" });
     let modes = [
         (Mode { ieee: !ieee, ..proved_on.mode }, format!("IEEE == {ieee}"), !proved_on.has(Features::GFX12)),

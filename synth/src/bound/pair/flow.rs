@@ -37,7 +37,7 @@ pub(super) fn bits_read(form: &Form, index: usize, grain: u32, target: &Target) 
     let mut sources = [0, 1, 2].map(|source: usize| variable(width(source.min(types.len() - 1))));
     sources[index] = groups[1..].iter().fold(groups[0], |low, high| high.concat(low));
     let signals = Signals { sources, flag: variable(1), old: pool.constant(32, 0), free: pool.constant(64, 0) };
-    let outputs = form.evaluate(signals, form.opcode.mode(target));
+    let outputs = form.evaluate(signals, form.opcode.mode(target).coarse());
     std::array::from_fn(|byte| {
         let left = Term::variables(&[if byte == FLAG {
             outputs.flag

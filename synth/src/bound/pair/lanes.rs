@@ -10,7 +10,7 @@ use crate::examples::{Column, EXAMPLES};
 use crate::simulate::{viewed, written};
 use lanesmith_bits::{Known, Simd, Word};
 use lanesmith_isa::{Modifiers, Part, Rest};
-use lanesmith_simd::{Operands, Wanted, compute};
+use lanesmith_simd::{Operands, Wanted, compute_coarsely};
 use std::ops::Range;
 
 /// The values that an open constant can have.
@@ -83,7 +83,7 @@ fn run(shape: &Shape, (destination, old): Writing, constants: &[Column], held: &
     let words = row.result.map_or(0, |ty| ty.registers());
     let wanted = [(Wanted::Low, words > 0), (Wanted::High, words > 1), (Wanted::Flag, row.writes.is_some())];
     for (result, (wanted, _)) in results.iter_mut().zip(wanted).filter(|(_, (_, exists))| *exists) {
-        compute(Simd::detect(), &shape.form, wanted, &operands, result);
+        compute_coarsely(Simd::detect(), &shape.form, wanted, &operands, result);
     }
     if destination.part != Part::Whole {
         results[0] =

@@ -93,7 +93,7 @@ impl Shape {
             };
         }
         let signals = Signals { sources, flag: held(self.flag).bit(0), old: zero, free: zero.constant(64, 0) };
-        self.form.evaluate(signals, self.form.opcode.mode(target))
+        self.form.evaluate(signals, self.form.opcode.mode(target).coarse())
     }
 
     /// Whether some encoding takes a literal as this source, when all other sources are registers.

@@ -11,7 +11,7 @@ use crate::enumerate::weights;
 use itertools::Itertools;
 use lanesmith_bits::{Known, Lane, Simd, ones};
 use lanesmith_isa::{Assumption, Domain, Features, Form, Mode, Modifiers, Register, Signals, Traits, Ty};
-use lanesmith_simd::{Operands, Wanted, compute};
+use lanesmith_simd::{Operands, Wanted, compute_coarsely};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Source {
@@ -95,7 +95,7 @@ impl Attempt<'_> {
             .form
             .evaluate(
                 Signals { sources: [0, 1, 2].map(source), flag, old, free: literal.constant(64, 0) },
-                self.form.opcode.mode(&problem.frame.target),
+                self.form.opcode.mode(&problem.frame.target).coarse(),
             )
             .value;
         let (value, care) = problem.demanded(self.destination, example);
@@ -250,7 +250,7 @@ impl Attempt<'_> {
                 flag: &flag,
             };
             results.truncate(alive.len());
-            compute(Simd::detect(), &self.form, Wanted::Low, &operands, &mut results);
+            compute_coarsely(Simd::detect(), &self.form, Wanted::Low, &operands, &mut results);
             self.problem.spend(alive.len() as u64);
             let ((value, care), mut results) = (self.demanded(example), results.iter());
             alive.retain(|_| results.next().is_some_and(|result| (result ^ value) & care == 0));
