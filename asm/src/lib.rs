@@ -41,6 +41,7 @@ mod metadata;
 mod names;
 mod settled;
 mod symbols;
+mod violation;
 mod waits;
 
 pub use dataflow::{Dataflow, faults, solve};
@@ -53,4 +54,5 @@ pub use hazards::{Hazards, first_hazard, first_misplaced};
 pub use image::{DataSection, Image, ImageKernel, Placed, Slot};
 pub use launch::{EntryComments, Launch};
 pub use metadata::{Entries, Hidden, KernelMetadata, Key, Metadata, MetadataError, Value, ValueKind};
+pub use violation::{Mend, Mending, Violation, violations};
 pub use waits::InFlight;
