@@ -2,6 +2,7 @@
 
 use crate::descriptor::Field;
 use crate::file::{AssemblyFile, MachineFunction};
+use crate::relabel::label_targets;
 use crate::settled::settled;
 use crate::symbols::Symbols;
 use lanesmith_isa::{Features, Item, Listing, SourceLine, Statement, Target, Template, integer};
@@ -89,6 +90,7 @@ impl AssemblyFile {
                 }
             }
         }
+        label_targets(&mut file);
         file
     }
 

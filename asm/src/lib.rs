@@ -39,6 +39,8 @@ mod launch;
 mod layout;
 mod metadata;
 mod names;
+mod packed;
+mod relabel;
 mod settled;
 mod symbols;
 mod violation;

@@ -54,11 +54,13 @@ impl Symbols {
         });
         let mut counted = [0; 2];
         for (index, line) in listing.lines.iter().enumerate().filter(|(_, line)| !line.is_conditional) {
-            if let Some(label) = &line.label
+            // `relabel.rs` puts the number of the line after a zero byte, and `.L` before it if the line had no label.
+            if let Some(label) =
+                line.label.as_deref().and_then(|label| label.split('\0').next()).filter(|label| *label != ".L")
                 && !symbols.define(label, index + 1, Definition::Label)
                 && integer(label).is_none()
             {
-                symbols.repeated.get_or_insert_with(|| (label.clone(), index));
+                symbols.repeated.get_or_insert_with(|| (label.into(), index));
             }
             match &line.item {
                 Item::Directive(directive) => {

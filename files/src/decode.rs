@@ -15,10 +15,21 @@ const BINARY_BUNDLE: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 /// The invisible characters that text picks up in web pages and word processors.
 const ODD_SPACES: [char; 6] = ['\u{a0}', '\u{2007}', '\u{2009}', '\u{202f}', '\u{200b}', '\u{feff}'];
 
+pub(crate) fn bytes_of(path: &Path, name: &str) -> Result<Vec<u8>, FileError> {
+    let bytes = if path == Path::new("-") { limited(io::stdin(), 0) } else { contents(path) };
+    bytes.map_err(|cause| FileError::Read { file: name.into(), cause })
+}
+
+/// The object files for AMD GPUs that the bytes are, or hold as an offload bundle.
+pub(crate) fn objects_in(bytes: &[u8]) -> Vec<&[u8]> {
+    let entries = bundle_entries(bytes).unwrap_or_default().into_iter();
+    let parts = entries.filter(|(name, _)| is_for_amdgpu(name)).map(|(_, code)| code);
+    parts.chain([bytes]).filter(|code| code.starts_with(b"\x7fELF")).collect()
+}
+
 /// Bitcode is read as `llvm-dis` prints it.
-pub(crate) fn text_of(path: &Path, name: &str) -> Result<String, FileError> {
+pub(crate) fn text_of(bytes: Vec<u8>, name: &str) -> Result<String, FileError> {
     let failure = |cause| FileError::Read { file: name.into(), cause };
-    let bytes = if path == Path::new("-") { limited(io::stdin(), 0) } else { contents(path) }.map_err(failure)?;
     let bytes = match bytes[..] {
         [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => disassembled(&bytes).map_err(failure)?,
         _ if bytes.starts_with(BINARY_BUNDLE) => unbundled(&bytes).map_err(failure)?,
@@ -52,20 +63,25 @@ fn limited(source: impl Read, size: usize) -> io::Result<Vec<u8>> {
     check(source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?).map(|_| bytes)
 }
 
-/// The bitcode for AMD GPUs in a binary offload bundle, as a bundle of text. Its header is a count, and for each entry
-/// an offset, a size and a name with its length.
-fn unbundled(bundle: &[u8]) -> io::Result<Vec<u8>> {
+/// The name and the content of each entry of a binary offload bundle. Its header is a count, and for each entry an
+/// offset, a size and a name with its length.
+fn bundle_entries(bundle: &[u8]) -> Option<Vec<(String, &[u8])>> {
     fn number(header: &mut &[u8]) -> Option<usize> {
         usize::try_from(u64::from_le_bytes(header.split_off(..8)?.try_into().ok()?)).ok()
     }
-    let (mut header, mut text) = (&bundle[BINARY_BUNDLE.len()..], Vec::new());
-    let damaged = || io::Error::other("the offload bundle is cut short");
-    for _ in 0..number(&mut header).ok_or_else(damaged)? {
-        let mut entry = || {
-            let (offset, size, length) = (number(&mut header)?, number(&mut header)?, number(&mut header)?);
-            Some((String::from_utf8_lossy(header.split_off(..length)?), bundle.get(offset..)?.get(..size)?))
-        };
-        let (name, code) = entry().ok_or_else(damaged)?;
+    let mut header = bundle.strip_prefix(BINARY_BUNDLE)?;
+    let count = number(&mut header)?;
+    let entry = |_| {
+        let (offset, size, length) = (number(&mut header)?, number(&mut header)?, number(&mut header)?);
+        Some((String::from_utf8_lossy(header.split_off(..length)?).into(), bundle.get(offset..)?.get(..size)?))
+    };
+    (0..count).map(entry).collect()
+}
+
+/// The bitcode for AMD GPUs in a binary offload bundle, as a bundle of text.
+fn unbundled(bundle: &[u8]) -> io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    for (name, code) in bundle_entries(bundle).ok_or_else(|| io::Error::other("the offload bundle is cut short"))? {
         writeln!(text, "; {BUNDLE_START}{}", name.escape_debug())?;
         match is_for_amdgpu(&name) {
             true if code.starts_with(b"\x7fELF") => {

@@ -9,6 +9,35 @@ pub fn protect(path: &Path) -> Result<(), FileError> {
     ledger::record(path, Access::Read)
 }
 
+fn name_of(path: &Path) -> String {
+    if location::is_dash(path) { "<stdin>".into() } else { path.display().to_string() }
+}
+
+/// Machine code, as assembly or as it was assembled.
+pub enum CodeFile {
+    Assembly(TextFile),
+    /// One object file, or those of an offload bundle.
+    Objects {
+        name: String,
+        contents: Vec<Vec<u8>>,
+    },
+}
+
+impl CodeFile {
+    /// Assembly is read as by [`TextFile::read`].
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        let name = name_of(path);
+        let bytes = decode::bytes_of(path, &name)?;
+        ledger::record(path, Access::Read)?;
+        let contents: Vec<_> = decode::objects_in(&bytes).into_iter().map(<[u8]>::to_vec).collect();
+        if !contents.is_empty() {
+            return Ok(Self::Objects { name, contents });
+        }
+        let whole = TextFile::new(&name, decode::text_of(bytes, &name)?);
+        whole.keeping(Content::Assembly)?.without_host().map(Self::Assembly)
+    }
+}
+
 impl TextFile {
     /// `-` is standard input. Of Markdown, only the code blocks that hold this content are kept.
     pub fn read(path: &Path, content: Content) -> Result<Self, FileError> {
@@ -21,8 +50,8 @@ impl TextFile {
 
     /// Reads a file that is about to be replaced, without counting it as an input.
     pub fn read_output(path: &Path) -> Result<Self, FileError> {
-        let name = if location::is_dash(path) { "<stdin>".into() } else { path.display().to_string() };
-        decode::text_of(path, &name).map(|text| Self::new(name, text))
+        let name = name_of(path);
+        decode::text_of(decode::bytes_of(path, &name)?, &name).map(|text| Self::new(name, text))
     }
 
     /// The modules of IR in all these files.

@@ -18,7 +18,7 @@ mod write;
 
 pub use error::{Diagnostic, FileError};
 pub use fences::Content;
-pub use input::protect;
+pub use input::{CodeFile, protect};
 pub use location::{is_same_file, is_standard_output, resolved};
 pub use text_file::TextFile;
 pub use write::{

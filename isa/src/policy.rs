@@ -58,6 +58,10 @@ pub(crate) enum HintNames {
 impl Policy {
     /// The bits of one modifier, if it is a cache policy that the target has for this unit.
     pub(crate) fn read(modifier: &str, unit: Unit, names: HintNames, target: &Target) -> Option<Self> {
+        // `noglc` and its kin say that a bit is clear.
+        if let Some(bit) = modifier.strip_prefix("no").filter(|bit| !bit.contains(':') && !bit.starts_with("no")) {
+            return Self::read(bit, unit, names, target).map(|_| Self::empty());
+        }
         let is_scalar = unit == Unit::Scalar;
         let has_scope_bits = target.has(Features::GFX940) && !is_scalar;
         let (key, value) = modifier.split_once(':').unwrap_or((modifier, ""));

@@ -43,11 +43,27 @@ fn text_of(mut file: File) -> io::Result<String> {
 
 /// `None` if the program was killed at the limit. Its streams are files, since a wrapper's child could hold a pipe open.
 pub(crate) fn run(command: &mut Command, input: &str, limit: Duration) -> io::Result<Option<Output>> {
+    run_in_memory(command, input.as_bytes(), limit, None)
+}
+
+/// Like [`run`], with at most this many bytes of address space.
+pub(crate) fn run_in_memory(
+    command: &mut Command,
+    input: &[u8],
+    limit: Duration,
+    bytes: Option<usize>,
+) -> io::Result<Option<Output>> {
     let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-    stdin.write_all(input.as_bytes()).and_then(|()| stdin.rewind())?;
+    stdin.write_all(input).and_then(|()| stdin.rewind())?;
     let _group = ProcessGroup::around(command)?;
     let mut child = command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-    let status = child.controlled().time_limit(limit).terminate_for_timeout().wait()?;
+    let mut control = child.controlled().time_limit(limit).terminate_for_timeout();
+    if let Some(bytes) =
+        bytes.filter(|&bytes| lanesmith_proofs::memory_limit().is_none_or(|inherited| bytes < inherited))
+    {
+        control = control.memory_limit(bytes);
+    }
+    let status = control.wait()?;
     status
         .map(|status| {
             Ok(Output { status: status.into_std_lossy(), stdout: text_of(stdout)?, stderr: text_of(stderr)? })

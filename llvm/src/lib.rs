@@ -1,7 +1,7 @@
-//! All that talks to LLVM: it runs llc, reads lit tests, and writes rules as TableGen, MIR and lit tests.
+//! All that talks to LLVM: it runs llc, opens assembly and code objects, reads lit tests, and writes rules as TableGen, MIR and lit tests.
 //!
 //! [`Llc`] takes a module and gives assembly; start reading in `llc.rs`. [`Exporter`] takes rules and gives a file's text;
-//! start in `export/mod.rs`.
+//! start in `export/mod.rs`. [`Assembly`] takes a path and gives functions and an image; start in `assembly/mod.rs`.
 //!
 //! ```
 //! use lanesmith_isa::{CostModel, Target};
@@ -13,14 +13,17 @@
 //! assert!(exporter.mir(&rules).text.contains("V_BFI_B32_e64"));
 //! ```
 
+mod assembly;
 mod child;
 mod export;
 mod input;
 mod invocation;
 pub mod lit;
 mod llc;
+mod programs;
 mod target;
 
+pub use assembly::{Assembly, AssemblyError, SourcePlace};
 pub use export::{Export, ExportStatus, Exporter};
 pub use invocation::Invocation;
 pub use llc::{Batch, Complaint, Llc, LlcError};

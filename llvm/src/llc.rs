@@ -2,6 +2,7 @@
 
 use crate::child::{self, Output};
 use crate::input::keeping;
+use crate::programs;
 use lanesmith_files::FileError;
 use lanesmith_ir::{Definition, Module, Program};
 use std::io;
@@ -71,13 +72,7 @@ impl Complaint {
 impl Llc {
     /// The program that was asked for, else `$LLC`, else the newest on the PATH.
     pub fn find(asked: Option<&Path>, timeout: Duration) -> Result<Self, LlcError> {
-        let named = asked
-            .map(Path::to_owned)
-            .or_else(|| std::env::var_os("LLC").filter(|name| !name.is_empty()).map(PathBuf::from));
-        let program = named.or_else(newest_on_path).ok_or(LlcError::NotFound)?;
-        // llc runs in a scratch folder.
-        let program =
-            if program.components().count() > 1 { std::path::absolute(&program).unwrap_or(program) } else { program };
+        let program = programs::find("llc", "LLC", asked).ok_or(LlcError::NotFound)?;
         Self::protect(&program)?;
         let (time_limit, allowance) = (timeout.max(MIN_TIME_LIMIT), Duration::from_millis(100));
         Ok(Self { program, time_limit, allowance, cutoff: None, works: false.into() })
@@ -204,23 +199,4 @@ impl Llc {
             }
         })
     }
-}
-
-fn newest_on_path() -> Option<PathBuf> {
-    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
-    let files = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-    let versioned = files.filter_map(|file| {
-        let version = match file.file_name().to_str()?.strip_prefix("llc")?.trim_end_matches(".exe") {
-            "" => version_of(&file.path())?,
-            suffix => suffix.strip_prefix('-')?.parse().ok()?,
-        };
-        Some((version, file.path()))
-    });
-    versioned.min_by_key(|(version, _)| std::cmp::Reverse(*version)).map(|(_, path)| path)
-}
-
-fn version_of(program: &Path) -> Option<u32> {
-    let output = child::run(Command::new(program).arg("--version"), "", MIN_TIME_LIMIT).ok()?;
-    let text = output.map(|output| output.stdout).unwrap_or_default();
-    Some(text.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok()).unwrap_or(0))
 }

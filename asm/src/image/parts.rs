@@ -3,6 +3,7 @@
 use crate::descriptor::Descriptor;
 use crate::metadata::KernelMetadata;
 use lanesmith_isa::{Statement, SyntaxError, Target};
+use std::ops::Range;
 
 #[derive(Clone, Debug)]
 pub struct Image {
@@ -31,6 +32,25 @@ pub struct DataSection {
     pub address: u64,
     pub bytes: Vec<u8>,
     pub is_writable: bool,
+}
+
+impl DataSection {
+    /// The runs of bytes that lie between the holes, which are offsets.
+    pub fn without(self, mut holes: Vec<Range<u64>>) -> Vec<Self> {
+        if holes.is_empty() {
+            return Vec::from_iter((!self.bytes.is_empty()).then_some(self));
+        }
+        holes.sort_unstable_by_key(|hole| hole.start);
+        let starts = [0].into_iter().chain(holes.iter().map(|hole| hole.end));
+        let ends = holes.iter().map(|hole| hole.start).chain([self.bytes.len() as u64]);
+        let run = |(start, end): (u64, u64)| Self {
+            name: self.name.clone(),
+            address: self.address + start,
+            bytes: self.bytes[start as usize..end as usize].to_vec(),
+            is_writable: self.is_writable,
+        };
+        starts.zip(ends).filter(|(start, end)| start < end).map(run).collect()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -285,17 +285,9 @@ fn alignment(bytes: i64) -> Laying<u64> {
 }
 
 impl Laid {
-    /// The runs of bytes between the holes.
-    pub fn into_data(mut self) -> Vec<DataSection> {
-        self.holes.sort_unstable_by_key(|hole| hole.start);
-        let starts = [0].into_iter().chain(self.holes.iter().map(|hole| hole.end));
-        let ends = self.holes.iter().map(|hole| hole.start).chain([self.bytes.len() as u64]);
-        let data = |(start, end): (u64, u64)| DataSection {
-            name: self.name.clone(),
-            address: self.address + start,
-            bytes: self.bytes[start as usize..end as usize].to_vec(),
-            is_writable: self.is_writable,
-        };
-        starts.zip(ends).filter(|(start, end)| self.is_loaded && start < end).map(data).collect()
+    pub fn into_data(self) -> Vec<DataSection> {
+        let Self { name, address, bytes, is_writable, .. } = self;
+        let whole = self.is_loaded.then_some(DataSection { name, address, bytes, is_writable });
+        whole.map(|whole| whole.without(self.holes)).unwrap_or_default()
     }
 }

@@ -2,6 +2,7 @@
 
 mod analyses;
 mod graphs;
+mod images;
 mod listings;
 
 use lanesmith_asm::AssemblyFile;

@@ -2,8 +2,9 @@
 
 use super::error::Parsed;
 use super::operands::{first_word, register};
+use super::symbol::is_name_character;
 use super::{opaque, read};
-use crate::{Expression, Flow, Statement, Symbolic, Target};
+use crate::{Expression, Flow, Operand, Relocation, Statement, Symbolic, Target};
 use std::ops::Range;
 
 /// A constant that is a literal in an operand of any type.
@@ -22,12 +23,16 @@ impl<'t> Template<'t> {
         let (mut operands, mut rest) = (Vec::new(), first_word(code).1);
         while !rest.is_empty() {
             let start = code.trim_end().len() - rest.len();
-            let Ok((expression, after)) = Expression::read_start(rest) else { break };
+            let forced = rest.strip_prefix("lit").filter(|inner| inner.starts_with('('));
+            let Ok((mut expression, after)) = Expression::read_start(forced.unwrap_or(rest)) else { break };
             let written = rest[..rest.len() - after.len()].trim_end();
-            let is_number = !written.trim_start_matches('-').contains(|c: char| !c.is_alphanumeric() && c != '.')
-                && expression.symbols().next().is_none();
+            let has_symbols = expression.symbols().next().is_some();
+            let is_number = !has_symbols && !written.trim_start_matches('-').contains(|c| !is_name_character(c));
+            let is_float = !has_symbols && written.contains('.');
             let names_symbols = expression.symbols().all(|name| register(name).is_none() && is_symbol(name));
-            if !is_number && (expression.relocation.is_some() || names_symbols) {
+            if !is_number && !is_float && (expression.relocation.is_some() || names_symbols) {
+                // `lit(1)` stays a literal, as a relocation does.
+                expression.relocation = expression.relocation.or(forced.map(|_| Relocation::default()));
                 operands.push((start..start + written.len(), expression));
             }
             rest = next_operand(after);
@@ -78,6 +83,18 @@ pub(super) fn read(code: &str, target: &Target) -> Option<Statement> {
 impl Symbolic {
     /// The statement with this literal in place of the expression.
     pub fn resolved(&self, literal: u32, target: &Target) -> Parsed<Statement> {
+        // A small number in the text would be an inline constant, which a 64-bit operand widens in another way.
+        if let Statement::Alu(mut instruction) = self.statement.clone() {
+            for index in 0..instruction.sources.len() {
+                let ty = instruction.form.constant_type(index);
+                if ty.width() == 64
+                    && instruction.sources[index] == Operand::Constant(ty.expand_literal(PLACEHOLDER as u32))
+                {
+                    instruction.sources[index] = Operand::Constant(ty.expand_literal(literal));
+                    return Ok(Statement::Alu(instruction));
+                }
+            }
+        }
         let [before, _, after] = &self.text;
         read::statement(&format!("{before}{literal:#x}{after}"), target)
     }

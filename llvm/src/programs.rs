@@ -1,0 +1,33 @@
+//! Finds LLVM's programs.
+
+use crate::child;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+/// The program that was asked for, else the one in the environment variable, else the newest on the PATH.
+pub(crate) fn find(name: &str, variable: &str, asked: Option<&Path>) -> Option<PathBuf> {
+    let in_variable = || std::env::var_os(variable).filter(|program| !program.is_empty()).map(PathBuf::from);
+    let program = asked.map(Path::to_owned).or_else(in_variable).or_else(|| newest_on_path(name))?;
+    // The program runs in a scratch folder.
+    Some(if program.components().count() > 1 { std::path::absolute(&program).unwrap_or(program) } else { program })
+}
+
+fn newest_on_path(name: &str) -> Option<PathBuf> {
+    let folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH")?).collect();
+    let files = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let versioned = files.filter_map(|file| {
+        let version = match file.file_name().to_str()?.strip_prefix(name)?.trim_end_matches(".exe") {
+            "" => version_of(&file.path())?,
+            suffix => suffix.strip_prefix('-')?.parse().ok()?,
+        };
+        Some((version, file.path()))
+    });
+    versioned.min_by_key(|(version, _)| std::cmp::Reverse(*version)).map(|(_, path)| path)
+}
+
+fn version_of(program: &Path) -> Option<u32> {
+    let output = child::run(Command::new(program).arg("--version"), "", Duration::from_secs(1)).ok()?;
+    let text = output.map(|output| output.stdout).unwrap_or_default();
+    Some(text.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok()).unwrap_or(0))
+}
