@@ -32,8 +32,8 @@ pub struct MemoryAccess {
 pub enum AccessKind {
     Plain,
     Atomic(Atomic),
-    /// `ds_append` and `ds_consume`: one atomic for the wave, which adds or subtracts the number of active lanes. The one
-    /// part gets the old value.
+    /// `ds_append` and `ds_consume`: one atomic for the wave, which adds or subtracts the number of active lanes.
+    /// The one part gets the old value.
     Append {
         consumes: bool,
     },
@@ -117,6 +117,10 @@ pub enum AtomicOperation {
 }
 
 impl AtomicOperation {
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::FloatAdd(_) | Self::FloatMin | Self::FloatMax | Self::FloatCompareSwap)
+    }
+
     pub fn has_second_operand(self) -> bool {
         matches!(self, Self::CompareSwap | Self::FloatCompareSwap | Self::MaskOr | Self::Wrap)
     }

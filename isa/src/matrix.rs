@@ -24,8 +24,8 @@ pub struct Matrix {
     pub addend: Operand,
     /// For a sparse A: the register that says where its elements belong, and which set of indices in it.
     pub indices: Option<(Register, u32)>,
-    /// The operand and the byte of it that hold the exponents of the scales of A and of B.
-    pub scales: Option<[(Operand, u32); 2]>,
+    /// The register and the byte of it that hold the exponents of the scales of A and of B.
+    pub scales: Option<[(Register, u32); 2]>,
     /// `cbsz` and `abid`: among each 2^cbsz blocks, that with this number supplies A.
     pub broadcast: (u32, u32),
     /// `blgp`, where it permutes the lanes of B.
@@ -87,7 +87,7 @@ impl Element {
 impl Matrix {
     /// A, B and C, and then any indices and scales.
     pub fn reads(&self) -> Vec<Register> {
-        let scales = self.scales.into_iter().flatten().filter_map(|(scale, _)| scale.register());
+        let scales = self.scales.into_iter().flatten().map(|(scale, _)| scale);
         let others = self.addend.register().into_iter().chain(self.indices.map(|(indices, _)| indices)).chain(scales);
         self.factors.into_iter().chain(others).collect()
     }

@@ -21,7 +21,7 @@ pub struct Opaque {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Exact {
     pub kind: ExactKind,
-    /// The size of its encoding. An image instruction of gfx10 or gfx11 is longer than 8 bytes if it lists its addresses.
+    /// The size of its encoding. On gfx10 and gfx11, only a list of addresses makes an image longer than 8 bytes.
     pub bytes: u32,
     /// The counts that it waits for by itself, as `wait_exp` and `wait_vdst` ask.
     pub waits: Vec<(Counter, u32)>,
@@ -35,7 +35,7 @@ pub enum ExactKind {
     Image,
     Sample,
     RayIntersection,
-    /// An export, which holds its sources until `expcnt` falls. Each of the three kinds completes in order with its like.
+    /// An export, which holds its sources until `expcnt` falls. Each kind completes in order with its like.
     PositionExport,
     ParameterExport,
     OtherExport,

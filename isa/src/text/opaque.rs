@@ -36,9 +36,8 @@ const VCC: Register = Register::VCC.spanning(2);
 const EXEC: Register = Register::EXEC.spanning(2);
 
 /// An instruction cut into words.
-struct Words<'t> {
+struct Words {
     mnemonic: String,
-    items: Vec<&'t str>,
     /// The state that each item names.
     named: Vec<Places>,
 }
@@ -50,7 +49,7 @@ pub(super) fn describe(code: &str, target: &Target) -> Opaque {
     }
     let (items, mut symbols) = (split(operands), Vec::new());
     let named = items.iter().map(|item| places(item, &mut symbols)).collect();
-    let words = Words { mnemonic: mnemonic.to_ascii_lowercase(), items, named };
+    let words = Words { mnemonic: mnemonic.to_ascii_lowercase(), named };
     let flow = words.flow(operands);
     let class = match CLASSES.iter().find(|(prefix, _)| words.mnemonic.starts_with(prefix)) {
         _ if flow != Flow::Next => Class::Control,
@@ -107,7 +106,7 @@ fn places(operand: &str, symbols: &mut Vec<String>) -> Places {
     places
 }
 
-impl Words<'_> {
+impl Words {
     /// Whether the mnemonic contains one of these.
     fn has(&self, parts: &[&str]) -> bool {
         parts.iter().any(|part| self.mnemonic.contains(part))
@@ -181,41 +180,21 @@ impl Words<'_> {
         }
     }
 
+    /// Only a line with an unknown mnemonic or operand gets here, so the bounds are wide.
     fn memory(&self, unit: Unit, target: &Target, Opaque { reads, writes, counters, .. }: &mut Opaque) {
-        let has_item = |wanted: &dyn Fn(&str) -> bool| self.items.iter().any(|item| wanted(item));
-        let goes_to_lds = self.has(&["load_lds"]) || has_item(&|item| item == "lds");
-        let has_result = match unit {
-            Unit::Shared => {
-                self.has(&["read", "load", "rtn", "permute", "swizzle", "append", "consume", "ordered_count"])
-            }
-            _ if self.has(&["atomic"]) => has_item(&|item| ["glc", "sc0"].contains(&item) || item.contains("_RETURN")),
-            _ => !goes_to_lds && !self.has(&["store", "_inv", "_wb", "prefetch", "probe", "discard"]),
-        };
+        let only_stores = self.has(&["store", "write"]) && !self.has(&["rtn"]);
         // A traversal of a bounding volume hierarchy also updates its other operands.
-        let results = if self.has(&["bvh_stack", "bvh_dual", "bvh8"]) { usize::MAX } else { usize::from(has_result) };
-        *writes = self.operands(results);
-        let only_loads = self.has(&["load", "read", "sample", "gather"]) && !goes_to_lds;
-        // A load keeps nothing of its destination, unless it fills halves or reports a failure.
-        if only_loads && !self.has(&["d16"]) && !has_item(&|item| ["d16", "tfe", "lwe"].contains(&item)) {
-            *reads = self.operands_from(1, usize::MAX);
+        *writes = self.operands(if self.has(&["bvh"]) { usize::MAX } else { usize::from(!only_stores) });
+        reads.registers.extend([EXEC, Register::M0, Register::FLAT_SCRATCH.spanning(2)]);
+        (reads.unnamed, writes.unnamed) = (reads.unnamed | Unnamed::MEMORY, writes.unnamed | Unnamed::MEMORY);
+        counters.extend([only_stores, true].map(|store| Counter::of(unit, store, target)));
+        counters.dedup();
+        match unit {
+            Unit::Flat => counters.push(Counter::of(Unit::Shared, false, target)),
+            Unit::Shared => counters.push(Counter::Exp),
+            Unit::Buffer if target.has(Features::GFX12) => counters.extend([Counter::Sample, Counter::Bvh]),
+            _ => {}
         }
-        reads
-            .registers
-            .extend([EXEC, Register::M0].into_iter().filter(|_| unit != Unit::Scalar || self.has(&["sendmsg"])));
-        reads
-            .registers
-            .extend(matches!(unit, Unit::Flat | Unit::Scratch).then_some(Register::FLAT_SCRATCH.spanning(2)));
-        reads.unnamed |= Unnamed::MEMORY;
-        writes.unnamed |= if only_loads { Unnamed::empty() } else { Unnamed::MEMORY };
-        let is_store = !has_result && !goes_to_lds && !self.has(&["_inv"]);
-        counters.push(match () {
-            _ if self.has(&["param_load", "direct_load"]) => Counter::Exp,
-            _ if target.has(Features::GFX12) && self.has(&["image_bvh"]) => Counter::Bvh,
-            _ if target.has(Features::GFX12) && self.has(&["sample", "gather", "msaa", "get_lod"]) => Counter::Sample,
-            _ => Counter::of(unit, is_store, target),
-        });
-        counters.extend((unit == Unit::Flat).then(|| Counter::of(Unit::Shared, is_store, target)));
-        counters.extend(has_item(&|item| item == "gds").then_some(Counter::Exp));
     }
 
     fn control(&self, Opaque { reads, writes, flow, .. }: &mut Opaque) {

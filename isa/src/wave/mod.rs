@@ -3,6 +3,7 @@
 mod alu;
 mod control;
 mod hardware;
+mod matrix;
 mod memory;
 mod permute;
 mod registers;

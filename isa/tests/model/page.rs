@@ -92,6 +92,7 @@ fn page() -> String {
     }
     page + "\n## All opcodes\n\n| opcode | gfx | result | pseudocode | lli | assumptions |\n|---|---|---|---|---|---|\n"
         + &rows
+        + &crate::memory::section()
 }
 
 #[test]

@@ -44,12 +44,9 @@ fn fields(name: &Name, items: &[&str], target: &Target) -> Parsed<Fields> {
     // The bits of `neg_lo` and `neg_hi` that may be set for A and B, and for C.
     let of_factors = |is_allowed: bool| if is_allowed { 3 } else { 0 };
     let of_addend = if is_integer || name.is_sparse { 0 } else { 4 };
-    let index_sets = 32
-        / (name.rows * name.depth / target.wave_size()).max(if is_half {
-            1
-        } else {
-            64 / input.map_or(8, Element::bits)
-        });
+    // Each lane has two bits for each element of A that it holds, and it holds at least one register of them.
+    let held = (name.rows * name.depth / 2 / target.wave_size()).max(32_u32.div_ceil(input.map_or(8, Element::bits)));
+    let index_sets = 32 / (2 * held);
     let mut fields = Fields::default();
     for &item in items {
         let (key, value) = item.split_once(':').unwrap_or((item, ""));
@@ -159,10 +156,8 @@ fn matrix(name: &Name, items: &[&str], target: &Target) -> Parsed<Matrix> {
         return Err(invalid(format!("`{}` and `{}` cannot be the result and the addend", operands[0], operands[3])));
     }
     let scale = |index: usize| {
-        let (text, byte) =
-            (operands[4 + index], u32::from(bit(fields.op_sel, index)) + 2 * u32::from(bit(fields.op_sel_hi, index)));
-        let register = || registers(text, text.starts_with('v'), 1, target).map(Operand::Register);
-        Ok((constant(text, Ty::F32)?.map_or_else(register, Ok)?, byte))
+        let byte = u32::from(bit(fields.op_sel, index)) + 2 * u32::from(bit(fields.op_sel_hi, index));
+        registers(operands[4 + index], true, 1, target).map(|register| (register, byte))
     };
     let index_set = if fields.cbsz == 0 { fields.abid | fields.index_key } else { 0 };
     let is_dense = name.inputs.is_some() && !name.is_sparse;

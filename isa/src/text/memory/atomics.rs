@@ -84,7 +84,7 @@ const SHARED: [(&str, &str, AtomicOperation, Availability); 31] = [
     ("storexchg", "b32 b64", Swap, on!(GFX11_UP)),
 ];
 
-/// The swaps of two addresses, each with the swap of one address and the elements that a unit of its offsets stands for.
+/// The swaps of two addresses, each with the swap of one address and the elements in a unit of its offsets.
 const PAIRED: [(&str, &str, i64); 4] = [
     ("wrxchg2", "wrxchg", 1),
     ("wrxchg2st64", "wrxchg", 64),

@@ -66,6 +66,7 @@ fn with_operands(mut shape: Shape, slots: &[Slot], items: &[&str], target: &Targ
     let found = modifiers::read(&mut shape, items, target)?;
     let (mut access, mut operands) = (shape.access, Operands { items: found.operands.iter(), target });
     let mut fits = (access.policy.is_empty() || slots.contains(&Slot::Policy))
+        && access.policy.temporal_hint() == 0
         && (found.offsets[0].is_none() || slots.contains(&Slot::Offset))
         && !(found.has_index || found.has_offset_register);
     let mut offsets = Unit::Scalar.offsets(target);

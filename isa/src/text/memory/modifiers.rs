@@ -4,7 +4,7 @@ use super::shape::Shape;
 use crate::policy::HintNames;
 use crate::text::error::{Parsed, invalid, unsupported};
 use crate::text::operands::integer;
-use crate::{AccessKind, BufferFormat, CacheControl, Features, Policy, Target, Unit};
+use crate::{AccessKind, BufferFormat, Features, Policy, Target, Unit};
 
 /// The modifiers that the access itself does not hold, and the items that are operands.
 #[derive(Default)]
@@ -19,7 +19,6 @@ pub(super) fn read<'t>(shape: &mut Shape, items: &[&'t str], target: &Target) ->
     let (access, mut found) = (&mut shape.access, Modifiers::default());
     let names = match access.kind {
         AccessKind::Atomic(_) => HintNames::Atomic,
-        AccessKind::Cache(control) if control != CacheControl::Invalidate => HintNames::Store,
         _ if access.store => HintNames::Store,
         _ => HintNames::Load,
     };

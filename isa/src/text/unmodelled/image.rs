@@ -64,7 +64,11 @@ pub(super) fn describe(name: &str, items: &Items, target: &Target) -> Option<Opa
     if !is_ray && has_dimension != target.has(Features::GFX10_UP) {
         return None;
     }
-    let components = if gathers || stem == "msaa" { 4 } else { items.number("dmask")?.count_ones().max(1) };
+    let components = if gathers || stem == "msaa" && target.has(Features::GFX11_UP) {
+        4
+    } else {
+        items.number("dmask")?.count_ones().max(1)
+    };
     let is_packed = items.has("d16") && target.packs_d16();
     let reports = items.has("tfe") || items.has("lwe");
     let words = components.div_ceil(1 + u32::from(is_packed)) + u32::from(reports);

@@ -18,8 +18,10 @@ impl<'t> Items<'t> {
         for &item in &items.all {
             match (item.strip_prefix('[').and_then(|list| list.strip_suffix(']')), one(item)) {
                 (Some(list), _) => items.operands.push(split(list).into_iter().map(one).collect::<Option<_>>()?),
-                // `scc` is a cache policy here.
-                (_, Some(register)) if item != "scc" => items.operands.push(vec![register]),
+                // After the data, these are modifiers and no registers.
+                (_, Some(register)) if items.operands.is_empty() || !["scc", "a16"].contains(&item) => {
+                    items.operands.push(vec![register])
+                }
                 _ => items.words.push(item),
             }
         }

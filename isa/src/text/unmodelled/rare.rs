@@ -10,7 +10,7 @@ const GDS: Availability = on!(GFX8_TO_11 - GFX90A);
 
 /// Instructions with their unit, the operands that they write, the first that they read, and how many they have.
 #[rustfmt::skip]
-const LISTED: [(&str, Unit, [usize; 3], Availability); 10] = [
+const LISTED: [(&str, Unit, [usize; 3], Availability); 9] = [
     ("ds_gws_init ds_gws_sema_br ds_gws_barrier", Unit::Shared, [0, 0, 1], on!(GFX8_TO_11)),
     ("ds_gws_sema_v ds_gws_sema_p ds_gws_sema_release_all", Unit::Shared, [0, 0, 0], on!(GFX8_TO_11)),
     ("ds_ordered_count", Unit::Shared, [1, 1, 2], GDS),
@@ -19,7 +19,6 @@ const LISTED: [(&str, Unit, [usize; 3], Availability); 10] = [
     ("ds_bvh_stack_push4_pop1_rtn_b32 ds_bvh_stack_push8_pop1_rtn_b32 ds_bvh_stack_push8_pop2_rtn_b64",
         Unit::Shared, [2, 1, 4], on!(GFX12)),
     ("ds_nop", Unit::Shared, [0, 0, 0], on!(ANY)),
-    ("s_memtime s_memrealtime", Unit::Scalar, [1, 1, 1], on!(GFX8_TO_10)),
     ("s_get_waveid_in_workgroup", Unit::Scalar, [1, 1, 1], on!(GFX10 - GFX10_3)),
     ("buffer_store_lds_dword", Unit::Buffer, [0, 0, 2], on!(GFX8_9 - GFX940)),
 ];

@@ -10,16 +10,10 @@ pub(super) struct Update<W> {
     pub operand: W,
     /// The second operand, if there is one.
     pub second: W,
-    /// As many unconstrained bits as the operand has, which are nominally zero. Only floats need them.
+    /// As many unconstrained bits as the operand has, which are nominally zero. Only floats use them.
     pub free: W,
     pub space: Space,
     pub target: Target,
-}
-
-impl AtomicOperation {
-    pub(super) fn is_float(self) -> bool {
-        matches!(self, Self::FloatAdd(_) | Self::FloatMin | Self::FloatMax | Self::FloatCompareSwap)
-    }
 }
 
 impl<W: Word> Update<W> {
@@ -59,10 +53,10 @@ impl<W: Word> Update<W> {
         }
     }
 
-    /// Whether f32 denormals are flushed, by `shouldExpandAtomicRMWInIR` in LLVM.
-    fn flushes_f32(&self) -> bool {
+    /// Whether f32 denormals are flushed, by `shouldExpandAtomicRMWInIR` in LLVM. `by_mode` is what the mode says.
+    fn flushes_f32(&self, by_mode: bool) -> bool {
         match self.space {
-            Space::Shared => self.target.mode.flush_f32,
+            Space::Shared => by_mode,
             Space::Global => !self.target.has(Features::GFX940 | Features::GFX11_UP),
         }
     }
@@ -70,10 +64,12 @@ impl<W: Word> Update<W> {
     /// The sum of the elements at bit `low`. Any NaN may stand for a NaN.
     fn sum(&self, format: Format, old: W, low: u32) -> W {
         let [a, b, free] = [old, self.operand, self.free].map(|bits| format.of(bits.field(low, format.width())));
-        let flushed =
-            |value: Float<W>| if format == Format::F32 && self.flushes_f32() { value.flushed() } else { value };
-        let nan = format.of(free.bits | free.pattern(format.nan()).bits);
-        flushed(flushed(a).plus(flushed(b))).with_nan(nan).bits
+        let flushed = |value: Float<W>, by_mode: bool| {
+            if format == Format::F32 && self.flushes_f32(by_mode) { value.flushed() } else { value }
+        };
+        let (mode, nan) = (self.target.mode, format.of(free.bits | free.pattern(format.nan()).bits));
+        let [a, b] = [a, b].map(|operand| flushed(operand, mode.flushes_operands(format)));
+        flushed(a.plus(b), mode.flushes_results(format)).with_nan(nan).bits
     }
 
     /// The result of an operation that keeps one of its operands.
@@ -81,7 +77,7 @@ impl<W: Word> Update<W> {
         let format = if old.width() == 64 { Format::F64 } else { Format::F32 };
         let [old, new, compared] = [old, self.operand, self.second].map(|bits| format.of(bits));
         let may_flush = match format {
-            Format::F32 => self.flushes_f32(),
+            Format::F32 => self.flushes_f32(self.target.mode.flush_f32),
             _ => self.space == Space::Shared && self.target.mode.flush_f16_f64,
         };
         let mut is_open = old.bits.truth(may_flush) & (old.is_denormal() | new.is_denormal() | compared.is_denormal());

@@ -1,7 +1,8 @@
 //! The bytes of one lane in one memory, which may be interleaved with other lanes' and cut off by a bound.
 
+use crate::wave::registers::{fixed_if, in_lane};
 use crate::wave::state::{LaneAccess, Space, WaveState};
-use crate::{Fault, Operand, Register};
+use crate::{Fault, Operand};
 use lanesmith_bits::Word;
 
 /// The most words that a lane gets from one load.
@@ -36,29 +37,14 @@ pub(super) struct Path<W> {
     pub room: Option<Room<W>>,
 }
 
-/// A register or a pair, or a constant, as 64 bits. Only a vector register needs the lane.
+/// An operand of one or two words, as 64 bits. Only a vector register needs the lane.
 pub(super) fn value<S: WaveState>(state: &mut S, operand: Operand, lane: u32) -> S::Word {
-    match operand {
-        Operand::Constant(bits) => state.constant(64, bits),
-        Operand::Register(register) if register.count == 2 => {
-            word(state, register.word(1), lane).concat(word(state, register.word(0), lane))
-        }
-        Operand::Register(register) => word(state, register, lane).zext(64),
-    }
-}
-
-pub(super) fn word<S: WaveState>(state: &mut S, register: Register, lane: u32) -> S::Word {
-    match register {
-        _ if register.is_vector() => state.vector(register, lane),
-        _ if register.is_null() => state.constant(32, 0),
-        _ => state.scalar(register),
-    }
+    in_lane(state, operand, operand.register().map_or(1, |register| register.count), lane).zext(64)
 }
 
 /// `usual` where it equals `other`, and elsewhere unconstrained.
-pub(in crate::wave) fn disputed<S: WaveState>(state: &mut S, usual: S::Word, other: S::Word) -> S::Word {
-    let agree = usual.equals(other);
-    if state.known(agree) == Some(1) { usual } else { agree.select(usual, state.unconstrained(usual)) }
+pub(super) fn disputed<S: WaveState>(state: &mut S, usual: S::Word, other: S::Word) -> S::Word {
+    fixed_if(state, usual.equals(other), usual)
 }
 
 impl<W: Word> Path<W> {

@@ -2,8 +2,9 @@
 
 use super::address::{Addressing, Paths, scalar_path};
 use super::atomic::Update;
-use super::path::{MAX_WORDS, Path, disputed, value, word};
+use super::path::{MAX_WORDS, Path, disputed, value};
 use super::transpose::{Row, transposed};
+use crate::wave::registers::{Exec, in_lane, set_lane, set_scalars};
 use crate::wave::state::{LaneAccess, Space, WaveState};
 use crate::{AccessKind, Atomic, Fault, Features, MemoryAccess, Operand, Register, Unit};
 use lanesmith_bits::Word;
@@ -20,22 +21,17 @@ pub(in crate::wave) fn run<S: WaveState>(access: &MemoryAccess, state: &mut S) -
         let paths = [Some(scalar_path(state, access, immediate(0))), None, None];
         return Lane { access, number: 0, active: state.constant(1, 1), state }.transfer(&[paths]);
     }
-    let lanes = state.target().wave_size();
-    let exec = value(state, Operand::Register(Register::EXEC.spanning((lanes / 32) as u8)), 0);
-    if state.known(exec) == Some(0) {
+    let exec = Exec::of(state);
+    if state.known(exec.mask) == Some(0) {
         return Ok(());
     }
     let addressing = Addressing::new(state, access)?;
     match access.kind {
         AccessKind::Append { consumes } => return append(access, state, exec, consumes),
-        AccessKind::Transposed(bits) => return transpose(access, state, &addressing, exec, bits),
+        AccessKind::Transposed(bits) => return transpose(access, state, &addressing, exec.mask, bits),
         _ => {}
     }
-    for number in 0..lanes {
-        let active = exec.bit(number);
-        if state.known(active) == Some(0) {
-            continue;
-        }
+    for (number, active) in exec.lanes() {
         let first = addressing.paths(state, number, active, immediate(0))?;
         if access.parts.len() == 2 {
             let second = addressing.paths(state, number, active, immediate(1))?;
@@ -71,13 +67,9 @@ impl<S: WaveState> Lane<'_, S> {
     }
 
     fn write(&mut self, register: Register, value: S::Word) {
-        if register.is_vector() {
-            let is_certain = self.state.known(self.active) == Some(1);
-            let merged =
-                if is_certain { value } else { self.active.select(value, self.state.vector(register, self.number)) };
-            self.state.set_vector(register, self.number, merged);
-        } else if !register.is_null() {
-            self.state.set_scalar(register, value);
+        match register.is_vector() {
+            true => set_lane(self.state, register, self.number, self.active, value),
+            false => set_scalars(self.state, register, value),
         }
     }
 
@@ -114,7 +106,9 @@ impl<S: WaveState> Lane<'_, S> {
 
     fn store(&mut self, paths: &Paths<S::Word>, data: Register, size: u32) -> Result<(), Fault> {
         let words = &mut [self.state.constant(32, 0); 4][..data.count.into()];
-        data.words().zip(words.iter_mut()).for_each(|(register, slot)| *slot = word(self.state, register, self.number));
+        data.words()
+            .zip(words.iter_mut())
+            .for_each(|(register, slot)| *slot = in_lane(self.state, Operand::Register(register), 1, self.number));
         if size < 4 {
             words[0] = words[0].field(16 * u32::from(self.access.half.unwrap_or(0)), 8 * size).zext(32);
         }
@@ -180,21 +174,22 @@ impl<S: WaveState> Lane<'_, S> {
     }
 }
 
-fn append<S: WaveState>(access: &MemoryAccess, state: &mut S, exec: S::Word, consumes: bool) -> Result<(), Fault> {
-    let (lanes, (data, offset)) = (state.target().wave_size(), access.parts[0]);
+fn append<S: WaveState>(
+    access: &MemoryAccess,
+    state: &mut S,
+    exec: Exec<S::Word>,
+    consumes: bool,
+) -> Result<(), Fault> {
+    let (data, offset) = access.parts[0];
     // llc puts the counter's address in M0, but the manuals take no address from the low half of that.
     let offset = state.constant(32, offset as u64);
     let with_m0 = state.scalar(Register::M0) + offset;
     let address = disputed(state, with_m0, offset).zext(64);
-    let count = (0..lanes).fold(offset.of(0), |count, lane| count + exec.bit(lane).zext(32));
-    let first = state.known(exec).map_or(0, u64::trailing_zeros);
-    let counter = LaneAccess { space: Space::Shared, lane: Some(first), enabled: !exec.is_zero(), address, size: 4 };
+    let count = exec.lanes().fold(offset.of(0), |count, (_, active)| count + active.zext(32));
+    let lane = exec.lanes().next().map(|(first, _)| first);
+    let counter = LaneAccess { space: Space::Shared, lane, enabled: !exec.mask.is_zero(), address, size: 4 };
     let old = state.update(counter, &|old| if consumes { old - count } else { old + count })?;
-    for number in 0..lanes {
-        if state.known(exec.bit(number)) != Some(0) {
-            Lane { access, state, number, active: exec.bit(number) }.write(data, old);
-        }
-    }
+    exec.lanes().for_each(|(lane, active)| set_lane(state, data, lane, active, old));
     Ok(())
 }
 
@@ -206,7 +201,7 @@ fn transpose<S: WaveState>(
     bits: u32,
 ) -> Result<(), Fault> {
     let (lanes, (data, offset)) = (state.target().wave_size(), access.parts[0]);
-    if state.known(exec.low(lanes).is(-1)) != Some(1) {
+    if state.known(exec.is(-1)) != Some(1) {
         return Err(Fault::unsupported(state.line(), "a transposing load while some lanes may be inactive"));
     }
     let (active, zero) = (exec.truth(true), state.constant(32, 0));

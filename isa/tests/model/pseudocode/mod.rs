@@ -2,12 +2,14 @@
 //!
 //! The pseudocode's result must be one that the model allows.
 
+mod atomics;
 mod exceptions;
 mod interpreter;
 mod syntax;
 mod value;
 
 use crate::tools::{Findings, seed};
+pub use atomics::ATOMICS;
 pub use exceptions::EXCEPTIONS;
 use interpreter::{Interpreter, Manual};
 use lanesmith_bits::{Bv, Sampler, Word};
