@@ -215,8 +215,7 @@ impl Sections {
         let (length, section) = (self.offset().next_multiple_of(alignment) - self.offset(), self.current());
         section.alignment = section.alignment.max(alignment);
         let pattern = match fill {
-            // In code, the assembler takes a fill of zero bytes for no fill.
-            None | Some((1, 0)) if section.is_executable && length % 4 == 0 => &NOP[..],
+            None if section.is_executable && length % 4 == 0 => &NOP[..],
             Some((size, value)) => &value.to_le_bytes()[..size],
             None => &[0],
         };

@@ -7,6 +7,7 @@ use object::elf::{self, FileHeader64, Sym64};
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym, SymbolTable};
 use object::{LittleEndian, SectionIndex, SymbolIndex};
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 type Header = FileHeader64<LittleEndian>;
@@ -180,11 +181,12 @@ impl<'b> Loader<'b> {
             if !is_pending {
                 continue;
             }
-            if !tables.contains_key(&link) {
-                tables.insert(link, self.table.symbol_table_by_index(LE, self.bytes, link)?);
-            }
+            let table = &*match tables.entry(link) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(self.table.symbol_table_by_index(LE, self.bytes, link)?),
+            };
             for entry in entries.iter().filter(|entry| entry.r_type(LE, false) != 0) {
-                let (kind, table) = (entry.r_type(LE, false), &tables[&link]);
+                let kind = entry.r_type(LE, false);
                 let (index, offsets, relocation) =
                     self.field(kind, entry.r_offset(LE), patched).ok_or(ObjectError::Relocation(kind))?;
                 let symbol = entry.symbol(LE, false).map(|index: SymbolIndex| table.symbol(index)).transpose()?;

@@ -11,6 +11,8 @@ use rustc_hash::FxHashMap;
 const MARK: &str = "\"lanesmith ";
 const ID_COMMENT: &str = ";@";
 const COUNTER: &str = ".Llanesmith.";
+/// The lines that a call of a macro counts for beyond its body, since the assembler takes that much longer over it.
+const CALL_LINES: usize = 4;
 
 pub(super) enum Mark {
     Line(usize),
@@ -74,9 +76,9 @@ pub(super) fn marked(sources: &Sources) -> String {
                 fail(&reason)
             )
         };
-        let count_lines = |times: &str| {
+        let count_lines = |times: &str, extra: usize| {
             let reason = format!("macros and repetitions make more than the limit of {MAX_EXPANDED_LINES} lines");
-            count("lines", times, lengths.get(&id).copied().unwrap_or(1), MAX_EXPANDED_LINES, reason)
+            count("lines", times, lengths.get(&id).copied().unwrap_or(1) + extra, MAX_EXPANDED_LINES, reason)
         };
         let is_condition = directive.starts_with(".if") || directive.starts_with(".else") || directive == ".endif";
         let ends_fields = matches!(line.directive(), Some(Directive::EndDescriptor | Directive::EndMetadata))
@@ -94,14 +96,14 @@ pub(super) fn marked(sources: &Sources) -> String {
             ".macro" => {
                 bodies.push(true);
                 let deeper = count("depth", "1", 1, MAX_DEPTH, format!("macros are nested more than {MAX_DEPTH} deep"));
-                (String::new(), mark("(") + &deeper + &count_lines("1"))
+                (String::new(), mark("(") + &deeper + &count_lines("1", CALL_LINES))
             }
             ".rept" | ".rep" | ".irp" | ".irpc" => {
                 bodies.push(false);
                 // The assembler copies the body of `.rept` before it reads any of it.
                 match directive.starts_with(".rep") {
-                    true => (count_lines(arguments) + &mark("("), String::new()),
-                    false => (mark("("), count_lines("1")),
+                    true => (count_lines(arguments, 0) + &mark("("), String::new()),
+                    false => (mark("("), count_lines("1", 0)),
                 }
             }
             ".endr" => (String::new(), bodies.pop().map(|_| mark(")")).unwrap_or_default()),

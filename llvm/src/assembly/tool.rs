@@ -33,11 +33,9 @@ impl Tool {
 
     /// The error for a run that failed with no message about a line of its input.
     pub fn failure(&self, output: &Output) -> AssemblyError {
-        self.problem(format!(
-            "failed ({}): {:.300}",
-            output.status,
-            output.stderr.trim().lines().next().unwrap_or_default()
-        ))
+        let mut lines = output.stderr.trim().lines();
+        let cause = lines.clone().find(|line| line.contains("error")).or(lines.next()).unwrap_or_default();
+        self.problem(format!("failed ({}): {cause:.300}", output.status))
     }
 
     /// The caller looks at the exit status, since the assembler goes on after an error.
