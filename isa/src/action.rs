@@ -176,8 +176,12 @@ impl Action {
         }
     }
 
-    /// The register files of which a relative move may read, and write, any register from its operand up.
+    /// The register files of which a relative move may read, and write, any register from its operand up. The start of
+    /// the index mode answers for the instructions that run in it.
     pub fn unnamed(&self) -> (Unnamed, Unnamed) {
+        if let Action::SetIndexMode(IndexMode { enable: Some(true), .. }) = self {
+            return (Unnamed::ANY_VECTOR, Unnamed::ANY_VECTOR);
+        }
         let Action::MoveRelative(relative) = self else { return Default::default() };
         let file = if relative.to.is_vector() { Unnamed::ANY_VECTOR } else { Unnamed::ANY_SCALAR };
         let if_indexed = |index: Option<_>| index.map_or(Unnamed::empty(), |_| file);

@@ -11,9 +11,11 @@ pub struct Fetch {
     pub fills_zero: bool,
 }
 
-/// DPP: an ALU instruction takes its first source from another lane.
+/// DPP: an ALU instruction takes one source from another lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dpp {
+    /// The index of that source, which is 0 but for some opcodes that reverse their sources.
+    pub source: usize,
     pub control: DppControl,
     /// A bit for each row of 16 lanes that is written.
     pub row_mask: u8,
@@ -54,7 +56,7 @@ impl Dpp {
         let moved = |size: u32, distance: i8, wraps: bool| {
             let place = (lane % size).wrapping_add_signed(distance.into());
             if wraps || place < size {
-                DppSource::Lane(lane & !(size - 1) | place % size)
+                DppSource::Lane(lane & !(size - 1) | (place % size))
             } else {
                 DppSource::OutOfRange
             }

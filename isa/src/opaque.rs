@@ -92,7 +92,7 @@ bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Unnamed: u8 {
         const SCC = 1;
-        /// The mode register, the other hardware registers and the trap handler's temporaries.
+        /// The mode register and the other hardware registers.
         const HARDWARE = 1 << 1;
         const ACCUMULATORS = 1 << 2;
         const ANY_VECTOR = 1 << 3;
@@ -104,6 +104,7 @@ bitflags::bitflags! {
 impl Places {
     pub fn may_include(&self, register: Register) -> bool {
         self.unnamed.contains(if register.is_vector() { Unnamed::ANY_VECTOR } else { Unnamed::ANY_SCALAR })
+            || register.is_accumulator() && self.unnamed.contains(Unnamed::ACCUMULATORS)
             || self.registers.iter().any(|named| named.overlaps(register))
     }
 }

@@ -53,8 +53,8 @@ pub(super) fn describe(code: &str, target: &Target) -> Opaque {
     let flow = words.flow(operands);
     let class = match CLASSES.iter().find(|(prefix, _)| words.mnemonic.starts_with(prefix)) {
         _ if flow != Flow::Next => Class::Control,
-        // The index mode redirects the operands of the instructions that follow.
-        _ if words.has(&["s_set_gpr_idx"]) => Class::Unknown,
+        // These touch more than their operands, and come here only in a form that cannot be read.
+        _ if words.has(&["s_set_gpr_idx", "exec_b", "v_cmpx", "movrel", "swaprel"]) => Class::Unknown,
         found => found.map_or(Class::Unknown, |(_, class)| *class),
     };
     // Some destinations are also read, so every operand counts as a source.
@@ -69,8 +69,9 @@ pub(super) fn describe(code: &str, target: &Target) -> Opaque {
             opaque.reads.registers.push(EXEC);
             (opaque.writes.unnamed, opaque.counters) = (Unnamed::MEMORY, vec![Counter::Exp]);
         }
-        Class::Control => words.control(&mut opaque),
-        Class::Unknown => (opaque.reads.unnamed, opaque.writes.unnamed) = (Unnamed::all(), Unnamed::all()),
+        Class::Control | Class::Unknown => {
+            (opaque.reads.unnamed, opaque.writes.unnamed) = (Unnamed::all(), Unnamed::all())
+        }
     }
     opaque
 }
@@ -93,11 +94,8 @@ fn places(operand: &str, symbols: &mut Vec<String>) -> Places {
             (_, "v") => places.unnamed |= Unnamed::ANY_VECTOR,
             (_, "s") => places.unnamed |= Unnamed::ANY_SCALAR,
             (_, "a" | "acc") => places.unnamed |= Unnamed::ACCUMULATORS,
-            (_, "ttmp") => {
-                places.registers.extend([Register::GROUP_X, Register::GROUP_YZ]);
-                places.unnamed |= Unnamed::HARDWARE;
-            }
-            (_, name) if ["xnack_mask", "tba", "tma"].iter().any(|special| name.starts_with(special)) => {
+            (_, "ttmp") => places.registers.push(Register::TTMP.spanning(16)),
+            (_, name) if ["tba", "tma"].iter().any(|special| name.starts_with(special)) => {
                 places.unnamed |= Unnamed::HARDWARE;
             }
             _ => symbols.extend((!stem.is_empty() && !word.contains(':')).then(|| word.to_owned())),
@@ -144,13 +142,8 @@ impl Words {
 
     fn scalar(&self, Opaque { reads, writes, .. }: &mut Opaque) {
         *writes = self.operands(1);
-        if self.has(&["saveexec"]) {
-            *reads = self.operands_from(1, usize::MAX);
-        }
         reads.registers.extend([EXEC, Register::M0]);
-        writes.registers.extend(self.has(&["saveexec", "wrexec"]).then_some(EXEC));
         let mut both = Unnamed::SCC;
-        both.set(Unnamed::ANY_SCALAR, self.has(&["movrel"]));
         both.set(Unnamed::HARDWARE, self.has(&["etreg", "_mode", "setvskip", "trap"]));
         // Other waves may change memory while this one waits.
         both.set(Unnamed::MEMORY, self.has(&["barrier", "sleep", "wait", "trap", "halt"]));
@@ -171,13 +164,8 @@ impl Words {
         let selects = *class == Class::VectorPair || self.has(&["div_fmas"]) || is_short && self.has(&["cndmask"]);
         reads.registers.extend([EXEC, Register::M0].into_iter().chain(selects.then_some(VCC)));
         writes.registers.extend((is_short && self.has(&["v_cmp"])).then_some(VCC));
-        writes.registers.extend(self.has(&["v_cmpx"]).then_some(EXEC));
         reads.unnamed |= Unnamed::HARDWARE;
         reads.unnamed |= if self.has(&["interp"]) { Unnamed::MEMORY } else { Unnamed::empty() };
-        if self.has(&["movrel", "swaprel"]) {
-            (reads.unnamed, writes.unnamed) =
-                (reads.unnamed | Unnamed::ANY_VECTOR, writes.unnamed | Unnamed::ANY_VECTOR);
-        }
     }
 
     /// Only a line with an unknown mnemonic or operand gets here, so the bounds are wide.
@@ -194,22 +182,6 @@ impl Words {
             Unit::Shared => counters.push(Counter::Exp),
             Unit::Buffer if target.has(Features::GFX12) => counters.extend([Counter::Sample, Counter::Bvh]),
             _ => {}
-        }
-    }
-
-    fn control(&self, Opaque { reads, writes, flow, .. }: &mut Opaque) {
-        reads.registers.extend(
-            [(VCC, "vcc"), (EXEC, "exec")]
-                .into_iter()
-                .filter(|(_, name)| self.has(&[name]))
-                .map(|(register, _)| register),
-        );
-        reads.unnamed |= if self.has(&["scc"]) { Unnamed::SCC } else { Unnamed::empty() };
-        if *flow == Flow::Call || self.has(&["fork", "join", "subvector"]) {
-            (reads.unnamed, writes.unnamed) = (Unnamed::all(), Unnamed::all());
-        } else if *flow == Flow::Indirect {
-            // It may be a tail call.
-            reads.unnamed = Unnamed::all();
         }
     }
 }

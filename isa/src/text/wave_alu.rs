@@ -66,13 +66,18 @@ pub(super) fn read(mnemonic: &str, operands: &str, target: &Target, plain: Plain
 fn compare_to_exec(mnemonic: &str, operands: &str, target: &Target, plain: PlainReader) -> Parsed<Instruction> {
     let is_modifier =
         |item: &str| item == "clamp" || item.split(['[', '(']).next().is_some_and(|key| key.contains(':'));
-    if target.has(Features::GFX10_UP) && split(operands).into_iter().filter(|item| !is_modifier(item)).count() != 2 {
-        return Err(invalid(format!("`{mnemonic}` takes 2 operands")));
-    }
-    plain(&mnemonic.replacen("v_cmpx_", "v_cmp_", 1), operands, target).map_err(|mut error| {
+    let names_mask = split(operands).into_iter().filter(|item| !is_modifier(item)).count() > 2;
+    let compare = plain(&mnemonic.replacen("v_cmpx_", "v_cmp_", 1), operands, target).map_err(|mut error| {
         error.message = error.message.replace("`v_cmp_", "`v_cmpx_");
         error
-    })
+    })?;
+    match (target.has(Features::GFX10_UP), names_mask) {
+        (true, true) => Err(invalid(format!("`{mnemonic}` takes 2 operands"))),
+        (false, false) if compare.encoding != Encoding::Short => {
+            Err(unsupported(format!("`{mnemonic}` without its mask")))
+        }
+        _ => Ok(compare),
+    }
 }
 
 fn with_dpp(
@@ -82,9 +87,10 @@ fn with_dpp(
     inner: impl Fn(&str, &str) -> Parsed<Instruction>,
 ) -> Parsed<(Instruction, Dpp)> {
     let (modifiers, others): (Vec<_>, Vec<_>) = split(operands).into_iter().partition(|item| is_dpp_modifier(item));
-    let (dpp, operands) = (dpp(&modifiers, target)?, others.join(", "));
+    let (mut dpp, operands) = (dpp(&modifiers, target)?, others.join(", "));
     let long_name = mnemonic.strip_suffix("_e64_dpp");
     let name = long_name.or(mnemonic.strip_suffix("_dpp")).unwrap_or(mnemonic);
+    let asks_for_short = long_name.is_none() && name != mnemonic;
     // Only the 64-bit encoding has `neg` and `abs` without DPP.
     let mut instruction = inner(&format!("{name}_e64"), &operands)
         .or_else(|error| inner(&format!("{name}_e32"), &operands).map_err(|_| error))?;
@@ -94,11 +100,35 @@ fn with_dpp(
     }
     if long_name.is_none() && !operands.contains("op_sel") && short.check(target).is_ok() {
         instruction.encoding = Encoding::Short;
-    } else if instruction.encoding == Encoding::Short || !target.has(Features::GFX11_UP) {
+    } else if instruction.encoding == Encoding::Short || !target.has(Features::GFX11_UP) || asks_for_short {
         return Err(invalid(format!("`{name}` has no DPP form with these operands")));
     }
+    let row = &instruction.form.opcode.row;
+    let widens = row.result.is_some_and(|ty| ty.width() > 32) && row.sources.iter().all(|ty| ty.width() <= 32);
+    if widens && !target.has(Features::GFX90A) {
+        return Err(unsupported("DPP with a 64-bit result"));
+    }
     check_dpp(&instruction, &dpp, target).map_err(|reason| invalid(format!("`{name}`: {reason}")))?;
-    Ok((instruction, dpp))
+    dpp.source = moved_source(&instruction, target);
+    match instruction.sources[dpp.source].is_vector() {
+        true => Ok((instruction, dpp)),
+        false => Err(unsupported("DPP on a reversed opcode whose second source is a scalar")),
+    }
+}
+
+/// The hardware exchanges the sources of these opcodes before DPP, though the manuals do not say so (LLVM pull request
+/// 216835).
+fn moved_source(instruction: &Instruction, target: &Target) -> usize {
+    match instruction.form.opcode.id {
+        op::v_subrev_u16 | op::v_subrev_u32 | op::v_subrev_co_u32 | op::v_subbrev_co_u32 => 1,
+        op::v_lshlrev_b16
+        | op::v_lshrrev_b16
+        | op::v_ashrrev_i16
+        | op::v_lshlrev_b32
+        | op::v_lshrrev_b32
+        | op::v_ashrrev_i32 => target.has(Features::GFX8_TO_10).into(),
+        _ => 0,
+    }
 }
 
 fn check_dpp(instruction: &Instruction, dpp: &Dpp, target: &Target) -> Result<(), &'static str> {
@@ -106,11 +136,13 @@ fn check_dpp(instruction: &Instruction, dpp: &Dpp, target: &Target) -> Result<()
     let is_wide = row.sources.iter().chain(&row.result).any(|ty| ty.width() > 32);
     let is_lacking = match opcode.id {
         op::v_mul_lo_u32 | op::v_mul_hi_u32 | op::v_mul_hi_i32 => true,
+        op::v_fma_legacy_f32 | op::v_fmac_legacy_f32 | op::v_mac_legacy_f32 | op::v_div_fixup_f32 => true,
+        op::v_pk_fmac_f16 => target.has(Features::GFX11_UP),
         _ if is_wide => !target.has(Features::GFX90A) || row.result.is_none(),
         _ if row.family == Family::Vop3p => {
             !(row.is(Traits::MIXED) || row.is(Traits::DOT_PRODUCT) && row.result == Some(Ty::F32))
         }
-        _ if row.result.is_none() => target.has(Features::GFX10),
+        _ if row.result.is_none() => !target.has(Features::GFX11_UP),
         _ => row.immediate.is_some() || row.is(Traits::SCALAR_RESULT | Traits::IMPLICIT_VCC | Traits::OPEN_FLAG),
     };
     // The processors with scalar floats are also those that take a scalar as the second source.
@@ -131,7 +163,7 @@ fn dpp(modifiers: &[&str], target: &Target) -> Parsed<Dpp> {
     let control = control(first, target)?;
     let is_octet = matches!(control, DppControl::Octet(_));
     let fetch = Fetch { reads_inactive: false, fills_zero: is_octet };
-    let mut dpp = Dpp { control, row_mask: 15, bank_mask: 15, fetch };
+    let mut dpp = Dpp { source: 0, control, row_mask: 15, bank_mask: 15, fetch };
     for (position, item) in others.iter().enumerate() {
         let (key, value) = item.split_once(':').unwrap_or((item, ""));
         let value = integer(value).ok_or_else(|| unsupported(format!("the modifier `{item}`")))?;

@@ -28,15 +28,16 @@ impl<'i, W: Word> Operands<'i, W> {
         Self { instruction, sources, mask }
     }
 
-    /// The outputs in one lane. `first` replaces the first source.
-    fn compute<S: WaveState<Word = W>>(&self, state: &mut S, lane: u32, first: Option<W>) -> Outputs<W> {
+    /// The outputs in one lane. `fetched` is the index and the value of a source that comes from another lane.
+    fn compute<S: WaveState<Word = W>>(&self, state: &mut S, lane: u32, fetched: Option<(usize, W)>) -> Outputs<W> {
         let (instruction, mut sources) = (self.instruction, self.sources);
-        for (source, operand) in sources.iter_mut().zip(&instruction.sources).skip(first.is_some().into()) {
-            if let Some(register) = operand.register().filter(|register| register.is_vector()) {
-                *source = vectors(state, register, lane);
+        for (index, operand) in instruction.sources.iter().enumerate() {
+            match (fetched, *operand) {
+                (Some((moved, value)), _) if moved == index => sources[index] = value,
+                (_, Operand::Register(from)) if from.is_vector() => sources[index] = vectors(state, from, lane),
+                _ => {}
             }
         }
-        sources[0] = first.unwrap_or(sources[0]);
         let lanes_below = (1 << lane) - 1;
         match instruction.form.opcode.id {
             op::v_mbcnt_lo_u32_b32 => sources[0] = sources[0] & state.constant(64, lanes_below).low(32),
@@ -67,8 +68,8 @@ pub(super) fn run<S: WaveState>(instruction: &Instruction, dpp: Option<&Dpp>, se
         return run_once(&operands, state);
     }
     let exec = Exec::of(state);
-    let fetched: SmallVec<[_; 64]> = match (dpp, instruction.sources[0]) {
-        (Some(dpp), Operand::Register(from)) => {
+    let fetched: SmallVec<[_; 64]> = match dpp.map(|dpp| (dpp, instruction.sources[dpp.source])) {
+        Some((dpp, Operand::Register(from))) => {
             exec.lanes().map(|(lane, _)| fetch(dpp, from, lane, exec, state)).collect()
         }
         _ => SmallVec::new(),
@@ -98,7 +99,7 @@ fn run_once<S: WaveState>(operands: &Operands<S::Word>, state: &mut S) {
         let exec = scalars(state, Register::EXEC.spanning(state.target().mask_registers()));
         // With no active lane the count wraps to lane 0, as in the pseudocode.
         let lane = exec.unary(Unary::TrailingZeros).low(exec.width().ilog2());
-        pick(state, lane, &mut |state, lane| state.vector(from, lane))
+        (0, pick(state, lane, &mut |state, lane| state.vector(from, lane)))
     });
     let outputs = operands.compute(state, 0, first);
     if let Some(to) = instruction.destination {
@@ -109,7 +110,7 @@ fn run_once<S: WaveState>(operands: &Operands<S::Word>, state: &mut S) {
     }
 }
 
-/// The first source of a lane, and the bit that says whether it has one.
+/// The source that DPP gives a lane, and the bit that says whether it has one.
 fn fetch<S: WaveState>(dpp: &Dpp, from: Register, lane: u32, exec: Exec<S::Word>, state: &mut S) -> (S::Word, S::Word) {
     let (zero, fills_zero) = (state.constant(32 * u32::from(from.count), 0), exec.mask.truth(dpp.fetch.fills_zero));
     let (source, is_valid) = match dpp.source_lane(lane) {
@@ -126,19 +127,19 @@ fn compute_with_dpp<S: WaveState>(
     operands: &Operands<S::Word>,
     dpp: &Dpp,
     lane: u32,
-    (first, has_source): (S::Word, S::Word),
+    (fetched, has_source): (S::Word, S::Word),
     state: &mut S,
 ) -> (Outputs<S::Word>, S::Word) {
     let Instruction { destination, mask_out, .. } = operands.instruction;
     let (is_enabled, is_defined) = (dpp.enables(lane), dpp.source_lane(lane) != DppSource::Unconstrained);
-    let is_written = has_source & first.truth(is_enabled);
-    let Outputs { mut value, mut flag } = operands.compute(state, lane, Some(first));
+    let is_written = has_source & fetched.truth(is_enabled);
+    let Outputs { mut value, mut flag } = operands.compute(state, lane, Some((dpp.source, fetched)));
     if is_enabled && !is_defined && destination.is_some() {
         value = state.unconstrained(value);
     }
     if mask_out.is_some() {
         // The RDNA3 manual gives a zero to a comparison without a source. Nothing gives the other unwritten bits.
-        let is_fixed = first.truth(is_enabled && is_defined) & (has_source | first.truth(destination.is_none()));
+        let is_fixed = fetched.truth(is_enabled && is_defined) & (has_source | fetched.truth(destination.is_none()));
         flag = fixed_if(state, is_fixed, flag & is_written);
     }
     (Outputs { value, flag }, is_written)

@@ -35,12 +35,12 @@ pub(super) fn get<S: WaveState>(to: Register, field: HardwareField, state: &mut 
 }
 
 pub(super) fn set<S: WaveState>(field: HardwareField, from: Operand, state: &mut S) -> Result<(), Fault> {
+    let bits = uniform(state, from, 1).low(field.mask().count_ones());
     let register = match field.register {
         HardwareRegister::Mode => Register::MODE,
         HardwareRegister::FlatScratch(word) => Register::FLAT_SCRATCH.word(word),
         HardwareRegister::Apertures | HardwareRegister::Other => return Ok(()),
     };
-    let bits = uniform(state, from, 1).low(field.mask().count_ones());
     let whole = if bits.width() == 32 { bits } else { state.scalar(register).with_field(field.low.into(), bits) };
     state.set_scalar(register, whole);
     if register != Register::MODE {

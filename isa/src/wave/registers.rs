@@ -23,8 +23,10 @@ pub(super) fn scalars<S: WaveState>(state: &mut S, register: Register) -> S::Wor
 fn derived<S: WaveState>(state: &mut S, register: Register) -> S::Word {
     match (register.word(0), register.origin(state.target().mask_registers())) {
         (Register::VCCZ | Register::EXECZ, Some(mask)) => scalars(state, mask).is_zero().zext(32),
+        // No source says where in its 4 GiB an aperture ends.
         (_, Some(base)) if register.count == 2 => {
-            state.scalar(base.word(1)).concat(state.constant(32, u32::MAX.into()))
+            let low = state.unconstrained(state.constant(32, u32::MAX.into()));
+            state.scalar(base.word(1)).concat(low)
         }
         _ => state.unconstrained(state.constant(32, 0)),
     }

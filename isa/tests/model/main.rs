@@ -12,3 +12,4 @@ mod nominal;
 mod page;
 mod pseudocode;
 mod tools;
+mod wave;

@@ -93,6 +93,7 @@ fn page() -> String {
     page + "\n## All opcodes\n\n| opcode | gfx | result | pseudocode | lli | assumptions |\n|---|---|---|---|---|---|\n"
         + &rows
         + &crate::memory::section()
+        + &crate::wave::page::section()
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::words::{Read, Words, arguments};
 use crate::text::error::{Parsed, unsupported};
 use crate::text::operands::integer;
-use crate::{Action, Features, HardwareField, HardwareRegister, Operand, Query, Target};
+use crate::{Action, Features, HardwareField, HardwareRegister, Operand, Query, Register, Target};
 
 const GFX9_10: Features = Features::GFX9.union(Features::GFX10);
 const GFX10_11: Features = Features::GFX10.union(Features::GFX11);
@@ -160,6 +160,7 @@ fn float_mode(words: &Words, low: u8) -> Read {
 
 /// The number of a message. Its operation and stream change nothing in the wave.
 fn message(words: &Words, text: &str) -> Parsed<u8> {
+    // From gfx11 on, the number takes the bits of the operation too.
     let most = if words.target.has(Features::GFX11_UP) { 0xff } else { 0xf };
     let arguments = arguments(text, "sendmsg");
     let Some((first, details)) = arguments.as_deref().and_then(<[_]>::split_first) else {
@@ -168,8 +169,8 @@ fn message(words: &Words, text: &str) -> Parsed<u8> {
     let is_operation = |text: &str| matches!(integer(text), Some(0..8));
     let is_stream = |text: &str| matches!(integer(text), Some(0..4));
     let id = match (first.strip_prefix("MSG_"), details) {
-        (None, []) => integer(first).filter(|id| (0..=most).contains(id)).map(|id| id as u8),
-        (None, [operation, stream]) if is_operation(operation) && is_stream(stream) => {
+        (None, [] | ["0", "0"]) => integer(first).filter(|id| (0..=most).contains(id)).map(|id| id as u8),
+        (None, [operation, stream]) if is_operation(operation) && is_stream(stream) && most == 0xf => {
             integer(first).filter(|id| (0..=most).contains(id)).map(|id| id as u8)
         }
         (None, _) => None,
@@ -178,7 +179,7 @@ fn message(words: &Words, text: &str) -> Parsed<u8> {
                 stream.len() <= 1 && stream.iter().all(|stream| is_stream(stream))
             }
             ("GS_DONE", ["GS_OP_NOP"]) => true,
-            ("SYSMSG", ["SYSMSG_OP_ECC_ERR_INTERRUPT" | "SYSMSG_OP_REG_RD" | "SYSMSG_OP_TTRACE_PC"]) => true,
+            ("SYSMSG", ["SYSMSG_OP_ECC_ERR_INTERRUPT" | "SYSMSG_OP_REG_RD" | "SYSMSG_OP_TTRACE_PC"]) => most == 0xf,
             _ => details.is_empty() && !["GS", "GS_DONE", "SYSMSG"].contains(&name),
         }),
     };
@@ -194,7 +195,7 @@ fn reply(words: &Words, count: u8) -> Read {
 fn clock(words: &Words) -> Read {
     words.needs(Features::GFX8_TO_10)?;
     let to = words.exactly().and_then(|[to]| words.scalar(to, 2))?;
-    if to.overlaps(crate::Register::EXEC) {
+    if to.overlaps(Register::EXEC) {
         return Err(words.invalid("it cannot write EXEC"));
     }
     Ok(words.instruction(8, Action::Query(to, Query::Clock)))

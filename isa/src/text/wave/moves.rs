@@ -2,7 +2,7 @@
 
 use super::words::{Read, Words, arguments, literal_bytes};
 use crate::text::error::{Parsed, unsupported};
-use crate::{Action, Features, IndexMode, Operand, RelativeMove, Ty};
+use crate::{Action, Features, IndexMode, Operand, Register, RelativeMove, Ty};
 
 /// The bits of M0 that index the destination, and those that index the source.
 type Indices = [Option<(u8, u8)>; 2];
@@ -81,8 +81,7 @@ fn relative(words: &Words, [to_index, from_index]: Indices, ty: Ty, is_long: boo
     }
     // M0 takes the one place that gfx8 has on the constant bus.
     let literal = literal_bytes(from, ty);
-    let is_on_bus =
-        literal != 0 || from.register().is_some_and(|from| !from.is_vector() && from != crate::Register::M0);
+    let is_on_bus = literal != 0 || from.register().is_some_and(|from| !from.is_vector() && from != Register::M0);
     if is_vector && is_on_bus && words.target.has(Features::GFX8) {
         return Err(words.invalid("too many scalar values for the constant bus"));
     }

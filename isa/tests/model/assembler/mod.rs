@@ -1,6 +1,7 @@
 //! The reader, the operand rules and the printer against `llvm-mc`.
 
 mod lines;
+mod wave;
 
 use crate::tools::{Findings, label, run, run_for, seed};
 use fastrand::Rng;

@@ -34,7 +34,12 @@ impl<'m> Interpreter<'m> {
             ("ROUND_TOWARD_ZERO", Value::unsigned(TOWARD_ZERO, 2)),
         ];
         let variables = constants.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        Self { manual, variables, arrays: FxHashSet::default(), functions: FxHashMap::default() }
+        Self {
+            manual,
+            variables,
+            arrays: ["VGPR", "SGPR", "HW_REGISTERS"].into_iter().collect(),
+            functions: FxHashMap::default(),
+        }
     }
 
     pub fn set(&mut self, name: &str, value: Value) {
@@ -88,6 +93,9 @@ impl<'m> Interpreter<'m> {
                 Expression::Name(name) if self.arrays.contains(name.as_str()) => {
                     let index = self.evaluate(&parts[1])?.bits;
                     Some(if name == "S" { format!("S{index}") } else { format!("{name}[{index}]") })
+                }
+                Expression::Index(outer) if matches!(&outer[0], Expression::Name(name) if name == "VGPR") => {
+                    Some(format!("{}[{}]", self.variable(&parts[0])?, self.evaluate(&parts[1])?.bits))
                 }
                 _ => None,
             },
@@ -224,6 +232,8 @@ fn builtin(name: &str, arguments: &[Value]) -> Option<Value> {
         ("isNAN", _) => Value::truth(x.is_nan()),
         ("isSignalNAN", _) => Value::truth(a.is_signalling()),
         ("isQuietNAN", _) => Value::truth(x.is_nan() && !a.is_signalling()),
+        ("s_ff1_i32_b32" | "s_ff1_i32_b64", _) => Value::unsigned(a.bits.trailing_zeros().into(), 32),
+        ("HwRegWriteMask" | "writeableBitMask", _) => Value::unsigned(u128::MAX, 32),
         ("isEven", _) => Value::truth(x % 2.0 == 0.0),
         ("sign", _) => Value::truth(a.sign()),
         ("cvtToQuietNAN", _) => a.quieted(),

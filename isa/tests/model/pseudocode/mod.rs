@@ -7,6 +7,7 @@ mod exceptions;
 mod interpreter;
 mod syntax;
 mod value;
+pub mod wave;
 
 use crate::tools::{Findings, seed};
 pub use atomics::ATOMICS;

@@ -32,7 +32,7 @@ pub enum Statement {
 }
 
 /// From the loosest to the tightest.
-const OPERATORS: [&str; 11] = ["||", "&&", "|", "^", "&", "== != <>", "< <= > >=", "<< >>", "+ -", "* /", "**"];
+const OPERATORS: [&str; 11] = ["||", "&&", "|", "^", "&", "== != <>", "< <= > >=", "<< >>", "+ -", "* / %", "**"];
 const PAIRS: [&str; 13] = ["||", "&&", "==", "!=", "<>", "<=", ">=", "<<", ">>", "**", "+=", "-=", "+:"];
 
 fn tokens(text: &str) -> Vec<&str> {
@@ -130,6 +130,8 @@ impl<'t> Parser<'t> {
                 if self.eat("[") {
                     statements.push(self.until("]").map(|_| Statement::Array(name.into()))?);
                 }
+            } else if self.eat("s_nop") {
+                self.expect("(").and(self.until(")"))?;
             } else if !self.eat(";") {
                 statements.push(self.statement()?);
             }

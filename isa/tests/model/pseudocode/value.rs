@@ -144,6 +144,8 @@ impl Value {
             ("+", _) => a.wrapping_add(b),
             ("-", _) => a.wrapping_sub(b),
             ("*", _) => a.wrapping_mul(b),
+            ("/", _) => a.checked_div(b)?,
+            ("%", _) => a.checked_rem(b)?,
             ("&", _) => a & b,
             ("|", _) => a | b,
             ("^", _) => a ^ b,
