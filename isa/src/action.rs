@@ -1,8 +1,8 @@
 //! The instructions that only a whole wave can run. The checker follows one lane, and so refuses them.
 
 use crate::{
-    Callee, Class, Condition, Dpp, Flow, HardwareField, Idle, IndexMode, Instruction, Matrix, Operand, Permute, Query,
-    Register, RelativeMove, SaveExec, Unit, Unnamed,
+    Callee, Class, Condition, Dpp, Elementwise, Flow, HardwareField, Idle, IndexMode, Instruction, Matrix, Operand,
+    Permute, Query, Register, RelativeMove, SaveExec, Unit, Unnamed,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,6 +86,7 @@ pub enum Action {
     /// `s_round_mode` and `s_denorm_mode`, with the new bits.
     SetFloatMode(HardwareField, u8),
     Matrix(Box<Matrix>),
+    Elementwise(Box<Elementwise>),
 }
 
 /// An ALU instruction with DPP, a `v_cmpx`, or one with a source that is [derived](Register::is_derived).
@@ -132,6 +133,7 @@ impl Action {
             Action::SaveExec(save) => registers([save.from.register(), Some(save.exec)]),
             Action::Alu(alu) => alu.reads(),
             Action::Matrix(matrix) => matrix.reads(),
+            Action::Elementwise(instruction) => instruction.reads(),
             Action::ReadLane { from, lane, .. } => registers([Some(*from), lane.register()]),
             Action::WriteLane { from, lane, .. } => registers([from.register(), lane.register()]),
             Action::Permute(permute) => permute.reads(),
@@ -163,6 +165,7 @@ impl Action {
             Action::SaveExec(save) => registers([save.to, save.exec, Register::SCC].map(Some)),
             Action::Alu(alu) => alu.writes(),
             Action::Matrix(matrix) => vec![matrix.destination],
+            Action::Elementwise(instruction) => vec![instruction.destination],
             Action::Permute(permute) => permute.writes(),
             Action::MoveRelative(RelativeMove { to, from, swaps, .. }) => {
                 registers([Some(*to), from.register().filter(|_| *swaps)])
@@ -204,6 +207,7 @@ impl Action {
             Action::Alu(_) | Action::MoveRelative(_) | Action::MoveAccumulator { .. } => Class::Vector,
             Action::ReadLane { .. } | Action::WriteLane { .. } | Action::Permute(_) => Class::Vector,
             Action::Idle(Idle::VectorNop | Idle::VectorControl) | Action::Matrix(_) => Class::Vector,
+            Action::Elementwise(_) => Class::Vector,
             Action::GetAddress(_) | Action::Trap(_) | Action::Halt(_) | Action::Barrier { .. } => Class::Scalar,
             Action::Idle(_) | Action::SaveExec(_) | Action::SetIndexMode(_) => Class::Scalar,
             Action::GetHardware(..) | Action::SetHardware(..) | Action::SetFloatMode(..) => Class::Scalar,
@@ -229,6 +233,7 @@ impl Action {
             Action::Alu(_) => "a special register",
             Action::ReadLane { .. } | Action::WriteLane { .. } => "a lane that is not a constant",
             Action::Matrix(_) => "a matrix instruction",
+            Action::Elementwise(_) => "an operation on small floats or long operands",
             Action::Permute(_) => "a move between lanes",
             Action::MoveAccumulator { .. } => "an accumulation register",
             Action::MoveRelative(_) | Action::SetIndexMode(_) => "a register that M0 selects",

@@ -191,7 +191,11 @@ impl Form {
                 && !row.is(Traits::SIGN_MODIFIERS)
         };
         let float_result = row.result.is_some_and(|ty| ty.format().is_some());
+        let selects = |(modifiers, ty): (&Modifiers, &Ty)| {
+            ty.is_packed() && (modifiers.high_from_low || modifiers.part != Part::Whole)
+        };
         self.sources.iter().zip(row.sources).any(on_integer)
+            || row.is(Traits::DOT_PRODUCT) && self.sources.iter().zip(row.sources).any(selects)
             || self.clamp && !float_result && !row.is(Traits::SATURATES)
             || self.scale != 0 && !float_result
             || self.table > 3 && row.is(Traits::SIGNEDNESS)

@@ -35,6 +35,7 @@ mod action;
 mod assumption;
 mod cost;
 mod cross_lane;
+mod elementwise;
 mod encoding;
 mod expression;
 mod fault;
@@ -79,6 +80,7 @@ pub use {
     access::{AccessKind, Atomic, AtomicOperation, BufferFormat, CacheControl, MemoryAccess},
     action::{Action, WaveAlu, WaveInstruction},
     cross_lane::{Dpp, DppControl, DppSource, Fetch, Pattern, Permute, Swizzle},
+    elementwise::{ArrayElement, Conversion, ElementOpcode, ElementOperation, Elementwise},
     encoding::EncodingError,
     expression::{Expression, ExpressionError, Relocation},
     fault::Fault,

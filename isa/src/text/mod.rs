@@ -5,6 +5,7 @@ mod availability;
 mod comments;
 mod control;
 mod directive;
+mod elementwise;
 mod error;
 mod expression;
 mod function;

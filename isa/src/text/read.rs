@@ -33,7 +33,8 @@ pub(super) fn statement(text: &str, target: &Target) -> Parsed<Statement> {
     match control::read(mnemonic, operands, target).or_else(|| super::matrix::read(mnemonic, operands, target)) {
         Some(statement) => statement,
         None if mnemonic.starts_with("v_swap_b") && target.has(Features::GFX9_UP) => swap(mnemonic, operands),
-        None => wave_alu::read(mnemonic, operands, target, instruction),
+        None => super::elementwise::read(mnemonic, operands, target)
+            .unwrap_or_else(|| wave_alu::read(mnemonic, operands, target, instruction)),
     }
 }
 
@@ -177,11 +178,19 @@ impl Text<'_> {
             }
         }
         let (mask_in, first) = (mask_in.map(Operand::Register), encoding.unwrap_or(Encoding::Short));
+        // llc selects halves for a dot product. Such a line is read, though no instruction is ever built that way.
+        let selections = form.sources;
+        for (source, ty) in form.sources.iter_mut().zip(row.sources) {
+            if ty.is_packed() && row.is(Traits::DOT_PRODUCT) && row.family == Family::Vop3p {
+                (source.part, source.high_from_low) = (Part::Whole, false);
+            }
+        }
         let instruction = Instruction { form, encoding: first, destination, sources, mask_out, mask_in };
         match encoding {
             Some(_) => instruction.check(target).map(|()| instruction),
             None => instruction.encoded(target),
         }
+        .map(|checked| Instruction { form: Form { sources: selections, ..checked.form }, ..checked })
         .map_err(|reason| refused(self.name, reason))
     }
 

@@ -2,6 +2,7 @@
 
 mod alu;
 mod control;
+mod elementwise;
 mod hardware;
 mod matrix;
 mod memory;

@@ -2,7 +2,7 @@
 
 use super::registers::{set_scalars, set_scc};
 use super::state::{Next, WaveState};
-use super::{alu, control, hardware, matrix, memory, permute, relative};
+use super::{alu, control, elementwise, hardware, matrix, memory, permute, relative};
 use crate::{Action, Class, Fault, Movement, Operand, Statement};
 
 /// The trap of `llvm.debugtrap`, from which the handler returns at once if there is no debugger (LLVM's AMDGPUUsage).
@@ -74,6 +74,7 @@ fn act<S: WaveState>(action: &Action, state: &mut S) -> Result<Next<S::Word>, Fa
             set_scalars(state, *to, answer);
         }
         Action::Matrix(operation) => matrix::run(operation, state)?,
+        Action::Elementwise(instruction) => elementwise::run(instruction, state),
         Action::SaveExec(save) => control::save_exec(save, state),
         Action::Alu(alu) => alu::run(&alu.instruction, alu.dpp.as_ref(), alu.sets_exec, state),
         &Action::ReadLane { to, from, lane } => permute::read_lane(to, from, lane, state),

@@ -6,6 +6,7 @@ mod assembler;
 mod compiler;
 mod cycles;
 mod domains;
+mod elementwise;
 mod memory;
 mod modes;
 mod nominal;

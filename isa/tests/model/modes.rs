@@ -70,6 +70,7 @@ fn approximations_and_unconfirmed_modifiers_are_never_exact() {
     {
         assert_eq!(open(code), u32::MAX, "{code}");
     }
+    assert_eq!(run("gfx906", Mode::COMPUTE, "v_dot2_u32_u16 v0, 4, v0, v1 op_sel_hi:[0,1,1]", &[1, 2]).1, u32::MAX);
     let flag_and_sign = "v_div_scale_f64 v[0:1], vcc, v[0:1], v[0:1], v[2:3]
         v_cndmask_b32 v0, 0, 1, vcc\nv_lshrrev_b32 v1, 31, v1\nv_xor_b32 v0, v0, v1";
     assert_eq!(open(flag_and_sign), 1);

@@ -174,7 +174,10 @@ fn llcs_expansion_of_a_division_is_correctly_rounded() {
                 b = Bv::new(width, b).with_field(format.fraction_width(), exponent - exponent.of(end)).bits();
             }
             let expected = format.of(Bv::new(width, a)).over(format.of(Bv::new(width, b)));
-            let error = if format == Format::F64 && round % 5 == 0 { sampler.uniform(29) as i128 } else { 0 };
+            // Newton's method mends any error within the bound, unless all of the divisor's digits are ones.
+            let converges = !format.of(Bv::new(width, b)).fraction().is(-1).is_set();
+            let error =
+                if format == Format::F64 && round % 5 == 0 && converges { sampler.uniform(29) as i128 } else { 0 };
             let found = divide(&code, &target, width, [a, b], error);
             if found != expected.bits.bits() && !(expected.is_nan().is_set() && real(format, found).is_nan()) {
                 findings.add(label(&target), format!("{a:#x} / {b:#x} gives {found:#x}, not {:?}", expected.bits));

@@ -2,7 +2,9 @@
 
 use crate::pseudocode::{self, EXCEPTIONS};
 use crate::{compiler, domains};
-use lanesmith_isa::{Features, Form, Opcode, Target, Traits};
+use lanesmith_isa::{
+    ArrayElement, Conversion, ElementOpcode, ElementOperation, Features, Form, Opcode, Target, Traits,
+};
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
@@ -29,6 +31,17 @@ domains with each other. The table lists the evidence for what the opcode comput
 | pseudocode | the manuals whose pseudocode agrees on random inputs, with the numbers of the exceptions below |
 | lli | whether it occurs in llc's code for a random function that gave what `lli` computes. That does not show that each of its bits mattered |
 | assumptions | what a proof with it may rest on, some only with `clamp` |
+";
+
+const ON_ARRAYS: &str = "
+## Opcodes on arrays
+
+These have [small floats or long operands](model.md#small-floats), and only a whole wave runs them. Their names, operands and
+sizes are compared with `llvm-mc`, and their formats with LLVM's APFloat where it has them. The sources were read, not run;
+llc's code for a sample of the intrinsics is run on known values.
+
+| opcode | processors | result | sources |
+|---|---|---|---|
 ";
 
 fn row(opcode: &'static Opcode, targets: &[Target]) -> (String, bool) {
@@ -92,8 +105,32 @@ fn page() -> String {
     }
     page + "\n## All opcodes\n\n| opcode | gfx | result | pseudocode | lli | assumptions |\n|---|---|---|---|---|---|\n"
         + &rows
+        + &on_arrays(&targets)
         + &crate::memory::section()
         + &crate::wave::page::section()
+}
+
+fn on_arrays(targets: &[Target]) -> String {
+    let row = |opcode: &ElementOpcode| {
+        let having = |name: &&str| targets.iter().any(|target| target.name() == *name && opcode.exists_on(target));
+        let processors: Vec<_> = ["gfx900", "gfx942", "gfx950", "gfx1200"].into_iter().filter(having).collect();
+        let (result, source) = match opcode.operation {
+            ElementOperation::Dot(_) => ("unconstrained", ""),
+            ElementOperation::MaskedDistances => ("exact", "pseudocode"),
+            ElementOperation::Convert { from: ArrayElement::Float(_), to: ArrayElement::Float(_), .. } => {
+                ("open unless exact", "pseudocode")
+            }
+            ElementOperation::Convert { kind, .. } if kind.contains(Conversion::SCALED) => {
+                ("partly open", "pseudocode, MI300 manual, Composable Kernel")
+            }
+            ElementOperation::Convert { .. } => {
+                ("exact on gfx12, else partly open", "pseudocode, MI300 manual, rocjitsu")
+            }
+        };
+        let processors = if processors.len() == 4 { "all".into() } else { processors.join(" ") };
+        format!("| `{}` | {processors} | {result} | {source} |\n", opcode.name)
+    };
+    ON_ARRAYS.to_owned() + &ElementOpcode::all().iter().map(row).collect::<String>()
 }
 
 #[test]

@@ -182,6 +182,50 @@ fn the_upper_half_of_a_scalar_is_selected_only_where_that_assembles() {
 }
 
 #[test]
+fn opcodes_on_arrays_are_accepted_as_llvm_mc_accepts_them() {
+    const MODIFIERS: [&str; 9] = [
+        "",
+        " op_sel:[1,0]",
+        " op_sel:[1,1,0]",
+        " op_sel:[0,0,1]",
+        " op_sel:[0,0,1,1]",
+        " byte_sel:2",
+        " src0_sel:BYTE_3",
+        " src0_sel:WORD_1",
+        " neg_lo:[0,0,1]",
+    ];
+    let mut findings = Findings::default();
+    for target in ["gfx900", "gfx942", "gfx950", "gfx1100", "gfx1200"].map(|name| Target::new(name, "").unwrap()) {
+        let mut lines = Vec::new();
+        for opcode in lanesmith_isa::ElementOpcode::all() {
+            let widths =
+                [opcode.result_width()].into_iter().chain(opcode.sources().into_iter().map(|(width, _)| width));
+            let registers =
+                (0..).zip(widths).map(|(at, width)| Register::vector(40 * at).spanning(width.div_ceil(32) as u8));
+            let mut operands: Vec<_> = registers.map(|register| register.to_string()).collect();
+            let plain = format!("{} {}", opcode.name, operands.join(", "));
+            lines.extend(MODIFIERS.map(|modifier| format!("{plain}{modifier}")));
+            for last in ["s2", "2.0", "0x1234"] {
+                *operands.last_mut().unwrap() = last.into();
+                lines.push(format!("{} {}", opcode.name, operands.join(", ")));
+            }
+        }
+        for (index, (line, theirs)) in lines.iter().zip(assemble(&lines, &target)).enumerate() {
+            let case = format!("{}: {line}", label(&target));
+            match (Statement::read(line, &target), theirs) {
+                (Ok(ours), Ok(theirs)) if ours.cost(&target).bytes as usize == theirs.bytes.len() => {}
+                (Ok(_), theirs) => findings.add(theirs.err().unwrap_or("another size".into()), case),
+                (Err(error), Ok(_)) if !error.unsupported || index % (MODIFIERS.len() + 3) == 0 => {
+                    findings.add(error.message, case)
+                }
+                (Err(_), _) => {}
+            }
+        }
+    }
+    findings.assert_none();
+}
+
+#[test]
 fn pairs_are_accepted_as_llvm_mc_accepts_them() {
     let (mut comparison, mut random) = (Comparison::default(), Rng::with_seed(seed()));
     for target in Target::representatives().iter().filter(|target| target.has(Features::GFX11_UP)) {
