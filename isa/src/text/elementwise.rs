@@ -150,14 +150,14 @@ fn modify(instruction: &mut Elementwise, item: &str, encoding: Encoding, target:
     Some(())
 }
 
-/// LLVM widens one fp8 on gfx942 only with SDWA (`FeatureCvtFP8VOP1Bug`), and keeps the destination of an instruction
-/// with a long array apart from its sources.
+/// LLVM widens one fp8 on gfx942 only with SDWA (`FeatureCvtFP8VOP1Bug`), and keeps the destination of most instructions
+/// with long arrays apart from its sources.
 fn is_unreliable(instruction: &Elementwise, encoding: Encoding, target: &Target) -> bool {
     let opcode = instruction.opcode;
     let has_bug = target.has(Features::GFX940) && !target.has(Features::GFX950) && encoding != Encoding::Sdwa;
     let takes_passes = match opcode.operation {
         ElementOperation::Convert { count, kind, .. } => {
-            count > 2 || count == 2 && kind.contains(Conversion::STOCHASTIC)
+            count > 2 && !kind.contains(Conversion::INTERLEAVED) || count == 2 && kind.contains(Conversion::STOCHASTIC)
         }
         operation => operation == ElementOperation::MaskedDistances,
     };

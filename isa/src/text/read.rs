@@ -180,8 +180,9 @@ impl Text<'_> {
         let (mask_in, first) = (mask_in.map(Operand::Register), encoding.unwrap_or(Encoding::Short));
         // llc selects halves for a dot product. Such a line is read, though no instruction is ever built that way.
         let selections = form.sources;
+        let takes_halves = row.is(Traits::DOT_PRODUCT) && row.family == Family::Vop3p && !target.has(Features::GFX940);
         for (source, ty) in form.sources.iter_mut().zip(row.sources) {
-            if ty.is_packed() && row.is(Traits::DOT_PRODUCT) && row.family == Family::Vop3p {
+            if ty.is_packed() && takes_halves {
                 (source.part, source.high_from_low) = (Part::Whole, false);
             }
         }
