@@ -53,14 +53,3 @@ pub fn faults<S: Dataflow>(graph: &Graph, entry: S) -> Vec<Fault> {
     }
     faults
 }
-
-/// Adds the items that a set lacks, and says whether there were any.
-pub(crate) fn unite<T: Clone + PartialEq>(set: &mut Vec<T>, others: &[T]) -> bool {
-    let length = set.len();
-    for other in others {
-        if !set.contains(other) {
-            set.push(other.clone());
-        }
-    }
-    set.len() > length
-}

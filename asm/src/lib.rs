@@ -52,7 +52,7 @@ pub use dialect::Dialect;
 pub use execute::execute;
 pub use file::{AssemblyFile, MachineFunction};
 pub use graph::{Block, BlockId, Graph, Node, Operation};
-pub use hazards::{Hazards, first_hazard, first_misplaced};
+pub use hazards::{Hazards, NeedlessPadding, first_hazard, first_misplaced, hazard_violations, needless_padding};
 pub use image::{DataSection, Image, ImageKernel, Placed, Slot};
 pub use launch::{EntryComments, Launch};
 pub use metadata::{Entries, Hidden, KernelMetadata, Key, Metadata, MetadataError, Value, ValueKind};

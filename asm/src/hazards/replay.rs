@@ -1,50 +1,107 @@
 //! With XNACK, neighbouring accesses of one kind are issued again together after a page fault. So none of them may
 //! overwrite what any of them reads. The source is `checkSoftClauseHazards` in LLVM's `GCNHazardRecognizer.cpp`.
 
-use super::event::{Event, Kind, Need};
-use lanesmith_isa::{Features, Register, Target, Unit};
-use rustc_hash::{FxHashMap, FxHashSet};
+use super::event::Event;
+use super::finding::{About, Finding, LLVM, Need, Padding};
+use super::kinds::Is;
+use lanesmith_isa::{Features, Register, Target};
 
 /// llc looks no further back, so it lets a load overwrite what a store read longer ago. No source says that this fails.
-const STORE_HORIZON: usize = 5;
+const STORE_HORIZON: u32 = 5;
+
+static OVERWRITE: About = About {
+    name: "xnack-overwrite",
+    source: LLVM,
+    message: "with XNACK, this access may be replayed with those before it, and one overwrites {}, which one reads",
+};
+static STORE: About = About {
+    name: "xnack-store",
+    source: LLVM,
+    message: "with XNACK, this store may be replayed with the load to {}, which is wrong if their addresses meet",
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    ReadByLoad,
+    ReadByStore,
+    Written,
+}
+
+/// The last use of some registers in one role.
+#[derive(Clone, Copy, PartialEq)]
+struct Use {
+    register: Register,
+    role: Role,
+    line: u32,
+    /// The length of the clause before it.
+    position: u32,
+}
 
 /// The accesses since the last other instruction.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct SoftClause {
     is_scalar: bool,
-    length: usize,
-    /// The registers that the loads read.
-    reads: FxHashSet<Register>,
-    /// The registers that the stores read, each with the length of the clause before the last such store.
-    stored: FxHashMap<Register, usize>,
-    writes: FxHashSet<Register>,
-}
-
-fn words(registers: &[Register]) -> impl Iterator<Item = Register> {
-    registers.iter().flat_map(|register| register.words())
+    length: u32,
+    uses: Vec<Use>,
+    /// A load that has overwritten an address of the clause, which is right only while nothing follows it.
+    overwrite: Option<Use>,
+    /// Whether to report where llc ends a clause for a reason that may be none.
+    follows_llc: bool,
+    /// Such a reason: a load that has overwritten what an earlier store read, or keeps half of its register.
+    doubt: Option<Use>,
 }
 
 /// Whether the access is scalar, if it can be in a soft clause at all.
 fn kind_of_member(event: &Event, target: &Target) -> Option<bool> {
-    let is_scalar = event.kind == Kind::Memory(Unit::Scalar);
-    ((is_scalar || event.is_vector_memory() && target.has(Features::GFX8_9)) && target.may_replay())
-        .then_some(is_scalar)
+    let is_member = event.is(Is::SMEM) || event.is(Is::VMEM) && target.has(Features::GFX8_9);
+    (is_member && !event.is(Is::UNKNOWN) && target.may_replay()).then_some(event.is(Is::SMEM))
+}
+
+fn overlapping(registers: &[Register], other: Register) -> Option<Register> {
+    registers.iter().copied().find(|register| register.overlaps(other))
+}
+
+fn keeps_half(event: &Event) -> bool {
+    event.access.is_some_and(|access| !access.store && access.half.is_some())
 }
 
 impl SoftClause {
-    /// Whether something must stand between the clause and `next`. A store after a load is wrong only if their
-    /// addresses meet, which the memory model decides.
-    pub fn must_end_before(&self, next: &Event, need: Need, target: &Target) -> bool {
-        if self.writes.is_empty() || kind_of_member(next, target) != Some(self.is_scalar) {
-            return false;
+    pub fn following_llc() -> Self {
+        Self { follows_llc: true, ..Self::default() }
+    }
+
+    pub fn find(&self, next: &Event, target: &Target, findings: &mut Vec<Finding>) {
+        if kind_of_member(next, target) != Some(self.is_scalar) {
+            return;
         }
-        let is_recent = |position: &usize| need == Need::Suspected || self.length - position <= STORE_HORIZON;
-        let overwrites_stored = words(&next.writes).any(|word| self.stored.get(&word).is_some_and(is_recent));
-        overwrites_stored
-            || next.writes.is_empty() && need == Need::Suspected
-            || words(&next.writes).any(|word| self.reads.contains(&word) || words(&next.reads).any(|read| read == word))
-            || words(&next.reads).any(|word| self.writes.contains(&word))
-            || !self.reads.is_disjoint(&self.writes)
+        let Some(load) = self.uses.iter().rfind(|earlier| earlier.role == Role::Written) else { return };
+        let mut add = |about, earlier: &Use, register, need| {
+            findings.push(Finding { about, earlier: earlier.line, register, padding: Padding::ClauseBreak, need });
+        };
+        for earlier in &self.uses {
+            let opposed = if earlier.role == Role::Written { &next.reads[..] } else { &next.writes[..] };
+            if let Some(register) = overlapping(opposed, earlier.register) {
+                let is_forgotten = earlier.role == Role::ReadByStore && self.length - earlier.position > STORE_HORIZON;
+                add(&OVERWRITE, earlier, register, if is_forgotten { Need::Cautious } else { Need::Confirmed });
+            }
+        }
+        if let Some(earlier) = &self.overwrite {
+            add(&OVERWRITE, earlier, earlier.register, Need::Confirmed);
+        }
+        if let Some(register) = next.reads.iter().find_map(|&read| overlapping(&next.writes, read)) {
+            add(&OVERWRITE, load, register, Need::Confirmed);
+        }
+        if let Some(earlier) = self.doubt.or(keeps_half(next).then_some(*load)).filter(|_| self.follows_llc) {
+            add(
+                &OVERWRITE,
+                &earlier,
+                next.writes.first().filter(|_| keeps_half(next)).map_or(earlier.register, |to| *to),
+                Need::Suspected,
+            );
+        }
+        if next.is(Is::STORE) {
+            add(&STORE, load, load.register, Need::Suspected);
+        }
     }
 
     /// A branch ends a clause, so only the path that falls into a label can bring one.
@@ -56,20 +113,28 @@ impl SoftClause {
         has_changed
     }
 
-    /// `None` stands for a wait or a no-op.
-    pub fn advance(&mut self, event: Option<&Event>, target: &Target) {
-        let kind = event.and_then(|event| kind_of_member(event, target));
-        if kind != Some(self.is_scalar) && self.length > 0 {
-            *self = Self::default();
+    pub fn advance(&mut self, event: &Event, target: &Target) {
+        let kind = kind_of_member(event, target);
+        if kind != Some(self.is_scalar) {
+            (self.length, self.overwrite, self.doubt) = (0, None, None);
+            self.uses.clear();
         }
-        if let Some((event, is_scalar)) = event.zip(kind) {
-            self.is_scalar = is_scalar;
-            match event.writes.is_empty() {
-                true => self.stored.extend(words(&event.reads).map(|word| (word, self.length))),
-                false => self.reads.extend(words(&event.reads)),
+        let Some(is_scalar) = kind else { return };
+        let reader = if event.writes.is_empty() { Role::ReadByStore } else { Role::ReadByLoad };
+        let reads = event.reads.iter().map(|&register| (register, reader));
+        for (register, role) in reads.chain(event.writes.iter().map(|&register| (register, Role::Written))) {
+            let new = Use { register, role, line: event.line, position: self.length };
+            for old in self.uses.iter().filter(|old| role == Role::Written && old.register.overlaps(register)) {
+                match old.role {
+                    Role::ReadByLoad => self.overwrite = Some(new),
+                    Role::ReadByStore if self.length - old.position < STORE_HORIZON => self.doubt = Some(new),
+                    _ => {}
+                }
             }
-            self.length += 1;
-            self.writes.extend(words(&event.writes));
+            self.doubt = self.doubt.or((role == Role::Written && keeps_half(event)).then_some(new));
+            self.uses.retain(|old| (old.register, old.role) != (register, role));
+            self.uses.push(new);
         }
+        (self.is_scalar, self.length) = (is_scalar, self.length + 1);
     }
 }
