@@ -27,6 +27,15 @@ pub enum SettingError {
     OutOfRange { text: String, width: u32 },
 }
 
+impl Setting {
+    pub(crate) fn as_register(&self) -> (Register, u128) {
+        match *self {
+            Setting::Register(register, bits) => (register, bits),
+            Setting::Scc(is_set) => (Register::SCC, is_set.into()),
+        }
+    }
+}
+
 impl FromStr for Setting {
     type Err = SettingError;
 

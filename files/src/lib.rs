@@ -23,4 +23,5 @@ pub use location::{is_same_file, is_standard_output, resolved};
 pub use text_file::TextFile;
 pub use write::{
     Lock, has_content, is_stored, reserve, reserve_folder, reserve_for_update, share_with_results, write_atomically,
+    write_bytes,
 };

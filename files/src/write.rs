@@ -83,13 +83,18 @@ pub fn write_atomically(path: &Path, text: &str) -> Result<(), FileError> {
         console::print_file(text);
         return Ok(());
     }
+    write_bytes(path, text.as_bytes())
+}
+
+/// [`write_atomically`] for a file that is not text.
+pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     let write = || -> io::Result<()> {
         let Some(path) = replaceable(path)? else {
-            return File::options().append(true).open(path)?.write_all(text.as_bytes());
+            return File::options().append(true).open(path)?.write_all(bytes);
         };
         let draft = draft_beside(&path)?;
         path.metadata().map_or(Ok(()), |existing| draft.as_file().set_permissions(existing.permissions()))?;
-        draft.as_file().write_all(text.as_bytes())?;
+        draft.as_file().write_all(bytes)?;
         draft.as_file().sync_all()?;
         draft.persist(&path).map(drop).map_err(|failure| failure.error)
     };

@@ -107,6 +107,6 @@ pub use {
     transfer::{Movement, Transfer},
     unit::Unit,
     wait::{Counter, Wait},
-    wave::{LaneAccess, Next, Space, SymbolicWave, WaveMemory, WaveState, scratch_descriptor, step},
+    wave::{AtomicUpdate, LaneAccess, Next, Space, SymbolicWave, WaveMemory, WaveState, scratch_descriptor, step},
     wave_control::{Callee, Condition, HardwareField, HardwareRegister, Idle, MaskLogic, Query, SaveExec},
 };

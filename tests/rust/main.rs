@@ -7,6 +7,7 @@ mod checker;
 mod hunt;
 mod large_inputs;
 mod manual;
+mod piglit;
 mod preconditions;
 mod processes;
 mod random;

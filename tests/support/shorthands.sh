@@ -70,3 +70,17 @@ for_each() {
 sampled_rules() {
     [ -n "${LANESMITH_ALL_RULES+set}" ] || lanesmith table show --json | jq -r '"--rule=" + .rule' | sed -n '1~6p'
 }
+
+# hip CPU [FLAG...]: compiles the kernels of k.hip, after tests/fixtures/grid.h, to k.s.
+hip() {
+    clang-22 -x hip --cuda-device-only -nogpulib -nogpuinc --offload-arch="$1" -O2 -w -include tests/fixtures/grid.h \
+        "${@:2}" -S k.hip -o k.s
+}
+
+# grid KERNEL GRID GROUP ARGUMENT...: runs a kernel of k.s, and prints its status, its findings and its first results.
+grid() {
+    local arguments=("${@:4}")
+    lanesmith run k.s --function "$1" --grid "$2" --group "$3" --json "${arguments[@]/#/--arg=}" | jq -r '
+        .status, (.faults[] | "fault: \(.kind) in group \(.group), wave \(.wave), lane \(.lane): \(.reason)"),
+        (.warnings[] | "warning: \(.kind): \(.reason)"), (.buffers[]? | "arg\(.argument): \(.values[:16] | join(" "))")'
+}

@@ -13,7 +13,7 @@ mod state;
 mod step;
 mod symbolic;
 
-pub use memory::scratch_descriptor;
+pub use memory::{AtomicUpdate, scratch_descriptor};
 pub use state::{LaneAccess, Next, Space, WaveState};
 pub use step::step;
 pub use symbolic::{SymbolicWave, WaveMemory};

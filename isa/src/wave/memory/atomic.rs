@@ -5,7 +5,7 @@ use crate::{AtomicOperation, Features, Target};
 use lanesmith_bits::{Float, Format, Word};
 
 /// One lane's atomic in one memory.
-pub(super) struct Update<W> {
+pub struct AtomicUpdate<W> {
     pub operation: AtomicOperation,
     pub operand: W,
     /// The second operand, if there is one.
@@ -16,7 +16,8 @@ pub(super) struct Update<W> {
     pub target: Target,
 }
 
-impl<W: Word> Update<W> {
+impl<W: Word> AtomicUpdate<W> {
+    #[inline]
     pub fn apply(&self, old: W) -> W {
         let Self { operand, second, .. } = *self;
         let (zero, one) = (old.of(0), old.of(1));

@@ -7,5 +7,6 @@ mod path;
 mod run;
 mod transpose;
 
+pub use atomic::AtomicUpdate;
 pub use buffer::scratch_descriptor;
 pub(super) use run::run;

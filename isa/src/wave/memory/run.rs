@@ -1,7 +1,7 @@
 //! Moves the data of an access, lane by lane in rising order.
 
 use super::address::{Addressing, Paths, scalar_path};
-use super::atomic::Update;
+use super::atomic::AtomicUpdate;
 use super::path::{MAX_WORDS, Path, disputed, value};
 use super::transpose::{Row, transposed};
 use crate::wave::registers::{Exec, in_lane, set_lane, set_scalars};
@@ -159,7 +159,7 @@ impl<S: WaveState> Lane<'_, S> {
                     ));
                 }
                 let path = path.checked_whole(self.state, access.size);
-                let update = Update { operation, operand, second, free, space: path.space, target };
+                let update = AtomicUpdate { operation, operand, second, free, space: path.space, target };
                 let found = self.state.update(path.access(path.enabled, 0, access.size), &|old| update.apply(old))?;
                 *old = path.enabled.select(found, *old);
             }

@@ -1,8 +1,8 @@
-//! Runs one wave, whose lanes are all active and start alike.
+//! Runs straight-line ALU code on terms, for a wave whose lanes are all active and start alike.
 
 use crate::Setting;
 use lanesmith_bits::{Level, Pool, Role, Sampler, Term, Word};
-use lanesmith_isa::{Fault, Features, Instruction, Line, Machine, Register, Statement, Target, Wave};
+use lanesmith_isa::{Fault, Features, Instruction, Line, Machine, Register, Target, Wave};
 use std::collections::BTreeSet;
 
 #[derive(Debug, thiserror::Error)]
@@ -74,22 +74,32 @@ fn initial_machine<'p>(pool: &'p Pool, target: &Target, settings: &[Setting]) ->
     Ok(machine)
 }
 
-/// A reading of each register that was set or written. VCC is one register if both its halves were.
 fn readings(machine: &mut Machine, program: &[Line], settings: &[Setting]) -> Vec<Reading> {
-    let mut shown: BTreeSet<_> = machine.written().into_iter().map(|(register, _)| register).collect();
-    let reached = program.iter().take_while(|line| !matches!(line.statement, Statement::Return(_) | Statement::End));
-    let mut shows_scc = reached.flat_map(|line| line.statement.instructions()).any(Instruction::writes_scc);
-    for setting in settings {
-        match setting {
-            Setting::Register(register, _) => shown.extend(register.words()),
-            Setting::Scc(_) => shows_scc = true,
+    let reached = program.iter().take_while(|line| !line.statement.is_exit());
+    let writes_scc = reached.flat_map(|line| line.statement.instructions()).any(Instruction::writes_scc);
+    let written =
+        machine.written().into_iter().map(|(register, _)| register).chain(writes_scc.then_some(Register::SCC));
+    let shown = shown_registers(written.collect(), settings).into_iter();
+    let mut content = |register| if register == Register::SCC { machine.scc } else { machine.read(register) };
+    shown.map(|register| Reading::of(name_of(register), content(register))).collect()
+}
+
+pub(crate) fn name_of(register: Register) -> String {
+    match register {
+        Register::SCC => "scc".into(),
+        Register::MODE => "mode".into(),
+        _ => register.to_string(),
+    }
+}
+
+/// Each register that was set or written. VCC is one register if both its halves were, and so is EXEC.
+pub(crate) fn shown_registers(mut shown: BTreeSet<Register>, settings: &[Setting]) -> BTreeSet<Register> {
+    shown.extend(settings.iter().flat_map(|setting| setting.as_register().0.words()));
+    for pair in [Register::VCC, Register::EXEC].map(|first| first.spanning(2)) {
+        if pair.words().all(|word| shown.contains(&word)) {
+            shown.retain(|word| !word.overlaps(pair));
+            shown.insert(pair);
         }
     }
-    let vcc = Register::VCC.spanning(2);
-    if vcc.words().all(|word| shown.contains(&word)) {
-        shown.retain(|word| !word.overlaps(vcc));
-        shown.insert(vcc);
-    }
-    let scc = shows_scc.then(|| Reading::of("scc".into(), machine.scc));
-    shown.into_iter().map(|register| Reading::of(register.to_string(), machine.read(register))).chain(scc).collect()
+    shown
 }

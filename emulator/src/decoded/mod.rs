@@ -1,0 +1,110 @@
+//! An image with each common instruction prepared for a fast path.
+//!
+//! Every instruction can run through the model's [`step`](lanesmith_isa::step), one lane after the other. A fast path gives
+//! the same result, and declines where it might not.
+
+mod access;
+mod scalar;
+mod vector;
+
+pub(crate) use access::{Addressing, PlainAccess};
+pub(crate) use scalar::ScalarOperation;
+pub(crate) use vector::{Gathering, Reading, Source, VectorOperation};
+
+use lanesmith_asm::{Image, Placed};
+use lanesmith_isa::{Action, Element, Statement, Target, Unit, WaveAlu};
+
+pub(crate) enum FastPath {
+    None,
+    /// A wait, a no-op or a hint.
+    Idle,
+    Scalar(ScalarOperation),
+    Vector(Box<VectorOperation>),
+    Pair(Box<[VectorOperation; 2]>),
+    Dpp(Box<Gathering>),
+    Access(Box<PlainAccess>),
+}
+
+pub(crate) struct Decoded<'i> {
+    pub placed: &'i Placed,
+    pub fast_path: FastPath,
+    pub accesses_memory: bool,
+    /// Whether it is an access by which a wave could wait for another group.
+    pub polls: bool,
+    /// Whether it is an atomic whose effect or result may depend on the order of the waves.
+    pub is_order_sensitive: bool,
+    /// Whether the hardware only approximates the value that the model gives.
+    pub is_approximate: bool,
+}
+
+pub(crate) struct Program<'i> {
+    pub code: Vec<Decoded<'i>>,
+    /// For global memory and for LDS, the logarithm of the fewest bytes that one lane stores, up to a word.
+    pub global_granule: u32,
+    pub shared_granule: u32,
+}
+
+impl<'i> Program<'i> {
+    pub fn new(image: &'i Image, target: &Target) -> Self {
+        let granule = |units: &[Unit]| {
+            let accesses = image.code.iter().filter_map(|placed| placed.statement.as_ref().ok()?.access());
+            let stores = accesses.filter(|access| access.store && units.contains(&access.unit));
+            stores.map(|access| access.size.max(1).ilog2()).fold(2, u32::min)
+        };
+        Self {
+            code: image.code.iter().map(|placed| Decoded::new(placed, target)).collect(),
+            global_granule: granule(&[Unit::Global, Unit::Flat, Unit::Buffer]),
+            shared_granule: granule(&[Unit::Shared, Unit::Flat]),
+        }
+    }
+
+    pub fn index_of(&self, address: u64) -> Option<usize> {
+        self.code.binary_search_by_key(&address, |decoded| decoded.placed.address).ok()
+    }
+}
+
+impl<'i> Decoded<'i> {
+    fn new(placed: &'i Placed, target: &Target) -> Self {
+        let statement = placed.statement.as_ref().ok();
+        let access = statement.and_then(Statement::access);
+        let action = statement.and_then(Statement::action);
+        let is_float_matrix =
+            matches!(action, Some(Action::Matrix(matrix)) if !matches!(matrix.output, Element::Integer { .. }));
+        let inner = action.and_then(Action::instruction);
+        let mut opcodes =
+            statement.into_iter().flat_map(Statement::instructions).chain(inner).map(|alu| alu.form.opcode);
+        Self {
+            placed,
+            fast_path: statement.and_then(|statement| FastPath::of(statement, target)).unwrap_or(FastPath::None),
+            accesses_memory: access.is_some(),
+            polls: access.is_some_and(|access| access.unit != Unit::Shared && access::may_see_other_groups(access)),
+            is_order_sensitive: access.is_some_and(access::is_order_sensitive),
+            is_approximate: opcodes.any(|opcode| opcode.row.is_approximate()) || is_float_matrix,
+        }
+    }
+}
+
+impl FastPath {
+    fn of(statement: &Statement, target: &Target) -> Option<Self> {
+        Some(match statement {
+            _ if statement.is_idle() => Self::Idle,
+            Statement::Alu(instruction) if instruction.is_vector() => {
+                Self::Vector(Box::new(VectorOperation::new(instruction)?))
+            }
+            Statement::Alu(instruction) => Self::Scalar(ScalarOperation::new(instruction)?),
+            Statement::Dual(pair) => {
+                Self::Pair(Box::new([VectorOperation::new(&pair[0])?, VectorOperation::new(&pair[1])?]))
+            }
+            Statement::Wave(wave) => match &wave.action {
+                Action::Alu(WaveAlu { instruction, dpp: Some(dpp), .. }) => {
+                    Self::Dpp(Box::new(Gathering::new(instruction, dpp)?))
+                }
+                Action::Alu(WaveAlu { instruction, sets_exec: true, .. }) => {
+                    Self::Vector(Box::new(VectorOperation { writes_exec: true, ..VectorOperation::new(instruction)? }))
+                }
+                _ => return None,
+            },
+            _ => Self::Access(Box::new(PlainAccess::new(statement.access()?, target)?)),
+        })
+    }
+}
