@@ -111,7 +111,9 @@ fn llcs_code_for_the_intrinsics_converts_the_elements_that_they_select() {
 fn special_values_are_fixed_only_where_a_source_says() {
     let (pack, round) = ("v_cvt_pk_fp8_f32 v0, v1, v1", "v_cvt_sr_fp8_f32 v0, v1, v2");
     let (infinity, above_largest) = (0x7f80_0000, 450_f32.to_bits());
-    let cases: [(&str, u32, &str, &[u32], Option<u32>); 14] = [
+    // The processor, the mode, the line, the first registers, and `v0` afterwards.
+    type Case<'c> = (&'c str, u32, &'c str, &'c [u32], Option<u32>);
+    let cases: [Case; 14] = [
         ("gfx1200", KEEPS_DENORMALS, pack, &[0, 1000_f32.to_bits()], Some(0x7f7f)),
         ("gfx1200", SATURATES, pack, &[0, 1000_f32.to_bits()], Some(0x7e7e)),
         ("gfx1200", SATURATES, pack, &[0, infinity], Some(0x7f7f)),
