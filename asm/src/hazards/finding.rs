@@ -21,7 +21,7 @@ pub(super) enum Need {
     Cautious,
     /// One source asks for it, and another does not. It is an uncertain violation.
     Suspected,
-    /// llc pads where a manual says that it need not. It is an uncertain violation, but the checker proves no such code.
+    /// LLVM has a rule for it, and another source waives that. It is an uncertain violation, but stops the checker.
     Disputed,
     /// A certain violation that the checker lets pass.
     Stated,

@@ -83,6 +83,9 @@ impl Forwarding {
     }
 
     pub fn join(&mut self, other: &Self) -> bool {
+        if self.paths == other.paths {
+            return false;
+        }
         let length = self.paths.len();
         for path in &other.paths {
             if self.paths.len() < MAX_PATHS && !self.paths.contains(path) {

@@ -196,7 +196,9 @@ impl ScalarWrites {
         let (fresh, unwritten) = (self.fresh_mask & fresh_before, self.unwritten_masks);
         if event.is(Is::VALU | Is::SALU) {
             self.record_writes(event, |bit| match (fresh & bit != 0, unwritten & bit != 0) {
-                (true, _) if !is_vector => Need::Confirmed,
+                (true, true) if !is_vector => Need::Confirmed,
+                // A load has overwritten the mask, after which LLVM 21 pads and llc 22 does not.
+                (true, false) if !is_vector => Need::Disputed,
                 (true, true) => Need::Stated,
                 (false, true) => Need::Suspected,
                 (_, false) => Need::Cautious,

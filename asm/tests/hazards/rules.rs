@@ -84,6 +84,7 @@ gfx1150/64 ; partial-forwarding ; v_mov_b32 v0, 0 | s_mov_b64 exec, -1 | v_mov_b
 gfx1100/64 ; mask-rewrite ; v_cndmask_b32 v0, v0, v1, s[0:1] | *s_mov_b32 s1, 0 | s_mov_b32 s2, s1 ; s_waitcnt_depctr 0xfffe
 gfx1100/64 ; mask-rewrite ; v_cndmask_b32 v0, v0, v1, vcc | *v_cmp_eq_u32 vcc, v0, v1 | v_mov_b32 v0, vcc_lo ; s_waitcnt_depctr 0xfffd
 gfx1100/64 ; mask-rewrite? ; v_cndmask_b32 v0, v0, v1, s[0:1] | v_mov_b32 v0, s4 | *s_mov_b32 s1, 0 | s_mov_b32 s2, s1 ; s_waitcnt_depctr 0xfffe
+gfx1100/64 ; mask-rewrite? ; v_cndmask_b32 v0, v0, v1, s[0:1] | s_load_b32 s1, s[4:5], 0 | *s_mov_b32 s1, 0 | s_mov_b32 s2, s1 ; s_waitcnt_depctr 0xfffe
 gfx1100/64 ; mask-rewrite-exit ; v_cndmask_b32 v0, v0, v1, vcc | *s_mov_b64 vcc, 0 | s_setpc_b64 s[30:31] ; s_waitcnt_depctr 0xfffe
 gfx1200 ; sgpr-rewrite ; v_mov_b32 v0, s1 | *v_readfirstlane_b32 s0, v0 | v_mov_b32 v0, s0 ; s_wait_alu 0xf1ff
 gfx1200 ; sgpr-rewrite ; s_swappc_b64 s[30:31], s[4:5] | *s_mov_b32 s0, 0 | s_mov_b32 s1, s0 ; s_wait_alu 0xfffe
