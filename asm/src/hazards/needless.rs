@@ -49,8 +49,8 @@ pub fn needless_padding(graph: &Graph, target: &Target, is_called: bool) -> Vec<
     for (block, nodes) in graph.blocks.iter().map(|block| block.nodes.clone()).enumerate() {
         let Some(last) = nodes.clone().rfind(|&index| candidates[index]) else { continue };
         let Some(mut state) = search.entries[block].clone() else { continue };
-        for index in nodes.start..=last {
-            if candidates[index] {
+        for (index, &is_candidate) in (nodes.start..).zip(&candidates[nodes.start..=last]) {
+            if is_candidate {
                 search.shorten(block, index, &mut state);
                 found.extend(search.replaced.get(&index).map(|instead| NeedlessPadding {
                     line: graph.nodes[index].line,

@@ -52,11 +52,18 @@ impl Windows {
                         earlier: window.line,
                         register: if used.count < window.register.count { used } else { window.register },
                         padding: rule.padding.unwrap_or(Padding::States(distance - window.age)),
-                        need: (rule.need)(&meeting).doubted_if(window.is_doubtful),
+                        need: (rule.need)(&meeting).doubted_if(window.is_doubtful || self.is_shadowed(window, used)),
                     });
                 }
             });
         }
+    }
+
+    /// Whether a later matrix instruction has a part of the same operand. llc then looks no further, though the manuals'
+    /// tables make no such exception.
+    fn is_shadowed(&self, window: &Window, used: Register) -> bool {
+        let is_later = |other: &Window| std::ptr::eq(other.rule, window.rule) && other.age < window.age;
+        window.origin.class.is_some() && self.open.iter().any(|other| is_later(other) && other.register.overlaps(used))
     }
 
     pub fn advance(&mut self, event: &Event, target: &Target) {

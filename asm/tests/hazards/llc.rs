@@ -2,6 +2,7 @@
 
 use super::{target, violations};
 use fastrand::Rng;
+use lanesmith_asm::Violation;
 use lanesmith_isa::{Features, Target};
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -112,13 +113,16 @@ fn we_accept_the_padding_of_llc_and_miss_little_of_it() {
         let (processor, mut pads, mut missed) = (format!("{name}/64"), 0, Vec::new());
         for text in padded_by_llc(&target(&processor), 150, &mut random) {
             let known = violations(&processor, &text, true);
+            let lines = Vec::from_iter(text.split(" | "));
+            // llc does not check the move that it puts before a permutation, which may read a transcendental's result.
+            let is_move = |line: u32| lines[line as usize - 1].starts_with("v_mov_b32_e32");
+            let is_excused = |found: &Violation| found.rule == "trans-use" && is_move(found.line);
             wrong.extend(
                 known
                     .iter()
-                    .filter(|found| found.is_certain)
+                    .filter(|found| found.is_certain && !is_excused(found))
                     .map(|found| format!("{name} {}:{:?}-{}: {text}", found.rule, found.earlier, found.line)),
             );
-            let lines = Vec::from_iter(text.split(" | "));
             for (index, line) in lines.iter().enumerate() {
                 let shorter = match line.split_once(' ').unwrap_or((line, "")) {
                     ("s_nop", count) => {

@@ -52,6 +52,7 @@ gfx942 ; mfma-addend? ; v_mfma_f32_16x16x1f32 a[0:15], v0, v1, 0 | v_mfma_i32_4x
 gfx942 ; mfma-factor ; v_mfma_i32_4x4x4i8 v[8:11], v0, v1, 0 | v_smfmac_f32_16x16x32_f16 a[0:3], v[0:1], v[2:5], v8 ; s_nop 4
 gfx950 ; mfma-read ; v_mfma_i32_32x32x4i8 a[0:31], v0, v1, 0 | v_accvgpr_read_b32 v0, a9 ; s_nop 15 | s_nop 3
 gfx90a ; mfma-read ; v_mfma_f64_4x4x4f64 v[4:5], v[0:1], v[2:3], 0 | ds_write_b32 v0, v5 ; s_nop 8
+gfx950 ; mfma-read? ; v_mfma_f32_32x32x2f32 a[0:15], v0, v1, 0 | v_mfma_f32_4x4x1f32 a[0:3], v0, v1, 0 | s_nop 9 | v_accvgpr_read_b32 v0, a0 ; s_nop 6
 gfx942 ; mfma-overwrite ; v_mfma_f32_16x16x4f32 v[4:7], v0, v1, 0 | v_mov_b32 v5, 0 ; s_nop 9
 gfx942 ; mfma-overwrite? ; v_mfma_f32_16x16x4f32 v[4:7], v0, v1, 0 | ds_read_b32 v5, v0 ; s_nop 9
 gfx90a ; mfma-addend-overwrite ; v_mfma_f32_16x16x4f32 v[4:7], v0, v1, v[8:11] | v_mov_b32 v9, 0 ; s_nop 6
