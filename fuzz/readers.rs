@@ -5,6 +5,7 @@ use lanesmith_asm::{AssemblyFile, Hazards, InFlight, faults};
 use lanesmith_backend::Backend;
 use lanesmith_ir::{Dump, Function, Module};
 use lanesmith_isa::{Cost, CostModel, Statement, Target};
+use lanesmith_lint::Linter;
 use lanesmith_patterns::Table;
 use std::sync::LazyLock;
 
@@ -40,6 +41,8 @@ pub fn assembly(text: &str) {
         faults(&graph, Hazards::new(&target, true));
         faults(&graph, InFlight::new(&target, true));
     }
+    let linter = Linter::new(&file);
+    linter.functions().for_each(|(index, _)| _ = linter.check(index));
     for program in file.functions.into_iter().filter_map(|function| function.program.ok()) {
         Cost::of(&program, &target);
         for line in program {

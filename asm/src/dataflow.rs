@@ -11,19 +11,26 @@ pub trait Dataflow: Clone {
     /// Moves past an instruction.
     fn advance(&mut self, node: Node);
     /// Fails if the instruction must not run in this state.
-    fn check(&self, node: Node) -> Result<(), Fault>;
+    fn check(&self, _node: Node) -> Result<(), Fault> {
+        Ok(())
+    }
 }
 
 /// The state at the start of each block, or `None` if no path reaches it.
 pub fn solve<S: Dataflow>(graph: &Graph, entry: S) -> Vec<Option<S>> {
     let mut states = vec![None; graph.blocks.len()];
-    let mut changed = BTreeSet::new();
+    let (order, mut ranks) = (graph.reverse_postorder(), vec![0; graph.blocks.len()]);
+    order.iter().enumerate().for_each(|(rank, block)| ranks[block.0] = rank);
+    let (mut changed, mut rank) = (BTreeSet::new(), 0);
     if let Some(first) = states.first_mut() {
         *first = Some(entry);
-        changed.insert(BlockId(0));
+        changed.insert(0);
     }
-    // Taking the first block in the file settles an inner loop before the code that follows it.
-    while let Some(BlockId(index)) = changed.pop_first() {
+    // A sweep goes on to the end before it starts again, so that all loops settle together.
+    while let Some(&next) = changed.range(rank..).next().or(changed.first()) {
+        changed.remove(&next);
+        rank = next + 1;
+        let BlockId(index) = order[next];
         let block = &graph.blocks[index];
         let Some(mut state) = states[index].as_ref().filter(|_| !block.successors.is_empty()).cloned() else {
             continue;
@@ -34,7 +41,7 @@ pub fn solve<S: Dataflow>(graph: &Graph, entry: S) -> Vec<Option<S>> {
                 Some(known) => known.join(&state),
                 unreached => unreached.replace(state.clone()).is_none(),
             };
-            changed.extend(has_changed.then_some(successor));
+            changed.extend(has_changed.then_some(ranks[successor.0]));
         }
     }
     states

@@ -30,7 +30,7 @@ pub fn execute<'p>(
         let facts = machine.step(line, memory, &overtakes)?;
         replayed.extend(vector_access.filter(|access| replays && !access.store).map(|_| line.number));
         in_flight.check_issue(node, facts)?;
-        in_flight.advance_knowing(node, facts);
+        in_flight.advance_knowing(node, Some(facts));
     }
     Ok(())
 }

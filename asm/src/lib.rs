@@ -40,6 +40,7 @@ mod layout;
 mod metadata;
 mod names;
 mod packed;
+mod place;
 mod relabel;
 mod settled;
 mod symbols;
@@ -56,5 +57,6 @@ pub use hazards::{Hazards, NeedlessPadding, first_hazard, first_misplaced, hazar
 pub use image::{DataSection, Image, ImageKernel, Placed, Slot};
 pub use launch::{EntryComments, Launch};
 pub use metadata::{Entries, Hidden, KernelMetadata, Key, Metadata, MetadataError, Value, ValueKind};
+pub use place::SourcePlace;
 pub use violation::{Mend, Mending, Violation, violations};
-pub use waits::InFlight;
+pub use waits::{Addresses, FlatReach, InFlight, Needless, Start, coarse_hull, hull, reads_lds};

@@ -24,8 +24,9 @@ pub struct Violation {
 /// An instruction to add.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mend {
+    /// Several have a line each. A directive sets a field of a descriptor.
     pub instruction: String,
-    /// The line that it goes before.
+    /// The line that it goes before, or that of the field.
     pub before: u32,
 }
 

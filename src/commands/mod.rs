@@ -5,6 +5,7 @@ mod completions;
 mod discover;
 mod explain;
 mod hunt;
+mod lint;
 mod run;
 mod synth;
 mod table;
@@ -18,6 +19,7 @@ pub enum Command {
     Synth(synth::Synth),
     Compile(compile::Compile),
     Verify(verify::Verify),
+    Lint(lint::Lint),
     Explain(explain::Explain),
     Hunt(hunt::Hunt),
     Run(run::Run),
@@ -32,6 +34,7 @@ impl Command {
     pub fn run(self, interface: fn() -> clap::Command) -> Result<Exit> {
         match self {
             Command::Verify(command) => command.run(),
+            Command::Lint(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Hunt(command) => command.run(),
             Command::Synth(command) => command.run(),

@@ -22,6 +22,17 @@ refute() {
     lanesmith verify --json --timeout 300 "$@" | verdicts '.counterexample.expected // {} | keys[]'
 }
 
+# lint ARGUMENTS: the status of each function by `lanesmith lint`, and under it each finding with its lines and its mend.
+lint() {
+    lanesmith lint --json "$@" | jq -r '
+        def shown(kind):
+            "  \(kind) \(.rule) at \(.line)\(if .other then " and \(.other.line)" else "" end): \(.message)"
+            + (if .mend then " -> \(.mend.instructions | join(", ")) @\(.mend.line)" else "" end);
+        "\(.function): \(.status)",
+        (.faults[] | shown(if .certain then "fault" else "maybe" end)),
+        (.notes[] | shown("note"))'
+}
+
 # compile ARGUMENTS: the verdicts and the code of `lanesmith compile --verify`.
 compile() {
     lanesmith compile --verify --json --timeout 300 "$@" | verdicts '.asm[]?'

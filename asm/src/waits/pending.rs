@@ -1,115 +1,135 @@
-//! One access that may not have completed.
+//! One access that one counter has yet to show done.
 
-use super::touched::{BOTH, Halves};
-use crate::graph::{Node, Operation};
-use lanesmith_isa::{AccessFacts, Class, Counter, Features, Statement, Target, Unit};
-use smallvec::{SmallVec, smallvec};
+use super::touched::Halves;
+use lanesmith_isa::{Counter, ExactKind, Features, Register, Target, Unit};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// Accesses that complete in order if they share a counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Queue {
+    VectorMemory,
+    Lds,
+    Message,
+    Of(ExactKind),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// It fills its registers. A returning atomic does too.
+    Load,
+    Store,
+    /// An export or a GDS access that has yet to read its registers.
+    Source,
+    /// A load whose data goes to LDS.
+    Dma,
+    WriteBack,
+    /// It raises its counter, and nothing depends on its end.
+    Counted,
+}
+
+/// The properties in which two accesses must agree for the younger to stand for both.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Kind {
+    pub counter: Counter,
+    pub role: Role,
+    pub unit: Unit,
+    pub registers: SmallVec<[Halves; 1]>,
+    /// `None` if it may complete before earlier accesses, and after later ones.
+    pub queue: Option<Queue>,
+    /// The loads that write their registers in order with this one, if any do.
+    pub write_order: Option<Queue>,
+    /// The volatile access of the IR that it is part of.
+    pub volatile: Option<usize>,
+    /// Whether it is an atomic, or a load or a store that goes past a cache.
+    pub is_coherent: bool,
+    /// False if it may not exist, or may be done.
+    pub is_certain: bool,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Pending {
-    /// Zero for the caller's stores.
+    pub kind: Kind,
+    /// Zero for the caller's accesses.
     pub line: u32,
-    pub unit: Unit,
-    pub store: bool,
-    pub written: SmallVec<[Halves; 1]>,
-    /// The counter of the loads that write their registers in order with this one, if any do.
-    pub write_order: Option<Counter>,
-    /// The counters that have yet to show it done, each with the number of later accesses that cannot overtake it there.
-    pub counters: SmallVec<[(Counter, u32); 2]>,
-    /// Whether it may complete before earlier accesses, and after later ones.
-    pub is_unordered: bool,
-    /// The volatile access of the IR that it is part of.
-    pub volatile: Option<usize>,
-    pub is_opaque: bool,
+    /// The number of later accesses that cannot overtake it.
+    pub later: u32,
+    /// The bytes of LDS that it may write.
+    pub lds: Option<Range<u32>>,
+    /// Whether on some path no access has followed it.
+    pub is_latest: bool,
+    /// Whether on some path LDS holds no data but that which is in flight.
+    pub finds_lds_empty: bool,
+}
+
+/// The highest count that a wait can name, which stands for no wait. The source is LLVM's `AMDGPUBaseInfo.cpp`.
+pub(super) fn highest_count(counter: Counter, target: &Target) -> u32 {
+    match counter {
+        Counter::Exp | Counter::Bvh => 7,
+        Counter::Km => 31,
+        Counter::Vm if target.has(Features::GFX8) => 15,
+        Counter::Lgkm if target.has(Features::GFX8_9) => 15,
+        _ => 63,
+    }
+}
+
+impl Kind {
+    pub fn new(counter: Counter, role: Role, unit: Unit, queue: Option<Queue>) -> Self {
+        let registers = SmallVec::new();
+        Self {
+            counter,
+            role,
+            unit,
+            registers,
+            queue,
+            write_order: None,
+            volatile: None,
+            is_coherent: false,
+            is_certain: true,
+        }
+    }
 }
 
 impl Pending {
-    /// The wait on entry to a function leaves out the counter that stores have from gfx10 on.
-    pub fn callers_stores(target: &Target) -> Self {
-        let counter = if target.has(Features::GFX12) { Counter::Store } else { Counter::Vs };
-        Self {
-            line: 0,
-            unit: Unit::Global,
-            store: true,
-            written: SmallVec::new(),
-            write_order: None,
-            counters: smallvec![(counter, 0)],
-            is_unordered: false,
-            volatile: None,
-            is_opaque: false,
-        }
-    }
-
-    /// The access that an instruction starts, if it starts one.
-    pub fn of(node: Node, facts: AccessFacts, target: &Target) -> Option<Self> {
-        let (unit, counter, written, may_be_uncounted): (_, _, SmallVec<_>, _) = match node.operation {
-            Operation::Modelled(Statement::Wave(wave)) => {
-                let Class::Memory(unit) = wave.action.class() else { return None };
-                let written = wave.action.writes().into_iter().map(|register| (register, BOTH));
-                (unit, Counter::of(unit, false, target), written.collect(), false)
-            }
-            Operation::Modelled(statement) => {
-                let access = statement.access()?;
-                let halves = access.half.map_or(BOTH, |half| 1 << half);
-                let written = access.writes().into_iter().map(|data| (data, halves));
-                (access.unit, access.counter(target)?, written.collect(), access.is_unordered())
-            }
-            Operation::Opaque(opaque) => {
-                let Class::Memory(unit) = opaque.class else { return None };
-                // Cache control has no address, and no source says which of those instructions are counted.
-                let has_address = opaque
-                    .reads
-                    .registers
-                    .iter()
-                    .any(|read| read.index < target.scalar_registers() || read.is_vector());
-                let written = opaque.writes.registers.iter().map(|&register| (register, BOTH));
-                (unit, *opaque.counters.first()?, written.collect(), !has_address)
-            }
-        };
-        // gfx12 counts its vector loads down in order, but writes their registers in any.
-        let writes_in_order = unit == Unit::Shared || counter == Counter::Vm && !facts.may_be_shared;
-        let shared = facts.may_be_shared.then(|| Counter::of(Unit::Shared, false, target));
-        Some(Self {
-            line: node.line,
-            unit,
-            store: written.is_empty(),
-            written,
-            write_order: writes_in_order.then_some(counter),
-            counters: [counter].into_iter().chain(shared).map(|counter| (counter, 0)).collect(),
-            // Before gfx10, a flat access leaves at once the counter that its address does not take.
-            is_unordered: unit == Unit::Scalar
-                || may_be_uncounted
-                || facts.may_be_shared && target.has(Features::GFX8_9),
-            volatile: facts.volatile,
-            is_opaque: node.statement().is_none(),
-        })
-    }
-
-    pub fn is_counted_by(&self, wanted: impl Fn(Counter) -> bool) -> bool {
-        self.counters.iter().any(|&(counter, _)| wanted(counter))
+    pub fn new(kind: Kind, line: u32) -> Self {
+        Self { kind, line, later: 0, lds: None, is_latest: line > 0, finds_lds_empty: false }
     }
 
     /// A volatile access is complete once a counter of vector memory shows it.
     pub fn is_unfinished_volatile(&self) -> bool {
-        self.volatile.is_some()
-            && self
-                .is_counted_by(|counter| matches!(counter, Counter::Vm | Counter::Vs | Counter::Load | Counter::Store))
+        self.kind.volatile.is_some()
+            && matches!(self.kind.counter, Counter::Vm | Counter::Vs | Counter::Load | Counter::Store)
     }
 
-    /// Adds the same access as another path has it, and says whether it is now further from completion.
+    /// The first of the registers that shares a half with one of its own.
+    pub fn clash(&self, touched: &[Halves]) -> Option<Register> {
+        let clashes = |(register, halves): &&Halves| {
+            self.kind.registers.iter().any(|(held, held_halves)| held.overlaps(*register) && held_halves & halves != 0)
+        };
+        touched.iter().find(clashes).map(|&(register, _)| register)
+    }
+
+    /// Adds an access of the same kind from another path, and says whether this one is now further from completion.
     pub fn join(&mut self, other: &Self) -> bool {
-        let before = self.counters.clone();
-        for &(counter, later) in &other.counters {
-            match self.counters.iter_mut().find(|(known, _)| *known == counter) {
-                Some((_, known)) => *known = later.min(*known),
-                None => self.counters.push((counter, later)),
-            }
+        let before = (self.later, self.is_latest, self.finds_lds_empty);
+        if other.later < self.later {
+            (self.later, self.line) = (other.later, other.line);
         }
-        self.counters != before
+        self.is_latest |= other.is_latest;
+        self.finds_lds_empty |= other.finds_lds_empty;
+        before != (self.later, self.is_latest, self.finds_lds_empty)
     }
 
-    pub fn describe(&self) -> String {
-        let kind = if self.store { "store" } else { "load" };
-        if self.line == 0 { "the caller's stores".into() } else { format!("the {kind} on line {}", self.line) }
+    pub fn describe(&self) -> &'static str {
+        match self.kind.role {
+            Role::Store if self.line == 0 => "the caller's stores",
+            _ if self.line == 0 => "the caller's accesses",
+            Role::Load => "the load",
+            Role::Store | Role::Counted => "the store",
+            Role::Source if self.kind.queue == Some(Queue::Of(ExactKind::GlobalDataShare)) => "the GDS access",
+            Role::Source => "the export",
+            Role::Dma => "the load to LDS",
+            Role::WriteBack => "the write-back",
+        }
     }
 }

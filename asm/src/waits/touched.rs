@@ -1,7 +1,7 @@
 //! The halves of registers that an instruction reads and writes, which decide whether it must wait for a load.
 
 use crate::graph::Operation;
-use lanesmith_isa::{Class, Instruction, Part, Register, Statement};
+use lanesmith_isa::{AccessKind, Action, Class, Instruction, Operand, Part, Register, Statement};
 
 /// A register, and which of its halves as a mask.
 pub(super) type Halves = (Register, u8);
@@ -22,20 +22,27 @@ pub(super) fn touched(operation: Operation) -> (Vec<Halves>, Vec<Halves>) {
     };
     if let Some(access) = statement.access() {
         let mut read = whole(&statement.reads());
-        if let Some(data) = read.last_mut().filter(|_| access.store && access.size <= 2) {
+        if let Some(data) =
+            read.last_mut().filter(|_| access.store && access.size <= 2 && access.kind == AccessKind::Plain)
+        {
             data.1 = 1 << access.half.unwrap_or(0);
         }
         return (read, Vec::new());
     }
     if let Some(action) = statement.action() {
         let written = if matches!(action.class(), Class::Memory(_)) { Vec::new() } else { whole(&action.writes()) };
-        return (whole(&action.reads()), written);
+        let read = match action {
+            Action::Alu(alu) if alu.instruction.reads().all(|read| !read.is_derived()) => halves_read(&alu.instruction),
+            _ => whole(&action.reads()),
+        };
+        return (read, written);
     }
     let read = match statement {
         Statement::Swap(..) | Statement::Transfer(_) => whole(&statement.reads()),
         _ => statement.instructions().iter().flat_map(halves_read).collect(),
     };
-    (read, whole(&statement.writes()))
+    let scc = statement.instructions().iter().any(Instruction::writes_scc).then_some((Register::SCC, BOTH));
+    (read, statement.writes().into_iter().map(|register| (register, BOTH)).chain(scc).collect())
 }
 
 fn halves_read(instruction: &Instruction) -> Vec<Halves> {
@@ -50,5 +57,6 @@ fn halves_read(instruction: &Instruction) -> Vec<Halves> {
         };
         Some((operand.register()?, halves))
     });
-    named.chain(instruction.mask_in.and_then(|mask| Some((mask.register()?, BOTH)))).collect()
+    let flag = instruction.mask_in.and_then(Operand::register).or(instruction.reads_scc().then_some(Register::SCC));
+    named.chain(flag.map(|flag| (flag, BOTH))).collect()
 }

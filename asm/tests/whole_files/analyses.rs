@@ -59,8 +59,8 @@ fn a_scalar_load_must_not_meet_itself_around_a_loop() {
 }
 
 #[test]
-fn an_opaque_access_is_counted_but_its_faults_are_uncertain() {
-    let atomic = "global_load_dword v0, v[8:9], off | global_atomic_add v1, v[8:9], v2, off glc | s_waitcnt vmcnt(1)";
+fn an_unknown_access_is_counted_but_its_faults_are_uncertain() {
+    let atomic = "global_load_dword v0, v[8:9], off | global_atomic_new v1, v[8:9], v2, off glc | s_waitcnt vmcnt(1)";
     let file = read("gfx900", &format!("{atomic} | v_not_b32 v3, v0 | v_not_b32 v3, v1"));
     let found = faults(&file.graph(&file.functions[0]), InFlight::new(&file.listing.target, false));
     assert_eq!(found.iter().map(|fault| (fault.line, fault.unsupported)).collect::<Vec<_>>(), [(5, true)]);

@@ -134,8 +134,9 @@ fn counts(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Vec<(Counte
             vec![(Counter::Vm, field(10, 6)), (Counter::Exp, field(0, 3)), (Counter::Lgkm, field(4, 6))]
         }
         "s_waitcnt" => {
-            let vector_memory = field(0, 4) | field(14, 2) << 4;
-            vec![(Counter::Vm, vector_memory), (Counter::Exp, field(4, 3)), (Counter::Lgkm, field(8, 6))]
+            let vector_memory = field(0, 4) | field(14, if target.has(Features::GFX8) { 0 } else { 2 }) << 4;
+            let lgkm = field(8, if target.has(Features::GFX8_9) { 4 } else { 6 });
+            vec![(Counter::Vm, vector_memory), (Counter::Exp, field(4, 3)), (Counter::Lgkm, lgkm)]
         }
         _ => match mnemonic.split('_').skip(2).collect::<Vec<_>>()[..] {
             [first, second] => vec![(counter(first), field(8, 6)), (counter(second), field(0, 6))],

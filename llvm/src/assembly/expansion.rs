@@ -3,11 +3,11 @@
 use super::error::AssemblyError;
 use super::marks::{self, Mark};
 use super::need::encoded_lines;
-use super::place::SourcePlace;
 use super::sources::Sources;
 use super::tool::Tool;
 use super::words;
 use crate::child::Output;
+use lanesmith_asm::SourcePlace;
 use lanesmith_asm::{AssemblyFile, Dialect};
 use lanesmith_files::FileError;
 use lanesmith_isa::{Directive, SourceLine, Target};

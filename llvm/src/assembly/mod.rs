@@ -9,13 +9,12 @@ mod expansion;
 mod marks;
 mod need;
 mod note;
-mod place;
 mod sources;
 mod tool;
 mod words;
 
 pub use error::AssemblyError;
-pub use place::SourcePlace;
+pub use lanesmith_asm::SourcePlace;
 
 use crate::target::TargetChoice;
 use code_object::CodeObject;

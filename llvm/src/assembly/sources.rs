@@ -1,6 +1,6 @@
 //! A text with the files that it includes, as one list of lines.
 
-use super::place::SourcePlace;
+use lanesmith_asm::SourcePlace;
 use lanesmith_files::{Content, FileError, TextFile};
 use lanesmith_isa::{Directive, Listing, SourceLine, Target};
 use rustc_hash::FxHashMap;

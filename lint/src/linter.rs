@@ -1,0 +1,76 @@
+//! Runs every check on one function.
+
+use crate::addresses::Survey;
+use crate::descriptor::{self, DESCRIPTOR};
+use crate::findings::Findings;
+use crate::subject::Subject;
+use crate::unwritten::Unwritten;
+use crate::usage::Usage;
+use crate::values::{Setting, Values};
+use crate::{gaps, memory, ordering};
+use lanesmith_asm::{Addresses, AssemblyFile, Dataflow, Descriptor, solve};
+use lanesmith_isa::{Directive, Linkage, SourceLine, SymbolType, SyntaxError};
+use rustc_hash::FxHashSet;
+
+/// The facts of a whole file. Its functions can then be checked apart, on any thread.
+pub struct Linter<'f> {
+    file: &'f AssemblyFile,
+    descriptors: Vec<Option<Result<Descriptor, SyntaxError>>>,
+    usages: Vec<Usage>,
+    /// The symbols that are global or typed as functions, and so keep the calling convention.
+    declared: FxHashSet<&'f str>,
+}
+
+impl<'f> Linter<'f> {
+    pub fn new(file: &'f AssemblyFile) -> Self {
+        let declared = file.listing.lines.iter().filter_map(|line| match line.directive()? {
+            Directive::Type(name, SymbolType::Function) | Directive::Linkage(Linkage::Global | Linkage::Weak, name) => {
+                Some(name.as_str())
+            }
+            _ => None,
+        });
+        Self { file, descriptors: file.descriptors(), usages: Usage::of_file(file), declared: declared.collect() }
+    }
+
+    /// The indices of the file's functions that have code, and their names. Code before any label has an empty one.
+    pub fn functions(&self) -> impl Iterator<Item = (usize, &'f str)> {
+        let (file, functions) = (self.file, self.file.functions.iter().enumerate());
+        let with_code = functions.filter(|(_, function)| file.lines(function).iter().any(SourceLine::is_instruction));
+        with_code.map(|(index, function)| (index, function.name.as_deref().unwrap_or_default()))
+    }
+
+    pub fn check(&self, index: usize) -> Findings {
+        let (mut findings, usage) = (Findings::default(), &self.usages[index]);
+        let descriptor = self.descriptors[index].as_ref().and_then(|descriptor| {
+            let unread = |error: &&SyntaxError| findings.faults.push(DESCRIPTOR.in_doubt(error.line, &*error.message));
+            descriptor.as_ref().inspect_err(unread).ok()
+        });
+        let is_declared = self.file.functions[index].name.as_deref().is_some_and(|name| self.declared.contains(name));
+        let subject = Subject::new(self.file, index, descriptor, !is_declared && !usage.callers.is_empty());
+        gaps::check(&subject, &mut findings);
+        descriptor::check(&subject, usage, &mut findings);
+        let addresses = check_values(&subject, usage, &mut findings);
+        ordering::check(&subject, addresses, &mut findings);
+        findings.faults.sort_by_key(|fault| fault.line);
+        findings.notes.sort_by_key(|note| note.line);
+        findings
+    }
+}
+
+/// Finds unwritten registers and accesses out of bounds, and gives what the waits need to know of the addresses.
+fn check_values(subject: &Subject, usage: &Usage, findings: &mut Findings) -> Addresses {
+    let (graph, setting) = (&subject.graph, Setting::new(subject, usage.may_call_outside));
+    let (mut unwritten, mut survey) = (Unwritten::new(subject), Survey::new(subject));
+    for (block, values) in graph.blocks.iter().zip(solve(graph, Values::on_entry(&setting))) {
+        let Some(mut values) = values else { continue };
+        for &node in graph.nodes_of(block) {
+            values.prepare(node);
+            unwritten.visit(node, &values);
+            survey.visit(node, &values);
+            values.advance(node);
+        }
+    }
+    unwritten.finish(findings);
+    memory::check(subject, &survey, findings);
+    survey.finish()
+}
