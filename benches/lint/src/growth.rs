@@ -5,9 +5,9 @@ use crate::corpus::{Source, seconds_to_lint};
 const PROCESSORS: [&str; 2] = ["gfx942", "gfx1100"];
 const SHAPES: [&str; 6] = ["straight", "diamonds", "loops", "nested loops", "cold blocks", "no waits"];
 
-/// Seven lines, or eight with their wait. The stores stay in flight, and no two have the same address.
+/// Seven lines, or eight with their wait. The stores stay in flight, at more addresses than are kept apart.
 fn work(number: usize, waits: bool) -> String {
-    let (register, offset) = (8 + number % 100, 4 * (number % 8000));
+    let (register, offset) = (8 + number % 100, 4 * (number % 200));
     format!(
         "global_load_dword v{register}, v1, s[4:5]
         ds_write_b32 v1, v2 offset:{offset}
