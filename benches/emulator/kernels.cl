@@ -64,7 +64,7 @@ kernel void hash(global uint *state) {
 }
 
 kernel void mandelbrot(global uint *out) {
-  float cx = get_global_id(0) / 128.0f - 2, cy = get_global_id(1) / 128.0f - 1, x = 0, y = 0;
+  float cx = get_global_id(0) * 0x1p-7f - 2, cy = get_global_id(1) * 0x1p-7f - 1, x = 0, y = 0;
   uint n = 0;
   for (; n < 200 && fma(x, x, y * y) < 4; n++) {
     float next = fma(x, x, fma(-y, y, cx));
