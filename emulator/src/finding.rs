@@ -26,6 +26,8 @@ pub enum FindingKind {
     AtomicOrder,
     /// The launch is not one that the kernel was built for.
     Launch,
+    /// A fault that `lint` sees and a run cannot, such as a missing wait.
+    Lint,
     Timeout,
     Unsupported,
 }
@@ -61,6 +63,7 @@ impl FindingKind {
             FindingKind::Race => "race",
             FindingKind::AtomicOrder => "atomic_order",
             FindingKind::Launch => "launch",
+            FindingKind::Lint => "lint",
             FindingKind::Timeout => "timeout",
             FindingKind::Unsupported => "unsupported",
         }

@@ -1,12 +1,11 @@
 //! Runs a kernel over a grid.
 
-use crate::decoded::Program;
+use crate::decoded::{Program, approximations};
 use crate::finding::{Finding, FindingKind};
 use crate::launch::{Dispatch, HiddenLayout, Launch, LaunchError};
 use crate::libclc;
 use crate::verdict::Judge;
 use lanesmith_asm::{Image, ImageKernel, Key, Value};
-use lanesmith_isa::{Action, Statement};
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -58,7 +57,8 @@ impl<'i> Kernel<'i> {
         let run = judge.judge();
         let buffers = launch.buffers().iter().map(|buffer| (buffer.argument, run.region(buffer.address).bytes()));
         let statements = run.trace.suspicions.approximate.iter().flat_map(|&index| &self.image.code[index].statement);
-        let approximate: BTreeSet<_> = statements.flat_map(|statement| self.approximate_opcodes(statement)).collect();
+        let approximate: BTreeSet<_> =
+            statements.flat_map(|statement| approximations(statement, &self.kernel.target)).collect();
         Ok(Outcome {
             buffers: run.trace.stop.is_none().then(|| buffers.collect()),
             faults: judge.faults,
@@ -67,15 +67,5 @@ impl<'i> Kernel<'i> {
             hidden_layout,
             instructions: run.trace.instructions,
         })
-    }
-
-    fn approximate_opcodes(&self, statement: &Statement) -> Vec<String> {
-        let (target, action) = (&self.kernel.target, statement.action());
-        if let Some(Action::Matrix(_)) = action {
-            return vec!["the matrix instructions".into()];
-        }
-        let opcodes =
-            statement.instructions().iter().chain(action.and_then(Action::instruction)).map(|alu| alu.form.opcode);
-        opcodes.filter(|opcode| opcode.row.is_approximate()).map(|opcode| opcode.spelling(target).into()).collect()
     }
 }

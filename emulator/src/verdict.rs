@@ -132,7 +132,7 @@ impl Judge<'_> {
                 format!("{} depends on the order of atomics, or on {}", self.describe(difference), suspicion.reason)
             }
             Some(difference) if plain.is_some() => {
-                format!("{} depends on a race between waves, {}", self.describe(difference), suspicion.reason)
+                format!("{} depends on a race between waves: {}", self.describe(difference), suspicion.reason)
             }
             Some(difference) => format!("{} depends on {}", self.describe(difference), suspicion.reason),
         };

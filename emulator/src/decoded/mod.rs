@@ -67,21 +67,29 @@ impl<'i> Decoded<'i> {
     fn new(placed: &'i Placed, target: &Target) -> Self {
         let statement = placed.statement.as_ref().ok();
         let access = statement.and_then(Statement::access);
-        let action = statement.and_then(Statement::action);
-        let is_float_matrix =
-            matches!(action, Some(Action::Matrix(matrix)) if !matches!(matrix.output, Element::Integer { .. }));
-        let inner = action.and_then(Action::instruction);
-        let mut opcodes =
-            statement.into_iter().flat_map(Statement::instructions).chain(inner).map(|alu| alu.form.opcode);
         Self {
             placed,
             fast_path: statement.and_then(|statement| FastPath::of(statement, target)).unwrap_or(FastPath::None),
             accesses_memory: access.is_some(),
             polls: access.is_some_and(|access| access.unit != Unit::Shared && access::may_see_other_groups(access)),
             is_order_sensitive: access.is_some_and(access::is_order_sensitive),
-            is_approximate: opcodes.any(|opcode| opcode.row.is_approximate()) || is_float_matrix,
+            is_approximate: statement.is_some_and(|statement| !approximations(statement, target).is_empty()),
         }
     }
+}
+
+/// The opcodes in a statement whose values the hardware may round in another way.
+pub(crate) fn approximations(statement: &Statement, target: &Target) -> Vec<String> {
+    let is_approximate = match statement.action() {
+        Some(Action::Matrix(matrix)) => !matches!(matrix.output, Element::Integer { .. }),
+        Some(Action::Elementwise(elementwise)) => elementwise.is_approximate(target),
+        _ => false,
+    };
+    let inner = statement.action().and_then(Action::instruction);
+    let opcodes = statement.instructions().iter().chain(inner).map(|alu| alu.form.opcode);
+    let named = opcodes.filter(|opcode| opcode.row.is_approximate()).map(|opcode| opcode.spelling(target).to_owned());
+    let whole = is_approximate.then(|| statement.print(target).split(' ').take(1).collect());
+    named.chain(whole).collect()
 }
 
 impl FastPath {

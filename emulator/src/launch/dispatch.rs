@@ -50,7 +50,7 @@ pub enum LaunchError {
     GroupTooLarge { items: u64, most: u64, limit: &'static str },
     #[error("the kernel requires a group of {}", .0.iter().map(u64::to_string).collect::<Vec<_>>().join(","))]
     RequiredGroup(Vec<u64>),
-    #[error("the kernel takes {} argument(s), not {given}: {}", wanted.len(), wanted.join(", "))]
+    #[error("the number of arguments must be {}, not {given}: {}", wanted.len(), wanted.join(", "))]
     ArgumentCount { wanted: Vec<String>, given: usize },
     #[error("argument {index} is {wanted}, not {given}")]
     ArgumentKind { index: usize, wanted: String, given: String },

@@ -122,7 +122,7 @@ impl Executor<'_> {
     ) -> bool {
         let ((exec, undefined_exec), line) = (self.wave.exec(), self.wave.line);
         let (registers, target) = (&mut self.wave.registers, &self.wave.target);
-        let is_indexing = registers.scalars.values[usize::from(Register::MODE.index)] & IndexMode::BIT != 0;
+        let is_indexing = registers.scalars.values[usize::from(Register::MODE.index)] >> IndexMode::BIT & 1 != 0;
         let is_suited = self.has_default_mode || operations.iter().all(|operation| operation.suits(target.mode));
         if undefined_exec != 0 || is_indexing || !is_suited {
             return false;

@@ -3,9 +3,12 @@
 use super::choice::Choice;
 use super::outcome::Shown;
 use anyhow::{Context, Result, bail};
+use lanesmith_asm::Violation;
 use lanesmith_emulator::{
-    Argument, Dispatch, Element, HiddenLayout, Kernel, LaunchError, MAX_BUFFER_BYTES, NotationError, TypedArgument,
+    Argument, Dispatch, Element, Finding, FindingKind, HiddenLayout, Kernel, LaunchError, MAX_BUFFER_BYTES,
+    NotationError, TypedArgument,
 };
+use lanesmith_lint::Linter;
 use lanesmith_llvm::{Assembly, AssemblyError};
 use lanesmith_report::Exit;
 use std::io::Read;
@@ -79,7 +82,7 @@ impl GridOptions {
             timeout: choice.timeout,
             ..Dispatch::new(&self.grid, &self.group, arguments)
         };
-        let outcome = match Kernel::new(&image, kernel).run(&dispatch) {
+        let mut outcome = match Kernel::new(&image, kernel).run(&dispatch) {
             Err(LaunchError::Unsupported(reason)) => return Ok(choice.undecided("unsupported", &reason)),
             Err(LaunchError::Descriptor(error)) => return refuse(error),
             outcome => outcome?,
@@ -87,6 +90,7 @@ impl GridOptions {
         for (index, bytes) in outcome.buffers.iter().flatten() {
             saved_as(*index).map(|path| lanesmith_files::write_bytes(&path, bytes)).transpose()?;
         }
+        outcome.warnings.extend(lint_warnings(&assembly, &kernel.name));
         let seconds = start.elapsed().as_secs_f64();
         Ok(Shown { assembly: &assembly, kernel, outcome: &outcome, elements: &elements, seconds }.print(choice.json))
     }
@@ -106,6 +110,20 @@ impl GridOptions {
         let each = |text: &String| read(text).map_err(|error| anyhow::anyhow!("--arg {text:.60}: {error:#}"));
         self.arguments.iter().map(each).collect()
     }
+}
+
+/// A load completes at once in a run, so its result would hide a missing wait.
+fn lint_warnings(assembly: &Assembly, kernel: &str) -> Vec<Finding> {
+    let linter = Linter::new(&assembly.file);
+    let faults =
+        linter.functions().filter(|(_, name)| *name == kernel).flat_map(|(index, _)| linter.check(index).faults);
+    let warning = |fault: Violation| Finding {
+        kind: FindingKind::Lint,
+        reason: format!("{}: `lint` finds a fault: {}", assembly.place(fault.line), fault.message),
+        at: None,
+        related: Vec::new(),
+    };
+    faults.filter(|fault| fault.is_certain).map(warning).collect()
 }
 
 fn read_buffer(path: &Path, room: u64) -> Result<TypedArgument> {
