@@ -14,7 +14,13 @@ pub(crate) enum Reading {
         keep: u64,
         flip: u64,
     },
-    /// Bits move, so the model's function reads each lane.
+    /// A byte or a half is extended to a word.
+    Field {
+        low: u32,
+        width: u32,
+        signed: bool,
+    },
+    /// Bits move in another way, so the model's function reads each lane.
     Moved,
 }
 
@@ -36,7 +42,7 @@ pub(crate) struct VectorOperation {
     pub writes_exec: bool,
     /// For `v_mbcnt`, the first lane that the mask in its first source stands for.
     pub counts_from: Option<u32>,
-    /// Whether the opcode's function picks a NaN, where the SIMD loops give the canonical one.
+    /// Whether a NaN operand may matter even where the result is no NaN.
     pub picks_nans: bool,
     pub uses_floats: bool,
     /// Whether it makes one whole word from single words, with no modifier on them, no flag and no choice of NaN.
@@ -57,8 +63,12 @@ impl VectorOperation {
                 && row.result.is_some_and(|ty| form.destination.part.span().1 < ty.width().min(32))
             || row.is(Traits::SCALAR_RESULT)
             || instruction.reads().any(Register::is_derived);
-        let source =
-            |((&operand, &ty), modifiers)| Source { operand, ty, modifiers, reading: Reading::of(modifiers, ty) };
+        let source = |((&operand, &ty), modifiers)| Source {
+            operand,
+            ty,
+            modifiers,
+            reading: Reading::of(modifiers, ty, row.is(Traits::MIXED)),
+        };
         let named = instruction.reads().chain(instruction.writes()).filter(|register| register.is_vector());
         let picks_nans = row.involves_floats() && row.is(Traits::DEFINES_NAN | Traits::MAY_SIGNAL | Traits::LOOSE);
         let is_bare = row.sources.iter().chain(&row.result).all(|ty| ty.registers() == 1)
@@ -128,9 +138,16 @@ impl Gathering {
 }
 
 impl Reading {
-    fn of(modifiers: Modifiers, ty: Ty) -> Self {
+    fn of(modifiers: Modifiers, ty: Ty, is_mixed: bool) -> Self {
         if modifiers == Modifiers::default() {
             return Self::Plain;
+        } else if modifiers == (Modifiers { sext: modifiers.sext, ..Modifiers::part(modifiers.part) })
+            && !ty.is_packed()
+            && !is_mixed
+            && ty.registers() == 1
+        {
+            let (low, width) = modifiers.part.span();
+            return Self::Field { low, width, signed: modifiers.sext };
         } else if modifiers.part != Part::Whole || modifiers.high_from_low {
             return Self::Moved;
         }

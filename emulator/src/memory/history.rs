@@ -3,7 +3,9 @@
 //! Each granule of memory has one word that sums up its accesses. A conflict is only a suspicion: atomics may order the
 //! two accesses, and counters wrap. Runs in other orders decide whether the result depends on it.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,15 +67,20 @@ impl Accessor {
     }
 }
 
-/// Neighbouring summaries share a lock, so that the lanes of an access mostly need one between them.
-const SUMMARIES_PER_LOCK: usize = 256;
+/// The granules of a block share one summary until an access covers only some of them.
+const BLOCK: usize = 16;
+/// In place of a block's summary, once its granules have theirs. No summary has all kinds on the last line.
+const SPLIT: u64 = u64::MAX;
+/// Neighbouring blocks share a lock, so that the lanes of an access mostly need one between them.
+const BLOCKS_PER_LOCK: usize = 16;
 
 #[derive(Default)]
 #[repr(align(64))]
 struct Lock(Mutex<()>);
 
 pub(crate) struct History {
-    summaries: Box<[AtomicU64]>,
+    blocks: Box<[AtomicU64]>,
+    granules: Box<[AtomicU64]>,
     /// A granule has two to the power of this many bytes.
     granule: u32,
     /// Held to change a summary. `None` if only one thread uses the history.
@@ -82,68 +89,124 @@ pub(crate) struct History {
 
 impl History {
     pub fn new(size: usize, granule: u32, is_contended: bool) -> Self {
-        Self {
-            summaries: bytemuck::zeroed_slice_box(size.div_ceil(1 << granule)),
-            granule,
-            locks: is_contended.then(Box::default),
-        }
+        let count = size.div_ceil(BLOCK << granule);
+        let (blocks, granules) = (bytemuck::zeroed_slice_box(count), bytemuck::zeroed_slice_box(count * BLOCK));
+        Self { blocks, granules, granule, locks: is_contended.then(Box::default) }
     }
 
     pub fn clear(&mut self, bytes: usize) {
-        self.summaries.iter_mut().take(bytes >> self.granule).for_each(|summary| *summary.get_mut() = 0);
+        self.blocks.iter_mut().take(bytes.div_ceil(BLOCK << self.granule)).for_each(|block| *block.get_mut() = 0);
     }
 
-    /// Adds an access by some lanes, each with its offset, and gives the first conflict with its offset and lane.
-    ///
-    /// `commutes` says whether a lane's order among accesses of its kind cannot matter, as for a store that leaves memory
-    /// as it was.
+    /// Starts to record one instruction's access. `commutes` says whether its order among accesses of its kind to some
+    /// bytes cannot matter, as for a store that leaves them as they were.
     #[inline(always)]
-    pub fn record(
+    pub fn recorder<C: Fn(Range<usize>) -> bool>(
         &self,
-        spans: impl Iterator<Item = (usize, usize)>,
-        size: u32,
         kind: AccessKind,
         by: Accessor,
-        commutes: impl Fn(usize, usize) -> bool,
-    ) -> Option<(Conflict, usize, usize)> {
-        let (mut conflict, mut held, mut last_offset) = (None, None, usize::MAX);
-        // The lanes mostly find the same summary, so its successor is kept.
-        let (mut seen, (mut successor, mut unordered)) = (0, by.after(0, kind));
-        for (lane, offset) in spans {
-            if std::mem::replace(&mut last_offset, offset) == offset && kind != AccessKind::Store {
-                continue;
-            }
-            for index in offset >> self.granule..((offset + size as usize - 1) >> self.granule) + 1 {
-                let summary = &self.summaries[index];
-                loop {
-                    let old = summary.load(Relaxed);
-                    if old != seen {
-                        (seen, (successor, unordered)) = (old, by.after(old, kind));
-                    }
-                    if successor == old {
-                        break;
-                    } else if !self.acquire(index, &mut held) {
-                        break summary.store(successor, Relaxed);
-                    }
-                }
-                let is_alike = || unordered == kind as u64 && (kind == AccessKind::Load || commutes(lane, offset));
-                if unordered != 0 && conflict.is_none() && !is_alike() {
-                    conflict = Some((Conflict::with(seen, unordered, kind, by), offset, lane));
-                }
-            }
+        commutes: C,
+    ) -> Recorder<'_, C> {
+        Recorder {
+            history: self,
+            kind,
+            by,
+            commutes,
+            held: None,
+            seen: 0,
+            successor: by.after(0, kind),
+            conflict: None,
         }
-        conflict
+    }
+}
+
+pub(crate) struct Recorder<'h, C> {
+    history: &'h History,
+    kind: AccessKind,
+    by: Accessor,
+    commutes: C,
+    held: Option<(usize, MutexGuard<'h, ()>)>,
+    /// The lanes mostly find the same summary, so what follows from the last one is kept.
+    seen: u64,
+    successor: (u64, u64),
+    /// The first, with its offset.
+    pub conflict: Option<(Conflict, usize)>,
+}
+
+impl<C: Fn(Range<usize>) -> bool> Recorder<'_, C> {
+    #[inline(always)]
+    pub fn add(&mut self, bytes: Range<usize>) {
+        let History { blocks, granules, granule, .. } = self.history;
+        let (mut next, end) = (bytes.start >> granule, ((bytes.end - 1) >> granule) + 1);
+        while next < end {
+            let (block, last) = (next / BLOCK, end.min(next / BLOCK * BLOCK + BLOCK));
+            if blocks[block].load(Acquire) == SPLIT || !self.add_to_block(block, next..last) {
+                for index in next..last {
+                    while !self.advance(&granules[index], granules[index].load(Relaxed), index..index + 1) {}
+                }
+            }
+            next = last;
+        }
     }
 
-    /// Makes `held` the lock of this summary. Says whether it had to be taken, since the summary may then have changed.
+    /// Says whether the block's summary now stands for these granules. If not, the block is split.
     #[inline(always)]
-    fn acquire<'h>(&'h self, index: usize, held: &mut Option<(usize, MutexGuard<'h, ()>)>) -> bool {
-        let Some(locks) = &self.locks else { return false };
-        let wanted = index / SUMMARIES_PER_LOCK % locks.len();
-        let is_missing = held.as_ref().is_none_or(|(number, _)| *number != wanted);
+    fn add_to_block(&mut self, block: usize, granules: Range<usize>) -> bool {
+        let summary = &self.history.blocks[block];
+        loop {
+            let old = summary.load(Acquire);
+            if old == SPLIT {
+                return false;
+            } else if granules.len() == BLOCK || self.after(old).0 == old {
+                if self.advance(summary, old, granules.clone()) {
+                    return true;
+                }
+            } else if !self.acquire(block) {
+                self.history.granules[block * BLOCK..][..BLOCK].iter().for_each(|granule| granule.store(old, Relaxed));
+                summary.store(SPLIT, Release);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn after(&mut self, summary: u64) -> (u64, u64) {
+        if summary != self.seen {
+            (self.seen, self.successor) = (summary, self.by.after(summary, self.kind));
+        }
+        self.successor
+    }
+
+    /// Fails if it first had to take the lock, since the summary may then have changed.
+    #[inline(always)]
+    fn advance(&mut self, summary: &AtomicU64, old: u64, granules: Range<usize>) -> bool {
+        let (new, unordered) = self.after(old);
+        if new != old {
+            if self.acquire(granules.start / BLOCK) {
+                return false;
+            }
+            summary.store(new, Relaxed);
+        }
+        if unordered != 0
+            && (unordered, self.kind) != (AccessKind::Load as u64, AccessKind::Load)
+            && self.conflict.is_none()
+        {
+            let bytes = granules.start << self.history.granule..granules.end << self.history.granule;
+            if unordered != self.kind as u64 || !(self.commutes)(bytes.clone()) {
+                self.conflict = Some((Conflict::with(old, unordered, self.kind, self.by), bytes.start));
+            }
+        }
+        true
+    }
+
+    /// Holds the lock of this block from now on, and says whether it did not before.
+    #[inline(always)]
+    fn acquire(&mut self, block: usize) -> bool {
+        let Some(locks) = &self.history.locks else { return false };
+        let wanted = block / BLOCKS_PER_LOCK % locks.len();
+        let is_missing = self.held.as_ref().is_none_or(|(number, _)| *number != wanted);
         if is_missing {
-            *held = None;
-            *held = Some((wanted, locks[wanted].0.lock().unwrap_or_else(PoisonError::into_inner)));
+            self.held = None;
+            self.held = Some((wanted, locks[wanted].0.lock().unwrap_or_else(PoisonError::into_inner)));
         }
         is_missing
     }

@@ -105,7 +105,7 @@ impl<'e> Executor<'e> {
                 // llc widens a scalar load to the word that holds its bytes.
                 let end = if lane.is_none() { 4 * region.words.len() } else { region.size };
                 let offset = address.wrapping_sub(region.address);
-                let fits = offset.saturating_add(size.into()) <= end as u64;
+                let fits = offset < region.size as u64 && offset + u64::from(size) <= end as u64;
                 (fits && (kind == AccessKind::Load || region.history.is_some()))
                     .then_some((Home::Region(region), offset))
             }),
@@ -167,8 +167,13 @@ impl<'e> Executor<'e> {
         };
         let (size, accessor) = (span.size.min((end - span.offset) as u32), self.accessor.on_line(self.wave.line));
         let is_sensitive = self.machine.program.code[self.wave.next - 1].is_order_sensitive;
-        let commutes = |_, _| if kind == AccessKind::Atomic { !is_sensitive } else { is_silent() };
-        if let Some((conflict, ..)) = history.record([(0, span.offset)].into_iter(), size, kind, accessor, commutes) {
+        let commutes = |_| if kind == AccessKind::Atomic { !is_sensitive } else { is_silent() };
+        let conflict = {
+            let mut recorder = history.recorder(kind, accessor, commutes);
+            recorder.add(span.offset..span.offset + size as usize);
+            recorder.conflict
+        };
+        if let Some((conflict, _)) = conflict {
             let name = if let Home::Region(region) = span.home { Some(&region.name) } else { None };
             self.suspect_race(conflict, kind, name, span.offset, span.lane);
         }

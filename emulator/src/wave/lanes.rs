@@ -26,7 +26,9 @@ impl Lanes {
     #[inline(always)]
     pub fn spread<const N: usize>(&mut self, mask: u64, set: u32) {
         for (lanes, byte) in self.0[..N].as_chunks_mut::<8>().0.iter_mut().zip(mask.to_le_bytes()) {
-            *lanes = SPREAD[usize::from(byte)].map(|word| word & set);
+            for (lane, word) in lanes.iter_mut().zip(&SPREAD[usize::from(byte)]) {
+                *lane = word & set;
+            }
         }
     }
 
@@ -38,7 +40,9 @@ impl Lanes {
         }
         let mut chosen = Self::default();
         chosen.spread::<N>(mask, !0);
-        (0..N).for_each(|lane| self.0[lane] ^= (self.0[lane] ^ new.0[lane]) & chosen.0[lane]);
+        for lane in 0..N {
+            self.0[lane] ^= (self.0[lane] ^ new.0[lane]) & chosen.0[lane];
+        }
     }
 }
 
@@ -54,7 +58,10 @@ pub(crate) fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> {
 
 #[inline(always)]
 pub(crate) fn mask_of<const N: usize>(holds: impl Fn(usize) -> bool) -> u64 {
-    let bytes: [u8; N] = std::array::from_fn(|lane| holds(lane).into());
+    let mut bytes = [0u8; N];
+    for (lane, byte) in bytes.iter_mut().enumerate() {
+        *byte = holds(lane).into();
+    }
     // The product gathers the low bit of each byte in its top byte.
     let gathered = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
     bytes.as_chunks().0.iter().rfold(0, |mask, eight| mask << 8 | gathered(eight))

@@ -8,8 +8,9 @@ use crate::decoded::{Addressing, PlainAccess};
 use crate::memory::{Region, slot};
 use lanesmith_bits::{Kernel, Simd};
 use lanesmith_isa::{Operand, Register, Space};
+use std::ops::Range;
 
-/// The offsets of one instruction's lanes from some start, with the bits that any has and the largest.
+/// The offsets of one instruction's lanes from some start, with the bits that any has, the least and the greatest.
 struct Offsets<'o> {
     varying: [&'o [u32; 64]; 2],
     /// The sum of the uniform parts of the address, less the start.
@@ -19,20 +20,21 @@ struct Offsets<'o> {
 }
 
 impl Kernel for Offsets<'_> {
-    type Output = (u64, u32);
+    type Output = (u64, Range<u32>);
 
     #[inline(always)]
-    fn run(self) -> (u64, u32) {
+    fn run(self) -> (u64, Range<u32>) {
         let (Self { varying: [low, high], uniform, exec, offsets }, mut active) = (self, Lanes::default());
         active.spread::<64>(exec, !0);
-        let (mut low_bits, mut high_bits, mut most) = (0, 0, 0);
+        let (mut low_bits, mut high_bits, mut least, mut most) = (0, 0, u32::MAX, 0);
         for lane in 0..64 {
             let (sum, carries) = low[lane].overflowing_add(uniform as u32);
             offsets.0[lane] = sum & active.0[lane];
             high_bits |= high[lane].wrapping_add((uniform >> 32) as u32).wrapping_add(carries.into()) & active.0[lane];
+            least = least.min(sum | !active.0[lane]);
             (low_bits, most) = (low_bits | offsets.0[lane], most.max(offsets.0[lane]));
         }
-        (u64::from(high_bits) << 32 | u64::from(low_bits), most)
+        (u64::from(high_bits) << 32 | u64::from(low_bits), least..most)
     }
 }
 
@@ -44,13 +46,16 @@ impl<'e> Executor<'e> {
         self.wave.registers.reach(access.vectors);
         let mut offsets = Lanes::default();
         let located = || self.locate_lanes(access, exec, simd, &mut offsets);
-        let Some((region, end)) = (undefined_exec == 0 && exec != 0).then(located).flatten() else { return false };
+        let Some((region, span, end)) = (undefined_exec == 0 && exec != 0).then(located).flatten() else {
+            return false;
+        };
         let (lanes, line) = (self.wave.target.wave_size(), self.wave.line);
         let is_scratch = !matches!(access.addressing, Addressing::Global | Addressing::Shared);
         let transfer = Transfer {
             access,
             exec,
             offsets: &offsets,
+            span,
             stride: if is_scratch { lanes as usize } else { 1 },
             accessor: self.accessor.on_line(line),
             line,
@@ -76,7 +81,8 @@ impl<'e> Executor<'e> {
         true
     }
 
-    /// Finds each lane's offset in its memory. Gives the region, if that memory is one, and the end of the last access.
+    /// Finds each lane's offset in its memory. Gives the region, if that memory is one, the span of the
+    /// offsets, and the end of the last access.
     #[inline(always)]
     fn locate_lanes(
         &self,
@@ -84,7 +90,7 @@ impl<'e> Executor<'e> {
         exec: u64,
         simd: Simd,
         offsets: &mut Lanes,
-    ) -> Option<(Option<&'e Region>, u64)> {
+    ) -> Option<(Option<&'e Region>, Range<usize>, u64)> {
         static ZEROS: [u32; 64] = [0; 64];
         let registers = &self.wave.registers;
         let uniform = match access.uniform {
@@ -122,18 +128,25 @@ impl<'e> Executor<'e> {
                 ))?
             }
         };
-        let (any_bits, most) = simd.run(Offsets { varying, uniform: from_start, exec, offsets });
+        let (any_bits, mut span) = simd.run(Offsets { varying, uniform: from_start, exec, offsets });
         let mut end =
-            u64::from(most) + u64::from(access.size + access.parts.iter().fold(0, |most, part| part.1.max(most)));
+            u64::from(span.end) + u64::from(access.size + access.parts.iter().fold(0, |most, part| part.1.max(most)));
         if !matches!(access.addressing, Addressing::Global | Addressing::Shared) {
             let row = 4 * self.wave.target.wave_size();
             end = u64::from(skipped) + end.div_ceil(4) * u64::from(row);
             let interleaved = |offset: u32, lane: usize| {
                 (offset / 4).wrapping_mul(row).wrapping_add(skipped + 4 * lane as u32 + offset % 4)
             };
-            lanes_of(exec).for_each(|lane| offsets.0[lane] = interleaved(offsets.0[lane], lane));
+            for lane in lanes_of(exec) {
+                offsets.0[lane] = interleaved(offsets.0[lane], lane);
+            }
+            span = interleaved(span.start, 0)..interleaved(span.end, row as usize / 4 - 1);
         }
-        (any_bits >> 31 == 0 && any_bits & u64::from(access.size.min(4) - 1) == 0).then_some((region, end))
+        (any_bits >> 31 == 0 && any_bits & u64::from(access.size.min(4) - 1) == 0).then_some((
+            region,
+            span.start as usize..span.end as usize,
+            end,
+        ))
     }
 }
 

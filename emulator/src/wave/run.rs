@@ -35,7 +35,12 @@ impl Executor<'_> {
             };
             (self.wave.line, self.wave.next) = (decoded.placed.line, self.wave.next + 1);
             (slice.work_left, slice.instructions) = (slice.work_left - 1, slice.instructions + 1);
-            if !self.machine.simd.is_some_and(|simd| self.try_fast_path(&decoded.fast_path, simd, workspace)) {
+            let is_done = if let Some(simd) = self.machine.simd {
+                self.try_fast_path(&decoded.fast_path, simd, workspace)
+            } else {
+                false
+            };
+            if !is_done {
                 slice.work_left -= SLOW_WORK;
                 self.run_model(decoded)?;
                 if self.wave.status != WaveStatus::Running {

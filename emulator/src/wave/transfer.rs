@@ -6,6 +6,7 @@ use crate::decoded::PlainAccess;
 use crate::memory::{AccessKind, Accessor, Conflict, History, LocalMemory, Region};
 use lanesmith_bits::Lane;
 use lanesmith_isa::{Atomic, AtomicUpdate, Register, Space, Target};
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The words of a memory, apart from their shadow.
@@ -66,6 +67,8 @@ pub(super) struct Transfer<'t> {
     pub access: &'t PlainAccess,
     pub exec: u64,
     pub offsets: &'t Lanes,
+    /// From the least offset to the greatest.
+    pub span: Range<usize>,
     /// The words from one word of a lane's data to its next.
     pub stride: usize,
     pub accessor: Accessor,
@@ -144,15 +147,7 @@ impl Transfer<'_> {
         let (field, words, mut conflict) = (self.field(), self.access.size.div_ceil(4) as usize, None);
         for &(first, distance) in &self.access.parts {
             if let Some(history) = history {
-                let commutes = |lane: usize, offset: usize| match self.access.atomic {
-                    Some(_) => !self.access.is_order_sensitive,
-                    None => (0..words).all(|word| {
-                        let present = memory.get(offset / 4 + word);
-                        field.stored(present, registers.vectors[first + word].0[lane], offset) == present
-                    }),
-                };
-                let spans = lanes_of(self.exec).map(|lane| (lane, (self.offsets.0[lane] + distance) as usize));
-                conflict = conflict.or(history.record(spans, self.access.size, self.kind(), self.accessor, commutes));
+                conflict = conflict.or(self.record(history, distance as usize, memory, &registers.vectors[first..]));
             }
             match self.access.atomic {
                 Some(atomic) => self.update(atomic, first, memory, registers),
@@ -171,9 +166,51 @@ impl Transfer<'_> {
         conflict
     }
 
+    /// Lanes that access neighbouring or equal bytes are recorded together.
+    #[inline(always)]
+    fn record(
+        &self,
+        history: &History,
+        skipped: usize,
+        memory: &impl Plain,
+        data: &[Lanes],
+    ) -> Option<(Conflict, usize, usize)> {
+        let (field, size) = (self.field(), self.access.size as usize);
+        let lanes_at = |bytes: Range<usize>| {
+            let spans = lanes_of(self.exec).map(|lane| (lane, self.offsets.0[lane] as usize + skipped));
+            spans.filter(move |&(_, offset)| offset < bytes.end && bytes.start < offset + size)
+        };
+        let is_silent = |(lane, offset): (usize, usize)| {
+            let present = |word: usize| memory.get(offset / 4 + word);
+            (0..size.div_ceil(4)).all(|word| field.stored(present(word), data[word].0[lane], offset) == present(word))
+        };
+        let commutes = |bytes| {
+            if self.access.atomic.is_some() { !self.access.is_order_sensitive } else { lanes_at(bytes).all(is_silent) }
+        };
+        let mut recorder = history.recorder(self.kind(), self.accessor, commutes);
+        let first = self.offsets.0[self.exec.trailing_zeros() as usize % 64] as usize + skipped;
+        let mut run = first..first;
+        self.each_lane(
+            skipped,
+            #[inline(always)]
+            |_, offset| {
+                if offset < run.start || offset > run.end {
+                    recorder.add(std::mem::replace(&mut run, offset..offset));
+                }
+                run.end = run.end.max(offset + size);
+            },
+        );
+        recorder.add(run);
+        let (conflict, offset) = recorder.conflict?;
+        let (lane, offset) = lanes_at(offset..offset + 4).next().unwrap_or((0, offset));
+        Some((conflict, offset, lane))
+    }
+
     #[inline(always)]
     fn each_lane(&self, skipped: usize, mut visit: impl FnMut(usize, usize)) {
-        lanes_of(self.exec).for_each(|lane| visit(lane, self.offsets.0[lane] as usize + skipped));
+        for lane in lanes_of(self.exec) {
+            visit(lane, self.offsets.0[lane] as usize + skipped);
+        }
     }
 
     #[inline(always)]
@@ -204,7 +241,13 @@ impl Transfer<'_> {
 
     fn load_shadow(&self, field: Field, skipped: usize, memory: Option<&mut LocalMemory>, shadow: &mut VectorShadow) {
         let mut any = 0;
-        memory.iter().for_each(|memory| self.each_lane(skipped, |_, at| any |= memory.undefined[at / 4]));
+        if let Some(LocalMemory { undefined, .. }) = memory.as_deref() {
+            // One pass over all that the lanes span is vectorised, and mostly finds nothing.
+            let spanned = &undefined[(self.span.start + skipped) / 4..=(self.span.end + skipped) / 4];
+            if spanned.len() > 512 || spanned.iter().fold(0, |all, word| all | word) != 0 {
+                self.each_lane(skipped, |_, at| any |= undefined[at / 4]);
+            }
+        }
         match shadow.common_to(self.exec).or((field.kept == 0).then_some(0)) {
             Some(old) if any == 0 => shadow.set(self.exec, old & field.kept, shadow.origin),
             _ => self.each_lane(skipped, |lane, at| {

@@ -90,7 +90,7 @@ fn special_lanes<const N: usize>([low, high]: [&[u32; 64]; 2], ty: Ty, flushes: 
 }
 
 impl<const N: usize> OnLanes<'_, N> {
-    /// Most instructions need nothing of what follows this function. Says whether all operands were defined.
+    /// Most instructions need nothing of what follows this function. It declines an undefined operand or a NaN result.
     #[inline(always)]
     fn try_bare(&mut self, operation: &VectorOperation) -> bool {
         self.registers.reach(operation.vectors);
@@ -117,6 +117,10 @@ impl<const N: usize> OnLanes<'_, N> {
             return false;
         };
         compute(self.simd, &operation.form, Wanted::Low, &lanesmith_simd::Operands::narrow(words), &mut result.0[..N]);
+        if operation.form.opcode.row.result.is_some_and(|ty| special_lanes::<N>([&result.0; 2], ty, false) & exec != 0)
+        {
+            return false;
+        }
         vectors[index].blend::<N>(result, exec);
         shadows[index].lanes &= !exec;
         true
@@ -140,8 +144,8 @@ impl<const N: usize> OnLanes<'_, N> {
             flags.spread::<N>(mask, 1);
         }
         let operands = lanesmith_simd::Operands {
-            low: words.map(|[low, _]| &low[..N]),
-            high: words.map(|[_, high]| &high[..N]),
+            low: [&words[0][0][..N], &words[1][0][..N], &words[2][0][..N]],
+            high: [&words[0][1][..N], &words[1][1][..N], &words[2][1][..N]],
             flag: &flags.0[..N],
         };
         let [low, high] = &mut results.words;
@@ -165,13 +169,15 @@ impl<const N: usize> OnLanes<'_, N> {
             for (source, words) in operation.sources.iter().zip(words) {
                 inexact |= special_lanes::<N>(words, source.ty, flushes);
             }
-            inexact |= row.result.map_or(0, |ty| special_lanes::<N>([&low.0, &high.0], ty, flushes));
         }
+        inexact |= row.result.map_or(0, |ty| special_lanes::<N>([&low.0, &high.0], ty, flushes));
         if let Some(destination) = operation.destination.filter(|_| form.destination.part != Part::Whole) {
             let ((shift, width), index) = (form.destination.part.span(), usize::from(destination.index));
             let (written, old) = (!0u32 >> (32 - width) << shift, &registers.vectors[index].0);
             let kept = if form.keeps_destination() { !written } else { 0 };
-            (0..N).for_each(|lane| low.0[lane] = low.0[lane] << shift & written | old[lane] & kept);
+            for lane in 0..N {
+                low.0[lane] = low.0[lane] << shift & written | old[lane] & kept;
+            }
             has_undefined |= kept != 0 && registers.shadows[index].lanes & exec != 0;
         }
         results.undefined.clear();
@@ -238,10 +244,18 @@ fn fetch<'r, const N: usize>(
             is_undefined = (registers.shadows[first].lanes | registers.shadows[last].lanes) & exec != 0;
             match source.reading {
                 Reading::Plain if counts_from.is_none() => return (raw, is_undefined),
-                Reading::Signs { keep, flip } => (0..N).for_each(|lane| {
-                    low.0[lane] = raw[0][lane] & keep as u32 ^ flip as u32;
-                    high.0[lane] = raw[1][lane] & (keep >> 32) as u32 ^ (flip >> 32) as u32;
-                }),
+                Reading::Signs { keep, flip } => {
+                    for lane in 0..N {
+                        low.0[lane] = raw[0][lane] & keep as u32 ^ flip as u32;
+                        high.0[lane] = raw[1][lane] & (keep >> 32) as u32 ^ (flip >> 32) as u32;
+                    }
+                }
+                Reading::Field { low: shift, width, signed } => {
+                    let (spare, extension) = (32 - width, if signed { !0 } else { !0 >> (32 - width) });
+                    for (word, raw) in low.0[..N].iter_mut().zip(raw[0]) {
+                        *word = ((raw >> shift << spare) as i32 >> spare) as u32 & extension;
+                    }
+                }
                 _ => read_moved::<N>(source, is_mixed, raw, [&mut *low, &mut *high]),
             }
         }
@@ -259,7 +273,9 @@ fn fetch<'r, const N: usize>(
         }
     }
     if let Some(first) = counts_from {
-        (0..N).for_each(|lane| low.0[lane] &= lanes_below(lane, first));
+        for lane in 0..N {
+            low.0[lane] &= lanes_below(lane, first);
+        }
     }
     ([&low.0, &high.0], is_undefined)
 }
