@@ -119,8 +119,11 @@ impl Case {
     fn dispatch(&self, kernel: &ImageKernel) -> Dispatch {
         let metadata = kernel.metadata.as_ref().expect("llc writes metadata");
         let grid = self.global_size.clone().unwrap_or(vec![1]);
-        // Where the test leaves the group to the driver, it is as large as it can be.
-        let mut room = metadata.entries.number(Key::MaxFlatWorkgroupSize).unwrap_or(256) as u32;
+        // Where the test leaves the group to the driver, it is as large as it can be. Those with LDS then use one variable
+        // for all work-items, and so are right only in groups of one.
+        let has_lds = metadata.entries.number(Key::GroupSegmentFixedSize) != Some(0);
+        let mut room =
+            if has_lds { 1 } else { metadata.entries.number(Key::MaxFlatWorkgroupSize).unwrap_or(256) as u32 };
         let largest_divisor = |&size: &u32| {
             (1..=room).rfind(|divisor| size % divisor == 0).inspect(|divisor| room /= divisor).unwrap_or(1)
         };

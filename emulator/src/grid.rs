@@ -13,10 +13,13 @@ use std::time::Instant;
 const SLICE: i64 = 4096;
 /// The slices after which the next wave has its turn, so that a wave may spin while another works.
 const SLICES_IN_TURN: u32 = 64;
+const POLLS_IN_TURN: u32 = 64;
 /// After this many polls, a group may be waiting for one that has not started, so more are started.
 const POLLS_BEFORE_ADMISSION: u32 = 1024;
 /// The most waves that one thread keeps going at once.
 const MAX_RESIDENT_WAVES: usize = 4096;
+/// The most scratch that those waves may have between them.
+const MAX_RESIDENT_SCRATCH: usize = 64 << 20;
 const LOCKSTEP_WAVES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,8 +40,8 @@ pub(crate) struct Grid<'g> {
     /// The numbers of the groups to run.
     pub groups: Range<u64>,
     pub deadline: Instant,
-    /// For each thread.
-    pub most_instructions: u64,
+    /// For each thread. Another run may lower it.
+    pub most_instructions: &'g AtomicU64,
 }
 
 #[derive(Default)]
@@ -135,7 +138,8 @@ impl<'w> Worker<'w> {
     fn admit(&mut self, wanted_waves: usize) {
         let Grid { launch, machine, schedule, groups, .. } = self.grid;
         let mut waves: usize = self.resident.iter().map(|(_, group)| group.wave_count()).sum();
-        while waves < wanted_waves {
+        let scratch = launch.scratch_bytes as usize * launch.kernel.target.wave_size() as usize;
+        while waves < wanted_waves.min(MAX_RESIDENT_SCRATCH / scratch.max(1)) {
             let position = self.queue.next.fetch_add(1, Relaxed);
             if position >= self.queue.end.load(Relaxed) {
                 return;
@@ -168,11 +172,13 @@ impl<'w> Worker<'w> {
                     self.work_since_clock = 0;
                     Instant::now() > *deadline
                 };
-                if is_late || self.trace.instructions > *most_instructions {
+                if is_late || self.trace.instructions > most_instructions.load(Relaxed) {
                     let (line, place) = group.whereabouts(wave);
                     return Err(Finding::new(FindingKind::Timeout, "timeout: the kernel has not ended", line, place));
                 }
-                if slice.polls > 64 {
+                if group.waits_in_split_barrier(wave) {
+                    group.release_barrier()?;
+                } else if slice.has_given_way || slice.polls > POLLS_IN_TURN {
                     break;
                 }
             }

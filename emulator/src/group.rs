@@ -53,6 +53,10 @@ impl Group {
         self.waves[..self.count].iter().all(|wave| wave.status == WaveStatus::Ended)
     }
 
+    pub fn waits_in_split_barrier(&self, wave: usize) -> bool {
+        self.waves[wave].is_in_split_barrier && self.waves[wave].status == WaveStatus::AtBarrier
+    }
+
     pub fn is_running(&self, wave: usize) -> bool {
         self.waves[wave].status == WaveStatus::Running
     }
@@ -78,8 +82,9 @@ impl Group {
     pub fn release_barrier(&mut self) -> Result<(), Finding> {
         let waves = &mut self.waves[..self.count];
         let completed = waves.iter().map(|wave| wave.signals).min().unwrap_or(0);
-        for wave in waves.iter_mut().filter(|wave| wave.status == WaveStatus::AtBarrier && wave.epoch < completed) {
-            (wave.status, wave.epoch) = (WaveStatus::Running, wave.epoch + 1);
+        for wave in waves.iter_mut().filter(|wave| wave.status == WaveStatus::AtBarrier && wave.passed < completed) {
+            (wave.status, wave.passed) = (WaveStatus::Running, wave.passed + 1);
+            wave.epoch += u32::from(!std::mem::take(&mut wave.is_in_split_barrier));
         }
         let is_stuck = waves.iter().all(|wave| wave.status != WaveStatus::Running);
         let Some(waiting) = waves.iter().position(|wave| is_stuck && wave.status == WaveStatus::AtBarrier) else {

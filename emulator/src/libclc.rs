@@ -37,7 +37,7 @@ pub(crate) fn is_linked(launch: &mut Launch, program: &Program, deadline: Instan
             .for_each(|(region, bytes)| make_undefined(region, bytes));
         let machine =
             Machine { program, memory: &memory, simd: Some(Simd::detect()), fill: Fill::ZEROS, open_results: None };
-        let (schedule, most_instructions) = (Schedule::Forward, MAX_PROBED_INSTRUCTIONS);
+        let (schedule, most_instructions) = (Schedule::Forward, &MAX_PROBED_INSTRUCTIONS.into());
         let trace = Grid { launch, machine, schedule, groups: 1..2, deadline, most_instructions }.run();
         let probed =
             trace.suspicions.undefined_uses.into_iter().filter(|found| found.origin.storage == Storage::Arguments);

@@ -11,8 +11,10 @@ use crate::memory::{GlobalMemory, Region};
 use crate::unwritten::{Fill, Origin};
 use crate::wave::{Machine, Race, UndefinedUse, Use};
 use lanesmith_bits::Simd;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
+
+const MAX_NAMED_ACCESSES: usize = 16;
 
 pub(crate) struct Judge<'j> {
     pub launch: &'j Launch<'j>,
@@ -37,6 +39,11 @@ enum Difference {
 }
 
 impl Run {
+    /// The instructions after which a second run counts as endless.
+    fn budget_of_another(&self) -> u64 {
+        8 * self.trace.instructions + 1_000_000
+    }
+
     pub fn region(&self, address: u64) -> &Region {
         self.memory.nearest(address).expect("each buffer has a region")
     }
@@ -45,15 +52,24 @@ impl Run {
 impl Judge<'_> {
     /// Gives the run whose result stands.
     pub fn judge(&mut self) -> Run {
-        let mut run = self.run(Schedule::Parallel, Fill::ZEROS, u64::MAX);
+        let budget = AtomicU64::new(u64::MAX);
+        let mut run = self.run(Schedule::Parallel, Fill::ZEROS, &budget);
         if !run.trace.suspicions.races.is_empty() {
             drop(run);
-            let in_order = |schedule| self.run(schedule, Fill::ZEROS, u64::MAX);
+            let forward = || {
+                let run = self.run(Schedule::Forward, Fill::ZEROS, &budget);
+                budget.store(run.budget_of_another(), Relaxed);
+                run
+            };
             let backward;
-            (run, backward) = rayon::join(|| in_order(Schedule::Forward), || in_order(Schedule::Backward));
+            (run, backward) = rayon::join(forward, || self.run(Schedule::Backward, Fill::ZEROS, &budget));
             if run.trace.stop.is_none() {
                 self.judge_order(&run, backward);
             }
+        }
+        if let Some((line, place)) = run.trace.suspicions.unbounded_flat_access {
+            let reason = "M0 is unwritten, and LLVM's manual has it bound this access to LDS; it ran without a bound";
+            self.warnings.push(Finding::new(FindingKind::Undefined, reason, line, place));
         }
         match run.trace.stop.clone() {
             Some(stop) => self.faults.push(with_suspects(stop, &run.trace)),
@@ -62,7 +78,7 @@ impl Judge<'_> {
         run
     }
 
-    fn run(&self, schedule: Schedule, fill: Fill, most_instructions: u64) -> Run {
+    fn run(&self, schedule: Schedule, fill: Fill, most_instructions: &AtomicU64) -> Run {
         let Self { launch, program, simd, deadline, .. } = *self;
         let memory = launch.memory(fill, program.global_granule, usize::MAX);
         let machine = Machine { program, memory: &memory, simd, fill, open_results: None };
@@ -111,33 +127,35 @@ impl Judge<'_> {
     }
 
     fn judge_order(&mut self, forward: &Run, backward: Run) {
-        let races: Vec<_> =
-            forward.trace.suspicions.races.iter().chain(&backward.trace.suspicions.races).cloned().collect();
-        let [plain, atomic] = [false, true].map(|wanted| races.iter().find(|race| race.is_atomic == wanted));
-        let Some(suspicion) = plain.or(atomic).map(order_finding) else { return };
-        let mut difference = self.difference(forward, &backward);
-        drop(backward);
-        if difference.is_none() && plain.is_some() {
-            difference = self.difference(forward, &self.run(Schedule::Lockstep, Fill::ZEROS, u64::MAX));
-        }
+        let mut races: Vec<_> =
+            [forward, &backward].iter().flat_map(|run| &run.trace.suspicions.races).cloned().collect();
+        races.sort_by_key(|race| (race.is_atomic, race.earlier.line.is_none()));
+        let Some(first) = races.first() else { return };
+        let (suspicion, has_atomics) =
+            (with_other_races(order_finding(first), &races), races.iter().any(|race| race.is_atomic));
+        // A group may wait for an earlier one, and then an order that starts it first says nothing.
+        let compared = |second: Run| {
+            let is_endless = second.trace.instructions > forward.budget_of_another() && second.trace.stop.is_some();
+            self.difference(forward, &second).filter(|_| !is_endless)
+        };
+        let in_lockstep = || self.run(Schedule::Lockstep, Fill::ZEROS, &forward.budget_of_another().into());
+        let difference = compared(backward).or_else(|| (!first.is_atomic).then(in_lockstep).and_then(compared));
         if self.is_inconclusive(&difference, &suspicion) {
             return;
         }
-        let reason = match &difference {
-            None if plain.is_none() => return,
-            None => {
-                format!("the result was the same in three orders of the waves, but may depend on {}", suspicion.reason)
+        let (cause, effect) = (&suspicion.reason, difference.as_ref().map(|difference| self.describe(difference)));
+        let reason = match effect {
+            None if first.is_atomic => return,
+            None => format!("the result was the same in other orders of the waves, but may depend on {cause}"),
+            Some(effect) if first.is_atomic => format!("{effect} depends on {cause}"),
+            Some(effect) if has_atomics => {
+                format!("{effect} depends on the order of atomics, or on a race between waves: {cause}")
             }
-            Some(difference) if atomic.is_some() && plain.is_some() => {
-                format!("{} depends on the order of atomics, or on {}", self.describe(difference), suspicion.reason)
-            }
-            Some(difference) if plain.is_some() => {
-                format!("{} depends on a race between waves: {}", self.describe(difference), suspicion.reason)
-            }
-            Some(difference) => format!("{} depends on {}", self.describe(difference), suspicion.reason),
+            Some(effect) => format!("{effect} depends on a race between waves: {cause}"),
         };
-        // Atomics may order the other accesses, as a lock does, and a right kernel may still give several results.
-        let is_fault = matches!(difference, Some(Difference::Stop(_))) || difference.is_some() && atomic.is_none();
+        // A lock may order the other accesses, and a right kernel may still give several results.
+        let may_be_right = first.is_atomic || has_atomics && forward.trace.suspicions.may_lock;
+        let is_fault = matches!(difference, Some(Difference::Stop(_))) || difference.is_some() && !may_be_right;
         (if is_fault { &mut self.faults } else { &mut self.warnings }).push(Finding { reason, ..suspicion });
     }
 
@@ -153,8 +171,7 @@ impl Judge<'_> {
             buffers.find_map(|(index, buffer)| (0..buffer.bytes.len()).find_map(|offset| stored_in(index, offset)));
         let steering = run.trace.suspicions.undefined_uses.iter().find(|found| found.kind != Use::Data).copied();
         let Some(suspect) = steering.or(left) else { return };
-        // Other contents may make a loop endless.
-        let most_instructions = 8 * run.trace.instructions + 1_000_000;
+        let most_instructions = &run.budget_of_another().into();
         let difference = Fill::OTHERS.into_iter().find_map(|fill| {
             let mut second = self.run(run.schedule, fill, most_instructions);
             if run.schedule == Schedule::Parallel && !second.trace.suspicions.races.is_empty() {
@@ -195,12 +212,29 @@ fn order_finding(Race { kind, line, place, location, earlier, is_atomic }: &Race
         }
         false => Finding::new(
             FindingKind::Race,
-            format!("the order of this {} and a {other} on {location}", kind.noun()),
+            format!("the order of this {} and the {other} on {location}", kind.noun()),
             *line,
             *place,
         ),
     };
-    finding.with(earlier.line, format!("the {other}"))
+    earlier.line.into_iter().fold(finding, |finding, line| finding.with(line, format!("the {other}")))
+}
+
+/// The runs do not show which conflict changed the result, so each is listed.
+fn with_other_races(mut finding: Finding, races: &[Race]) -> Finding {
+    let mut named: Vec<_> =
+        finding.at.iter().map(|(line, _)| *line).chain(finding.related.iter().map(|(line, _)| *line)).collect();
+    for race in races.iter().filter(|race| !race.is_atomic) {
+        for (line, kind) in
+            [(race.line, race.kind)].into_iter().chain(race.earlier.line.map(|line| (line, race.earlier.kind)))
+        {
+            if !named.contains(&line) && named.len() < MAX_NAMED_ACCESSES {
+                named.push(line);
+                finding = finding.with(line, format!("this {} is unordered too, on {}", kind.noun(), race.location));
+            }
+        }
+    }
+    finding
 }
 
 fn contents_finding(UndefinedUse { kind, origin, line, place }: UndefinedUse) -> Finding {

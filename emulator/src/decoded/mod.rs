@@ -12,7 +12,7 @@ pub(crate) use scalar::ScalarOperation;
 pub(crate) use vector::{Gathering, Reading, Source, VectorOperation};
 
 use lanesmith_asm::{Image, Placed};
-use lanesmith_isa::{Action, Element, Statement, Target, Unit, WaveAlu};
+use lanesmith_isa::{Action, Class, Element, HardwareRegister, Query, Statement, Target, Unit, WaveAlu};
 
 pub(crate) enum FastPath {
     None,
@@ -33,6 +33,8 @@ pub(crate) struct Decoded<'i> {
     pub polls: bool,
     /// Whether it is an atomic whose effect or result may depend on the order of the waves.
     pub is_order_sensitive: bool,
+    pub is_returning_atomic: bool,
+    pub reads_clock: bool,
     /// Whether the hardware only approximates the value that the model gives.
     pub is_approximate: bool,
 }
@@ -58,6 +60,21 @@ impl<'i> Program<'i> {
         }
     }
 
+    /// Whether an access may lie between this instruction and the next wait for a barrier.
+    pub fn accesses_before_wait(&self, index: usize) -> bool {
+        let waits = |action: &Action| matches!(action, Action::Barrier { waits: true, .. });
+        let is_decisive = |decoded: &&Decoded| {
+            let statement = decoded.placed.statement.as_ref().ok();
+            decoded.accesses_memory
+                || statement
+                    .and_then(Statement::action)
+                    .is_some_and(|action| waits(action) || action.class() == Class::Control)
+        };
+        let next =
+            self.code[index..].iter().find(is_decisive).and_then(|next| next.placed.statement.as_ref().ok()?.action());
+        !next.is_some_and(waits)
+    }
+
     pub fn index_of(&self, address: u64) -> Option<usize> {
         self.code.binary_search_by_key(&address, |decoded| decoded.placed.address).ok()
     }
@@ -73,17 +90,29 @@ impl<'i> Decoded<'i> {
             accesses_memory: access.is_some(),
             polls: access.is_some_and(|access| access.unit != Unit::Shared && access::may_see_other_groups(access)),
             is_order_sensitive: access.is_some_and(access::is_order_sensitive),
+            is_returning_atomic: access.is_some_and(|access| access.store && !access.writes().is_empty()),
+            reads_clock: statement.and_then(Statement::action).is_some_and(reads_clock),
             is_approximate: statement.is_some_and(|statement| !approximations(statement, target).is_empty()),
         }
     }
 }
 
-/// The opcodes in a statement whose values the hardware may round in another way.
+fn reads_clock(action: &Action) -> bool {
+    const GET_REALTIME: u8 = 0x83;
+    const SHADER_CYCLES: u8 = 29;
+    match action {
+        Action::GetHardware(_, field) => field.id == SHADER_CYCLES,
+        _ => matches!(action, Action::Query(_, Query::Clock | Query::Message(GET_REALTIME))),
+    }
+}
+
+/// The opcodes in a statement for which the hardware may give other bits than the nominal ones.
 pub(crate) fn approximations(statement: &Statement, target: &Target) -> Vec<String> {
     let is_approximate = match statement.action() {
         Some(Action::Matrix(matrix)) => !matches!(matrix.output, Element::Integer { .. }),
         Some(Action::Elementwise(elementwise)) => elementwise.is_approximate(target),
-        _ => false,
+        Some(Action::GetHardware(_, field)) => field.register == HardwareRegister::Other,
+        action => matches!(action, Some(Action::Query(..))),
     };
     let inner = statement.action().and_then(Action::instruction);
     let opcodes = statement.instructions().iter().chain(inner).map(|alu| alu.form.opcode);

@@ -93,7 +93,7 @@ impl Entry {
     pub fn start(&self, wave: &mut Wave, shape: &WaveShape) {
         let WaveShape { group_id: [x, y, z], group_size: sizes, wave: index } = *shape;
         (wave.target, wave.next, wave.status) = (self.target, self.first_instruction, WaveStatus::Running);
-        (wave.signals, wave.epoch) = (0, 0);
+        (wave.signals, wave.passed, wave.epoch, wave.is_in_split_barrier, wave.clock) = (0, 0, 0, false, 0);
         wave.scratch.clear();
         let (registers, wave_size, items) =
             (&mut wave.registers, self.target.wave_size(), sizes.iter().product::<u32>());

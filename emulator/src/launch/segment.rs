@@ -64,7 +64,7 @@ impl<'m> Parameter<'m> {
 
     fn describe(&self) -> String {
         let kind = match self.kind {
-            ValueKind::ByValue => format!("a {}-byte value", self.bytes.len()),
+            ValueKind::ByValue => format!("a value of size {}", self.bytes.len()),
             ValueKind::GlobalBuffer => "a buffer".into(),
             ValueKind::DynamicSharedPointer => "dynamic LDS".into(),
             other => format!("of the kind `{other}`"),

@@ -8,11 +8,14 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// Each kind has a bit in a summary. Where two kinds meet, the summary keeps the line of the greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum AccessKind {
     Load = 1,
-    Store = 2,
+    /// An atomic that returns nothing, and commutes with others.
+    Accumulation = 2,
     Atomic = 4,
+    Store = 8,
 }
 
 /// A wave between two barriers, at one line.
@@ -26,22 +29,27 @@ pub(crate) struct Accessor {
 /// The earlier side of two accesses that nothing is known to order.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Conflict {
-    pub line: u32,
+    /// `None` if the summary has kept the line of another access.
+    pub line: Option<u32>,
     pub kind: AccessKind,
     pub is_in_other_group: bool,
 }
 
 // The fields of a summary. A group or wave of all ones stands for several.
-const KINDS_EVER: u64 = 7;
-const KINDS_SINCE_BARRIER: u64 = 7 << 3;
-const WAVE: u64 = 63 << 6;
-const EPOCH: u64 = 255 << 12;
-const GROUP: u64 = ((1 << 22) - 1) << 20;
-const LINE: u64 = !0 << 42;
+const KINDS_EVER: u64 = 15;
+const KINDS_SINCE_BARRIER: u64 = 15 << 4;
+const WAVE: u64 = 63 << 8;
+const EPOCH: u64 = 63 << 14;
+const GROUP: u64 = ((1 << 18) - 1) << 20;
+/// The kind of one access, and above that its line.
+const WITNESS: u64 = !0 << 38;
 
 impl Accessor {
     pub fn new(group: u64, epoch: u32, wave: u32) -> Self {
-        Self { identity: (group % (GROUP >> 20)) << 20 | u64::from(epoch as u8) << 12 | u64::from(wave) << 6, line: 0 }
+        Self {
+            identity: (group % (GROUP >> 20)) << 20 | u64::from(epoch) << 14 & EPOCH | u64::from(wave) << 8,
+            line: 0,
+        }
     }
 
     #[inline(always)]
@@ -53,23 +61,22 @@ impl Accessor {
     #[inline(always)]
     fn after(self, summary: u64, kind: AccessKind) -> (u64, u64) {
         let (kind, differs) = (kind as u64, summary ^ self.identity);
+        let (witness, kinds) = (self.line | kind << 38, kind << 4 | kind);
         let (updated, unordered) = match () {
-            _ if summary == 0 => return (self.identity | self.line | kind << 3 | kind, 0),
-            _ if differs & GROUP != 0 => (summary | GROUP | kind, summary & KINDS_EVER),
-            _ if differs & EPOCH != 0 => (summary & (KINDS_EVER | LINE) | self.identity | kind << 3 | kind, 0),
-            _ if differs & WAVE != 0 => (summary | WAVE | kind << 3 | kind, (summary & KINDS_SINCE_BARRIER) >> 3),
-            _ => (summary | kind << 3 | kind, 0),
+            _ if summary == 0 => return (self.identity | witness | kinds, 0),
+            _ if differs & GROUP != 0 => (summary | GROUP | kinds, summary & KINDS_EVER),
+            _ if differs & EPOCH != 0 => (summary & (KINDS_EVER | WITNESS) | self.identity | kinds, 0),
+            _ if differs & WAVE != 0 => (summary | WAVE | kinds, (summary & KINDS_SINCE_BARRIER) >> 4),
+            _ => (summary | kinds, 0),
         };
-        // A load does not hide the line of a store that it may yet conflict with.
-        let keeps_line = updated == summary
-            || kind == AccessKind::Load as u64 && updated & KINDS_SINCE_BARRIER != (AccessKind::Load as u64) << 3;
-        (if keeps_line { updated } else { updated & !LINE | self.line }, unordered)
+        let keeps_witness = updated == summary || summary >> 38 & updated >> 4 & 15 >= kind;
+        (if keeps_witness { updated } else { updated & !WITNESS | witness }, unordered)
     }
 }
 
 /// The granules of a block share one summary until an access covers only some of them.
 const BLOCK: usize = 16;
-/// In place of a block's summary, once its granules have theirs. No summary has all kinds on the last line.
+/// In place of a block's summary, once its granules have theirs. No witness has all kinds.
 const SPLIT: u64 = u64::MAX;
 /// Neighbouring blocks share a lock, so that the lanes of an access mostly need one between them.
 const BLOCKS_PER_LOCK: usize = 16;
@@ -98,20 +105,19 @@ impl History {
         self.blocks.iter_mut().take(bytes.div_ceil(BLOCK << self.granule)).for_each(|block| *block.get_mut() = 0);
     }
 
-    /// Starts to record one instruction's access. `commutes` says whether its order among accesses of its kind to some
-    /// bytes cannot matter, as for a store that leaves them as they were.
+    /// Starts to record one instruction's access. `is_silent` says whether a store leaves some bytes as they were.
     #[inline(always)]
     pub fn recorder<C: Fn(Range<usize>) -> bool>(
         &self,
         kind: AccessKind,
         by: Accessor,
-        commutes: C,
+        is_silent: C,
     ) -> Recorder<'_, C> {
         Recorder {
             history: self,
             kind,
             by,
-            commutes,
+            is_silent,
             held: None,
             seen: 0,
             successor: by.after(0, kind),
@@ -124,7 +130,7 @@ pub(crate) struct Recorder<'h, C> {
     history: &'h History,
     kind: AccessKind,
     by: Accessor,
-    commutes: C,
+    is_silent: C,
     held: Option<(usize, MutexGuard<'h, ()>)>,
     /// The lanes mostly find the same summary, so what follows from the last one is kept.
     seen: u64,
@@ -186,12 +192,13 @@ impl<C: Fn(Range<usize>) -> bool> Recorder<'_, C> {
             }
             summary.store(new, Relaxed);
         }
-        if unordered != 0
-            && (unordered, self.kind) != (AccessKind::Load as u64, AccessKind::Load)
-            && self.conflict.is_none()
-        {
+        let commutes =
+            unordered == self.kind as u64 && matches!(self.kind, AccessKind::Load | AccessKind::Accumulation);
+        if unordered != 0 && !commutes && self.conflict.is_none() {
             let bytes = granules.start << self.history.granule..granules.end << self.history.granule;
-            if unordered != self.kind as u64 || !(self.commutes)(bytes.clone()) {
+            if (unordered, self.kind) != (AccessKind::Store as u64, AccessKind::Store)
+                || !(self.is_silent)(bytes.clone())
+            {
                 self.conflict = Some((Conflict::with(old, unordered, self.kind, self.by), bytes.start));
             }
         }
@@ -215,10 +222,12 @@ impl<C: Fn(Range<usize>) -> bool> Recorder<'_, C> {
 impl Conflict {
     #[cold]
     fn with(summary: u64, unordered: u64, later: AccessKind, by: Accessor) -> Self {
+        use AccessKind::*;
         let clashes =
-            |kind: &AccessKind| unordered & *kind as u64 != 0 && (*kind != later || later == AccessKind::Store);
-        let kind = [AccessKind::Store, AccessKind::Atomic].into_iter().find(clashes).unwrap_or(AccessKind::Load);
-        Self { line: (summary >> 42) as u32, kind, is_in_other_group: (summary ^ by.identity) & GROUP != 0 }
+            |kind: &AccessKind| unordered & *kind as u64 != 0 && (*kind != later || matches!(later, Store | Atomic));
+        let kind = [Store, Atomic, Accumulation].into_iter().find(clashes).unwrap_or(Load);
+        let line = (summary >> 38 & 15 == kind as u64).then_some((summary >> 42) as u32);
+        Self { line, kind, is_in_other_group: (summary ^ by.identity) & GROUP != 0 }
     }
 }
 
@@ -227,7 +236,7 @@ impl AccessKind {
         match self {
             AccessKind::Load => "load",
             AccessKind::Store => "store",
-            AccessKind::Atomic => "atomic",
+            AccessKind::Atomic | AccessKind::Accumulation => "atomic",
         }
     }
 }

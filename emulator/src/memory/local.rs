@@ -28,7 +28,7 @@ impl LocalMemory {
         self.origins.clear();
     }
 
-    /// Makes the bytes below `end` ready for use, and says whether the memory has that many.
+    /// Makes the bytes below `end` ready for use, up to a multiple of 256, and says whether the memory has that many.
     #[inline(always)]
     pub fn reach(&mut self, end: u64) -> bool {
         let fits = end <= self.size as u64;

@@ -42,13 +42,30 @@ pub(crate) struct Wave {
     pub status: WaveStatus,
     /// How many barriers it has signalled, and how many it has passed.
     pub signals: u32,
+    pub passed: u32,
+    /// How many of those order its accesses. One with accesses between signal and wait is not trusted to.
     pub epoch: u32,
+    pub is_in_split_barrier: bool,
+    /// Advances whenever it is read.
+    pub clock: u64,
 }
 
 impl Wave {
     pub fn new(target: Target, scratch_bytes: usize, fill: Fill) -> Self {
         let (registers, scratch) = (Registers::new(fill), LocalMemory::new(Storage::Scratch, scratch_bytes, fill));
-        Self { registers, scratch, target, next: 0, line: 0, status: WaveStatus::Running, signals: 0, epoch: 0 }
+        Self {
+            registers,
+            scratch,
+            target,
+            next: 0,
+            line: 0,
+            status: WaveStatus::Running,
+            signals: 0,
+            passed: 0,
+            epoch: 0,
+            is_in_split_barrier: false,
+            clock: 0,
+        }
     }
 
     /// EXEC, and its undefined bits.
@@ -99,6 +116,10 @@ pub(crate) struct Race {
 pub(crate) struct Suspicions {
     pub undefined_uses: Vec<UndefinedUse>,
     pub races: Vec<Race>,
+    /// Whether an atomic returned a value, and so may have been a lock.
+    pub may_lock: bool,
+    /// The first flat access to LDS on gfx8 for which M0 was never written.
+    pub unbounded_flat_access: Option<(u32, Place)>,
     /// The indices of the approximate instructions that ran.
     pub approximate: FxHashSet<usize>,
 }
@@ -112,13 +133,15 @@ impl Suspicions {
         }
     }
 
-    pub fn wants_race(&self, lines: [u32; 2], is_atomic: bool) -> bool {
+    pub fn wants_race(&self, lines: (u32, Option<u32>), is_atomic: bool) -> bool {
         let mut alike = self.races.iter().filter(|old| old.is_atomic == is_atomic);
-        alike.clone().count() < MAX_SUSPICIONS && !alike.any(|old| [old.line, old.earlier.line] == lines)
+        alike.clone().count() < MAX_SUSPICIONS && !alike.any(|old| (old.line, old.earlier.line) == lines)
     }
 
     pub fn absorb(&mut self, other: Self) {
         self.undefined_uses.extend(other.undefined_uses);
+        self.may_lock |= other.may_lock;
+        self.unbounded_flat_access = self.unbounded_flat_access.into_iter().chain(other.unbounded_flat_access).min();
         self.races.extend(other.races);
         self.approximate.extend(other.approximate);
     }

@@ -2,12 +2,16 @@
 
 use super::alu;
 use super::context::{Machine, SharedMemory, Suspicions, UndefinedUse, Use, Wave};
+use crate::decoded::Decoded;
 use crate::finding::{FindingKind, Place};
 use crate::memory::Accessor;
 use crate::shadowed::Shadowed;
 use crate::unwritten::{Origin, Storage};
 use lanesmith_bits::Word;
-use lanesmith_isa::{Fault, Form, LaneAccess, Mode, Outputs, Register, Target, WaveState};
+use lanesmith_isa::{Fault, Features, Form, LaneAccess, Mode, Outputs, Register, Statement, Target, Unit, WaveState};
+
+/// So that a loop that waits for a clock ends.
+const TICKS_PER_READING: u64 = 1000;
 
 pub(crate) struct Executor<'e> {
     pub(super) machine: &'e Machine<'e>,
@@ -22,6 +26,8 @@ pub(crate) struct Executor<'e> {
     pub(super) blame: Option<(FindingKind, Option<u32>)>,
     /// Whether the float mode keeps denormals, and is one in which every SIMD loop is right.
     pub(super) has_default_mode: bool,
+    /// Whether the instruction ends the wave's turn.
+    pub(super) gives_way: bool,
     noise: Option<fastrand::Rng>,
 }
 
@@ -41,12 +47,28 @@ impl<'e> Executor<'e> {
         let (accessor, origin) = (Accessor::new(group_number, wave.epoch, place.wave), Origin::unread(Storage::Lds));
         let noise = machine.open_results.map(|seed| fastrand::Rng::with_seed(seed << 32 | wave.next as u64));
         let has_default_mode = is_default(wave.target.mode);
-        Self { machine, wave, shared, suspicions, place, accessor, origin, blame: None, has_default_mode, noise }
+        Self {
+            machine,
+            wave,
+            shared,
+            suspicions,
+            place,
+            accessor,
+            origin,
+            blame: None,
+            has_default_mode,
+            gives_way: false,
+            noise,
+        }
     }
 
     /// Without a lane, the first active one stands for the wave.
     pub fn place_of(&self, lane: Option<u32>) -> Place {
         Place { lane: lane.unwrap_or_else(|| self.wave.exec().0.trailing_zeros() % 64), ..self.place }
+    }
+
+    pub(super) fn running(&self) -> &'e Decoded<'e> {
+        &self.machine.program.code[self.wave.next - 1]
     }
 
     #[cold]
@@ -55,10 +77,24 @@ impl<'e> Executor<'e> {
         self.suspicions.add_use(UndefinedUse { kind, origin, line, place });
     }
 
+    /// LLVM's AMDGPUUsage has M0 bound a flat access to LDS on gfx8, yet llc never sets it for one.
+    #[cold]
+    fn lifts_bound_of_flat_access(&mut self, lane: u32) -> bool {
+        let access = self.running().placed.statement.as_ref().ok().and_then(Statement::access);
+        let is_flat = access.is_some_and(|access| access.unit == Unit::Flat && self.wave.target.has(Features::GFX8));
+        if is_flat && self.suspicions.unbounded_flat_access.is_none() {
+            self.suspicions.unbounded_flat_access = Some((self.wave.line, self.place_of(Some(lane))));
+        }
+        is_flat
+    }
+
     #[inline(always)]
     fn read(&mut self, register: Register, lane: u32) -> Shadowed {
         let value = self.wave.registers.word(register, lane as usize);
         if value.undefined != 0 {
+            if register == Register::M0 && self.lifts_bound_of_flat_access(lane) {
+                return Shadowed::word(!0, 0);
+            }
             self.origin = self.wave.registers.origin(register).read_on(self.wave.line);
         }
         value
@@ -97,6 +133,10 @@ impl WaveState for Executor<'_> {
     }
 
     fn unconstrained(&mut self, nominal: Shadowed) -> Shadowed {
+        if self.running().reads_clock && self.noise.is_none() {
+            self.wave.clock += TICKS_PER_READING;
+            return Shadowed::new(nominal.width(), self.wave.clock, 0);
+        }
         self.noise.as_mut().map_or(nominal, |noise| Shadowed::new(nominal.width(), noise.u64(..), nominal.undefined))
     }
 

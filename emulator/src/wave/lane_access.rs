@@ -60,7 +60,8 @@ impl<'e> Executor<'e> {
     ) -> Result<Shadowed, Fault> {
         let mut words = [Shadowed::word(0, 0); 2];
         let Some(span) = self.locate(access, AccessKind::Atomic)? else { return Ok(words[0].zext(8 * access.size)) };
-        self.record(span, AccessKind::Atomic, &[]);
+        let commutes = !self.running().is_order_sensitive;
+        self.record(span, if commutes { AccessKind::Accumulation } else { AccessKind::Atomic }, &[]);
         if let (Home::Region(region), 4, 0) = (span.home, span.size, span.offset % 4) {
             loop {
                 self.read_span(span, &mut words);
@@ -96,6 +97,10 @@ impl<'e> Executor<'e> {
         let within =
             |local: &mut LocalMemory, offset: u64| local.reach(offset.saturating_add(size.into())).then_some(offset);
         let found = match space {
+            // llc may widen a load to the alignment of its variable. The added bytes are unwritten.
+            Space::Shared if kind == AccessKind::Load && size.is_power_of_two() && address % u64::from(size) == 0 => {
+                self.shared.memory.reach(address + 1).then_some((Home::Shared, address))
+            }
             Space::Shared => within(&mut self.shared.memory, address).map(|offset| (Home::Shared, offset)),
             Space::Global if slot::of(address) == slot::SCRATCH => {
                 let offset = address.wrapping_sub(slot::address(slot::SCRATCH));
@@ -145,7 +150,7 @@ impl<'e> Executor<'e> {
             _ => format!("at address {address:#x} is outside every buffer"),
         };
         self.blame = Some((blame, lane));
-        Fault::wrong(self.wave.line, format!("a {size}-byte {} {place}", kind.noun()))
+        Fault::wrong(self.wave.line, format!("the {size}-byte {} {place}", kind.noun()))
     }
 
     #[inline(always)]
@@ -166,10 +171,8 @@ impl<'e> Executor<'e> {
             })
         };
         let (size, accessor) = (span.size.min((end - span.offset) as u32), self.accessor.on_line(self.wave.line));
-        let is_sensitive = self.machine.program.code[self.wave.next - 1].is_order_sensitive;
-        let commutes = |_| if kind == AccessKind::Atomic { !is_sensitive } else { is_silent() };
         let conflict = {
-            let mut recorder = history.recorder(kind, accessor, commutes);
+            let mut recorder = history.recorder(kind, accessor, |_| is_silent());
             recorder.add(span.offset..span.offset + size as usize);
             recorder.conflict
         };
@@ -189,8 +192,10 @@ impl<'e> Executor<'e> {
         offset: usize,
         lane: Option<u32>,
     ) {
-        let (line, is_atomic) = (self.wave.line, kind != AccessKind::Store && earlier.kind != AccessKind::Store);
-        if self.suspicions.wants_race([line, earlier.line], is_atomic) {
+        let (line, kinds) = (self.wave.line, [kind, earlier.kind]);
+        // A load beside an atomic that returns is how a loop of compare-and-swap starts.
+        let is_atomic = kinds.contains(&AccessKind::Atomic) && !kinds.contains(&AccessKind::Store);
+        if self.suspicions.wants_race((line, earlier.line), is_atomic) {
             let location = format!("byte {offset} of {}", memory.map_or("LDS".into(), Name::to_string));
             self.suspicions.races.push(Race { kind, line, place: self.place_of(lane), location, earlier, is_atomic });
         }

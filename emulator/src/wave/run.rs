@@ -19,6 +19,7 @@ pub(crate) struct Slice {
     /// The wave stops once this is used up.
     pub work_left: i64,
     pub ends_at_access: bool,
+    pub has_given_way: bool,
     pub instructions: u64,
     /// The accesses by which it may be waiting for another group.
     pub polls: u32,
@@ -43,7 +44,8 @@ impl Executor<'_> {
             if !is_done {
                 slice.work_left -= SLOW_WORK;
                 self.run_model(decoded)?;
-                if self.wave.status != WaveStatus::Running {
+                if self.wave.status != WaveStatus::Running || mem::take(&mut self.gives_way) {
+                    slice.has_given_way = true;
                     break;
                 }
             }
@@ -51,6 +53,7 @@ impl Executor<'_> {
                 self.suspicions.approximate.insert(index);
             }
             if decoded.accesses_memory {
+                self.suspicions.may_lock |= decoded.is_returning_atomic;
                 slice.polls += u32::from(decoded.polls);
                 if slice.ends_at_access {
                     break;
@@ -147,7 +150,9 @@ impl Executor<'_> {
     #[inline(never)]
     fn run_model(&mut self, decoded: &Decoded) -> Result<(), Finding> {
         let statement = decoded.placed.statement.as_ref().map_err(|error| {
-            let kind = if error.unsupported { FindingKind::Unsupported } else { FindingKind::BadAccess };
+            // The entry after the last instruction of a section has that instruction's line.
+            let earlier = self.wave.next.checked_sub(2).map(|index| self.machine.program.code[index].placed.line);
+            let kind = if earlier == Some(self.wave.line) { FindingKind::BadAccess } else { FindingKind::Unsupported };
             self.finding(kind, &error.message, None)
         })?;
         let next = step(statement, self).map_err(|fault| {
@@ -173,6 +178,10 @@ impl Executor<'_> {
             }
             Next::Barrier { signals, waits } => {
                 self.wave.signals += u32::from(signals);
+                // Another wave may pass the barrier before this one makes its next access.
+                if !waits && self.machine.program.accesses_before_wait(self.wave.next) {
+                    (self.wave.is_in_split_barrier, self.gives_way) = (true, true);
+                }
                 self.wave.status = if waits { WaveStatus::AtBarrier } else { WaveStatus::Running };
             }
             Next::End => self.wave.status = WaveStatus::Ended,

@@ -107,7 +107,8 @@ impl Field {
 impl Transfer<'_> {
     pub fn kind(&self) -> AccessKind {
         match self.access {
-            PlainAccess { atomic: Some(_), .. } => AccessKind::Atomic,
+            PlainAccess { is_order_sensitive: true, .. } => AccessKind::Atomic,
+            PlainAccess { atomic: Some(_), .. } => AccessKind::Accumulation,
             PlainAccess { store: true, .. } => AccessKind::Store,
             _ => AccessKind::Load,
         }
@@ -184,10 +185,7 @@ impl Transfer<'_> {
             let present = |word: usize| memory.get(offset / 4 + word);
             (0..size.div_ceil(4)).all(|word| field.stored(present(word), data[word].0[lane], offset) == present(word))
         };
-        let commutes = |bytes| {
-            if self.access.atomic.is_some() { !self.access.is_order_sensitive } else { lanes_at(bytes).all(is_silent) }
-        };
-        let mut recorder = history.recorder(self.kind(), self.accessor, commutes);
+        let mut recorder = history.recorder(self.kind(), self.accessor, |bytes| lanes_at(bytes).all(is_silent));
         let first = self.offsets.0[self.exec.trailing_zeros() as usize % 64] as usize + skipped;
         let mut run = first..first;
         self.each_lane(

@@ -52,7 +52,7 @@ impl Shown<'_> {
             lines.push(format!("  arg{index} = {element}[{count}] {}{rest}", shown.join(", ")));
         }
         if !approximate.is_empty() {
-            lines.push(format!("  the hardware may differ in the last bits of {}", approximate.join(", ")));
+            lines.push(format!("  the hardware may give other bits for {}", approximate.join(", ")));
         }
         console::show(&lines.join("\n"));
     }
