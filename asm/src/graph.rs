@@ -1,6 +1,6 @@
 //! The control-flow graph of a function.
 
-use lanesmith_isa::{Action, Directive, Effect, Flow, Item, Line, Opaque, SourceLine, Statement};
+use lanesmith_isa::{Action, Callee, Directive, Effect, Flow, Item, Line, Opaque, SourceLine, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -23,7 +23,7 @@ pub enum Operation<'a> {
 }
 
 /// An index into [`Graph::blocks`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BlockId(pub usize);
 
 /// Instructions that run one after the other. Only the first has a label, and only the last may branch.
@@ -46,6 +46,8 @@ pub struct Graph<'a> {
     pub computed: Vec<BlockId>,
     /// The symbols in operands, each with the index of its node. The node of a modelled one has an arbitrary literal.
     pub symbols: Vec<(usize, &'a str)>,
+    /// The index of the node that follows each label.
+    pub labels: FxHashMap<&'a str, usize>,
 }
 
 impl<'a> From<&'a Line> for Node<'a> {
@@ -73,7 +75,7 @@ impl<'a> Node<'a> {
 impl<'a> Graph<'a> {
     /// The graph of straight-line code.
     pub fn of_program(program: &'a [Line]) -> Self {
-        Self::new(program.iter().map(Node::from).collect(), &FxHashMap::default(), Vec::new())
+        Self::new(program.iter().map(Node::from).collect(), FxHashMap::default(), Vec::new())
     }
 
     /// `first_number` is the number of the first line in its file.
@@ -106,16 +108,20 @@ impl<'a> Graph<'a> {
             is_in_code = true;
             nodes.push(Node { line, operation });
         }
-        Self::new(nodes, &labels, named)
+        Self::new(nodes, labels, named)
     }
 
-    /// `labels` gives the index of the node that follows each label.
-    fn new(nodes: Vec<Node<'a>>, labels: &FxHashMap<&str, usize>, symbols: Vec<(usize, &'a str)>) -> Self {
+    fn new(nodes: Vec<Node<'a>>, labels: FxHashMap<&'a str, usize>, symbols: Vec<(usize, &'a str)>) -> Self {
         let mut starts = vec![0];
         let address_taken: FxHashSet<_> =
             symbols.iter().filter_map(|(_, symbol)| labels.get(symbol).copied()).collect();
         for (index, node) in nodes.iter().enumerate() {
             if let Flow::Jump(label) | Flow::Branch(label) = node.flow() {
+                starts.extend(labels.get(label.as_str()));
+            }
+            if let Some(Action::Call { callee: Callee::Label(label), .. }) =
+                node.statement().and_then(Statement::action)
+            {
                 starts.extend(labels.get(label.as_str()));
             }
             let ends_block = !matches!(node.flow(), Flow::Next | Flow::Call);
@@ -139,7 +145,7 @@ impl<'a> Graph<'a> {
                 Flow::Next | Flow::Call => next.into_iter().collect(),
                 Flow::Jump(label) => target(label).into_iter().collect(),
                 Flow::Branch(label) => next.into_iter().chain(target(label)).collect(),
-                Flow::Indirect => match long_jump_target(&nodes[..end], labels, &symbols) {
+                Flow::Indirect => match long_jump_target(&nodes[..end], &labels, &symbols) {
                     Some(target) => vec![block_at(&target)],
                     None => {
                         computed.push(BlockId(index));
@@ -152,7 +158,7 @@ impl<'a> Graph<'a> {
             successors.dedup();
             blocks.push(Block { nodes: start..end, successors });
         }
-        Self { nodes, blocks, unresolved, computed, symbols }
+        Self { nodes, blocks, unresolved, computed, symbols, labels }
     }
 
     pub fn nodes_of(&self, block: &Block) -> &[Node<'a>] {

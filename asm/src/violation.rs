@@ -22,7 +22,7 @@ pub struct Violation {
 }
 
 /// An instruction to add.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Mend {
     /// Several have a line each. A directive sets a field of a descriptor.
     pub instruction: String,

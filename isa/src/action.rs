@@ -16,6 +16,11 @@ pub struct WaveInstruction {
 }
 
 impl WaveInstruction {
+    /// One word that an analysis puts in the place of an instruction. It has no text.
+    pub fn stand_in(action: Action, flow: Flow) -> Self {
+        Self { text: String::new(), bytes: 4, flow, action }
+    }
+
     /// The target of a branch or of `s_call_b64`: a label, or a 16-bit signed count of words from the next instruction.
     pub fn label(&self) -> Option<&str> {
         match (&self.flow, &self.action) {

@@ -5,6 +5,7 @@ use crate::unwritten::is_private;
 use crate::values::{Mark, Values};
 use lanesmith_asm::{Addresses, Dataflow, FlatReach, Node, coarse_hull, hull, reads_lds, solve};
 use lanesmith_isa::{AccessKind, Action, Features, MemoryAccess, Operand, Register, Statement, Unit};
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// The changes of a block's range of LDS after which it grows in large steps, so that deep loops settle.
@@ -50,6 +51,11 @@ fn bytes_of(access: &MemoryAccess, values: &Values, line: u32, lanes: u32) -> Op
     Some((start.ok()?..end.ok()?, least_end.ok()?))
 }
 
+/// A line of a subroutine is met once for each call.
+fn add_bytes(by_line: &mut FxHashMap<u32, Range<u32>>, line: u32, bytes: Range<u32>) {
+    by_line.entry(line).and_modify(|known| *known = hull(known, &bytes)).or_insert(bytes);
+}
+
 impl<'a> Survey<'a> {
     pub fn new(subject: &'a Subject<'a>) -> Self {
         let (addresses, lds, scratch) = Default::default();
@@ -68,13 +74,13 @@ impl<'a> Survey<'a> {
         let bytes = || bytes_of(access, values, line, self.subject.target.wave_size());
         if access.unit == Unit::Shared || matches!(access.kind, AccessKind::ToLds { .. }) {
             self.first_uses[0].get_or_insert(line);
-            if let Some((bytes, least_end)) = bytes() {
-                self.lds.push(Extent { line, ends: [least_end, bytes.end] });
-                self.addresses.lds.insert(line, bytes);
-            }
+            let known = bytes();
+            self.lds.extend(known.iter().map(|(bytes, least_end)| Extent { line, ends: [*least_end, bytes.end] }));
+            add_bytes(&mut self.addresses.lds, line, known.map_or(0..u32::MAX, |(bytes, _)| bytes));
         } else if access.unit == Unit::Flat {
             let is_shared = access.addends.iter().any(|&addend| values.operand(addend, line)[1].mark == Mark::Aperture);
-            self.addresses.flat.insert(line, if is_shared { FlatReach::Shared } else { FlatReach::Unknown });
+            let reach = self.addresses.flat.entry(line).or_insert(FlatReach::Unknown);
+            *reach = if is_shared { FlatReach::Shared } else { *reach };
         } else if is_private(access, values, line) {
             // The scalar offset of a buffer counts the bytes of the whole wave.
             let is_zero = |&addend: &Operand| addend.is_vector() || values.operand(addend, line)[0].most() == 0;
@@ -104,7 +110,9 @@ impl<'a> Survey<'a> {
         if subject.largest_group() > subject.target.wave_size()
             && subject.graph.nodes.iter().any(|node| barrier(node).is_some())
         {
-            self.addresses.read_after = self.reads_after_barriers().into_iter().collect();
+            for (line, bytes) in self.reads_after_barriers() {
+                add_bytes(&mut self.addresses.read_after, line, bytes);
+            }
         }
         self.addresses
     }

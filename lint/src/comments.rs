@@ -31,7 +31,7 @@ impl Comments {
     pub fn read(lines: &[SourceLine], first_number: u32) -> Self {
         let (mut comments, mut defined) = (Self::default(), Vec::new());
         for (line, number) in lines.iter().zip(first_number..) {
-            comments.is_compiled |= line.label.as_ref().is_some_and(|label| label.starts_with(".Lfunc_end"));
+            comments.is_compiled |= line.ends_compiled_function();
             if line.is_instruction() {
                 comments.defined.extend((!defined.is_empty()).then(|| (number, std::mem::take(&mut defined))));
                 continue;

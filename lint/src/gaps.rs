@@ -2,6 +2,7 @@
 
 use crate::findings::{Findings, Rule, UNKNOWN_INSTRUCTION};
 use crate::subject::{Subject, is_return};
+use crate::subroutines::Subroutines;
 use lanesmith_asm::{Field, Node, Operation};
 use lanesmith_isa::{Flow, HintKind, Item, Statement};
 
@@ -17,7 +18,7 @@ fn is_work(node: &Node) -> bool {
     }
 }
 
-pub(crate) fn check(subject: &Subject, findings: &mut Findings) {
+pub(crate) fn check(subject: &Subject, subroutines: &Subroutines, findings: &mut Findings) {
     let Subject { graph, file, .. } = subject;
     let source = |line: u32| &file.listing.lines[line as usize - 1];
     let mut is_reached = vec![false; graph.blocks.len()];
@@ -37,7 +38,11 @@ pub(crate) fn check(subject: &Subject, findings: &mut Findings) {
             };
             findings.faults.push(UNKNOWN_INSTRUCTION.in_doubt(node.line, message));
         }
-        if let Some(last) = nodes.last()
+        let calls = nodes.iter().filter(|node| *node.flow() == Flow::Call);
+        for call in calls.filter(|call| graph.unresolved.binary_search(&call.line).is_ok()) {
+            findings.faults.push(BRANCH.in_doubt(call.line, "the subroutines are too deep or too long to follow"));
+        }
+        if let Some(last) = nodes.last().filter(|last| *source(last.line).flow() != Flow::Call)
             && (graph.unresolved.binary_search(&last.line).is_ok()
                 || graph.computed.binary_search_by_key(&index, |block| block.0).is_ok()
                 || subject.function.launch.descriptor.is_some() && is_return(last))
@@ -50,14 +55,19 @@ pub(crate) fn check(subject: &Subject, findings: &mut Findings) {
     // A compiler ends a kernel in this way where its IR is unreachable.
     if let Some((block, node)) = graph.blocks.last().zip(graph.nodes.last())
         && is_reached.last() == Some(&true)
-        && subject.descriptor.is_some()
+        && (subject.descriptor.is_some() || subject.precedes_code && !subject.function.launch.is_disassembled)
         && !subject.comments.is_compiled
         && (block.nodes.is_empty() || matches!(node.flow(), Flow::Next | Flow::Branch(_) | Flow::Call))
     {
-        findings.faults.push(BRANCH.in_doubt(node.line, "control runs past the kernel's last instruction"));
+        let message = match subject.descriptor {
+            Some(_) => "control runs past the kernel's last instruction",
+            None => "control runs on into the next function",
+        };
+        findings.faults.push(BRANCH.in_doubt(node.line, message));
     }
     let unreached = graph.blocks.iter().zip(is_reached).filter(|(_, is_reached)| !is_reached);
-    let Some(first) = unreached.flat_map(|(block, _)| graph.nodes_of(block)).find(|node| is_work(node)) else { return };
+    let mut unreached = unreached.flat_map(|(block, _)| graph.nodes_of(block));
+    let Some(first) = unreached.find(|node| is_work(node) && !subroutines.hold(node.line)) else { return };
     let may_be_called = subject.calls && !subject.comments.is_compiled;
     if may_be_called || subject.field(Field::KernargPreloadLength) > 0 {
         let how = if may_be_called { "a call" } else { "the entry past the preloading code" };

@@ -32,6 +32,7 @@ mod memory;
 mod ordering;
 mod report;
 mod subject;
+mod subroutines;
 mod unwritten;
 mod usage;
 mod values;

@@ -4,13 +4,17 @@ use crate::addresses::Survey;
 use crate::descriptor::{self, DESCRIPTOR};
 use crate::findings::Findings;
 use crate::subject::Subject;
-use crate::unwritten::Unwritten;
+use crate::subroutines::Subroutines;
+use crate::unwritten::{Faults, Unwritten};
 use crate::usage::Usage;
 use crate::values::{Setting, Values};
 use crate::{gaps, memory, ordering};
 use lanesmith_asm::{Addresses, AssemblyFile, Dataflow, Descriptor, solve};
 use lanesmith_isa::{Directive, Linkage, SourceLine, SymbolType, SyntaxError};
 use rustc_hash::FxHashSet;
+
+/// One unwritten register may hide another in a value, so the search is repeated, at most this often.
+const MAX_ROUNDS: usize = 8;
 
 /// The facts of a whole file. Its functions can then be checked apart, on any thread.
 pub struct Linter<'f> {
@@ -19,6 +23,7 @@ pub struct Linter<'f> {
     usages: Vec<Usage>,
     /// The symbols that are global or typed as functions, and so keep the calling convention.
     declared: FxHashSet<&'f str>,
+    subroutines: Subroutines<'f>,
 }
 
 impl<'f> Linter<'f> {
@@ -29,7 +34,9 @@ impl<'f> Linter<'f> {
             }
             _ => None,
         });
-        Self { file, descriptors: file.descriptors(), usages: Usage::of_file(file), declared: declared.collect() }
+        let declared = declared.collect();
+        let subroutines = Subroutines::of_file(file, &declared);
+        Self { file, descriptors: file.descriptors(), usages: Usage::of_file(file), declared, subroutines }
     }
 
     /// The indices of the file's functions that have code, and their names. Code before any label has an empty one.
@@ -46,12 +53,19 @@ impl<'f> Linter<'f> {
             descriptor.as_ref().inspect_err(unread).ok()
         });
         let is_declared = self.file.functions[index].name.as_deref().is_some_and(|name| self.declared.contains(name));
-        let subject = Subject::new(self.file, index, descriptor, !is_declared && !usage.callers.is_empty());
-        gaps::check(&subject, &mut findings);
+        let is_private = !is_declared && !usage.callers.is_empty();
+        let subject = Subject::new(self.file, index, descriptor, is_private, &self.subroutines);
+        gaps::check(&subject, &self.subroutines, &mut findings);
         descriptor::check(&subject, usage, &mut findings);
         let addresses = check_values(&subject, usage, &mut findings);
         ordering::check(&subject, addresses, &mut findings);
         findings.faults.sort_by_key(|fault| fault.line);
+        if subject.has_subroutines {
+            let mut seen = FxHashSet::default();
+            findings
+                .faults
+                .retain(|fault| seen.insert((fault.line, fault.earlier, fault.message.clone(), fault.mend.clone())));
+        }
         findings.notes.sort_by_key(|note| note.line);
         findings
     }
@@ -59,18 +73,24 @@ impl<'f> Linter<'f> {
 
 /// Finds unwritten registers and accesses out of bounds, and gives what the waits need to know of the addresses.
 fn check_values(subject: &Subject, usage: &Usage, findings: &mut Findings) -> Addresses {
-    let (graph, setting) = (&subject.graph, Setting::new(subject, usage.may_call_outside));
-    let (mut unwritten, mut survey) = (Unwritten::new(subject), Survey::new(subject));
-    for (block, values) in graph.blocks.iter().zip(solve(graph, Values::on_entry(&setting))) {
-        let Some(mut values) = values else { continue };
-        for &node in graph.nodes_of(block) {
-            values.prepare(node);
-            unwritten.visit(node, &values);
-            survey.visit(node, &values);
-            values.advance(node);
+    let (graph, mut faults, mut round) = (&subject.graph, Faults::default(), 0);
+    loop {
+        let setting = Setting::new(subject, usage.may_call_outside, faults.registers());
+        let (mut unwritten, mut survey) = (Unwritten::new(subject), Survey::new(subject));
+        for (block, values) in graph.blocks.iter().zip(solve(graph, Values::on_entry(&setting))) {
+            let Some(mut values) = values else { continue };
+            for &node in graph.nodes_of(block) {
+                values.prepare(node);
+                unwritten.visit(node, &values);
+                survey.visit(node, &values);
+                values.advance(node);
+            }
+        }
+        round += 1;
+        if !unwritten.add_faults(&mut faults) || round == MAX_ROUNDS {
+            unwritten.finish(faults, findings);
+            memory::check(subject, &survey, findings);
+            return survey.finish();
         }
     }
-    unwritten.finish(findings);
-    memory::check(subject, &survey, findings);
-    survey.finish()
 }

@@ -36,6 +36,9 @@ pub(crate) fn check(subject: &Subject, addresses: Addresses, findings: &mut Find
     let without =
         |waits: &[Violation]| graph.without(|node| waits.binary_search_by_key(&node.line, |wait| wait.line).is_ok());
     let (mut needless, hazards) = (check_waits(subject, addresses, findings), hazards_in(graph));
+    if subject.has_subroutines {
+        return findings.faults.extend(hazards);
+    }
     // A wait for memory is also a wait state, and cures some hazards.
     if !needless.is_empty() {
         let known: FxHashSet<_> = hazards.iter().map(|hazard| hazard.line).collect();

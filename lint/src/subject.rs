@@ -1,8 +1,9 @@
 //! One function with all that the checks share.
 
 use crate::comments::Comments;
+use crate::subroutines::Subroutines;
 use lanesmith_asm::{AssemblyFile, Descriptor, Field, Graph, Key, MachineFunction, Node, Start};
-use lanesmith_isa::{Flow, Statement, Target};
+use lanesmith_isa::{Flow, SourceLine, Statement, Target};
 
 pub(crate) struct Subject<'f> {
     pub file: &'f AssemblyFile,
@@ -17,14 +18,27 @@ pub(crate) struct Subject<'f> {
     pub comments: Comments,
     pub returns: bool,
     pub calls: bool,
+    /// Whether it is or calls a subroutine, whose lines run in several states.
+    pub has_subroutines: bool,
+    /// Whether code of the file follows it.
+    pub precedes_code: bool,
 }
 
 impl<'f> Subject<'f> {
     /// `is_private` says that only this file can call the function, and so may do that in its own way.
-    pub fn new(file: &'f AssemblyFile, index: usize, descriptor: Option<&'f Descriptor>, is_private: bool) -> Self {
-        let function = &file.functions[index];
-        let (mut graph, comments) =
-            (file.graph(function), Comments::read(file.lines(function), function.lines.start as u32 + 1));
+    pub fn new(
+        file: &'f AssemblyFile,
+        index: usize,
+        descriptor: Option<&'f Descriptor>,
+        is_private: bool,
+        subroutines: &'f Subroutines,
+    ) -> Self {
+        let (function, with_copies) = (&file.functions[index], subroutines.graph(index));
+        let has_subroutines = with_copies.is_some();
+        let mut graph = with_copies.unwrap_or_else(|| file.graph(function));
+        let comments = Comments::read(file.lines(function), function.lines.start as u32 + 1);
+        let next = file.functions.get(index + 1);
+        let precedes_code = next.is_some_and(|next| file.lines(next).iter().any(SourceLine::is_instruction));
         let is_kernel = function.launch.descriptor.is_some();
         // Outside a kernel, a jump that cannot reach a label of the function is a tail call.
         graph.computed.retain(|block| !std::mem::take(&mut graph.blocks[block.0].successors).is_empty() || is_kernel);
@@ -38,7 +52,19 @@ impl<'f> Subject<'f> {
         let is = |field, wanted| descriptor.and_then(|descriptor| descriptor.get(field)).map(|value| value == wanted);
         let target = function.target.with_group_modes(is(Field::WorkgroupProcessorMode, 0), is(Field::TgSplit, 1));
         let calls = graph.nodes.iter().any(|node| *node.flow() == Flow::Call);
-        Self { file, function, descriptor, target, graph, start, comments, returns, calls }
+        Self {
+            file,
+            function,
+            descriptor,
+            target,
+            graph,
+            start,
+            comments,
+            returns,
+            calls,
+            has_subroutines,
+            precedes_code,
+        }
     }
 
     /// Zero if there is no descriptor, or if the processor lacks the field.

@@ -12,12 +12,28 @@ const IN_KERNEL: Rule = Rule { name: "unwritten", source: "AMDGPUUsage, Initial 
 const IN_FUNCTION: Rule = Rule { source: "AMDGPUUsage, Non-Kernel Functions", ..IN_KERNEL };
 
 /// A use that needs a value.
+#[derive(Clone, Copy)]
 struct Sink {
     line: u32,
     register: Register,
     value: Value,
     /// A phrase such as "an address".
     what: &'static str,
+}
+
+/// The uses that unwritten registers reach, each with the read that it comes from.
+#[derive(Default)]
+pub(crate) struct Faults {
+    found: Vec<(Origin, Sink)>,
+    /// Each register, with the call that left it unwritten if one did.
+    reported: FxHashSet<(Register, Option<Origin>)>,
+}
+
+impl Faults {
+    /// The registers that need a value on entry.
+    pub fn registers(&self) -> Vec<Register> {
+        self.reported.iter().filter(|(_, call)| call.is_none()).map(|&(register, _)| register).collect()
+    }
 }
 
 pub(crate) struct Unwritten<'a> {
@@ -75,15 +91,16 @@ impl<'a> Unwritten<'a> {
     }
 
     fn need(&mut self, register: Register, what: &'static str, values: &Values, line: u32) {
-        let mut words = register.words().map(|word| (word, values.read(word, line)));
-        let found = words.find(|(_, value)| value.stray != 0);
+        let words = register.words().map(|word| (word, values.read(word, line)));
+        let mut found = words.filter(|(_, value)| value.stray != 0).peekable();
         // For an operand that is poison, llc names the first registers of its kind and leaves no comment.
         let is_first = register.index == 0 || register == Register::SCC || register.word(0) == Register::VCC;
         let is_poison = |value: Value| {
             self.subject.comments.is_compiled && is_first && value.origin.is_some_and(|origin| origin.line == line)
         };
-        let found = found.filter(|&(_, value)| !is_poison(value));
-        self.sinks.extend(found.map(|(register, value)| Sink { line, register, value, what }));
+        if found.peek().is_some_and(|&(_, value)| !is_poison(value)) {
+            self.sinks.extend(found.map(|(register, value)| Sink { line, register, value, what }));
+        }
     }
 
     fn visit_access(&mut self, access: &MemoryAccess, values: &Values, line: u32) {
@@ -111,19 +128,38 @@ impl<'a> Unwritten<'a> {
         }
     }
 
-    pub fn finish(mut self, findings: &mut Findings) {
+    /// Says whether a register was new.
+    pub fn add_faults(&mut self, faults: &mut Faults) -> bool {
+        let known = faults.found.len();
+        for sink in std::mem::take(&mut self.sinks) {
+            let Sink { line, register, value, .. } = sink;
+            // An origin may date from a round of the analysis in which more was thought unwritten.
+            let origin = value.origin.filter(|origin| self.stray_reads.contains(origin));
+            let origin = origin.unwrap_or(Origin { line, register });
+            if faults.reported.insert((origin.register, value.origin.filter(|_| value.mark == Mark::Clobbered))) {
+                faults.found.push((origin, sink));
+            }
+        }
+        faults.found.len() > known
+    }
+
+    pub fn finish(mut self, Faults { mut found, reported }: Faults, findings: &mut Findings) {
         let rule = if self.subject.start == Start::Kernel { IN_KERNEL } else { IN_FUNCTION };
         // The read may lie in a loop, so the register is set at the start, after any wait on entry.
         let start = self.subject.graph.nodes.iter().find(|node| !matches!(node.statement(), Some(Statement::Wait(_))));
-        let (start, mut reported) = (start.map(|node| node.line), FxHashSet::default());
-        for Sink { line, register, value, what } in std::mem::take(&mut self.sinks) {
-            let here = Origin { line, register };
-            // An origin may date from a round of the analysis in which more was thought unwritten.
-            let origin = value.origin.filter(|origin| self.stray_reads.contains(origin)).unwrap_or(here);
-            if !reported.insert((origin.register, value.origin.filter(|_| value.mark == Mark::Clobbered))) {
-                continue;
-            }
-            self.first_reads.retain(|&register, &mut line| register != origin.register && line != origin.line);
+        let start = start.map(|node| node.line);
+        let lines: FxHashSet<_> = found.iter().map(|(origin, _)| origin.line).collect();
+        self.first_reads.retain(|&register, line| !reported.contains(&(register, None)) && !lines.contains(line));
+        found.sort_by_key(|(origin, _)| (origin.line, origin.register));
+        // Neighbouring registers of one read are one fault.
+        let follows = |(first, _): &(Origin, Sink), (second, _): &(Origin, Sink)| {
+            let is_general = second.register.is_vector() || second.register.index < Register::FLAT_SCRATCH.index;
+            first.line == second.line && first.register.word(1) == second.register && is_general
+        };
+        for run in found.chunk_by(follows) {
+            let (first, Sink { line, register, value, what }) = run[0];
+            let origin = Origin { register: first.register.spanning(run.len() as u8), ..first };
+            let setting = Vec::from_iter(origin.register.words().map(|word| self.setting_of(word))).join("\n");
             let (message, other) = match value.mark {
                 Mark::Clobbered => (
                     format!("{register} reaches {what}, but is not set after the call"),
@@ -138,8 +174,8 @@ impl<'a> Unwritten<'a> {
             // No constant is a valid base of scratch.
             findings.faults.push(match origin.register.overlaps(Register::FLAT_SCRATCH.spanning(2)) {
                 true => fault,
-                false if value.mark == Mark::Clobbered => mended(fault, self.setting_of(origin.register), origin.line),
-                false => mended(fault, self.setting_of(origin.register), start.unwrap_or(origin.line)),
+                false if value.mark == Mark::Clobbered => mended(fault, setting, origin.line),
+                false => mended(fault, setting, start.unwrap_or(origin.line)),
             });
         }
         if !self.subject.comments.is_compiled {

@@ -22,7 +22,7 @@ fn rule_of(Need { access, reason, .. }: &Need) -> (&'static str, &'static str) {
         Reason::Overwritten(_) if access.kind.role == Role::Source => ("wait-export", PASS),
         Reason::Overwritten(_) => ("wait-overwrite", PASS),
         Reason::Return => ("wait-return", PASS),
-        Reason::LdsRead => ("wait-lds-dma", PASS),
+        Reason::LdsRead | Reason::LdsWrite => ("wait-lds-dma", PASS),
         Reason::GeometryDone | Reason::Deallocation => ("wait-message", PASS),
         Reason::Barrier => ("wait-barrier", MEMORY_MODEL),
         Reason::Acquire => ("wait-acquire", MEMORY_MODEL),
@@ -54,6 +54,17 @@ impl InFlight {
         access.later >= highest_count(access.kind.counter, &self.target)
     }
 
+    /// The wait goes before a clause that holds the line, unless the access is in that clause too.
+    fn wait_before(&self, line: u32, counts: &Counts, access: u32) -> Mend {
+        let Some(clause) = self.clause.filter(|clause| !(clause.line..line).contains(&access)) else {
+            return Mend { instruction: spelled(counts, &self.target), before: line };
+        };
+        let earlier = |&(counter, count): &(Counter, u32)| {
+            (counter, count.saturating_sub(clause.issued[counter as usize].into()))
+        };
+        Mend { instruction: spelled(&Counts::from_iter(counts.iter().map(earlier)), &self.target), before: clause.line }
+    }
+
     fn violation(&self, need: &Need, counts: &Counts, line: u32) -> Violation {
         let ((rule, source), Need { access, reason, is_certain }) = (rule_of(need), need);
         let is_for_lds = access.kind.unit == Unit::Flat && matches!(access.kind.counter, Counter::Lgkm | Counter::Ds);
@@ -62,6 +73,7 @@ impl InFlight {
             _ if self.has_overflowed(need) => ", unless the full counter has held the wave up",
             _ if is_for_lds => ", if its flat address lies in LDS",
             Reason::Barrier | Reason::LdsRead => ", if that writes the bytes that are read",
+            Reason::LdsWrite => ", if that writes the same bytes",
             _ => "",
         };
         Violation {
@@ -70,7 +82,7 @@ impl InFlight {
             message: format!("{reason} before a wait for {}{condition}", access.describe()),
             rule,
             source,
-            mend: Some(Mend { instruction: spelled(counts, &self.target), before: line }),
+            mend: Some(self.wait_before(line, counts, access.line)),
             is_certain: *is_certain,
         }
     }

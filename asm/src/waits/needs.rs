@@ -24,6 +24,7 @@ pub(super) enum Reason {
     Return,
     Barrier,
     LdsRead,
+    LdsWrite,
     Acquire,
     Release,
     GeometryDone,
@@ -47,6 +48,7 @@ impl fmt::Display for Reason {
             Reason::Return => out.write_str("the function returns"),
             Reason::Barrier => out.write_str("the barrier lets other waves read LDS"),
             Reason::LdsRead => out.write_str("LDS is read"),
+            Reason::LdsWrite => out.write_str("LDS is written"),
             Reason::Acquire => out.write_str("the cache is invalidated"),
             Reason::Release => out.write_str("a release is made"),
             Reason::GeometryDone => out.write_str("the geometry is declared done"),
@@ -58,6 +60,11 @@ impl fmt::Display for Reason {
 fn invalidates_vector_cache(access: &MemoryAccess) -> bool {
     matches!(access.kind, AccessKind::Cache(CacheControl::Invalidate | CacheControl::WriteBackAndInvalidate))
         && access.unit != Unit::Scalar
+}
+
+/// Whether the bytes of a write are known, and hold all the others.
+fn covers(written: &Range<u32>, bytes: &Range<u32>) -> bool {
+    *written != (0..u32::MAX) && written.start <= bytes.start && bytes.end <= written.end
 }
 
 fn need(access: &Pending, reason: Reason) -> Need<'_> {
@@ -171,6 +178,13 @@ impl InFlight {
                 let read = self.addresses.lds_of(node.line);
                 needs.extend(self.writes_of(&read, Reason::LdsRead).filter(|need| need.access.kind.role == Role::Dma));
             }
+            // The load may land later, but a store may also fill just the lanes that the load leaves out.
+            (.., Some(access)) if access.unit == Unit::Shared => {
+                let stored = self.addresses.lds_of(node.line);
+                let is_over = |load: &&Pending| load.lds.as_ref().is_some_and(|loaded| covers(loaded, &stored));
+                let loads = self.in_role(Role::Dma).filter(is_over);
+                needs.extend(loads.map(|load| Need { is_certain: false, ..need(load, Reason::LdsWrite) }));
+            }
             // An invalidation straight after a coherent read has no purpose but to acquire what that read saw.
             (.., Some(access)) if invalidates_vector_cache(access) => {
                 add(Reason::Acquire, &|Pending { kind, is_latest, .. }| {
@@ -193,8 +207,7 @@ impl InFlight {
     fn writes_of<'a>(&'a self, read: &Range<u32>, reason: Reason) -> impl Iterator<Item = Need<'a>> {
         self.pending.iter().filter_map(move |write| {
             let written = write.lds.as_ref().filter(|written| overlap(written, read))?;
-            let covers = *written != (0..u32::MAX) && written.start <= read.start && read.end <= written.end;
-            let is_meant = write.kind.role != Role::Dma || covers || write.finds_lds_empty;
+            let is_meant = write.kind.role != Role::Dma || covers(written, read) || write.finds_lds_empty;
             Some(Need { access: write, reason, is_certain: write.kind.is_certain && is_meant })
         })
     }

@@ -5,7 +5,8 @@ use super::issue::{Issuer, Started, callers_loads, callers_stores};
 use super::pending::{Pending, Queue, Role, highest_count};
 use crate::graph::{Node, Operation};
 use lanesmith_isa::{
-    AccessFacts, Action, Class, Counter, ExactKind, Features, Flow, Idle, Register, Statement, Target, Unit, Unnamed,
+    AccessFacts, Action, Class, Counter, ExactKind, Features, Flow, Hint, HintKind, Idle, Register, Statement, Target,
+    Unit, Unnamed,
 };
 use std::sync::Arc;
 
@@ -15,6 +16,16 @@ const MAX_COUNT: u32 = 64;
 const MAX_LDS_WRITES: usize = 32;
 /// The counters of memory come first in [`Counter`].
 const COUNTERS: usize = Counter::Km as usize + 1;
+
+/// A hard clause that has begun. No wait may stand inside it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Clause {
+    pub line: u32,
+    /// The instructions that it has yet to cover.
+    left: u8,
+    /// The accesses that it has started, by counter.
+    pub issued: [u8; COUNTERS],
+}
 
 /// The accesses in flight at one point of a function.
 #[derive(Clone, Debug)]
@@ -29,6 +40,7 @@ pub struct InFlight {
     ceilings: [u8; COUNTERS],
     /// Whether on some path no write of LDS can be complete.
     is_lds_empty: bool,
+    pub(super) clause: Option<Clause>,
 }
 
 impl InFlight {
@@ -55,6 +67,7 @@ impl InFlight {
             is_bound: start != Start::Called { is_bound: false },
             ceilings: [if start == Start::Kernel { 0 } else { u8::MAX }; COUNTERS],
             is_lds_empty: !matches!(start, Start::Called { .. }),
+            clause: None,
         }
     }
 
@@ -108,6 +121,12 @@ impl InFlight {
             // No source says whether cache control is counted, so a wait after it may have a purpose.
             self.ceilings = [u8::MAX; COUNTERS];
         }
+        self.clause = match node.statement() {
+            Some(&Statement::Hint(Hint { kind: HintKind::Clause(left), .. })) => {
+                Some(Clause { line: node.line, left, issued: [0; COUNTERS] })
+            }
+            _ => self.clause.filter(|clause| clause.left > 1).map(|clause| Clause { left: clause.left - 1, ..clause }),
+        };
     }
 
     /// A callee waits for all but stores before it returns.
@@ -136,6 +155,7 @@ impl InFlight {
         }
         for &(counter, _) in &raised {
             self.ceilings[counter as usize] = self.ceilings[counter as usize].saturating_add(1);
+            self.clause.iter_mut().for_each(|clause| clause.issued[counter as usize] += 1);
         }
         for Pending { kind, later, is_latest, .. } in &mut self.pending {
             let is_followed = kind.queue.is_some() && raised.contains(&(kind.counter, kind.queue));

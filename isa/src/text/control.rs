@@ -25,6 +25,9 @@ const COUNTER_NAMES: [(Counter, &str); 17] = [
     (Counter::Hold, "hold_cnt"),
 ];
 
+const GFX12_COUNTERS: [Counter; 7] =
+    [Counter::Load, Counter::Store, Counter::Sample, Counter::Bvh, Counter::Ds, Counter::Km, Counter::Exp];
+
 /// The fields of `s_wait_alu` and `s_waitcnt_depctr`: counter, lowest bit and width.
 const ALU_FIELDS: [(Counter, u32, u32); 6] = [
     (Counter::SaSdst, 0, 1),
@@ -103,6 +106,10 @@ pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Pa
 
 fn counts(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Vec<(Counter, u32)>> {
     let malformed = || invalid(format!("cannot read the counts of `{mnemonic}`"));
+    // The RDNA4 manual makes it an `s_wait_idle`, whatever its operand.
+    if mnemonic == "s_waitcnt" && target.has(Features::GFX12) {
+        return Ok(GFX12_COUNTERS.map(|counter| (counter, 0)).into());
+    }
     if operands.contains('(') {
         let items = operands.split([' ', '&', ',']).filter(|item| !item.is_empty());
         let count = |item: &str| {

@@ -125,6 +125,11 @@ impl SourceLine {
         matches!(self.item, Item::Statement(_) | Item::Opaque(..))
     }
 
+    /// Whether it has the label that LLVM puts after each function.
+    pub fn ends_compiled_function(&self) -> bool {
+        self.label.as_ref().is_some_and(|label| label.starts_with(".Lfunc_end"))
+    }
+
     pub fn flow(&self) -> &Flow {
         match &self.item {
             Item::Statement(Statement::Wave(wave)) => &wave.flow,

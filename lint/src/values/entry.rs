@@ -25,16 +25,18 @@ pub(crate) struct Setting<'a> {
     /// Whether an address needs its known bits.
     pub needs_bounds: bool,
     pub may_call_outside: bool,
+    /// The unwritten registers that are reported already, and so count as written.
+    mended: Vec<Register>,
 }
 
 impl<'a> Setting<'a> {
-    pub fn new(subject: &'a Subject<'a>, may_call_outside: bool) -> Self {
+    pub fn new(subject: &'a Subject<'a>, may_call_outside: bool, mended: Vec<Register>) -> Self {
         let graph = &subject.graph;
         let mut accesses = graph.nodes.iter().filter_map(|node| node.statement().and_then(Statement::access));
         let needs_bounds = accesses.any(|access| matches!(access.unit, Unit::Shared | Unit::Scratch))
             || subject.field(Field::PrivateSegmentFixedSize) > 0;
         let linked = graph.symbols.iter().map(|&(node, _)| graph.nodes[node].line).collect();
-        Self { subject, linked, needs_bounds, may_call_outside }
+        Self { subject, linked, needs_bounds, may_call_outside, mended }
     }
 
     pub(super) fn registers_on_entry(&self) -> Registers {
@@ -60,6 +62,7 @@ impl<'a> Setting<'a> {
         {
             registers.fill(register, Value::UNWRITTEN);
         }
+        self.mended.iter().for_each(|&word| registers.set(word, Value::ANY));
         if is_kernel && (!is_packed || axes == 1) {
             let id = Value { unknown: subject.largest_group().next_power_of_two() - 1, ..Value::ANY };
             registers.fill(Register::vector(0).spanning(vectors as u8), id);

@@ -21,7 +21,7 @@ use code_object::CodeObject;
 use expansion::Expansion;
 use lanesmith_asm::{AssemblyFile, Image};
 use lanesmith_files::{CodeFile, FileError, TextFile};
-use lanesmith_isa::{Item, SyntaxError, Target};
+use lanesmith_isa::{Item, SourceLine, SyntaxError, Target};
 use sources::Sources;
 use std::fmt::Display;
 use std::path::Path;
@@ -70,13 +70,15 @@ impl Assembly {
         let is_opaque = |line: u32| {
             plain.listing.lines.get(line as usize - 1).is_some_and(|line| matches!(line.item, Item::Opaque(..)))
         };
+        // A compiler prints some lines that do not assemble, and each costs only its function.
+        let is_compiled = plain.listing.lines.iter().any(SourceLine::ends_compiled_function);
         let expanded = match need::first_unexpanded(&plain) {
             Some(index) => {
                 Some(expand(format!("{}:{}: `{:.60}`", text.name, index + 1, plain.listing.lines[index].code()))?)
             }
             // The text can do without the assembler, so only its verdict on a line that was not read is an error.
             None if need::may_gain(&plain) => match expand(String::new()) {
-                Err(AssemblyError::File(FileError::At(error))) if is_opaque(error.line) => {
+                Err(AssemblyError::File(FileError::At(error))) if is_opaque(error.line) && !is_compiled => {
                     return Err(FileError::At(error).into());
                 }
                 Err(AssemblyError::NoProgram { .. }) => {

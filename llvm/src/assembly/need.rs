@@ -1,7 +1,7 @@
 //! Decides whether a text needs the assembler.
 
 use lanesmith_asm::AssemblyFile;
-use lanesmith_isa::{Assembling, Directive, Effect, Flow, Item, SymbolType};
+use lanesmith_isa::{Assembling, Directive, Effect, Flow, Item, SourceLine, SymbolType};
 use rustc_hash::FxHashSet;
 
 /// The index of the first line that nothing can be made of without the assembler: a macro, a repetition, a condition,
@@ -26,7 +26,7 @@ pub(super) fn first_unexpanded(file: &AssemblyFile) -> Option<usize> {
 /// Whether the assembler may respell a line so that it can be read. A compiler's spellings are the assembler's already.
 pub(super) fn may_gain(file: &AssemblyFile) -> bool {
     let lines = &file.listing.lines;
-    let is_compiled = lines.iter().any(|line| line.label.as_ref().is_some_and(|label| label.starts_with(".Lfunc_end")));
+    let is_compiled = lines.iter().any(SourceLine::ends_compiled_function);
     let is_unread = |item: &Item| match item {
         Item::Opaque(_, reason) => !is_compiled || !reason.unsupported,
         Item::Directive(directive) => !is_compiled && directive.assembling().is_err(),

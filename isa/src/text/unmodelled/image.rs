@@ -45,7 +45,9 @@ pub(super) fn describe(name: &str, items: &Items, target: &Target) -> Option<Opa
     let (stem, ending) = name.split_once('_').unwrap_or((name, "-"));
     let (gathers, is_ray) = (stem.starts_with("gather4"), stem.starts_with("bvh"));
     let has_sampler = gathers || stem == "sample" || name == "get_lod";
-    if !exists(stem, ending, target) || items.operands.len() != 3 + usize::from(has_sampler) {
+    // A sample without a result only fills the cache.
+    let has_data = !(stem == "sample" && target.has(Features::GFX10_UP) && items.all.first() == Some(&"off"));
+    if !exists(stem, ending, target) || items.operands.len() != 2 + usize::from(has_data) + usize::from(has_sampler) {
         return None;
     }
     let hint_names = match stem {
@@ -57,9 +59,15 @@ pub(super) fn describe(name: &str, items: &Items, target: &Target) -> Option<Opa
         _ if target.has(Features::GFX8_9) => "dmask unorm da r128 a16 tfe lwe d16",
         _ => "dmask unorm dim r128 a16 tfe lwe d16",
     });
-    let policy: Policy =
-        others.map(|word| Policy::read(word, Unit::Buffer, hint_names, target)).collect::<Option<_>>()?;
-    let (&[data], addresses) = (&items.operands[0][..], &items.operands[1]) else { return None };
+    let policy: Policy = others
+        .skip(usize::from(!has_data))
+        .map(|word| Policy::read(word, Unit::Buffer, hint_names, target))
+        .collect::<Option<_>>()?;
+    let (data, addresses) = match &items.operands[0][..] {
+        _ if !has_data => (None, &items.operands[0]),
+        &[data] => (Some(data), &items.operands[1]),
+        _ => return None,
+    };
     let has_dimension = items.words.iter().any(|word| word.starts_with("dim:"));
     if !is_ray && has_dimension != target.has(Features::GFX10_UP) {
         return None;
@@ -72,14 +80,16 @@ pub(super) fn describe(name: &str, items: &Items, target: &Target) -> Option<Opa
     let is_packed = items.has("d16") && target.packs_d16();
     let reports = items.has("tfe") || items.has("lwe");
     let words = components.div_ceil(1 + u32::from(is_packed)) + u32::from(reports);
-    // The assembler asks for the status register only with `tfe`.
-    let fits =
-        u32::from(data.count) == words || !items.has("tfe") && u32::from(data.count) + u32::from(reports) == words;
-    if !data.is_vector() || !is_ray && !fits {
+    // The assembler asks for the status register only with `tfe`. llc may name more data than a store or a gather uses.
+    let may_be_wider = stem == "store" || gathers;
+    let fits = |count: u32| {
+        count == words || !items.has("tfe") && count + u32::from(reports) == words || may_be_wider && count > words
+    };
+    if data.is_some_and(|data| !data.is_vector() || !is_ray && !fits(data.count.into())) {
         return None;
     }
     let (stores, returns) = (stem == "store" || stem == "atomic", stem == "atomic" && policy.makes_atomic_return());
-    let mut writes = Vec::from_iter((!stores || returns).then_some(data));
+    let mut writes = Vec::from_iter(data.filter(|_| !stores || returns));
     if stem == "bvh8" || ending.starts_with("dual") {
         // These also update the ray's origin and direction.
         writes.extend(addresses.get(2..4)?);
@@ -90,13 +100,13 @@ pub(super) fn describe(name: &str, items: &Items, target: &Target) -> Option<Opa
         _ => (ExactKind::Image, None),
     };
     let counter = on_gfx12.filter(|_| target.has(Features::GFX12));
-    let counter = counter.unwrap_or(Counter::of(Unit::Buffer, writes.is_empty(), target));
+    let counter = counter.unwrap_or(Counter::of(Unit::Buffer, stores && !returns, target));
     let bytes = match addresses.len() as u32 {
         _ if target.has(Features::GFX12) => 12,
         _ if target.has(Features::GFX8_9) => 8,
         listed => 8 + 4 * (listed - 1).div_ceil(4),
     };
-    let reads = items.registers(usize::from(!stores), usize::MAX);
+    let reads = items.registers(usize::from(has_data && !stores), usize::MAX);
     let opaque = exact(Class::Memory(Unit::Buffer), kind, bytes, reads, writes);
     Some(opaque.counted_by([counter]).merging(reports || is_packed))
 }

@@ -23,6 +23,10 @@ const LISTED: [(&str, Unit, [usize; 3], Availability); 9] = [
     ("buffer_store_lds_dword", Unit::Buffer, [0, 0, 2], on!(GFX8_9 - GFX940)),
 ];
 
+/// The modifiers of an fp8 conversion with DPP.
+const DPP_OF_BYTES: &str = "byte_sel op_sel quad_perm row_shl row_shr row_ror row_share row_xmask row_mirror \
+                            row_half_mirror dpp8 row_mask bank_mask bound_ctrl fi";
+
 /// The operations of `ds_*_src2`, which take their operand from LDS too, with their types.
 const BETWEEN_WORDS: [(&str, &str); 4] = [
     ("add sub rsub inc dec", "u32 u64"),
@@ -43,7 +47,32 @@ pub(super) fn describe(mnemonic: &str, items: &Items, target: &Target) -> Option
         let exists = exists && on!(GFX8_TO_10 - GFX90A - GFX10_3).includes(target);
         return listed(mnemonic, Unit::Shared, [0, 0, 1], items, target).filter(|_| exists);
     }
-    like_modelled(mnemonic, items, target)
+    let of_gfx12 = target.has(Features::GFX12).then(|| new_in_gfx12(mnemonic, items)).flatten();
+    of_gfx12.or_else(|| like_modelled(mnemonic, items, target))
+}
+
+fn new_in_gfx12(mnemonic: &str, items: &Items) -> Option<Opaque> {
+    let described = |class, bytes, first_read, writes| {
+        exact(class, ExactKind::Other, bytes, items.registers(first_read, usize::MAX), writes)
+    };
+    let has_plain_operands =
+        |count| items.all.len() == count && items.words.iter().all(|word| matches!(integer(word), Some(-16..=64)));
+    match mnemonic {
+        "s_alloc_vgpr" => has_plain_operands(1).then(|| described(Class::Scalar, 4, 0, vec![Register::SCC])),
+        "s_get_barrier_state" => has_plain_operands(2)
+            .then(|| described(Class::Memory(Unit::Scalar), 4, 1, items.registers(0, 1)).counted_by([Counter::Km])),
+        _ => {
+            let name = mnemonic.strip_prefix("v_cvt_")?.strip_suffix("_dpp")?;
+            let (name, bytes) = name.strip_suffix("_e64").map_or((name, 8), |name| (name, 12));
+            let sources = match name {
+                "f32_fp8" | "f32_bf8" => 1,
+                "pk_fp8_f32" | "pk_bf8_f32" | "sr_fp8_f32" | "sr_bf8_f32" => 2,
+                _ => return None,
+            };
+            let fits = items.operands.len() == 1 + sources && items.words_besides(DPP_OF_BYTES).next().is_none();
+            fits.then(|| described(Class::Vector, bytes, 1, items.registers(0, 1)).merging(true))
+        }
+    }
 }
 
 fn finish(unit: Unit, is_gds: bool, bytes: u32, counter: Option<Counter>, registers: [Vec<Register>; 2]) -> Opaque {
