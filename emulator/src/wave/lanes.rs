@@ -11,6 +11,8 @@ impl Default for Lanes {
     }
 }
 
+pub(crate) static ZEROS: [u32; 64] = [0; 64];
+
 /// For each byte, its bits as whole words. The compiler does not vectorise a loop that shifts a mask.
 static SPREAD: [[u32; 8]; 256] = {
     let (mut table, mut index) = ([[0; 8]; 256], 0);

@@ -7,7 +7,9 @@ mod lane_access;
 mod lanes;
 mod plain_access;
 mod registers;
+mod results;
 mod run;
+mod sources;
 mod transfer;
 mod vector;
 

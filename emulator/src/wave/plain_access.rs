@@ -1,7 +1,7 @@
 //! The fast path of memory accesses: all lanes lie aligned in one memory, at addresses that are defined.
 
 use super::executor::Executor;
-use super::lanes::{Lanes, lanes_of};
+use super::lanes::{Lanes, ZEROS, lanes_of};
 use super::registers::Registers;
 use super::transfer::Transfer;
 use crate::decoded::{Addressing, PlainAccess};
@@ -91,7 +91,6 @@ impl<'e> Executor<'e> {
         simd: Simd,
         offsets: &mut Lanes,
     ) -> Option<(Option<&'e Region>, Range<usize>, u64)> {
-        static ZEROS: [u32; 64] = [0; 64];
         let registers = &self.wave.registers;
         let uniform = match access.uniform {
             Operand::Register(register) => defined(registers, register)?,
