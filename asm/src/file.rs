@@ -87,7 +87,9 @@ fn joined(pieces: Vec<ListingFunction>, listing: &Listing, is_function: impl Fn(
     let (mut joined, mut runs_on) = (Vec::<(ListingFunction, usize)>::new(), false);
     for piece in pieces {
         let label = piece.name.as_deref().unwrap_or_default();
-        let is_inside = !is_function(label) && (runs_on || branch_targets.contains(label));
+        // A branch names a numeric label as `1f` or `1b`.
+        let is_numeric = label.bytes().all(|byte| byte.is_ascii_digit());
+        let is_inside = !is_function(label) && (runs_on || is_numeric || branch_targets.contains(label));
         runs_on = piece.runs_on;
         match (joined.last_mut().filter(|_| is_inside), piece.lines.end) {
             (Some((_, end)), new_end) => *end = new_end,

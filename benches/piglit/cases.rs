@@ -9,6 +9,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// Ends the failure of a test that overruns its own buffers, which a GPU does not notice.
+pub const OVERRUN: &str = "(passes with longer buffers)";
+
 /// One file of piglit's, built in one way.
 #[derive(Deserialize)]
 pub struct Test {
@@ -93,7 +96,7 @@ impl Test {
                     || kernel.run(&padded(&dispatch)).is_ok_and(|again| case.compare(&again).is_ok());
                 case.compare(&outcome).map_err(|failure| match outcome.faults.first() {
                     Some(fault) if fault.kind == FindingKind::BadAccess && passes_when_padded() => {
-                        format!("{failure} (passes with longer buffers)")
+                        format!("{failure} {OVERRUN}")
                     }
                     _ => failure,
                 })
@@ -104,7 +107,6 @@ impl Test {
     }
 }
 
-/// Some tests overrun their own buffers, which a GPU does not notice.
 fn padded(dispatch: &Dispatch) -> Dispatch {
     let mut longer = dispatch.clone();
     for argument in &mut longer.arguments {

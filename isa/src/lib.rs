@@ -102,7 +102,7 @@ pub use {
     suggestion::suggestion,
     text::{
         Assembling, Directive, Effect, Fill, Item, Linkage, Section, SourceLine, SymbolType, Template, UnknownRegister,
-        integer,
+        integer, with_suggestion,
     },
     transfer::{Movement, Transfer},
     unit::Unit,

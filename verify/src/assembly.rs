@@ -55,11 +55,9 @@ impl Assembly {
     pub fn function(&self, name: &str, module: &Module, target: &Target) -> Option<MachineFunction> {
         let mut read = self.read.lock().expect("a panic has already ended the run");
         let functions = read.entry(*target).or_insert_with(|| {
-            self.parsed(module, target)
-                .functions
-                .into_iter()
-                .map(|function| (function.name.clone(), function))
-                .collect()
+            let AssemblyFile { listing, functions } = self.parsed(module, target);
+            let named = functions.into_iter().filter_map(|function| with_private_name(function, &listing, module));
+            named.map(|function| (function.name.clone(), function)).collect()
         });
         functions.get(&Some(name.to_owned())).or(functions.get(&None)).cloned()
     }
@@ -90,5 +88,22 @@ impl Assembly {
 
     pub fn line(&self, number: u32) -> Option<&str> {
         self.file.line(number).map(str::trim)
+    }
+}
+
+/// A private function has a local label, so its code seems to have none. That code must not stand for another function.
+fn with_private_name(function: MachineFunction, listing: &Listing, module: &Module) -> Option<MachineFunction> {
+    if function.name.is_some() {
+        return Some(function);
+    }
+    let names: HashSet<_> = module.definitions.iter().map(|definition| definition.name.as_str()).collect();
+    let named_by = |label: &str| names.get(label).or_else(|| names.get(label.strip_prefix(".L")?)).copied();
+    let mut lines = listing.lines[..function.lines.end].iter().enumerate();
+    match lines.find_map(|(index, line)| Some((index, named_by(line.label.as_deref()?)?))) {
+        None => Some(function),
+        Some((index, name)) if index <= function.lines.start => {
+            Some(MachineFunction { name: Some(name.into()), ..function })
+        }
+        Some(_) => None,
     }
 }

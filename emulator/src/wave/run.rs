@@ -7,7 +7,7 @@ use super::vector::{OnLanes, Workspace};
 use crate::decoded::{Decoded, FastPath, Gathering, ScalarOperation, VectorOperation};
 use crate::finding::{Finding, FindingKind};
 use lanesmith_bits::Simd;
-use lanesmith_isa::{IndexMode, Next, Operand, Register, step};
+use lanesmith_isa::{IndexMode, Next, Operand, Register, step, with_suggestion};
 use std::{mem, slice};
 
 /// The work that an instruction off the fast paths counts as.
@@ -153,7 +153,7 @@ impl Executor<'_> {
             // The entry after the last instruction of a section has that instruction's line.
             let earlier = self.wave.next.checked_sub(2).map(|index| self.machine.program.code[index].placed.line);
             let kind = if earlier == Some(self.wave.line) { FindingKind::BadAccess } else { FindingKind::Unsupported };
-            self.finding(kind, &error.message, None)
+            self.finding(kind, &with_suggestion(error.clone(), &self.wave.target).message, None)
         })?;
         let next = step(statement, self).map_err(|fault| {
             let kind = if fault.unsupported { FindingKind::Unsupported } else { FindingKind::BadAccess };

@@ -212,6 +212,7 @@ pub(crate) fn check_register(register: Register, count: u8, target: &Target) -> 
     require(register.count == count, "the operand has the wrong number of registers")?;
     let end = register.index + u16::from(count);
     if register.is_vector() {
+        require(!register.is_accumulator(), "it takes no accumulation register")?;
         require(end <= 256, "there are 256 vector registers")?;
         return require(
             count == 1 || register.index.is_multiple_of(2) || !target.has(Features::GFX90A),

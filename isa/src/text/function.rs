@@ -46,7 +46,7 @@ impl ListingFunction {
 
 /// Whether the label lies inside a function by its very name.
 pub(super) fn is_local(label: &str) -> bool {
-    label.starts_with(".L") || label.ends_with("$local") || label.bytes().all(|byte| byte.is_ascii_digit())
+    label.starts_with(".L") || label.ends_with("$local")
 }
 
 fn runs_on(body: &[SourceLine]) -> bool {

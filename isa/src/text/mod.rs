@@ -32,4 +32,5 @@ pub use function::ListingFunction;
 pub use line::{Item, SourceLine};
 pub use listing::Listing;
 pub use operands::{UnknownRegister, integer};
+pub use read::with_suggestion;
 pub use symbolic::Template;

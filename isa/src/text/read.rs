@@ -39,7 +39,7 @@ pub(super) fn statement(text: &str, target: &Target) -> Parsed<Statement> {
 }
 
 /// Adds the nearest mnemonic that the processor has to the error for an unknown one.
-pub(super) fn with_suggestion(mut error: SyntaxError, target: &Target) -> SyntaxError {
+pub fn with_suggestion(mut error: SyntaxError, target: &Target) -> SyntaxError {
     if let Some(mnemonic) = error.unknown_mnemonic.take() {
         let present = Opcode::all().iter().filter(|opcode| opcode.exists_on(target));
         error.message += &suggestion(&mnemonic, present.map(|opcode| opcode.spelling(target)));

@@ -56,6 +56,9 @@ pub(super) fn read<'t>(shape: &mut Shape, items: &[&'t str], target: &Target) ->
             },
         }
     }
+    if items.iter().any(|item| item.strip_prefix("no").is_some_and(|bit| items.contains(&bit))) {
+        return Err(invalid("a cache bit is both set and cleared"));
+    }
     let bypasses = items.iter().any(|item| item.ends_with("_BYPASS"));
     if !matches!(names, HintNames::Atomic)
         && access.policy.temporal_hint() == 3
