@@ -4,11 +4,11 @@ use super::alu::Operands;
 use super::lanes::{Lanes, lanes_of};
 use super::registers::Registers;
 use super::sources::{lanes_below, mask_in};
-use crate::decoded::VectorOperation;
+use crate::decoded::{Source, VectorOperation};
 use crate::shadowed::Shadowed;
 use crate::unwritten::{Origin, Storage};
-use lanesmith_bits::Word;
-use lanesmith_isa::{Operand, Register, Target, Traits, op};
+use lanesmith_bits::{Format, Word};
+use lanesmith_isa::{Operand, Part, Register, Target, Traits, Ty, op};
 
 pub(super) struct Results {
     pub words: [Lanes; 2],
@@ -30,8 +30,19 @@ impl Results {
     /// Replaces the results of these lanes by those of the reference domain.
     #[cold]
     pub fn recompute(&mut self, operation: &VectorOperation, registers: &Registers, target: &Target, lanes: u64) {
+        let (form, row) = (&operation.form, &operation.form.opcode.row);
+        // Math libraries compute with NaNs on the side that they discard, so plain f32 arithmetic has a short way.
+        let is_plain = !operation.picks_nans
+            && !(target.mode.flush_f32 || target.mode.flush_f16_f64)
+            && row.result == Some(Ty::F32)
+            && row.sources.iter().zip(form.sources).all(|(&ty, source)| ty == Ty::F32 && source.part == Part::Whole)
+            && form.destination.part == Part::Whole;
         for lane in lanes_of(lanes) {
-            let (value, flag) = operands_in(operation, registers, lane).values(&operation.form, target, None);
+            if is_plain {
+                self.words[0].0[lane] = inherited_nan(operation, registers, target, lane);
+                continue;
+            }
+            let (value, flag) = operands_in(operation, registers, lane).values(form, target, None);
             (self.words[0].0[lane], self.words[1].0[lane]) = (value.bits() as u32, (value.bits() >> 32) as u32);
             self.mask = self.mask & !(1 << lane) | u64::from(flag) << lane;
         }
@@ -91,6 +102,15 @@ impl Results {
             false => lanes_of(affected).for_each(|lane| spread(1 << lane)),
         }
     }
+}
+
+/// The first NaN among the operands, or else the negative quiet one, as in the model's nominal result.
+fn inherited_nan(operation: &VectorOperation, registers: &Registers, target: &Target, lane: usize) -> u32 {
+    let bits = |source: &Source| {
+        source.modifiers.read(registers.operand(source.operand, 1, lane), Ty::F32, false).bits() as u32
+    };
+    let nan = operation.sources.iter().map(bits).find(|&bits| f32::from_bits(bits).is_nan());
+    nan.unwrap_or(0xffc0_0000) | if target.quiets_nans() { Format::F32.quiet_bit() as u32 } else { 0 }
 }
 
 /// llc adds 32-bit values with a 64-bit multiply-add, and leaves the top of the addend unwritten.
