@@ -33,7 +33,8 @@ impl Results {
         let (form, row) = (&operation.form, &operation.form.opcode.row);
         // Math libraries compute with NaNs on the side that they discard, so plain f32 arithmetic has a short way.
         let is_plain = !operation.picks_nans
-            && !(target.mode.flush_f32 || target.mode.flush_f16_f64)
+            && !target.mode.flush_f32
+            && !target.mode.flush_f16_f64
             && row.result == Some(Ty::F32)
             && row.sources.iter().zip(form.sources).all(|(&ty, source)| ty == Ty::F32 && source.part == Part::Whole)
             && form.destination.part == Part::Whole;
