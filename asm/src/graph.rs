@@ -79,7 +79,7 @@ impl<'a> Graph<'a> {
     }
 
     /// `first_number` is the number of the first line in its file.
-    pub(crate) fn of_lines(lines: &'a [SourceLine], first_number: u32) -> Self {
+    pub fn of_lines(lines: &'a [SourceLine], first_number: u32) -> Self {
         let (mut nodes, mut labels, mut named) = (Vec::new(), FxHashMap::default(), Vec::new());
         let mut is_in_code = lines.iter().any(SourceLine::is_instruction);
         for (source, line) in lines.iter().zip(first_number..) {

@@ -3,7 +3,7 @@
 use crate::descriptor::{Descriptor, Field, Setting, SettingValue};
 use crate::file::{AssemblyFile, MachineFunction};
 use crate::symbols::Symbols;
-use lanesmith_isa::{Expression, Features, SyntaxError, Target};
+use lanesmith_isa::{Expression, Features, Mode, SyntaxError, Target};
 
 /// The user SGPRs that each field takes for each unit of its value.
 const USER_REGISTERS: [(Field, u32); 8] = [
@@ -16,6 +16,28 @@ const USER_REGISTERS: [(Field, u32); 8] = [
     (Field::PrivateSegmentSize, 1),
     (Field::KernargPreloadLength, 1),
 ];
+
+/// The lowest bit of each of the descriptor's fields in the MODE register.
+const MODE_FIELDS: [(Field, u32); 7] = [
+    (Field::RoundMode32, 0),
+    (Field::RoundMode16And64, 2),
+    (Field::DenormMode32, 4),
+    (Field::DenormMode16And64, 6),
+    (Field::Dx10Clamp, 8),
+    (Field::IeeeMode, 9),
+    (Field::Fp16Overflow, 23),
+];
+
+impl Descriptor {
+    /// The target in the float mode and the group modes of a descriptor that has a number for every field.
+    pub fn applied_to(&self, target: &Target) -> Target {
+        let is = |field, wanted| self.get(field).map(|value| value == wanted);
+        let mut target = target.with_group_modes(is(Field::WorkgroupProcessorMode, 0), is(Field::TgSplit, 1));
+        let bits = MODE_FIELDS.iter().fold(0, |bits, &(field, low)| bits | self.get(field).unwrap_or(0) << low);
+        target.mode = Mode::from_register(bits, &target);
+        target
+    }
+}
 
 impl Field {
     /// Whether the processor's descriptor has the field.

@@ -48,7 +48,7 @@ pub use print::Printer;
 pub use {error::CodegenError, frame::Frame, legalise::Graph};
 
 use lanesmith_abi::{Contract, Entry, Segment, largest_group, target_for};
-use lanesmith_bits::{Level, Pool};
+use lanesmith_bits::{Level, Pool, Term};
 use lanesmith_ir::{Convention, Function, Problem};
 use lanesmith_isa::{Cost, CostModel, Line, Target};
 use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Table};
@@ -183,11 +183,24 @@ impl<'t> Backend<'t> {
             (Frame::new(function, contract), Record::new(contract.undefined.pool(), contract.machine.target()));
         let context = Context { function, record: &record, uniformity: &Uniformity::default() };
         let (graph, index) = (Graph::new(contract, &context, words)?, self.index(&frame.target));
-        let (code, rules) = select::select(&graph, &frame, &index, self.model)
-            .map_err(|reason| function.place.unsupported(reason.to_string()))?;
-        let steps = code.operations.iter().filter_map(|operation| operation.step().copied()).collect();
-        let rules = rules.into_iter().map(|rule| rule.map(|rule| rule.record.name.clone())).collect();
-        Ok(Selection { graph, sequence: Sequence { steps, outputs: code.outputs }, rules, frame })
+        let selected = select::select(&graph, &frame, &index, self.model);
+        let (sequence, rules) = as_sequence(selected.map_err(|reason| function.place.unsupported(reason.to_string()))?);
+        Ok(Selection { graph, sequence, rules, frame })
+    }
+
+    /// Selects instructions for terms of a `Canonical` pool. `inputs` are the contents of the frame's input registers,
+    /// and `results` the low bits of its outputs. Each step comes with the rule that gave it, if one did.
+    #[doc(hidden)]
+    pub fn select_terms<'s>(
+        &self,
+        frame: &Frame,
+        inputs: &[Term<'s>],
+        results: &[Term<'s>],
+    ) -> Option<(Sequence, Vec<Option<String>>)> {
+        let (words, index) = (Pool::new(Level::Folded), self.index(&frame.target));
+        let inputs: Vec<_> = frame.inputs.iter().copied().zip(inputs.iter().copied()).collect();
+        let graph = Graph::of_terms(&inputs, results, &frame.target, &words)?;
+        select::select(&graph, frame, &index, self.model).ok().map(as_sequence)
     }
 
     #[doc(hidden)]
@@ -196,4 +209,11 @@ impl<'t> Backend<'t> {
         let index = indices.entry(*target).or_insert_with(|| Index::new(self.table, target));
         self.filter.clone().map_or_else(|| index.clone(), |filter| index.filtered(filter))
     }
+}
+
+/// Selected code without memory accesses, and the names of its rules.
+fn as_sequence((code, rules): (code::Code, Vec<Option<&Rule>>)) -> (Sequence, Vec<Option<String>>) {
+    let steps = code.operations.iter().filter_map(|operation| operation.step().copied()).collect();
+    let rules = rules.into_iter().map(|rule| rule.map(|rule| rule.record.name.clone())).collect();
+    (Sequence { steps, outputs: code.outputs }, rules)
 }

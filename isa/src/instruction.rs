@@ -57,7 +57,7 @@ impl Instruction {
 
     /// The addend of a 64-bit multiply-add whose high word, and no other source, may be overwritten before
     /// it is read. That spoils only the high word of the result, and LLVM allows it where that is unused.
-    pub(crate) fn addend_with_spoilt_top(&self, target: &Target) -> Option<Register> {
+    pub fn addend_with_spoilt_top(&self, target: &Target) -> Option<Register> {
         let (row, written) = (&self.form.opcode.row, self.destination?);
         let addend =
             self.sources.get(2)?.register().filter(|addend| addend.count == 2 && addend.word(1) == written.word(0))?;

@@ -52,7 +52,7 @@ impl Register {
     }
 
     /// Whether the model of one lane lacks it.
-    pub(crate) fn is_beyond_one_lane(self) -> bool {
+    pub fn is_beyond_one_lane(self) -> bool {
         let is_special = self.index >= Self::TTMP.index || self.overlaps(Self::XNACK_MASK.spanning(2));
         self.is_accumulator() || !self.is_vector() && is_special && ![Self::GROUP_X, Self::GROUP_YZ].contains(&self)
     }

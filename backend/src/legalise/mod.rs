@@ -30,7 +30,7 @@ use graph::container;
 use lanesmith_abi::{Contract, Expected};
 use lanesmith_bits::{Op, Pool, Role, Term, Variable, Word};
 use lanesmith_ir::{Function, Problem};
-use lanesmith_isa::Target;
+use lanesmith_isa::{Register, Target};
 use rustc_hash::FxHashMap;
 use wiring::Home;
 
@@ -57,9 +57,6 @@ struct Legaliser<'a, 's, 'w> {
 
 impl<'w> Graph<'w> {
     pub(crate) fn new<'s>(contract: &Contract<'s>, context: &Context<'_, 's>, pool: &'w Pool) -> Result<Self, Problem> {
-        let (undefined, above_byte) =
-            (pool.variable("undef", 16, Role::UndefinedContents), pool.variable("undef", 24, Role::Input));
-        let (inputs, outputs, transfers, sources, spellings) = Default::default();
         // Every lane computes a scalar result as if it were the first lane, whose value the copy to an SGPR takes.
         let wanted_bits = |result: &Expected<'s>| {
             live_bits(result)
@@ -67,21 +64,26 @@ impl<'w> Graph<'w> {
         };
         let results = float::with_zero_signs_kept(contract.results.iter().map(wanted_bits).collect());
         let Context { function, record, uniformity } = *context;
-        let mut legaliser = Legaliser {
-            pool,
-            target: *contract.machine.target(),
-            uniformity,
-            saturates: function.intrinsics().any(|name| name.starts_with("fpto") || name.starts_with("amdgcn.cvt")),
-            graph: Graph { inputs, outputs, undefined, above_byte, transfers, sources, spellings },
-            homes: FxHashMap::default(),
-            done: FxHashMap::default(),
-            wired: FxHashMap::default(),
-            demand: Demand::new(results.iter().flatten().copied(), record),
-        };
-        legaliser.run(contract, record, &results).map_err(|LegaliseError { reason, term }| {
+        let mut legaliser = Legaliser::new(pool, contract.machine.target(), record, uniformity, &results);
+        legaliser.saturates =
+            function.intrinsics().any(|name| name.starts_with("fpto") || name.starts_with("amdgcn.cvt"));
+        legaliser.run(&contract.inputs, record, &results).map_err(|LegaliseError { reason, term }| {
             term.and_then(|term| record.place_of(term)).unwrap_or(function.place).unsupported(reason.to_string())
         })?;
         Ok(legaliser.graph)
+    }
+
+    /// The graph of terms over the contents of some registers. `None` if a term cannot be legalised.
+    pub(crate) fn of_terms<'s>(
+        inputs: &[(Register, Term<'s>)],
+        results: &[Term<'s>],
+        target: &Target,
+        pool: &'w Pool,
+    ) -> Option<Self> {
+        let (record, uniformity) = (Record::new(results.first()?.pool(), target), Uniformity::default());
+        let results: Vec<_> = results.iter().copied().map(Some).collect();
+        let mut legaliser = Legaliser::new(pool, target, &record, &uniformity, &results);
+        legaliser.run(inputs, &record, &results).ok().map(|()| legaliser.graph)
     }
 }
 
@@ -91,14 +93,37 @@ fn live_bits<'s>(expected: &Expected<'s>) -> Option<Term<'s>> {
     expected.fields[..=last].iter().map(|field| field.value.bits).reduce(|low, high| high.concat(low))
 }
 
-impl<'s, 'w> Legaliser<'_, 's, 'w> {
+impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
+    fn new(
+        pool: &'w Pool,
+        target: &Target,
+        record: &Record<'s>,
+        uniformity: &'a Uniformity<'s>,
+        results: &[Option<Term<'s>>],
+    ) -> Self {
+        let (undefined, above_byte) =
+            (pool.variable("undef", 16, Role::UndefinedContents), pool.variable("undef", 24, Role::Input));
+        let (inputs, outputs, transfers, sources, spellings) = Default::default();
+        Self {
+            pool,
+            target: *target,
+            uniformity,
+            saturates: true,
+            graph: Graph { inputs, outputs, undefined, above_byte, transfers, sources, spellings },
+            homes: FxHashMap::default(),
+            done: FxHashMap::default(),
+            wired: FxHashMap::default(),
+            demand: Demand::new(results.iter().flatten().copied(), record),
+        }
+    }
+
     fn run(
         &mut self,
-        contract: &Contract<'s>,
+        inputs: &[(Register, Term<'s>)],
         record: &Record<'s>,
         results: &[Option<Term<'s>>],
     ) -> Result<(), LegaliseError> {
-        for (&(register, content), index) in contract.inputs.iter().zip(0..) {
+        for (&(register, content), index) in inputs.iter().zip(0..) {
             let register = self.pool.stand_in(register.to_string(), content);
             self.graph.inputs.push(register);
             self.graph.sources.insert(register, Source::Input(index));

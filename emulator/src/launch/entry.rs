@@ -5,18 +5,8 @@ use crate::memory::{GlobalMemory, Words, slot};
 use crate::unwritten::Fill;
 use crate::wave::{Scalars, Wave, WaveStatus};
 use lanesmith_asm::Field;
-use lanesmith_isa::{Features, Mode, Register, Target, scratch_descriptor};
+use lanesmith_isa::{Features, Register, Target, scratch_descriptor};
 
-/// The lowest bit of each of the descriptor's fields in the MODE register.
-const MODE_FIELDS: [(Field, u32); 7] = [
-    (Field::RoundMode32, 0),
-    (Field::RoundMode16And64, 2),
-    (Field::DenormMode32, 4),
-    (Field::DenormMode16And64, 6),
-    (Field::Dx10Clamp, 8),
-    (Field::IeeeMode, 9),
-    (Field::Fp16Overflow, 23),
-];
 const GROUP_IDS: [Field; 3] = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ];
 
 /// One wave's part of the grid.
@@ -40,9 +30,8 @@ pub(crate) struct Entry {
 impl Entry {
     pub fn new(launch: &Launch, memory: &GlobalMemory, fill: Fill) -> Self {
         let (mut target, is_on) = (launch.kernel.target, |field| launch.field(field) != 0);
-        let mode = MODE_FIELDS.iter().map(|&(field, low)| launch.field(field) << low).fold(0, |all, bits| all | bits);
-        target.mode = Mode::from_register(mode, &target);
-        let mut scalars = Scalars::at_start(fill, mode);
+        target.mode = launch.descriptor.applied_to(&target).mode;
+        let mut scalars = Scalars::at_start(fill, target.mode.register(&target));
         let scratch = slot::address(slot::SCRATCH);
         let pair = |bits: u64| vec![bits as u32, (bits >> 32) as u32];
         let user = [

@@ -112,6 +112,10 @@ impl SourceLine {
         &self.text[self.code.clone()]
     }
 
+    pub(super) fn code_span(&self) -> Range<usize> {
+        self.code.clone()
+    }
+
     pub(super) fn first_word(&self) -> &str {
         first_word(self.code()).0
     }

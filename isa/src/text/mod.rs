@@ -18,6 +18,7 @@ mod opaque;
 mod operands;
 mod print;
 mod read;
+mod skeleton;
 mod symbol;
 mod symbolic;
 mod transfer;

@@ -5,7 +5,7 @@ use super::terms::{Field, Output, Source, Spec};
 use itertools::Itertools;
 use lanesmith_backend::Frame;
 use lanesmith_bits::{Pool, Term, Word};
-use lanesmith_isa::Target;
+use lanesmith_isa::{Line, Target};
 use lanesmith_patterns::Sequence;
 use lanesmith_proofs::AsmWindow;
 
@@ -54,6 +54,12 @@ impl<'a> Spec<'a> {
             start_program: window.program.to_vec(),
             source: Source::Window(window),
         })
+    }
+
+    /// Starts the search from the window with its hazard padding, since a window cannot hold a wait.
+    #[doc(hidden)]
+    pub fn padded_as(self, start_program: Vec<Line>) -> Self {
+        Self { start_program, ..self }
     }
 }
 
