@@ -1,6 +1,7 @@
 //! The `lanesmith` command.
 
 mod commands;
+mod interrupt;
 mod lowering;
 mod options;
 mod selection;

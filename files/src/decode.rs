@@ -27,11 +27,25 @@ pub(crate) fn objects_in(bytes: &[u8]) -> Vec<&[u8]> {
     parts.chain([bytes]).filter(|code| code.starts_with(b"\x7fELF")).collect()
 }
 
+/// What the bytes are, if a compiler or an assembler made them and they are not text.
+pub(crate) fn binary_kind(bytes: &[u8]) -> Option<&'static str> {
+    match bytes {
+        [0x7f, b'E', b'L', b'F', ..] => Some("a code object"),
+        _ if is_bitcode(bytes) => Some("LLVM bitcode"),
+        [b'C', b'C', b'O', b'B', _, 0, ..] => Some("a compressed offload bundle"),
+        _ => bytes.starts_with(BINARY_BUNDLE).then_some("a binary offload bundle"),
+    }
+}
+
+fn is_bitcode(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..])
+}
+
 /// Bitcode is read as `llvm-dis` prints it.
 pub(crate) fn text_of(bytes: Vec<u8>, name: &str) -> Result<String, FileError> {
     let failure = |cause| FileError::Read { file: name.into(), cause };
     let bytes = match bytes[..] {
-        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => disassembled(&bytes).map_err(failure)?,
+        _ if is_bitcode(&bytes) => disassembled(&bytes).map_err(failure)?,
         _ if bytes.starts_with(BINARY_BUNDLE) => unbundled(&bytes).map_err(failure)?,
         [b'C', b'C', b'O', b'B', _, 0, ..] => return Err(FileError::CompressedBundle(name.into())),
         [0x7f, b'E', b'L', b'F', ..] => return Err(FileError::ObjectFile(name.into())),

@@ -42,6 +42,8 @@ pub enum FileError {
     NotText(String),
     #[error("{0} is an object file; give what `llvm-objdump -d` prints for it")]
     ObjectFile(String),
+    #[error("{file} is {kind}, and only the text of assembly can be rewritten; have the compiler write that with -S")]
+    NotAssembly { file: String, kind: &'static str },
     #[error("{0} is a compressed offload bundle; build with --no-offload-compress")]
     CompressedBundle(String),
     #[error("{0} is an offload bundle without code for an AMD GPU")]

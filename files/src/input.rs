@@ -9,7 +9,7 @@ pub fn protect(path: &Path) -> Result<(), FileError> {
     ledger::record(path, Access::Read)
 }
 
-fn name_of(path: &Path) -> String {
+pub(crate) fn name_of(path: &Path) -> String {
     if location::is_dash(path) { "<stdin>".into() } else { path.display().to_string() }
 }
 

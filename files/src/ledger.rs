@@ -13,16 +13,22 @@ pub(crate) enum Access {
     ReadTable,
     /// Rewritten with the rules that it holds.
     UpdateTable,
+    /// Read as assembly that is to be rewritten.
+    ReadAssembly,
+    /// Replaced by the rewritten assembly.
+    UpdateAssembly,
     Replace,
 }
 
 impl Access {
     fn writes(self) -> bool {
-        matches!(self, Access::UpdateTable | Access::Replace)
+        matches!(self, Access::UpdateTable | Access::UpdateAssembly | Access::Replace)
     }
 
     fn conflicts_with(self, other: Self) -> bool {
-        let is_update = |pair| pair == (Access::ReadTable, Access::UpdateTable);
+        let is_update = |pair| {
+            matches!(pair, (Access::ReadTable, Access::UpdateTable) | (Access::ReadAssembly, Access::UpdateAssembly))
+        };
         (self.writes() || other.writes()) && !is_update((self, other)) && !is_update((other, self))
     }
 }

@@ -14,6 +14,7 @@ mod location;
 mod parts;
 pub mod tables;
 mod text_file;
+mod verbatim;
 mod write;
 
 pub use error::{Diagnostic, FileError};
@@ -21,7 +22,8 @@ pub use fences::Content;
 pub use input::{CodeFile, protect};
 pub use location::{is_same_file, is_standard_output, resolved};
 pub use text_file::TextFile;
+pub use verbatim::Verbatim;
 pub use write::{
-    Lock, has_content, is_stored, reserve, reserve_folder, reserve_for_update, share_with_results, write_atomically,
-    write_bytes,
+    Lock, has_content, is_stored, reserve, reserve_folder, reserve_for_assembly, reserve_for_update,
+    share_with_results, write_atomically, write_bytes,
 };

@@ -101,6 +101,13 @@ impl TextFile {
         Ok(modules)
     }
 
+    /// The assembly for each processor of an offload bundle, or only that for `mcpu`. Any other text comes back whole.
+    /// Every line of a part has an ending.
+    pub fn device_assemblies(&self, mcpu: Option<&str>) -> Result<Vec<Self>, FileError> {
+        let found = if self.text.contains(BUNDLE_START) { self.device_modules(mcpu)? } else { Vec::new() };
+        Ok(if found.is_empty() { vec![self.with_lines(None, |_| true)] } else { found })
+    }
+
     fn device_modules(&self, mcpu: Option<&str>) -> Result<Vec<Self>, FileError> {
         let mut entries = parts(&self.text, bundle_entry);
         if let Some(mcpu) = mcpu.filter(|_| entries.len() > 1) {

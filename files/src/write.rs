@@ -57,6 +57,11 @@ pub fn reserve_for_update(path: &Path) -> Result<(), FileError> {
     reserve_as(path, Access::UpdateTable)
 }
 
+/// Reserves the output for a [`Verbatim`](crate::Verbatim) file, which may be that file itself.
+pub fn reserve_for_assembly(path: &Path) -> Result<(), FileError> {
+    reserve_as(path, Access::UpdateAssembly)
+}
+
 fn reserve_as(path: &Path, access: Access) -> Result<(), FileError> {
     ledger::record(path, access)?;
     if is_standard_output(path) {
@@ -79,15 +84,15 @@ pub fn reserve_folder(path: &Path) -> Result<(), FileError> {
 
 /// Writes beside the file and renames, so that a reader sees the old content or all of the new.
 pub fn write_atomically(path: &Path, text: &str) -> Result<(), FileError> {
-    if is_standard_output(path) {
-        console::print_file(text);
-        return Ok(());
-    }
     write_bytes(path, text.as_bytes())
 }
 
 /// [`write_atomically`] for a file that is not text.
 pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    if is_standard_output(path) {
+        console::print_file(bytes);
+        return Ok(());
+    }
     let write = || -> io::Result<()> {
         let Some(path) = replaceable(path)? else {
             return File::options().append(true).open(path)?.write_all(bytes);

@@ -23,7 +23,9 @@ mod llc;
 mod programs;
 mod target;
 
-pub use assembly::{Assembly, AssemblyError, SourcePlace};
+pub use assembly::{
+    Assembly, AssemblyError, AssemblyText, Editable, Location, Locations, SourcePlace, Standing, Unchecked,
+};
 pub use export::{Export, ExportStatus, Exporter};
 pub use invocation::Invocation;
 pub use llc::{Batch, Complaint, Llc, LlcError};

@@ -26,7 +26,7 @@ fn newest_on_path(name: &str) -> Option<PathBuf> {
     versioned.min_by_key(|(version, _)| std::cmp::Reverse(*version)).map(|(_, path)| path)
 }
 
-fn version_of(program: &Path) -> Option<u32> {
+pub(crate) fn version_of(program: &Path) -> Option<u32> {
     let output = child::run(Command::new(program).arg("--version"), "", Duration::from_secs(1)).ok()?;
     let text = output.map(|output| output.stdout).unwrap_or_default();
     Some(text.split_once("LLVM version ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok()).unwrap_or(0))

@@ -19,6 +19,10 @@ pub struct Optimizer<'a> {
 pub struct Search<'a> {
     /// For each function.
     pub time: Duration,
+    /// The candidates for each window. With it and a long `time`, the result does not depend on the clock.
+    pub budget: Option<u64>,
+    /// The most windows to search in each function.
+    pub limit: Option<usize>,
     pub cache: Option<&'a Cache>,
     /// Once this is set, no more is searched, and what has been found is applied and proved.
     pub interrupted: Arc<AtomicBool>,

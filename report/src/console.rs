@@ -26,9 +26,9 @@ pub fn print(text: &str) {
 }
 
 /// Prints on standard output, even after `give_way_to_file`.
-pub fn print_file(text: &str) {
+pub fn print_file(content: impl AsRef<[u8]>) {
     let mut out = io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    match out.write_all(content.as_ref()).and_then(|()| out.flush()) {
         Ok(()) => {}
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             note(format!("error: cannot write to standard output: {error}"));

@@ -9,5 +9,5 @@ mod progress;
 mod report;
 
 pub use exit::Exit;
-pub use progress::for_each_in_order;
+pub use progress::{Progress, for_each_in_order};
 pub use report::{Report, Status};

@@ -6,6 +6,7 @@ mod discover;
 mod explain;
 mod hunt;
 mod lint;
+mod optimize;
 mod run;
 mod synth;
 mod table;
@@ -18,6 +19,7 @@ use lanesmith_report::Exit;
 pub enum Command {
     Synth(synth::Synth),
     Compile(compile::Compile),
+    Optimize(optimize::Optimize),
     Verify(verify::Verify),
     Lint(lint::Lint),
     Explain(explain::Explain),
@@ -39,6 +41,7 @@ impl Command {
             Command::Hunt(command) => command.run(),
             Command::Synth(command) => command.run(),
             Command::Compile(command) => command.run(),
+            Command::Optimize(command) => command.run(),
             Command::Discover(command) => command.run(),
             Command::Table(command) => command.run(),
             Command::Run(command) => command.run(),

@@ -1,9 +1,10 @@
 //! `lanesmith synth`.
 
+use crate::interrupt;
 use crate::lowering::{Completeness, Lowered, Lowering};
 use crate::options::seconds;
 use crate::selection::SelectionOptions;
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use lanesmith_backend::{Backend, Compiled, Platform};
 use lanesmith_discover::discovered_rules;
 use lanesmith_files::tables::reserve_table;
@@ -14,7 +15,6 @@ use lanesmith_report::{Exit, Report};
 use lanesmith_synth::{Limits, Outcome, synthesize};
 use serde_json::json;
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 /// Search for the cheapest instruction sequence, and prove it
@@ -61,14 +61,7 @@ impl Synth {
         let memory = self.memory / rayon::current_num_threads();
         let mut limits = Limits::with_timeout(self.timeout);
         (limits.budget, limits.good_enough, limits.memory) = (self.budget, self.stop_at, memory);
-        let interrupted = limits.interrupted.clone();
-        // The first Ctrl-C asks for the best so far; a second one does not wait for it.
-        let on_interrupt = move || {
-            if interrupted.swap(true, Ordering::Relaxed) {
-                std::process::exit(130)
-            }
-        };
-        ctrlc::set_handler(on_interrupt).map_err(|error| anyhow!("cannot catch Ctrl-C: {error}"))?;
+        limits.interrupted = interrupt::flag()?;
         let lower = |function: &Function, target: &Target, platform: &Platform, mut report: Report| {
             let outcome = synthesize(function, target, &backend, &limits)?;
             let (mut notes, mut rules) = (vec![describe(&outcome)], Vec::new());

@@ -21,6 +21,10 @@ pub enum AssemblyError {
     NoProgram { need: String, program: &'static str, variable: &'static str },
     #[error("{program} {problem}")]
     Program { program: String, problem: String },
+    #[error("{program} is too old: {said}")]
+    OldProgram { program: String, said: String },
+    #[error("{0} is a disassembly, which cannot be assembled again; have the compiler write assembly with -S")]
+    Disassembly(String),
     #[error("{place}: {message}")]
     InObject { place: String, message: String },
     #[error("cannot read the code object {file}: {cause}")]

@@ -4,7 +4,7 @@ use super::error::AssemblyError;
 use super::marks::{self, Mark};
 use super::need::encoded_lines;
 use super::sources::Sources;
-use super::tool::Tool;
+use super::tool::{Tool, target_flags};
 use super::words;
 use crate::child::Output;
 use lanesmith_asm::SourcePlace;
@@ -77,9 +77,8 @@ impl Expansion {
     ) -> Result<(Self, AssemblyFile), AssemblyError> {
         let marked = marks::marked(&sources);
         let flags_for = |target: &Target| {
-            let chosen = [format!("-mcpu={}", target.name()), format!("-mattr={}", target.attributes())];
             // The limit in the marks comes first.
-            [flags, &chosen, &["-asm-macro-max-nesting-depth=10000".into()]].concat()
+            [flags, &target_flags(target), &["-asm-macro-max-nesting-depth=10000".into()]].concat()
         };
         let fatal = |complaints: &[Complaint]| complaints.iter().filter(|complaint| complaint.is_fatal()).count();
         let mut best: Option<(Target, Output, Vec<Complaint>)> = None;

@@ -3,18 +3,24 @@
 mod choice;
 mod code_object;
 mod disassembly;
+mod editable;
 mod elf;
 mod error;
 mod expansion;
+mod locations;
 mod marks;
 mod need;
 mod note;
 mod sources;
+mod text;
 mod tool;
 mod words;
 
+pub use editable::{Editable, Standing};
 pub use error::AssemblyError;
 pub use lanesmith_asm::SourcePlace;
+pub use locations::{Location, Locations};
+pub use text::{AssemblyText, Unchecked};
 
 use crate::target::TargetChoice;
 use code_object::CodeObject;
@@ -22,10 +28,8 @@ use expansion::Expansion;
 use lanesmith_asm::{AssemblyFile, Image};
 use lanesmith_files::{CodeFile, FileError, TextFile};
 use lanesmith_isa::{Item, SourceLine, SyntaxError, Target};
-use sources::Sources;
 use std::fmt::Display;
 use std::path::Path;
-use tool::Tool;
 
 pub struct Assembly {
     /// The name of the user's file.
@@ -36,8 +40,8 @@ pub struct Assembly {
 }
 
 enum Origin {
-    Plain(TextFile),
-    Expanded(Expansion),
+    Plain(AssemblyText),
+    Expanded(AssemblyText, Expansion),
     Object(CodeObject),
 }
 
@@ -52,32 +56,17 @@ impl Assembly {
 
     /// The files that the text includes are looked for in `folder`.
     pub fn of_text(text: TextFile, folder: &Path, choice: &TargetChoice) -> Result<Self, AssemblyError> {
-        let mut stated = choice::stated_in(&text.text);
-        if stated.is_none() && text.text.contains(".include") {
-            stated = Sources::of(&text, folder)?.texts().find_map(choice::stated_in);
-        }
-        let (triple, id) = stated.unzip();
-        let triple = choice.mtriple.clone().or(triple).unwrap_or_else(|| "amdgcn-amd-amdhsa".into());
-        let mut dialect = choice::dialect(&text.name, id.as_deref(), choice)?;
-        dialect.target = dialect.target.on_system(&triple);
-        let expand = |need: String| {
-            let searched = std::path::absolute(folder.join(".")).unwrap_or_else(|_| folder.into());
-            let flags = [format!("-triple={triple}"), format!("-I={}", searched.display())];
-            let assembler = Tool::assembler(need)?;
-            Expansion::run(Sources::of(&text, folder)?, &assembler, &flags, &dialect)
-        };
-        let mut plain = AssemblyFile::read_as_written(&text.text, &dialect);
+        let text = AssemblyText::new(text, folder, choice)?;
+        let mut plain = text.read(&text.file.text);
         let is_opaque = |line: u32| {
             plain.listing.lines.get(line as usize - 1).is_some_and(|line| matches!(line.item, Item::Opaque(..)))
         };
         // A compiler prints some lines that do not assemble, and each costs only its function.
         let is_compiled = plain.listing.lines.iter().any(SourceLine::ends_compiled_function);
-        let expanded = match need::first_unexpanded(&plain) {
-            Some(index) => {
-                Some(expand(format!("{}:{}: `{:.60}`", text.name, index + 1, plain.listing.lines[index].code()))?)
-            }
+        let expanded = match need::of_assembler(&text.file.name, &plain) {
+            Some(need) => Some(text.expand(need)?),
             // The text can do without the assembler, so only its verdict on a line that was not read is an error.
-            None if need::may_gain(&plain) => match expand(String::new()) {
+            None if need::may_gain(&plain) => match text.expand(String::new()) {
                 Err(AssemblyError::File(FileError::At(error))) if is_opaque(error.line) && !is_compiled => {
                     return Err(FileError::At(error).into());
                 }
@@ -89,9 +78,9 @@ impl Assembly {
             },
             None => None,
         };
-        let name = text.name.clone();
+        let name = text.file.name.clone();
         match expanded {
-            Some((expansion, file)) => Self { name, file, origin: Origin::Expanded(expansion) }.checked(),
+            Some((expansion, file)) => Self { name, file, origin: Origin::Expanded(text, expansion) }.checked(),
             None => Self { name, file: plain, origin: Origin::Plain(text) }.checked(),
         }
     }
@@ -123,6 +112,14 @@ impl Assembly {
         Ok(self)
     }
 
+    /// [`AssemblyText::check`], unless the file was assembled already.
+    pub fn check(&self) -> Result<Option<Unchecked>, AssemblyError> {
+        match &self.origin {
+            Origin::Plain(text) | Origin::Expanded(text, _) if !self.file.listing.is_disassembly => text.check(),
+            _ => Ok(None),
+        }
+    }
+
     /// The file laid out in memory. The lines of the image, and of the error, are those of [`file`](Self::file).
     pub fn image(&self) -> Result<Image, SyntaxError> {
         match &self.origin {
@@ -138,7 +135,7 @@ impl Assembly {
         let plain = SourcePlace { file: self.name.clone(), line, text, ..SourcePlace::default() };
         match &self.origin {
             Origin::Plain(_) => plain,
-            Origin::Expanded(expansion) => expansion.place(line),
+            Origin::Expanded(_, expansion) => expansion.place(line),
             Origin::Object(object) => SourcePlace { line: 0, symbol: object.symbol_at(index), ..plain },
         }
     }
@@ -146,8 +143,8 @@ impl Assembly {
     /// An error that points at the user's place for a line of [`file`](Self::file).
     pub fn error_at(&self, line: u32, message: impl Display) -> AssemblyError {
         match &self.origin {
-            Origin::Plain(text) => text.error_at(line, 0, message).into(),
-            Origin::Expanded(expansion) => expansion.error_at(line, &message.to_string()).into(),
+            Origin::Plain(text) => text.file.error_at(line, 0, message).into(),
+            Origin::Expanded(_, expansion) => expansion.error_at(line, &message.to_string()).into(),
             Origin::Object(_) => {
                 AssemblyError::InObject { place: self.place(line).to_string(), message: message.to_string() }
             }

@@ -4,9 +4,14 @@ use lanesmith_asm::AssemblyFile;
 use lanesmith_isa::{Assembling, Directive, Effect, Flow, Item, SourceLine, SymbolType};
 use rustc_hash::FxHashSet;
 
+/// The place and the text of the first line that needs the assembler.
+pub(super) fn of_assembler(name: &str, file: &AssemblyFile) -> Option<String> {
+    first_unexpanded(file).map(|index| format!("{name}:{}: `{:.60}`", index + 1, file.listing.lines[index].code()))
+}
+
 /// The index of the first line that nothing can be made of without the assembler: a macro, a repetition, a condition,
 /// an inclusion, or an instruction with a symbol where the reader takes only a number.
-pub(super) fn first_unexpanded(file: &AssemblyFile) -> Option<usize> {
+fn first_unexpanded(file: &AssemblyFile) -> Option<usize> {
     let is_header = |directive: &Directive| matches!(directive.assembling(), Ok(Assembling::KernelHeader(_)));
     let hides = |directive: &Directive| {
         matches!(directive.effect(), Effect::OpensBlock | Effect::Obscures) && !is_header(directive)

@@ -3,6 +3,7 @@
 use super::error::AssemblyError;
 use crate::child::{self, Output};
 use crate::programs;
+use lanesmith_isa::Target;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -10,6 +11,10 @@ use std::time::Duration;
 const MAX_TIME: Duration = Duration::from_secs(60);
 /// A macro can double its argument in each call, which no count of lines would notice.
 const MAX_MEMORY_BYTES: usize = 2 << 30;
+
+pub(super) fn target_flags(target: &Target) -> Vec<String> {
+    vec![format!("-mcpu={}", target.name()), format!("-mattr={}", target.attributes())]
+}
 
 pub(super) struct Tool(PathBuf);
 
@@ -25,6 +30,11 @@ impl Tool {
 
     fn find(program: &'static str, variable: &'static str, need: String) -> Result<Self, AssemblyError> {
         programs::find(program, variable, None).map(Self).ok_or(AssemblyError::NoProgram { need, program, variable })
+    }
+
+    /// LLVM's major version, if the program tells it.
+    pub fn version(&self) -> Option<u32> {
+        programs::version_of(&self.0).filter(|&version| version > 0)
     }
 
     fn problem(&self, problem: String) -> AssemblyError {
@@ -47,7 +57,7 @@ impl Tool {
         let output = output.ok_or_else(|| self.problem(format!("did not finish in {} s", MAX_TIME.as_secs())))?;
         match output.stderr.lines().next() {
             Some(first) if first.contains("is not a recognized processor") => {
-                Err(self.problem(format!("is too old: {first}")))
+                Err(AssemblyError::OldProgram { program: self.0.display().to_string(), said: first.into() })
             }
             _ if output.status.code().is_some() => Ok(output),
             _ if output.stderr.contains("out of memory") => {
