@@ -1,7 +1,8 @@
 //! The verdict on each function of two files.
 
 use crate::function::{Context, Function};
-use crate::product::{Lemmas, prove};
+use crate::lemma::Lemmas;
+use crate::product::prove;
 use lanesmith_asm::AssemblyFile;
 use lanesmith_proofs::Verdict;
 use std::time::Instant;
@@ -33,10 +34,9 @@ impl<'f> Comparison<'f> {
             Function::new(file.lines(function), function.lines.start as u32 + 1, context)
         });
         match prove(&old, &new, &self.lemmas, deadline) {
-            Ok(proof) => Judgement {
-                verdict: Verdict::Proved { method: proof.method, assumptions: proof.assumptions },
-                line: None,
-            },
+            Ok(method) => {
+                Judgement { verdict: Verdict::Proved { method, assumptions: Default::default() }, line: None }
+            }
             Err(mismatch) => Judgement { verdict: Verdict::Unknown(mismatch.reason), line: Some(mismatch.new_line) },
         }
     }

@@ -1,7 +1,7 @@
 //! One function as the checker and the peephole pass see it.
 
-use lanesmith_asm::{AssemblyFile, Descriptor, Graph, MachineFunction};
-use lanesmith_isa::{SourceLine, Target};
+use lanesmith_asm::{AssemblyFile, Descriptor, Field, Graph, MachineFunction, Node};
+use lanesmith_isa::{Item, SourceLine, Statement, Target};
 
 /// The facts about a function that do not change when its instructions do.
 #[derive(Clone, Copy)]
@@ -14,6 +14,8 @@ pub struct Context {
     pub is_kernel: bool,
     /// Whether LLVM wrote it, so that it returns no value in a scalar register.
     pub is_compiled: bool,
+    /// Whether firmware that preloads the kernel's arguments starts it after its first block.
+    pub has_second_entry: bool,
 }
 
 impl Context {
@@ -24,6 +26,7 @@ impl Context {
             knows_mode: descriptor.is_some(),
             is_kernel: function.launch.descriptor.is_some(),
             is_compiled: file.lines(function).iter().any(SourceLine::ends_compiled_function),
+            has_second_entry: descriptor.and_then(|descriptor| descriptor.get(Field::KernargPreloadLength)) > Some(0),
         }
     }
 }
@@ -44,5 +47,16 @@ impl<'f> Function<'f> {
 
     pub fn line(&self, number: u32) -> &'f SourceLine {
         &self.lines[(number - self.first_line) as usize]
+    }
+
+    /// Whether the linker fills in an operand. The node then has an arbitrary literal.
+    pub(crate) fn is_symbolic(&self, node: &Node) -> bool {
+        matches!(self.line(node.line).item, Item::Statement(Statement::Symbolic(_)))
+    }
+
+    /// The lines up to the second block.
+    pub(crate) fn first_block(&self) -> &'f [SourceLine] {
+        let next = self.graph.nodes.get(self.graph.blocks[0].nodes.end);
+        next.map_or(self.lines, |node| &self.lines[..(node.line - self.first_line) as usize])
     }
 }

@@ -1,0 +1,210 @@
+//! Sweeping: gives each value of the new function the number of an equal value of the old, where one is proved.
+//!
+//! The code after it then has the same numbers in both functions, so each proof is only as large as one edit.
+
+use crate::lemma::{Decision, Lemma, Lemmas};
+use crate::samples::{Signature, Signatures, function_of};
+use crate::values::{ValueId, Values};
+use lanesmith_proofs::Method;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::time::Instant;
+
+/// The most old values that one new value is tried against.
+const MAX_CANDIDATES: usize = 6;
+/// The most values in a lemma.
+const MAX_EXPANDED: usize = 400;
+/// The most values in a lemma that both functions compute, unless it is the last resort.
+const MAX_SHARED: usize = 24;
+/// The most cuts under one pair that the solver may refute.
+const MAX_REFUTED: usize = 3;
+const OLD: u8 = 1;
+const NEW: u8 = 2;
+
+pub(crate) struct Sweeper<'a> {
+    lemmas: &'a Lemmas,
+    pub deadline: Instant,
+    signatures: Signatures,
+    /// Which functions have computed each value.
+    computed_by: Vec<u8>,
+    /// The old values by signature, and those that have not been filed yet.
+    candidates: FxHashMap<Signature, Vec<ValueId>>,
+    unfiled: Vec<ValueId>,
+    /// What each new value that has been tried became.
+    replacements: FxHashMap<ValueId, ValueId>,
+    decided: FxHashMap<([ValueId; 2], u32), bool>,
+    pub method: Method,
+    /// The leaves of the last lemma that the solver refuted, with their numbers.
+    pub refuting: Vec<(ValueId, u32)>,
+    /// Why the solver last gave no answer.
+    pub undecided: Option<String>,
+}
+
+impl<'a> Sweeper<'a> {
+    pub fn new(lemmas: &'a Lemmas, deadline: Instant) -> Self {
+        let (signatures, computed_by, candidates, unfiled, replacements, decided, refuting) = Default::default();
+        let (method, undecided) = (Method::Rewrite, None);
+        Self {
+            lemmas,
+            deadline,
+            signatures,
+            computed_by,
+            candidates,
+            unfiled,
+            replacements,
+            decided,
+            method,
+            refuting,
+            undecided,
+        }
+    }
+
+    fn sides_of(&self, value: ValueId) -> u8 {
+        self.computed_by.get(value.index()).copied().unwrap_or(0)
+    }
+
+    fn mark(&mut self, value: ValueId, side: u8) {
+        self.computed_by.resize(self.computed_by.len().max(value.index() + 1), 0);
+        self.computed_by[value.index()] |= side;
+    }
+
+    pub fn note_old(&mut self, value: ValueId) {
+        self.unfiled.extend((self.sides_of(value) & OLD == 0).then_some(value));
+        self.mark(value, OLD);
+    }
+
+    /// An equal value of the old function, or else the value itself.
+    pub fn replace_new(&mut self, values: &Values, value: ValueId) -> ValueId {
+        let equal = match self.replacements.get(&value) {
+            _ if self.sides_of(value) & OLD != 0 || values.operands(value).is_empty() => value,
+            Some(&equal) => equal,
+            None => {
+                self.mark(value, NEW);
+                let equal = self.equal_old(values, value).unwrap_or(value);
+                *self.replacements.entry(value).or_insert(equal)
+            }
+        };
+        self.mark(equal, NEW);
+        equal
+    }
+
+    fn equal_old(&mut self, values: &Values, value: ValueId) -> Option<ValueId> {
+        for old in std::mem::take(&mut self.unfiled) {
+            self.candidates.entry(self.signatures.of(values, old)).or_default().push(old);
+        }
+        let alike = self.candidates.get(&self.signatures.of(values, value))?;
+        // The likeliest has no counterpart yet, and lies just after the newest operand.
+        let (newest, is_open) =
+            (values.operands(value).into_iter().max()?, |old: &&ValueId| self.sides_of(**old) == OLD);
+        let (before, after) = alike.split_at(alike.partition_point(|&old| old <= newest));
+        let near = || after.iter().take(8 * MAX_CANDIDATES).chain(before.iter().rev().take(MAX_CANDIDATES));
+        let ranked = near().filter(is_open).chain(near().filter(|old| !is_open(old)));
+        let same_kind = ranked.copied().filter(|&old| values.is_condition(old) == values.is_condition(value));
+        let tried: Vec<_> = same_kind.take(MAX_CANDIDATES).collect();
+        tried.into_iter().find(|&old| self.agree(values, [old, value], u32::MAX))
+    }
+
+    /// Whether a small lemma shows two values equal in the demanded bits.
+    pub fn agree(&mut self, values: &Values, pair @ [a, b]: [ValueId; 2], demanded: u32) -> bool {
+        if a == b || values.is_condition(a) != values.is_condition(b) {
+            return a == b;
+        }
+        let [first, second] = pair.map(|value| self.signatures.of(values, value));
+        if first.iter().zip(second).any(|(a, b)| (a ^ b) & demanded != 0) {
+            return false;
+        } else if let Some(&agrees) = self.decided.get(&(pair, demanded)) {
+            return agrees;
+        }
+        let agrees = match function_of(values, a).filter(|function| Some(function) == function_of(values, b).as_ref()) {
+            Some(_) => {
+                // Operands that are such functions too were swept when they were computed.
+                let [first, second] = pair.map(|value| values.operands(value));
+                first.len() == second.len()
+                    && first.into_iter().zip(second).all(|(a, b)| {
+                        a == b || function_of(values, a).is_none() && self.agree(values, [a, b], u32::MAX)
+                    })
+            }
+            None => self.find_lemma(values, pair, demanded),
+        };
+        self.decided.insert((pair, demanded), agrees);
+        agrees
+    }
+
+    /// As [`agree`](Self::agree), but with the largest lemma and all the time that is left if no small one holds.
+    pub fn insist(&mut self, values: &Values, pair: [ValueId; 2], demanded: u32) -> bool {
+        if self.agree(values, pair, demanded) {
+            return true;
+        }
+        let (mut expanded, mut pending) = (FxHashSet::default(), std::collections::VecDeque::from(pair));
+        while let Some(value) = pending.pop_front().filter(|_| expanded.len() < MAX_EXPANDED) {
+            if values.is_lanewise(value) && expanded.insert(value) {
+                pending.extend(values.operands(value));
+            }
+        }
+        let lemma = Lemma::new(values, pair, &expanded, demanded);
+        values.is_condition(pair[0]) == values.is_condition(pair[1])
+            && lemma.holds_on_samples()
+            && self.holds(&lemma, None, self.deadline)
+    }
+
+    /// Moves a cut down from the pair until the lemma above it holds: first past all that only one function computes,
+    /// and then past one shared value at a time.
+    fn find_lemma(&mut self, values: &Values, pair: [ValueId; 2], demanded: u32) -> bool {
+        let (mut expanded, mut pending, mut refuted) = (FxHashSet::default(), pair.to_vec(), 0);
+        for _ in 0..MAX_SHARED {
+            while let Some(value) = pending.pop().filter(|_| expanded.len() < MAX_EXPANDED) {
+                if self.sides_of(value) != OLD | NEW && values.is_lanewise(value) && expanded.insert(value) {
+                    pending.extend(values.operands(value));
+                }
+            }
+            let lemma = Lemma::new(values, pair, &expanded, demanded);
+            let known = lemma.recall(self.lemmas);
+            if known.is_some() || lemma.holds_on_samples() {
+                let now = Instant::now();
+                if self.holds(&lemma, known, now + self.deadline.saturating_duration_since(now) / 4) {
+                    return true;
+                }
+                refuted += 1;
+            }
+            let Some(next) = next_to_expand(values, &lemma, pair).filter(|_| refuted < MAX_REFUTED) else { break };
+            expanded.insert(next);
+            pending.extend(values.operands(next));
+        }
+        false
+    }
+
+    fn holds(&mut self, lemma: &Lemma, known: Option<Decision>, deadline: Instant) -> bool {
+        match known.unwrap_or_else(|| lemma.decide(self.lemmas, deadline)) {
+            Decision::Holds(method) => {
+                self.method = self.method.max(method);
+                return true;
+            }
+            Decision::Fails(numbers) => {
+                self.refuting =
+                    lemma.order.iter().zip(numbers).filter_map(|((leaf, _), number)| Some((*leaf, number?))).collect();
+            }
+            Decision::Unknown(reason) => self.undecided = Some(reason),
+        }
+        false
+    }
+}
+
+/// The leaf that is nearest to the pair, of those that only one side reads if there are any.
+fn next_to_expand(values: &Values, lemma: &Lemma, pair: [ValueId; 2]) -> Option<ValueId> {
+    let mut reach = vec![(0_u8, u16::MAX); lemma.order.len()];
+    for (position, (value, operands)) in lemma.order.iter().enumerate().rev() {
+        if let Some(side) = pair.iter().position(|root| root == value) {
+            reach[position] = (reach[position].0 | 1 << side, 0);
+        }
+        let (sides, depth) = reach[position];
+        for &operand in operands.iter().flatten() {
+            let below = &mut reach[usize::from(operand)];
+            *below = (below.0 | sides, below.1.min(depth + 1));
+        }
+    }
+    let leaves =
+        lemma.order.iter().zip(reach).filter(|((value, operands), _)| operands.is_none() && values.is_lanewise(*value));
+    // A leaf of both sides counts as two steps further away.
+    leaves
+        .min_by_key(|&(&(value, _), (sides, depth))| (depth + 2 * u16::from(sides == 3), std::cmp::Reverse(value)))
+        .map(|((value, _), _)| *value)
+}
