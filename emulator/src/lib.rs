@@ -42,6 +42,7 @@ mod straight;
 mod unwritten;
 mod verdict;
 mod wave;
+mod wave_start;
 
 pub use finding::{Finding, FindingKind, Place};
 pub use kernel::{Kernel, Outcome};
@@ -49,4 +50,6 @@ pub use launch::{Argument, Dispatch, HiddenLayout, LaunchError};
 pub use lone_wave::run_wave;
 pub use notation::{Element, MAX_BUFFER_BYTES, NotationError, TypedArgument};
 pub use setting::{Setting, SettingError};
+pub use shadowed::Shadowed;
 pub use straight::{Reading, RunError, run};
+pub use wave_start::WaveStart;

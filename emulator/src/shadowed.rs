@@ -3,7 +3,7 @@
 use lanesmith_bits::{Binary, Bv, FloatOp, Format, Known, Lane, Ternary, Unary, Word};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Shadowed {
+pub struct Shadowed {
     value: Lane,
     /// The bits that may change with the contents of unwritten storage.
     pub undefined: u64,

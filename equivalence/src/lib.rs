@@ -2,9 +2,11 @@
 //!
 //! It takes two [`AssemblyFile`](lanesmith_asm::AssemblyFile)s and nothing else, and a [`Comparison`] gives the verdict on
 //! each function. Start reading in `product.rs`. `walk.rs` runs the functions on the graph of `values/`, `state.rs` follows
-//! EXEC, and `sweep.rs` proves edited values equal to the old ones.
+//! EXEC, and `sweep.rs` proves edited values equal to the old ones. `comparison.rs` adds the rest: `surroundings/`
+//! compares all else in the files, `faults.rs` lints the new code, and `replay/` looks for a counterexample.
 
 mod comparison;
+mod faults;
 mod flow;
 mod footprint;
 mod function;
@@ -12,11 +14,15 @@ mod joins;
 mod lemma;
 mod machine;
 mod mismatch;
+mod objection;
+mod offsets;
 mod ordering;
 mod outline;
 mod product;
+mod replay;
 mod samples;
 mod state;
+mod surroundings;
 mod sweep;
 mod values;
 mod walk;

@@ -47,6 +47,16 @@ fn fenced_blocks(text: &str) -> Vec<Vec<Range<usize>>> {
 }
 
 impl TextFile {
+    /// Whether it has instructions or includes some, and no IR.
+    pub fn is_assembly(&self) -> bool {
+        let shows_assembly = |line: &str| {
+            let after_label = line.split_once(':').map_or("", |(_, rest)| rest);
+            [line, after_label].iter().any(|code| Content::Assembly.is_shown_by(code)) || line.trim_start().starts_with(".include")
+        };
+        let code = || self.text.lines().filter(|line| !line.trim_start().starts_with([';', '#', '/']));
+        !code().any(|line| Content::Ir.is_shown_by(line)) && code().any(shows_assembly)
+    }
+
     /// Of Markdown, keeps the code blocks that show this content, or else all of them. Every line stays where it was.
     pub fn keeping(self, content: Content) -> Result<Self, FileError> {
         let is_markdown = content != Content::Anything && (self.text.contains("```") || self.text.contains("~~~"));

@@ -39,4 +39,5 @@ mod values;
 
 pub use findings::{Findings, Status};
 pub use linter::Linter;
+pub use ordering::Depth;
 pub use report::Report;

@@ -3,14 +3,15 @@
 use crate::addresses::Survey;
 use crate::descriptor::{self, DESCRIPTOR};
 use crate::findings::Findings;
+use crate::ordering::Depth;
 use crate::subject::Subject;
 use crate::subroutines::Subroutines;
 use crate::unwritten::{Faults, Unwritten};
-use crate::usage::Usage;
+use crate::usage::{Bank, Usage};
 use crate::values::{Setting, Values};
 use crate::{gaps, memory, ordering};
 use lanesmith_asm::{Addresses, AssemblyFile, Dataflow, Descriptor, solve};
-use lanesmith_isa::{Directive, Linkage, SourceLine, SymbolType, SyntaxError};
+use lanesmith_isa::{Directive, Linkage, Register, SourceLine, SymbolType, SyntaxError};
 use rustc_hash::FxHashSet;
 
 /// One unwritten register may hide another in a value, so the search is repeated, at most this often.
@@ -46,7 +47,17 @@ impl<'f> Linter<'f> {
         with_code.map(|(index, function)| (index, function.name.as_deref().unwrap_or_default()))
     }
 
+    /// The highest vector, accumulation and scalar register, and word of VCC, that the function or a callee names.
+    pub fn highest_registers(&self, index: usize) -> [Option<(Register, u32)>; 4] {
+        [Bank::Vector, Bank::Accumulator, Bank::Scalar, Bank::Vcc].map(|bank| self.usages[index].highest(bank))
+    }
+
     pub fn check(&self, index: usize) -> Findings {
+        self.check_edited(index, None, Depth::Notes)
+    }
+
+    /// An edited function is entered and left as the comments of its `original` say, whatever became of them.
+    pub fn check_edited(&self, index: usize, original: Option<&[SourceLine]>, depth: Depth) -> Findings {
         let (mut findings, usage) = (Findings::default(), &self.usages[index]);
         let descriptor = self.descriptors[index].as_ref().and_then(|descriptor| {
             let unread = |error: &&SyntaxError| findings.faults.push(DESCRIPTOR.in_doubt(error.line, &*error.message));
@@ -54,11 +65,11 @@ impl<'f> Linter<'f> {
         });
         let is_declared = self.file.functions[index].name.as_deref().is_some_and(|name| self.declared.contains(name));
         let is_private = !is_declared && !usage.callers.is_empty();
-        let subject = Subject::new(self.file, index, descriptor, is_private, &self.subroutines);
+        let subject = Subject::new(self.file, index, original, descriptor, is_private, &self.subroutines);
         gaps::check(&subject, &self.subroutines, &mut findings);
         descriptor::check(&subject, usage, &mut findings);
-        let addresses = check_values(&subject, usage, &mut findings);
-        ordering::check(&subject, addresses, &mut findings);
+        let addresses = check_values(&subject, usage, depth, &mut findings);
+        ordering::check(&subject, addresses, depth, &mut findings);
         findings.faults.sort_by_key(|fault| fault.line);
         if subject.has_subroutines {
             let mut seen = FxHashSet::default();
@@ -72,7 +83,7 @@ impl<'f> Linter<'f> {
 }
 
 /// Finds unwritten registers and accesses out of bounds, and gives what the waits need to know of the addresses.
-fn check_values(subject: &Subject, usage: &Usage, findings: &mut Findings) -> Addresses {
+fn check_values(subject: &Subject, usage: &Usage, depth: Depth, findings: &mut Findings) -> Addresses {
     let (graph, mut faults, mut round) = (&subject.graph, Faults::default(), 0);
     loop {
         let setting = Setting::new(subject, usage.may_call_outside, faults.registers());
@@ -81,7 +92,9 @@ fn check_values(subject: &Subject, usage: &Usage, findings: &mut Findings) -> Ad
             let Some(mut values) = values else { continue };
             for &node in graph.nodes_of(block) {
                 values.prepare(node);
-                unwritten.visit(node, &values);
+                if depth == Depth::Notes {
+ unwritten.visit(node, &values);
+}
                 survey.visit(node, &values);
                 values.advance(node);
             }

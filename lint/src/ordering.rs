@@ -3,7 +3,7 @@
 use crate::findings::{Findings, Rule};
 use crate::subject::Subject;
 use lanesmith_asm::{
-    Addresses, Block, BlockId, Field, Graph, InFlight, Needless, NeedlessPadding, Node, Operation, Start, Violation,
+    Addresses, Block, BlockId, Dataflow, Field, Graph, Hazards, InFlight, Mending, Needless, NeedlessPadding, Node, Operation, Start, Violation,
     hazard_violations, needless_padding, violations,
 };
 use lanesmith_isa::{Flow, Register, Statement};
@@ -12,6 +12,37 @@ use rustc_hash::FxHashSet;
 const NEEDLESS_WAIT: Rule = Rule { name: "needless-wait", source: "SIInsertWaitcnts" };
 const NEEDLESS_PADDING: Rule = Rule { name: "needless-padding", source: "GCNHazardRecognizer" };
 static RETURN: Statement = Statement::Return(Register::scalar(30).spanning(2));
+
+/// How much a check looks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// All faults and notes.
+    Notes,
+    /// No needless waits, needless padding or unwritten registers.
+    Faults,
+    /// As `Faults`, but no fault is taken as mended, so none hides a later one. One cause may then be reported often.
+    Unmended,
+}
+
+/// An analysis that reports its violations, and goes on as the code does.
+#[derive(Clone)]
+struct Unmended<S>(S);
+
+impl<S: Mending> Dataflow for Unmended<S> {
+    fn join(&mut self, other: &Self) -> bool {
+        self.0.join(&other.0)
+    }
+
+    fn advance(&mut self, node: Node) {
+        self.0.advance(node);
+    }
+}
+
+impl<S: Mending> Mending for Unmended<S> {
+    fn mend(&mut self, node: Node) -> Vec<Violation> {
+        self.0.clone().mend(node)
+    }
+}
 
 /// The graph with a return where control runs off its end, as it does into a shader's epilogue.
 fn with_return<'f>(mut graph: Graph<'f>, line: u32) -> Graph<'f> {
@@ -26,7 +57,7 @@ fn with_return<'f>(mut graph: Graph<'f>, line: u32) -> Graph<'f> {
     graph
 }
 
-pub(crate) fn check(subject: &Subject, addresses: Addresses, findings: &mut Findings) {
+pub(crate) fn check(subject: &Subject, addresses: Addresses, depth: Depth, findings: &mut Findings) {
     let (Subject { graph, target, .. }, is_called) = (subject, matches!(subject.start, Start::Called { .. }));
     let allocated = match subject.field(Field::AccumOffset) {
         0 => subject.field(Field::NextFreeVgpr),
@@ -35,8 +66,11 @@ pub(crate) fn check(subject: &Subject, addresses: Addresses, findings: &mut Find
     let hazards_in = |graph: &Graph| hazard_violations(graph, target, is_called, allocated as u16);
     let without =
         |waits: &[Violation]| graph.without(|node| waits.binary_search_by_key(&node.line, |wait| wait.line).is_ok());
-    let (mut needless, hazards) = (check_waits(subject, addresses, findings), hazards_in(graph));
-    if subject.has_subroutines {
+    let (mut needless, hazards) = (check_waits(subject, addresses, depth, findings), hazards_in(graph));
+    if depth == Depth::Unmended {
+        findings.faults.extend(violations(graph, Unmended(Hazards::new(target, is_called)), |_, _| {}));
+    }
+    if subject.has_subroutines || depth != Depth::Notes {
         return findings.faults.extend(hazards);
     }
     // A wait for memory is also a wait state, and cures some hazards.
@@ -63,7 +97,7 @@ pub(crate) fn check(subject: &Subject, addresses: Addresses, findings: &mut Find
 }
 
 /// Adds the missing waits, and gives the needless ones.
-fn check_waits(subject: &Subject, addresses: Addresses, findings: &mut Findings) -> Vec<Violation> {
+fn check_waits(subject: &Subject, addresses: Addresses, depth: Depth, findings: &mut Findings) -> Vec<Violation> {
     let extended = subject.comments.epilogue.map(|line| with_return(subject.graph.clone(), line));
     let graph = extended.as_ref().unwrap_or(&subject.graph);
     // The waits that take the place of a needless one are kept, up to this line.
@@ -85,6 +119,11 @@ fn check_waits(subject: &Subject, addresses: Addresses, findings: &mut Findings)
             }
         }));
     };
-    findings.faults.extend(violations(graph, InFlight::at(subject.start, &subject.target, addresses), visit));
+    let entry = InFlight::at(subject.start, &subject.target, addresses);
+    findings.faults.extend(match depth {
+        Depth::Notes => violations(graph, entry, visit),
+        Depth::Faults => violations(graph, entry, |_, _| {}),
+        Depth::Unmended => violations(graph, Unmended(entry), |_, _| {}),
+    });
     needless
 }

@@ -29,6 +29,7 @@ impl<'f> Subject<'f> {
     pub fn new(
         file: &'f AssemblyFile,
         index: usize,
+        original: Option<&[SourceLine]>,
         descriptor: Option<&'f Descriptor>,
         is_private: bool,
         subroutines: &'f Subroutines,
@@ -36,7 +37,11 @@ impl<'f> Subject<'f> {
         let (function, with_copies) = (&file.functions[index], subroutines.graph(index));
         let has_subroutines = with_copies.is_some();
         let mut graph = with_copies.unwrap_or_else(|| file.graph(function));
-        let comments = Comments::read(file.lines(function), function.lines.start as u32 + 1);
+        let mut comments = Comments::read(file.lines(function), function.lines.start as u32 + 1);
+        if let Some(Comments { is_compiled, is_function, epilogue, .. }) = original.map(|lines| Comments::read(lines, 1)) {
+            let epilogue = epilogue.map(|_| comments.epilogue.unwrap_or(function.lines.end as u32));
+            comments = Comments { is_compiled, is_function, epilogue, ..comments };
+        }
         let next = file.functions.get(index + 1);
         let precedes_code = next.is_some_and(|next| file.lines(next).iter().any(SourceLine::is_instruction));
         let is_kernel = function.launch.descriptor.is_some();

@@ -104,6 +104,11 @@ impl Report {
         Self { code: Some(Code { asm: Vec::new(), cost: Cost::of(program, target) }), ..self }
     }
 
+    /// The line of assembly at which a check failed.
+    pub fn at_line(self, line: Option<u32>) -> Self {
+        Self { line, ..self }
+    }
+
     pub fn add_field(&mut self, name: &str, value: impl Serialize) {
         self.extra.insert(name.into(), serde_json::json!(value));
     }

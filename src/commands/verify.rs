@@ -2,22 +2,23 @@
 
 use crate::options::{ResultOptions, TargetOptions, seconds};
 use anyhow::{Result, bail};
-use lanesmith_files::TextFile;
-use lanesmith_llvm::{Invocation, Llc};
+use lanesmith_files::{CodeFile, FileError, TextFile};
+use lanesmith_llvm::{AssemblyError, Invocation, Llc};
 use lanesmith_report::{Exit, Report, console, for_each_in_order};
-use lanesmith_verify::{Assembly, CodeSource, Comparison, Verifier, VerifyError};
-use std::path::PathBuf;
+use lanesmith_verify::{Assembly, CodeSource, Comparison, Edit, Verifier, VerifyError, open_versions};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// Prove or refute that assembly does what LLVM IR says
+/// Prove or refute that assembly does what LLVM IR says, or what other assembly does
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   lanesmith verify copysign.ll --mcpu gfx900 --asm copysign.s
   lanesmith verify copysign.ll --mcpu gfx1100 -- -global-isel
   lanesmith verify copysign.ll --mcpu gfx900 --llc llc-22 --against llc-19 --markdown
+  lanesmith verify kernel.s --asm edited.s
   lanesmith verify --checks llvm/test/CodeGen/AMDGPU/mad.u16.ll")]
 pub struct Verify {
-    /// LLVM IR, MIR that embeds it, or - for standard input. Without --mcpu, its RUN lines give the processors and flags
+    /// LLVM IR, MIR that embeds it, assembly, or - for standard input. Without --mcpu, its RUN lines give the processors and flags
     file: PathBuf,
     /// Check this assembly
     #[arg(long, value_name = "FILE.s", conflicts_with_all = ["llc", "checks", "llc_flags"])]
@@ -48,7 +49,12 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(&self) -> Result<Exit> {
-        let mut sources = self.source()?.into_modules(self.target.mcpu.as_deref(), &self.results.function)?;
+        let file = match (TextFile::read_ir(&self.file), &self.asm) {
+            (Err(FileError::ObjectFile(_)), Some(new)) => return self.check_edit(CodeFile::read(&self.file)?, new),
+            (Ok(file), Some(new)) if file.is_assembly() => return self.check_edit(CodeFile::Assembly(file), new),
+            (file, _) => file?,
+        };
+        let mut sources = self.source(file)?.into_modules(self.target.mcpu.as_deref(), &self.results.function)?;
         // The RUN lines for this processor may read only some parts of a split test.
         if sources.iter().any(|source| self.invocations(source).is_ok()) {
             sources.retain(|source| self.invocations(source).is_ok());
@@ -98,8 +104,28 @@ impl Verify {
         Ok(exit)
     }
 
-    fn source(&self) -> Result<TextFile> {
-        let file = TextFile::read_ir(&self.file)?;
+    fn check_edit(&self, old: CodeFile, new: &Path) -> Result<Exit> {
+        if self.against.is_some() {
+            bail!("--against needs IR, and {} is assembly", self.file.display());
+        }
+        let parts = match open_versions(old, [&self.file, new], &self.target.choice()) {
+            Err(VerifyError::Assembly(AssemblyError::Unmodelled(unmodelled))) => {
+                Report::of_function("", &unmodelled.processor).unsupported(&unmodelled).print(self.results.json);
+                return Ok(Exit::Undecided);
+            }
+            parts => parts?,
+        };
+        let mut exit = Exit::Done;
+        for files in &parts {
+            for row in (Edit { files: files.each_ref(), timeout: self.timeout }).check(&self.results.function)? {
+                row.print(self.results.json);
+                exit = exit.max(row.report.status.exit());
+            }
+        }
+        Ok(exit)
+    }
+
+    fn source(&self, file: TextFile) -> Result<TextFile> {
         match (file.embedded_ir(), &self.asm) {
             (None, _) => Ok(file),
             (Some(ir), Some(_)) => Ok(ir),

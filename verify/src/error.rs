@@ -1,7 +1,7 @@
 //! Bad input or usage, as against a verdict on a function.
 
 use lanesmith_files::FileError;
-use lanesmith_llvm::{LlcError, TargetChoiceError};
+use lanesmith_llvm::{AssemblyError, LlcError, TargetChoiceError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum VerifyError {
@@ -11,6 +11,10 @@ pub enum VerifyError {
     MissingLabel { file: String, name: String, hint: String },
     #[error("{file} has no RUN line for {mcpu}")]
     NoRunLine { file: String, mcpu: String },
+    #[error("{0} and {1} hold code for different numbers of processors; choose one with --mcpu")]
+    UnequalBundles(String, String),
+    #[error(transparent)]
+    Assembly(#[from] AssemblyError),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]

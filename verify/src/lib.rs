@@ -1,10 +1,12 @@
 //! `lanesmith verify`: gets the assembly for each function of a module, and has the checker decide it.
 //!
 //! It takes a module, llc's invocations and a source of assembly, and gives a report for each function. Start reading
-//! in `task.rs`. The rules of a user's table are proved again in `stamps.rs`.
+//! in `task.rs`. The rules of a user's table are proved again in `stamps.rs`. `edit.rs` checks one file of assembly
+//! against another.
 
 mod against;
 mod assembly;
+mod edit;
 mod error;
 mod footprint;
 mod invocations;
@@ -12,10 +14,13 @@ mod printed;
 pub mod smt2;
 pub mod stamps;
 mod task;
+mod versions;
 
 pub use against::Comparison;
 pub use assembly::Assembly;
+pub use edit::{Edit, EditRow};
 pub use error::VerifyError;
 pub use invocations::invocations;
 pub use printed::read_back;
 pub use task::{CodeSource, Task, Verifier};
+pub use versions::open_versions;

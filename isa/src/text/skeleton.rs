@@ -16,9 +16,10 @@ impl SourceLine {
             let ranged = range.map(|end| end + 1).filter(|&end| register(&rest[..end]).is_some());
             let (token, after) = rest.split_at(ranged.unwrap_or(word).max(first.len_utf8()));
             let is_general = |register: &Register| register.is_vector() || register.index < Register::VCC.index;
-            // A name after a dot is a part of a symbol.
-            _ = match (register(token).filter(is_general).filter(|_| !skeleton.ends_with(". ")), integer(token)) {
+            _ = match (register(token).filter(is_general), integer(token)) {
                 _ if first == ',' || first.is_whitespace() => Ok(()),
+                // A word after a dot is a part of a symbol, or a fraction whose leading zeros count.
+                _ if skeleton.ends_with(". ") => write!(skeleton, "{token} "),
                 (Some(register), _) => write!(skeleton, "{}#{} ", &token[..1], register.count),
                 (_, Some(number)) => write!(skeleton, "{number} "),
                 _ => write!(skeleton, "{token} "),
