@@ -18,16 +18,16 @@ pub struct Test {
     pub name: String,
     pub mcpu: String,
     pub build: String,
-    asm: Option<PathBuf>,
+    pub asm: Option<PathBuf>,
     pub error: Option<String>,
     #[serde(default)]
-    cases: Vec<Case>,
+    pub cases: Vec<Case>,
 }
 
 #[derive(Deserialize)]
-struct Case {
-    name: String,
-    kernel: String,
+pub struct Case {
+    pub name: String,
+    pub kernel: String,
     global_size: Option<Vec<u32>>,
     local_size: Option<Vec<u32>>,
     global_offset: Option<Vec<u64>>,
@@ -67,12 +67,15 @@ pub fn build(options: &[String]) -> Vec<Test> {
 }
 
 impl Test {
+    pub fn target(&self) -> Target {
+        Target::new(&self.mcpu, "").expect("the processor is modelled").on_system("amdgcn-amd-amdhsa")
+    }
+
     /// With `checks_fast_paths`, each case also runs without them, and must give the same bytes.
     pub fn run(&self, checks_fast_paths: bool) -> Vec<Verdict> {
         let Some(path) = &self.asm else { return Vec::new() };
         let text = std::fs::read_to_string(path).expect("the tool wrote it");
-        let target = Target::new(&self.mcpu, "").expect("the processor is modelled").on_system("amdgcn-amd-amdhsa");
-        let image = Image::load(&AssemblyFile::read(&text, &target))
+        let image = Image::load(&AssemblyFile::read(&text, &self.target()))
             .unwrap_or_else(|error| panic!("{}: {error}", path.display()));
         let mut kernels = BTreeMap::new();
         let verdict = |case: &Case| {
@@ -118,7 +121,7 @@ fn padded(dispatch: &Dispatch) -> Dispatch {
 }
 
 impl Case {
-    fn dispatch(&self, kernel: &ImageKernel) -> Dispatch {
+    pub fn dispatch(&self, kernel: &ImageKernel) -> Dispatch {
         let metadata = kernel.metadata.as_ref().expect("llc writes metadata");
         let grid = self.global_size.clone().unwrap_or(vec![1]);
         // Where the test leaves the group to the driver, it is as large as it can be. Those with LDS then use one variable

@@ -19,7 +19,9 @@ pub struct WaveStart {
 
 fn defined(scalars: &Scalars) -> FxHashMap<(Register, u32), u32> {
     let all = (0..Register::MAX_INDEX).map(Register::scalar).map(|register| (register, scalars.read(register)));
-    all.filter(|(_, (_, undefined))| *undefined == 0).map(|(register, (bits, _))| ((register, 0), bits as u32)).collect()
+    all.filter(|(_, (_, undefined))| *undefined == 0)
+        .map(|(register, (bits, _))| ((register, 0), bits as u32))
+        .collect()
 }
 
 impl WaveStart {

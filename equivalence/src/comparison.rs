@@ -52,7 +52,9 @@ impl<'f> Comparison<'f> {
     /// The index and the name of each function with code in the old file, 0, or in the new, 1.
     pub fn functions(&self, side: usize) -> impl Iterator<Item = (usize, &'f str)> {
         let inventory = &self.surroundings.inventories[side];
-        (0..inventory.file.functions.len()).filter(|&index| inventory.has_code(index)).map(|index| (index, inventory.name(index)))
+        (0..inventory.file.functions.len())
+            .filter(|&index| inventory.has_code(index))
+            .map(|index| (index, inventory.name(index)))
     }
 
     /// The index in the new file of the function with this index in the old.
@@ -89,15 +91,21 @@ impl<'f> Comparison<'f> {
         let pair = Pair::new(&self.surroundings, [index, partner]);
         let compared = pair.compare(&|side| self.linter(side).highest_registers(pair.indices[side]));
         let needs_lint = seeks_refutation || compared.is_ok() && !pair.lints_alike();
-        let Faults { made, inherited } = if needs_lint && pair.has_same_target() { self.faults(&pair) } else { Faults::default() };
+        let Faults { made, inherited } =
+            if needs_lint && pair.has_same_target() { self.faults(&pair) } else { Faults::default() };
         let doubt = match made.map(|fault| (fault.is_certain, fault.line, self.describe(&fault))) {
-            Some((true, line, reason)) => return Judgement { verdict: Verdict::Faulty { line, reason }, line: Some(line), inherited },
+            Some((true, line, reason)) => {
+                return Judgement { verdict: Verdict::Faulty { line, reason }, line: Some(line), inherited };
+            }
             doubt => doubt.map(|(_, line, reason)| Objection::new([None, Some(line)], reason)),
         };
         // The runs get the last quarter of the time, if the proof takes the rest.
-        let spared = if seeks_refutation { deadline.saturating_duration_since(Instant::now()) / 4 } else { Default::default() };
+        let spared =
+            if seeks_refutation { deadline.saturating_duration_since(Instant::now()) / 4 } else { Default::default() };
         let mut suspects = Vec::new();
-        let proved = compared.and_then(|()| doubt.map_or(Ok(()), Err)).and_then(|()| self.prove(&pair, deadline - spared, &mut suspects));
+        let proved = compared
+            .and_then(|()| doubt.map_or(Ok(()), Err))
+            .and_then(|()| self.prove(&pair, deadline - spared, &mut suspects));
         let (verdict, line) = match proved {
             Ok(verdict) => (verdict, None),
             Err(objection) => match seeks_refutation.then(|| self.refute(&pair, &suspects, deadline)).flatten() {

@@ -50,11 +50,15 @@ pub(crate) fn far_branches(function: &Function, alignment: u32) -> Vec<Violation
     });
     let violation = |(line, target): (u32, u32)| {
         let reach = if target > line { MAX_BRANCH_BYTES - 4 } else { MAX_BRANCH_BYTES };
-        let [is_certain, is_possible] = [0, 1].map(|bound| before(target)[bound].abs_diff(before(line + 1)[bound]) > reach);
+        let [is_certain, is_possible] =
+            [0, 1].map(|bound| before(target)[bound].abs_diff(before(line + 1)[bound]) > reach);
         is_possible.then(|| Violation {
             line,
             earlier: None,
-            message: format!("the target {} too far for the 16 bits of a branch", if is_certain { "is" } else { "may be" }),
+            message: format!(
+                "the target {} too far for the 16 bits of a branch",
+                if is_certain { "is" } else { "may be" }
+            ),
             rule: "branch-range",
             source: "AMD's manuals, SOPP",
             mend: None,
@@ -81,5 +85,8 @@ pub(crate) fn only_loads_before(kernel: &Function, part: &Function) -> bool {
     };
     let start = |block: BlockId| graph.nodes.get(graph.blocks[block.0].nodes.start).map(|node| node.line);
     matches!(first.successors[..], [next] if start(next) == part.graph.nodes.first().map(|node| node.line))
-        && graph.nodes_of(first).iter().all(|node| matches!(node.flow(), Flow::Jump(_)) || node.statement().is_some_and(is_plain))
+        && graph
+            .nodes_of(first)
+            .iter()
+            .all(|node| matches!(node.flow(), Flow::Jump(_)) || node.statement().is_some_and(is_plain))
 }

@@ -51,7 +51,8 @@ impl TextFile {
     pub fn is_assembly(&self) -> bool {
         let shows_assembly = |line: &str| {
             let after_label = line.split_once(':').map_or("", |(_, rest)| rest);
-            [line, after_label].iter().any(|code| Content::Assembly.is_shown_by(code)) || line.trim_start().starts_with(".include")
+            [line, after_label].iter().any(|code| Content::Assembly.is_shown_by(code))
+                || line.trim_start().starts_with(".include")
         };
         let code = || self.text.lines().filter(|line| !line.trim_start().starts_with([';', '#', '/']));
         !code().any(|line| Content::Ir.is_shown_by(line)) && code().any(shows_assembly)

@@ -93,8 +93,8 @@ fn check_values(subject: &Subject, usage: &Usage, depth: Depth, findings: &mut F
             for &node in graph.nodes_of(block) {
                 values.prepare(node);
                 if depth == Depth::Notes {
- unwritten.visit(node, &values);
-}
+                    unwritten.visit(node, &values);
+                }
                 survey.visit(node, &values);
                 values.advance(node);
             }

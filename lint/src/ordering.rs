@@ -3,8 +3,8 @@
 use crate::findings::{Findings, Rule};
 use crate::subject::Subject;
 use lanesmith_asm::{
-    Addresses, Block, BlockId, Dataflow, Field, Graph, Hazards, InFlight, Mending, Needless, NeedlessPadding, Node, Operation, Start, Violation,
-    hazard_violations, needless_padding, violations,
+    Addresses, Block, BlockId, Dataflow, Field, Graph, Hazards, InFlight, Mending, Needless, NeedlessPadding, Node,
+    Operation, Start, Violation, hazard_violations, needless_padding, violations,
 };
 use lanesmith_isa::{Flow, Register, Statement};
 use rustc_hash::FxHashSet;

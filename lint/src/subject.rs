@@ -38,7 +38,9 @@ impl<'f> Subject<'f> {
         let has_subroutines = with_copies.is_some();
         let mut graph = with_copies.unwrap_or_else(|| file.graph(function));
         let mut comments = Comments::read(file.lines(function), function.lines.start as u32 + 1);
-        if let Some(Comments { is_compiled, is_function, epilogue, .. }) = original.map(|lines| Comments::read(lines, 1)) {
+        if let Some(Comments { is_compiled, is_function, epilogue, .. }) =
+            original.map(|lines| Comments::read(lines, 1))
+        {
             let epilogue = epilogue.map(|_| comments.epilogue.unwrap_or(function.lines.end as u32));
             comments = Comments { is_compiled, is_function, epilogue, ..comments };
         }

@@ -22,6 +22,17 @@ refute() {
     lanesmith verify --json --timeout 300 "$@" | verdicts '.counterexample.expected // {} | keys[]'
 }
 
+# edit FILE SCRIPT [ARGUMENT...]: as `refute`, of the file against what the sed script makes of it, which is new.s.
+edit() {
+    sed -E "$2" "$1" >new.s && ! cmp -s "$1" new.s && refute "$1" --asm new.s "${@:3}"
+}
+
+# versions FILE: makes old.s without the file's lines that start with `+`, and new.s without those that start with `-`.
+# Each has blank lines in their place.
+versions() {
+    sed 's/^+.*//; s/^-//' "$1" >old.s && sed 's/^-.*//; s/^+//' "$1" >new.s
+}
+
 # lint ARGUMENTS: the status of each function by `lanesmith lint`, and under it each finding with its lines and its mend.
 lint() {
     lanesmith lint --json "$@" | jq -r '

@@ -38,14 +38,19 @@ fn is_proved(judgement: &Judgement) -> bool {
 
 fn statements(assembly: &Assembly, index: usize) -> Vec<Line> {
     let lines = assembly.file.lines(&assembly.file.functions[index]).iter();
-    Line::numbered(lines.filter_map(|line| if let Item::Statement(statement) = &line.item { Some(statement.clone()) } else { None }))
+    Line::numbered(
+        lines.filter_map(
+            |line| if let Item::Statement(statement) = &line.item { Some(statement.clone()) } else { None },
+        ),
+    )
 }
 
 impl Edit<'_> {
     /// The rows of the named functions, or of all: first those of the old file, and then those that were added.
     pub fn check(&self, wanted: &[String]) -> Result<Vec<EditRow>, VerifyError> {
         let [old, new] = self.files;
-        let comparison = Comparison::new(&old.file, &new.file).with_places(|side, line| self.files[side].place(line).to_string());
+        let comparison =
+            Comparison::new(&old.file, &new.file).with_places(|side, line| self.files[side].place(line).to_string());
         let [mut kept, mut added] = [0, 1].map(|side| Vec::from_iter(comparison.functions(side)));
         if let Some((_, file)) = [&kept, &added].iter().zip(self.files).find(|(functions, _)| functions.is_empty()) {
             return Err(VerifyError::NoInstruction(file.name.clone()));
@@ -53,7 +58,9 @@ impl Edit<'_> {
         let old_names: BTreeSet<_> = kept.iter().map(|&(_, name)| name).collect();
         added.retain(|(_, name)| !old_names.contains(name));
         let wanted: BTreeSet<_> = wanted.iter().map(|name| name.trim_start_matches('@')).collect();
-        if let Some(&name) = wanted.iter().find(|&name| !old_names.contains(name) && added.iter().all(|(_, added)| added != name)) {
+        if let Some(&name) =
+            wanted.iter().find(|&name| !old_names.contains(name) && added.iter().all(|(_, added)| added != name))
+        {
             let hint = suggestion(name, old_names);
             return Err(VerifyError::MissingLabel { file: old.name.clone(), name: name.into(), hint });
         }
@@ -111,19 +118,36 @@ impl Edit<'_> {
         if is_plain { format!("line {}", place.line) } else { place.to_string() }
     }
 
-    fn row(&self, comparison: &Comparison, index: usize, name: &str, (judgement, time): &(Judgement, Duration)) -> EditRow {
+    fn row(
+        &self,
+        comparison: &Comparison,
+        index: usize,
+        name: &str,
+        (judgement, time): &(Judgement, Duration),
+    ) -> EditRow {
         let ([old, new], Judgement { verdict, line, inherited }) = (self.files, judgement);
-        let report = comparison.partner(index).map_or_else(|| self.report(name, 0, index), |partner| self.report(name, 1, partner));
+        let report = comparison
+            .partner(index)
+            .map_or_else(|| self.report(name, 0, index), |partner| self.report(name, 1, partner));
         let place = line.map(|line| new.place(line));
-        let mut report = report.with_verdict(verdict.clone()).at_line(place.as_ref().map(|place| place.line).filter(|&line| line > 0));
-        if let (Some(place), Verdict::Faulty { reason, .. } | Verdict::Unknown(reason) | Verdict::Unsupported(reason)) = (&place, verdict) {
+        let mut report = report
+            .with_verdict(verdict.clone())
+            .at_line(place.as_ref().map(|place| place.line).filter(|&line| line > 0));
+        if let (Some(place), Verdict::Faulty { reason, .. } | Verdict::Unknown(reason) | Verdict::Unsupported(reason)) =
+            (&place, verdict)
+        {
             report.reason = Some(format!("{}: {reason}", self.brief(place)));
         }
         report.seconds = time.as_secs_f64();
         report.add_field("start", Cost::of(&statements(old, index), &old.file.functions[index].target));
-        let note = |fault: &Violation| format!("{}, as in the old code: {}", self.brief(&new.place(fault.line)), comparison.describe(fault));
+        let note = |fault: &Violation| {
+            format!("{}, as in the old code: {}", self.brief(&new.place(fault.line)), comparison.describe(fault))
+        };
         let mut notes: Vec<_> = inherited.iter().take(MAX_NOTES).map(note).collect();
-        notes.extend((inherited.len() > MAX_NOTES).then(|| format!("`lanesmith lint` shows {} more", inherited.len() - MAX_NOTES)));
+        notes.extend(
+            (inherited.len() > MAX_NOTES)
+                .then(|| format!("`lanesmith lint` shows {} more", inherited.len() - MAX_NOTES)),
+        );
         if !notes.is_empty() {
             report.add_field("notes", &notes);
         }

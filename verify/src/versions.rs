@@ -27,7 +27,11 @@ fn open(part: CodeFile, path: &Path, choice: &TargetChoice, asker: &str) -> Resu
 }
 
 /// Both versions of each part, once `llvm-mc` has accepted them. The old file has been read already.
-pub fn open_versions(old: CodeFile, paths: [&Path; 2], choice: &TargetChoice) -> Result<Vec<[Assembly; 2]>, VerifyError> {
+pub fn open_versions(
+    old: CodeFile,
+    paths: [&Path; 2],
+    choice: &TargetChoice,
+) -> Result<Vec<[Assembly; 2]>, VerifyError> {
     let mcpu = choice.mcpu.as_deref();
     let (old, new) = (parts(old, mcpu)?, parts(CodeFile::read(paths[1])?, mcpu)?);
     if old.len() != new.len() {
@@ -37,7 +41,10 @@ pub fn open_versions(old: CodeFile, paths: [&Path; 2], choice: &TargetChoice) ->
     let both = |(old, new)| {
         let old = open(old, paths[0], choice, "the options ask")?;
         let asker = if mcpu.is_some() { "the options ask".into() } else { format!("{} is", old.name) };
-        let choice = TargetChoice { mcpu: Some(mcpu.map_or_else(|| old.file.listing.target.id(), str::to_owned)), ..choice.clone() };
+        let choice = TargetChoice {
+            mcpu: Some(mcpu.map_or_else(|| old.file.listing.target.id(), str::to_owned)),
+            ..choice.clone()
+        };
         let new = open(new, paths[1], &choice, &asker)?;
         let (first, second) = rayon::join(|| old.check(), || new.check());
         first?.into_iter().chain(second?).for_each(|unchecked| console::note(format!("note: {unchecked}")));

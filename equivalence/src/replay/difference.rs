@@ -18,9 +18,16 @@ pub(super) enum Aspect {
 
 #[derive(Clone, Copy)]
 pub(super) enum Difference {
-    Event { lane: u32, position: usize, aspect: Aspect },
+    Event {
+        lane: u32,
+        position: usize,
+        aspect: Aspect,
+    },
     /// At the return.
-    Register { register: Register, lane: u32 },
+    Register {
+        register: Register,
+        lane: u32,
+    },
 }
 
 fn differ([old, new]: [Shadowed; 2]) -> bool {
@@ -46,7 +53,12 @@ pub(super) fn dead_scalars(old: &Function) -> BTreeSet<Register> {
     let nodes = &old.graph.nodes;
     let mut dead: BTreeSet<_> = match nodes.iter().any(|node| matches!(node.flow(), Flow::Call | Flow::Indirect)) {
         true => (0..FIRST_SAVED_SCALAR).map(Register::scalar).collect(),
-        false => nodes.iter().filter_map(|node| node.statement()).flat_map(|statement| statement.writes()).flat_map(Register::words).collect(),
+        false => nodes
+            .iter()
+            .filter_map(|node| node.statement())
+            .flat_map(|statement| statement.writes())
+            .flat_map(Register::words)
+            .collect(),
     };
     dead.retain(|register| !register.is_vector() && register.index < FIRST_SAVED_SCALAR);
     dead.extend(Register::VCC.spanning(2).words().chain([Register::SCC]));
@@ -59,14 +71,20 @@ impl Difference {
         let [old, new] = traces;
         let in_lanes = (0..old.events.len() as u32).filter_map(|lane| {
             let events = &old.events[lane as usize];
-            let (position, aspect) = (0..events.len()).find_map(|position| Some((position, aspect(traces, lane, position)?)))?;
+            let (position, aspect) =
+                (0..events.len()).find_map(|position| Some((position, aspect(traces, lane, position)?)))?;
             let steps = (events[position].step, new.events[lane as usize][position].step);
             Some((steps, Self::Event { lane, position, aspect }))
         });
         in_lanes.min_by_key(|(steps, _)| *steps).map(|(_, difference)| difference).or_else(|| {
-            let touched: BTreeSet<_> = traces.iter().flat_map(|trace| &trace.registers.touched).map(|(&register, words)| (register, words.len())).collect();
+            let touched: BTreeSet<_> = traces
+                .iter()
+                .flat_map(|trace| &trace.registers.touched)
+                .map(|(&register, words)| (register, words.len()))
+                .collect();
             let live = touched.into_iter().filter(|(register, _)| !dead.contains(register));
-            let mut words = live.flat_map(|(register, lanes)| (0..lanes as u32).map(move |lane| Self::Register { register, lane }));
+            let mut words =
+                live.flat_map(|(register, lanes)| (0..lanes as u32).map(move |lane| Self::Register { register, lane }));
             words.find(|difference| difference.shows_in(traces))
         })
     }
@@ -75,7 +93,8 @@ impl Difference {
         match self {
             Self::Event { lane, position, aspect: found } => aspect(traces, lane, position) == Some(found),
             Self::Register { register, lane } => {
-                traces.iter().all(|trace| trace.has_returned) && differ(traces.each_ref().map(|trace| trace.registers.get(register, lane)))
+                traces.iter().all(|trace| trace.has_returned)
+                    && differ(traces.each_ref().map(|trace| trace.registers.get(register, lane)))
             }
         }
     }

@@ -4,8 +4,22 @@ use lanesmith_bits::Sampler;
 
 /// Zeros, infinities, NaNs of both kinds and denormals, as f32, as the top of an f64 and as two f16.
 const SPECIAL_FLOATS: [u32; 16] = [
-    0, 0, 0x7f80_0000, 0x7fc0_0000, 0x7fa0_0001, 0x7f7f_ffff, 1, 0x0040_0000, 0x0080_0000, 0x3f80_0000, 0x7ff0_0000,
-    0x7ff8_0000, 0x3ff0_0000, 0x7c00_8000, 0x7e00_3c00, 0x0001_fe00,
+    0,
+    0,
+    0x7f80_0000,
+    0x7fc0_0000,
+    0x7fa0_0001,
+    0x7f7f_ffff,
+    1,
+    0x0040_0000,
+    0x0080_0000,
+    0x3f80_0000,
+    0x7ff0_0000,
+    0x7ff8_0000,
+    0x3ff0_0000,
+    0x7c00_8000,
+    0x7e00_3c00,
+    0x0001_fe00,
 ];
 
 #[derive(Clone, Copy)]

@@ -77,7 +77,8 @@ impl View<'_> {
     fn causes(&self, event: &Event, position: usize, aspect: Aspect) -> Vec<Register> {
         let Some(statement) = self.statement(event.step) else { return Vec::new() };
         let stored: Vec<_> = words(statement.access().into_iter().flat_map(|access| access.stored())).collect();
-        let earlier = self.trace.events[self.lane as usize][..position].iter().rev().take_while(|other| other.step == event.step);
+        let earlier =
+            self.trace.events[self.lane as usize][..position].iter().rev().take_while(|other| other.step == event.step);
         match (aspect, event.kind) {
             (Aspect::Data, Kind::Store(..)) => stored.get(earlier.count()).map_or(stored.clone(), |&word| vec![word]),
             (Aspect::Data, _) => stored,
@@ -103,7 +104,9 @@ impl View<'_> {
             }
             for (index, word) in reached.into_iter().filter(|_| statement.access().is_some()) {
                 let lane = if word.is_vector() { self.lane % SCALAR_UNIT } else { SCALAR_UNIT };
-                if let Some(Event { kind: Kind::Load(space, _), address, data, .. }) = self.trace.events_at(lane, step).get(index) {
+                if let Some(Event { kind: Kind::Load(space, _), address, data, .. }) =
+                    self.trace.events_at(lane, step).get(index)
+                {
                     let memory = if *space == Space::Shared { "lds" } else { "memory" };
                     let place = (self.place)(self.trace.placed(step).line);
                     inputs.push((format!("{memory}[{:#x}] ({place})", address.bits()), data.exact()));
@@ -143,7 +146,11 @@ impl View<'_> {
 }
 
 /// The counterexample, and the line of the new file that shows the difference.
-pub(super) fn of(difference: Difference, traces: &[Trace; 2], place: &dyn Fn(usize, u32) -> String) -> (Counterexample, u32) {
+pub(super) fn of(
+    difference: Difference,
+    traces: &[Trace; 2],
+    place: &dyn Fn(usize, u32) -> String,
+) -> (Counterexample, u32) {
     let lane = match difference {
         Difference::Register { register, .. } if !register.is_vector() => SCALAR_UNIT,
         Difference::Event { lane, .. } | Difference::Register { lane, .. } => lane,
@@ -151,11 +158,18 @@ pub(super) fn of(difference: Difference, traces: &[Trace; 2], place: &dyn Fn(usi
     let [(expected, _, old_inputs), (actual, line, new_inputs)] =
         [0, 1].map(|side| View { trace: &traces[side], lane, place: &|line| place(side, line) }.outcome(difference));
     let (target, exec) = (traces[0].registers.start.wave.target, traces[0].path[0].1);
-    let partial = (exec.count_ones() < target.wave_size()).then(|| ("exec".to_owned(), Bv::new(target.wave_size(), exec.into())));
+    let partial =
+        (exec.count_ones() < target.wave_size()).then(|| ("exec".to_owned(), Bv::new(target.wave_size(), exec.into())));
     // A word of memory is one input, whichever line loads it.
     let mut seen = BTreeSet::from([Register::EXEC.to_string(), Register::EXEC.word(1).to_string()]);
     let all = partial.into_iter().chain(old_inputs).chain(new_inputs);
-    let inputs = all.filter(|(name, _)| seen.insert(name.split(" (").next().unwrap_or(name).to_owned())).take(MAX_INPUTS);
-    let example = Counterexample { inputs: inputs.collect(), expected: vec![expected], actual: vec![actual], ..Default::default() };
+    let inputs =
+        all.filter(|(name, _)| seen.insert(name.split(" (").next().unwrap_or(name).to_owned())).take(MAX_INPUTS);
+    let example = Counterexample {
+        inputs: inputs.collect(),
+        expected: vec![expected],
+        actual: vec![actual],
+        ..Default::default()
+    };
     (example, line)
 }

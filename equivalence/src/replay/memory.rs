@@ -22,7 +22,8 @@ pub(super) struct Initial {
 impl Initial {
     pub fn new(start: &Start, draw: Draw) -> Self {
         let words = start.wave.memory.iter().map(|(&address, &bits)| ((false, address), bits)).collect();
-        let free = start.free_arguments.iter().flat_map(|addresses| addresses.clone().map(|address| address & !3)).collect();
+        let free =
+            start.free_arguments.iter().flat_map(|addresses| addresses.clone().map(|address| address & !3)).collect();
         Self { words, free, draw }
     }
 
@@ -74,7 +75,10 @@ impl<'m> Memory<'m> {
             Some(&word) => word,
             None if is_in_image(space, address) => (0..4).fold(Shadowed::word(0, 0), |word, byte| {
                 let found = self.image_byte(address + u64::from(byte));
-                word.with_field(8 * byte, found.map_or(Shadowed::new(8, 0, 0xff), |bits| Shadowed::new(8, bits.into(), 0)))
+                word.with_field(
+                    8 * byte,
+                    found.map_or(Shadowed::new(8, 0, 0xff), |bits| Shadowed::new(8, bits.into(), 0)),
+                )
             }),
             None => Shadowed::word(self.initial.word(cell, reader), 0),
         }
@@ -93,11 +97,13 @@ impl<'m> Memory<'m> {
     pub fn write(&mut self, space: Space, address: u64, size: u32, value: Shadowed) {
         if size == 4 && address.is_multiple_of(4) {
             self.written.insert((space == Space::Shared, address), value);
-return;
+            return;
         }
         for byte in 0..size {
             let address = address.wrapping_add(byte.into());
-            let word = self.word(space, address & !3, Reader::default()).with_field((address % 4 * 8) as u32, value.field(8 * byte, 8));
+            let word = self
+                .word(space, address & !3, Reader::default())
+                .with_field((address % 4 * 8) as u32, value.field(8 * byte, 8));
             self.written.insert((space == Space::Shared, address & !3), word);
         }
     }

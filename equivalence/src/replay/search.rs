@@ -35,7 +35,9 @@ impl Replay<'_> {
     fn start(&self, side: usize, draw: Draw, suspects: &[Suspect]) -> Option<Start> {
         match self.functions.map(|function| function.context.is_kernel) {
             [true, true] => Start::of_kernel(self.images[side], self.name, side, draw),
-            [false, false] => Start::of_call(self.images[side], [self.functions[0], self.functions[side]], draw, suspects),
+            [false, false] => {
+                Start::of_call(self.images[side], [self.functions[0], self.functions[side]], draw, suspects)
+            }
             _ => None,
         }
     }

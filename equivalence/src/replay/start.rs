@@ -42,11 +42,14 @@ fn arguments(kernel: &ImageKernel, draw: Draw) -> Option<(Vec<Argument>, Vec<Ran
         arguments.extend(free.iter().map(|addresses| drawn(draw, addresses.clone())));
     }
     for entries in listed {
-        let [offset, size] = [Key::Offset, Key::Size].map(|key| entries.number(key).filter(|&bytes| bytes <= MAX_ARGUMENT_BYTES));
+        let [offset, size] =
+            [Key::Offset, Key::Size].map(|key| entries.number(key).filter(|&bytes| bytes <= MAX_ARGUMENT_BYTES));
         let addresses = WaveStart::ARGUMENTS + offset?..WaveStart::ARGUMENTS + offset? + size?;
         arguments.push(match entries.get(Key::ValueKind) {
             Some(Value::Kind(ValueKind::Hidden(_))) => continue,
-            Some(Value::Kind(ValueKind::GlobalBuffer)) => Argument::Value(WaveStart::buffer(arguments.len()).to_le_bytes().into()),
+            Some(Value::Kind(ValueKind::GlobalBuffer)) => {
+                Argument::Value(WaveStart::buffer(arguments.len()).to_le_bytes().into())
+            }
             Some(Value::Kind(ValueKind::DynamicSharedPointer)) => Argument::Local(DYNAMIC_LDS_BYTES),
             _ => {
                 free.push(addresses.clone());
@@ -60,9 +63,12 @@ fn arguments(kernel: &ImageKernel, draw: Draw) -> Option<(Vec<Argument>, Vec<Ran
 /// The group that the kernel requires, or else a whole wave or a part of one.
 fn group(kernel: &ImageKernel, draw: Draw) -> Vec<u32> {
     let listed = |key| kernel.metadata.as_ref()?.entries.get(key);
-    let most = if let Some(&Value::Number(most @ 1..1024)) = listed(Key::MaxFlatWorkgroupSize) { most as u32 } else { 1024 };
+    let most =
+        if let Some(&Value::Number(most @ 1..1024)) = listed(Key::MaxFlatWorkgroupSize) { most as u32 } else { 1024 };
     match (listed(Key::ReqdWorkgroupSize), draw.round % 4) {
-        (Some(Value::Numbers(sizes)), _) if !sizes.contains(&0) => sizes.iter().map(|&size| size.min(1024) as u32).collect(),
+        (Some(Value::Numbers(sizes)), _) if !sizes.contains(&0) => {
+            sizes.iter().map(|&size| size.min(1024) as u32).collect()
+        }
         (_, 1) if most >= 16 => vec![4, 2, 2],
         (_, 3) => vec![most.min(13)],
         _ => vec![most.min(kernel.target.wave_size())],
@@ -92,7 +98,9 @@ impl Start {
         };
         set(Register::EXEC.spanning(2), draw.exec(target.wave_size()));
         let statements = || old.graph.nodes.iter().filter_map(|node| node.statement());
-        if let Some(&Statement::Return(address)) = statements().find(|statement| matches!(statement, Statement::Return(_))) {
+        if let Some(&Statement::Return(address)) =
+            statements().find(|statement| matches!(statement, Statement::Return(_)))
+        {
             set(address, RETURN_ADDRESS);
         }
         let accesses = || statements().filter_map(Statement::access);
@@ -101,7 +109,9 @@ impl Start {
             set(STACK_POINTER.spanning(2), 0x8000_0001_0000);
         }
         if has_descriptor && target.has_scratch_descriptor() {
-            (0..).zip(scratch_descriptor(&target, WaveStart::SCRATCH)).for_each(|(index, word)| set(Register::scalar(index), word.into()));
+            (0..)
+                .zip(scratch_descriptor(&target, WaveStart::SCRATCH))
+                .for_each(|(index, word)| set(Register::scalar(index), word.into()));
         }
         for &Suspect { register, bits, .. } in suspects.iter().filter(|suspect| suspect.line.is_none()) {
             let bits = if register == Register::SCC { bits & 1 } else { bits };
@@ -117,7 +127,8 @@ impl Start {
         if let Some(&bits) = self.wave.registers.get(&(register, lane)) {
             return Shadowed::word(bits, 0);
         }
-        let position = u64::from(register.is_vector()) << 62 | 1 << 61 | u64::from(register.index) << 8 | u64::from(lane);
+        let position =
+            u64::from(register.is_vector()) << 62 | 1 << 61 | u64::from(register.index) << 8 | u64::from(lane);
         let mask = if register == Register::SCC { 1 } else { u32::MAX };
         Shadowed::word(self.draw.word(position, !register.is_vector()) & mask, if self.hides_unset { mask } else { 0 })
     }

@@ -49,7 +49,10 @@ impl Registers<'_> {
     pub fn word(&mut self, register: Register, lane: u32) -> &mut Shadowed {
         let start = self.start;
         let lanes = if register.is_vector() { start.wave.target.wave_size() } else { 1 };
-        let words = self.touched.entry(register).or_insert_with(|| (0..lanes).map(|lane| start.value(register, lane)).collect());
+        let words = self
+            .touched
+            .entry(register)
+            .or_insert_with(|| (0..lanes).map(|lane| start.value(register, lane)).collect());
         &mut words[lane as usize]
     }
 }

@@ -9,8 +9,8 @@ use lanesmith_asm::{AssemblyFile, Image};
 use lanesmith_bits::{Bv, Known, Word};
 use lanesmith_emulator::Shadowed;
 use lanesmith_isa::{
-    Assumption, Fault, FloatUnit, Flow, Form, Item, LaneAccess, Mode, Next, Outputs, Register, Signals, Statement, Target,
-    WaveState, step,
+    Assumption, Fault, FloatUnit, Flow, Form, Item, LaneAccess, Mode, Next, Outputs, Register, Signals, Statement,
+    Target, WaveState, step,
 };
 use std::time::Instant;
 
@@ -57,8 +57,12 @@ impl<'r> Run<'r> {
         };
         let mut wave = Wave { run: self, trace, memory, target: self.start.wave.target, event_count: 0 };
         let mut next = Some(self.start.entry);
-        while let Some(index) = next.filter(|_| wave.trace.path.len() < self.most_steps && wave.event_count < MAX_EVENTS) {
-            next = wave.advance(index).filter(|_| !wave.trace.path.len().is_multiple_of(64) || Instant::now() < self.deadline);
+        while let Some(index) =
+            next.filter(|_| wave.trace.path.len() < self.most_steps && wave.event_count < MAX_EVENTS)
+        {
+            next = wave
+                .advance(index)
+                .filter(|_| !wave.trace.path.len().is_multiple_of(64) || Instant::now() < self.deadline);
         }
         wave.trace
     }
@@ -132,14 +136,19 @@ impl Wave<'_, '_> {
 
     /// Records an event of the whole wave.
     fn announce(&mut self, kind: Kind, address: Shadowed) {
-        (0..self.target.wave_size()).chain([SCALAR_UNIT]).for_each(|lane| self.record(lane, kind, address, Shadowed::word(0, 0)));
+        (0..self.target.wave_size())
+            .chain([SCALAR_UNIT])
+            .for_each(|lane| self.record(lane, kind, address, Shadowed::word(0, 0)));
     }
 
     /// `None` if the lane is off, and else whether its address is certain.
     fn admit(&mut self, access: &LaneAccess<Shadowed>) -> Result<Option<bool>, Fault> {
-        let enabled = self.known(access.enabled).ok_or_else(|| Fault::unsupported(self.line(), "an access that may not happen"))?;
+        let enabled = self
+            .known(access.enabled)
+            .ok_or_else(|| Fault::unsupported(self.line(), "an access that may not happen"))?;
         let address = access.address;
-        Ok((enabled != 0).then(|| address.undefined == 0 || is_in_image(access.space, address.bits()) && self.can_follow(address)))
+        Ok((enabled != 0)
+            .then(|| address.undefined == 0 || is_in_image(access.space, address.bits()) && self.can_follow(address)))
     }
 
     /// The suspect for the next word that the lane loads.
@@ -205,12 +214,24 @@ impl WaveState for Wave<'_, '_> {
 
     fn compute(&mut self, form: &Form, sources: [Shadowed; 3], flag: Shadowed, old: Shadowed) -> Outputs<Shadowed> {
         let unit = form.opcode.mode(&self.target);
-        let exact = Signals { sources: sources.map(Shadowed::exact), flag: flag.exact(), old: old.exact(), free: Bv::new(64, 0) };
+        let exact = Signals {
+            sources: sources.map(Shadowed::exact),
+            flag: flag.exact(),
+            old: old.exact(),
+            free: Bv::new(64, 0),
+        };
         let nominal = form.evaluate(exact, FloatUnit { nominal: true, ..unit });
-        let is_exact = !form.is_loose() && unit.mode == Mode::COMPUTE && sources.iter().chain([&flag, &old]).all(|word| word.undefined == 0);
+        let is_exact = !form.is_loose()
+            && unit.mode == Mode::COMPUTE
+            && sources.iter().chain([&flag, &old]).all(|word| word.undefined == 0);
         let [mut open, mut open_flag] = [0; 2];
         if !is_exact {
-            let known = Signals { sources: sources.map(Shadowed::known), flag: flag.known(), old: old.known(), free: Known::anything(64) };
+            let known = Signals {
+                sources: sources.map(Shadowed::known),
+                flag: flag.known(),
+                old: old.known(),
+                free: Known::anything(64),
+            };
             let outputs = form.evaluate(known, unit);
             (open, open_flag) = (outputs.value.unknown as u64, outputs.flag.unknown as u64);
         }
@@ -260,12 +281,18 @@ impl WaveState for Wave<'_, '_> {
         Ok(())
     }
 
-    fn update(&mut self, access: LaneAccess<Shadowed>, operation: &dyn Fn(Shadowed) -> Shadowed) -> Result<Shadowed, Fault> {
+    fn update(
+        &mut self,
+        access: LaneAccess<Shadowed>,
+        operation: &dyn Fn(Shadowed) -> Shadowed,
+    ) -> Result<Shadowed, Fault> {
         let Some(is_certain) = self.admit(&access)? else { return Ok(Shadowed::new(8 * access.size, 0, 0)) };
         let low = self.read(&access, 0, is_certain);
         let old = if access.size == 8 { self.read(&access, 4, is_certain).concat(low) } else { low };
         let new = operation(old);
-        (0..access.size).step_by(4).for_each(|offset| self.write(&access, offset, is_certain, new.field(8 * offset, 32)));
+        (0..access.size)
+            .step_by(4)
+            .for_each(|offset| self.write(&access, offset, is_certain, new.field(8 * offset, 32)));
         self.record(access.lane.unwrap_or(SCALAR_UNIT), Kind::Atomic(access.space, access.size), access.address, new);
         Ok(old)
     }

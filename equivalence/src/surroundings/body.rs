@@ -63,7 +63,9 @@ impl<'f> Body<'f> {
                 self.fix(line, "a line that may be any instruction");
                 self.uses.extend(words(source.code()).map(as_use(false)));
             }
-            (Item::Opaque(opaque, _), _) => self.uses.extend(opaque.symbols.iter().map(String::as_str).map(as_use(false))),
+            (Item::Opaque(opaque, _), _) => {
+                self.uses.extend(opaque.symbols.iter().map(String::as_str).map(as_use(false)))
+            }
             (Item::Statement(Statement::Symbolic(symbolic)), _) => {
                 self.uses.extend(symbolic.operand.symbols().map(as_use(false)));
             }
@@ -97,7 +99,8 @@ impl<'f> Body<'f> {
         for symbol in words(source.code()).skip(1) {
             self.uses.extend(is_assigned(symbol).then_some(Use { symbol, line, is_branch: false }));
         }
-        let is_reserved = |register: &Register| register.is_trap_temporary() || register.overlaps(Register::XNACK_MASK.spanning(2));
+        let is_reserved =
+            |register: &Register| register.is_trap_temporary() || register.overlaps(Register::XNACK_MASK.spanning(2));
         let writes_reserved = match statement {
             Statement::Alu(instruction) => instruction.writes().any(|register| is_reserved(&register)),
             _ => statement.writes().iter().any(is_reserved),

@@ -46,7 +46,8 @@ impl<'f> Contents<'f> {
     pub fn is_for_tools(&self) -> bool {
         let Section { name, flags, .. } = &self.section;
         let is_loaded = flags.as_ref().is_some_and(|flags| flags.contains('a'));
-        name == ".eh_frame" || !is_loaded && [".debug", ".comment", ".stack_sizes"].iter().any(|start| name.starts_with(start))
+        name == ".eh_frame"
+            || !is_loaded && [".debug", ".comment", ".stack_sizes"].iter().any(|start| name.starts_with(start))
     }
 
     fn flush(&mut self) {
@@ -81,7 +82,8 @@ impl<'f> Contents<'f> {
 
     /// Says whether the directive was plain data.
     pub fn add(&mut self, assembling: Assembling, line: u32, target: &Target) -> bool {
-        let number = |value: &Expression| value.evaluate(target, |name| Err(ExpressionError::Undefined(name.into()))).ok();
+        let number =
+            |value: &Expression| value.evaluate(target, |name| Err(ExpressionError::Undefined(name.into()))).ok();
         match assembling {
             Assembling::Bytes(bytes) => self.add_bytes(&bytes, line),
             Assembling::Values(size, values) => values.into_iter().for_each(|value| match number(&value) {
@@ -89,7 +91,9 @@ impl<'f> Contents<'f> {
                 None => self.add_mark(Mark::Value(size, value), line),
             }),
             Assembling::Fill { count, size, value } => match [count, size, value].each_ref().map(number) {
-                [Some(count @ 0..=MAX_FILL_BYTES), Some(size @ 1..=4), Some(value)] if count * size <= MAX_FILL_BYTES => {
+                [Some(count @ 0..=MAX_FILL_BYTES), Some(size @ 1..=4), Some(value)]
+                    if count * size <= MAX_FILL_BYTES =>
+                {
                     self.add_bytes(&value.to_le_bytes()[..size as usize].repeat(count as usize), line);
                 }
                 [Some(count), Some(size), Some(value)] => self.add_mark(Mark::Fill([count, size, value]), line),
@@ -108,7 +112,8 @@ impl<'f> Contents<'f> {
     /// The lines of the first difference. Only the labels that `matters` picks count.
     pub fn difference(both: [&Self; 2], matters: impl Fn(&str) -> bool) -> Option<[Option<u32>; 2]> {
         let [old, new] = both.map(|contents| {
-            let marks = contents.marks.iter().filter(|(_, mark, _)| !matches!(mark, Mark::Label(name) if !matters(name)));
+            let marks =
+                contents.marks.iter().filter(|(_, mark, _)| !matches!(mark, Mark::Label(name) if !matters(name)));
             marks.collect::<Vec<_>>()
         });
         if both[0].bytes != both[1].bytes {
@@ -116,7 +121,8 @@ impl<'f> Contents<'f> {
             return Some(both.map(|contents| contents.line_at(same)));
         }
         let same = old.iter().zip(&new).take_while(|(old, new)| (old.0, &old.1) == (new.0, &new.1)).count();
-        let is_placed_alike = both[0].section.flags == both[1].section.flags || old.is_empty() && both[0].bytes.is_empty();
+        let is_placed_alike =
+            both[0].section.flags == both[1].section.flags || old.is_empty() && both[0].bytes.is_empty();
         match same < old.len().max(new.len()) {
             true => Some([old, new].map(|marks| marks.get(same).map(|(.., line)| *line))),
             false => (!is_placed_alike).then(|| both.map(|contents| contents.line_at(0))),

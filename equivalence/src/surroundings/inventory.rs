@@ -92,7 +92,8 @@ impl<'f> Inventory<'f> {
     /// The label, if it lies among the lines of the function and in its section.
     pub(super) fn label_in(&self, index: usize, symbol: &str) -> Option<&Label> {
         let lines = &self.file.functions[index].lines;
-        let is_inside = |label: &&Label| lines.contains(&(label.line as usize - 1)) && label.section == self.bodies[index].section;
+        let is_inside =
+            |label: &&Label| lines.contains(&(label.line as usize - 1)) && label.section == self.bodies[index].section;
         self.labels.get(symbol).filter(is_inside)
     }
 
@@ -151,7 +152,9 @@ impl<'f> Inventory<'f> {
                         runs_on |= Some(label.line) > body.last_stop && (is_branch || label.line <= body.last_line);
                     }
                     _ if is_branch => found.push((index, line, "a branch that leaves it")),
-                    (_, None) if is_positional(symbol) => found.push((index, line, "an operand that depends on its place")),
+                    (_, None) if is_positional(symbol) => {
+                        found.push((index, line, "an operand that depends on its place"))
+                    }
                     _ => {}
                 }
                 if let Some(&Label { line, code: Some((holder, before)), .. }) = self.labels.get(symbol)

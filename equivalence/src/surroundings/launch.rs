@@ -28,16 +28,19 @@ pub(super) fn compare_descriptors(
             true => Objection::unless(before <= after || names_all, at(field), || {
                 format!("`.amdhsa_{name}` has fallen, but a callee or an index may reach the registers that are gone")
             }),
-            false => Objection::unless(before == after, at(field), || format!("`.amdhsa_{name}` is {after}, and was {before}")),
+            false => Objection::unless(before == after, at(field), || {
+                format!("`.amdhsa_{name}` is {after}, and was {before}")
+            }),
         }?;
     }
-    let [before, after] =
-        [old, new].map(|descriptor| shown(Field::NextFreeVgpr, descriptor).saturating_sub(shown(Field::AccumOffset, descriptor)));
+    let [before, after] = [old, new]
+        .map(|descriptor| shown(Field::NextFreeVgpr, descriptor).saturating_sub(shown(Field::AccumOffset, descriptor)));
     Objection::unless(before <= after || names_all, at(Field::AccumOffset), || {
         "fewer accumulation registers are left, but a callee or an index may reach those that are gone".into()
     })?;
     let function = &inventory.file.functions[index];
-    let items = function.launch.metadata.as_ref().and_then(|metadata| metadata.entries.number(Key::MaxFlatWorkgroupSize));
+    let items =
+        function.launch.metadata.as_ref().and_then(|metadata| metadata.entries.number(Key::MaxFlatWorkgroupSize));
     let Some(items) = items.map(|items| items.clamp(1, 1024) as u32) else { return Ok(()) };
     let most = u32::from(function.target.vector_registers_for_group(items));
     // The answer stops at the 256 of one kind, and a group with one wave on each of four SIMDs can have both kinds.
@@ -51,7 +54,15 @@ pub(super) fn compare_descriptors(
 /// The line of a field that makes a float operation trap, so that even a dead one counts.
 pub(super) fn enabled_trap(descriptor: &Descriptor) -> Option<u32> {
     use Field::*;
-    let traps = [TrapInvalid, TrapDenormal, TrapDivideByZero, TrapOverflow, TrapUnderflow, TrapInexact, TrapIntegerDivideByZero];
+    let traps = [
+        TrapInvalid,
+        TrapDenormal,
+        TrapDivideByZero,
+        TrapOverflow,
+        TrapUnderflow,
+        TrapInexact,
+        TrapIntegerDivideByZero,
+    ];
     traps.into_iter().find(|&field| descriptor.get(field) == Some(1)).map(|field| descriptor.line_of(field))
 }
 
@@ -61,7 +72,9 @@ pub(super) fn has_same_counts([old, new]: [&Descriptor; 2]) -> bool {
 
 /// The count that a function states for itself, without those of its callees, and its line.
 fn stated(inventory: &Inventory, name: &str, symbol: &str) -> Option<(u32, u32)> {
-    let (value, line) = inventory.assignments.get(&format!("{name}.{symbol}"))?.last()?;
+    // The symbols of a function that is not exported are local.
+    let (value, line) =
+        ["", ".L"].iter().find_map(|start| inventory.assignments.get(&format!("{start}{name}.{symbol}")))?.last()?;
     let count = value.as_ref().and_then(|value| value.evaluate(&inventory.file.listing.target, |_| Ok(0)).ok());
     Some((count.and_then(|count| count.try_into().ok()).unwrap_or(0), *line))
 }
@@ -85,9 +98,11 @@ pub(super) fn compare_counts(
     for (bank, (symbol, used)) in SYMBOLS.into_iter().zip(highest(1)).enumerate() {
         let both = inventories.each_ref().map(|inventory| stated(inventory, name, symbol));
         let [before, after] = both.map(|stated| stated.map_or(0, |(count, _)| count));
-        Objection::unless(before <= after || names_all && needed(used) <= after, both.map(|stated| Some(stated?.1)), || {
-            format!("`{name}.{symbol}` no longer covers the function's registers")
-        })?;
+        Objection::unless(
+            before <= after || names_all && needed(used) <= after,
+            both.map(|stated| Some(stated?.1)),
+            || format!("`{name}.{symbol}` no longer covers the function's registers"),
+        )?;
         if let Some((register, line)) = used.filter(|_| is_compiled || both[0].is_some()) {
             let is_granted = needed(used) <= before || needed(used) <= needed(highest(0)[bank]);
             Objection::unless(is_granted, [None, Some(line)], || {

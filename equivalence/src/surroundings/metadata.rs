@@ -26,7 +26,8 @@ fn is_count(key: &str) -> bool {
 }
 
 fn without_count(line: &str) -> &str {
-    let counted = |(key, value): &(&str, &str)| is_count(key.trim_start_matches([' ', '-'])) && integer(value.trim()).is_some();
+    let counted =
+        |(key, value): &(&str, &str)| is_count(key.trim_start_matches([' ', '-'])) && integer(value.trim()).is_some();
     line.split_once(':').filter(counted).map_or(line, |(key, _)| key)
 }
 
@@ -55,7 +56,8 @@ fn flatten(node: &Yaml, path: String, leaves: &mut Leaves) {
 fn leaves(blocks: &[(u32, Vec<&str>)], side: usize) -> Result<BTreeMap<Option<String>, Leaves>, Objection> {
     let mut all = BTreeMap::<_, Leaves>::new();
     for (line, block) in blocks {
-        let unread = |cause: String| Objection::unsupported(side, *line, format!("metadata that cannot be read: {cause}"));
+        let unread =
+            |cause: String| Objection::unsupported(side, *line, format!("metadata that cannot be read: {cause}"));
         // The first reader refuses aliases and deep nests, which would make the second one's tree huge.
         let text = block.join("\n");
         Metadata::read(&text, *line).map_err(|error| unread(error.to_string()))?;
@@ -74,7 +76,8 @@ fn leaves(blocks: &[(u32, Vec<&str>)], side: usize) -> Result<BTreeMap<Option<St
 /// The first difference for each kernel that has one, and under no name that of the rest.
 pub(super) fn differences(files: [&AssemblyFile; 2]) -> Result<BTreeMap<Option<String>, Objection>, Objection> {
     let both = files.map(blocks);
-    let [old, new] = both.each_ref().map(|blocks| blocks.iter().flat_map(|(_, lines)| lines).map(|line| without_count(line)));
+    let [old, new] =
+        both.each_ref().map(|blocks| blocks.iter().flat_map(|(_, lines)| lines).map(|line| without_count(line)));
     if old.eq(new) {
         return Ok(BTreeMap::new());
     }

@@ -1,8 +1,8 @@
 //! Compares what belongs to one function, besides the meaning of its instructions.
 
 use super::body::Body;
-use super::launch::{Highest, compare_counts, compare_descriptors, enabled_trap, has_same_counts};
 use super::inventory::{Inventory, is_positional};
+use super::launch::{Highest, compare_counts, compare_descriptors, enabled_trap, has_same_counts};
 use super::shared::Surroundings;
 use crate::function::{Context, Function};
 use crate::objection::Objection;
@@ -34,7 +34,8 @@ impl PartialEq for Piece<'_> {
                     (Item::Statement(first), Item::Statement(second)) => first == second || old.destination().is_some(),
                     (first, second) => std::mem::discriminant(first) == std::mem::discriminant(second),
                 };
-                is_same_item && (old.code() == new.code() || old.code().split_whitespace().eq(new.code().split_whitespace()))
+                is_same_item
+                    && (old.code() == new.code() || old.code().split_whitespace().eq(new.code().split_whitespace()))
             }
             _ => false,
         }
@@ -47,10 +48,12 @@ fn pieces<'f>(surroundings: &Surroundings, inventory: &Inventory<'f>, index: usi
     let end = if body.runs_on && !body.is_compiled { function.lines.end } else { body.last_line as usize };
     let targets: FxHashSet<_> = body.uses.iter().map(|used| used.symbol).collect();
     let pieces = move |line: &'f SourceLine| {
-        let is_named = |label: &&str| targets.contains(label) || surroundings.named.contains(*label) || is_positional(label);
+        let is_named =
+            |label: &&str| targets.contains(label) || surroundings.named.contains(*label) || is_positional(label);
         // The reader appends the line's number to a label that it makes.
         let label = line.label.as_deref().filter(is_named).and_then(|label| label.split('\0').next());
-        let counts = line.is_instruction() || line.directive().is_some_and(|directive| directive.effect() != Effect::None);
+        let counts =
+            line.is_instruction() || line.directive().is_some_and(|directive| directive.effect() != Effect::None);
         label.map(Piece::Label).into_iter().chain(counts.then_some(Piece::Line(line)))
     };
     inventory.file.listing.lines[function.lines.start..end.max(function.lines.start)].iter().flat_map(pieces)
@@ -58,7 +61,9 @@ fn pieces<'f>(surroundings: &Surroundings, inventory: &Inventory<'f>, index: usi
 
 /// The first line that takes the address of a label inside the function for anything but a long jump.
 fn inner_address(inventory: &Inventory, index: usize, graph: &Graph) -> Option<u32> {
-    let is_inner = |symbol| inventory.labels.get(symbol).and_then(|label| label.code).is_some_and(|code| code.0 == index && code.1 > 0);
+    let is_inner = |symbol| {
+        inventory.labels.get(symbol).and_then(|label| label.code).is_some_and(|code| code.0 == index && code.1 > 0)
+    };
     let is_long_jump = |line: u32| {
         let node = graph.nodes.partition_point(|node| node.line < line);
         let at = graph.blocks.partition_point(|block| block.nodes.end <= node);
@@ -99,7 +104,8 @@ impl<'s, 'f> Pair<'s, 'f> {
 
     /// Both descriptors, if both can be read.
     pub fn descriptors(&self) -> Option<[&'s Descriptor; 2]> {
-        let [old, new] = [0, 1].map(|side| self.surroundings.inventories[side].descriptors[self.indices[side]].as_ref()?.as_ref().ok());
+        let [old, new] = [0, 1]
+            .map(|side| self.surroundings.inventories[side].descriptors[self.indices[side]].as_ref()?.as_ref().ok());
         Some([old?, new?])
     }
 
@@ -139,13 +145,19 @@ impl<'s, 'f> Pair<'s, 'f> {
             }
             // The proof pairs the labels inside the function, whatever their names.
             let is_paired = |symbol, is_branch| {
-                inventory.label_in(index, symbol).is_some_and(|label| is_branch || label.line <= body.last_line && label.code.is_some())
+                inventory
+                    .label_in(index, symbol)
+                    .is_some_and(|label| is_branch || label.line <= body.last_line && label.code.is_some())
             };
             let mut outside = body.uses.iter().filter(|used| !is_paired(used.symbol, used.is_branch));
             outside.try_for_each(|used| surroundings.compare_meanings(used.symbol))?;
-            let inner = || Some((inner_address(inventory, index, &self.functions[side].graph)?, "a label whose address is taken"));
+            let inner = || {
+                Some((inner_address(inventory, index, &self.functions[side].graph)?, "a label whose address is taken"))
+            };
             let traps = || Some((enabled_trap(self.descriptors()?[side])?, "traps on arithmetic"));
-            if let Some((line, reason)) = (!self.has_same_code).then(|| body.rigid.or_else(inner).or_else(traps)).flatten() {
+            if let Some((line, reason)) =
+                (!self.has_same_code).then(|| body.rigid.or_else(inner).or_else(traps)).flatten()
+            {
                 return Err(Objection::unsupported(side, line, format!("a change to a function with {reason}")));
             }
         }
@@ -161,7 +173,9 @@ impl<'s, 'f> Pair<'s, 'f> {
         let both = [0, 1].map(|side| inventories[side].descriptors[self.indices[side]].as_ref());
         let names_all = !new.calls && !new.hides_registers && new.rigid.is_none();
         match both {
-            [Some(Ok(old)), Some(Ok(new))] => compare_descriptors([old, new], &inventories[1], self.indices[1], names_all),
+            [Some(Ok(old)), Some(Ok(new))] => {
+                compare_descriptors([old, new], &inventories[1], self.indices[1], names_all)
+            }
             [None, None] => compare_counts(inventories, self.name(), (old.is_compiled, names_all), highest),
             _ if self.surroundings.is_same_text => Ok(()),
             [_, Some(Err(error))] => Err(Objection::unsupported(1, error.line, &error.message)),

@@ -1,8 +1,8 @@
 //! Compares the parts of two files that any function might meet.
 
 use super::contents::Contents;
-use super::metadata;
 use super::inventory::{Attributes, Inventory};
+use super::metadata;
 use crate::objection::Objection;
 use lanesmith_asm::AssemblyFile;
 use lanesmith_isa::{Section, SourceLine};
@@ -34,7 +34,9 @@ impl<'f> Surroundings<'f> {
         let uses = inventories.iter().flat_map(|inventory| &inventory.bodies).flat_map(|body| &body.uses);
         let mut named: FxHashSet<_> = uses.filter(|used| !used.is_branch).map(|used| used.symbol.to_owned()).collect();
         named.extend(inventories.iter().flat_map(|inventory| &inventory.named).cloned());
-        let has_gap = |inventory: &Inventory| inventory.obstacle.is_some() || inventory.descriptors.iter().flatten().any(Result::is_err);
+        let has_gap = |inventory: &Inventory| {
+            inventory.obstacle.is_some() || inventory.descriptors.iter().flatten().any(Result::is_err)
+        };
         let is_same_text = inventories.iter().any(has_gap) && text(files[0]).eq(text(files[1]));
         let mut surroundings = Self { inventories, shared: Ok(()), metadata: BTreeMap::new(), named, is_same_text };
         surroundings.shared = metadata::differences(files).and_then(|differences| {
@@ -52,7 +54,8 @@ impl<'f> Surroundings<'f> {
         for (side, inventory) in self.inventories.iter().enumerate().filter(|_| !self.is_same_text) {
             inventory.obstacle.iter().try_for_each(|(line, what)| Err(Objection::unsupported(side, *line, what)))?;
         }
-        let mut stray = self.metadata.iter().filter(|(name, _)| name.as_ref().is_none_or(|name| !self.is_function(name)));
+        let mut stray =
+            self.metadata.iter().filter(|(name, _)| name.as_ref().is_none_or(|name| !self.is_function(name)));
         stray.try_for_each(|(_, objection)| Err(objection.clone()))?;
         let [old, new] = self.inventories.each_ref().map(|inventory| &inventory.directives);
         let same = old.iter().zip(new).take_while(|(old, new)| old.0 == new.0).count();
@@ -61,8 +64,10 @@ impl<'f> Surroundings<'f> {
             return Err(Objection::new(lines, format!("the files differ at `{:.60}`", words.join(" ").trim())));
         }
         self.compare_data()?;
-        let described: BTreeSet<_> = self.inventories.iter().flat_map(|inventory| inventory.attributes.keys()).collect();
-        let is_shared = |name: &&&str| !self.is_function(name) && (!name.starts_with(".L") && !name.ends_with("$local"));
+        let described: BTreeSet<_> =
+            self.inventories.iter().flat_map(|inventory| inventory.attributes.keys()).collect();
+        let is_shared =
+            |name: &&&str| !self.is_function(name) && (!name.starts_with(".L") && !name.ends_with("$local"));
         described.into_iter().filter(is_shared).try_for_each(|name| self.compare_attributes(name))?;
         let named: BTreeSet<_> = self.inventories.iter().flat_map(|inventory| &inventory.named).collect();
         named.into_iter().try_for_each(|symbol| self.compare_meanings(symbol))
@@ -104,11 +109,19 @@ impl<'f> Surroundings<'f> {
         let [old, new] = &self.inventories;
         let lines = [old, new].map(|inventory| inventory.line_of(symbol));
         for (side, inventory) in self.inventories.iter().enumerate() {
-            if let Some(label) = inventory.labels.get(symbol).filter(|label| inventory.sections[label.section].is_for_tools()) {
-                return Err(Objection::unsupported(side, label.line, format!("a use of `{symbol}`, which is not loaded")));
+            if let Some(label) =
+                inventory.labels.get(symbol).filter(|label| inventory.sections[label.section].is_for_tools())
+            {
+                return Err(Objection::unsupported(
+                    side,
+                    label.line,
+                    format!("a use of `{symbol}`, which is not loaded"),
+                ));
             }
         }
-        Objection::unless(old.meaning(symbol) == new.meaning(symbol), lines, || format!("`{symbol}` stands for something else"))
+        Objection::unless(old.meaning(symbol) == new.meaning(symbol), lines, || {
+            format!("`{symbol}` stands for something else")
+        })
     }
 
     /// Whether the kernel's arguments lie where they did.

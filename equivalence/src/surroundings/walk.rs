@@ -2,7 +2,7 @@
 
 use super::body::{Body, words};
 use super::contents::{Contents, Mark};
-use super::inventory::{Attributes, Label, Inventory, is_positional};
+use super::inventory::{Attributes, Inventory, Label, is_positional};
 use lanesmith_asm::AssemblyFile;
 use lanesmith_isa::{Assembling, Directive, Effect, Item, Linkage, Section, SourceLine};
 use rustc_hash::FxHashMap;
@@ -42,8 +42,15 @@ impl<'f> Inventory<'f> {
             obstacle: None,
         };
         let (section_indices, entered, pushed, function) = Default::default();
-        let mut walk =
-            Walk { inventory, section_indices, entered, pushed, function, is_in_header: false, is_in_hsa_metadata: false };
+        let mut walk = Walk {
+            inventory,
+            section_indices,
+            entered,
+            pushed,
+            function,
+            is_in_header: false,
+            is_in_hsa_metadata: false,
+        };
         walk.enter(Section::text());
         for (index, line) in file.listing.lines.iter().enumerate() {
             let next = walk.function.map_or(0, |function| function + 1);
@@ -64,7 +71,8 @@ impl<'f> Walk<'f> {
 
     fn enter(&mut self, section: Section) {
         let sections = &mut self.inventory.sections;
-        let index = *self.section_indices.entry((section.name.clone(), section.group.clone())).or_insert(sections.len());
+        let index =
+            *self.section_indices.entry((section.name.clone(), section.group.clone())).or_insert(sections.len());
         if index == sections.len() {
             sections.push(Contents::new(section));
         }
@@ -123,7 +131,9 @@ impl<'f> Walk<'f> {
         }
         for (mark, _) in section.waiting.drain(..) {
             match mark {
-                Mark::Label(name) => _ = labels.entry(name).and_modify(|label| label.code = Some((function, body.instructions))),
+                Mark::Label(name) => {
+                    _ = labels.entry(name).and_modify(|label| label.code = Some((function, body.instructions)))
+                }
                 Mark::Align(&Directive::Align { log2, .. }) if body.instructions == 0 => {
                     body.alignment = body.alignment.max(log2);
                 }
@@ -132,7 +142,7 @@ impl<'f> Walk<'f> {
         }
         section.is_interrupted = true;
         body.add(source, line);
- body.add_words(source, line, |word| assignments.contains_key(word));
+        body.add_words(source, line, |word| assignments.contains_key(word));
     }
 
     /// Notes data in the section of the function's label.
@@ -159,7 +169,10 @@ impl<'f> Walk<'f> {
         let (code, effect) = (source.code(), directive.effect());
         let is_named = |name: &str| code.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
         match directive {
-            _ if effect == Effect::Obscures || is_named(".incbin") || source.is_conditional && effect == Effect::ChangesSection => {
+            _ if effect == Effect::Obscures
+                || is_named(".incbin")
+                || source.is_conditional && effect == Effect::ChangesSection =>
+            {
                 self.give_up(line, format!("the directive `{code:.40}`"));
             }
             _ if source.is_conditional => self.add_text(source, line),
@@ -173,7 +186,9 @@ impl<'f> Walk<'f> {
                 }
             }
             Directive::Type(symbol, kind) => self.describe(symbol, line, |attributes| attributes.kind = Some(*kind)),
-            Directive::Size(symbol, size @ Some(_)) => self.describe(symbol, line, |attributes| attributes.size = *size),
+            Directive::Size(symbol, size @ Some(_)) => {
+                self.describe(symbol, line, |attributes| attributes.size = *size)
+            }
             Directive::Align { .. } => {
                 self.section().waiting.push((Mark::Align(directive), line));
                 if effect != Effect::Pads {
@@ -222,7 +237,9 @@ impl<'f> Walk<'f> {
                 if self.function.is_some_and(|function| !self.inventory.has_code(function)) =>
             {
                 self.is_in_header = true;
-                self.inventory.directives.extend(self.function.map(|function| (vec![self.inventory.name(function)], line)));
+                self.inventory
+                    .directives
+                    .extend(self.function.map(|function| (vec![self.inventory.name(function)], line)));
             }
             Ok(assembling) => match self.section().add(assembling, line, target) {
                 true => self.note_data(line),
@@ -248,7 +265,8 @@ impl<'f> Walk<'f> {
         }
         // A label is exported by any name of a list, and only the first starts a function.
         let exported = inventory.attributes.iter().filter(|(_, (attributes, _))| attributes.binding.is_some());
-        let inner = exported.filter(|(name, _)| inventory.labels.contains_key(*name) && !inventory.functions.contains_key(*name));
+        let inner = exported
+            .filter(|(name, _)| inventory.labels.contains_key(*name) && !inventory.functions.contains_key(*name));
         inventory.named.extend(inner.map(|(name, _)| (*name).to_owned()));
         inventory.follow_assignments();
         inventory.find_rigid();
