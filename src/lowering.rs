@@ -3,6 +3,7 @@
 use crate::options::{ResultOptions, TargetOptions};
 use anyhow::Result;
 use lanesmith_backend::{Compiled, Platform, Printer};
+use lanesmith_compile::{Mixed, Row, WithLlc};
 use lanesmith_files::tables::add_to_table;
 use lanesmith_files::{self as files, TextFile};
 use lanesmith_ir::{Definition, Function, Module, Problem, ProblemKind};
@@ -23,7 +24,7 @@ pub struct Lowering {
     #[arg(short, long, value_name = "OUT.s")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    target: TargetOptions,
+    pub target: TargetOptions,
     #[command(flatten)]
     pub results: ResultOptions,
 }
@@ -86,15 +87,17 @@ impl Output<'_> {
 }
 
 impl Lowering {
-    /// The modules of the file, of which there is one unless it is an offload bundle or a split lit test.
-    pub fn read(&self) -> Result<Vec<(TextFile, Module)>> {
+    /// The modules of the file, of which there is one unless it is an offload bundle or a split lit test. Unless
+    /// they are `whole`, they have only the straight-line views of their functions.
+    pub fn read(&self, whole: bool) -> Result<Vec<(TextFile, Module)>> {
         match self.to_file() {
             Some(path) => files::reserve(Some(path))?,
             None => self.output.iter().try_for_each(|path| files::share_with_results(path))?,
         }
         let sources =
             TextFile::read_ir(&self.file)?.into_modules(self.target.mcpu.as_deref(), &self.results.function)?;
-        sources.into_iter().map(|source| Ok(source.views().map(|module| (source, module))?)).collect()
+        let read = if whole { TextFile::module } else { TextFile::views };
+        sources.into_iter().map(|source| Ok(read(&source).map(|module| (source, module))?)).collect()
     }
 
     /// How many functions are to be lowered.
@@ -121,11 +124,7 @@ impl Lowering {
     ) -> Result<Exit> {
         let mut output = Output { table, ..Output::default() };
         for module in modules {
-            let heading = if modules.len() > 1 { module.0.part_heading() } else { String::new() };
-            if !self.results.json {
-                console::print(&heading);
-            }
-            output.assembly += &heading;
+            self.start_module(modules, &module.0, &mut output);
             self.run_module(module, verb, completeness, &mut output, &lower)?;
         }
         if let Some(stream) = table.filter(|path| !files::is_stored(path)) {
@@ -133,6 +132,36 @@ impl Lowering {
         }
         self.to_file().map_or(Ok(()), |path| self.store(path, &output, completeness))?;
         Ok(output.exit)
+    }
+
+    /// As [`run`](Self::run), but each module's summaries come together, after the first line of its assembly.
+    pub fn run_with_llc(&self, modules: &[(TextFile, Module)], with_llc: &WithLlc) -> Result<Exit> {
+        let mut output = Output::default();
+        for (source, module) in modules {
+            let Mixed { text, rows } = with_llc.run(source, module)?;
+            self.start_module(modules, source, &mut output);
+            output.exit = rows.iter().map(|row| row.report.status.exit()).fold(output.exit, Exit::max);
+            output.lacks_code |= text.is_none();
+            let summaries: String = rows.iter().map(Row::summary).collect();
+            let comments: String = summaries.lines().map(|line| format!("; {line}\n")).collect();
+            let text = text.map_or(comments.clone(), |text| text.replacen('\n', &format!("\n{comments}"), 1));
+            match (self.results.json, self.to_file()) {
+                (true, _) => rows.iter().for_each(|row| row.report.print(true)),
+                (false, Some(_)) => console::print(&summaries),
+                (false, None) => console::print(&text),
+            }
+            output.assembly += &text;
+        }
+        self.to_file().map_or(Ok(()), |path| self.store(path, &output, Completeness::AllOrNothing))?;
+        Ok(output.exit)
+    }
+
+    fn start_module(&self, modules: &[(TextFile, Module)], source: &TextFile, output: &mut Output) {
+        let heading = if modules.len() > 1 { source.part_heading() } else { String::new() };
+        if !self.results.json {
+            console::print(&heading);
+        }
+        output.assembly += &heading;
     }
 
     /// Assembly that lacks a function never replaces a file.

@@ -45,7 +45,7 @@ pub use print::Printer;
 
 // Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
-pub use {error::CodegenError, frame::Frame, legalise::Graph};
+pub use {error::CodegenError, frame::Frame, legalise::Graph, print::assembler_comment};
 
 use lanesmith_abi::{Contract, Entry, Segment, largest_group, target_for};
 use lanesmith_bits::{Level, Pool, Term};

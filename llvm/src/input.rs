@@ -29,7 +29,7 @@ pub fn keeping(module: &Module, kept: &[&Definition]) -> Program {
 }
 
 /// llc drops a local function once nothing calls it.
-fn export(item: &mut Item) {
+pub(crate) fn export(item: &mut Item) {
     if let ItemKind::Procedure(procedure) = &mut item.kind
         && matches!(procedure.linkage, Some(Linkage::Internal | Linkage::Private))
     {
@@ -38,7 +38,7 @@ fn export(item: &mut Item) {
 }
 
 /// LLVM 21 renamed this convention in debug info, and reads the old name only in bitcode.
-fn rename_kernel_convention(item: &mut Item) {
+pub(crate) fn rename_kernel_convention(item: &mut Item) {
     let ItemKind::Metadata { node: MetadataValue::Specialised(_, fields), .. } = &mut item.kind else { return };
     for (_, value) in fields {
         if matches!(value, MetadataValue::Verbatim(word) if word == "DW_CC_LLVM_OpenCLKernel") {
@@ -48,12 +48,8 @@ fn rename_kernel_convention(item: &mut Item) {
 }
 
 /// llc would take the processor and the features of another target for those of an AMD GPU.
-fn hide_target(item: &mut Item) {
-    let attributes = match &mut item.kind {
-        ItemKind::Procedure(procedure) => &mut Arc::make_mut(procedure).attributes,
-        ItemKind::AttributeGroup(_, attributes) => attributes,
-        _ => return,
-    };
+pub(crate) fn hide_target(item: &mut Item) {
+    let Some(attributes) = attributes_mut(item) else { return };
     // The attributes are renamed, since LLVM rejects an empty group.
     for attribute in attributes {
         if let Attribute::Pair(key, _) = attribute
@@ -61,5 +57,14 @@ fn hide_target(item: &mut Item) {
         {
             *key = Text::new(&format!("former-{rest}"));
         }
+    }
+}
+
+/// The function attributes of a procedure, or those of a group.
+pub(crate) fn attributes_mut(item: &mut Item) -> Option<&mut Vec<Attribute>> {
+    match &mut item.kind {
+        ItemKind::Procedure(procedure) => Some(&mut Arc::make_mut(procedure).attributes),
+        ItemKind::AttributeGroup(_, attributes) => Some(attributes),
+        _ => None,
     }
 }

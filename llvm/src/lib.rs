@@ -22,6 +22,7 @@ pub mod lit;
 mod llc;
 mod programs;
 mod target;
+mod whole_module;
 
 pub use assembly::{
     Assembly, AssemblyError, AssemblyText, Editable, Location, Locations, SourcePlace, Standing, Unchecked,
@@ -30,3 +31,4 @@ pub use export::{Export, ExportStatus, Exporter};
 pub use invocation::Invocation;
 pub use llc::{Batch, Complaint, Llc, LlcError};
 pub use target::{TargetChoice, TargetChoiceError, Unmodelled};
+pub use whole_module::{TwoWaveSizes, WholeModule};

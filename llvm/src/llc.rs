@@ -5,6 +5,7 @@ use crate::input::keeping;
 use crate::programs;
 use lanesmith_files::FileError;
 use lanesmith_ir::{Definition, Module, Program};
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -168,7 +169,7 @@ impl Llc {
     /// llc's standard output and standard error for this input.
     pub fn run(
         &self,
-        program: &Program,
+        program: &impl Display,
         functions: usize,
         flags: &[String],
     ) -> Result<Result<[String; 2], Complaint>, LlcError> {
@@ -177,7 +178,7 @@ impl Llc {
 
     fn run_within(
         &self,
-        program: &Program,
+        program: &impl Display,
         flags: &[String],
         limit: Duration,
     ) -> Result<Result<[String; 2], Complaint>, LlcError> {

@@ -12,8 +12,8 @@ use std::sync::atomic::Ordering;
 
 const NOT_PLAIN: &str = "a macro, a repetition, a condition or an included file has a part in it";
 
-pub struct Optimize<'a> {
-    pub optimizer: &'a Optimizer<'a>,
+pub struct Optimize<'a, 't> {
+    pub optimizer: &'a Optimizer<'t>,
     pub target: &'a TargetChoice,
     /// All functions, if it is empty.
     pub functions: &'a [String],
@@ -35,12 +35,17 @@ struct Edit {
 }
 
 impl Optimized {
+    /// The new text of a file that is no offload bundle, unless its processor is not modelled.
+    pub fn into_text(mut self) -> Option<String> {
+        self.edits.pop().map(|edit| edit.new)
+    }
+
     pub fn apply_to(&self, file: &mut Verbatim) {
         self.edits.iter().for_each(|edit| file.edit(&edit.old, &edit.new, edit.origins.iter().copied()));
     }
 }
 
-impl Optimize<'_> {
+impl Optimize<'_, '_> {
     /// The files that the text includes are looked for in `folder`.
     pub fn run(&self, file: &TextFile, folder: &Path) -> Result<Optimized, AssemblyError> {
         let (mut optimized, mut parts) = (Optimized::default(), Vec::new());

@@ -96,12 +96,16 @@ impl Report {
     pub fn with_code(self, program: &[Line], target: &Target) -> Self {
         let work = program.iter().filter(|line| line.statement.cost(target) != Cost::default());
         let asm = work.map(|line| line.statement.print(target)).collect();
-        Self { code: Some(Code { asm, cost: Cost::of(program, target) }), ..self }
+        self.with_lines(asm, Cost::of(program, target))
+    }
+
+    pub fn with_lines(self, asm: Vec<String>, cost: Cost) -> Self {
+        Self { code: Some(Code { asm, cost }), ..self }
     }
 
     /// Enough for a summary, which does not list the code.
     pub fn with_cost(self, program: &[Line], target: &Target) -> Self {
-        Self { code: Some(Code { asm: Vec::new(), cost: Cost::of(program, target) }), ..self }
+        self.with_lines(Vec::new(), Cost::of(program, target))
     }
 
     /// The line of assembly at which a check failed.

@@ -82,7 +82,13 @@ impl Synth {
             let report = report.with_code(&outcome.program, target).with_verdict(outcome.verdict);
             Ok(Lowered { report, code: Compiled::new(function, target, platform, outcome.program), notes, rules })
         };
-        self.lowering.run(&self.lowering.read()?, "searching", Completeness::WhatThereIs, self.emit.as_deref(), lower)
+        self.lowering.run(
+            &self.lowering.read(false)?,
+            "searching",
+            Completeness::WhatThereIs,
+            self.emit.as_deref(),
+            lower,
+        )
     }
 }
 

@@ -13,6 +13,12 @@ use lanesmith_isa::{Directive, Features, Fill, Section, SourceLine, SymbolType, 
 const CODE_END: u32 = 0xbf9f_0000;
 const NOP: u32 = 0xbf80_0000;
 
+/// The first line of a file, which gives the flags under which it assembles.
+pub fn assembler_comment(triple: &str, target: &Target) -> SourceLine {
+    let features = Some(target.attributes()).filter(|list| !list.is_empty()).map(|list| format!(" -mattr={list}"));
+    SourceLine::of_comment(&format!("llvm-mc -triple={triple} -mcpu={}{}", target.name(), features.unwrap_or_default()))
+}
+
 /// Writes one file, a function at a time.
 #[derive(Default)]
 pub struct Printer {
@@ -21,17 +27,14 @@ pub struct Printer {
 }
 
 impl Printer {
-    /// The text with which the file starts, unless it has been given. Its comment has the flags under which
-    /// the file assembles.
+    /// The text with which the file starts, unless it has been given.
     pub fn start(&mut self, first: &Compiled) -> String {
         if self.header.is_some() {
             return String::new();
         }
         let header = self.header.insert(first.header.clone());
         let Header { target, triple, code_object_version, .. } = &*header;
-        let features = Some(target.attributes()).filter(|list| !list.is_empty()).map(|list| format!(" -mattr={list}"));
-        let command = format!("llvm-mc -triple={triple} -mcpu={}{}", target.name(), features.unwrap_or_default());
-        let mut lines = vec![SourceLine::of_comment(&command)];
+        let mut lines = vec![assembler_comment(triple, target)];
         if triple.contains("amdhsa") {
             lines.push(Directive::Target(header.target_id()).into());
             lines.push(Directive::CodeObjectVersion(*code_object_version).into());
