@@ -35,8 +35,10 @@ fn main() {
     let mut search = BTreeSet::from(["src", "../patterns/tables/base.ron"].map(PathBuf::from));
     // A cached search holds its report.
     ["synth", "report"].into_iter().for_each(|name| add_crate(name, &mut search));
-    let (search, rules) = (Vec::from_iter(search), RULES.map(PathBuf::from));
-    for (name, paths, skipped) in [("SEARCH", &search[..], &rules[..]), ("RULES", &rules, &[])] {
+    let mut pass = BTreeSet::new();
+    add_crate("peephole", &mut pass);
+    let (search, rules, pass) = (Vec::from_iter(search), RULES.map(PathBuf::from), Vec::from_iter(pass));
+    for (name, paths, skipped) in [("SEARCH", &search[..], &rules[..]), ("RULES", &rules, &[]), ("PASS", &pass, &[])] {
         let mut hasher = DefaultHasher::new();
         // A published package has no other crates beside it. It names them by this exact version.
         env!("CARGO_PKG_VERSION").hash(&mut hasher);

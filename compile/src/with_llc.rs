@@ -9,7 +9,7 @@ use lanesmith_backend::{Platform, assembler_comment};
 use lanesmith_files::TextFile;
 use lanesmith_ir::{Definition, Module};
 use lanesmith_llvm::{AssemblyError, AssemblyText, Invocation, Llc, TargetChoice, TargetChoiceError, WholeModule};
-use lanesmith_optimize::{Optimize, Optimized};
+use lanesmith_optimize::{Input, Optimized};
 use lanesmith_peephole::Optimizer;
 use lanesmith_report::{Report, Status, console};
 use std::path::Path;
@@ -93,7 +93,8 @@ impl WithLlc<'_, '_> {
     /// llc's text stays as it is if the assembler rejects it.
     fn optimized(&self, text: TextFile, target: &TargetChoice) -> Result<AssemblyText, AssemblyError> {
         let folder = Path::new(".");
-        let optimized = Optimize { optimizer: self.optimizer, target, functions: &[] }.run(&text, folder);
+        let optimized = Input::open(&text, folder, target)
+            .and_then(|input| input.optimize_checked(self.optimizer, &input.functions()));
         let optimized = optimized.inspect_err(|error| console::note(format!("note: nothing was optimized: {error}")));
         let new = optimized.ok().and_then(Optimized::into_text).unwrap_or(text.text);
         AssemblyText::new(TextFile::new(text.name, new), folder, target)

@@ -1,28 +1,18 @@
-//! Finished work, with each result in a file that is named by a hash of all that the result depends on.
+//! Finished work, which is kept apart for each version of the code that did it.
 
-use crate::error::DiscoverError;
+use lanesmith_backend::Backend;
+use lanesmith_files::{FileError, Store, digest};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-const FORMAT_VERSION: u32 = 1;
 const SEARCH_HASH: &str = env!("LANESMITH_SEARCH_HASH");
 const RULES_HASH: &str = env!("LANESMITH_RULES_HASH");
+/// Identifies the code of the peephole pass.
+pub(crate) const PASS_HASH: &str = env!("LANESMITH_PASS_HASH");
 /// Identifies all the code that does a job.
 pub(crate) const ENGINE: &str = concat!(env!("LANESMITH_SEARCH_HASH"), env!("LANESMITH_RULES_HASH"));
-
-/// A hash of texts, in hex.
-pub(crate) fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update((part.as_ref().len() as u64).to_le_bytes());
-        hasher.update(part);
-    }
-    hasher.finalize()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
-}
 
 /// The part of lanesmith's code that a result depends on. Each stage includes the stages before it.
 #[derive(Clone, Copy, Debug)]
@@ -32,30 +22,31 @@ pub(crate) enum Stage {
     Rules,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Entry<T> {
-    version: u32,
-    value: T,
-}
-
 /// A folder of results. The default cache keeps nothing.
 #[derive(Default)]
 pub(crate) struct Cache {
-    folder: Option<PathBuf>,
+    store: Option<Store>,
     /// A hash of the code of each stage.
     engines: [String; 3],
     reused: [AtomicUsize; 3],
 }
 
+/// The peephole pass's searches in this folder. It is made here since only this crate knows the hash of the sources.
+pub fn window_cache(folder: &Path, backend: &Backend) -> Result<lanesmith_peephole::Cache, FileError> {
+    Ok(lanesmith_peephole::Cache::new(Store::open(folder)?, PASS_HASH, backend.table()))
+}
+
 impl Cache {
     /// Without a folder, the cache keeps nothing.
-    pub fn open(folder: Option<&Path>) -> Result<Self, DiscoverError> {
-        let Some(folder) = folder else { return Ok(Self::default()) };
-        lanesmith_files::reserve_folder(folder)?;
-        tempfile::tempfile_in(folder).map_err(|cause| DiscoverError::Cache { folder: folder.into(), cause })?;
+    pub fn open(folder: Option<&Path>) -> Result<Self, FileError> {
         let solver = lanesmith_proofs::solver_version();
         let engines = [String::new(), digest([solver, SEARCH_HASH]), digest([solver, SEARCH_HASH, RULES_HASH])];
-        Ok(Self { folder: Some(folder.into()), engines, ..Self::default() })
+        Ok(Self { store: folder.map(Store::open).transpose()?, engines, ..Self::default() })
+    }
+
+    /// The peephole pass's searches, in the same folder.
+    pub fn of_windows(&self, backend: &Backend) -> Option<lanesmith_peephole::Cache> {
+        Some(lanesmith_peephole::Cache::new(self.store.clone()?, PASS_HASH, backend.table()))
     }
 
     /// How many results of a stage came from the cache.
@@ -68,28 +59,19 @@ impl Cache {
         value
     }
 
-    /// The stored result, or else the result of `work`. An entry that is damaged, has another version or cannot be
-    /// written only costs the work again.
+    /// The stored result, or else the result of `work`. A failure is not stored.
     pub fn get_or_try<T: Serialize + DeserializeOwned, E>(
         &self,
         stage: Stage,
         key: &str,
         work: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        let Some(folder) = &self.folder else { return work() };
-        let path = folder.join(digest([&self.engines[stage as usize], key]) + ".ron");
-        let stored = std::fs::read_to_string(&path).ok().and_then(|text| ron::from_str::<Entry<T>>(&text).ok());
-        if let Some(entry) = stored.filter(|entry| entry.version == FORMAT_VERSION) {
+        let Some(store) = &self.store else { return work() };
+        let key = [&self.engines[stage as usize], key];
+        if let Some(value) = store.get(&key) {
             self.reused[stage as usize].fetch_add(1, Ordering::Relaxed);
-            return Ok(entry.value);
+            return Ok(value);
         }
-        let entry = Entry { version: FORMAT_VERSION, value: work()? };
-        let write = || {
-            let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-            file.write_all(ron::to_string(&entry).map_err(io::Error::other)?.as_bytes())?;
-            file.persist(&path).map_err(|failure| failure.error)
-        };
-        _ = write();
-        Ok(entry.value)
+        work().inspect(|value| store.put(&key, value))
     }
 }

@@ -9,7 +9,7 @@ use lanesmith_ir::Function;
 use lanesmith_isa::{Cost, CostModel, Target};
 use lanesmith_patterns::{Origin, Record, Rule, Sequence, Value, write_result};
 use lanesmith_proofs::{Verdict, check_rule_on};
-use lanesmith_synth::{Limits, Outcome, synthesize};
+use lanesmith_synth::{Limits, synthesize};
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
@@ -75,7 +75,7 @@ pub(crate) fn discoveries(
     function: &Function,
     target: &Target,
     backend: &Backend,
-    outcome: &Outcome,
+    cheaper: &Sequence,
     proof_timeout: Duration,
 ) -> Vec<Result<Discovery, NoRule>> {
     let found = with_roots(function, target, backend, |selection, roots| {
@@ -85,7 +85,7 @@ pub(crate) fn discoveries(
                 Sequence { steps: sequence.steps.clone(), outputs: sequence.outputs[root.outputs.clone()].into() }
                     .pruned()
             };
-            let (start, found) = (alone(&selection.sequence), alone(&outcome.sequence));
+            let (start, found) = (alone(&selection.sequence), alone(cheaper));
             // Steps of the same cost may still have saved a move or shared a constant.
             let is_cheaper =
                 rank(&found, frame, model) < rank(&start, frame, model) || roots.len() == 1 && found != start;

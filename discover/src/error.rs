@@ -4,7 +4,7 @@ use crate::shard::Shard;
 use lanesmith_files::FileError;
 use lanesmith_ir::Problem;
 use lanesmith_isa::TargetError;
-use lanesmith_llvm::{LlcError, TargetChoiceError, Unmodelled};
+use lanesmith_llvm::{AssemblyError, LlcError, TargetChoiceError, Unmodelled};
 use lanesmith_patterns::RuleError;
 use std::io;
 use std::path::PathBuf;
@@ -15,8 +15,6 @@ pub enum DiscoverError {
     NoFunction,
     #[error("no file defines `{0}`")]
     UndefinedFunction(String),
-    #[error("cannot use {} as a cache: {cause}", folder.display())]
-    Cache { folder: PathBuf, cause: io::Error },
     #[error("{file}: the {kind} has format version {found}, and this lanesmith reads version {supported}")]
     Version { file: String, kind: &'static str, found: u32, supported: u32 },
 
@@ -69,6 +67,8 @@ pub enum DiscoverError {
     Unmodelled(#[from] Unmodelled),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error(transparent)]
+    Assembly(#[from] AssemblyError),
     #[error(transparent)]
     Llc(#[from] LlcError),
 }

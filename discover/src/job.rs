@@ -12,7 +12,8 @@ use crate::target_name::named_target;
 use itertools::Itertools;
 use lanesmith_backend::Backend;
 use lanesmith_files::{self as files, TextFile};
-use lanesmith_isa::CostModel;
+use lanesmith_ir::Function;
+use lanesmith_isa::{CostModel, Target};
 use lanesmith_patterns::{Origin, Record, Rule, Table};
 use lanesmith_report::console;
 use serde::{Deserialize, Serialize};
@@ -134,7 +135,7 @@ impl Job {
     }
 
     /// The rules of a whole job. They do not depend on the order in which its shards were joined.
-    pub fn table(mut self, cache: &Cache) -> Result<Table, DiscoverError> {
+    pub fn table(self, cache: &Cache) -> Result<Table, DiscoverError> {
         let Settings { builtin, rules, cost: model, opcodes_of, most_operations, proof_timeout } = self.settings;
         let mut table =
             if builtin == Builtin::Written { Table::written() } else { Table::shipped(builtin == Builtin::Base) };
@@ -146,23 +147,32 @@ impl Job {
         for (names, target, function, discovery) in derived_discoveries(&targets, &Backend::new(&base, model)) {
             all.push((Origin::Derived(names), target, function, discovery));
         }
-        self.occurrences.sort();
-        for StoredOccurrence { function, processor, ir, discovery } in self.occurrences {
-            all.push((Origin::Discovered(function), named_target(&processor)?, read_fragment(&ir)?, discovery));
-        }
-        let occurrences = all.iter().map(|(origin, target, function, discovery)| Occurrence {
-            discovery,
-            function,
-            target: *target,
-            origin: origin.clone(),
-        });
         let corpus = self.corpus.iter().map(|(ir, &count)| read_fragment(ir).map(|function| (function, count)));
         let corpus: Vec<_> = corpus.try_collect()?;
         let chooser = Chooser { table: &table, model, corpus: &corpus, most_operations, proof_timeout, cache };
-        let Chosen { rules, failures } = chooser.choose(&occurrences.collect_vec());
-        note_failures(failures);
-        Ok(Table { rules })
+        Ok(Table { rules: chosen_rules(&chooser, all, self.occurrences)? })
     }
+}
+
+/// The rules of the derived discoveries and of the stored ones, whose order does not matter.
+pub(crate) fn chosen_rules(
+    chooser: &Chooser,
+    mut all: Vec<(Origin, Target, Function, Discovery)>,
+    mut stored: Vec<StoredOccurrence>,
+) -> Result<Vec<Rule>, DiscoverError> {
+    stored.sort();
+    for StoredOccurrence { function, processor, ir, discovery } in stored {
+        all.push((Origin::Discovered(function), named_target(&processor)?, read_fragment(&ir)?, discovery));
+    }
+    let occurrences = all.iter().map(|(origin, target, function, discovery)| Occurrence {
+        discovery,
+        function,
+        target: *target,
+        origin: origin.clone(),
+    });
+    let Chosen { rules, failures } = chooser.choose(&occurrences.collect_vec());
+    note_failures(failures);
+    Ok(rules)
 }
 
 fn note_failures(failures: Vec<(Origin, NoRule)>) {

@@ -1,10 +1,11 @@
 //! From real code to general rules: `lanesmith discover`, `table regen` and `table merge`.
 //!
-//! It takes LLVM modules, cuts their arithmetic into fragments and searches each. It gives a ranking of what the search
-//! saved, and proved rules that save the same in other code.
+//! It takes assembly and LLVM modules. The peephole pass searches the windows of kernels, and other modules are cut into
+//! fragments for the search. It gives a ranking of what was saved, and proved rules that save the same in other code.
 //!
 //! ```text
-//! modules ─► fragments ─► cones ─► discoveries ─► job (whole, or in shards) ─► rules
+//! modules ─► fragments ─┬► cones ─► discoveries ─► job (whole, or in shards) ─► rules
+//! assembly ─► windows ──┘
 //! ```
 //!
 //! Start reading in `ranking/mod.rs`, which is [`Discover`]. Then read `discovery.rs`, and `rules/mod.rs` for how a
@@ -25,7 +26,9 @@ mod regen;
 mod rules;
 mod shard;
 mod target_name;
+mod windows;
 
+pub use cache::window_cache;
 pub use error::{DiscoverError, FragmentError, RiskyAction};
 pub use merge::{Merge, Merged};
 pub use no_rule::NoRule;
@@ -33,3 +36,4 @@ pub use ranking::{Baseline, Discover, Row};
 pub use regen::{Change, Regen};
 pub use rules::{Redundancy, discovered_rules, redundancies, weakest_precondition};
 pub use shard::{Shard, ShardError};
+pub use windows::rules_of_finds;

@@ -32,6 +32,8 @@ pub enum FileError {
     Write { path: PathBuf, cause: io::Error },
     #[error("cannot make {}: {cause}", path.display())]
     MakeFolder { path: PathBuf, cause: io::Error },
+    #[error("cannot use {} as a cache: {cause}", folder.display())]
+    Cache { folder: PathBuf, cause: io::Error },
     #[error("a folder cannot go to standard output; name one other than `-`")]
     FolderToStandardOutput,
     #[error("cannot write {output}: it is also {role}{}", alias.as_ref().map_or(String::new(), |name| format!(", as {name}")))]

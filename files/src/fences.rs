@@ -47,12 +47,12 @@ fn fenced_blocks(text: &str) -> Vec<Vec<Range<usize>>> {
 }
 
 impl TextFile {
-    /// Whether it has instructions or includes some, and no IR.
+    /// Whether it has instructions, includes some or names their target, and no IR.
     pub fn is_assembly(&self) -> bool {
         let shows_assembly = |line: &str| {
             let after_label = line.split_once(':').map_or("", |(_, rest)| rest);
             [line, after_label].iter().any(|code| Content::Assembly.is_shown_by(code))
-                || line.trim_start().starts_with(".include")
+                || [".include", ".amdgcn_target"].iter().any(|directive| line.trim_start().starts_with(directive))
         };
         let code = || self.text.lines().filter(|line| !line.trim_start().starts_with([';', '#', '/']));
         !code().any(|line| Content::Ir.is_shown_by(line)) && code().any(shows_assembly)

@@ -12,6 +12,7 @@ mod input;
 mod ledger;
 mod location;
 mod parts;
+mod store;
 pub mod tables;
 mod text_file;
 mod verbatim;
@@ -21,6 +22,7 @@ pub use error::{Diagnostic, FileError};
 pub use fences::Content;
 pub use input::{CodeFile, protect};
 pub use location::{is_same_file, is_standard_output, resolved};
+pub use store::{Store, digest};
 pub use text_file::TextFile;
 pub use verbatim::Verbatim;
 pub use write::{

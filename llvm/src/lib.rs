@@ -28,6 +28,7 @@ pub use assembly::{
     Assembly, AssemblyError, AssemblyText, Editable, Location, Locations, SourcePlace, Standing, Unchecked,
 };
 pub use export::{Export, ExportStatus, Exporter};
+pub use input::traceable;
 pub use invocation::Invocation;
 pub use llc::{Batch, Complaint, Llc, LlcError};
 pub use target::{TargetChoice, TargetChoiceError, Unmodelled};

@@ -9,4 +9,4 @@ mod run;
 
 pub use html::page;
 pub use row::{Row, total};
-pub use run::{Optimize, Optimized};
+pub use run::{Input, Optimized};

@@ -44,7 +44,8 @@ impl Row {
         self.function.rewrites.iter().zip(self.sources.iter().map(Option::as_ref))
     }
 
-    fn verdict(&self) -> Report {
+    /// The report without costs and rewrites.
+    pub fn verdict(&self) -> Report {
         Report::of_function(&self.function.name, self.function.target.name())
             .with_verdict(self.function.verdict.clone())
     }

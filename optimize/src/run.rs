@@ -3,27 +3,27 @@
 use crate::row::Row;
 use lanesmith_asm::AssemblyFile;
 use lanesmith_files::{FileError, TextFile, Verbatim};
-use lanesmith_isa::suggestion;
-use lanesmith_llvm::{AssemblyError, Editable, Locations, Standing, TargetChoice, Unmodelled};
+use lanesmith_isa::{SourceLine, suggestion};
+use lanesmith_llvm::{AssemblyError, Editable, Locations, Standing, TargetChoice, Unchecked, Unmodelled};
 use lanesmith_peephole::{FunctionOutcome, Optimizer, Outcome};
 use lanesmith_report::{Progress, console};
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::atomic::Ordering;
 
 const NOT_PLAIN: &str = "a macro, a repetition, a condition or an included file has a part in it";
 
-pub struct Optimize<'a, 't> {
-    pub optimizer: &'a Optimizer<'t>,
-    pub target: &'a TargetChoice,
-    /// All functions, if it is empty.
-    pub functions: &'a [String],
+/// A user's file of assembly. An offload bundle has a part for each processor.
+pub struct Input {
+    name: String,
+    parts: Vec<Editable>,
+    /// The processors whose code is left as it is.
+    pub unmodelled: Vec<Unmodelled>,
 }
 
 #[derive(Default)]
 pub struct Optimized {
     pub rows: Vec<Row>,
-    /// The processors whose code was left as it is.
-    pub unmodelled: Vec<Unmodelled>,
     edits: Vec<Edit>,
 }
 
@@ -32,6 +32,75 @@ struct Edit {
     old: String,
     new: String,
     origins: Vec<Option<u32>>,
+}
+
+impl Input {
+    /// The files that the text includes are looked for in `folder`.
+    pub fn open(file: &TextFile, folder: &Path, target: &TargetChoice) -> Result<Self, AssemblyError> {
+        let mut input = Self { name: file.name.clone(), parts: Vec::new(), unmodelled: Vec::new() };
+        for part in file.device_assemblies(target.mcpu.as_deref())? {
+            match Editable::open(part, folder, target) {
+                Err(AssemblyError::Unmodelled(unmodelled)) => input.unmodelled.push(unmodelled),
+                opened => input.parts.push(opened?),
+            }
+        }
+        Ok(input)
+    }
+
+    /// The names of the functions that have code.
+    pub fn functions(&self) -> Vec<&str> {
+        self.parts.iter().flat_map(Editable::functions).map(|(name, _)| name).collect()
+    }
+
+    /// The lines of all instructions.
+    pub fn instructions(&self) -> impl Iterator<Item = &SourceLine> {
+        let files = self.parts.iter().map(|part| part.expansion.as_ref().unwrap_or(&part.file));
+        files.flat_map(|file| &file.listing.lines).filter(|line| line.is_instruction())
+    }
+
+    /// The functions that `--function` names, or all of them.
+    pub fn select<'s>(&'s self, names: &'s [String]) -> Result<Vec<&'s str>, FileError> {
+        let (defined, wanted) =
+            (self.functions(), Vec::from_iter(names.iter().map(|name| name.trim_start_matches('@'))));
+        match wanted.iter().find(|name| self.unmodelled.is_empty() && !defined.contains(name)) {
+            Some(&missing) => {
+                let hint = suggestion(missing, defined.into_iter());
+                Err(FileError::UndefinedFunction { file: self.name.clone(), name: missing.into(), hint })
+            }
+            None => Ok(if wanted.is_empty() { defined } else { wanted }),
+        }
+    }
+
+    /// Has `llvm-mc` check each part, and gives the reason for each that it could not.
+    pub fn check(&self) -> Result<Vec<Unchecked>, AssemblyError> {
+        self.parts.iter().filter_map(|part| part.text.check().transpose()).collect()
+    }
+
+    /// Runs the pass and [`check`](Self::check) at once. A rejection ends the search.
+    pub fn optimize_checked(&self, optimizer: &Optimizer, functions: &[&str]) -> Result<Optimized, AssemblyError> {
+        let check = || {
+            let searches = optimizer.search.iter();
+            self.check().inspect_err(|_| searches.for_each(|search| search.interrupted.store(true, Ordering::Relaxed)))
+        };
+        std::thread::scope(|scope| {
+            let checking = scope.spawn(check);
+            let optimized = self.optimize(optimizer, functions, &Progress::new("optimizing", functions.len()));
+            for unchecked in checking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))? {
+                console::note(format!("note: {unchecked}"));
+            }
+            Ok(optimized)
+        })
+    }
+
+    /// Runs the pass on the functions with these names.
+    pub fn optimize(&self, optimizer: &Optimizer, functions: &[&str], progress: &Progress) -> Optimized {
+        let (mut optimized, wanted) = (Optimized::default(), HashSet::<_>::from_iter(functions));
+        for part in &self.parts {
+            let chosen = part.functions().into_iter().filter(|(name, _)| wanted.contains(name));
+            optimized.add(part, chosen.map(|(_, standing)| standing), optimizer, progress);
+        }
+        optimized
+    }
 }
 
 impl Optimized {
@@ -43,50 +112,16 @@ impl Optimized {
     pub fn apply_to(&self, file: &mut Verbatim) {
         self.edits.iter().for_each(|edit| file.edit(&edit.old, &edit.new, edit.origins.iter().copied()));
     }
-}
 
-impl Optimize<'_, '_> {
-    /// The files that the text includes are looked for in `folder`.
-    pub fn run(&self, file: &TextFile, folder: &Path) -> Result<Optimized, AssemblyError> {
-        let (mut optimized, mut parts) = (Optimized::default(), Vec::new());
-        for part in file.device_assemblies(self.target.mcpu.as_deref())? {
-            match Editable::open(part, folder, self.target) {
-                Err(AssemblyError::Unmodelled(unmodelled)) => optimized.unmodelled.push(unmodelled),
-                opened => parts.push(opened?),
-            }
-        }
-        let mut functions: Vec<_> = parts.iter().map(Editable::functions).collect();
-        let names = || functions.iter().flatten().map(|&(name, _)| name);
-        let wanted: Vec<_> = self.functions.iter().map(|name| name.trim_start_matches('@')).collect();
-        let missing = wanted.iter().find(|&&wanted| names().all(|name| name != wanted));
-        if let Some(&missing) = missing.filter(|_| optimized.unmodelled.is_empty()) {
-            let hint = suggestion(missing, names());
-            return Err(FileError::UndefinedFunction { file: file.name.clone(), name: missing.into(), hint }.into());
-        }
-        functions.iter_mut().for_each(|all| all.retain(|(name, _)| wanted.is_empty() || wanted.contains(name)));
-        let progress = Progress::new("optimizing", functions.iter().map(Vec::len).sum());
-        let verdicts = std::thread::scope(|scope| {
-            let checks = scope.spawn(|| {
-                let verdicts = parts.iter().map(|part| part.text.check()).collect::<Result<Vec<_>, _>>();
-                if let (Err(_), Some(search)) = (&verdicts, &self.optimizer.search) {
-                    search.interrupted.store(true, Ordering::Relaxed);
-                }
-                verdicts
-            });
-            parts
-                .iter()
-                .zip(&functions)
-                .for_each(|(part, chosen)| self.run_part(part, chosen, &progress, &mut optimized));
-            checks.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
-        drop(progress);
-        verdicts?.iter().flatten().for_each(|unchecked| console::note(format!("note: {unchecked}")));
-        Ok(optimized)
-    }
-
-    fn run_part(&self, part: &Editable, chosen: &[(&str, Standing)], progress: &Progress, optimized: &mut Optimized) {
+    fn add(
+        &mut self,
+        part: &Editable,
+        chosen: impl Iterator<Item = Standing>,
+        optimizer: &Optimizer,
+        progress: &Progress,
+    ) {
         let (mut written, mut expanded) = (Vec::new(), Vec::new());
-        for &(_, standing) in chosen {
+        for standing in chosen {
             match standing {
                 Standing::Written(index) => written.push(index),
                 Standing::Expanded(index) => expanded.push(index),
@@ -94,12 +129,12 @@ impl Optimize<'_, '_> {
         }
         written.sort_unstable();
         let (read, advance) = (|text: &str| part.text.read(text), || progress.advance());
-        let outcome = self.optimizer.run(&part.file, &written, &read, &advance);
+        let outcome = optimizer.run(&part.file, &written, &read, &advance);
         let origins = origins(&part.file, &outcome);
-        optimized.edits.push(Edit { old: part.text.file.text.clone(), new: outcome.text, origins });
+        self.edits.push(Edit { old: part.text.file.text.clone(), new: outcome.text, origins });
         let (mut functions, locations) = (outcome.functions, Locations::of(&part.file));
         if let Some(expansion) = &part.expansion {
-            let measured = Optimizer { search: None, ..*self.optimizer }.run(expansion, &expanded, &read, &advance);
+            let measured = Optimizer { search: None, ..*optimizer }.run(expansion, &expanded, &read, &advance);
             functions.extend(measured.functions.into_iter().map(|function| FunctionOutcome {
                 kept_because: Some(NOT_PLAIN.into()),
                 end: function.start,
@@ -107,9 +142,7 @@ impl Optimize<'_, '_> {
                 ..function
             }));
         }
-        optimized
-            .rows
-            .extend(functions.into_iter().map(|function| Row::new(&part.text.file.name, function, &locations)));
+        self.rows.extend(functions.into_iter().map(|function| Row::new(&part.text.file.name, function, &locations)));
     }
 }
 

@@ -5,12 +5,18 @@ use crate::options::{ResultOptions, TargetOptions, seconds};
 use crate::selection::SelectionOptions;
 use anyhow::Result;
 use lanesmith_backend::Backend;
+use lanesmith_discover::{rules_of_finds, window_cache};
+use lanesmith_files::tables::{add_to_table, reserve_table};
 use lanesmith_files::{self as files, Verbatim};
-use lanesmith_optimize::{Optimized, page, total};
+use lanesmith_llvm::Unmodelled;
+use lanesmith_optimize::{Input, Row, page, total};
 use lanesmith_peephole::{Optimizer, Search};
 use lanesmith_report::{Exit, Report, console};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+/// A rule is far smaller than a function, and one that is slow to prove is seldom proved at all.
+const RULE_PROOF_TIME: Duration = Duration::from_secs(10);
 
 /// Make any compiler's assembly cheaper, and prove each function equal to what it was
 #[derive(clap::Args)]
@@ -33,6 +39,12 @@ pub struct Optimize {
     /// Try at most this many candidates for each window of the search
     #[arg(long, value_name = "N", requires = "search")]
     budget: Option<u64>,
+    /// Keep each search here, and reuse it
+    #[arg(long, value_name = "FOLDER")]
+    cache: Option<PathBuf>,
+    /// Add what the search finds to this table, as general, proved rules
+    #[arg(long, value_name = "T.ron")]
+    emit: Option<PathBuf>,
     /// Seconds for the proof of each function
     #[arg(long, value_name = "S", default_value = "60", value_parser = seconds)]
     timeout: Duration,
@@ -53,36 +65,37 @@ impl Optimize {
         let output = self.output.as_deref().or((!self.results.json).then_some(Path::new("-")));
         output.map_or(Ok(()), files::reserve_for_assembly)?;
         files::reserve(self.html.as_ref())?;
-        let search = |time| {
-            interrupt::flag().map(|interrupted| Search {
-                time,
-                budget: self.budget,
-                limit: None,
-                cache: None,
-                interrupted,
-            })
-        };
-        let backend = Backend::new(&table, self.selection.model());
+        reserve_table(self.emit.as_ref())?;
+        let input = Input::open(&file.text, self.file.parent().unwrap_or(&self.file), &self.target.choice())?;
+        let (functions, backend) =
+            (input.select(&self.results.function)?, Backend::new(&table, self.selection.model()));
+        let cache = self.cache.as_ref().map(|folder| window_cache(folder, &backend)).transpose()?;
+        let (budget, cache) = (self.budget, cache.as_ref());
+        let search =
+            |time| interrupt::flag().map(|interrupted| Search { time, budget, limit: None, cache, interrupted });
         let optimizer =
             Optimizer { backend: &backend, search: self.search.map(search).transpose()?, timeout: self.timeout };
-        let optimize = lanesmith_optimize::Optimize {
-            optimizer: &optimizer,
-            target: &self.target.choice(),
-            functions: &self.results.function,
-        };
-        let optimized = optimize.run(&file.text, self.file.parent().unwrap_or(&self.file))?;
+        let optimized = input.optimize_checked(&optimizer, &functions)?;
         if let Some(path) = output {
             optimized.apply_to(&mut file);
             files::write_bytes(path, &file.edited())?;
         }
-        let exit = self.print(&optimized);
+        let exit = self.print(&optimized.rows, &input.unmodelled);
         if let Some(path) = &self.html {
             files::write_atomically(path, &page(&file.text.name, &optimized.rows))?;
+        }
+        if let Some(path) = &self.emit {
+            if self.search.is_none() {
+                console::note("note: only --search finds rules for --emit");
+            }
+            let rules = rules_of_finds(&optimized.rows, &backend, self.timeout.min(RULE_PROOF_TIME))?;
+            console::note(format!("{} for {}", console::counted(rules.len(), "rule"), path.display()));
+            add_to_table(path, rules)?;
         }
         Ok(exit)
     }
 
-    fn print(&self, Optimized { rows, unmodelled, .. }: &Optimized) -> Exit {
+    fn print(&self, rows: &[Row], unmodelled: &[Unmodelled]) -> Exit {
         let mut exit = Exit::Done;
         for row in rows {
             let report = row.report();

@@ -3,7 +3,7 @@
 use crate::error::{DiscoverError, FragmentError};
 use crate::target_name::target_name;
 use lanesmith_ir::{Module, Program};
-use lanesmith_isa::{Cost, Line, Listing, Target};
+use lanesmith_isa::{Assumptions, Cost, Line, Listing, Target};
 use lanesmith_llvm::{Complaint, Llc};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -35,11 +35,16 @@ pub(super) enum NoCode {
     Missing,
 }
 
-/// The flags that give llc the target.
-pub(super) fn flags(target: &Target) -> Vec<String> {
-    let name = target_name(target);
+/// The flags that give llc the processor and its features.
+pub(super) fn processor_flags(target: &Target) -> Vec<String> {
+    let name = target_name(&target.assuming(Assumptions::sourced()));
     let features = name.split_once(' ').map(|(_, features)| format!("-mattr={features}"));
-    ["-mtriple=amdgcn-amd-amdhsa".into(), format!("-mcpu={}", target.name())].into_iter().chain(features).collect()
+    [format!("-mcpu={}", target.name())].into_iter().chain(features).collect()
+}
+
+/// The flags with which llc compiles a fragment.
+pub(super) fn flags(target: &Target) -> Vec<String> {
+    [vec!["-mtriple=amdgcn-amd-amdhsa".into()], processor_flags(target)].concat()
 }
 
 /// Compiles all fragments in one run of llc.

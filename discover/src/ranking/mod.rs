@@ -1,51 +1,50 @@
-//! `lanesmith discover`: searches the fragments of real modules, and ranks the discoveries by what they save.
+//! `lanesmith discover`: searches real code, and ranks the discoveries by what they save.
 
 mod html;
+mod inputs;
+mod kernels;
 mod listing;
+mod loose;
 mod notes;
 mod row;
 mod task;
 
 pub use row::Row;
 
-use crate::cache::{Cache, ENGINE, Stage, digest};
-use crate::discovery::{Discovery, discoveries};
+use crate::cache::{Cache, ENGINE, PASS_HASH};
 use crate::error::DiscoverError;
-use crate::fragments::Fragments;
-use crate::job::{Builtin, Job, Settings, StoredOccurrence};
-use crate::no_rule::NoRule;
+use crate::job::{Builtin, Job, Settings};
 use crate::shard::Shard;
 use crate::target_name::target_name;
 use itertools::Itertools;
 use lanesmith_backend::Backend;
 use lanesmith_files::tables::{add_to_table, reserve_table};
-use lanesmith_files::{self as files, TextFile};
-use lanesmith_ir::{Definition, Module};
-use lanesmith_isa::Target;
+use lanesmith_files::{self as files, digest};
 use lanesmith_llvm::{Llc, TargetChoice};
 use lanesmith_patterns::Table;
+use lanesmith_report::Exit;
 use lanesmith_report::console::{self, counted};
-use lanesmith_report::{Exit, Report, for_each_in_order};
-use lanesmith_synth::{Limits, synthesize};
 use notes::Notes;
-use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-use task::{Task, tasks};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use task::Task;
 
 /// The limit on the operations of a rule's pattern.
 const MAX_OPERATIONS: usize = 100;
 
-/// The compiler whose code a discovery has to beat.
+/// The compiler whose code a fragment's discovery has to beat.
 #[derive(Clone, Copy)]
 pub enum Baseline<'a> {
     Backend,
-    /// This llc, or else the usual one.
+    /// This llc, or else the usual one. It compiles the kernels too.
     Llc(Option<&'a Path>),
 }
 
 pub struct Discover<'a> {
+    /// Assembly and IR.
     pub files: &'a [PathBuf],
     /// The functions to look at. With none, all are.
     pub functions: &'a [String],
@@ -56,105 +55,84 @@ pub struct Discover<'a> {
     /// Whether the base rules are the only built-in rules in that table.
     pub base_only: bool,
     pub baseline: Baseline<'a>,
-    /// How many fragments are searched on each processor.
-    pub limit: usize,
+    /// Whether even a module with kernels is cut into fragments.
+    pub fragments_only: bool,
+    /// How many fragments are searched on each processor, or how many windows in each function.
+    pub limit: Option<usize>,
     /// How many candidates each search tries.
-    pub budget: u64,
+    pub budget: Option<u64>,
     pub proof_timeout: Duration,
     /// The table that gets the new rules, or with `shard` the shard's file.
     pub emit: Option<&'a PathBuf>,
     pub html: Option<&'a PathBuf>,
     pub cache: Option<&'a Path>,
     pub shard: Option<Shard>,
-}
-
-/// The result of one search, as the cache keeps it.
-#[derive(Serialize, Deserialize)]
-struct Searched {
-    report_json: String,
-    /// Empty unless rules are wanted.
-    discoveries: Vec<Result<Discovery, NoRule>>,
+    /// Once this is set, no more is searched, and what has been found is ranked.
+    pub interrupted: Arc<AtomicBool>,
 }
 
 impl Discover<'_> {
-    /// Hands each row of the ranking to `show`, largest saving first, and then writes the rules and the page.
+    /// Hands each row of the ranking to `show`, largest saving first, and then writes the page and the rules.
     pub fn run(&self, show: impl FnMut(&Row)) -> Result<Exit, DiscoverError> {
-        let (cache, llc) = (Cache::open(self.cache)?, self.llc()?);
+        let (cache, mut notes) = (Cache::open(self.cache)?, Notes::default());
+        let named_llc = match self.baseline {
+            Baseline::Llc(program) => Some(Llc::find(program, self.proof_timeout)?),
+            Baseline::Backend => None,
+        };
         files::reserve(self.html)?;
         match self.emit.zip(self.shard) {
             Some((path, shard)) => Job::reserve(path, shard)?,
             None => reserve_table(self.emit)?,
         }
-        let sources = TextFile::read_modules(self.files)?;
-        let modules: Vec<_> = sources.iter().map(TextFile::module).try_collect()?;
-        let (targets, mut fragments) = (self.targets(&modules)?, Fragments::default());
-        for (source, definitions) in sources.iter().zip(self.definitions(&modules)?) {
-            fragments.add(source, &definitions, &self.backend, &targets[0])?;
-        }
-        let (mut notes, mut all_tasks) = (Notes::default(), Vec::new());
-        for (reason, &count) in &fragments.unsupported {
-            notes.add(format!("an instruction is in no fragment: {reason}"), count);
+        let mut inputs = self.read()?;
+        // The page shows llc's code wherever an llc is installed, whatever the baseline is.
+        let wants_llc = self.html.is_some() || inputs.has_kernels() && !self.fragments_only;
+        let llc = named_llc.or_else(|| wants_llc.then(|| Llc::find(None, self.proof_timeout).ok())?);
+        if !self.fragments_only {
+            self.compile_kernels(&mut inputs, llc.as_ref(), &mut notes);
         }
         let rival = llc.as_ref().filter(|_| matches!(self.baseline, Baseline::Llc(_)));
-        for target in &targets {
-            all_tasks.extend(tasks(&fragments, target, &self.backend, rival, self.limit, &mut notes)?);
-        }
+        let (fragments, setup) = (self.fragments(&inputs, &mut notes)?, self.setup());
+        let tasks = self.tasks(&fragments, &inputs.targets, rival, &mut notes)?;
 
-        let setup = self.setup();
-        let mut job = self.job(&all_tasks, &fragments, &setup);
-        let (tasks, mut results) = (job.shard.share(all_tasks), Vec::new());
-        let search = |task: &Task| self.search(task, &setup, &cache);
-        for_each_in_order("searching", &tasks, search, |searched| results.push(searched));
-        let rival = rival.map(Llc::name);
-        let rows = self.rows(tasks.iter().zip(results), rival.as_deref(), &mut job, &mut notes);
+        let mut job = self.job(&tasks, inputs.listings.iter().map(|listing| &listing.identity), &setup);
+        job.corpus.extend(job.shard.share(fragments.corpus()));
+        let (mut rows, mut totals) = (Vec::new(), Vec::new());
+        if !inputs.listings.is_empty() {
+            let (found, functions) = self.search_kernels(&inputs.listings, &cache, &mut job, &mut notes);
+            totals.push(format!("{} gave {}", counted(functions, "function"), counted(found.len(), "find")));
+            rows.extend(found);
+        }
+        if !inputs.modules.is_empty() {
+            let (tasks, rival) = (job.shard.share(tasks), rival.map(Llc::name));
+            let (found, searches) = self.search_fragments(&tasks, rival, &setup, &cache, &mut job, &mut notes);
+            totals.push(format!(
+                "{}, {} distinct; {} gave {}",
+                counted(fragments.merged.values().map(|fragment| fragment.frequency).sum::<u32>(), "fragment"),
+                fragments.merged.len(),
+                counted(searches, "search"),
+                counted(found.len(), "find")
+            ));
+            rows.extend(found);
+        }
+        let is_whole = !self.is_interrupted();
+        rows.sort_by_key(|row| Reverse((row.score(), row.saving)));
         rows.iter().for_each(show);
         notes.print();
-        console::note(format!(
-            "{}, {} distinct; {} gave {}",
-            counted(fragments.merged.values().map(|fragment| fragment.frequency).sum::<u32>(), "fragment"),
-            fragments.merged.len(),
-            counted(tasks.len(), "search"),
-            counted(rows.len(), "find")
-        ));
+        totals.iter().for_each(console::note);
+        if !is_whole {
+            console::note("the search was interrupted, and these are the finds so far");
+        }
 
-        self.store(job, &cache)?;
         if let Some(path) = self.html {
-            let names = sources.iter().map(|source| source.name.as_str()).dedup().collect_vec();
-            files::write_atomically(path, &html::page(&names, &rows, llc.as_ref())?)?;
+            files::write_atomically(path, &html::page(&inputs.names, &rows, llc.as_ref())?)?;
         }
-        Ok(rows.iter().map(Row::exit).max().unwrap_or_default())
+        let stored = self.store(job, &cache, is_whole)?;
+        Ok(rows.iter().map(Row::exit).fold(stored, Exit::max))
     }
 
-    /// The page shows llc's code wherever an llc is installed, whatever the baseline is.
-    fn llc(&self) -> Result<Option<Llc>, DiscoverError> {
-        Ok(match self.baseline {
-            Baseline::Llc(program) => Some(Llc::find(program, self.proof_timeout)?),
-            Baseline::Backend => self.html.and_then(|_| Llc::find(None, self.proof_timeout).ok()),
-        })
-    }
-
-    fn targets(&self, modules: &[Module]) -> Result<Vec<Target>, DiscoverError> {
-        let Some(list) = &self.target.mcpu else {
-            let mut definitions = modules.iter().flat_map(|module| &module.definitions);
-            return Ok(vec![self.target.resolve(definitions.find(|definition| definition.processor.is_some()))??]);
-        };
-        let mut targets = Vec::new();
-        for mcpu in list.split(',') {
-            targets.push(TargetChoice { mcpu: Some(mcpu.into()), ..self.target.clone() }.resolve(None)??);
-        }
-        Ok(targets.into_iter().unique().collect())
-    }
-
-    /// The wanted definitions of each module.
-    fn definitions<'m>(&self, modules: &'m [Module]) -> Result<Vec<Vec<&'m Definition>>, DiscoverError> {
-        let wanted = self.functions.iter().map(|name| name.strip_prefix('@').unwrap_or(name)).collect_vec();
-        let all = || modules.iter().flat_map(|module| &module.definitions);
-        if let Some(&missing) = wanted.iter().find(|name| !all().any(|definition| definition.name == **name)) {
-            return Err(DiscoverError::UndefinedFunction(missing.into()));
-        }
-        all().next().ok_or(DiscoverError::NoFunction)?;
-        let is_wanted = |definition: &&Definition| wanted.is_empty() || wanted.contains(&definition.name.as_str());
-        Ok(modules.iter().map(|module| module.definitions.iter().filter(is_wanted).collect()).collect())
+    fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
     }
 
     /// A hash of the rules and options on which every search depends.
@@ -163,14 +141,16 @@ impl Discover<'_> {
         let rules = backend.table().rules.iter().map(|rule| &rule.record).collect_vec();
         digest([
             format!("{rules:?}"),
-            format!("{:?} {budget} {proof_timeout:?} {}", backend.model(), target.assumptions),
+            format!("{:?} {budget:?} {proof_timeout:?} {}", backend.model(), target.assumptions),
         ])
     }
 
-    /// This process's part of the job, still without discoveries. `tasks` are the tasks of all shards.
-    fn job(&self, tasks: &[Task], fragments: &Fragments, setup: &str) -> Job {
+    /// This process's part of the job, still empty. The tasks and the listings are those of all shards.
+    fn job<'l>(&self, tasks: &[Task], listings: impl Iterator<Item = &'l String>, setup: &str) -> Job {
         let describe = |task: &Task| format!("{} {} {}", task.ir, task.fragment.frequency, target_name(&task.target));
-        let id = digest([ENGINE, setup].map(str::to_owned).into_iter().chain(tasks.iter().map(describe)));
+        let listings = listings.map(|identity| format!("{identity} {PASS_HASH} {:?}", self.limit));
+        let id =
+            digest([ENGINE, setup].map(str::to_owned).into_iter().chain(tasks.iter().map(describe)).chain(listings));
         let added = self.backend.table().rules.iter().skip(Table::shipped(self.base_only).rules.len());
         let settings = Settings {
             builtin: if self.base_only { Builtin::Base } else { Builtin::All },
@@ -180,70 +160,24 @@ impl Discover<'_> {
             most_operations: MAX_OPERATIONS,
             proof_timeout: self.proof_timeout,
         };
-        let mut job = Job::new(self.shard.unwrap_or(Shard::WHOLE), id, settings);
-        job.corpus.extend(job.shard.share(fragments.corpus()));
-        job
+        Job::new(self.shard.unwrap_or(Shard::WHOLE), id, settings)
     }
 
-    fn search(&self, Task { ir, fragment, target, .. }: &Task, setup: &str, cache: &Cache) -> Searched {
-        let mut limits = Limits::for_rules(self.budget, self.proof_timeout);
-        limits.memory = 256 << 20;
-        let (function, backend, wants_rules) = (&fragment.function, &self.backend, self.emit.is_some());
-        cache.get_or(Stage::Search, &format!("fragment {ir} {} {setup} {wants_rules}", target_name(target)), || {
-            let (start, report) = (Instant::now(), Report::of_function("", target.name()));
-            let (mut report, found) = match synthesize(function, target, backend, &limits) {
-                Ok(outcome) => {
-                    let found = wants_rules.then(|| discoveries(function, target, backend, &outcome, limits.timeout));
-                    (report.with_code(&outcome.program, target).with_verdict(outcome.verdict), found)
-                }
-                Err(problem) => (report.unsupported(problem.message), None),
-            };
-            report.seconds = start.elapsed().as_secs_f64();
-            let report_json = serde_json::to_string(&report).expect("a report is plain data");
-            Searched { report_json, discoveries: found.unwrap_or_default() }
-        })
-    }
-
-    /// Ranks the results of the searches, and adds their discoveries to the job.
-    fn rows<'t>(
-        &self,
-        results: impl Iterator<Item = (&'t Task<'t>, Searched)>,
-        llc: Option<&'t str>,
-        job: &mut Job,
-        notes: &mut Notes,
-    ) -> Vec<Row<'t>> {
-        let mut rows = Vec::new();
-        for (task, Searched { report_json, discoveries }) in results {
-            for discovery in discoveries {
-                let (function, processor) = (task.fragment.places[0].clone(), target_name(&task.target));
-                match discovery {
-                    Ok(discovery) => {
-                        job.occurrences.push(StoredOccurrence { function, processor, ir: task.ir.into(), discovery })
-                    }
-                    Err(reason) => notes.add(format!("part of a find gave no rule: {reason}"), 1),
-                }
+    /// Writes the job's rules, or the job itself if it is a shard. A merge would take part of a shard for all of it.
+    fn store(&self, job: Job, cache: &Cache, is_whole: bool) -> Result<Exit, DiscoverError> {
+        match (self.emit, self.shard) {
+            (None, _) => {}
+            (Some(path), Some(_)) if is_whole => job.store(path)?,
+            (Some(path), Some(_)) => {
+                console::note(format!("{} was not written, since the shard is unfinished", path.display()));
+                return Ok(Exit::Undecided);
             }
-            let row = Row::new(task, &report_json, self.backend.model(), llc);
-            match row.exit() {
-                Exit::Done if row.saving == 0 => {}
-                Exit::Undecided if row.saving == 0 => {
-                    notes.add(format!("a fragment was not proved: {}", row.reason()), 1)
-                }
-                _ => rows.push(row),
+            (Some(path), None) => {
+                let rules = job.table(cache)?.rules;
+                console::note(format!("{} for {}", counted(rules.len(), "rule"), path.display()));
+                add_to_table(path, rules)?;
             }
         }
-        rows.sort_by_key(|row| Reverse((row.score(), row.saving)));
-        rows
-    }
-
-    /// Writes the job's rules, or the job itself if it is a shard.
-    fn store(&self, job: Job, cache: &Cache) -> Result<(), DiscoverError> {
-        let Some(path) = self.emit else { return Ok(()) };
-        if self.shard.is_some() {
-            return job.store(path);
-        }
-        let rules = job.table(cache)?.rules;
-        console::note(format!("{} for {}", counted(rules.len(), "rule"), path.display()));
-        Ok(add_to_table(path, rules)?)
+        Ok(Exit::Done)
     }
 }

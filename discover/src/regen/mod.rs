@@ -3,11 +3,12 @@
 mod recipe;
 mod searches;
 
-use crate::cache::{Cache, ENGINE, Stage, digest};
+use crate::cache::{Cache, ENGINE, Stage};
 use crate::error::DiscoverError;
 use crate::job::Job;
 use crate::shard::Shard;
 use itertools::{EitherOrBoth, Itertools};
+use lanesmith_files::digest;
 use lanesmith_files::{self as files, Content, TextFile};
 use lanesmith_patterns::{Record, Table};
 use lanesmith_report::Exit;

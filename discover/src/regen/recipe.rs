@@ -1,7 +1,8 @@
 //! The inputs and limits from which `table regen` makes a table.
 
-use crate::cache::{Cache, Stage, digest};
+use crate::cache::{Cache, Stage};
 use crate::error::{DiscoverError, RiskyAction};
+use lanesmith_files::digest;
 use lanesmith_files::{self as files, Content, FileError, TextFile};
 use lanesmith_isa::CostModel;
 use lanesmith_report::console;

@@ -18,7 +18,7 @@ use lanesmith_report::console::{self, counted};
 use lanesmith_report::for_each_in_order;
 use lanesmith_synth::Limits;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 struct Task {
@@ -94,7 +94,13 @@ fn tasks_of(
     let (first, mut texts) = (targets.first().ok_or(DiscoverError::NoProcessor)?, Vec::new());
     for file in modules {
         let module = file.module()?;
-        texts.extend(fragments.add(file, &module.definitions.iter().collect::<Vec<_>>(), base, first)?);
+        texts.extend(fragments.add(
+            file,
+            &module.definitions.iter().collect::<Vec<_>>(),
+            &HashMap::new(),
+            base,
+            first,
+        )?);
     }
     let mut tasks = Vec::new();
     for (&target, processor) in targets.iter().zip(&input.processors) {

@@ -3,10 +3,10 @@
 use super::constants::with_symbolic_constants;
 use super::draft::Draft;
 use super::precondition::weakest;
-use crate::cache::digest;
 use crate::no_rule::{NoRule, read_rule};
 use itertools::Itertools;
 use lanesmith_bits::Op;
+use lanesmith_files::digest;
 use lanesmith_isa::{Features, Target};
 use lanesmith_patterns::{Dag, Record, Rule, predicates_of};
 use lanesmith_proofs::{Verdict, check_rule, check_rule_on};

@@ -19,6 +19,7 @@ pub(crate) use choose::{Chooser, Chosen, Occurrence};
 pub(crate) use opcodes::derived_discoveries;
 pub use precondition::weakest_precondition;
 pub use redundancy::{Redundancy, redundancies};
+pub(crate) use trial::as_pattern;
 
 use crate::cache::Cache;
 use crate::discovery::discoveries;
@@ -40,7 +41,7 @@ pub fn discovered_rules(
     proof_timeout: Duration,
 ) -> Vec<Result<Rule, NoRule>> {
     let (found, reasons): (Vec<_>, Vec<_>) =
-        discoveries(function, target, backend, outcome, proof_timeout).into_iter().partition_result();
+        discoveries(function, target, backend, &outcome.sequence, proof_timeout).into_iter().partition_result();
     let origin = Origin::Discovered(function.name.clone());
     let occurrence = |discovery| Occurrence { discovery, function, target: *target, origin: origin.clone() };
     let (table, model, cache) = (backend.table(), backend.model(), &Cache::default());

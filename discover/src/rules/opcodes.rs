@@ -1,7 +1,7 @@
 //! Discoveries from the instruction set itself. The meaning of an opcode, alone or in a pair, is put into the backend's
 //! canonical form, which gives a pattern for the opcode.
 
-use super::trial::with_plain_nans;
+use super::trial::as_pattern;
 use crate::cone::{Cone, with_roots};
 use crate::discovery::Discovery;
 use itertools::{Itertools, iproduct};
@@ -150,10 +150,7 @@ fn derived(sequence: &Sequence, most: usize, target: &Target, backend: &Backend)
     let words = sequence.evaluate(&mut Machine::new(&pool, target, Wave::full(&pool, target)), &inputs);
     let is_half = last.form.opcode.row.result?.width() == 16 && last.old == Value::Undefined;
     let whole = words.into_iter().reduce(|low, high| high.concat(low))?;
-    let meaning = with_plain_nans(&[if is_half { whole.low(16) } else { whole }]);
-    // Any other variable is a bit that the hardware leaves open. Zero will do here, since the proof covers all values.
-    let open = Term::variables(&meaning).into_iter().filter(|variable| !inputs.contains(variable));
-    let meaning = Term::substitute(&meaning, &open.map(|variable| (variable, variable.of(0))).collect())[0];
+    let meaning = as_pattern(if is_half { whole.low(16) } else { whole }, &inputs);
     (Term::reachable(&[meaning]).len() <= 8 * most).then_some(())?;
     let function = Function::of(&as_procedure(&inputs, meaning)?).ok()?;
     let has_pairs = sequence.steps.iter().any(|step| step.result_words() == 2 || step.source_words(0) == 2);

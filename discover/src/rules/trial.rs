@@ -108,6 +108,14 @@ pub(super) fn sample(seeds: &[Seed], widths: &[u32], sampler: &mut Sampler) -> S
     seeds.iter().zip(widths).map(draw).collect()
 }
 
+/// What instructions compute from these inputs, as a pattern can state it.
+pub(crate) fn as_pattern<'p>(result: Term<'p>, inputs: &[Term<'p>]) -> Term<'p> {
+    let meaning = with_plain_nans(&[result]);
+    // Any other variable is a bit that the hardware leaves open. Zero will do here, since the proof covers all values.
+    let open = Term::variables(&meaning).into_iter().filter(|variable| !inputs.contains(variable));
+    Term::substitute(&meaning, &open.map(|variable| (variable, variable.of(0))).collect())[0]
+}
+
 /// Drops the hardware's choice of NaN from these terms, since a pattern leaves that choice open.
 pub(super) fn with_plain_nans<'p>(terms: &[Term<'p>]) -> Vec<Term<'p>> {
     Term::fold(terms, |term, operands| match term.op() {
