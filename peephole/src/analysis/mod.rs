@@ -1,0 +1,10 @@
+//! What the pass knows of a whole function: values, liveness, loops, and the superblocks that it edits one at a time.
+
+mod frozen;
+mod liveness;
+mod registers;
+mod superblocks;
+mod trace;
+
+pub(crate) use registers::RegisterSet;
+pub(crate) use superblocks::{Analysis, Superblock, Waypoint};
