@@ -13,7 +13,7 @@ use crate::replay::Replay;
 use crate::surroundings::{Pair, Surroundings};
 use lanesmith_asm::{AssemblyFile, Image, Violation};
 use lanesmith_lint::Linter;
-use lanesmith_proofs::{Counterexample, Verdict};
+use lanesmith_proofs::{Counterexample, Method, Verdict};
 use std::sync::OnceLock;
 use std::time::Instant;
 
@@ -136,6 +136,9 @@ impl<'f> Comparison<'f> {
     }
 
     fn prove(&self, pair: &Pair, deadline: Instant, suspects: &mut Vec<Suspect>) -> Result<Verdict, Objection> {
+        if pair.has_same_code {
+            return Ok(Verdict::Proved { method: Method::Rewrite, assumptions: Default::default() });
+        }
         let mut prove = |[old, new]: [&_; 2]| {
             prove(old, new, &self.lemmas, deadline).map_err(|mismatch| {
                 suspects.clone_from(&mismatch.suspects);
@@ -143,7 +146,7 @@ impl<'f> Comparison<'f> {
             })
         };
         let mut method = prove(pair.functions.each_ref())?;
-        if pair.functions[0].context.has_second_entry && !pair.has_same_code {
+        if pair.functions[0].context.has_second_entry {
             let [Some(old), Some(new)] = pair.functions.each_ref().map(after_preloading) else {
                 let reason = "a kernel with preloaded arguments that has no line 256 bytes past its label";
                 return Err(Objection::unsupported(1, pair.functions[1].first_line, reason));
@@ -157,7 +160,9 @@ impl<'f> Comparison<'f> {
 
     fn refute(&self, pair: &Pair, suspects: &[Suspect], deadline: Instant) -> Option<(Counterexample, u32)> {
         // Both must be given the same arguments in the same places.
-        if !pair.has_same_target() || !pair.has_same_sizes() || !self.surroundings.has_same_metadata(pair.name()) {
+        let is_fair =
+            pair.has_same_target() && pair.has_same_sizes() && self.surroundings.has_same_metadata(pair.name());
+        if !is_fair || pair.runs_alike() {
             return None;
         }
         let [old, new] = &self.surroundings.inventories;

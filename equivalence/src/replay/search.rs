@@ -8,7 +8,7 @@ use super::start::Start;
 use super::wave::Run;
 use crate::function::Function;
 use crate::mismatch::Suspect;
-use lanesmith_asm::{AssemblyFile, Image};
+use lanesmith_asm::{AssemblyFile, Image, ImageKernel};
 use lanesmith_proofs::Counterexample;
 use std::time::Instant;
 
@@ -31,13 +31,20 @@ pub(crate) struct Replay<'r> {
     pub place: &'r dyn Fn(usize, u32) -> String,
 }
 
+enum Entry<'r> {
+    Kernel(&'r ImageKernel),
+    /// An index into the image's code.
+    Call(usize),
+}
+
 impl Replay<'_> {
-    fn start(&self, side: usize, draw: Draw, suspects: &[Suspect]) -> Option<Start> {
+    fn entry(&self, side: usize) -> Option<Entry<'_>> {
+        let (image, first) = (self.images[side], self.functions[side].graph.nodes.first()?.line);
         match self.functions.map(|function| function.context.is_kernel) {
-            [true, true] => Start::of_kernel(self.images[side], self.name, side, draw),
-            [false, false] => {
-                Start::of_call(self.images[side], [self.functions[0], self.functions[side]], draw, suspects)
+            [true, true] => {
+                image.kernels.iter().find(|kernel| kernel.name == self.name || self.name.is_empty()).map(Entry::Kernel)
             }
+            [false, false] => image.code.iter().position(|placed| placed.line == first).map(Entry::Call),
             _ => None,
         }
     }
@@ -46,9 +53,16 @@ impl Replay<'_> {
     pub fn search(&self, suspects: &[Suspect], deadline: Instant) -> Option<(Counterexample, u32)> {
         let suspected = (0..MAX_SUSPECT_ROUNDS).filter(|_| !suspects.is_empty()).map(|round| (round, suspects));
         let (dead, mut steps) = (dead_scalars(self.functions[0]), 0);
+        let entries = [self.entry(0)?, self.entry(1)?];
         for (round, suspects) in suspected.chain((0..MAX_ROUNDS).map(|round| (round, &[][..]))) {
             let draw = Draw { round };
-            let starts = [self.start(0, draw, suspects)?, self.start(1, draw, suspects)?];
+            let start = |side: usize| match entries[side] {
+                Entry::Kernel(kernel) => Start::of_kernel(self.images[side], kernel, side, draw),
+                Entry::Call(entry) => {
+                    Some(Start::of_call(entry, [self.functions[0], self.functions[side]], draw, suspects))
+                }
+            };
+            let starts = [start(0)?, start(1)?];
             let mut initial = Initial::new(&starts[0], draw);
             let mut run_both = |hides_addresses| {
                 [0, 1].map(|side| {

@@ -77,8 +77,7 @@ fn group(kernel: &ImageKernel, draw: Draw) -> Vec<u32> {
 
 impl Start {
     /// The new kernel, 1, finds garbage in the registers that are not set. The old, 0, must not depend on them.
-    pub fn of_kernel(image: &Image, name: &str, side: usize, draw: Draw) -> Option<Self> {
-        let kernel = image.kernels.iter().find(|kernel| kernel.name == name || name.is_empty())?;
+    pub fn of_kernel(image: &Image, kernel: &ImageKernel, side: usize, draw: Draw) -> Option<Self> {
         let ((arguments, free_arguments), group) = (arguments(kernel, draw)?, group(kernel, draw));
         let grid: Vec<_> = group.iter().map(|size| 2 * size).collect();
         let group_id = [u32::from(draw.round % 5 == 4), 0, 0];
@@ -87,9 +86,7 @@ impl Start {
     }
 
     /// `functions` are the old one and the one that starts.
-    pub fn of_call(image: &Image, [old, function]: [&Function; 2], draw: Draw, suspects: &[Suspect]) -> Option<Self> {
-        let first = function.graph.nodes.first()?.line;
-        let entry = image.code.iter().position(|placed| placed.line == first)?;
+    pub fn of_call(entry: usize, [old, function]: [&Function; 2], draw: Draw, suspects: &[Suspect]) -> Self {
         let mut target = function.context.target;
         target.mode.ieee = !target.has(Features::GFX12);
         let mut wave = WaveStart::of_call(&target);
@@ -119,7 +116,7 @@ impl Start {
                 wave.registers.entry((register, lane)).or_insert(bits);
             }
         }
-        Some(Self { wave, entry, free_arguments: Vec::new(), hides_unset: false, draw })
+        Self { wave, entry, free_arguments: Vec::new(), hides_unset: false, draw }
     }
 
     /// The content of one word on entry. A scalar register has only lane 0.

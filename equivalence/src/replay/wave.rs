@@ -1,16 +1,16 @@
 //! Runs one wave, and records its events.
 
+use super::alu;
 use super::memory::{Memory, Reader, is_in_image};
 use super::start::Start;
 use super::trace::{Event, Kind, Registers, SCALAR_UNIT, Trace};
 use crate::function::Function;
 use crate::mismatch::Suspect;
 use lanesmith_asm::{AssemblyFile, Image};
-use lanesmith_bits::{Bv, Known, Word};
-use lanesmith_emulator::Shadowed;
+use lanesmith_bits::Word;
+use lanesmith_emulator::{Shadowed, WaveStart};
 use lanesmith_isa::{
-    Assumption, Fault, FloatUnit, Flow, Form, Item, LaneAccess, Mode, Next, Outputs, Register, Signals, Statement,
-    Target, WaveState, step,
+    Fault, Flow, Form, Item, LaneAccess, Mode, Next, Outputs, Register, Statement, Target, WaveState, step,
 };
 use std::time::Instant;
 
@@ -176,7 +176,12 @@ impl Wave<'_, '_> {
     fn record_word(&mut self, access: &LaneAccess<Shadowed>, offset: u32, is_store: bool, word: Shadowed) {
         let (size, address) = ((access.size - offset).min(4), access.address + access.address.of(offset.into()));
         let kind = if is_store { Kind::Store(access.space, size) } else { Kind::Load(access.space, size) };
-        self.record(access.lane.unwrap_or(SCALAR_UNIT), kind, address, word.low(8 * size));
+        // A callee saves its caller's registers in scratch, even those that are dead.
+        let in_callee =
+            self.line().wrapping_sub(self.run.function.first_line) as usize >= self.run.function.lines.len();
+        let may_be_saved = is_store && in_callee && address.bits() >> 32 == WaveStart::SCRATCH >> 32;
+        let data = if may_be_saved { hidden(word) } else { word };
+        self.record(access.lane.unwrap_or(SCALAR_UNIT), kind, address, data.low(8 * size));
     }
 }
 
@@ -213,37 +218,7 @@ impl WaveState for Wave<'_, '_> {
     }
 
     fn compute(&mut self, form: &Form, sources: [Shadowed; 3], flag: Shadowed, old: Shadowed) -> Outputs<Shadowed> {
-        let unit = form.opcode.mode(&self.target);
-        let exact = Signals {
-            sources: sources.map(Shadowed::exact),
-            flag: flag.exact(),
-            old: old.exact(),
-            free: Bv::new(64, 0),
-        };
-        let nominal = form.evaluate(exact, FloatUnit { nominal: true, ..unit });
-        let is_exact = !form.is_loose()
-            && unit.mode == Mode::COMPUTE
-            && sources.iter().chain([&flag, &old]).all(|word| word.undefined == 0);
-        let [mut open, mut open_flag] = [0; 2];
-        if !is_exact {
-            let known = Signals {
-                sources: sources.map(Shadowed::known),
-                flag: flag.known(),
-                old: old.known(),
-                free: Known::anything(64),
-            };
-            let outputs = form.evaluate(known, unit);
-            (open, open_flag) = (outputs.value.unknown as u64, outputs.flag.unknown as u64);
-        }
-        // No refutation rests on an assumption. That about NaNs matters only where it leaves a choice of one.
-        if form.assumptions().any(|assumption| assumption != Assumption::NanPropagation || open != 0) {
-            open = u64::MAX;
-        }
-        open_flag |= u64::from(form.has_open_flag_in(unit));
-        Outputs {
-            value: Shadowed::new(nominal.value.width(), nominal.value.bits() as u64, open),
-            flag: Shadowed::new(1, nominal.flag.bits() as u64, open_flag),
-        }
+        alu::compute(form, sources, flag, old, &self.target)
     }
 
     fn scalar(&mut self, register: Register) -> Shadowed {

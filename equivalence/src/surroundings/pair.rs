@@ -120,6 +120,17 @@ impl<'s, 'f> Pair<'s, 'f> {
         self.has_same_code && !self.bodies()[1].calls && self.descriptors().is_none_or(has_same_counts)
     }
 
+    /// Whether no run can tell them apart, since the same code starts alike and names nothing outside itself.
+    pub fn runs_alike(&self) -> bool {
+        let (inventory, body) = (&self.surroundings.inventories[0], self.bodies()[0]);
+        self.has_same_code
+            && !body.runs_on
+            && body.uses.iter().all(|used| used.is_branch && inventory.label_in(self.indices[0], used.symbol).is_some())
+            && self
+                .descriptors()
+                .is_none_or(|[old, new]| Field::ALL.iter().all(|&field| old.get(field) == new.get(field)))
+    }
+
     pub fn has_same_target(&self) -> bool {
         let [old, new] = [0, 1].map(|side| {
             self.surroundings.inventories[side].file.functions[self.indices[side]].target.with_true16(false)

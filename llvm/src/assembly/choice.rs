@@ -10,11 +10,13 @@ pub(super) fn stated_in(text: &str) -> Option<(String, String)> {
     let directives = [".amdgcn_target", ".amd_amdgpu_isa"];
     let arguments =
         text.lines().find_map(|line| directives.iter().find_map(|name| line.trim_start().strip_prefix(name)))?;
-    let [architecture, vendor, system, _, id] = arguments.split('"').nth(1)?.splitn(5, '-').collect::<Vec<_>>()[..]
+    let [architecture, vendor, system, environment, id] =
+        arguments.split('"').nth(1)?.splitn(5, '-').collect::<Vec<_>>()[..]
     else {
         return None;
     };
-    Some((format!("{architecture}-{vendor}-{system}"), id.into()))
+    // `llvm-mc` takes `amdgcn----gfx900` only under the bare triple, since it names the parts of `amdgcn--` unknown.
+    Some((format!("{architecture}-{vendor}-{system}-{environment}").trim_end_matches('-').into(), id.into()))
 }
 
 /// Whether code for one target id cannot be code for the other.
