@@ -23,11 +23,12 @@ fn main() -> ExitCode {
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
 
-/// The test of one file. It is reported as ignored if the shared material that it requires is absent.
+/// The test of one file. It is reported as ignored if the shared material or the tool that it requires is absent.
 fn trial(root: &Path, path: PathBuf) -> Trial {
     let name = path.strip_prefix(root).unwrap().with_extension("").display().to_string();
     let text = std::fs::read_to_string(&path).unwrap_or_default();
-    let is_skipped = script::requirements(&text).any(|required| !project("..").join(required).exists());
+    let home = |required: &str| project(if required.starts_with("target/") { "" } else { ".." });
+    let is_skipped = script::requirements(&text).any(|required| !home(required).join(required).exists());
     Trial::test(name, move || check(&path, &text)).with_ignored_flag(is_skipped)
 }
 

@@ -35,7 +35,7 @@ pub enum Malformed {
     Status(usize),
 }
 
-/// The paths beside the checkout without which the test is skipped.
+/// The paths, beside the checkout or under its `target/`, without which the test is skipped.
 pub fn requirements(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter_map(|line| line.strip_prefix("# REQUIRES: "))
 }

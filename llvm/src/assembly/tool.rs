@@ -11,6 +11,8 @@ use std::time::Duration;
 const MAX_TIME: Duration = Duration::from_secs(60);
 /// A macro can double its argument in each call, which no count of lines would notice.
 const MAX_MEMORY_BYTES: usize = 2 << 30;
+/// The complaints about a later LLVM's processor, and about the triples that LLVM writes from 23 on.
+const TOO_OLD: [&str; 2] = ["is not a recognized processor", "unable to get target for 'amdgpu"];
 
 pub(super) fn target_flags(target: &Target) -> Vec<String> {
     vec![format!("-mcpu={}", target.name()), format!("-mattr={}", target.attributes())]
@@ -56,7 +58,7 @@ impl Tool {
         let output = output.map_err(|cause| self.problem(format!("cannot be run: {cause}")))?;
         let output = output.ok_or_else(|| self.problem(format!("did not finish in {} s", MAX_TIME.as_secs())))?;
         match output.stderr.lines().next() {
-            Some(first) if first.contains("is not a recognized processor") => {
+            Some(first) if TOO_OLD.iter().any(|complaint| first.contains(complaint)) => {
                 Err(AssemblyError::OldProgram { program: self.0.display().to_string(), said: first.into() })
             }
             _ if output.status.code().is_some() => Ok(output),
