@@ -134,13 +134,7 @@ impl Optimized {
         self.edits.push(Edit { old: part.text.file.text.clone(), new: outcome.text, origins });
         let (mut functions, locations) = (outcome.functions, Locations::of(&part.file));
         if let Some(expansion) = &part.expansion {
-            let measured = Optimizer { search: None, ..*optimizer }.run(expansion, &expanded, &read, &advance);
-            functions.extend(measured.functions.into_iter().map(|function| FunctionOutcome {
-                kept_because: Some(NOT_PLAIN.into()),
-                end: function.start,
-                rewrites: Vec::new(),
-                ..function
-            }));
+            functions.extend(expanded.iter().map(|&index| FunctionOutcome::kept(expansion, index, NOT_PLAIN)));
         }
         self.rows.extend(functions.into_iter().map(|function| Row::new(&part.text.file.name, function, &locations)));
     }

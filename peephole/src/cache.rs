@@ -5,6 +5,7 @@ use lanesmith_files::{Store, digest};
 use lanesmith_isa::{CostModel, Destination, Form, Modifiers, Opcode, Part, Rest, Target};
 use lanesmith_patterns::{Sequence, Step, Table, Value};
 use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 pub struct Cache {
     store: Store,
@@ -12,11 +13,20 @@ pub struct Cache {
     engine: String,
 }
 
+/// One search.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Query<'a> {
+    pub window: &'a Window,
+    pub target: &'a Target,
+    pub model: CostModel,
+    /// The candidates that the search is allowed.
+    pub budget: u64,
+}
+
 /// What a search of one window gave. It is not trusted: each replacement is proved in its place.
 #[derive(Clone)]
 pub(crate) struct Searched {
-    /// The candidates that the search was allowed.
-    pub budget: u64,
+    pub time: Duration,
     /// Over the window's inputs. `None` if nothing cheaper was found.
     pub replacement: Option<Sequence>,
 }
@@ -28,13 +38,13 @@ impl Cache {
         Self { store, engine: digest([sources, lanesmith_proofs::solver_version(), &format!("{rules:?}")]) }
     }
 
-    fn key(&self, window: &Window, target: &Target, model: CostModel) -> String {
-        digest([&self.engine, &format!("{window:?} {target:?} {model:?}")])
+    fn key(&self, query: &Query) -> String {
+        digest([&self.engine, &format!("{query:?}")])
     }
 
-    pub(crate) fn get(&self, window: &Window, target: &Target, model: CostModel) -> Option<Searched> {
-        let key = self.key(window, target, model);
-        let Entry { budget, replacement, checksum } = self.store.get(&[&key])?;
+    pub(crate) fn get(&self, query: &Query) -> Option<Searched> {
+        let key = self.key(query);
+        let Entry { time, replacement, checksum } = self.store.get(&[&key])?;
         let replacement = match replacement {
             Some((steps, outputs)) => Some(Sequence {
                 steps: steps.into_iter().map(StoredStep::step).collect::<Option<_>>()?,
@@ -42,28 +52,28 @@ impl Cache {
             }),
             None => None,
         };
-        Some(Searched { budget, replacement }).filter(|searched| searched.checksum(&key) == checksum)
+        Some(Searched { time, replacement }).filter(|searched| searched.checksum(&key) == checksum)
     }
 
-    pub(crate) fn put(&self, window: &Window, target: &Target, model: CostModel, searched: &Searched) {
-        let key = self.key(window, target, model);
+    pub(crate) fn put(&self, query: &Query, searched: &Searched) {
+        let key = self.key(query);
         let replacement = searched.replacement.as_ref().map(|Sequence { steps, outputs }| {
             (steps.iter().map(StoredStep::of).collect(), outputs.iter().copied().map(StoredValue).collect())
         });
-        self.store.put(&[&key], &Entry { budget: searched.budget, replacement, checksum: searched.checksum(&key) });
+        self.store.put(&[&key], &Entry { time: searched.time, replacement, checksum: searched.checksum(&key) });
     }
 }
 
 impl Searched {
     /// Damage may leave an entry readable, with a value that its window does not have.
     fn checksum(&self, key: &str) -> String {
-        digest([key, &format!("{} {:?}", self.budget, self.replacement)])
+        digest([key, &format!("{:?} {:?}", self.time, self.replacement)])
     }
 }
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
-    budget: u64,
+    time: Duration,
     replacement: Option<(Vec<StoredStep>, Vec<StoredValue>)>,
     checksum: String,
 }
@@ -167,17 +177,17 @@ mod tests {
         let sequence = Sequence { steps: Opcode::all().iter().map(step).collect(), outputs: vec![Value::Word(0, 0)] };
         let inputs = vec![Input { is_vector: true, ones: 0, zeros: 0 }];
         let window = Window { sequence: sequence.pruned(), inputs, demanded: vec![u32::MAX] };
-        cache.put(&window, &target, model, &Searched { budget: 7, replacement: Some(sequence.clone()) });
-        let searched = cache.get(&window, &target, model).unwrap();
-        assert!(searched.budget == 7 && searched.replacement == Some(sequence));
+        let (query, time) = (Query { window: &window, target: &target, model, budget: 7 }, Duration::from_millis(30));
+        cache.put(&query, &Searched { time, replacement: Some(sequence.clone()) });
+        let searched = cache.get(&query).unwrap();
+        assert!(searched.time == time && searched.replacement == Some(sequence));
 
-        assert!(cache.get(&Window { demanded: vec![1], ..window.clone() }, &target, model).is_none());
-        assert!(cache.get(&window, &target.with_wave_size(64), model).is_none());
-        assert!(cache.get(&window, &target, CostModel::Bytes).is_none());
-        let newer = Cache::new(cache.store.clone(), "others", &Table::default());
-        assert!(newer.get(&window, &target, model).is_none());
+        assert!(cache.get(&Query { window: &Window { demanded: vec![1], ..window.clone() }, ..query }).is_none());
+        assert!(cache.get(&Query { target: &target.with_wave_size(64), ..query }).is_none());
+        assert!(cache.get(&Query { budget: 8, ..query }).is_none());
+        assert!(Cache::new(cache.store.clone(), "others", &Table::default()).get(&query).is_none());
         let entry = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
         std::fs::write(&entry, std::fs::read_to_string(&entry).unwrap().replacen("Input(0)", "Input(9)", 1)).unwrap();
-        assert!(cache.get(&window, &target, model).is_none());
+        assert!(cache.get(&query).is_none());
     }
 }

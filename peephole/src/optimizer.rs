@@ -39,6 +39,33 @@ impl Draft {
     }
 }
 
+impl FunctionOutcome {
+    fn unchanged(file: &AssemblyFile, index: usize, function: &Function) -> Self {
+        let start = Tally::of(function);
+        Self {
+            index,
+            name: file.functions[index].name.clone().unwrap_or_default(),
+            target: function.context.target,
+            verdict: unchanged(),
+            kept_because: None,
+            start,
+            end: start,
+            rewrites: Vec::new(),
+            origins: Vec::new(),
+            first_line: 0,
+            time: Duration::ZERO,
+        }
+    }
+
+    /// The costs of a function that the pass is not given.
+    pub fn kept(file: &AssemblyFile, index: usize, reason: &str) -> Self {
+        let function = &file.functions[index];
+        let original =
+            Function::new(file.lines(function), function.lines.start as u32 + 1, Context::of(file, function, None));
+        Self { kept_because: Some(reason.into()), ..Self::unchanged(file, index, &original) }
+    }
+}
+
 impl Optimizer<'_> {
     /// Optimizes the functions with these indices, on all threads. The file's listing must be its own text, and no
     /// expansion or disassembly. `read` reads a new text as the file was read. `progress` is called once for each function.
@@ -102,20 +129,8 @@ impl Optimizer<'_> {
     fn draft(&self, file: &AssemblyFile, index: usize, context: Context, solver: &Solver) -> Draft {
         let (started, function) = (Instant::now(), &file.functions[index]);
         let original = Function::new(file.lines(function), function.lines.start as u32 + 1, context);
-        let start = Tally::of(&original);
-        let outcome = FunctionOutcome {
-            index,
-            name: function.name.clone().unwrap_or_default(),
-            target: context.target,
-            verdict: unchanged(),
-            kept_because: None,
-            start,
-            end: start,
-            rewrites: Vec::new(),
-            origins: Vec::new(),
-            first_line: 0,
-            time: Duration::ZERO,
-        };
+        let outcome = FunctionOutcome::unchanged(file, index, &original);
+        let start = outcome.start;
         let mut draft = Draft { outcome, edited: None };
         match self.rewritten(&original, solver) {
             Ok((_, rewrites)) if rewrites.is_empty() => {}

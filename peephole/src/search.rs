@@ -1,6 +1,6 @@
 //! Searches the windows of most expected gain.
 
-use crate::cache::{Cache, Searched};
+use crate::cache::{Cache, Query, Searched};
 use crate::cut::Cut;
 use crate::solver::Solver;
 use crate::window::Window;
@@ -62,6 +62,9 @@ pub(crate) struct Searcher<'a, 't> {
     search: &'a Search<'a>,
     solver: &'a Solver<'t>,
     deadline: Instant,
+    /// How long the searches that came from the cache once took. It counts as spent, so that a second build repeats the
+    /// first one quickly, where it would otherwise search deeper for as long again.
+    recalled: Duration,
     windows_left: usize,
 }
 
@@ -71,12 +74,20 @@ impl<'a, 't> Searcher<'a, 't> {
             search,
             solver,
             deadline: Instant::now() + search.time,
+            recalled: Duration::ZERO,
             windows_left: search.limit.unwrap_or(usize::MAX),
         }
     }
 
+    fn is_late(&self) -> bool {
+        Instant::now() + self.recalled > self.deadline
+    }
+
+    /// The cache is still asked when the time is up.
     pub fn must_stop(&self) -> bool {
-        Instant::now() > self.deadline || self.windows_left == 0 || self.search.interrupted.load(Ordering::Relaxed)
+        self.is_late() && self.search.cache.is_none()
+            || self.windows_left == 0
+            || self.search.interrupted.load(Ordering::Relaxed)
     }
 
     /// Searches until it has a batch of finds, and says whether it has any.
@@ -89,8 +100,8 @@ impl<'a, 't> Searcher<'a, 't> {
                 if self.must_stop() || since_find == Some(BATCH) {
                     return since_find.is_some();
                 }
+                let Some(Searched { replacement, .. }) = self.recall_or_search(window, budget) else { continue };
                 self.windows_left -= 1;
-                let Searched { budget, replacement } = self.recall_or_search(window, budget);
                 let is_find = self.solver.add_search(window, budget, replacement.as_ref());
                 since_find = since_find.map(|count| count + 1).or(is_find.then_some(0));
             }
@@ -101,18 +112,20 @@ impl<'a, 't> Searcher<'a, 't> {
         false
     }
 
-    fn recall_or_search(&self, window: &Window, budget: u64) -> Searched {
-        let (cache, target, model) = (self.search.cache, &self.solver.target, self.solver.model());
-        if let Some(known) =
-            cache.and_then(|cache| cache.get(window, target, model)).filter(|known| known.budget >= budget)
-        {
-            return known;
+    /// `None` if the search is not in the cache and the time is up.
+    fn recall_or_search(&mut self, window: &Window, budget: u64) -> Option<Searched> {
+        let (cache, started) = (self.search.cache, Instant::now());
+        let query = Query { window, target: &self.solver.target, model: self.solver.model(), budget };
+        if let Some(known) = cache.and_then(|cache| cache.get(&query)) {
+            self.recalled += known.time;
+            return Some(known);
         }
-        let searched = Searched { budget, replacement: self.search_window(window, budget) };
+        let replacement = (!self.is_late()).then(|| self.search_window(window, budget))?;
+        let searched = Searched { time: started.elapsed(), replacement };
         if let Some(cache) = cache.filter(|_| !self.search.interrupted.load(Ordering::Relaxed)) {
-            cache.put(window, target, model, &searched);
+            cache.put(&query, &searched);
         }
-        searched
+        Some(searched)
     }
 
     fn search_window(&self, window: &Window, budget: u64) -> Option<Sequence> {
