@@ -10,7 +10,8 @@ use std::borrow::Cow;
 
 /// The features that choose a mode, and so hold for another processor too.
 const MODES: [&str; 6] = ["wavefrontsize", "cumode", "xnack", "sramecc", "tgsplit", "true16"];
-const SHADERS: [&str; 7] = ["amdgpu_vs", "amdgpu_gs", "amdgpu_ps", "amdgpu_cs", "amdgpu_hs", "amdgpu_es", "amdgpu_ls"];
+const SHADERS: [&str; 8] =
+    ["amdgpu_gfx", "amdgpu_vs", "amdgpu_gs", "amdgpu_ps", "amdgpu_cs", "amdgpu_hs", "amdgpu_es", "amdgpu_ls"];
 
 pub struct WholeModule<'m> {
     program: Cow<'m, Program>,
