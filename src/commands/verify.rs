@@ -2,11 +2,11 @@
 
 use crate::options::{ResultOptions, TargetOptions, seconds};
 use anyhow::{Result, bail};
-use lanesmith_files::{CodeFile, FileError, TextFile};
+use lanesmith_files::TextFile;
 use lanesmith_llvm::{AssemblyError, Invocation, Llc};
 use lanesmith_report::{Exit, Report, console, for_each_in_order};
 use lanesmith_verify::{Assembly, CodeSource, Comparison, Edit, Verifier, VerifyError, open_versions};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// Prove or refute that assembly does what LLVM IR says, or what other assembly does
@@ -49,11 +49,10 @@ pub struct Verify {
 
 impl Verify {
     pub fn run(&self) -> Result<Exit> {
-        let file = match (TextFile::read_ir(&self.file), &self.asm) {
-            (Err(FileError::ObjectFile(_)), Some(new)) => return self.check_edit(CodeFile::read(&self.file)?, new),
-            (Ok(file), Some(new)) if file.is_assembly() => return self.check_edit(CodeFile::Assembly(file), new),
-            (file, _) => file?,
-        };
+        let file = TextFile::read_ir(&self.file)?;
+        if file.is_assembly() {
+            return self.check_edit(file);
+        }
         let mut sources = self.source(file)?.into_modules(self.target.mcpu.as_deref(), &self.results.function)?;
         // The RUN lines for this processor may read only some parts of a split test.
         if sources.iter().any(|source| self.invocations(source).is_ok()) {
@@ -104,10 +103,10 @@ impl Verify {
         Ok(exit)
     }
 
-    fn check_edit(&self, old: CodeFile, new: &Path) -> Result<Exit> {
-        if self.against.is_some() {
-            bail!("--against needs IR, and {} is assembly", self.file.display());
-        }
+    fn check_edit(&self, old: TextFile) -> Result<Exit> {
+        let (Some(new), None) = (&self.asm, &self.against) else {
+            bail!("{} is assembly, which can only be compared with other assembly: give that with --asm", old.name);
+        };
         let parts = match open_versions(old, [&self.file, new], &self.target.choice()) {
             Err(VerifyError::Assembly(AssemblyError::Unmodelled(unmodelled))) => {
                 Report::of_function("", &unmodelled.processor).unsupported(&unmodelled).print(self.results.json);

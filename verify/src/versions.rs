@@ -1,22 +1,13 @@
 //! Opens the old and the new version of a file of assembly.
 
 use crate::VerifyError;
-use lanesmith_files::{CodeFile, TextFile};
+use lanesmith_files::{Content, TextFile};
 use lanesmith_llvm::{Assembly, AssemblyError, TargetChoice};
 use lanesmith_report::console;
 use std::path::Path;
 
-/// One part for each processor of an offload bundle.
-fn parts(file: CodeFile, mcpu: Option<&str>) -> Result<Vec<CodeFile>, VerifyError> {
-    Ok(match file {
-        CodeFile::Assembly(text) => text.device_assemblies(mcpu)?.into_iter().map(CodeFile::Assembly).collect(),
-        objects => vec![objects],
-    })
-}
-
 /// `asker` is whatever has chosen the processor, with a verb.
-fn open(part: CodeFile, path: &Path, choice: &TargetChoice, asker: &str) -> Result<Assembly, AssemblyError> {
-    let CodeFile::Assembly(text) = part else { return Assembly::open(path, choice) };
+fn open(text: TextFile, path: &Path, choice: &TargetChoice, asker: &str) -> Result<Assembly, AssemblyError> {
     let opened = Assembly::of_text(TextFile::new(&text.name, text.text.clone()), path.parent().unwrap_or(path), choice);
     match (opened, text.text.lines().position(|line| line.trim_start().starts_with(".amdgcn_target"))) {
         (Err(AssemblyError::OtherTarget { stated, asked, .. }), Some(index)) => {
@@ -26,14 +17,16 @@ fn open(part: CodeFile, path: &Path, choice: &TargetChoice, asker: &str) -> Resu
     }
 }
 
-/// Both versions of each part, once `llvm-mc` has accepted them. The old file has been read already.
+/// Both versions of each processor's part, once `llvm-mc` has accepted them. The old file has been read already. A code
+/// object is refused, since its listing lacks the data.
 pub fn open_versions(
-    old: CodeFile,
+    old: TextFile,
     paths: [&Path; 2],
     choice: &TargetChoice,
 ) -> Result<Vec<[Assembly; 2]>, VerifyError> {
     let mcpu = choice.mcpu.as_deref();
-    let (old, new) = (parts(old, mcpu)?, parts(CodeFile::read(paths[1])?, mcpu)?);
+    let (old, new) =
+        (old.device_assemblies(mcpu)?, TextFile::read(paths[1], Content::Assembly)?.device_assemblies(mcpu)?);
     if old.len() != new.len() {
         let [old, new] = paths.map(|path| path.display().to_string());
         return Err(VerifyError::UnequalBundles(old, new));
