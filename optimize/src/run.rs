@@ -131,7 +131,7 @@ impl Optimized {
         let (read, advance) = (|text: &str| part.text.read(text), || progress.advance());
         let outcome = optimizer.run(&part.file, &written, &read, &advance);
         let origins = origins(&part.file, &outcome);
-        self.edits.push(Edit { old: part.text.file.text.clone(), new: outcome.text, origins });
+        self.edits.push(Edit { old: part.text.file.text.clone(), new: part.restored(outcome.text, &origins), origins });
         let (mut functions, locations) = (outcome.functions, Locations::of(&part.file));
         if let Some(expansion) = &part.expansion {
             functions.extend(expanded.iter().map(|&index| FunctionOutcome::kept(expansion, index, NOT_PLAIN)));

@@ -3,6 +3,7 @@
 use super::choice;
 use super::error::AssemblyError;
 use super::need;
+use super::sources::untyped;
 use super::text::AssemblyText;
 use crate::target::TargetChoice;
 use lanesmith_asm::{AssemblyFile, Descriptor, MachineFunction};
@@ -13,7 +14,7 @@ use std::path::Path;
 
 pub struct Editable {
     pub text: AssemblyText,
-    /// The text as it is written.
+    /// The text as it is written, with empty lines for the code inside the definitions of macros.
     pub file: AssemblyFile,
     /// What the assembler makes of a text with macros, repetitions, conditions or inclusions.
     pub expansion: Option<AssemblyFile>,
@@ -37,13 +38,25 @@ impl Editable {
                 _ => error,
             },
         )?;
-        let written = text.read(&file.text);
+        let mut written = text.read(&file.text);
         if written.listing.is_disassembly {
             return Err(AssemblyError::Disassembly(file.name));
         }
         choice::check_wave_sizes(&written).map_err(|error| file.error_at(error.line, 0, error.message))?;
         let expansion = need::of_assembler(&file.name, &written).map(|need| text.expand(need)).transpose()?;
+        if expansion.is_some() {
+            written = text.read(&without_macro_code(&written));
+        }
         Ok(Self { text, file: written, expansion: expansion.map(|(_, expanded)| expanded) })
+    }
+
+    /// Puts the code of macros back into an edit of [`file`](Self::file). `origins` has the old number of each line.
+    pub fn restored(&self, edited: String, origins: &[Option<u32>]) -> String {
+        let written = |(line, origin): (&str, &Option<u32>)| {
+            let blanked = origin.filter(|_| line.is_empty()).and_then(|number| self.text.file.line(number));
+            format!("{}\n", blanked.unwrap_or(line))
+        };
+        if self.expansion.is_some() { edited.lines().zip(origins).map(written).collect() } else { edited }
     }
 
     /// The functions that have code. Code before any label has an empty name.
@@ -68,6 +81,23 @@ impl Editable {
     }
 }
 
+/// A definition emits nothing, so its code must not seem to run on into the next function. Its directives stay, so that
+/// the reader still knows which names are macros.
+fn without_macro_code(file: &AssemblyFile) -> String {
+    let mut depth = 0_usize;
+    let visible = |line: &SourceLine| {
+        match untyped(line).0.as_str() {
+            ".macro" => depth += 1,
+            ".endm" | ".endmacro" => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        let text = line.to_string();
+        let stays = depth == 0 || line.directive().is_some() || text.contains("/*") || text.contains("*/");
+        if stays { text } else { "\n".into() }
+    };
+    file.listing.lines.iter().map(visible).collect()
+}
+
 fn with_code(file: &AssemblyFile) -> impl Iterator<Item = (usize, &str)> {
     let has_code =
         |(_, function): &(usize, &MachineFunction)| file.lines(function).iter().any(SourceLine::is_instruction);
@@ -90,7 +120,7 @@ fn entered(file: &AssemblyFile) -> FxHashSet<usize> {
     lines(0).filter_map(entry).collect()
 }
 
-/// Macros may be defined after the last instruction.
+/// Lines that a condition skips may follow the last instruction.
 fn has_same_code(written: &[SourceLine], expanded: &[SourceLine]) -> bool {
     let end = written.iter().rposition(|line| line.is_instruction() && !line.is_conditional).map_or(0, |last| last + 1);
     let [ours, theirs] =
