@@ -21,7 +21,7 @@ fn run(cpu: &str, case: &str, ending: &str) -> (Result<String, usize>, String) {
         original.extend((!matches!(mark, Some('+' | '>'))).then_some(line));
         expected.extend((!matches!(mark, Some('-' | '<'))).then_some(text));
     }
-    let context = Context { target, knows_mode: true, is_kernel: true, is_compiled: true };
+    let context = Context { target, knows_mode: true, is_kernel: true, is_compiled: true, has_second_entry: false };
     let repaired = repair(&Function::new(&original, 10, context), edited).map(|repaired| {
         assert!(repaired.origins.is_sorted_by_key(|origin| origin.index));
         for (line, origin) in repaired.lines.iter().zip(&repaired.origins) {
