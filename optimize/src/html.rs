@@ -16,7 +16,7 @@ pub fn page(file: &str, rows: &[Row]) -> String {
             @if rows.len() > 1 {
                 nav aria-label="Functions" {
                     @for (index, row) in rows.iter().enumerate() {
-                        a href={ "#function" (index) } { (row.function.name) " " small { (row.function.rewrites.len()) } }
+                        a href={ "#function" (index) } { (row.function.name) " " small { (row.rewrites().len()) } }
                     }
                 }
             }

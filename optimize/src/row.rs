@@ -12,8 +12,8 @@ pub struct Row {
     /// The name of the file of assembly.
     pub file: String,
     pub function: FunctionOutcome,
-    /// One for each rewrite.
-    sources: Vec<Option<Location>>,
+    /// The rewrites as a reader is shown them.
+    joined: Vec<(Rewrite, Option<Location>)>,
 }
 
 fn change(before: impl Into<u64>, after: impl Into<u64>) -> String {
@@ -34,14 +34,17 @@ fn tally_fields(tally: &Tally) -> Value {
 }
 
 impl Row {
-    pub(crate) fn new(file: &str, function: FunctionOutcome, locations: &Locations) -> Self {
-        let sources = function.rewrites.iter().map(|rewrite| locations.at(rewrite.line)).collect();
-        Self { file: file.into(), function, sources }
+    pub(crate) fn new(file: &str, function: FunctionOutcome, joined: Vec<Rewrite>, locations: &Locations) -> Self {
+        let placed = |rewrite: Rewrite| {
+            let source = locations.at(rewrite.line);
+            (rewrite, source)
+        };
+        Self { file: file.into(), function, joined: joined.into_iter().map(placed).collect() }
     }
 
     /// Each rewrite, with its place in the compiler's source.
-    pub fn rewrites(&self) -> impl Iterator<Item = (&Rewrite, Option<&Location>)> {
-        self.function.rewrites.iter().zip(self.sources.iter().map(Option::as_ref))
+    pub fn rewrites(&self) -> impl ExactSizeIterator<Item = (&Rewrite, Option<&Location>)> {
+        self.joined.iter().map(|(rewrite, source)| (rewrite, source.as_ref()))
     }
 
     /// The report without costs and rewrites.
@@ -70,7 +73,7 @@ impl Row {
 
     /// The function, its verdict, and how much was done or why nothing was.
     pub(crate) fn heading(&self) -> String {
-        let done = match (&self.function.kept_because, self.function.rewrites.len()) {
+        let done = match (&self.function.kept_because, self.joined.len()) {
             (Some(reason), _) => format!("kept as it was: {}", harmless(reason)),
             (None, 0) => "nothing to gain".into(),
             (None, count) => counted(count, "rewrite"),
@@ -125,7 +128,7 @@ pub fn total(rows: &[Row]) -> String {
     };
     format!(
         "{} in {}: ALU instructions {}, ALU cycles {}",
-        counted(sum(|function| function.rewrites.len() as u32), "rewrite"),
+        counted(rows.iter().map(|row| row.joined.len()).sum::<usize>(), "rewrite"),
         counted(rows.len(), "function"),
         fall(sum(|function| function.start.alu.instructions), sum(|function| function.end.alu.instructions)),
         fall(sum(|function| function.start.alu.cycles), sum(|function| function.end.alu.cycles)),

@@ -1,5 +1,6 @@
 //! Runs the pass on each processor's part of a file, with the assembler's check beside it.
 
+use crate::chains::joined;
 use crate::row::Row;
 use lanesmith_asm::AssemblyFile;
 use lanesmith_files::{FileError, TextFile, Verbatim};
@@ -132,11 +133,16 @@ impl Optimized {
         let outcome = optimizer.run(&part.file, &written, &read, &advance);
         let origins = origins(&part.file, &outcome);
         self.edits.push(Edit { old: part.text.file.text.clone(), new: part.restored(outcome.text, &origins), origins });
-        let (mut functions, locations) = (outcome.functions, Locations::of(&part.file));
-        if let Some(expansion) = &part.expansion {
-            functions.extend(expanded.iter().map(|&index| FunctionOutcome::kept(expansion, index, NOT_PLAIN)));
+        let (name, locations) = (&part.text.file.name, Locations::of(&part.file));
+        for function in outcome.functions {
+            let original = &part.file.functions[function.index];
+            let rewrites = joined(&function, part.file.lines(original).iter().zip(original.lines.start as u32 + 1..));
+            self.rows.push(Row::new(name, function, rewrites, &locations));
         }
-        self.rows.extend(functions.into_iter().map(|function| Row::new(&part.text.file.name, function, &locations)));
+        if let Some(expansion) = &part.expansion {
+            let kept = expanded.iter().map(|&index| FunctionOutcome::kept(expansion, index, NOT_PLAIN));
+            self.rows.extend(kept.map(|function| Row::new(name, function, Vec::new(), &locations)));
+        }
     }
 }
 

@@ -14,7 +14,7 @@ pub struct Cache {
 }
 
 /// One search.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct Query<'a> {
     pub window: &'a Window,
     pub target: &'a Target,
@@ -38,8 +38,8 @@ impl Cache {
         Self { store, engine: digest([sources, lanesmith_proofs::solver_version(), &format!("{rules:?}")]) }
     }
 
-    fn key(&self, query: &Query) -> String {
-        digest([&self.engine, &format!("{query:?}")])
+    fn key(&self, Query { window, target, model, budget }: &Query) -> String {
+        digest([&self.engine, &format!("{window:?} {target:?} {model:?} {budget}")])
     }
 
     pub(crate) fn get(&self, query: &Query) -> Option<Searched> {

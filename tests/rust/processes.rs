@@ -60,6 +60,18 @@ fn a_search_that_is_killed_or_interrupted_keeps_the_rules_that_it_has_shown() {
 }
 
 #[test]
+fn an_interrupted_discovery_shows_its_finds_and_writes_no_shard() {
+    let script = "set -m
+        lanesmith discover 0.ll slow.ll --mcpu gfx900 --base-only --budget 9999999999999 --jobs 2 --cache cache \
+            --shard 1/1 --emit shard.ron 2>&1 &
+        until ls cache/*.ron &>/dev/null; do sleep 0.1; done
+        kill -INT $!; wait $!; code=$?; ls cache/*.ron shard.ron 2>/dev/null | wc -l; exit $code";
+    let run = folder().shell(script);
+    run.says(3, "v_add3_u32");
+    assert!(run.stdout.ends_with("since the shard is unfinished\n1\n"), "{}", run.stdout);
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly_unless_a_file_is_still_due() {
     let folder = folder();
     let closed = |command: &str| folder.shell(&format!("mkfifo p; exec 8<>p 9>p 8<&-; rm p; {command}"));
