@@ -10,19 +10,28 @@ pub(crate) fn joined<'l>(
     original: impl Iterator<Item = (&'l SourceLine, u32)>,
 ) -> Vec<Rewrite> {
     let kept: HashSet<_> = function.origins.iter().flatten().collect();
-    let removed: HashSet<_> =
-        original.filter(|(_, number)| !kept.contains(number)).map(|(line, _)| line.code()).collect();
+    let mut removed = HashMap::<_, Vec<_>>::new();
+    for (line, number) in original.filter(|(_, number)| !kept.contains(number)) {
+        removed.entry(line.code()).or_default().push(number);
+    }
     // For each new instruction, the rewrites that have put it in, with the nearest last.
     let (mut all, mut makers) = (Vec::<Option<Rewrite>>::new(), HashMap::<String, Vec<usize>>::new());
     for rewrite in &function.rewrites {
         let mut whole = rewrite.clone();
-        for code in rewrite.before.iter().rev().filter(|code| !removed.contains(code.as_str())) {
+        for code in rewrite.before.iter().rev().filter(|code| !removed.contains_key(code.as_str())) {
             let mut candidates = std::iter::from_fn(|| makers.get_mut(code)?.pop());
             let is_pending = whole.before.contains(code);
             let Some(earlier) = is_pending.then(|| candidates.find_map(|index| all[index].take())).flatten() else {
                 continue;
             };
             whole = composed(earlier, whole, function);
+            // The two may have been interleaved.
+            whole.before.sort_by_key(|code| {
+                let numbers = removed.get(code.as_str()).map_or(&[][..], Vec::as_slice);
+                numbers[..numbers.partition_point(|&number| number <= rewrite.line)]
+                    .last()
+                    .map_or(u32::MAX, |&number| number)
+            });
         }
         whole.after.iter().for_each(|code| makers.entry(code.clone()).or_default().push(all.len()));
         all.push(Some(whole));

@@ -65,7 +65,7 @@ impl Input {
             (self.functions(), Vec::from_iter(names.iter().map(|name| name.trim_start_matches('@'))));
         match wanted.iter().find(|name| self.unmodelled.is_empty() && !defined.contains(name)) {
             Some(&missing) => {
-                let hint = suggestion(missing, defined.into_iter());
+                let hint = suggestion(missing, defined);
                 Err(FileError::UndefinedFunction { file: self.name.clone(), name: missing.into(), hint })
             }
             None => Ok(if wanted.is_empty() { defined } else { wanted }),

@@ -226,7 +226,7 @@ impl Discover<'_> {
         let module = traceable(&source.module, &source.file.name, target.name()).map_err(failed)?;
         let stated = self.target.mtriple.as_deref().or(module.triple.as_deref());
         let triple = stated.filter(|triple| triple.starts_with("amdgcn")).unwrap_or("amdgcn-amd-amdhsa");
-        let flags = [vec![format!("-mtriple={triple}")], processor_flags(target)].concat();
+        let flags = [vec!["-O3".into(), format!("-mtriple={triple}")], processor_flags(target)].concat();
         let choice =
             TargetChoice { mcpu: Some(target.name().into()), mtriple: Some(triple.into()), ..self.target.clone() };
         let listing = |(_, assembly): (_, Result<String, _>)| {

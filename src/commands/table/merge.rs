@@ -43,7 +43,7 @@ impl Merge {
         };
         let Merged { table, exit } = merge.run(&print)?;
         if let Some(table) = table.filter(|_| self.output.is_none()) {
-            console::print_file(&table.write());
+            console::print_file(table.write());
         }
         Ok(exit)
     }
