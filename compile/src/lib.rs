@@ -8,6 +8,7 @@ mod bodies;
 mod check;
 mod error;
 mod mix;
+mod pal;
 mod room;
 mod row;
 mod splice;

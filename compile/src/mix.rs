@@ -54,11 +54,12 @@ impl Mixer<'_, '_> {
         let choose = |subject| self.choose(subject, places.get(subject.0.name.as_str()), &room);
         for_each_in_order("compiling", &Vec::from_iter(subjects), |subject| choose(*subject), |it| choices.push(it));
         let spliced = |choices: &[Choice]| {
-            let mut splice = Splice::new(&by_llc);
+            let mut splice = Splice::new(&by_llc, room.is_for_pal);
             for choice in choices.iter().filter(|choice| choice.is_by_backend) {
                 if let (Some(code), Ok((function, _))) = (&choice.code, &choice.view) {
                     let body = &places[function.name.as_str()];
-                    splice.replace(body, code, room.fixes_counts(body, is_callable(function)));
+                    let is_callable = is_callable(function);
+                    splice.replace(body, code, is_callable, room.fixes_counts(body, is_callable));
                 }
             }
             choices.iter().any(|choice| choice.is_by_backend).then(|| self.assembly.read(&splice.text()))

@@ -70,8 +70,7 @@ pub(crate) struct Room<'f> {
     named: FxHashSet<&'f str>,
     /// If the file has a call: the registers that it allows an unknown callee.
     for_any_callee: Option<Counts>,
-    /// Whether the metadata counts the registers of callable functions too.
-    is_for_pal: bool,
+    pub is_for_pal: bool,
 }
 
 impl<'f> Room<'f> {
@@ -90,7 +89,13 @@ impl<'f> Room<'f> {
 
     /// Whether the counts that llc has declared for the function are repeated elsewhere, and so must stay.
     pub fn fixes_counts(&self, body: &Body, is_callable: bool) -> bool {
-        if is_callable { self.is_for_pal || self.is_called(body) } else { descriptor_of(body).is_none() }
+        // The counts of a function that calls may be expressions, which cannot be raised.
+        let can_rise = || !body.lines().iter().any(|line| matches!(line.flow(), Flow::Call | Flow::Indirect));
+        match (is_callable, self.is_for_pal) {
+            (true, _) if self.is_called(body) => true,
+            (_, true) => !can_rise(),
+            (_, false) => !is_callable && descriptor_of(body).is_none(),
+        }
     }
 
     fn is_called(&self, body: &Body) -> bool {

@@ -1,6 +1,7 @@
 //! Puts the backend's code into llc's text, with the descriptor, the metadata and the resource symbols that go with it.
 
 use crate::bodies::{Body, assignment};
+use crate::pal::PalMetadata;
 use crate::room::{Counts, MOST_SGPRS, MOST_VGPRS, descriptor_of};
 use itertools::Itertools;
 use lanesmith_asm::{AssemblyFile, Descriptor, Field, KernelMetadata, Key};
@@ -26,15 +27,22 @@ pub(crate) struct Splice<'f> {
     replaced: FxHashMap<usize, String>,
     /// The most registers of any new callable function.
     most: Counts,
+    pal: Option<PalMetadata<'f>>,
 }
 
 impl<'f> Splice<'f> {
-    pub fn new(file: &'f AssemblyFile) -> Self {
-        Self { lines: &file.listing.lines, replaced: FxHashMap::default(), most: Counts::default() }
+    pub fn new(file: &'f AssemblyFile, is_for_pal: bool) -> Self {
+        let lines = &file.listing.lines;
+        Self {
+            lines,
+            replaced: FxHashMap::default(),
+            most: Counts::default(),
+            pal: is_for_pal.then(|| PalMetadata::read(lines)),
+        }
     }
 
     /// With `keeps_counts`, the counts of registers that llc has declared stay, as upper bounds.
-    pub fn replace(&mut self, body: &Body, code: &Compiled, keeps_counts: bool) {
+    pub fn replace(&mut self, body: &Body, code: &Compiled, is_callable: bool, keeps_counts: bool) {
         let statements = || code.program.iter().map(|line| &line.statement);
         let Some(range) = body.code() else { return };
         for index in range.clone() {
@@ -52,11 +60,14 @@ impl<'f> Splice<'f> {
             self.replace_descriptor(old, new);
             let count = |field| new.get(field).unwrap_or(0) as u16;
             (counts.vgprs, counts.sgprs) = (count(Field::NextFreeVgpr), count(Field::NextFreeSgpr));
-        } else if !keeps_counts {
+        } else if is_callable && !keeps_counts {
             (self.most.vgprs, self.most.sgprs) = (self.most.vgprs.max(counts.vgprs), self.most.sgprs.max(counts.sgprs));
         }
         if let [Some(old), Some(new)] = [body.launch, launch].map(|launch| launch?.metadata.as_ref()) {
             self.replace_metadata(old, new);
+        }
+        if let Some(pal) = self.pal.as_mut().filter(|_| !keeps_counts) {
+            pal.raise(body.label(), counts, &body.target);
         }
         self.restate(body, (!keeps_counts).then_some(counts));
     }
@@ -96,11 +107,15 @@ impl<'f> Splice<'f> {
                 is_in_comments = section.name == ".AMDGPU.csdata";
             }
             let is_comment = is_in_comments && matches!(line.item, Item::Empty) && line.label.is_none();
-            if is_comment && (counts.is_some() || line.comment().starts_with("codeLenInByte")) {
+            // Without a descriptor, only these comments say how a kernel is entered.
+            let tells_entry = descriptor_of(body).is_none() && line.comment().starts_with("COMPUTE_PGM_RSRC2");
+            if is_comment && !tells_entry && (counts.is_some() || line.comment().starts_with("codeLenInByte")) {
                 self.replaced.insert(index, String::new());
             }
-            let resource = assignment(line).filter(|(_, value)| integer(value).is_some());
-            let resource = resource.and_then(|(symbol, _)| symbol.rsplit_once('.'));
+            let Some((symbol, Some(old))) = assignment(line).map(|(symbol, value)| (symbol, integer(value))) else {
+                continue;
+            };
+            let resource = symbol.rsplit_once('.');
             let value = match (resource.filter(|(function, _)| function.ends_with(body.label())), counts) {
                 (Some((_, "num_vgpr")), Some(counts)) => counts.vgprs,
                 (Some((_, "numbered_sgpr")), Some(counts)) => counts.sgprs,
@@ -108,11 +123,15 @@ impl<'f> Splice<'f> {
                 (Some((_, "num_agpr" | "private_seg_size" | "uses_flat_scratch")), Some(_)) => 0,
                 _ => continue,
             };
-            self.set_value(index, value);
+            // A shader's counts include inputs that its code does not name.
+            self.set_value(index, if self.pal.is_some() { old.max(value.into()) } else { value.into() });
         }
     }
 
     pub fn text(mut self) -> String {
+        for (index, value) in self.pal.take().into_iter().flat_map(|pal| pal.raised) {
+            self.set_value(index, format!("{value:#x}"));
+        }
         for (index, (symbol, value)) in self.lines.iter().enumerate().filter_map(|(at, it)| Some((at, assignment(it)?)))
         {
             let needed = match symbol {
