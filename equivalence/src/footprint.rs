@@ -1,5 +1,6 @@
 //! The registers that each instruction reads and writes, and how the checker treats it.
 
+use crate::values::may_keep_destination;
 use lanesmith_asm::Operation;
 use lanesmith_isa::{
     AccessKind, Action, Class, Flow, Idle, Instruction, MemoryAccess, Opaque, Register, Statement, Target, Traits,
@@ -80,7 +81,7 @@ impl Footprint {
         let inner = statement.action().and_then(Action::instruction);
         for instruction in statement.instructions().iter().chain(inner) {
             reads.extend(instruction.reads_scc().then_some(Register::SCC));
-            reads.extend(instruction.destination.filter(|_| instruction.form.keeps_destination()));
+            reads.extend(instruction.destination.filter(|_| may_keep_destination(&instruction.form)));
             writes.extend((instruction.writes_scc() && inner.is_none()).then_some(Register::SCC));
         }
         let with = |role| Self::new(role, reads, writes);

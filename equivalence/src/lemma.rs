@@ -1,12 +1,13 @@
 //! Decides whether two values are equal for all values of a cut below them.
 
-use crate::samples::{SAMPLES, drawn, scrambled};
+use crate::samples::{drawn, scrambled};
 use crate::values::{Application, Definition, KnownBits, Uninterpreted, ValueId, Values};
 use lanesmith_bits::{Binary, Bv, Level, Op, Pool, Role, Term, Unary, Word};
 use lanesmith_isa::{Domain, Form, Target};
 use lanesmith_proofs::{Answer, Method, satisfy};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -101,8 +102,8 @@ impl<'a> Lemma<'a> {
         self.sides.map(|side| results[usize::from(side)]).map(|side| side & side.of(self.demanded.into()))
     }
 
-    pub fn holds_on_samples(&self) -> bool {
-        (0..SAMPLES).all(|round| {
+    pub fn holds_on_samples(&self, mut rounds: Range<usize>) -> bool {
+        rounds.all(|round| {
             let leaf = |position: usize, value| drawn(self.values, value, position as u64, round);
             let [a, b] = self.evaluate(Bv::new(1, 0), leaf, &mut scrambled);
             a == b

@@ -38,5 +38,5 @@ pub use {
     machine::{Computed, Machine, is_move},
     outline::{Exit, Loop, Outline, Unsupported},
     state::{Layout, State},
-    values::{Definition, KnownBits, Step, StepId, ValueId, Values},
+    values::{Definition, KnownBits, Step, StepId, ValueId, Values, may_keep_destination},
 };

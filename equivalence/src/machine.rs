@@ -3,7 +3,7 @@
 use crate::footprint::{Footprint, Role};
 use crate::function::Function;
 use crate::state::{Layout, State, leaf};
-use crate::values::{Definition, KnownBits, Step, ValueId, Values};
+use crate::values::{Definition, KnownBits, Step, ValueId, Values, may_keep_destination};
 use lanesmith_asm::Node;
 use lanesmith_bits::{Binary, Bv};
 use lanesmith_isa::{
@@ -12,6 +12,9 @@ use lanesmith_isa::{
 };
 use smallvec::SmallVec;
 use std::fmt::Write;
+
+/// How many scalar instructions a mask is followed back through.
+const MAX_MASK_DEPTH: u32 = 4;
 
 type Words = SmallVec<[ValueId; 2]>;
 
@@ -65,8 +68,32 @@ impl Machine<'_> {
 
     fn mask(&mut self, operand: Operand) -> ValueId {
         let words = self.words(operand, self.layout.exec.count);
-        let condition = self.values.lane_bit(&words);
+        self.lane_bit(&words, MAX_MASK_DEPTH)
+    }
+
+    /// The lane's bit of some words. They may come from logic on other words that were not known to be masks.
+    fn lane_bit(&mut self, words: &[ValueId], depth: u32) -> ValueId {
+        let is_result = |id| {
+            words.iter().zip(0..).all(|(&word, index)| self.values.definition(word) == Definition::Result(id, index))
+        };
+        if let Definition::Result(id, 0) = self.values.definition(words[0])
+            && depth > 0
+            && is_result(id)
+            && self.is_mask_logic(&self.values.step(id).form)
+        {
+            let Step { form, sources, .. } = *self.values.step(id);
+            return self.logic_on_masks(&form, &sources, depth - 1);
+        }
+        let condition = self.values.lane_bit(words);
         self.swept(condition)
+    }
+
+    fn is_mask_logic(&self, form: &Form) -> bool {
+        let row = &form.opcode.row;
+        row.is_scalar()
+            && row.is(Traits::BITWISE)
+            && row.reads.is_none()
+            && row.result.is_some_and(|ty| ty.registers() == self.layout.exec.count)
     }
 
     fn write(&mut self, register: Register, words: &[ValueId]) {
@@ -84,7 +111,7 @@ impl Machine<'_> {
             }
         }
         if let Some(mask) = mask {
-            let lanes = self.values.lane_bit(&mask);
+            let lanes = self.lane_bit(&mask, MAX_MASK_DEPTH);
             self.kept_level = self.kept_level.min(self.state.set_exec(self.layout, self.values, lanes));
         }
     }
@@ -105,14 +132,10 @@ impl Machine<'_> {
             return Computed { step: None, words: sources[0], flag: ValueId::FALSE };
         }
         let is_ballot = |words: &[ValueId; 2]| matches!(self.values.definition(words[0]), Definition::Ballot(..));
-        let is_mask_wide = row.result.is_some_and(|ty| ty.registers() == self.layout.exec.count);
-        if row.is_scalar()
-            && row.is(Traits::BITWISE)
-            && row.reads.is_none()
-            && is_mask_wide
-            && sources.iter().any(is_ballot)
-        {
-            return self.logic_on_masks(instruction);
+        if self.is_mask_logic(&form) && sources.iter().any(is_ballot) {
+            let condition = self.logic_on_masks(&form, &sources, MAX_MASK_DEPTH);
+            let any = self.values.any_lane(condition);
+            return Computed { step: None, words: self.ballot(condition), flag: self.swept(any) };
         }
         let flag = match instruction.mask_in {
             Some(mask) => {
@@ -123,7 +146,7 @@ impl Machine<'_> {
             None if instruction.reads_scc() => self.read(Register::SCC),
             None => ValueId::FALSE,
         };
-        let kept = instruction.destination.filter(|_| form.keeps_destination());
+        let kept = instruction.destination.filter(|_| may_keep_destination(&form));
         let old = kept.map_or(ValueId::ZERO, |register| self.words(Operand::Register(register), 1)[0]);
         let step = Step { form, sources, flag, old, mode: self.unknown_mode().filter(|_| row.involves_floats()) };
         let [low, high, mut flag] = self.values.results(step).map(|value| self.swept(value));
@@ -141,16 +164,16 @@ impl Machine<'_> {
         (!is_initial || !context.knows_mode || !context.target.mode.is_ordinary()).then_some(mode)
     }
 
-    fn logic_on_masks(&mut self, instruction: &Instruction) -> Computed {
-        let [a, b] = [0, instruction.sources.len() - 1].map(|index| self.mask(instruction.sources[index]));
+    fn logic_on_masks(&mut self, form: &Form, sources: &[[ValueId; 2]; 3], depth: u32) -> ValueId {
+        let (last, words) = (form.opcode.row.sources.len() - 1, usize::from(self.layout.exec.count));
+        let [a, b] = [0, last].map(|index| self.lane_bit(&sources[index][..words], depth));
         let output = |a: u128, b: u128| {
             let (sources, flag) = ([a, b, b].map(|bit| Bv::new(1, bit)), Bv::new(1, 0));
-            let inputs = Inputs { sources, flag, free: flag, clamp: false, parameter: 0, mode: None };
-            Bv::run(instruction.form.opcode, inputs).value.is_set()
+            Bv::run(form.opcode, Inputs { sources, flag, free: flag, clamp: false, parameter: 0, mode: None })
+                .value
+                .is_set()
         };
-        let condition = self.tabulated([output(0, 0), output(1, 0), output(0, 1), output(1, 1)], a, b);
-        let any = self.values.any_lane(condition);
-        Computed { step: None, words: self.ballot(condition), flag: self.swept(any) }
+        self.tabulated([output(0, 0), output(1, 0), output(0, 1), output(1, 1)], a, b)
     }
 
     /// The function of two conditions whose value for `a` and `b` is entry `a + 2 * b` of the table.

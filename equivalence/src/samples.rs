@@ -5,7 +5,7 @@ use lanesmith_bits::Bv;
 use smallvec::SmallVec;
 use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher};
 
-pub(crate) const SAMPLES: usize = 8;
+const SAMPLES: usize = 16;
 const EDGES: [u32; 8] = [0, 1, u32::MAX, 1 << 31, u32::MAX >> 1, 0xffff, 0x7fc0_0001, 0x3f80_0000];
 
 pub(crate) type Signature = [u32; SAMPLES];
@@ -23,7 +23,7 @@ pub(crate) fn scrambled(function: Application, operands: &[Bv]) -> Bv {
 /// A free choice for a value, within its known bits. Some rounds keep to small numbers, so that comparisons go both ways.
 pub(crate) fn drawn(values: &Values, value: ValueId, seed: u64, round: usize) -> Bv {
     let (noise, known) = (hashed((seed, round)), values.known(value));
-    let bits = match round % SAMPLES {
+    let bits = match round % 8 {
         5 => noise as u32 & 1,
         6 => noise as u32 & 7,
         7 => EDGES[noise as usize % EDGES.len()],

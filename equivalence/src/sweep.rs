@@ -7,16 +7,21 @@ use crate::samples::{Signature, Signatures, function_of};
 use crate::values::{ValueId, Values};
 use lanesmith_proofs::Method;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::time::Instant;
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
 
 /// The most old values that one new value is tried against.
 const MAX_CANDIDATES: usize = 6;
-/// The most values in a lemma.
+/// The most values in a lemma, and in one that is only a guess.
 const MAX_EXPANDED: usize = 400;
-/// The most values in a lemma that both functions compute, unless it is the last resort.
-const MAX_SHARED: usize = 24;
-/// The most cuts under one pair that the solver may refute.
-const MAX_REFUTED: usize = 3;
+const MAX_GUESSED: usize = 64;
+/// The most times that a cut is moved down.
+const MAX_DEEPENINGS: usize = 16;
+/// The most cuts under one pair that the solver may fail on.
+const MAX_FAILURES: usize = 3;
+/// The solver's time for a lemma that the proof may not need.
+const GUESS: Duration = Duration::from_secs(3);
+const LEMMA_SAMPLES: usize = 32;
 const OLD: u8 = 1;
 const NEW: u8 = 2;
 
@@ -100,7 +105,11 @@ impl<'a> Sweeper<'a> {
         let ranked = near().filter(is_open).chain(near().filter(|old| !is_open(old)));
         let same_kind = ranked.copied().filter(|&old| values.is_condition(old) == values.is_condition(value));
         let tried: Vec<_> = same_kind.take(MAX_CANDIDATES).collect();
-        tried.into_iter().find(|&old| self.agree(values, [old, value], u32::MAX))
+        if function_of(values, value).is_some() {
+            return tried.into_iter().find(|&old| self.agree(values, [old, value], u32::MAX));
+        }
+        let pairs: Vec<_> = tried.into_iter().map(|old| [old, value]).collect();
+        self.find_lemma(values, &pairs, u32::MAX, false).map(|[old, _]| old)
     }
 
     /// Whether a small lemma shows two values equal in the demanded bits.
@@ -123,7 +132,7 @@ impl<'a> Sweeper<'a> {
                         a == b || function_of(values, a).is_none() && self.agree(values, [a, b], u32::MAX)
                     })
             }
-            None => self.find_lemma(values, pair, demanded),
+            None => self.find_lemma(values, &[pair], demanded, false).is_some(),
         };
         self.decided.insert((pair, demanded), agrees);
         agrees
@@ -133,43 +142,75 @@ impl<'a> Sweeper<'a> {
     pub fn insist(&mut self, values: &Values, pair: [ValueId; 2], demanded: u32) -> bool {
         if self.agree(values, pair, demanded) {
             return true;
+        } else if values.is_condition(pair[0]) != values.is_condition(pair[1]) {
+            return false;
+        } else if self.find_lemma(values, &[pair], demanded, true).is_some() {
+            return true;
         }
-        let (mut expanded, mut pending) = (FxHashSet::default(), std::collections::VecDeque::from(pair));
+        let (mut expanded, mut pending) = (FxHashSet::default(), VecDeque::from(pair));
         while let Some(value) = pending.pop_front().filter(|_| expanded.len() < MAX_EXPANDED) {
             if values.is_lanewise(value) && expanded.insert(value) {
                 pending.extend(values.operands(value));
             }
         }
         let lemma = Lemma::new(values, pair, &expanded, demanded);
-        values.is_condition(pair[0]) == values.is_condition(pair[1])
-            && lemma.holds_on_samples()
-            && self.holds(&lemma, None, self.deadline)
+        lemma.holds_on_samples(0..LEMMA_SAMPLES) && self.holds(&lemma, None, self.deadline)
     }
 
-    /// Moves a cut down from the pair until the lemma above it holds: first past all that only one function computes,
-    /// and then past one shared value at a time.
-    fn find_lemma(&mut self, values: &Values, pair: [ValueId; 2], demanded: u32) -> bool {
-        let (mut expanded, mut pending, mut refuted) = (FxHashSet::default(), pair.to_vec(), 0);
-        for _ in 0..MAX_SHARED {
-            while let Some(value) = pending.pop().filter(|_| expanded.len() < MAX_EXPANDED) {
-                if self.sides_of(value) != OLD | NEW && values.is_lanewise(value) && expanded.insert(value) {
-                    pending.extend(values.operands(value));
-                }
+    /// The values above the highest cut under a pair: those that one side reads and one function computes, and the
+    /// `chosen` ones. `None` if they are more than the limit.
+    fn above_cut(
+        &self,
+        values: &Values,
+        pair: [ValueId; 2],
+        chosen: &[ValueId],
+        limit: usize,
+    ) -> Option<FxHashSet<ValueId>> {
+        let (mut expanded, mut readers) = (FxHashSet::default(), BTreeMap::from([(pair[0], OLD), (pair[1], NEW)]));
+        while let Some((value, sides)) = readers.pop_last() {
+            let is_private = sides != OLD | NEW && self.sides_of(value) != OLD | NEW;
+            if values.is_lanewise(value) && (is_private || chosen.contains(&value)) {
+                expanded.insert(value);
+                (expanded.len() <= limit).then_some(())?;
+                values.operands(value).into_iter().for_each(|operand| *readers.entry(operand).or_default() |= sides);
             }
-            let lemma = Lemma::new(values, pair, &expanded, demanded);
-            let known = lemma.recall(self.lemmas);
-            if known.is_some() || lemma.holds_on_samples() {
-                let now = Instant::now();
-                if self.holds(&lemma, known, now + self.deadline.saturating_duration_since(now) / 4) {
-                    return true;
-                }
-                refuted += 1;
-            }
-            let Some(next) = next_to_expand(values, &lemma, pair).filter(|_| refuted < MAX_REFUTED) else { break };
-            expanded.insert(next);
-            pending.extend(values.operands(next));
         }
-        false
+        Some(expanded)
+    }
+
+    /// Moves a cut down under each pair in turn, one value at a time, until the lemma above one holds. So a pair that is
+    /// equal for a simple reason is found before one that is equal for a deep one.
+    fn find_lemma(
+        &mut self,
+        values: &Values,
+        pairs: &[[ValueId; 2]],
+        demanded: u32,
+        is_needed: bool,
+    ) -> Option<[ValueId; 2]> {
+        let mut open: VecDeque<_> = pairs.iter().map(|&pair| (pair, Vec::new(), 0)).collect();
+        while let Some((pair, mut chosen, mut failures)) = open.pop_front() {
+            let Some(expanded) =
+                self.above_cut(values, pair, &chosen, if is_needed { MAX_EXPANDED } else { MAX_GUESSED })
+            else {
+                continue;
+            };
+            let lemma = Lemma::new(values, pair, &expanded, demanded);
+            let known = lemma.holds_on_samples(0..1).then(|| lemma.recall(self.lemmas));
+            if let Some(known) = known.filter(|known| known.is_some() || lemma.holds_on_samples(1..LEMMA_SAMPLES)) {
+                let share = self.deadline.saturating_duration_since(Instant::now()) / 2;
+                if self.holds(&lemma, known, Instant::now() + if is_needed { share } else { GUESS.min(share / 2) }) {
+                    return Some(pair);
+                }
+                failures += 1;
+            }
+            if let Some(next) = next_to_expand(values, &lemma, pair)
+                .filter(|_| failures < MAX_FAILURES && chosen.len() < MAX_DEEPENINGS)
+            {
+                chosen.push(next);
+                open.push_back((pair, chosen, failures));
+            }
+        }
+        None
     }
 
     fn holds(&mut self, lemma: &Lemma, known: Option<Decision>, deadline: Instant) -> bool {

@@ -3,7 +3,7 @@
 use crate::code::{Alu, Code, DefId, Defs, OpId, Source};
 use crate::demand::Demands;
 use crate::window::{Input, Window, is_exact};
-use lanesmith_isa::{Cost, Form, Predicate, Traits, op};
+use lanesmith_isa::{Cost, Form, Predicate, Target, Traits, op};
 use lanesmith_patterns::{Sequence, Step, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -31,6 +31,20 @@ pub(crate) struct Cut {
     pub shared: SmallVec<[(usize, OpId); 2]>,
     /// The cost of the other instructions.
     pub freed: Cost,
+    /// Whether it computes a lane mask as words, and so may be replaced only by logic on whole masks.
+    pub is_mask_logic: bool,
+}
+
+/// Whether the checker can follow every step lane by lane.
+pub(crate) fn is_mask_logic(sequence: &Sequence, target: &Target) -> bool {
+    sequence.steps.iter().all(|step| {
+        let row = &step.form.opcode.row;
+        let is_uniform = |value| !matches!(value, Value::Constant(1..u32::MAX));
+        row.is(Traits::BITWISE)
+            && row.reads.is_none()
+            && step.result_words() == target.mask_registers()
+            && step.uses().all(is_uniform)
+    })
 }
 
 /// The instruction, if a window may hold it.
@@ -131,6 +145,7 @@ impl Cut {
             outputs: SmallVec::new(),
             shared: SmallVec::new(),
             freed: cost,
+            is_mask_logic: false,
         };
         let mut cutter = Cutter { code, cut, inner: SmallVec::new() };
         for &member in members {
@@ -149,6 +164,10 @@ impl Cut {
                     _ => defs.iter().filter(|def| is_live(def)).try_for_each(|&def| cutter.add_output(def, demands))?,
                 }
             }
+        }
+        cutter.cut.is_mask_logic = cutter.inner.iter().any(|&(def, _, is_mask)| !is_mask && code.def(def).is_ballot);
+        if cutter.cut.is_mask_logic && !is_mask_logic(&cutter.cut.window.sequence, &code.target) {
+            return None;
         }
         // A shared instruction cannot read a result that is only computed later.
         let reads_freed = |&(_, id): &(usize, OpId)| {

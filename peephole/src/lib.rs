@@ -7,6 +7,7 @@ mod cut;
 mod demand;
 mod edited;
 mod hoist;
+mod modifiers;
 mod optimizer;
 mod outcome;
 mod repair;

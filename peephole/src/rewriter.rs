@@ -5,6 +5,7 @@ use crate::code::{Code, DefId, OpId, Source};
 use crate::cut::{Cut, as_member, joined, windows_at};
 use crate::demand::Demands;
 use crate::hoist::Hoister;
+use crate::modifiers;
 use crate::outcome::Rewrite;
 use crate::search::Wishes;
 use crate::solver::{Replacement, Solver};
@@ -57,7 +58,8 @@ impl Rewriter<'_, '_, '_> {
             _ = self.code.get(id).is_none() || self.reuse(id) || self.replace(id);
         }
         for id in self.code.editable().into_iter().filter(|_| is_thorough) {
-            self.absorb(id);
+            let folds = |this: &mut Self| modifiers::fold(&mut this.code, id).map(|()| Vec::new());
+            _ = self.code.get(id).is_none() || self.absorb(id) || self.attempt(id, "modifier", None, folds);
         }
     }
 
@@ -181,7 +183,7 @@ impl Rewriter<'_, '_, '_> {
 
     fn splice(&mut self, cut: &Cut, plan: &Plan, copies: bool) -> Option<Vec<u32>> {
         let mut splicer = Splicer::new(&mut self.code, &self.analysis.flow.values, self.hoister, cut);
-        splicer.splice(plan, copies).map(|()| splicer.materialised)
+        splicer.splice(plan, copies).map(|()| splicer.materialised())
     }
 
     /// Replaces the window at a root that promises most.
@@ -195,7 +197,7 @@ impl Rewriter<'_, '_, '_> {
             solved.extend(solution.best.map(|replacement| (cut, replacement)));
         }
         let plans = solved.iter().filter_map(|(cut, replacement)| {
-            let plan = Plan::new(cut, &replacement.find.replacement, true)?;
+            let plan = Plan::new(cut, &replacement.find.replacement, true, &target)?;
             let [before, after] = [cut.freed, plan.bare_cost(&target)].map(|cost| model.rank(cost).map(i64::from));
             let loss = [after[0] - before[0], after[1] - before[1], before[1]];
             is_gain(model, [cut.freed, plan.bare_cost(&target)]).then_some((loss, cut, plan, replacement))
@@ -236,7 +238,8 @@ impl Rewriter<'_, '_, '_> {
             for reader in readers.iter().copied() {
                 this.code.get(id)?;
                 let (cut, replacement) = fold(this, reader)?;
-                constants.extend(this.splice(&cut, &Plan::new(&cut, &replacement.find.replacement, false)?, false)?);
+                let plan = Plan::new(&cut, &replacement.find.replacement, false, &this.code.target)?;
+                constants.extend(this.splice(&cut, &plan, false)?);
             }
             Some(constants)
         })

@@ -1,6 +1,6 @@
 //! The pass over one function: rounds of analysis and rewriting, until nothing more pays.
 
-use crate::analysis::{Analysis, RegisterSet, Waypoint};
+use crate::analysis::{Analysis, RegisterSet, Waypoint, is_ordinary};
 use crate::code::Code;
 use crate::edited::Edited;
 use crate::hoist::Hoister;
@@ -9,7 +9,7 @@ use crate::rewriter::{Memory, Rewriter};
 use crate::search::{Search, Searcher, Wishes};
 use crate::solver::Solver;
 use lanesmith_equivalence::{Context, Function, Unsupported};
-use lanesmith_isa::Register;
+use lanesmith_isa::{File, Register};
 use std::collections::BTreeMap;
 
 /// Each round lets a rewrite show in the liveness of other superblocks.
@@ -18,9 +18,9 @@ const MAX_ROUNDS: usize = 4;
 pub(crate) struct Rounds<'a, 't> {
     context: Context,
     solver: &'a Solver<'t>,
-    /// The registers that the original code uses freely. No other is taken, so no count of registers grows, and none that
-    /// belongs to a caller or a callee is touched.
-    available: Option<RegisterSet>,
+    /// The registers that the original kernel is granted.
+    granted: RegisterSet,
+    dead_on_return: Option<Vec<Register>>,
     pub edited: Edited,
     /// Whether each line has changed in the last round.
     is_recent: Vec<bool>,
@@ -29,30 +29,31 @@ pub(crate) struct Rounds<'a, 't> {
     pub rewrites: Vec<Rewrite>,
 }
 
-fn available_registers(analysis: &Analysis) -> RegisterSet {
+/// The registers that the code names, and in a kernel that calls nothing those that it skips or once named. No other is
+/// taken, so no count of registers grows, and none that belongs to a caller or a callee is touched.
+fn available_registers(analysis: &Analysis, granted: &mut RegisterSet) -> RegisterSet {
     let (layout, footprints) = (&analysis.flow.layout, &analysis.flow.outline.footprints);
-    let is_ordinary =
-        |word: &Register| if word.is_vector() { !word.is_accumulator() } else { word.index < Register::VCC.index + 2 };
-    let mut available: RegisterSet =
-        layout.scalars.iter().chain(&layout.vectors).copied().filter(is_ordinary).collect();
-    // A kernel that calls nothing also owns the registers that it skips.
-    if analysis.function.context.is_kernel && !footprints.iter().any(|footprint| footprint.is_unbounded) {
-        for file in [&layout.scalars, &layout.vectors] {
-            let highest =
-                file.iter().copied().filter(is_ordinary).filter(|word| !word.overlaps(Register::VCC.spanning(2))).max();
-            available |= highest
-                .into_iter()
-                .flat_map(|highest| (0..highest.index).map(move |index| Register { index, ..highest }))
-                .collect();
-        }
+    let named: RegisterSet =
+        layout.scalars.iter().chain(&layout.vectors).copied().filter(|&word| is_ordinary(word)).collect();
+    if !analysis.function.context.is_kernel || footprints.iter().any(|footprint| footprint.is_unbounded) {
+        return named;
     }
-    available
+    for file in [File::Scalar, File::Vector] {
+        let highest = named.iter().filter(|word| word.file == file && !word.overlaps(Register::VCC.spanning(2))).last();
+        *granted |= highest
+            .into_iter()
+            .flat_map(|highest| (0..highest.index).map(move |index| Register { index, ..highest }))
+            .collect();
+    }
+    *granted |= named;
+    *granted
 }
 
 impl<'a, 't> Rounds<'a, 't> {
     pub fn new(original: &Function, solver: &'a Solver<'t>) -> Self {
-        let (edited, (memory, rewrites, is_recent)) = (Edited::of(original.lines), Default::default());
-        Self { context: original.context, solver, available: None, edited, is_recent, memory, rewrites }
+        let (edited, (granted, dead_on_return, memory, rewrites, is_recent)) =
+            (Edited::of(original.lines), Default::default());
+        Self { context: original.context, solver, granted, dead_on_return, edited, is_recent, memory, rewrites }
     }
 
     /// The line of a failure is an index into the original lines.
@@ -85,9 +86,9 @@ impl<'a, 't> Rounds<'a, 't> {
     /// Says whether anything changed. Unless it `is_thorough`, it passes over the superblocks that have not changed lately.
     fn round(&mut self, is_thorough: bool) -> Result<bool, Unsupported> {
         let (function, origins) = (Function::new(&self.edited.lines, 0, self.context), &self.edited.origins);
-        let analysis = Analysis::of(&function)
+        let analysis = Analysis::of(&function, &mut self.dead_on_return)
             .map_err(|cause| Unsupported { line: origins[cause.line as usize].index as u32, ..cause })?;
-        let mut available = *self.available.get_or_insert_with(|| available_registers(&analysis));
+        let mut available = available_registers(&analysis, &mut self.granted);
         let (mut hoister, mut replaced) = (Hoister::new(&analysis, available), BTreeMap::new());
         self.memory.missed_constants = [Default::default(), std::mem::take(&mut self.memory.missed_constants[0])];
         for superblock in &analysis.superblocks {

@@ -1,7 +1,7 @@
 //! The nodes of the value graph, hash-consed.
 
 use lanesmith_bits::{Binary, Known};
-use lanesmith_isa::{Form, Register, Target};
+use lanesmith_isa::{Form, Register, Rest, Target};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -213,12 +213,17 @@ impl Values {
     }
 }
 
+/// Whether the destination's old content may show in the result. Bits that no source fixes may be kept ones.
+pub fn may_keep_destination(form: &Form) -> bool {
+    matches!(form.destination.rest, Rest::Keep | Rest::Unknown)
+}
+
 impl Step {
     /// The words of the sources, and then the flag, the old destination and the mode, where it has them.
     pub fn operands(&self) -> SmallVec<[ValueId; 10]> {
         let row = &self.form.opcode.row;
         let words = self.sources.iter().zip(row.sources).flat_map(|(words, ty)| &words[..ty.registers().into()]);
-        let (flag, old) = (row.reads.map(|_| self.flag), self.form.keeps_destination().then_some(self.old));
+        let (flag, old) = (row.reads.map(|_| self.flag), may_keep_destination(&self.form).then_some(self.old));
         words.copied().chain(flag).chain(old).chain(self.mode).collect()
     }
 }

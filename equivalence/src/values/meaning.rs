@@ -3,10 +3,16 @@
 //! Where the model leaves a result open, as it does the NaN of all float arithmetic, the result is an uninterpreted
 //! function of the operands. So it is equal only to that of the same opcode on equal operands in the same order.
 
-use super::graph::{Definition, KnownBits, Step, ValueId, Values};
+use super::graph::{Definition, KnownBits, Step, ValueId, Values, may_keep_destination};
 use lanesmith_bits::{Known, Word};
 use lanesmith_isa::{Domain, Form, Opcode, Outputs, Rest, Signals, Target, Traits, op};
 use smallvec::SmallVec;
+
+/// The parts of an instruction that the model may leave open.
+const UNFILLED: u8 = 0;
+const RESULT: u8 = 1;
+const FLAG: u8 = 2;
+const FREE: u8 = 3;
 
 /// One uninterpreted function.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,7 +57,7 @@ impl Step {
             }
             words => next(words.is_some(), 32),
         });
-        let (flag, old) = (next(row.reads.is_some(), 1), next(form.keeps_destination(), 32));
+        let (flag, old) = (next(row.reads.is_some(), 1), next(may_keep_destination(form), 32));
         let (mode, unit) = (next(self.mode.is_some(), 32), form.opcode.mode(target));
         let mut open = |part: u8, width: u32| {
             let mut form = Form { opcode: representative(form.opcode), ..*form };
@@ -62,17 +68,20 @@ impl Step {
                     *argument = std::mem::take(&mut form.sources[index]).read(*argument, row.sources[index], false);
                 }
             }
-            arguments.extend([flag, mode]);
+            arguments.extend([flag, mode].into_iter().chain((part == UNFILLED).then_some(old)));
             apply(Application { form, part: part + 8 * u8::from(self.mode.is_some()), width }, &arguments)
         };
         if self.is_uninterpreted() {
-            let other = if form.destination.rest == Rest::Unknown { open(0, 32) } else { old };
-            let value = row.result.map_or(old, |ty| form.destination.write(open(1, ty.width().max(32)), other));
-            return Outputs { value, flag: if row.writes.is_some() { open(2, 1) } else { flag } };
+            let other = if form.destination.rest == Rest::Unknown { open(UNFILLED, 32) } else { old };
+            let value = row.result.map_or(old, |ty| form.destination.write(open(RESULT, ty.width().max(32)), other));
+            return Outputs { value, flag: if row.writes.is_some() { open(FLAG, 1) } else { flag } };
         }
-        let free = if form.is_loose() { open(3, 64) } else { like.constant(64, 0) };
+        let mut free = if form.is_loose() { open(FREE, 64) } else { like.constant(64, 0) };
+        if form.destination.rest == Rest::Unknown {
+            free = free.with_field(32, open(UNFILLED, 32));
+        }
         let outputs = form.evaluate(Signals { sources, flag, old, free }, unit);
-        Outputs { flag: if form.has_open_flag_in(unit) { open(2, 1) } else { outputs.flag }, ..outputs }
+        Outputs { flag: if form.has_open_flag_in(unit) { open(FLAG, 1) } else { outputs.flag }, ..outputs }
     }
 }
 

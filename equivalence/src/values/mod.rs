@@ -7,5 +7,5 @@ mod graph;
 mod masks;
 mod meaning;
 
-pub use graph::{Definition, KnownBits, Step, StepId, ValueId, Values};
+pub use graph::{Definition, KnownBits, Step, StepId, ValueId, Values, may_keep_destination};
 pub(crate) use meaning::{Application, Uninterpreted};

@@ -6,5 +6,5 @@ mod registers;
 mod superblocks;
 mod trace;
 
-pub(crate) use registers::RegisterSet;
+pub(crate) use registers::{RegisterSet, is_ordinary};
 pub(crate) use superblocks::{Analysis, Superblock, Waypoint};

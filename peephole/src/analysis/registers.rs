@@ -65,3 +65,8 @@ impl BitOrAssign for RegisterSet {
         *self = *self | other;
     }
 }
+
+/// Whether the pass may rename it, and remove a write to it.
+pub(crate) fn is_ordinary(register: Register) -> bool {
+    if register.is_vector() { !register.is_accumulator() } else { register.index < Register::VCC.index + 2 }
+}

@@ -8,6 +8,7 @@ use super::registers::RegisterSet;
 use super::trace::Trace;
 use lanesmith_asm::BlockId;
 use lanesmith_equivalence::{Exit, Flow, Footprint, Function, Role, State, Unsupported};
+use lanesmith_isa::Register;
 use rustc_hash::FxHashMap;
 
 pub(crate) enum Waypoint {
@@ -60,8 +61,10 @@ fn loading_at_entries(function: &Function, flow: &Flow) -> Vec<RegisterSet> {
 }
 
 impl<'a> Analysis<'a> {
-    pub fn of(function: &'a Function) -> Result<Self, Unsupported> {
+    /// `dead_on_return` is that of the original function, which is what its callers go by. The first analysis fills it in.
+    pub fn of(function: &'a Function, dead_on_return: &mut Option<Vec<Register>>) -> Result<Self, Unsupported> {
         let mut flow = Flow::of(function)?;
+        flow.outline.dead_on_return = dead_on_return.get_or_insert(flow.outline.dead_on_return).clone();
         let trace = Trace::of(function, &mut flow);
         let (liveness, loading) = (Liveness::of(function, &flow, &trace), loading_at_entries(function, &flow));
         let (mut superblocks, mut continued) = (Vec::<Superblock>::new(), FxHashMap::<BlockId, usize>::default());

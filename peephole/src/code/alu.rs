@@ -1,5 +1,6 @@
 //! An ALU instruction whose operands are definitions.
 
+use crate::window::is_exact;
 use lanesmith_asm::first_misplaced;
 use lanesmith_isa::{Encoding, Form, Instruction, Line, Operand, Register, Statement, Target, Traits};
 use smallvec::SmallVec;
@@ -72,7 +73,12 @@ impl Alu {
     }
 
     /// The instruction on these registers, if an encoding takes it. It keeps its encoding while nothing changes.
-    pub fn encoded(&self, register_of: impl Fn(DefId) -> Register, target: &Target) -> Option<Instruction> {
+    pub fn encoded(
+        &self,
+        register_of: impl Fn(DefId) -> Register,
+        knows_mode: bool,
+        target: &Target,
+    ) -> Option<Instruction> {
         let tuple = |defs: &Defs| {
             let whole = register_of(*defs.first()?).spanning(defs.len() as u8);
             defs.iter().map(|&def| register_of(def)).eq(whole.words()).then_some(whole)
@@ -98,7 +104,7 @@ impl Alu {
         } else if last == Some(&instruction) {
             return Some(instruction);
         }
-        let commuted = swapped(&self.form).and_then(|form| {
+        let commuted = swapped(&self.form).filter(|_| is_exact(&self.form, knows_mode)).and_then(|form| {
             let mut other = Instruction { form, ..instruction.clone() };
             other.sources.swap(0, 1);
             other.encoded(target).ok()

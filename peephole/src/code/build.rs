@@ -1,10 +1,11 @@
 //! Lifts a superblock into SSA form.
 
 use super::alu::{Alu, DefId, Defs, Source};
-use super::ssa::{Body, Code, Content, Def, Op, Position, SPACING};
-use crate::analysis::{Analysis, RegisterSet, Superblock, Waypoint};
+use super::operation::{Body, Content, Def, Op, Position, SPACING};
+use super::ssa::Code;
+use crate::analysis::{Analysis, RegisterSet, Superblock, Waypoint, is_ordinary};
 use lanesmith_asm::BlockId;
-use lanesmith_equivalence::{Role, ValueId, is_move};
+use lanesmith_equivalence::{Definition, Role, ValueId, is_move, may_keep_destination};
 use lanesmith_isa::{Instruction, Operand, Register, Statement};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -16,11 +17,6 @@ struct Lifter<'a> {
     current: FxHashMap<Register, DefId>,
     loading: RegisterSet,
     position: Position,
-}
-
-/// Whether the pass may rename it, and remove a write to it.
-fn is_ordinary(register: Register) -> bool {
-    if register.is_vector() { !register.is_accumulator() } else { register.index < Register::VCC.index + 2 }
 }
 
 fn is_editable(instruction: &Instruction) -> bool {
@@ -40,8 +36,11 @@ fn reads_result(later: &Instruction, earlier: &Instruction) -> bool {
     later.reads().any(|read| earlier.writes().any(|written| written.overlaps(read)))
 }
 
-/// The instructions of a statement in an order in which they can run one by one, each with its half of a pair.
-fn in_sequence(statement: &Statement) -> Option<SmallVec<[(&Instruction, Option<u8>); 2]>> {
+/// Instructions, each with the half of a pair that it is.
+type Halves<'a> = SmallVec<[(&'a Instruction, Option<u8>); 2]>;
+
+/// The instructions of a statement in an order in which they can run one by one.
+fn in_sequence(statement: &Statement) -> Option<Halves<'_>> {
     match statement.instructions() {
         all if !all.iter().all(is_editable) => None,
         [single] => Some(smallvec![(single, None)]),
@@ -86,7 +85,8 @@ impl Lifter<'_> {
         let values = &self.analysis.flow.values;
         let content = value.map(|value| values.as_constant(value).map_or(Content::Value(value), Content::Constant));
         let known = value.map(|value| values.known(value)).unwrap_or_default();
-        Def { content, known, is_pinned: !is_ordinary(word), ..Def::new(word, true) }
+        let is_ballot = value.is_some_and(|value| matches!(values.definition(value), Definition::Ballot(..)));
+        Def { content, known, is_ballot, is_pinned: !is_ordinary(word), ..Def::new(word, true) }
     }
 
     /// The definition that a register holds.
@@ -172,7 +172,7 @@ impl Lifter<'_> {
             sources: instruction.sources.iter().map(source).collect(),
             mask_in: self.read(instruction.mask_in.and_then(Operand::register)),
             scc_in: self.read(instruction.reads_scc().then_some(Register::SCC)),
-            old: self.read(instruction.destination.filter(|_| instruction.form.keeps_destination())),
+            old: self.read(instruction.destination.filter(|_| may_keep_destination(&instruction.form))),
             destination: self.write(instruction.destination, node),
             mask_out: self.write(instruction.mask_out, node),
             scc_out: self.write(instruction.writes_scc().then_some(Register::SCC), node),

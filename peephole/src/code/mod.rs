@@ -5,9 +5,11 @@
 
 mod alu;
 mod build;
+mod operation;
 mod place;
 mod print;
 mod ssa;
 
 pub(crate) use alu::{Alu, DefId, Defs, Source, swapped};
-pub(crate) use ssa::{Body, Code, Content, Def, Op, OpId, Position};
+pub(crate) use operation::{Body, Content, Def, Op, OpId, Position};
+pub(crate) use ssa::Code;

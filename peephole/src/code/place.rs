@@ -1,7 +1,8 @@
 //! Makes the registers fit again after an edit, by renaming the definitions that are in each other's way.
 
 use super::alu::DefId;
-use super::ssa::{Body, Code, OpId, Position, Undo};
+use super::operation::{Body, OpId, Position};
+use super::ssa::{Code, Undo};
 use itertools::Itertools;
 use lanesmith_isa::{Instruction, Register};
 use smallvec::{SmallVec, smallvec};
@@ -59,7 +60,8 @@ impl Code {
     }
 
     fn encoded(&self, id: OpId) -> Option<Instruction> {
-        let encode = |id| self.op(id).alu()?.encoded(|def| self.def(def).register, &self.target);
+        let encode =
+            |id| self.op(id).alu()?.encoded(|def| self.def(def).register, self.op(id).knows_mode, &self.target);
         let (instruction, Some(partner)) = (encode(id)?, self.partner(id)) else { return encode(id) };
         let (other, is_first) = (encode(partner)?, self.op(id).alu()?.half == Some(0));
         let (x, y) = if is_first { (&instruction, &other) } else { (&other, &instruction) };
@@ -122,7 +124,7 @@ impl Code {
                 || self.anchors(id).any(|anchor| anchor == register);
             let is_free =
                 || self.rivals(id, register, def.end()).all(|rival| group.iter().any(|(member, _)| *member == rival));
-            if !is_allowed || !evicts && !is_free() {
+            if !is_allowed || def.is_pinned && register != def.register || !evicts && !is_free() {
                 return false;
             }
             places.push((id, register));

@@ -1,6 +1,7 @@
 //! The text of edited code.
 
-use super::ssa::{Code, Op, OpId, Undo};
+use super::operation::{Op, OpId};
+use super::ssa::{Code, Undo};
 use crate::analysis::RegisterSet;
 use itertools::Itertools;
 use lanesmith_isa::{Cost, Statement};
