@@ -2,11 +2,9 @@
 
 use lanesmith_asm::{AssemblyFile, Launch};
 use lanesmith_isa::{Cost, Directive, Item, Line, SourceLine, Statement, SymbolType, SyntaxError, Target};
+use lanesmith_peephole::OPAQUE_COST;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
-
-/// The cost of an instruction that is not modelled.
-const OPAQUE: Cost = Cost { instructions: 1, cycles: 1, bytes: 8 };
 
 #[derive(Clone, Copy)]
 pub(crate) struct Body<'f> {
@@ -81,7 +79,7 @@ impl<'f> Body<'f> {
     pub fn work(&self) -> impl Iterator<Item = (&'f str, Cost)> {
         let costed = self.lines().iter().filter_map(|line| match &line.item {
             Item::Statement(statement) => Some((line.code(), statement.cost(&self.target))),
-            Item::Opaque(..) => Some((line.code(), OPAQUE)),
+            Item::Opaque(..) => Some((line.code(), OPAQUE_COST)),
             _ => None,
         });
         costed.filter(|(_, cost)| *cost != Cost::default())

@@ -14,11 +14,11 @@ use std::time::{Duration, Instant};
 const MAX_CANDIDATES: usize = 6;
 /// The most values in a lemma, and in one that is only a guess.
 const MAX_EXPANDED: usize = 400;
-const MAX_GUESSED: usize = 64;
+const MAX_GUESSED: usize = 128;
 /// The most times that a cut is moved down.
 const MAX_DEEPENINGS: usize = 16;
-/// The most cuts under one pair that the solver may fail on.
-const MAX_FAILURES: usize = 3;
+/// The most cuts under one pair that the solver may fail on, if the lemma is only a guess.
+const MAX_FAILURES: usize = 5;
 /// The solver's time for a lemma that the proof may not need.
 const GUESS: Duration = Duration::from_secs(3);
 const LEMMA_SAMPLES: usize = 32;
@@ -123,15 +123,8 @@ impl<'a> Sweeper<'a> {
         } else if let Some(&agrees) = self.decided.get(&(pair, demanded)) {
             return agrees;
         }
-        let agrees = match function_of(values, a).filter(|function| Some(function) == function_of(values, b).as_ref()) {
-            Some(_) => {
-                // Operands that are such functions too were swept when they were computed.
-                let [first, second] = pair.map(|value| values.operands(value));
-                first.len() == second.len()
-                    && first.into_iter().zip(second).all(|(a, b)| {
-                        a == b || function_of(values, a).is_none() && self.agree(values, [a, b], u32::MAX)
-                    })
-            }
+        let agrees = match operand_pairs(values, pair) {
+            Some(pairs) => pairs.into_iter().all(|pair| self.agree(values, pair, u32::MAX)),
             None => self.find_lemma(values, &[pair], demanded, false).is_some(),
         };
         self.decided.insert((pair, demanded), agrees);
@@ -144,6 +137,8 @@ impl<'a> Sweeper<'a> {
             return true;
         } else if values.is_condition(pair[0]) != values.is_condition(pair[1]) {
             return false;
+        } else if let Some(pairs) = operand_pairs(values, pair) {
+            return pairs.into_iter().all(|pair| self.insist(values, pair, u32::MAX));
         } else if self.find_lemma(values, &[pair], demanded, true).is_some() {
             return true;
         }
@@ -204,7 +199,7 @@ impl<'a> Sweeper<'a> {
                 failures += 1;
             }
             if let Some(next) = next_to_expand(values, &lemma, pair)
-                .filter(|_| failures < MAX_FAILURES && chosen.len() < MAX_DEEPENINGS)
+                .filter(|_| (is_needed || failures < MAX_FAILURES) && chosen.len() < MAX_DEEPENINGS)
             {
                 chosen.push(next);
                 open.push_back((pair, chosen, failures));
@@ -227,6 +222,16 @@ impl<'a> Sweeper<'a> {
         }
         false
     }
+}
+
+/// The operands in which two results of one function across lanes differ. `None` too if one is a word from another
+/// such function, which was swept when it was computed and may head a long chain.
+fn operand_pairs(values: &Values, [a, b]: [ValueId; 2]) -> Option<Vec<[ValueId; 2]>> {
+    let (first, second) = (values.operands(a), values.operands(b));
+    let is_alike = function_of(values, a)? == function_of(values, b)? && first.len() == second.len();
+    let pairs: Vec<_> = first.into_iter().zip(second).filter(|(a, b)| a != b).map(<[_; 2]>::from).collect();
+    let is_chained = |&[a, _]: &[ValueId; 2]| function_of(values, a).is_some() && !values.is_condition(a);
+    (is_alike && !pairs.iter().any(is_chained)).then_some(pairs)
 }
 
 /// The leaf that is nearest to the pair, of those that only one side reads if there are any.

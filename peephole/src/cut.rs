@@ -3,6 +3,7 @@
 use crate::code::{Alu, Code, DefId, Defs, OpId, Source};
 use crate::demand::Demands;
 use crate::window::{Input, Window, is_exact};
+use itertools::Itertools;
 use lanesmith_isa::{Cost, Form, Predicate, Target, Traits, op};
 use lanesmith_patterns::{Sequence, Step, Value};
 use smallvec::{SmallVec, smallvec};
@@ -10,6 +11,8 @@ use smallvec::{SmallVec, smallvec};
 /// Every connected set of up to this many instructions is a window. Larger ones are the whole cone that dies with the root.
 const MAX_ENUMERATED: usize = 4;
 const MAX_CONE: usize = 10;
+/// The largest cone at a root that is in no other cone.
+const MAX_WHOLE_CONE: usize = 40;
 const MAX_WINDOWS: usize = 24;
 
 /// In the order of the code, so the root is last.
@@ -39,7 +42,7 @@ pub(crate) struct Cut {
 pub(crate) fn is_mask_logic(sequence: &Sequence, target: &Target) -> bool {
     sequence.steps.iter().all(|step| {
         let row = &step.form.opcode.row;
-        let is_uniform = |value| !matches!(value, Value::Constant(1..u32::MAX));
+        let is_uniform = |value| !matches!(value, Value::Constant(bits) if bits != 0 && bits != u32::MAX);
         row.is(Traits::BITWISE)
             && row.reads.is_none()
             && step.result_words() == target.mask_registers()
@@ -109,15 +112,24 @@ pub(crate) fn windows_at(code: &Code, root: OpId) -> Vec<(Members, bool)> {
         }
         next += 1;
     }
+    let is_whole = code
+        .op(root)
+        .writes()
+        .iter()
+        .flat_map(|&def| &code.def(def).uses)
+        .all_equal_value()
+        .map_or(true, |&user| as_member(code, user).is_none());
     let mut cone: Members = smallvec![root];
-    while cone.len() < MAX_CONE {
-        let dies = |&producer: &OpId| {
-            is_read_only_by(code, producer, &cone) || can_sink(code, producer, &joined(code, &cone, producer))
-        };
-        let Some(producer) = producers(code, &cone).into_iter().find(dies) else { break };
-        cone = joined(code, &cone, producer);
+    for limit in [MAX_CONE].into_iter().chain(is_whole.then_some(MAX_WHOLE_CONE)) {
+        while cone.len() < limit {
+            let dies = |&producer: &OpId| {
+                is_read_only_by(code, producer, &cone) || can_sink(code, producer, &joined(code, &cone, producer))
+            };
+            let Some(producer) = producers(code, &cone).into_iter().find(dies) else { break };
+            cone = joined(code, &cone, producer);
+        }
+        sets.extend((!sets.contains(&cone)).then(|| cone.clone()));
     }
-    sets.extend((!sets.contains(&cone)).then_some(cone));
     let variants = |members: Members| {
         let sinks = freed(code, &members, true).len() > freed(code, &members, false).len();
         sinks.then(|| (members.clone(), true)).into_iter().chain([(members, false)])

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 /// The candidates for each window, in the first turn and in those that time allows after it.
 const BUDGETS: [u64; 3] = [2_000_000, 20_000_000, 200_000_000];
 /// The time for one proof of a window.
-const PROOF: Duration = Duration::from_millis(300);
+const PROOF: Duration = Duration::from_secs(2);
 
 pub struct Search<'a> {
     /// For each function.
@@ -40,7 +40,7 @@ impl Wishes {
         const TRIPS: f32 = 4.0;
         let steps = cut.window.sequence.steps.len() as f32;
         // A longer window may save more, but takes much longer to search.
-        let gain = (cut.freed.cycles.max(cut.freed.instructions) as f32 - 1.0) / (steps * steps);
+        let gain = (cut.freed.cycles.max(cut.freed.instructions) as f32 - 1.0) / (steps * steps.min(4.0));
         if gain > 0.0 {
             let (count, expected) = (self.0.len(), gain * TRIPS.powi(loop_depth.min(3) as i32));
             match self.0.get_mut(&cut.window) {
@@ -122,7 +122,7 @@ impl<'a, 't> Searcher<'a, 't> {
         }
         let replacement = (!self.is_late()).then(|| self.search_window(window, budget))?;
         let searched = Searched { time: started.elapsed(), replacement };
-        if let Some(cache) = cache.filter(|_| !self.search.interrupted.load(Ordering::Relaxed)) {
+        if let Some(cache) = cache.filter(|_| !self.is_late() && !self.search.interrupted.load(Ordering::Relaxed)) {
             cache.put(&query, &searched);
         }
         Some(searched)
@@ -144,6 +144,7 @@ impl<'a, 't> Searcher<'a, 't> {
         let spec = Spec::of_window(&pool, placed, target).ok()?.padded_as(padded.clone());
         let mut limits = Limits::for_rules(budget, PROOF);
         (limits.interrupted, limits.strict) = (self.search.interrupted.clone(), true);
+        limits.deadline = Some(self.deadline.checked_sub(self.recalled)?);
         let found = search(&spec, self.solver.model(), &limits).ok()?.sequence;
         // The spec numbers its inputs and outputs as the code happens to use them.
         let inputs = spec

@@ -12,8 +12,10 @@ use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-/// The time to prove the table's code for a window on floats.
-const FLOAT_PROOF: Duration = Duration::from_millis(500);
+/// The most steps of a window on integers whose proof is left to the check of the whole function.
+const MAX_UNPROVED: usize = 8;
+/// The time to prove the table's code for any other.
+const PROOF: Duration = Duration::from_millis(500);
 
 pub(crate) struct Replacement {
     pub find: Arc<Find>,
@@ -87,16 +89,22 @@ impl<'a> Solver<'a> {
         let (selected, mut rules) = self.backend.select_terms(&window.frame(target), &inputs, &wanted)?;
         let replacement =
             Some(without_moves(&selected)).filter(|sequence| self.is_cheaper(sequence, &window.sequence))?;
-        // A rule may give any NaN that the IR allows, but here every bit must stay.
-        if window.sequence.steps.iter().chain(&replacement.steps).any(|step| step.form.opcode.row.involves_floats()) {
-            let actual = output_terms(&replacement, &pool, &inputs, target);
+        // A rule may give any NaN that the IR allows, but here every bit must stay. And a long window whose proof is hard
+        // would cost its function all the other rewrites.
+        if window.sequence.steps.len() > MAX_UNPROVED
+            || window.sequence.steps.iter().chain(&replacement.steps).any(|step| step.form.opcode.row.involves_floats())
+        {
+            let pool = Pool::new(Level::Algebraic);
+            let inputs = window.input_terms(&pool);
+            let [outputs, actual] =
+                [&window.sequence, &replacement].map(|sequence| output_terms(sequence, &pool, &inputs, target));
             let wrong = outputs
                 .iter()
                 .zip(actual)
                 .zip(&window.demanded)
                 .map(|((&expected, actual), &demanded)| (expected ^ actual) & actual.of(demanded.into()));
             let differs = !wrong.reduce(|all, bits| all | bits)?.is_zero();
-            matches!(satisfy(differs, Instant::now() + FLOAT_PROOF), Answer::Never(_)).then_some(())?;
+            matches!(satisfy(differs, Instant::now() + PROOF), Answer::Never(_)).then_some(())?;
         }
         // The step that makes a word of a mask is no part of the rewrite.
         let is_adaptor = |index: usize| {

@@ -4,6 +4,9 @@ use crate::outcome::Tally;
 use lanesmith_equivalence::{Function, Outline};
 use lanesmith_isa::{Action, Class, Cost, Register, Statement};
 
+/// The cost of an instruction that is not modelled.
+pub const OPAQUE_COST: Cost = Cost { instructions: 1, cycles: 1, bytes: 8 };
+
 /// Whether it runs on the scalar or the vector ALU, or pads a hazard.
 fn is_alu_work(statement: &Statement) -> bool {
     match (statement, statement.action()) {
@@ -26,7 +29,7 @@ impl Tally {
             .flat_map(|(block, is)| graph.nodes_of(block).iter().map(move |node| (node, is)))
         {
             let Some(statement) = node.statement() else {
-                tally.cost = tally.cost + Cost { instructions: 1, cycles: 1, bytes: 8 };
+                tally.cost = tally.cost + OPAQUE_COST;
                 continue;
             };
             let cost = statement.cost(&function.context.target);

@@ -13,6 +13,9 @@ pub struct Limits {
     /// How many candidates to try. With a budget, the result depends neither on the clock nor on the number of threads,
     /// and `timeout` limits only each proof.
     pub budget: Option<u64>,
+    /// A time at which even a search with a budget stops.
+    #[doc(hidden)]
+    pub deadline: Option<Instant>,
     /// The bytes that the tables of one search may take.
     pub memory: usize,
     /// Once this is set, the search returns its best proved program.
@@ -31,6 +34,7 @@ impl Limits {
         Self {
             timeout,
             budget: None,
+            deadline: None,
             memory: 2 << 30,
             interrupted: Arc::default(),
             strict: false,
@@ -141,7 +145,8 @@ impl<'l> Clock<'l> {
         let kept = self.reserve.load(Ordering::Relaxed).max(self.pause.load(Ordering::Relaxed));
         let late = || self.start.elapsed() + Duration::from_nanos(kept) >= self.limits.timeout;
         let interrupted = self.limits.interrupted.load(Ordering::Relaxed).then_some(Stop::Interrupted);
-        interrupted.or((!self.is_deterministic() && late()).then_some(Stop::Timeout))
+        let is_overdue = self.limits.deadline.is_some_and(|deadline| Instant::now() > deadline);
+        interrupted.or((is_overdue || !self.is_deterministic() && late()).then_some(Stop::Timeout))
     }
 
     pub fn stop(&self) -> Option<Stop> {

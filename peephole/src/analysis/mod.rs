@@ -1,6 +1,5 @@
 //! What the pass knows of a whole function: values, liveness, loops, and the superblocks that it edits one at a time.
 
-mod frozen;
 mod liveness;
 mod registers;
 mod superblocks;

@@ -2,10 +2,10 @@
 //!
 //! A value that is computed on such a path is good in every lane that is active later on it.
 
-use super::frozen::frozen;
 use super::liveness::Liveness;
 use super::registers::RegisterSet;
 use super::trace::Trace;
+use crate::pinned::places;
 use lanesmith_asm::BlockId;
 use lanesmith_equivalence::{Exit, Flow, Footprint, Function, Role, State, Unsupported};
 use lanesmith_isa::Register;
@@ -41,6 +41,16 @@ pub(crate) struct Analysis<'a> {
 fn pass_loads(loading: &mut RegisterSet, footprint: &Footprint) {
     footprint.reads.iter().chain(&footprint.writes).for_each(|&register| loading.remove(register));
     footprint.writes.iter().filter(|_| footprint.role == Role::Event).for_each(|&register| loading.insert(register));
+}
+
+/// Whether each node must stay as it is. Some waves skip the prologue of a kernel with preloaded arguments.
+fn frozen(function: &Function) -> Vec<bool> {
+    let prologue = if function.context.has_second_entry { function.graph.blocks[0].nodes.end } else { 0 };
+    places(function.lines, &function.graph)
+        .iter()
+        .enumerate()
+        .map(|(node, place)| place.is_pinned || node < prologue)
+        .collect()
 }
 
 fn loading_at_entries(function: &Function, flow: &Flow) -> Vec<RegisterSet> {
@@ -114,14 +124,6 @@ impl<'a> Analysis<'a> {
         for (index, cycle) in flow.outline.loops.iter().enumerate() {
             cycle.blocks.iter().for_each(|block| loops_around[block.0].push(index));
         }
-        Ok(Self {
-            function,
-            is_frozen: frozen(function, &flow.outline),
-            flow,
-            trace,
-            superblocks,
-            loops_around,
-            busy_at_end,
-        })
+        Ok(Self { function, is_frozen: frozen(function), flow, trace, superblocks, loops_around, busy_at_end })
     }
 }

@@ -7,7 +7,6 @@ mod alu_wait;
 mod changes;
 mod delays;
 mod padding;
-mod pinned;
 mod surplus;
 #[cfg(test)]
 mod tests;

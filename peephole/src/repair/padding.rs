@@ -2,9 +2,9 @@
 
 use super::alu_wait::Spelling;
 use super::changes::Changes;
-use super::pinned::{Place, places};
 use super::walk::map_nodes;
 use crate::edited::Edited;
+use crate::pinned::{Place, places};
 use lanesmith_asm::{Dataflow, Graph, Hazards, Mending, Node, Operation, solve};
 use lanesmith_equivalence::Function;
 use lanesmith_isa::{Hint, HintKind, Item, SourceLine, Statement, Target};

@@ -2,8 +2,8 @@
 
 use super::alu_wait::Spelling;
 use super::changes::Changes;
-use super::pinned::places;
 use crate::edited::Edited;
+use crate::pinned::places;
 use lanesmith_asm::{Graph, needless_padding};
 use lanesmith_equivalence::Function;
 use lanesmith_isa::{Item, SourceLine, Statement};

@@ -11,9 +11,9 @@ mod reach;
 mod schedule;
 
 use super::changes::Changes;
-use super::pinned::{Place, places};
 use super::walk::map_nodes;
 use crate::edited::Edited;
+use crate::pinned::{Place, places};
 use hint::{DelayHint, Delays, MAX_SKIP};
 use lanesmith_asm::Graph;
 use lanesmith_equivalence::Function;

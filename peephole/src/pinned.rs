@@ -7,7 +7,7 @@ use lanesmith_isa::{Action, Hint, HintKind, Item, Register, SourceLine, Statemen
 const MAX_ADDRESS_SEQUENCE: usize = 12;
 
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(crate) struct Place {
     /// Whether the instruction must not change.
     pub is_pinned: bool,
     /// The index of the line before which an instruction can go, so as to run just before this one.
@@ -15,7 +15,7 @@ pub(super) struct Place {
 }
 
 /// The place of each node. The graph counts its lines from zero.
-pub(super) fn places(lines: &[SourceLine], graph: &Graph) -> Vec<Place> {
+pub(crate) fn places(lines: &[SourceLine], graph: &Graph) -> Vec<Place> {
     let (mut places, mut is_inline, mut inline_start) = (Vec::with_capacity(graph.nodes.len()), false, None);
     let (mut read, mut pinned_until) = (0, 0);
     for (index, node) in graph.nodes.iter().enumerate() {
