@@ -139,9 +139,7 @@ impl<'a> Lemma<'a> {
 
     pub fn decide(&self, lemmas: &Lemmas, deadline: Instant) -> Decision {
         let decision = self.solve(deadline);
-        if !matches!(decision, Decision::Unknown(_)) {
-            lemmas.0.lock().expect("no holder of the lock panics").insert(self.statement(), decision.clone());
-        }
+        lemmas.0.lock().expect("no holder of the lock panics").insert(self.statement(), decision.clone());
         decision
     }
 

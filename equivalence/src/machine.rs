@@ -143,17 +143,26 @@ impl Machine<'_> {
                 let simpler = self.values.assuming(condition, &lanes);
                 self.swept(simpler)
             }
-            None if instruction.reads_scc() => self.read(Register::SCC),
+            None if instruction.reads_scc() => {
+                let scc = self.read(Register::SCC);
+                self.swept(scc)
+            }
             None => ValueId::FALSE,
         };
         let kept = instruction.destination.filter(|_| may_keep_destination(&form));
         let old = kept.map_or(ValueId::ZERO, |register| self.words(Operand::Register(register), 1)[0]);
         let step = Step { form, sources, flag, old, mode: self.unknown_mode().filter(|_| row.involves_floats()) };
-        let [low, high, mut flag] = self.values.results(step).map(|value| self.swept(value));
-        if instruction.is_vector() && row.writes.is_some() {
-            let masked = self.values.logic(Binary::And, self.state.exec(self.layout), flag);
-            flag = self.swept(masked);
+        let [low, high, mut flag] = self.values.results(step);
+        // Most carries are never read, so a carry is swept only where it is.
+        let is_comparison = row.result.is_none();
+        if is_comparison {
+            flag = self.swept(flag);
         }
+        if instruction.is_vector() && row.writes.is_some() {
+            flag = self.values.logic(Binary::And, self.state.exec(self.layout), flag);
+        }
+        let (flag, [low, high]) =
+            (if is_comparison { self.swept(flag) } else { flag }, [low, high].map(|word| self.swept(word)));
         Computed { step: Some(step), words: [low, high], flag }
     }
 

@@ -20,7 +20,7 @@ const MAX_DEEPENINGS: usize = 16;
 /// The most cuts under one pair that the solver may fail on, if the lemma is only a guess.
 const MAX_FAILURES: usize = 5;
 /// The solver's time for a lemma that the proof may not need.
-const GUESS: Duration = Duration::from_secs(3);
+const GUESS: Duration = Duration::from_millis(250);
 const LEMMA_SAMPLES: usize = 32;
 const OLD: u8 = 1;
 const NEW: u8 = 2;
@@ -149,7 +149,7 @@ impl<'a> Sweeper<'a> {
             }
         }
         let lemma = Lemma::new(values, pair, &expanded, demanded);
-        lemma.holds_on_samples(0..LEMMA_SAMPLES) && self.holds(&lemma, None, self.deadline)
+        lemma.holds_on_samples(0..LEMMA_SAMPLES) && self.holds(&lemma, None, self.deadline) == Some(true)
     }
 
     /// The values above the highest cut under a pair: those that one side reads and one function computes, and the
@@ -193,10 +193,13 @@ impl<'a> Sweeper<'a> {
             let known = lemma.holds_on_samples(0..1).then(|| lemma.recall(self.lemmas));
             if let Some(known) = known.filter(|known| known.is_some() || lemma.holds_on_samples(1..LEMMA_SAMPLES)) {
                 let share = self.deadline.saturating_duration_since(Instant::now()) / 2;
-                if self.holds(&lemma, known, Instant::now() + if is_needed { share } else { GUESS.min(share / 2) }) {
-                    return Some(pair);
+                let known = known.filter(|known| !is_needed || !matches!(known, Decision::Unknown(_)));
+                match self.holds(&lemma, known, Instant::now() + if is_needed { share } else { GUESS.min(share) }) {
+                    Some(true) => return Some(pair),
+                    Some(false) => failures += 1,
+                    // A deeper cut would be harder still.
+                    None => continue,
                 }
-                failures += 1;
             }
             if let Some(next) = next_to_expand(values, &lemma, pair)
                 .filter(|_| (is_needed || failures < MAX_FAILURES) && chosen.len() < MAX_DEEPENINGS)
@@ -208,19 +211,23 @@ impl<'a> Sweeper<'a> {
         None
     }
 
-    fn holds(&mut self, lemma: &Lemma, known: Option<Decision>, deadline: Instant) -> bool {
+    /// `None` if the solver gives no answer.
+    fn holds(&mut self, lemma: &Lemma, known: Option<Decision>, deadline: Instant) -> Option<bool> {
         match known.unwrap_or_else(|| lemma.decide(self.lemmas, deadline)) {
             Decision::Holds(method) => {
                 self.method = self.method.max(method);
-                return true;
+                Some(true)
             }
             Decision::Fails(numbers) => {
                 self.refuting =
                     lemma.order.iter().zip(numbers).filter_map(|((leaf, _), number)| Some((*leaf, number?))).collect();
+                Some(false)
             }
-            Decision::Unknown(reason) => self.undecided = Some(reason),
+            Decision::Unknown(reason) => {
+                self.undecided = Some(reason);
+                None
+            }
         }
-        false
     }
 }
 
