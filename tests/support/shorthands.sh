@@ -106,3 +106,23 @@ grid() {
         .status, (.faults[] | "fault: \(.kind) in group \(.group), wave \(.wave), lane \(.lane): \(.reason)"),
         (.warnings[] | "warning: \(.kind): \(.reason)"), (.buffers[]? | "arg\(.argument): \(.values[:16] | join(" "))")'
 }
+
+# optimize CPU [FLAG...]: optimizes the body on standard input as a kernel, in k.s, and prints the new body. The kernel
+# starts with its arguments' address in s[0:1], zero in v8, and v0 to v7 and s2 to s7 loaded.
+optimize() {
+    {
+        printf '%s\n' k: 'v_mov_b32 v8, 0'
+        case $1 in
+        gfx12*) printf '%s\n' 'global_load_b128 v[4:7], v8, s[0:1]' 'global_load_b128 v[0:3], v8, s[0:1] offset:16' \
+            's_load_b64 s[2:3], s[0:1], 0' 's_load_b128 s[4:7], s[0:1], 8' 's_wait_loadcnt 0' 's_wait_kmcnt 0' ;;
+        *) printf '%s\n' 'global_load_dwordx4 v[4:7], v8, s[0:1]' 'global_load_dwordx4 v[0:3], v8, s[0:1] offset:16' \
+            's_load_dwordx2 s[2:3], s[0:1], 0' 's_load_dwordx4 s[4:7], s[0:1], 8' 's_waitcnt vmcnt(0) lgkmcnt(0)' ;;
+        esac
+        printf '%s\n' '; body' "$(cat)" s_endpgm '.amdhsa_kernel k' '.amdhsa_user_sgpr_kernarg_segment_ptr 1' \
+            '.amdhsa_next_free_vgpr 16' '.amdhsa_next_free_sgpr 16' '.amdhsa_float_denorm_mode_32 3'
+        case $1 in gfx94* | gfx950) echo '.amdhsa_accum_offset 16' ;; gfx1*) echo '.amdhsa_wavefront_size32 1' ;; esac
+        echo .end_amdhsa_kernel
+    } >k.s
+    lanesmith optimize k.s --mcpu "$1" "${@:2}" --json -o new.s | jq -r '.reason // empty'
+    sed -n '/^; body/,/^s_endpgm/{//!p}' new.s | tr -d '\t'
+}

@@ -1,7 +1,7 @@
 //! Sets of single registers.
 
 use lanesmith_isa::Register;
-use std::ops::{BitOr, BitOrAssign};
+use std::ops::{BitOr, BitOrAssign, Sub};
 
 /// Every scalar register's index lies below this, and the vector registers follow.
 const SCALARS: usize = 256;
@@ -57,6 +57,14 @@ impl BitOr for RegisterSet {
 
     fn bitor(self, other: Self) -> Self {
         Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
+    }
+}
+
+impl Sub for RegisterSet {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] & !other.0[index]))
     }
 }
 

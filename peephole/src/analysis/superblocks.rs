@@ -3,11 +3,12 @@
 //! A value that is computed on such a path is good in every lane that is active later on it.
 
 use super::liveness::Liveness;
+use super::loads::Loads;
 use super::registers::RegisterSet;
 use super::trace::Trace;
 use crate::pinned::places;
 use lanesmith_asm::BlockId;
-use lanesmith_equivalence::{Exit, Flow, Footprint, Function, Role, State, Unsupported};
+use lanesmith_equivalence::{Exit, Flow, Function, State, Unsupported};
 use lanesmith_isa::Register;
 use rustc_hash::FxHashMap;
 
@@ -29,18 +30,13 @@ pub(crate) struct Analysis<'a> {
     pub function: &'a Function<'a>,
     pub flow: Flow,
     pub trace: Trace,
+    pub loads: Loads,
     pub is_frozen: Vec<bool>,
     pub superblocks: Vec<Superblock>,
     /// For each block, the indices of the loops around it, from the outermost in.
     pub loops_around: Vec<Vec<usize>>,
     /// For each block, the registers that are live or being loaded at its end.
     pub busy_at_end: Vec<RegisterSet>,
-}
-
-/// The original code has waited for each register that it touches.
-fn pass_loads(loading: &mut RegisterSet, footprint: &Footprint) {
-    footprint.reads.iter().chain(&footprint.writes).for_each(|&register| loading.remove(register));
-    footprint.writes.iter().filter(|_| footprint.role == Role::Event).for_each(|&register| loading.insert(register));
 }
 
 /// Whether each node must stay as it is. Some waves skip the prologue of a kernel with preloaded arguments.
@@ -53,30 +49,13 @@ fn frozen(function: &Function) -> Vec<bool> {
         .collect()
 }
 
-fn loading_at_entries(function: &Function, flow: &Flow) -> Vec<RegisterSet> {
-    let (mut entries, mut has_changed) = (vec![RegisterSet::default(); flow.entries.len()], true);
-    while std::mem::take(&mut has_changed) {
-        for block in &flow.outline.order {
-            let mut loading = entries[block.0];
-            flow.outline.footprints[function.graph.blocks[block.0].nodes.clone()]
-                .iter()
-                .for_each(|footprint| pass_loads(&mut loading, footprint));
-            for next in flow.outline.exits[block.0].successors() {
-                has_changed |= entries[next.0] | loading != entries[next.0];
-                entries[next.0] |= loading;
-            }
-        }
-    }
-    entries
-}
-
 impl<'a> Analysis<'a> {
     /// `dead_on_return` is that of the original function, which is what its callers go by. The first analysis fills it in.
     pub fn of(function: &'a Function, dead_on_return: &mut Option<Vec<Register>>) -> Result<Self, Unsupported> {
         let mut flow = Flow::of(function)?;
         flow.outline.dead_on_return = dead_on_return.get_or_insert(flow.outline.dead_on_return).clone();
         let trace = Trace::of(function, &mut flow);
-        let (liveness, loading) = (Liveness::of(function, &flow, &trace), loading_at_entries(function, &flow));
+        let (liveness, loads) = (Liveness::of(function, &flow, &trace), Loads::of(function, &flow));
         let (mut superblocks, mut continued) = (Vec::<Superblock>::new(), FxHashMap::<BlockId, usize>::default());
         let mut busy_at_end = vec![RegisterSet::default(); flow.entries.len()];
         for &block in &flow.outline.order {
@@ -91,7 +70,7 @@ impl<'a> Analysis<'a> {
                     false => around.extend(falling_inactive.map(|set| (node, [set, after]))),
                 }
             }
-            let mut loading = loading[block.0];
+            let mut loading = loads.entries[block.0];
             let start = |superblocks: &mut Vec<_>, entry: &State, live_in, loading| {
                 superblocks.push(Superblock { entry: entry.clone(), live_in, loading, path: Vec::new() });
                 superblocks.len() - 1
@@ -101,7 +80,7 @@ impl<'a> Analysis<'a> {
                 continued.remove(&block).unwrap_or_else(|| start(&mut superblocks, entry, live.active(), loading));
             for node in nodes {
                 superblocks[current].path.extend(around.get(&node).map(|&[before, _]| Waypoint::Live(before)));
-                pass_loads(&mut loading, &flow.outline.footprints[node]);
+                loading = loads.after(node, loading);
                 match trace.after_barriers.get(&node) {
                     Some(state) => current = start(&mut superblocks, state, around[&node][1], loading),
                     None => superblocks[current].path.push(Waypoint::Node(node, block)),
@@ -124,6 +103,6 @@ impl<'a> Analysis<'a> {
         for (index, cycle) in flow.outline.loops.iter().enumerate() {
             cycle.blocks.iter().for_each(|block| loops_around[block.0].push(index));
         }
-        Ok(Self { function, is_frozen: frozen(function), flow, trace, superblocks, loops_around, busy_at_end })
+        Ok(Self { function, is_frozen: frozen(function), flow, trace, loads, superblocks, loops_around, busy_at_end })
     }
 }

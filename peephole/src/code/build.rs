@@ -57,7 +57,11 @@ impl Code {
         (superblock.live_in | loading).iter().for_each(|word| _ = lifter.def_in(word));
         for waypoint in &superblock.path {
             match *waypoint {
-                Waypoint::Node(node, block) => lifter.lift_node(node, block),
+                Waypoint::Node(node, block) => {
+                    lifter.arrive(analysis.loads.arrived[node]);
+                    lifter.lift_node(node, block);
+                    lifter.loading |= analysis.loads.started[node];
+                }
                 Waypoint::Live(live) => {
                     let reads = live.iter().map(|word| (lifter.def_in(word), word, u32::MAX)).collect();
                     lifter.position += SPACING;
@@ -73,8 +77,7 @@ impl Code {
                 }
             }
         }
-        lifter.position = Position::MAX;
-        lifter.loading.iter().for_each(|word| lifter.arrive(word));
+        lifter.arrive(lifter.loading);
         lifter.code.journal.clear();
         lifter.code
     }
@@ -101,24 +104,22 @@ impl Lifter<'_> {
         *self.current.entry(word).or_insert(def)
     }
 
-    /// Notes that any load to a register has arrived by the present operation, since the original code touches it.
-    fn arrive(&mut self, word: Register) {
-        if self.loading.contains(word) {
-            let (def, until) = (self.def_in(word), self.position - SPACING / 2);
+    /// Ends the loads to some registers before the next operation.
+    fn arrive(&mut self, registers: RegisterSet) {
+        let (still_loading, until) = (self.loading - registers, self.position + SPACING / 2);
+        for word in (std::mem::replace(&mut self.loading, still_loading) - still_loading).iter() {
+            let def = self.def_in(word);
             self.code.change_def(def, |def| def.loading_until = until);
-            self.loading.remove(word);
         }
     }
 
     fn read(&mut self, register: Option<Register>) -> Defs {
-        let words = register.into_iter().flat_map(Register::words);
-        words.map(|word| (self.arrive(word), self.def_in(word)).1).collect()
+        register.into_iter().flat_map(Register::words).map(|word| self.def_in(word)).collect()
     }
 
     fn write(&mut self, register: Option<Register>, node: usize) -> Defs {
         let written = &self.analysis.trace.node(node).written;
         let define = |word| {
-            self.arrive(word);
             let value = written.iter().find(|(register, _)| *register == word).map(|(_, value)| *value);
             let def = self.code.add_def(self.def_of(word, value));
             self.current.insert(word, def);
@@ -155,7 +156,6 @@ impl Lifter<'_> {
             }
             for &register in &footprint.writes {
                 writes.extend(self.write(Some(register), index));
-                self.loading |= (footprint.role == Role::Event).then_some(register).into_iter().collect();
             }
             writes.iter().for_each(|&def| self.code.change_def(def, |def| def.is_pinned = true));
             self.code.append(op(self.position, Body::Fixed { reads, writes }));
