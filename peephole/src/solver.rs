@@ -3,7 +3,7 @@
 use crate::outcome::Find;
 use crate::window::{Window, bare_cost, is_exact, output_terms};
 use lanesmith_backend::Backend;
-use lanesmith_bits::{Level, Pool, Term, Word};
+use lanesmith_bits::{Binary, Level, Op, Pool, Term, Word};
 use lanesmith_equivalence::is_move;
 use lanesmith_isa::{CostModel, Target};
 use lanesmith_patterns::{Sequence, Value};
@@ -16,6 +16,8 @@ use std::time::{Duration, Instant};
 const MAX_UNPROVED: usize = 8;
 /// The time to prove the table's code for any other.
 const PROOF: Duration = Duration::from_millis(500);
+/// The most bits of adders in such a proof. The solver is slow to see that a long sum has only changed its order.
+const MAX_ADDER_BITS: u32 = 192;
 
 pub(crate) struct Replacement {
     pub find: Arc<Find>,
@@ -91,20 +93,11 @@ impl<'a> Solver<'a> {
             Some(without_moves(&selected)).filter(|sequence| self.is_cheaper(sequence, &window.sequence))?;
         // A rule may give any NaN that the IR allows, but here every bit must stay. And a long window whose proof is hard
         // would cost its function all the other rewrites.
-        if window.sequence.steps.len() > MAX_UNPROVED
-            || window.sequence.steps.iter().chain(&replacement.steps).any(|step| step.form.opcode.row.involves_floats())
+        let has_floats =
+            window.sequence.steps.iter().chain(&replacement.steps).any(|step| step.form.opcode.row.involves_floats());
+        if (has_floats || window.sequence.steps.len() > MAX_UNPROVED) && !is_easily_proved(window, &replacement, target)
         {
-            let pool = Pool::new(Level::Algebraic);
-            let inputs = window.input_terms(&pool);
-            let [outputs, actual] =
-                [&window.sequence, &replacement].map(|sequence| output_terms(sequence, &pool, &inputs, target));
-            let wrong = outputs
-                .iter()
-                .zip(actual)
-                .zip(&window.demanded)
-                .map(|((&expected, actual), &demanded)| (expected ^ actual) & actual.of(demanded.into()));
-            let differs = !wrong.reduce(|all, bits| all | bits)?.is_zero();
-            matches!(satisfy(differs, Instant::now() + PROOF), Answer::Never(_)).then_some(())?;
+            return None;
         }
         // The step that makes a word of a mask is no part of the rewrite.
         let is_adaptor = |index: usize| {
@@ -115,6 +108,26 @@ impl<'a> Solver<'a> {
         let rule = (0..rules.len()).rev().filter(|&index| !is_adaptor(index)).find_map(|index| rules[index].take());
         Some(Replacement { find: Find { window: window.clone(), replacement }.into(), rule, is_searched: false })
     }
+}
+
+/// Whether rewriting proves a replacement, or else the solver if there is little arithmetic.
+fn is_easily_proved(window: &Window, replacement: &Sequence, target: &Target) -> bool {
+    let pool = Pool::new(Level::Algebraic);
+    let inputs = window.input_terms(&pool);
+    let [expected, actual] =
+        [&window.sequence, replacement].map(|sequence| output_terms(sequence, &pool, &inputs, target));
+    let mut differs = pool.truth(false);
+    for ((expected, actual), &demanded) in expected.into_iter().zip(actual).zip(&window.demanded) {
+        let demanded = actual.of(demanded.into());
+        differs = differs | !(expected & demanded).equals(actual & demanded);
+    }
+    let adder_bits = |term: Term| match term.op() {
+        Op::Binary(Binary::Add | Binary::Sub) => term.width(),
+        Op::Binary(Binary::Mul | Binary::UMulHigh | Binary::SMulHigh) => term.width() * term.width(),
+        _ => 0,
+    };
+    Term::reachable(&[differs]).into_iter().map(adder_bits).sum::<u32>() <= MAX_ADDER_BITS
+        && matches!(satisfy(differs, Instant::now() + PROOF), Answer::Never(_))
 }
 
 /// The sequence without its plain moves. Which of those are needed depends on the code around it.
