@@ -3,8 +3,8 @@
 use crate::values::may_keep_destination;
 use lanesmith_asm::Operation;
 use lanesmith_isa::{
-    AccessKind, Action, Class, Flow, Idle, Instruction, MemoryAccess, Opaque, Register, Statement, Target, Traits,
-    Unnamed,
+    AccessKind, Action, Class, Counter, Flow, Idle, Instruction, MemoryAccess, Opaque, Register, Statement, Target,
+    Traits, Unnamed,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,6 +97,10 @@ impl Footprint {
                 None => with(Role::Function).across_lanes(),
             },
             Statement::Wave(wave) => with(Role::Event).of_action(&wave.action, &wave.flow, target),
+            // `s_wait_event` and its like wait for something that is not followed.
+            Statement::Wait(wait) if wait.counts.iter().any(|(counter, _)| *counter == Counter::Other) => {
+                with(Role::Event)
+            }
             Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_) => with(Role::Idle),
             Statement::Symbolic(_) | Statement::End => with(Role::Event),
             Statement::Return(_) => with(Role::Event).unbounded(),
@@ -128,6 +132,9 @@ impl Footprint {
                 with(Role::Alu)
             }
             Action::MoveAccumulator { from, .. } if !is_special(from.register()) => with(Role::Alu),
+            Action::Alu(alu) if alu.instruction.reads().any(|read| read == Register::POPS_EXITING_WAVE) => {
+                self.across_lanes()
+            }
             Action::Alu(alu) if alu.dpp.is_none() && is_plain(&alu.instruction, target) => with(Role::Alu),
             Action::Alu(alu) if alu.dpp.is_some_and(|dpp| !dpp.fetch.reads_inactive) => {
                 with(Role::Function).keeping_destinations()

@@ -11,6 +11,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The bits of MODE that make gfx8 and gfx9 index the operands of vector instructions, or skip those.
 const STEERING_MODES: u32 = 3 << 27;
+/// The bits of MODE that make an instruction trap, for a debugger or on an exception.
+const TRAPPING_MODES: u32 = 0x3ff << 11;
+/// The numbers of hardware registers, from LLVM's `SIDefines.h`.
+const HARDWARE_ID: u8 = 4;
+const SCHEDULING_MODE: u8 = 26;
+/// Those of the allocations, the wave's place on the chip and the cycle counter, which no instruction changes.
+const UNAFFECTED_REGISTERS: [u8; 7] = [5, 6, 20, 23, 24, 29, 30];
 /// The scalar registers below this are the caller's to save.
 const FIRST_CALLEE_SAVED: u16 = 30;
 
@@ -196,9 +203,20 @@ fn unsupported_construct(function: &Function, node: &Node) -> Option<&'static st
             let is_offset = label.starts_with(|c: char| c.is_ascii_digit() || c == '-');
             (is_inner || is_offset).then_some("a call of a place inside the function")
         }
-        (_, Some(Action::SetHardware(field, _))) => {
-            (is_gfx9 && field.register == HardwareRegister::Mode && field.mask() & STEERING_MODES != 0)
-                .then_some("a write to the bits of MODE that index or skip vector instructions")
+        (_, Some(Action::SetHardware(field, _))) => match field.register {
+            HardwareRegister::Mode if is_gfx9 && field.mask() & STEERING_MODES != 0 => {
+                Some("a write to the bits of MODE that index or skip vector instructions")
+            }
+            HardwareRegister::Mode if field.mask() & TRAPPING_MODES != 0 => {
+                Some("a write to the bits of MODE that enable traps")
+            }
+            HardwareRegister::Other if field.id != SCHEDULING_MODE => Some("a write to a status register"),
+            _ => None,
+        },
+        (_, Some(Action::GetHardware(_, field))) if field.register == HardwareRegister::Other => {
+            let is_wave_id = field.id == HARDWARE_ID && !function.context.target.has(Features::GFX12);
+            (!is_wave_id && !UNAFFECTED_REGISTERS.contains(&field.id))
+                .then_some("a read of a status register, which ALU instructions change")
         }
         _ => None,
     }
@@ -220,7 +238,14 @@ fn distances(function: &Function) -> Result<FxHashMap<usize, u32>, Unsupported> 
                 && !matches!(action(node), Some(Action::GetAddress(_)))
                 && !(graph.nodes[index - 1].line..node.line).any(is_moved);
             let statement = node.statement().filter(|_| is_plain).ok_or(unsupported.clone())?;
-            if function.is_symbolic(node) {
+            // The distance is right only for the result of this `s_getpc_b64`.
+            let counter = first.statement().map(Statement::writes).unwrap_or_default();
+            let is_counter = |register: &Register| counter.iter().any(|counter| counter.overlaps(*register));
+            let (reads, uses_counter) =
+                (statement.reads(), function.is_symbolic(node) || statement.writes().iter().any(is_counter));
+            if uses_counter && (reads.is_empty() || !reads.iter().all(is_counter)) {
+                return Err(unsupported);
+            } else if function.is_symbolic(node) {
                 distances.insert(index, bytes);
                 missing -= 1;
             }
@@ -238,7 +263,7 @@ fn distances(function: &Function) -> Result<FxHashMap<usize, u32>, Unsupported> 
         let block = graph.blocks.partition_point(|block| block.nodes.end <= index);
         let jumps = graph.nodes_of(&graph.blocks[block]).last().is_some_and(|last| *last.flow() == Flow::Indirect);
         let names_code = symbol == "." || graph.labels.get(symbol).is_some_and(|label| inner.contains(label));
-        let is_relative = matches!(&function.line(node.line).item, Item::Statement(Statement::Symbolic(symbolic)) if symbolic.operand.relocation.is_some_and(|relocation| relocation.is_relative));
+        let is_relative = matches!(&function.line(node.line).item, Item::Statement(Statement::Symbolic(symbolic)) if symbolic.operand.literal_relocation().is_relative);
         if names_code && !jumps || (names_code || is_relative) && !distances.contains_key(&index) {
             return Err(Unsupported {
                 line: node.line,

@@ -14,8 +14,9 @@ use crate::state::State;
 use crate::sweep::Sweeper;
 use crate::values::{Definition, ValueId, Values};
 use crate::walk::{Observer, Side, Stop, Thread, Walk};
+use itertools::Itertools;
 use lanesmith_asm::{BlockId, Node};
-use lanesmith_isa::{Item, Register, SourceLine, Statement, Unit};
+use lanesmith_isa::{AccessKind, Features, Item, Operand, Register, SourceLine, Statement, Unit};
 use lanesmith_proofs::Method;
 use std::time::Instant;
 
@@ -65,6 +66,35 @@ fn is_same_code(old: &[SourceLine], new: &[SourceLine]) -> bool {
     };
     old.iter().filter(matters).count() == new.iter().filter(matters).count()
         && old.iter().filter(matters).zip(new.iter().filter(matters)).all(is_same)
+}
+
+/// Whether two spellings are one load, store or atomic but for their registers. The words after the mnemonic must agree
+/// too, in case the model leaves one out.
+fn is_same_access(lines: [&SourceLine; 2]) -> bool {
+    let [old, new] = lines.map(|line| {
+        let Item::Statement(statement) = &line.item else { return None };
+        let (mut access, blank) = (statement.access()?.clone(), |register: &mut Register| register.index = 0);
+        match &mut access.kind {
+            AccessKind::Plain => {}
+            AccessKind::Atomic(atomic) => atomic.second.iter_mut().chain(&mut atomic.result).for_each(blank),
+            _ => return None,
+        }
+        let addends = access
+            .addends
+            .iter_mut()
+            .filter_map(|addend| if let Operand::Register(register) = addend { Some(register) } else { None });
+        access
+            .parts
+            .iter_mut()
+            .map(|(data, _)| data)
+            .chain(addends)
+            .chain(&mut access.descriptor)
+            .chain(&mut access.index)
+            .for_each(blank);
+        let skeleton = line.skeleton().to_lowercase().replace("offset : 0 ", "");
+        Some((access, skeleton.split(' ').skip(1).map(str::to_owned).sorted().collect_vec()))
+    });
+    old.is_some() && old == new
 }
 
 impl<'a> Prover<'a> {
@@ -149,7 +179,9 @@ impl<'a> Prover<'a> {
                 footprints[side].is_unbounded,
             )
         };
-        if old.code() != new.code() && (old.skeleton() != new.skeleton() || !may_rename && !has_same_registers) {
+        if old.code() != new.code()
+            && (old.skeleton() != new.skeleton() && !is_same_access([old, new]) || !may_rename && !has_same_registers)
+        {
             return Err(self.mismatch(format!("`{}` stands in the place of `{}`", new.code(), old.code())));
         } else if placement(0) != placement(1) {
             return Err(
@@ -170,8 +202,7 @@ impl<'a> Prover<'a> {
     }
 
     fn compare_waits(&self, threads: &[Thread], event: Option<&Node>) -> Result<(), Mismatch> {
-        let excess =
-            threads[1].in_flight.excess_over(&threads[0].in_flight, event, &self.sides[0].function.context.target);
+        let excess = threads[1].in_flight.excess_over(&threads[0].in_flight, event);
         excess.map_or(Ok(()), |counter| {
             Err(self.mismatch(format!("the old code has waited further on {counter}, which may order its accesses")))
         })
@@ -189,7 +220,7 @@ impl<'a> Prover<'a> {
             Some(threads[side].state.get(&walk.layout, Register::VCCZ))
                 .filter(|&is_fresh| reads_vcc && is_fresh != ValueId::TRUE)
         });
-        if is_stale.is_some() && is_stale != was_stale && walk.values.target.has(lanesmith_isa::Features::GFX8_9) {
+        if is_stale.is_some() && is_stale != was_stale && walk.values.target.has(Features::GFX8_9) {
             return Err(self.mismatch("the branch may read a stale VCCZ, since VCC was last written by halves"));
         }
         let opposite = walk.values.not(new);

@@ -132,13 +132,15 @@ impl Optimized {
         let (read, advance) = (|text: &str| part.text.read(text), || progress.advance());
         let outcome = optimizer.run(&part.file, &written, &read, &advance);
         let origins = origins(&part.file, &outcome);
-        self.edits.push(Edit { old: part.text.file.text.clone(), new: part.restored(outcome.text, &origins), origins });
+        let new_lines = Vec::from_iter(outcome.text.split_inclusive('\n'));
         let (name, locations) = (&part.text.file.name, Locations::of(&part.file));
         for function in outcome.functions {
             let original = &part.file.functions[function.index];
-            let rewrites = joined(&function, part.file.lines(original).iter().zip(original.lines.start as u32 + 1..));
+            let rewrites =
+                joined(&function, part.file.lines(original).iter().zip(original.lines.start as u32 + 1..), &new_lines);
             self.rows.push(Row::new(name, function, rewrites, &locations));
         }
+        self.edits.push(Edit { old: part.text.file.text.clone(), new: part.restored(outcome.text, &origins), origins });
         if let Some(expansion) = &part.expansion {
             let kept = expanded.iter().map(|&index| FunctionOutcome::kept(expansion, index, NOT_PLAIN));
             self.rows.extend(kept.map(|function| Row::new(name, function, Vec::new(), &locations)));

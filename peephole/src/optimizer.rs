@@ -11,7 +11,7 @@ use itertools::Itertools;
 use lanesmith_asm::AssemblyFile;
 use lanesmith_backend::Backend;
 use lanesmith_equivalence::{Comparison, Context, Function};
-use lanesmith_isa::{Flow, Item};
+use lanesmith_isa::{Flow, Item, SourceLine};
 use lanesmith_proofs::{Method, Verdict};
 use rayon::prelude::*;
 use std::sync::Mutex;
@@ -25,10 +25,22 @@ pub struct Optimizer<'a> {
     pub timeout: Duration,
 }
 
+/// How much the pass tries. A function whose rewrites are not proved gets another turn, with less.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    Search,
+    Table,
+    /// Lane masks are what the checker most often fails to follow.
+    VectorsByTable,
+}
+
 /// A function's outcome, and its new lines while it has any.
 struct Draft {
     outcome: FunctionOutcome,
     edited: Option<Edited>,
+    reach: Reach,
+    /// Whether the last proof failed.
+    is_rejected: bool,
 }
 
 impl Draft {
@@ -90,7 +102,8 @@ impl Optimizer<'_> {
         let draft = |(&index, context): (&usize, &Context)| {
             let solver =
                 solvers.iter().find(|solver| solver.target == context.target).expect("each target has a solver");
-            (self.draft(file, index, *context, solver), progress()).0
+            let reach = if self.search.is_some() { Reach::Search } else { Reach::Table };
+            (self.draft(file, index, *context, solver, reach), progress()).0
         };
         let mut drafts = self.on_all_threads(functions.iter().zip(&contexts).collect(), draft);
         drafts.sort_by_key(|draft| draft.outcome.index);
@@ -99,6 +112,24 @@ impl Optimizer<'_> {
             if drafts.iter().all(|draft| draft.edited.is_none()) || self.prove(file, &read(&text), &mut drafts) {
                 return Outcome { text, functions: drafts.into_iter().map(|draft| draft.outcome).collect() };
             }
+            drafts.par_iter_mut().filter(|draft| draft.is_rejected && draft.reach != Reach::VectorsByTable).for_each(
+                |draft| {
+                    let (index, reach) = (
+                        draft.outcome.index,
+                        if draft.reach == Reach::Search { Reach::Table } else { Reach::VectorsByTable },
+                    );
+                    let mut second = self.draft(
+                        file,
+                        index,
+                        context(&index),
+                        &Solver::new(self.backend, &draft.outcome.target),
+                        reach,
+                    );
+                    second.outcome.time += draft.outcome.time;
+                    second.outcome.kept_because = draft.outcome.kept_because.take().filter(|_| second.edited.is_none());
+                    *draft = second;
+                },
+            );
         }
     }
 
@@ -126,13 +157,13 @@ impl Optimizer<'_> {
         results.into_inner().expect("no holder of the lock panics")
     }
 
-    fn draft(&self, file: &AssemblyFile, index: usize, context: Context, solver: &Solver) -> Draft {
+    fn draft(&self, file: &AssemblyFile, index: usize, context: Context, solver: &Solver, reach: Reach) -> Draft {
         let (started, function) = (Instant::now(), &file.functions[index]);
         let original = Function::new(file.lines(function), function.lines.start as u32 + 1, context);
         let outcome = FunctionOutcome::unchanged(file, index, &original);
         let start = outcome.start;
-        let mut draft = Draft { outcome, edited: None };
-        match self.rewritten(&original, solver) {
+        let mut draft = Draft { outcome, edited: None, reach, is_rejected: false };
+        match self.rewritten(&original, solver, reach) {
             Ok((_, rewrites)) if rewrites.is_empty() => {}
             Ok((edited, rewrites)) => {
                 let end = Tally::of(&Function::new(&edited.lines, original.first_line, context));
@@ -155,8 +186,13 @@ impl Optimizer<'_> {
     }
 
     /// Fails with the index of a line, and the reason.
-    fn rewritten(&self, original: &Function, solver: &Solver) -> Result<(Edited, Vec<Rewrite>), (usize, String)> {
-        let is_by_offset = |line: &lanesmith_isa::SourceLine| {
+    fn rewritten(
+        &self,
+        original: &Function,
+        solver: &Solver,
+        reach: Reach,
+    ) -> Result<(Edited, Vec<Rewrite>), (usize, String)> {
+        let is_by_offset = |line: &SourceLine| {
             let is_number = line
                 .destination()
                 .is_some_and(|destination| destination.is_ok_and(|offset| offset.symbols().next().is_none()));
@@ -165,9 +201,9 @@ impl Optimizer<'_> {
         if let Some(index) = original.lines.iter().position(is_by_offset) {
             return Err((index, "a branch by a number of words, which any edit may spoil".into()));
         }
-        let mut rounds = Rounds::new(original, solver);
+        let mut rounds = Rounds::new(original, solver, reach == Reach::VectorsByTable);
         rounds
-            .run(self.search.as_ref())
+            .run(self.search.as_ref().filter(|_| reach == Reach::Search))
             .map_err(|cause| (cause.line as usize, format!("the pass cannot follow {}", cause.construct)))?;
         let edited = repair(original, rounds.edited)
             .map_err(|index| (index, "its rewrites would need padding where none may go".into()))?;
@@ -196,7 +232,7 @@ impl Optimizer<'_> {
             let near = origin.map_or(String::new(), |origin| {
                 format!(" near line {}", old.functions[draft.outcome.index].lines.start + origin.index + 1)
             });
-            draft.outcome.verdict = unchanged();
+            (draft.outcome.verdict, draft.is_rejected) = (unchanged(), true);
             draft.keep_original(Some(format!("the rewritten code was not proved{near}: {reason}")));
             false
         };
@@ -217,7 +253,7 @@ fn unchanged() -> Verdict {
 /// The text of the file with the drafts in it, which learn their new lines.
 fn assembled(file: &AssemblyFile, drafts: &mut [Draft]) -> String {
     let (mut lines, mut copied) = (Vec::new(), 0);
-    for Draft { outcome, edited } in drafts {
+    for Draft { outcome, edited, .. } in drafts {
         let range = file.functions[outcome.index].lines.clone();
         lines.extend(&file.listing.lines[copied..range.start]);
         (outcome.first_line, copied) = (lines.len() as u32 + 1, range.end);

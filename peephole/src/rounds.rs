@@ -22,6 +22,8 @@ pub(crate) struct Rounds<'a, 't> {
     granted: RegisterSet,
     dead_on_return: Option<Vec<Register>>,
     pub edited: Edited,
+    /// Whether instructions that write scalar registers stay as they are.
+    spares_scalars: bool,
     /// Whether each line has changed in the last round.
     is_recent: Vec<bool>,
     memory: Memory,
@@ -50,10 +52,20 @@ fn available_registers(analysis: &Analysis, granted: &mut RegisterSet) -> Regist
 }
 
 impl<'a, 't> Rounds<'a, 't> {
-    pub fn new(original: &Function, solver: &'a Solver<'t>) -> Self {
+    pub fn new(original: &Function, solver: &'a Solver<'t>, spares_scalars: bool) -> Self {
         let (edited, (granted, dead_on_return, memory, rewrites, is_recent)) =
             (Edited::of(original.lines), Default::default());
-        Self { context: original.context, solver, granted, dead_on_return, edited, is_recent, memory, rewrites }
+        Self {
+            context: original.context,
+            spares_scalars,
+            solver,
+            granted,
+            dead_on_return,
+            edited,
+            is_recent,
+            memory,
+            rewrites,
+        }
     }
 
     /// The line of a failure is an index into the original lines.
@@ -86,8 +98,11 @@ impl<'a, 't> Rounds<'a, 't> {
     /// Says whether anything changed. Unless it `is_thorough`, it passes over the superblocks that have not changed lately.
     fn round(&mut self, is_thorough: bool) -> Result<bool, Unsupported> {
         let (function, origins) = (Function::new(&self.edited.lines, 0, self.context), &self.edited.origins);
-        let analysis = Analysis::of(&function, &mut self.dead_on_return)
+        let mut analysis = Analysis::of(&function, &mut self.dead_on_return)
             .map_err(|cause| Unsupported { line: origins[cause.line as usize].index as u32, ..cause })?;
+        for (is_frozen, footprint) in analysis.is_frozen.iter_mut().zip(&analysis.flow.outline.footprints) {
+            *is_frozen |= self.spares_scalars && !footprint.writes.iter().all(|register| register.is_vector());
+        }
         let mut available = available_registers(&analysis, &mut self.granted);
         let (mut hoister, mut replaced) = (Hoister::new(&analysis, available), BTreeMap::new());
         self.memory.missed_constants = [Default::default(), std::mem::take(&mut self.memory.missed_constants[0])];

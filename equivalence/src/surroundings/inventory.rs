@@ -3,7 +3,7 @@
 use super::body::{Body, Use};
 use super::contents::Contents;
 use lanesmith_asm::{AssemblyFile, Descriptor};
-use lanesmith_isa::{Expression, Linkage, SymbolType, SyntaxError};
+use lanesmith_isa::{Action, Expression, Item, Linkage, Statement, SymbolType, SyntaxError};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
@@ -136,6 +136,23 @@ impl<'f> Inventory<'f> {
         }
     }
 
+    /// Whether the operand on this line comes to another address than that of its symbol.
+    fn is_displaced(&self, line: u32) -> bool {
+        const MAX_DISTANCE: usize = 64;
+        let (listing, index) = (&self.file.listing, line as usize - 1);
+        let Item::Statement(Statement::Symbolic(symbolic)) = &listing.lines[index].item else { return false };
+        let earlier = listing.lines[..index].iter().rev().take(MAX_DISTANCE);
+        let since_counter = earlier
+            .filter_map(|line| if let Item::Statement(statement) = &line.item { Some(statement) } else { None })
+            .take_while(|statement| !matches!(statement.action(), Some(Action::GetAddress(_))));
+        let to_literal =
+            4 + since_counter.map(|statement| i64::from(statement.cost(&listing.target).bytes.max(4))).sum::<i64>();
+        let relocation = symbolic.operand.literal_relocation();
+        !relocation.is_high
+            && symbolic.operand.evaluate(&listing.target, |_| Ok(0))
+                != Ok(if relocation.is_relative { to_literal } else { 0 })
+    }
+
     /// Finds the functions that are entered or left where their graphs do not show it.
     pub(super) fn find_rigid(&mut self) {
         const ENTERED: &str = "a label that is named from outside";
@@ -147,6 +164,7 @@ impl<'f> Inventory<'f> {
             let body = &self.bodies[index];
             let mut runs_on = body.instructions > 0 && body.last_stop.is_none();
             for &Use { symbol, line, is_branch } in &body.uses {
+                let used_line = line;
                 match (self.label_in(index, symbol), self.labels.get(symbol)) {
                     (Some(label), _) => {
                         runs_on |= Some(label.line) > body.last_stop && (is_branch || label.line <= body.last_line);
@@ -159,7 +177,7 @@ impl<'f> Inventory<'f> {
                 }
                 if let Some(&Label { line, code: Some((holder, before)), .. }) = self.labels.get(symbol)
                     && self.label_in(index, symbol).is_none()
-                    && (before > 0 || is_branch)
+                    && (before > 0 || is_branch || self.is_displaced(used_line))
                 {
                     found.push((holder, line, ENTERED));
                 }

@@ -41,11 +41,16 @@ pub(crate) struct Analysis<'a> {
 
 /// Whether each node must stay as it is. Some waves skip the prologue of a kernel with preloaded arguments.
 fn frozen(function: &Function) -> Vec<bool> {
+    // A line that opens or closes a comment cannot be read alone.
+    let is_in_comment = |node: usize| {
+        let text = function.line(function.graph.nodes[node].line).to_string();
+        text.matches("/*").count() != text.matches("*/").count()
+    };
     let prologue = if function.context.has_second_entry { function.graph.blocks[0].nodes.end } else { 0 };
     places(function.lines, &function.graph)
         .iter()
         .enumerate()
-        .map(|(node, place)| place.is_pinned || node < prologue)
+        .map(|(node, place)| place.is_pinned || node < prologue || is_in_comment(node))
         .collect()
 }
 
