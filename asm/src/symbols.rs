@@ -48,10 +48,7 @@ impl Symbols {
             repeated: None,
         };
         symbols.predefine();
-        let is_counting = listing.lines.iter().any(|line| {
-            matches!(line.directive(), Some(Directive::Field { value: text, .. } | Directive::Other { arguments: text, .. })
-                if text.contains(".amdgcn.next_free_"))
-        });
+        let is_counting = listing.lines.iter().any(|line| line.code().contains(".amdgcn.next_free_"));
         let mut counted = [0; 2];
         for (index, line) in listing.lines.iter().enumerate().filter(|(_, line)| !line.is_conditional) {
             // `relabel.rs` puts the number of the line after a zero byte, and `.L` before it if the line had no label.

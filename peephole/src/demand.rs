@@ -5,14 +5,18 @@ use lanesmith_bits::{Binary, Level, Op, Pool, Role, Term, Ternary, Unary, Word, 
 use lanesmith_isa::{Form, Signals, Target, Traits};
 use rustc_hash::FxHashMap;
 
-/// The bits of each source that a form reads, by the form and its constants.
 #[derive(Default)]
-pub(crate) struct Demands(FxHashMap<(Form, [Option<u64>; 3]), [u64; 3]>);
+pub(crate) struct Demands {
+    /// The bits of each source that a form reads, by the form and its constants.
+    by_form: FxHashMap<(Form, [Option<u64>; 3]), [u64; 3]>,
+    /// Whether every bit counts as demanded, which keeps each proof to one rewrite.
+    pub are_total: bool,
+}
 
 impl Demands {
     /// Every result of a reader counts as demanded, so that a change to the other bits goes no further.
     pub fn of(&mut self, code: &Code, def: DefId) -> u32 {
-        let mut demanded = 0;
+        let mut demanded = if self.are_total { u32::MAX } else { 0 };
         for &user in &code.def(def).uses {
             demanded |= match &code.op(user).body {
                 Body::Fixed { reads, .. } => {
@@ -33,7 +37,8 @@ impl Demands {
         }
         let constants = [0, 1, 2]
             .map(|index| if let Some(&Source::Constant(bits)) = alu.sources.get(index) { Some(bits) } else { None });
-        let read = *self.0.entry((alu.form, constants)).or_insert_with(|| read_bits(&alu.form, constants, target));
+        let read =
+            *self.by_form.entry((alu.form, constants)).or_insert_with(|| read_bits(&alu.form, constants, target));
         let (low, width) = alu.form.destination.part.span();
         let mut demanded = if alu.old.contains(&def) { !((ones(width) as u32) << low) } else { 0 };
         for (source, bits) in alu.sources.iter().zip(read) {

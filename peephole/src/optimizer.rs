@@ -30,8 +30,8 @@ pub struct Optimizer<'a> {
 enum Reach {
     Search,
     Table,
-    /// Lane masks are what the checker most often fails to follow.
-    VectorsByTable,
+    /// Without lane masks and undemanded bits, which the checker most often fails to follow.
+    Cautious,
 }
 
 /// A function's outcome, and its new lines while it has any.
@@ -112,11 +112,11 @@ impl Optimizer<'_> {
             if drafts.iter().all(|draft| draft.edited.is_none()) || self.prove(file, &read(&text), &mut drafts) {
                 return Outcome { text, functions: drafts.into_iter().map(|draft| draft.outcome).collect() };
             }
-            drafts.par_iter_mut().filter(|draft| draft.is_rejected && draft.reach != Reach::VectorsByTable).for_each(
+            drafts.par_iter_mut().filter(|draft| draft.is_rejected && draft.reach != Reach::Cautious).for_each(
                 |draft| {
                     let (index, reach) = (
                         draft.outcome.index,
-                        if draft.reach == Reach::Search { Reach::Table } else { Reach::VectorsByTable },
+                        if draft.reach == Reach::Search { Reach::Table } else { Reach::Cautious },
                     );
                     let mut second = self.draft(
                         file,
@@ -201,7 +201,7 @@ impl Optimizer<'_> {
         if let Some(index) = original.lines.iter().position(is_by_offset) {
             return Err((index, "a branch by a number of words, which any edit may spoil".into()));
         }
-        let mut rounds = Rounds::new(original, solver, reach == Reach::VectorsByTable);
+        let mut rounds = Rounds::new(original, solver, reach == Reach::Cautious);
         rounds
             .run(self.search.as_ref().filter(|_| reach == Reach::Search))
             .map_err(|cause| (cause.line as usize, format!("the pass cannot follow {}", cause.construct)))?;

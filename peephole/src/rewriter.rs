@@ -84,11 +84,15 @@ impl Rewriter<'_, '_, '_> {
                 |count: usize| Cost { instructions: count as u32, cycles: count as u32, bytes: 8 * count as u32 };
             let hoists = &self.hoister.hoisted[hoisted..];
             let costs = [before, after + moves(hoists.len())];
+            let after = after + Cost { cycles: difference.added_padding(&self.code), ..Cost::default() };
+            let total = after + moves(hoists.len());
             // A move ahead of a loop, or one that later rewrites will share, may use up the gain but not exceed it.
             let pays_later =
-                is_gain(model, [before + moves(constants.len()), after]) && !is_gain(model, [costs[1], before]);
+                is_gain(model, [before + moves(constants.len()), after]) && !is_gain(model, [total, before]);
             let [missed, missed_before] = &mut self.memory.missed_constants;
-            if is_gain(model, costs) || pays_later && constants.iter().all(|bits| missed_before.get(bits) > Some(&1)) {
+            if is_gain(model, [before, total])
+                || pays_later && constants.iter().all(|bits| missed_before.get(bits) > Some(&1))
+            {
                 let [before, mut after] = difference.texts(&self.code);
                 after.splice(
                     ..0,

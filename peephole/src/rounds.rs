@@ -22,8 +22,8 @@ pub(crate) struct Rounds<'a, 't> {
     granted: RegisterSet,
     dead_on_return: Option<Vec<Register>>,
     pub edited: Edited,
-    /// Whether instructions that write scalar registers stay as they are.
-    spares_scalars: bool,
+    /// Whether instructions that write scalar registers stay as they are, and so does every bit of a result.
+    is_cautious: bool,
     /// Whether each line has changed in the last round.
     is_recent: Vec<bool>,
     memory: Memory,
@@ -52,12 +52,12 @@ fn available_registers(analysis: &Analysis, granted: &mut RegisterSet) -> Regist
 }
 
 impl<'a, 't> Rounds<'a, 't> {
-    pub fn new(original: &Function, solver: &'a Solver<'t>, spares_scalars: bool) -> Self {
+    pub fn new(original: &Function, solver: &'a Solver<'t>, is_cautious: bool) -> Self {
         let (edited, (granted, dead_on_return, memory, rewrites, is_recent)) =
             (Edited::of(original.lines), Default::default());
         Self {
             context: original.context,
-            spares_scalars,
+            is_cautious,
             solver,
             granted,
             dead_on_return,
@@ -70,6 +70,7 @@ impl<'a, 't> Rounds<'a, 't> {
 
     /// The line of a failure is an index into the original lines.
     pub fn run(&mut self, search: Option<&Search>) -> Result<(), Unsupported> {
+        self.memory.demands.are_total = self.is_cautious;
         self.apply_known()?;
         let Some(mut searcher) = search.map(|search| Searcher::new(search, self.solver)) else { return Ok(()) };
         while !searcher.must_stop() {
@@ -101,7 +102,7 @@ impl<'a, 't> Rounds<'a, 't> {
         let mut analysis = Analysis::of(&function, &mut self.dead_on_return)
             .map_err(|cause| Unsupported { line: origins[cause.line as usize].index as u32, ..cause })?;
         for (is_frozen, footprint) in analysis.is_frozen.iter_mut().zip(&analysis.flow.outline.footprints) {
-            *is_frozen |= self.spares_scalars && !footprint.writes.iter().all(|register| register.is_vector());
+            *is_frozen |= self.is_cautious && !footprint.writes.iter().all(|register| register.is_vector());
         }
         let mut available = available_registers(&analysis, &mut self.granted);
         let (mut hoister, mut replaced) = (Hoister::new(&analysis, available), BTreeMap::new());

@@ -4,6 +4,7 @@ use super::operation::{Op, OpId};
 use super::ssa::{Code, Undo};
 use crate::analysis::RegisterSet;
 use itertools::Itertools;
+use lanesmith_asm::{Dataflow, Hazards, Node, Operation};
 use lanesmith_isa::{Cost, Statement};
 
 /// The instructions that an edit took out and put in, each in their order.
@@ -25,6 +26,36 @@ fn statements<'a>(ops: impl Iterator<Item = &'a Op>) -> Vec<Statement> {
 impl Difference {
     pub fn costs(&self, code: &Code) -> [Cost; 2] {
         self.0.each_ref().map(|ops| ops.iter().fold(Cost::default(), |sum, op| sum + op.cost(&code.target)))
+    }
+
+    /// How many more cycles of hazard padding the new instructions need among themselves than the old ones did.
+    pub fn added_padding(&self, code: &Code) -> u32 {
+        /// Instructions further apart are taken to have others between them.
+        const NEAR_LINES: usize = 3;
+        let within = |run: &[Op]| {
+            let (mut hazards, mut cycles) = (Hazards::new(&code.target, false), 0);
+            for statement in statements(run.iter()) {
+                for statement in hazards
+                    .needed_before(&statement)
+                    .inspect(|padding| cycles += padding.cost(&code.target).cycles)
+                    .iter()
+                    .chain([&statement])
+                {
+                    hazards.advance(Node { line: 0, operation: Operation::Modelled(statement) });
+                }
+            }
+            cycles
+        };
+        let padding = |ops: &[Op]| {
+            ops.chunk_by(|a, b| a.line.abs_diff(b.line) <= NEAR_LINES)
+                .filter(|run| run.len() > 1)
+                .map(within)
+                .sum::<u32>()
+        };
+        match padding(&self.0[1]) {
+            0 => 0,
+            needed => needed.saturating_sub(padding(&self.0[0])),
+        }
     }
 
     pub fn texts(&self, code: &Code) -> [Vec<String>; 2] {
