@@ -1,6 +1,6 @@
 //! The symbols of a file, and the values of expressions over them.
 
-use lanesmith_isa::{Directive, Expression, ExpressionError, Features, Item, Listing, Register, Target, integer};
+use lanesmith_isa::{Expression, ExpressionError, Features, Item, Listing, Register, Target, integer};
 use rustc_hash::FxHashMap;
 
 /// The symbols in which the assembler counts the vector and the scalar registers that were named so far.

@@ -43,18 +43,17 @@ fn is_plain(instruction: &Instruction, target: &Target) -> bool {
 }
 
 impl Footprint {
-    fn new(role: Role, reads: Vec<Register>, writes: Vec<Register>) -> Self {
+    fn new(role: Role, mut reads: Vec<Register>, mut writes: Vec<Register>) -> Self {
+        reads.retain(|register| !register.is_null());
+        writes.retain(|register| !register.is_null());
         Self { role, reads, writes, narrow: None, crosses_lanes: false, is_unbounded: false }
     }
 
     pub(crate) fn of(operation: Operation, target: &Target) -> Self {
-        let mut footprint = match operation {
+        match operation {
             Operation::Modelled(statement) => Self::of_statement(statement, target),
             Operation::Opaque(opaque) => Self::of_opaque(opaque),
-        };
-        footprint.reads.retain(|register| !register.is_null());
-        footprint.writes.retain(|register| !register.is_null());
-        footprint
+        }
     }
 
     /// That of code which is not known.

@@ -35,7 +35,7 @@ pub use {
     flow::Flow,
     footprint::{Footprint, Role},
     function::{Context, Function},
-    machine::{Computed, Machine, is_move},
+    machine::{Machine, is_move},
     outline::{Exit, Loop, Outline, Unsupported},
     state::{Layout, State},
     values::{Definition, KnownBits, Step, StepId, ValueId, Values, may_keep_destination},

@@ -1,17 +1,11 @@
-//! Runs one instruction on values.
+//! Registers, lane masks and ALU instructions on values.
 
-use crate::footprint::{Footprint, Role};
 use crate::function::Function;
-use crate::state::{Layout, State, leaf};
-use crate::values::{Definition, KnownBits, Step, ValueId, Values, may_keep_destination};
-use lanesmith_asm::Node;
+use crate::state::{Layout, State};
+use crate::values::{Definition, Step, ValueId, Values, may_keep_destination};
 use lanesmith_bits::{Binary, Bv};
-use lanesmith_isa::{
-    AccessKind, Action, Condition, Domain, Features, Form, Inputs, Instruction, MaskLogic, Operand, Register, SaveExec,
-    Statement, Traits,
-};
+use lanesmith_isa::{Domain, Features, Form, Inputs, Instruction, MaskLogic, Operand, Register, SaveExec, Traits};
 use smallvec::SmallVec;
-use std::fmt::Write;
 
 /// How many scalar instructions a mask is followed back through.
 const MAX_MASK_DEPTH: u32 = 4;
@@ -20,9 +14,7 @@ type Words = SmallVec<[ValueId; 2]>;
 
 /// What an ALU instruction writes.
 #[derive(Clone, Copy)]
-pub struct Computed {
-    /// Absent for a move, and for logic on lane masks.
-    pub step: Option<Step>,
+pub(super) struct Computed {
     pub words: [ValueId; 2],
     /// SCC, or the condition of the mask, which fails in each inactive lane.
     pub flag: ValueId,
@@ -46,7 +38,7 @@ pub fn is_move(form: &Form) -> bool {
 }
 
 impl Machine<'_> {
-    fn swept(&mut self, value: ValueId) -> ValueId {
+    pub(super) fn swept(&mut self, value: ValueId) -> ValueId {
         (self.sweep)(self.values, value)
     }
 
@@ -57,7 +49,7 @@ impl Machine<'_> {
         }
     }
 
-    fn words(&mut self, operand: Operand, count: u8) -> Words {
+    pub(super) fn words(&mut self, operand: Operand, count: u8) -> Words {
         let word = |offset: u8| match operand {
             Operand::Register(register) if register.is_null() => ValueId::ZERO,
             Operand::Register(register) => self.read(register.word(offset)),
@@ -66,7 +58,7 @@ impl Machine<'_> {
         (0..count).map(word).collect()
     }
 
-    fn mask(&mut self, operand: Operand) -> ValueId {
+    pub(super) fn mask(&mut self, operand: Operand) -> ValueId {
         let words = self.words(operand, self.layout.exec.count);
         self.lane_bit(&words, MAX_MASK_DEPTH)
     }
@@ -96,7 +88,7 @@ impl Machine<'_> {
             && row.result.is_some_and(|ty| ty.registers() == self.layout.exec.count)
     }
 
-    fn write(&mut self, register: Register, words: &[ValueId]) {
+    pub(super) fn write(&mut self, register: Register, words: &[ValueId]) {
         let (exec, vcc) = (self.layout.exec, Register::VCC.spanning(2));
         if register.is_null() {
             return;
@@ -116,26 +108,26 @@ impl Machine<'_> {
         }
     }
 
-    fn ballot(&mut self, condition: ValueId) -> [ValueId; 2] {
+    pub(super) fn ballot(&mut self, condition: ValueId) -> [ValueId; 2] {
         let high = if self.layout.exec.count == 2 { self.values.ballot(condition, 1) } else { ValueId::ZERO };
         [self.values.ballot(condition, 0), high]
     }
 
-    /// The outputs of an instruction of [`Role::Alu`]. No register changes.
-    pub fn compute(&mut self, instruction: &Instruction) -> Computed {
+    /// The outputs of an instruction within a lane. No register changes.
+    pub(super) fn compute(&mut self, instruction: &Instruction) -> Computed {
         let (form, row) = (instruction.form, &instruction.form.opcode.row);
         let mut sources = [[ValueId::ZERO; 2]; 3];
         for ((words, &operand), ty) in sources.iter_mut().zip(&instruction.sources).zip(row.sources) {
             words[..ty.registers().into()].copy_from_slice(&self.words(operand, ty.registers()));
         }
         if is_move(&form) {
-            return Computed { step: None, words: sources[0], flag: ValueId::FALSE };
+            return Computed { words: sources[0], flag: ValueId::FALSE };
         }
         let is_ballot = |words: &[ValueId; 2]| matches!(self.values.definition(words[0]), Definition::Ballot(..));
         if self.is_mask_logic(&form) && sources.iter().any(is_ballot) {
             let condition = self.logic_on_masks(&form, &sources, MAX_MASK_DEPTH);
             let any = self.values.any_lane(condition);
-            return Computed { step: None, words: self.ballot(condition), flag: self.swept(any) };
+            return Computed { words: self.ballot(condition), flag: self.swept(any) };
         }
         let flag = match instruction.mask_in {
             Some(mask) => {
@@ -163,7 +155,7 @@ impl Machine<'_> {
         }
         let (flag, [low, high]) =
             (if is_comparison { self.swept(flag) } else { flag }, [low, high].map(|word| self.swept(word)));
-        Computed { step: Some(step), words: [low, high], flag }
+        Computed { words: [low, high], flag }
     }
 
     /// The MODE register, unless it holds the ordinary mode that the descriptor gave it.
@@ -202,7 +194,7 @@ impl Machine<'_> {
         self.swept(condition)
     }
 
-    pub fn retire(&mut self, instruction: &Instruction, computed: Computed) {
+    pub(super) fn retire(&mut self, instruction: &Instruction, computed: Computed) {
         if let Some(register) = instruction.destination {
             self.write(register, &computed.words);
         }
@@ -215,7 +207,7 @@ impl Machine<'_> {
         }
     }
 
-    fn save_exec(&mut self, save: &SaveExec) {
+    pub(super) fn save_exec(&mut self, save: &SaveExec) {
         let (source, old) = (self.mask(save.from), self.state.exec(self.layout));
         let table =
             [(false, false), (true, false), (false, true), (true, true)].map(|(source, exec)| match save.logic {
@@ -237,131 +229,5 @@ impl Machine<'_> {
         }
         let any = self.values.any_lane(self.state.exec(self.layout));
         self.state.set(self.layout, Register::SCC, any);
-    }
-
-    /// Runs an instruction that is neither an event nor a branch.
-    pub fn execute(&mut self, node: &Node, footprint: &Footprint) {
-        let Some(statement) = node.statement() else { return };
-        match (footprint.role, statement, statement.action()) {
-            (Role::Function, ..) => self.apply(node, footprint),
-            (Role::Alu, _, Some(Action::SaveExec(save))) => self.save_exec(save),
-            (Role::Alu, _, Some(&Action::MoveAccumulator { to, from })) => {
-                let words = self.words(from, to.count);
-                self.write(to, &words);
-            }
-            (Role::Alu, _, Some(Action::Alu(alu))) => {
-                let computed = self.compute(&alu.instruction);
-                self.retire(&alu.instruction, computed);
-                if alu.sets_exec {
-                    let words = self.ballot(computed.flag);
-                    self.write(self.layout.exec, &words);
-                }
-            }
-            (Role::Alu, &Statement::Swap([a, b], _), _) => {
-                let (first, second) = (self.read(a), self.read(b));
-                self.write(a, &[second]);
-                self.write(b, &[first]);
-            }
-            (Role::Alu, ..) => {
-                let halves = statement.instructions();
-                let computed: SmallVec<[_; 2]> = halves.iter().map(|half| self.compute(half)).collect();
-                halves.iter().zip(computed).for_each(|(half, computed)| self.retire(half, computed));
-            }
-            _ => {}
-        }
-    }
-
-    fn read_for(&mut self, word: Register, footprint: &Footprint) -> ValueId {
-        match word.is_vector() && footprint.crosses_lanes {
-            true => self.state.in_all_lanes(self.layout, self.values, word),
-            false => self.read(word),
-        }
-    }
-
-    /// Each word that an instruction reads, with its value and its demanded bits.
-    pub(crate) fn operands(&mut self, footprint: &Footprint) -> Vec<(Register, ValueId, u32)> {
-        let (layout, mut operands) = (self.layout, Vec::new());
-        for (index, register) in footprint.reads.iter().enumerate() {
-            let demanded = footprint.narrow.filter(|&(data, _)| data == index).map_or(u32::MAX, |(_, bits)| bits);
-            operands.extend(register.words().map(|word| (word, self.read_for(word, footprint), demanded)));
-        }
-        let all = layout.scalars.iter().chain(&layout.vectors).filter(|_| footprint.is_unbounded);
-        for &word in all.filter(|&&word| word != Register::VCCZ).chain([&Register::MODE]) {
-            operands.push((word, self.read_for(word, footprint), u32::MAX));
-        }
-        operands.push((Register::EXEC, self.state.exec(layout), u32::MAX));
-        operands
-    }
-
-    fn give_results(&mut self, footprint: &Footprint, known: KnownBits, define: impl Fn(u16) -> Definition) {
-        let mut count = 0;
-        let mut results: Vec<(Register, Vec<_>)> = Vec::new();
-        for &register in &footprint.writes {
-            let result = |word| {
-                count += 1;
-                let value = leaf(self.values, word, define(count - 1), known);
-                self.swept(value)
-            };
-            results.push((register, register.words().map(result).collect()));
-        }
-        // A vector register is written under the old EXEC.
-        results.sort_by_key(|(register, _)| !register.is_vector());
-        for (register, words) in results {
-            match register.is_vector() && footprint.crosses_lanes {
-                true => register
-                    .words()
-                    .zip(words)
-                    .for_each(|(word, value)| self.state.set_in_all_lanes(self.layout, word, value)),
-                false => self.write(register, &words),
-            }
-        }
-    }
-
-    fn apply(&mut self, node: &Node, footprint: &Footprint) {
-        let mut skeleton = self.function.line(node.line).skeleton();
-        // The result may depend on how a destination overlaps a source.
-        for ((output, write), (input, read)) in
-            itertools::iproduct!(footprint.writes.iter().enumerate(), footprint.reads.iter().enumerate())
-        {
-            if write.overlaps(*read) && (write.count > 1 || read.count > 1) {
-                _ = write!(skeleton, " {output}:{input}:{}", write.index.wrapping_sub(read.index));
-            }
-        }
-        let operands = self.operands(footprint).into_iter().map(|(_, value, _)| value).collect();
-        let call = self.values.call_number((skeleton, operands));
-        self.give_results(footprint, KnownBits::default(), |word| Definition::Applied { call, word });
-    }
-
-    /// Writes the results of an event. `event` is the index of its node in the old function.
-    pub fn complete(&mut self, node: &Node, footprint: &Footprint, event: usize) {
-        let define = |word| Definition::Loaded { node: event as u32, word };
-        if footprint.is_unbounded {
-            let number = |register: Register| register.index + u16::from(register.is_vector()) * Register::MAX_INDEX;
-            *self.state = State::of_leaves(self.layout, self.values, |register| define(number(register)));
-            self.kept_level = 0;
-            return;
-        }
-        let access = node.statement().and_then(Statement::access);
-        let narrow =
-            access.filter(|access| access.kind == AccessKind::Plain && !access.signed && access.half.is_none());
-        let zeros = narrow.map_or(0, |access| u32::MAX.unbounded_shl(8 * access.size));
-        self.give_results(footprint, KnownBits { ones: 0, zeros }, define);
-    }
-
-    /// The condition under which a branch is taken.
-    pub(crate) fn branch_condition(&mut self, node: &Node) -> ValueId {
-        let Some(&Action::Branch(condition @ (Condition::Zero(register) | Condition::NonZero(register)))) =
-            node.statement().and_then(Statement::action)
-        else {
-            unreachable!("the outline takes no other conditional branch")
-        };
-        let is_set = match register {
-            Register::SCC => self.read(register),
-            _ => {
-                let lanes = self.mask(Operand::Register(register));
-                self.values.any_lane(lanes)
-            }
-        };
-        if matches!(condition, Condition::Zero(_)) { self.values.not(is_set) } else { is_set }
     }
 }
