@@ -69,6 +69,11 @@ impl Lanesmith {
         Ok(Self { program: program.map_or_else(build, Ok)?, timeout })
     }
 
+    /// The same program with another time for each problem.
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { program: self.program.clone(), timeout }
+    }
+
     /// Searches one function of the module, until the time is up or `stop_at` instructions are reached.
     pub fn synth(&self, module: &str, function: &str, mcpu: &str, stop_at: Option<u32>) -> Fallible<Answer> {
         let mut command = Command::new(&self.program);

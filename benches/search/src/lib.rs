@@ -6,12 +6,13 @@
 pub mod catalogue;
 pub mod cvc5;
 pub mod draw;
-mod exact_ir;
+pub mod kind;
 pub mod lanesmith;
 pub mod llvm;
 pub mod meaning;
 pub mod planted;
 mod process;
 pub mod report;
+mod spelling;
 
 pub type Fallible<T> = Result<T, Box<dyn std::error::Error>>;

@@ -1,12 +1,14 @@
 //! `cargo run --release -p lanesmith-search-bench`
 
 use clap::{Parser, ValueEnum};
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 use lanesmith_isa::Target;
 use lanesmith_search_bench::cvc5::Cvc5;
 use lanesmith_search_bench::lanesmith::Lanesmith;
 use lanesmith_search_bench::planted::{self, Planted};
-use lanesmith_search_bench::report::planted::{LONGEST_MINIMAL, Trial, compare_with_cvc5, print_found, print_minimal};
+use lanesmith_search_bench::report::planted::{
+    LONGEST_MINIMAL, Trial, compare_with_cvc5, print_found, print_found_by_kind, print_minimal,
+};
 use lanesmith_search_bench::{Fallible, report::known};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -20,8 +22,8 @@ struct Options {
     /// The sections to run [default: all]
     #[arg(long, value_delimiter = ',')]
     sections: Vec<Section>,
-    /// The lengths of the planted programs
-    #[arg(long, value_name = "K", value_delimiter = ',', default_value = "1,2,3,4,6")]
+    /// The lengths of the planted programs [default: 1,2,3,4,6,8, and 3,4 for the mixed ones]
+    #[arg(long, value_name = "K", value_delimiter = ',')]
     #[arg(value_parser = clap::value_parser!(u8).range(1..=12))]
     lengths: Vec<u8>,
     /// Planted problems for each length and processor
@@ -45,10 +47,13 @@ struct Options {
     /// Seconds for each problem, for lanesmith and for cvc5
     #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
     timeout: Duration,
+    /// Seconds for each problem of examples/quantised/
+    #[arg(long, value_name = "S", default_value = "60", value_parser = seconds)]
+    quantised_timeout: Duration,
     /// Measure this program instead of building one
     #[arg(long, value_name = "PATH")]
     lanesmith: Option<PathBuf>,
-    /// Only write the planted problems, as DIR/k<K>.<CPU>.ll
+    /// Only write the planted problems, as DIR/k<K>.<CPU>.ll. With `--sections mixed`, write the mixed ones
     #[arg(long, value_name = "DIR")]
     write: Option<PathBuf>,
 }
@@ -57,6 +62,8 @@ struct Options {
 enum Section {
     /// How many planted problems are found, and how soon
     Planted,
+    /// The same for planted programs that are scalar, 64-bit or float, or have two results
+    Mixed,
     /// How many short results are proved minimal
     Minimal,
     /// The planted problems, also given to cvc5
@@ -65,8 +72,16 @@ enum Section {
     Mission,
     /// examples/missed/
     Missed,
+    /// examples/quantised/
+    Quantised,
     /// examples/hackers-delight.ll
     Delight,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Generator {
+    Vector,
+    Mixed,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -79,16 +94,37 @@ impl Options {
         self.sections.is_empty() || self.sections.contains(&section)
     }
 
-    fn draw(&self, length: u8, mcpu: &str) -> Fallible<Vec<Planted>> {
-        planted::problems(&Target::new(mcpu, "")?, length.into(), self.count, self.seed)
+    fn lengths(&self, generator: Generator) -> &[u8] {
+        match generator {
+            _ if !self.lengths.is_empty() => &self.lengths,
+            Generator::Vector => &[1, 2, 3, 4, 6, 8],
+            Generator::Mixed => &[3, 4],
+        }
+    }
+
+    fn draw(&self, generator: Generator, length: u8, mcpu: &str) -> Fallible<Vec<Planted>> {
+        let problems = if generator == Generator::Mixed { planted::mixed_problems } else { planted::problems };
+        problems(&Target::new(mcpu, "")?, length.into(), self.count, self.seed)
     }
 
     fn write_problems(&self, folder: &Path) -> Fallible<()> {
+        let generator = if self.sections == [Section::Mixed] { Generator::Mixed } else { Generator::Vector };
         std::fs::create_dir_all(folder)?;
-        for (&length, mcpu) in iproduct!(&self.lengths, &self.mcpu) {
-            std::fs::write(folder.join(format!("k{length}.{mcpu}.ll")), planted::module(&self.draw(length, mcpu)?))?;
+        for (&length, mcpu) in iproduct!(self.lengths(generator), &self.mcpu) {
+            let module = planted::module(&self.draw(generator, length, mcpu)?);
+            std::fs::write(folder.join(format!("k{length}.{mcpu}.ll")), module)?;
         }
         Ok(())
+    }
+
+    /// Runs the section on mixed problems, and gives the false claims that the search made.
+    fn measure_mixed(&self, lanesmith: &Lanesmith) -> Fallible<Vec<String>> {
+        let lists = iproduct!(self.lengths(Generator::Mixed), &self.mcpu);
+        let problems: Vec<_> =
+            lists.map(|(&length, mcpu)| self.draw(Generator::Mixed, length, mcpu)).flatten_ok().try_collect()?;
+        let trials: Vec<_> = problems.iter().map(|problem| Trial::until_found(problem, lanesmith)).try_collect()?;
+        print_found_by_kind(&trials);
+        Ok(trials.iter().filter_map(Trial::false_claim).collect())
     }
 
     /// Runs the sections on planted problems, and gives the false claims that the search made.
@@ -103,8 +139,9 @@ impl Options {
             ];
             wanted.map(|(is_wanted, count)| if is_wanted { count.min(self.count) } else { 0 })
         };
-        let lists = iproduct!(&self.lengths, &self.mcpu).filter(|(length, _)| shares(**length) != [0; 3]);
-        let lists = lists.map(|(&length, mcpu)| Ok((self.draw(length, mcpu)?, shares(length))));
+        let lists =
+            iproduct!(self.lengths(Generator::Vector), &self.mcpu).filter(|(length, _)| shares(**length) != [0; 3]);
+        let lists = lists.map(|(&length, mcpu)| Ok((self.draw(Generator::Vector, length, mcpu)?, shares(length))));
         let lists = lists.collect::<Fallible<Vec<_>>>()?;
         for (problems, [found, minimal, rival]) in &lists {
             let trials = problems[..*found.max(rival)].iter().map(|problem| Trial::until_found(problem, lanesmith));
@@ -140,12 +177,18 @@ impl Options {
             self.count,
             self.mcpu.join(", ")
         );
-        let false_claims = self.measure_planted(&lanesmith)?;
+        let mut false_claims = self.measure_planted(&lanesmith)?;
+        if self.wants(Section::Mixed) {
+            false_claims.extend(self.measure_mixed(&lanesmith)?);
+        }
         if self.wants(Section::Mission) {
             known::mission(&lanesmith)?;
         }
         if self.wants(Section::Missed) {
             known::missed_by_llc(&lanesmith)?;
+        }
+        if self.wants(Section::Quantised) {
+            known::quantised(&lanesmith.with_timeout(self.quantised_timeout))?;
         }
         if self.wants(Section::Delight) {
             known::hackers_delight(&lanesmith, &self.mcpu)?;

@@ -1,23 +1,69 @@
 //! The term that a drawn program or its IR computes, and whether the program needs all its instructions.
 
 use crate::Fallible;
+use crate::kind::Kind;
 use itertools::Itertools;
 use lanesmith_abi::Contract;
-use lanesmith_bits::{Level, Pool, Role, Sampler, Term, Word};
+use lanesmith_bits::{FloatOp, Level, Op, Pool, Role, Sampler, Term, Word};
 use lanesmith_ir::{Element, Function, Procedure};
 use lanesmith_isa::{Machine, Target, Wave};
 use lanesmith_patterns::{Sequence, Value};
 
-pub const ARGUMENT_NAMES: [&str; 3] = ["x", "y", "z"];
+const ARGUMENT_NAMES: [&str; 4] = ["x", "y", "z", "w"];
 const SAMPLES: usize = 256;
 
 pub fn arguments(pool: &Pool, count: usize) -> Vec<Term<'_>> {
-    ARGUMENT_NAMES[..count].iter().map(|&name| pool.lane_variable(name, 32, Role::Input)).collect()
+    arguments_of(Kind::Vector, pool, count)
 }
 
+pub fn arguments_of(kind: Kind, pool: &Pool, count: usize) -> Vec<Term<'_>> {
+    let declare = |&name: &&str| match kind {
+        Kind::Scalar => pool.variable(name, 32, Role::Input),
+        _ => pool.lane_variable(name, 32, Role::Input),
+    };
+    ARGUMENT_NAMES[..count].iter().map(declare).collect()
+}
+
+/// The outputs as one term, the first in the low bits.
 pub fn result<'p>(sequence: &Sequence, arguments: &[Term<'p>], target: &Target) -> Term<'p> {
     let pool = arguments[0].pool();
-    sequence.evaluate(&mut Machine::new(pool, target, Wave::any(pool, target)), arguments)[0]
+    let outputs = sequence.evaluate(&mut Machine::new(pool, target, Wave::any(pool, target)), arguments);
+    outputs.into_iter().reduce(|low, high| high.concat(low)).expect("a program has a result")
+}
+
+/// The result as the problem states it: in plain float operations, and with zero for each bit that the model leaves open.
+pub fn stated_result<'p>(kind: Kind, sequence: &Sequence, arguments: &[Term<'p>], target: &Target) -> Term<'p> {
+    let whole = match kind {
+        Kind::Float => without_nan_patterns(result(sequence, arguments, &ignoring_signals(target))),
+        _ => result(sequence, arguments, target),
+    };
+    let settled = |term: Term<'p>| term.variable().map(|_| if arguments.contains(&term) { term } else { term.of(0) });
+    if Term::variables(&[whole]).iter().all(|variable| arguments.contains(variable)) {
+        return whole;
+    }
+    Term::translate(&[whole], whole, settled)[0]
+}
+
+/// The bits of the result that the problem demands. A half leaves the rest of its register undefined.
+pub fn result_width(kind: Kind, sequence: &Sequence) -> u32 {
+    let last = sequence.steps.last().and_then(|step| step.form.opcode.row.result);
+    last.filter(|_| kind == Kind::Float).map_or(32 * sequence.outputs.len() as u32, |ty| ty.width())
+}
+
+/// The target in the mode in which a float minimum is `llvm.minnum`.
+pub(crate) fn ignoring_signals(target: &Target) -> Target {
+    let mut target = *target;
+    target.mode.ieee = false;
+    target
+}
+
+/// The term with any NaN in place of the NaN that the hardware gives.
+pub(crate) fn without_nan_patterns(root: Term) -> Term {
+    Term::fold(&[root], |term, operands: &[Term]| match term.op() {
+        Op::Float(FloatOp::WithNan, _) => operands[0],
+        _ if operands.is_empty() => term,
+        op => Term::apply(op, term.width(), operands),
+    })[0]
 }
 
 /// The result of `ir` for these arguments. The function must take and return words.
@@ -36,14 +82,16 @@ pub fn of_ir<'p>(ir: &Procedure, arguments: &[Term<'p>], target: &Target) -> Fal
 
 /// Whether the result changes, on some sample, when any one instruction gives way to one of its
 /// operands or to a constant.
-pub fn is_all_live(sequence: &Sequence, argument_count: usize, target: &Target) -> bool {
+pub fn is_all_live(kind: Kind, sequence: &Sequence, argument_count: usize, target: &Target) -> bool {
     let pool = Pool::new(Level::Folded);
-    let arguments = arguments(&pool, argument_count);
-    let term = |sequence: &Sequence| result(sequence, &arguments, target);
-    let whole = term(sequence);
+    let arguments = arguments_of(kind, &pool, argument_count);
+    let term = |sequence: &Sequence| stated_result(kind, sequence, &arguments, target);
+    let width = result_width(kind, sequence);
+    let whole = term(sequence).low(width);
     let mut sampler = Sampler::new(0).near(&[whole]);
-    let samples = (0..SAMPLES).map(|_| [(); 3].map(|()| sampler.value(32))).collect_vec();
-    let on = |term, sample: &[u128; 3]| {
+    let samples =
+        (0..SAMPLES).map(|_| (0..kind.most_arguments()).map(|_| sampler.value(32)).collect_vec()).collect_vec();
+    let on = |term, sample: &[u128]| {
         let position =
             |variable| arguments.iter().position(|&argument| argument == variable).expect("all bits are defined");
         Term::evaluate(&[term], |variable| sample[position(variable)])[0].bits()
@@ -57,7 +105,8 @@ pub fn is_all_live(sequence: &Sequence, argument_count: usize, target: &Target) 
         operands.chain(constants).unique().all(|stand_in| {
             let replace = |other| if other == value { stand_in } else { other };
             let steps = sequence.steps.iter().map(|step| step.map(replace)).collect();
-            let without = term(&Sequence { steps, outputs: vec![replace(sequence.outputs[0])] });
+            let without =
+                term(&Sequence { steps, outputs: sequence.outputs.iter().copied().map(replace).collect() }).low(width);
             samples.iter().any(|sample| on(without, sample) != on(whole, sample))
         })
     })

@@ -5,6 +5,7 @@ use lanesmith_bits::{Level, Pool, Sampler, Term};
 use lanesmith_isa::{CostModel, Target};
 use lanesmith_patterns::Table;
 use lanesmith_search_bench::draw::{Draw, Program};
+use lanesmith_search_bench::kind::Kind;
 use lanesmith_search_bench::lanesmith::Answer;
 use lanesmith_search_bench::{meaning, planted};
 
@@ -47,6 +48,13 @@ fn kept_problems_survive_opt_and_follow_from_the_seed() {
     }
     assert_eq!(planted::module(&problems), planted::module(&draw(5)));
     assert_ne!(planted::module(&problems), planted::module(&draw(6)));
+}
+
+#[test]
+fn mixed_problems_have_each_kind_and_the_planted_length() {
+    let problems = planted::mixed_problems(&Target::new("gfx900", "").unwrap(), 3, 4, 5).unwrap();
+    assert_eq!(problems.iter().map(|problem| problem.program.kind).collect::<Vec<_>>(), Kind::MIXED);
+    assert!(problems.iter().all(|problem| problem.length() == 3 && problem.llc > 3));
 }
 
 #[test]

@@ -44,7 +44,16 @@ pub fn mission(lanesmith: &Lanesmith) -> Fallible<()> {
 }
 
 pub fn missed_by_llc(lanesmith: &Lanesmith) -> Fallible<()> {
-    let entries = std::fs::read_dir(in_repository("examples/missed"))?;
+    with_better_code("Known to be missed by llc", "examples/missed", lanesmith)
+}
+
+pub fn quantised(lanesmith: &Lanesmith) -> Fallible<()> {
+    with_better_code("Quantised formats", "examples/quantised", lanesmith)
+}
+
+/// Searches each file of a folder down to the length of the code in its `; better:` line.
+fn with_better_code(title: &str, folder: &str, lanesmith: &Lanesmith) -> Fallible<()> {
+    let entries = std::fs::read_dir(in_repository(folder))?;
     let paths: Vec<_> = entries.map_ok(|entry| entry.path()).try_collect()?;
     let mut rows = Vec::new();
     for path in paths.iter().filter(|path| path.extension().is_some_and(|extension| extension == "ll")).sorted() {
@@ -58,7 +67,7 @@ pub fn missed_by_llc(lanesmith: &Lanesmith) -> Fallible<()> {
         let answer = lanesmith.synth(&text, &definition.name, mcpu, Some(goal))?;
         rows.push(Row { name, mcpu: mcpu.into(), goal, answer });
     }
-    print_rows("Known to be missed by llc", "better", &rows);
+    print_rows(title, "better", &rows);
     Ok(())
 }
 

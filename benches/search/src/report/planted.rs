@@ -6,6 +6,7 @@ use crate::lanesmith::{Answer, Lanesmith};
 use crate::planted::Planted;
 use crate::{Fallible, llvm};
 use itertools::Itertools;
+use lanesmith_isa::Traits;
 use std::time::Duration;
 
 /// The longest programs for which minimality is measured.
@@ -43,7 +44,17 @@ impl<'p> Trial<'p> {
     pub fn false_claim(&self) -> Option<String> {
         let (Planted { program, target, .. }, Answer { space, .. }) = (self.problem, &self.answer);
         let claimed = self.answer.claimed_least();
-        let mut opcodes = program.sequence.steps.iter().map(|step| step.form.opcode.spelling(target));
+        let instructions = program.lines.iter().flat_map(|line| line.statement.instructions());
+        // Register allocation may have added a move.
+        let moves =
+            instructions.map(|instruction| instruction.form.opcode).filter(|opcode| opcode.row.is(Traits::COPIES));
+        let mut opcodes = program
+            .sequence
+            .steps
+            .iter()
+            .map(|step| step.form.opcode)
+            .chain(moves)
+            .map(|opcode| opcode.spelling(target));
         let is_inside =
             space.all_modelled_opcodes || opcodes.all(|name| space.opcodes.iter().any(|listed| *listed == name));
         (is_inside && claimed > self.problem.length()).then(|| {
@@ -57,20 +68,47 @@ impl<'p> Trial<'p> {
 }
 
 pub fn print_found(trials: &[Trial]) {
-    let rows = trials.chunk_by(|a, b| a.problem.length() == b.problem.length()).map(|trials| {
-        let found = trials.iter().filter_map(Trial::seconds_to_find).collect_vec();
-        let of_all = median(trials.iter().map(|trial| trial.seconds_to_find().unwrap_or(f64::INFINITY)));
-        let llc = median(trials.iter().map(|trial| trial.problem.llc.into()));
-        [
-            trials[0].problem.length().to_string(),
-            share(found.len(), trials.len()),
-            seconds(median(found)),
-            seconds(of_all.filter(|seconds| seconds.is_finite())),
-            llc.iter().join(""),
-        ]
-    });
-    let header = ["K", "found", "median time of those found", "median time of all", "median length from llc"];
-    print_table("Planted problems", header, rows);
+    let by_length = trials.chunk_by(|a, b| a.problem.length() == b.problem.length());
+    let rows = by_length.map(|trials| found_row(trials[0].problem.length().to_string(), trials.iter()));
+    print_table("Planted problems", found_header("K"), rows);
+    print_missed(trials);
+}
+
+/// For each length, a row for each kind and one for all.
+pub fn print_found_by_kind(trials: &[Trial]) {
+    let mut rows = Vec::new();
+    for trials in trials.chunk_by(|a, b| a.problem.length() == b.problem.length()) {
+        let length = trials[0].problem.length();
+        for kind in trials.iter().map(|trial| trial.problem.program.kind).sorted().dedup() {
+            let of_kind = trials.iter().filter(|trial| trial.problem.program.kind == kind);
+            rows.push(found_row(format!("{length}, {}", kind.name()), of_kind));
+        }
+        rows.push(found_row(format!("{length}, all"), trials.iter()));
+    }
+    print_table("Mixed planted problems", found_header("K and kind"), rows);
+    print_missed(trials);
+}
+
+fn found_header(first: &str) -> [&str; 6] {
+    [first, "found", "found within 1 s", "median time of those found", "median time of all", "median length from llc"]
+}
+
+fn found_row<'t>(title: String, trials: impl Iterator<Item = &'t Trial<'t>>) -> [String; 6] {
+    let trials = trials.collect_vec();
+    let found = trials.iter().filter_map(|trial| trial.seconds_to_find()).collect_vec();
+    let of_all = median(trials.iter().map(|trial| trial.seconds_to_find().unwrap_or(f64::INFINITY)));
+    let llc = median(trials.iter().map(|trial| trial.problem.llc.into()));
+    [
+        title,
+        share(found.len(), trials.len()),
+        share(found.iter().filter(|&&seconds| seconds <= 1.0).count(), trials.len()),
+        seconds(median(found)),
+        seconds(of_all.filter(|seconds| seconds.is_finite())),
+        llc.iter().join(""),
+    ]
+}
+
+fn print_missed(trials: &[Trial]) {
     let missed = trials.iter().filter(|trial| trial.seconds_to_find().is_none());
     print_list("Missed", missed.map(|trial| format!("{} ({})", trial.problem.label(), trial.answer.summary())));
 }
