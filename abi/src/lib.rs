@@ -48,7 +48,7 @@ pub use {
     entry::Entry,
     environment::default_triple,
     intrinsic::as_instruction,
-    memory::{Addressing, Demand, Memory},
+    memory::{Addressing, Demand, Memory, loaded_parts},
     resources::{declared_vectors, extra_scalars, largest_group, static_lds_bytes},
     segment::Segment,
     undescribed::other_entry,

@@ -4,6 +4,7 @@ use crate::Frame;
 use lanesmith_isa::Unit;
 use lanesmith_patterns::{Bank, Sequence, Step, Value};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// Every property of a load or store except its registers.
 #[derive(Clone, Copy)]
@@ -17,6 +18,9 @@ pub(crate) struct Shape {
     /// Whether a store of less than a word reads the upper half.
     pub from_high: bool,
     pub offset: i64,
+    /// The index of the record's group that this access is a piece of, and the offset of its first byte in that group.
+    pub group: usize,
+    pub start: i64,
 }
 
 /// Values that must lie in consecutive registers.
@@ -53,6 +57,12 @@ impl Shape {
 
     pub fn words(&self) -> u8 {
         self.size.div_ceil(4) as u8
+    }
+
+    /// The offsets in the group of the bytes that one register of the data holds.
+    pub fn bytes_of_word(&self, word: usize) -> Range<i64> {
+        let first = self.start + 4 * word as i64;
+        first..(first + 4).min(self.start + i64::from(self.size))
     }
 }
 
@@ -92,6 +102,15 @@ impl Access {
     pub fn tuples(&self) -> [&[Value]; 3] {
         [&self.base, &self.index, &self.data]
     }
+
+    pub fn tuples_mut(&mut self) -> [&mut [Value]; 3] {
+        [&mut self.base, &mut self.index, &mut self.data]
+    }
+
+    /// The bank of each tuple.
+    pub fn banks(&self) -> [Bank; 3] {
+        [Bank::Scalar, self.shape.bank(), self.shape.bank()]
+    }
 }
 
 impl Code {
@@ -108,9 +127,30 @@ impl Code {
         Value::Word(self.operations.len() as u32 - 1, 0)
     }
 
-    /// The code in another order. `order` has the index of each operation once.
+    /// The loads and stores, each with its index.
+    pub fn accesses(&self) -> impl Iterator<Item = (usize, &Access)> {
+        self.operations.iter().enumerate().filter_map(|(index, operation)| match operation {
+            Operation::Memory(access) => Some((index, &**access)),
+            Operation::Alu(_) => None,
+        })
+    }
+
+    /// The code without the steps and loads that no result, store or volatile access needs.
+    pub fn pruned(&self) -> Self {
+        let mut is_needed = vec![false; self.operations.len()];
+        self.accesses().for_each(|(index, access)| is_needed[index] = access.shape.store || access.shape.volatile);
+        self.outputs.iter().filter_map(|output| output.step()).for_each(|index| is_needed[index] = true);
+        for (index, operation) in self.operations.iter().enumerate().rev() {
+            if is_needed[index] {
+                operation.uses().into_iter().filter_map(Value::step).for_each(|used| is_needed[used] = true);
+            }
+        }
+        self.reordered(&Vec::from_iter((0..is_needed.len()).filter(|&index| is_needed[index])))
+    }
+
+    /// The code in another order. `order` has the index of each operation once, unless nothing reads the operation.
     pub fn reordered(&self, order: &[usize]) -> Self {
-        let mut places = vec![0; order.len()];
+        let mut places = vec![0; self.operations.len()];
         order.iter().enumerate().for_each(|(place, &index)| places[index] = place);
         let moved = |value| renumbered(value, &places);
         Self {

@@ -20,6 +20,7 @@ pub struct Platform<'m> {
 }
 
 /// A function's code, with the data that its assembly file needs.
+#[derive(Clone)]
 pub struct Compiled {
     pub(crate) name: String,
     pub(crate) symbol: Symbol,
@@ -46,6 +47,17 @@ impl<'m> Platform<'m> {
         platform.for_file_of(module.definitions.iter().filter_map(|definition| definition.function.as_ref().ok()))
     }
 
+    #[doc(hidden)]
+    pub fn module(&self) -> Option<&'m Module> {
+        self.module
+    }
+
+    /// The triple that a function is compiled for.
+    #[doc(hidden)]
+    pub fn triple_of(&self, function: &Function) -> &'m str {
+        self.triple.unwrap_or(default_triple(function))
+    }
+
     /// The platform for a file of these functions. Shaders assemble under any triple, so the other functions decide it.
     #[doc(hidden)]
     pub fn for_file_of<'f>(self, functions: impl Iterator<Item = &'f Function>) -> Self {
@@ -57,7 +69,7 @@ impl Compiled {
     /// Wraps a body that has no kernel descriptor, such as one from the search.
     #[doc(hidden)]
     pub fn new(function: &Function, target: &Target, platform: &Platform, program: Vec<Line>) -> Self {
-        let triple = platform.triple.unwrap_or(default_triple(function));
+        let triple = platform.triple_of(function);
         let of_file = platform.triple.or(platform.shared_triple).unwrap_or(triple);
         let formats = platform.module.and_then(|module| module.metadata.get("llvm.printf.fmts"));
         let header = Header {

@@ -20,7 +20,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub(crate) fn new(function: &Function, contract: &Contract) -> Self {
+    pub fn new(function: &Function, contract: &Contract) -> Self {
         let (target, callable) = (*contract.machine.target(), is_callable(function));
         let all = (0..256).map(Register::vector).chain((0..target.scalar_registers()).map(Register::scalar));
         let vectors = match function.convention {

@@ -23,9 +23,10 @@
 //! # Ok::<(), lanesmith_ir::Problem>(())
 //! ```
 //!
-//! Start reading at `Backend::compile_as_written` in this file. It runs the stages `record` (loads, stores and
+//! Start reading at `Backend::select_as_written` in this file. It runs the stages `record` (loads, stores and
 //! intrinsics), `legalise` (the word graph), `select` (the cover by rules) and `finish` (registers, waits and padding).
 
+mod arithmetic;
 mod code;
 mod compiled;
 mod error;
@@ -37,6 +38,7 @@ mod legalise;
 mod print;
 mod record;
 mod select;
+mod selected;
 mod stack;
 mod uniformity;
 
@@ -45,9 +47,12 @@ pub use print::Printer;
 
 // Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
-pub use {error::CodegenError, frame::Frame, legalise::Graph, print::assembler_comment};
+pub use {
+    arithmetic::Arithmetic, arithmetic::ArithmeticTerms, error::CodegenError, frame::Frame, legalise::Graph,
+    print::assembler_comment, selected::Selected,
+};
 
-use lanesmith_abi::{Contract, Entry, Segment, largest_group, target_for};
+use lanesmith_abi::{Contract, Entry, largest_group, target_for};
 use lanesmith_bits::{Level, Pool, Term};
 use lanesmith_ir::{Convention, Function, Problem};
 use lanesmith_isa::{Cost, CostModel, Line, Target};
@@ -106,25 +111,31 @@ impl<'t> Backend<'t> {
 
     /// Compiles a function. An error names the construct that cannot be compiled, and its line.
     pub fn compile_for(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Compiled, Problem> {
+        self.select_whole(function, target, platform)?.into_compiled(function, platform)
+    }
+
+    /// Compiles a function, and keeps its selected code for the search.
+    #[doc(hidden)]
+    pub fn select_whole(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Selected, Problem> {
         // No flag may make the code longer, and only `contract` can make it shorter. So the others are dropped, and
         // that one is tried both ways.
         let function = function.without_freedoms();
-        let fused = self.compile_as_written(&function, target, platform);
+        let fused = self.select_as_written(&function, target, platform);
         let Some(unfused) = function.without_contraction() else { return fused };
-        let Ok(unfused) = self.compile_as_written(&unfused, target, platform) else { return fused };
-        let is_no_worse = |fused: &Compiled| {
+        let Ok(unfused) = self.select_as_written(&unfused, target, platform) else { return fused };
+        let is_no_worse = |fused: &Selected| {
             let [with, without] = [fused, &unfused].map(|code| Cost::of(&code.program, target));
             with.instructions <= without.instructions && self.model.rank(with) <= self.model.rank(without)
         };
         Ok(fused.ok().filter(is_no_worse).unwrap_or(unfused))
     }
 
-    fn compile_as_written(
+    fn select_as_written(
         &self,
         function: &Function,
         target: &Target,
         platform: &Platform,
-    ) -> Result<Compiled, Problem> {
+    ) -> Result<Selected, Problem> {
         let (source, words) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
         let mut compiled = Compiled::new(function, target, platform, Vec::new());
         let target = &target_for(function, &target.on_system(&compiled.triple));
@@ -141,14 +152,14 @@ impl<'t> Backend<'t> {
         let context = Context { function, record: &record, uniformity: &uniformity };
         let (graph, frame, index) =
             (Graph::new(&contract, &context, &words)?, Frame::new(function, &contract), self.index(target));
-        let program = select::select(&graph, &frame, &index, self.model).and_then(|(code, rules)| {
+        let finished = select::select(&graph, &frame, &index, self.model).and_then(|(code, rules)| {
             let fired = |(operation, rule): (&code::Operation, Option<&Rule>)| {
                 Some((operation.step()?.form.opcode, rule?.record.name.clone()))
             };
             let assumed = rules.iter().flatten().flat_map(|rule| rule.assumptions().iter());
             compiled.assumptions = assumed.filter(|&assumption| target.assumptions().contains(assumption)).collect();
             compiled.rules = code.operations.iter().zip(rules).filter_map(fired).collect();
-            frame.finish_code(code, self.model)
+            Ok((frame.finish_code(&code, self.model)?, code))
         });
         let with_limit = |reason: CodegenError| match (largest_group(function), function.convention) {
             (items, Convention::Kernel) if reason == CodegenError::OutOfVgprs => {
@@ -159,15 +170,8 @@ impl<'t> Backend<'t> {
             }
             _ => reason.to_string(),
         };
-        compiled.program = program.map_err(|reason| function.place.unsupported(with_limit(reason)))?;
-        if let Some(mut descriptor) = compiled.launch.descriptor.take() {
-            let segment = Segment::new(function, &compiled.environment())?;
-            let usage = kernel::Usage::of(&compiled.program, &frame.inputs, target);
-            let (metadata, bytes) = kernel::metadata(function, platform.module, &segment, usage, &compiled.header);
-            descriptor.set(kernel::resources(usage, bytes, target));
-            (compiled.launch.descriptor, compiled.launch.metadata) = (Some(descriptor), Some(metadata));
-        }
-        Ok(compiled)
+        let (program, code) = finished.map_err(|reason| function.place.unsupported(with_limit(reason)))?;
+        Ok(Selected { frame, program, code, blank: compiled })
     }
 
     /// Selects instructions for a function without memory accesses. The contract must be of a `Canonical` pool, and

@@ -3,12 +3,13 @@
 //! Accesses at constant distances from one base form a group, as long as no store comes between that
 //! may reach them. A group is cut into instructions later, once it is known which bytes are used.
 
-use lanesmith_abi::{AccessError, Effects};
+use lanesmith_abi::{AccessError, Effects, loaded_parts};
 use lanesmith_bits::{Binary, Op, Pool, Role, Term, Variable, Word};
 use lanesmith_ir::{Access, Convention, Element, Function, Origin, Place};
 use lanesmith_isa::{Form, Target, Traits, op};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 pub(crate) const FLAT: u32 = 0;
 pub(crate) const SHARED: u32 = 3;
@@ -44,6 +45,8 @@ pub(crate) struct Group<'s> {
     /// Whether nothing can have written these bytes, so that the scalar cache is not stale.
     pub is_unwritten: bool,
     pub bytes: BTreeMap<i64, Term<'s>>,
+    /// For stores, in a record for the search: the condition under which each byte is poison.
+    pub poison: BTreeMap<i64, Term<'s>>,
     /// An offset, and the alignment that its address is known to have.
     aligned: (i64, u64),
     /// If the pointer is flat and may point into LDS: the least offset that is known to lie in the object.
@@ -70,6 +73,7 @@ struct Region<'s> {
 pub(crate) struct Record<'s> {
     pool: &'s Pool,
     target: Target,
+    is_for_search: bool,
     pub groups: Vec<Group<'s>>,
     pub calls: Vec<Call<'s>>,
     regions: FxHashMap<AliasClass, FxHashMap<Base<'s>, Region<'s>>>,
@@ -152,7 +156,21 @@ fn split(address: Term) -> (Base, i64) {
 impl<'s> Record<'s> {
     pub fn new(pool: &'s Pool, target: &Target) -> Self {
         let (groups, calls, regions, written, places) = Default::default();
-        Self { pool, target: *target, groups, calls, regions, written, places }
+        Self { pool, target: *target, is_for_search: false, groups, calls, regions, written, places }
+    }
+
+    /// A record that keeps poison, and whose loaded values are named as in the checker's counterexamples.
+    pub fn for_search(pool: &'s Pool, target: &Target) -> Self {
+        Self { is_for_search: true, ..Self::new(pool, target) }
+    }
+
+    /// The bytes of a load that each of its variables holds, with the variable's name.
+    fn parts_of(&self, access: &Access) -> Vec<(Range<usize>, String)> {
+        if self.is_for_search {
+            return loaded_parts(access);
+        }
+        let size = access.size as usize;
+        (0..size).step_by(8).map(|first| (first..size.min(first + 8), format!("%{}", access.name))).collect()
     }
 
     /// The place of the instruction that first computed the term with this index.
@@ -168,6 +186,7 @@ impl<'s> Record<'s> {
             volatile,
             is_unwritten: class.is_invariant,
             bytes: BTreeMap::new(),
+            poison: BTreeMap::new(),
             aligned: (0, 1),
             inside: None,
             follows: Vec::new(),
@@ -214,13 +233,14 @@ impl<'s> Effects<'s> for Record<'s> {
                 && function.convention == Convention::Kernel
                 && !self.written.iter().any(|&store| class.may_be_changed_by(store));
         }
-        let (pool, group) = (self.pool, &mut self.groups[index]);
+        let (pool, parts, group) = (self.pool, self.parts_of(&access), &mut self.groups[index]);
         group.note(offset, &access);
-        for start in span.clone().step_by(8) {
-            let part = start..span.end.min(start + 8);
+        for (bytes, name) in parts {
+            let start = offset + bytes.start as i64;
+            let part = start..offset + bytes.end as i64;
             if part.clone().any(|at| !group.bytes.contains_key(&at)) {
                 let per_lane = base.per_lane.is_per_lane() || access.volatile;
-                let variable = Variable { name: format!("%{}", access.name), role: Role::Input, per_lane };
+                let variable = Variable { name, role: Role::Input, per_lane };
                 let loaded = pool.declare(variable, 8 * (part.end - start) as u32);
                 part.for_each(|at| {
                     _ = group.bytes.entry(at).or_insert_with(|| loaded.field(8 * (at - start) as u32, 8))
@@ -251,6 +271,9 @@ impl<'s> Effects<'s> for Record<'s> {
         let (overwrites, group) = (self.region(class, base).loads, &mut self.groups[index]);
         group.note(offset, &access);
         group.bytes.extend((offset..).zip(bytes.iter().map(|byte| byte.bits)));
+        if self.is_for_search {
+            group.poison.extend((offset..).zip(bytes.iter().map(|byte| byte.poison)));
+        }
         group.follows.extend(follows);
         group.overwrites = overwrites;
         Ok(())

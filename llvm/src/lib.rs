@@ -14,6 +14,7 @@
 //! ```
 
 mod assembly;
+mod body;
 mod child;
 mod export;
 mod input;
@@ -27,6 +28,7 @@ mod whole_module;
 pub use assembly::{
     Assembly, AssemblyError, AssemblyText, Editable, Location, Locations, SourcePlace, Standing, Unchecked,
 };
+pub use body::OptionalLlc;
 pub use export::{Export, ExportStatus, Exporter};
 pub use input::traceable;
 pub use invocation::Invocation;

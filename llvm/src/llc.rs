@@ -73,7 +73,21 @@ impl Complaint {
 impl Llc {
     /// The program that was asked for, else `$LLC`, else the newest on the PATH.
     pub fn find(asked: Option<&Path>, timeout: Duration) -> Result<Self, LlcError> {
-        let program = programs::find("llc", "LLC", asked).ok_or(LlcError::NotFound)?;
+        Self::new(programs::find("llc", "LLC", asked).ok_or(LlcError::NotFound)?, timeout)
+    }
+
+    /// `$LLC`, else the newest on the PATH that tells its version before the deadline.
+    pub(crate) fn find_before(deadline: Instant) -> Option<Self> {
+        Self::new(programs::find_before("llc", "LLC", None, Some(deadline))?, Duration::ZERO).ok()
+    }
+
+    /// The same llc, for runs that may go on until the deadline and no longer.
+    pub(crate) fn until(&self, deadline: Instant) -> Self {
+        let time_limit = deadline.saturating_duration_since(Instant::now());
+        Self { program: self.program.clone(), time_limit, cutoff: Some(deadline), works: false.into(), ..*self }
+    }
+
+    fn new(program: PathBuf, timeout: Duration) -> Result<Self, LlcError> {
         Self::protect(&program)?;
         let (time_limit, allowance) = (timeout.max(MIN_TIME_LIMIT), Duration::from_millis(100));
         Ok(Self { program, time_limit, allowance, cutoff: None, works: false.into() })

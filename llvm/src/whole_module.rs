@@ -51,6 +51,10 @@ impl<'m> WholeModule<'m> {
         }
     }
 
+    pub(crate) fn program(&self) -> &Program {
+        &self.program
+    }
+
     /// The triple for a module that names none. llc takes no shader for HSA.
     pub fn default_triple(&self) -> &'static str {
         let mut conventions = self.program.procedures().filter_map(|procedure| procedure.convention.as_deref());

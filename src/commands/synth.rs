@@ -5,14 +5,15 @@ use crate::lowering::{Completeness, Lowered, Lowering};
 use crate::options::seconds;
 use crate::selection::SelectionOptions;
 use anyhow::Result;
-use lanesmith_backend::{Backend, Compiled, Platform};
+use lanesmith_backend::{Backend, Platform};
 use lanesmith_discover::discovered_rules;
 use lanesmith_files::tables::reserve_table;
-use lanesmith_ir::Function;
+use lanesmith_ir::{Convention, Function};
 use lanesmith_isa::Target;
+use lanesmith_llvm::OptionalLlc;
 use lanesmith_report::console;
 use lanesmith_report::{Exit, Report};
-use lanesmith_synth::{Limits, Outcome, synthesize};
+use lanesmith_synth::{Limits, Outcome, StartedFrom, Synthesized, synthesize_for};
 use serde_json::json;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -62,10 +63,21 @@ impl Synth {
         let mut limits = Limits::with_timeout(self.timeout);
         (limits.budget, limits.good_enough, limits.memory) = (self.budget, self.stop_at, memory);
         limits.interrupted = interrupt::flag()?;
+        let llc = OptionalLlc::default();
         let lower = |function: &Function, target: &Target, platform: &Platform, mut report: Report| {
-            let outcome = synthesize(function, target, &backend, &limits)?;
-            let (mut notes, mut rules) = (vec![describe(&outcome)], Vec::new());
-            report.extra = fields(&outcome, target);
+            let ask_llc =
+                |deadline| llc.body(platform.module()?, &function.name, platform.triple_of(function), target, deadline);
+            let Synthesized { outcome, code, started_from } =
+                synthesize_for(function, target, platform, &backend, &limits, Some(&ask_llc))?;
+            let (mut notes, mut rules) = (vec![describe(&outcome, started_from)], Vec::new());
+            report.extra = fields(&outcome, started_from, target);
+            let has_accesses = function.convention == Convention::Kernel || function.first_memory_access().is_some();
+            if self.emit.is_some() && has_accesses {
+                console::note(format!(
+                    "note: {} gives no rules, since it is a kernel or has loads or stores",
+                    function.name
+                ));
+            }
             let found = |_| discovered_rules(function, target, &backend, &outcome, self.timeout);
             for rule in self.emit.iter().flat_map(found) {
                 match rule {
@@ -80,10 +92,10 @@ impl Synth {
                 }
             }
             let report = report.with_code(&outcome.program, target).with_verdict(outcome.verdict);
-            Ok(Lowered { report, code: Compiled::new(function, target, platform, outcome.program), notes, rules })
+            Ok(Lowered { report, code, notes, rules })
         };
         self.lowering.run(
-            &self.lowering.read(false)?,
+            &self.lowering.read(true)?,
             "searching",
             Completeness::WhatThereIs,
             self.emit.as_deref(),
@@ -92,17 +104,18 @@ impl Synth {
     }
 }
 
-fn describe(outcome: &Outcome) -> String {
+fn describe(outcome: &Outcome, started_from: StartedFrom) -> String {
     let scope =
         if outcome.space.is_whole { "all modelled instructions" } else { "its own opcodes and those of the start" };
     let standing = match outcome.is_minimal {
         true => format!("minimal among {scope}"),
         false => format!("not shown minimal (lower bound {}; stopped: {})", outcome.lower_bound, outcome.stop.name()),
     };
-    format!("{standing}; the search started from {} instructions", outcome.start.instructions)
+    let author = if started_from == StartedFrom::Llc { " of llc's" } else { "" };
+    format!("{standing}; the search started from {} instructions{author}", outcome.start.instructions)
 }
 
-fn fields(outcome: &Outcome, target: &Target) -> serde_json::Map<String, serde_json::Value> {
+fn fields(outcome: &Outcome, started_from: StartedFrom, target: &Target) -> serde_json::Map<String, serde_json::Value> {
     let opcodes: Vec<_> = outcome.space.opcodes.iter().map(|opcode| opcode.spelling(target)).collect();
     let space = json!({ "opcodes": opcodes, "all_modelled_opcodes": outcome.space.is_whole, "modifiers": "all", "constants": "any", "shared_values": true });
     let fields = [
@@ -112,6 +125,7 @@ fn fields(outcome: &Outcome, target: &Target) -> serde_json::Map<String, serde_j
         ("seconds_to_best", json!(outcome.time_to_best.as_secs_f64())),
         ("candidates", json!(outcome.candidates)),
         ("start", json!(outcome.start)),
+        ("started_from", json!(started_from.name())),
         ("space", space),
     ];
     fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()

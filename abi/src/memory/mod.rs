@@ -16,4 +16,5 @@ mod scratch;
 mod source;
 mod state;
 
+pub use source::loaded_parts;
 pub use state::{Addressing, Demand, Memory};

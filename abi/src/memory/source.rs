@@ -4,11 +4,22 @@ use super::state::{Addressing, Byte, Event, Memory, Region};
 use crate::{AccessError, Effects};
 use lanesmith_bits::{Role, Term, Variable, Word};
 use lanesmith_ir::{Access, Element, Function, Origin, Scalar, Type};
+use std::ops::Range;
 use std::rc::Rc;
 
 /// The bytes of one variable or one claim: an element where that is whole bytes.
 fn step(ty: &Type) -> usize {
     ty.scalar().map(Scalar::width).filter(|width| width % 8 == 0).map_or(4, |width| width as usize / 8)
+}
+
+/// The variables in which the checker holds the bytes of a load: the offsets of each, and its name in a counterexample.
+pub fn loaded_parts(access: &Access) -> Vec<(Range<usize>, String)> {
+    let (step, size) = (step(access.ty), access.size as usize);
+    let part = |first: usize| {
+        let index = if size <= step { String::new() } else { format!("[{}]", first / step) };
+        (first..size.min(first + step), format!("the memory behind %{}{index}", access.name))
+    };
+    (0..size).step_by(step).map(part).collect()
 }
 
 fn is_observed(access: &Access) -> bool {
@@ -103,14 +114,11 @@ impl<'p> Effects<'p> for Memory<'p> {
     }
 
     fn load(&mut self, function: &Function, access: Access<'p, '_>) -> Result<Vec<Byte<'p>>, AccessError> {
-        let ((index, offset), step, size) =
-            (self.enter(function, &access, false)?, step(access.ty), access.size as usize);
+        let ((index, offset), size) = (self.enter(function, &access, false)?, access.size as usize);
         let mut fresh = Vec::new();
-        for first in (0..size).step_by(step) {
-            let part = if size <= step { String::new() } else { format!("[{}]", first / step) };
-            let name = format!("the memory behind %{}{part}", access.name);
+        for (bytes, name) in loaded_parts(&access) {
             let per_lane = access.address.is_per_lane() || access.origin == Origin::Undef;
-            let count = step.min(size - first) as u32;
+            let count = bytes.len() as u32;
             let variable = self.pool.declare(Variable { name, role: Role::Input, per_lane }, 8 * count);
             self.loaded.push((variable, access.address));
             fresh.extend((0..count).map(|byte| variable.field(8 * byte, 8)));
@@ -124,7 +132,7 @@ impl<'p> Effects<'p> for Memory<'p> {
                 region: index,
                 offset,
                 bytes: bytes.clone(),
-                step,
+                step: step(access.ty),
                 is_observed: is_observed(&access),
                 performed,
             });

@@ -33,19 +33,19 @@ impl Frame {
 
     /// The whole body of the function that computes a sequence.
     pub fn finish(&self, sequence: &Sequence) -> Result<Vec<Line>, CodegenError> {
-        self.program(&self.with_legal_operands(Code::of(sequence))?)
+        self.program(&self.with_legal_operands(&Code::of(sequence))?)
     }
 
     /// As `finish`, in an order with fewer stalls if that costs no more.
-    pub(crate) fn finish_code(&self, code: Code, model: CostModel) -> Result<Vec<Line>, CodegenError> {
+    pub(crate) fn finish_code(&self, code: &Code, model: CostModel) -> Result<Vec<Line>, CodegenError> {
         let code = self.with_legal_operands(code)?;
         let (in_order, rank) = (self.program(&code)?, |program: &[Line]| model.rank(Cost::of(program, &self.target)));
         let other = interleave::interleaved(&code, &self.target).and_then(|code| self.program(&code).ok());
         Ok(other.filter(|other| rank(other) <= rank(&in_order)).unwrap_or(in_order))
     }
 
-    fn with_legal_operands(&self, code: Code) -> Result<Code, CodegenError> {
-        operands::with_legal_operands(&schedule::with_less_pressure(&code).unwrap_or(code), self)
+    fn with_legal_operands(&self, code: &Code) -> Result<Code, CodegenError> {
+        operands::with_legal_operands(schedule::with_less_pressure(code).as_ref().unwrap_or(code), self)
     }
 
     fn program(&self, code: &Code) -> Result<Vec<Line>, CodegenError> {

@@ -1,5 +1,6 @@
-//! Splits each group of accesses into instructions, and their addresses into base, index and immediate offset.
+//! Splits each group of accesses into instructions.
 
+use super::address::Address;
 use super::error::LegaliseError;
 use super::{Legaliser, Source, Transfer};
 use crate::code::Shape;
@@ -95,16 +96,18 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
     }
 
     /// Adds the transfers of a group, and gives the words that it loads their homes.
-    pub(super) fn plan(&mut self, group: &Group<'s>) -> Planned {
+    pub(super) fn plan(&mut self, number: usize, group: &Group<'s>) -> Planned {
         let mut planned = Vec::new();
         for piece in self.pieces(group) {
             let (index, size) = (self.graph.transfers.len(), (piece.span.end - piece.span.start) as u32);
             let last = group.bytes.get(&(piece.span.end - 1)).filter(|_| size < 4 && !group.store);
             let signed = last.is_some_and(|last| self.demand.signs.contains(&last.sign()));
             let Group { store, volatile, .. } = *group;
-            let shape = Shape { unit: piece.unit, store, volatile, size, signed, from_high: false, offset: 0 };
-            for (word, start) in piece.span.clone().step_by(4).enumerate().filter(|_| !store) {
-                let content = bytes_of(group, start..piece.span.end.min(start + 4)).extend(32, signed);
+            let (unit, start) = (piece.unit, piece.span.start);
+            let shape =
+                Shape { unit, store, volatile, size, signed, from_high: false, offset: 0, group: number, start };
+            for word in (0..shape.words()).filter(|_| !store) {
+                let content = loaded_word(group, &shape, word.into());
                 // The stand-in keeps only the known bits of the word. Its divergence follows from the register file.
                 let (pool, name) = (content.pool(), "a loaded word");
                 let like = pool.declare(
@@ -112,7 +115,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                     8 * size.min(4),
                 );
                 let register = self.pool.stand_in(name, like.extend(32, signed));
-                self.graph.sources.insert(register, Source::Loaded(index, word as u8));
+                self.graph.sources.insert(register, Source::Loaded(index, word));
                 self.add_homes(content, register);
             }
             self.graph.transfers.push(Transfer {
@@ -162,39 +165,17 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         unit: Unit,
         offset: i64,
     ) -> Result<(Option<Term<'w>>, Option<Term<'w>>, i64), LegaliseError> {
-        let (uniform, per_lane, target) = (group.base.uniform, group.base.per_lane, self.target);
-        let (has_index, is_narrow) = (!per_lane.is_constant(0), per_lane.known().most() >> 32 == 0);
-        let range = match unit {
-            Unit::Flat if target.is_gfx10_1() => 0..1,
-            // gfx8 cannot have both an index and an immediate, and later processors forbid a negative sum.
-            Unit::Scalar if has_index && is_narrow && target.has(Features::GFX8) => 0..1,
-            Unit::Scalar | Unit::Flat => 0..unit.offsets(&target).end,
-            _ => unit.offsets(&target),
-        };
-        // A scalar load drops the low bits of each part of its address, so each must be aligned.
-        let is_aligned = unit != Unit::Scalar || offset % 4 == 0;
-        // The register alone decides the aperture of a flat access, so it must point into the object without the
-        // immediate.
-        let start = group.inside.map_or(0, |least| if least <= 0 && offset >= 0 { 0 } else { least.min(offset) });
-        let distance = offset - start;
-        let immediate =
-            if range.contains(&distance) { distance } else { distance.rem_euclid(range.end) } * i64::from(is_aligned);
-        let rest = uniform.of((offset - immediate).into());
-        let splits = match unit {
-            Unit::Scalar => is_narrow && per_lane.known().most() & 3 == 0,
-            _ => unit == Unit::Global && is_narrow && uniform.value().is_none(),
-        };
-        if splits {
-            let index = (has_index || unit == Unit::Global).then(|| self.value(per_lane.low(32))).transpose()?;
-            return Ok((Some(self.value(uniform + rest)?), index, immediate));
-        }
-        // Neighbouring accesses share the sum, and the vector unit adds a constant to it without a copy.
-        let (sum, rest) = (self.value(uniform + per_lane)?, self.value(rest)?);
-        Ok(match unit {
-            Unit::Scalar => (Some(sum + rest), None, immediate),
-            _ => (None, Some(sum + rest), immediate),
-        })
+        let Address { base, index, addend, immediate } = Address::of(group, unit, offset, &self.target);
+        let mut word_of = |part: Option<Term<'s>>| part.map(|part| self.value(part)).transpose();
+        let (index, base, addend) = (word_of(index)?, word_of(base)?, word_of(addend)?);
+        let [base, index] = [base, index].map(|part| part.map(|part| addend.map_or(part, |addend| part + addend)));
+        Ok((base, index, immediate))
     }
+}
+
+/// The contents of one register after a load.
+pub(crate) fn loaded_word<'s>(group: &Group<'s>, shape: &Shape, word: usize) -> Term<'s> {
+    bytes_of(group, shape.bytes_of_word(word)).extend(32, shape.signed)
 }
 
 /// The bytes of a span as one term. A byte that the IR does not access is undefined.

@@ -5,6 +5,7 @@
 //!
 //! Terms of the source pool have the lifetime `'s`, and those of the word graph `'w`.
 
+mod address;
 mod bytes;
 mod conversion;
 mod demand;
@@ -18,8 +19,10 @@ mod spellings;
 mod wide;
 mod wiring;
 
+pub(crate) use address::Address;
 pub use graph::Graph;
 pub(crate) use graph::{Source, Transfer};
+pub(crate) use memory::loaded_word;
 
 use crate::record::Record;
 use crate::stack::with_enough_stack;
@@ -129,7 +132,8 @@ impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
             self.graph.sources.insert(register, Source::Input(index));
             self.add_homes(content, register);
         }
-        let planned: Vec<_> = record.groups.iter().map(|group| self.plan(group)).collect();
+        let planned: Vec<_> =
+            record.groups.iter().enumerate().map(|(number, group)| self.plan(number, group)).collect();
         for call in &record.calls {
             if self.demand.bits(call.result) != 0 {
                 let operands =

@@ -5,9 +5,9 @@ mod symbols;
 use crate::Compiled;
 use crate::header::Header;
 use itertools::Itertools;
-use lanesmith_asm::{KernelMetadata, Metadata};
+use lanesmith_asm::{AssemblyFile, KernelMetadata, Launch, Metadata};
 use lanesmith_ir::{Module, Problem};
-use lanesmith_isa::{Directive, Features, Fill, Section, SourceLine, SymbolType, Target};
+use lanesmith_isa::{Directive, Features, Fill, Line, Section, SourceLine, SymbolType, SyntaxError, Target};
 
 /// The encodings of `s_code_end` and `s_nop 0`.
 const CODE_END: u32 = 0xbf9f_0000;
@@ -17,6 +17,18 @@ const NOP: u32 = 0xbf80_0000;
 pub fn assembler_comment(triple: &str, target: &Target) -> SourceLine {
     let features = Some(target.attributes()).filter(|list| !list.is_empty()).map(|list| format!(" -mattr={list}"));
     SourceLine::of_comment(&format!("llvm-mc -triple={triple} -mcpu={}{}", target.name(), features.unwrap_or_default()))
+}
+
+impl Compiled {
+    /// The body, the descriptor and the metadata as they read back from the printed text, which is what a proof must be
+    /// about.
+    #[doc(hidden)]
+    pub fn reread(&self, target: &Target) -> Result<(Vec<Line>, Launch), SyntaxError> {
+        let mut printer = Printer::default();
+        let text = printer.function(self) + &printer.end();
+        let function = AssemblyFile::read(&text, target).functions.into_iter().next().expect("a function was printed");
+        Ok((function.program?, function.launch))
+    }
 }
 
 /// Writes one file, a function at a time.

@@ -1,6 +1,7 @@
 //! The spec of a window of straight-line assembly.
 
 use super::lift::{Lifted, WindowError};
+use super::rival::Rival;
 use super::terms::{Field, Output, Source, Spec};
 use itertools::Itertools;
 use lanesmith_backend::Frame;
@@ -52,7 +53,9 @@ impl<'a> Spec<'a> {
             frame: Frame::of_window(target, lifted.inputs, outputs, |register| window.is_dead(register)),
             start,
             start_program: window.program.to_vec(),
+            has_bounds: true,
             source: Source::Window(window),
+            rival: Rival::Absent,
         })
     }
 

@@ -1,11 +1,13 @@
 //! What a program must compute, from which registers, and how a program is proved to do so.
 
-use lanesmith_backend::Frame;
+use super::rival::{Rival, lifted};
+use lanesmith_abi::Environment;
+use lanesmith_backend::{Arithmetic, Compiled, Frame, Platform};
 use lanesmith_bits::Term;
-use lanesmith_ir::{Function, Problem};
-use lanesmith_isa::{Instruction, Line, Register, Target};
+use lanesmith_ir::{Element, Function, Problem};
+use lanesmith_isa::{CostModel, Instruction, Line, Register, Target};
 use lanesmith_patterns::Sequence;
-use lanesmith_proofs::{AsmWindow, Verdict, check_body, check_window};
+use lanesmith_proofs::{AsmWindow, Code, Verdict, check_body, check_code, check_window};
 use std::time::Instant;
 
 /// A problem for the search: the values that are wanted, the bits of them that matter, where each input lies, what is
@@ -19,13 +21,16 @@ pub struct Spec<'a> {
     pub(crate) outputs: Vec<Output<'a>>,
     /// Set on the inputs for which nothing is demanded.
     pub(crate) undefined: Term<'a>,
-    /// The target, the registers of the inputs and outputs, and the registers that a program may use.
+    /// The target, the registers of the inputs and outputs, and the registers that a program may use. Only
+    /// [`finish`](Self::finish) can give a sequence its registers, since those of loaded and stored words are made up.
     pub(crate) frame: Frame,
     /// Code that meets the spec, from which the search starts.
     pub(crate) start: Sequence,
-    /// The same code with its registers.
+    /// The same code with its registers, and with any loads and stores.
     pub(crate) start_program: Vec<Line>,
+    pub(super) has_bounds: bool,
     pub(super) source: Source<'a>,
+    pub(super) rival: Rival<'a>,
 }
 
 /// The wanted content of one register. Bits outside the fields are not demanded.
@@ -41,9 +46,23 @@ pub(crate) struct Field<'a> {
     pub poison: Term<'a>,
 }
 
+impl<'a> Field<'a> {
+    pub(super) fn new(low: u32, value: Element<Term<'a>>) -> Self {
+        Self { low, bits: value.bits, poison: value.poison }
+    }
+}
+
 /// The thing that a program is proved against.
 pub(super) enum Source<'a> {
-    Function(&'a Function),
+    /// A function that uses only the registers of its arguments, and the cost by which its code is chosen.
+    Function(&'a Function, CostModel),
+    /// Any other function, of which a sequence is only the arithmetic.
+    Accesses {
+        function: &'a Function,
+        platform: Platform<'a>,
+        arithmetic: Box<Arithmetic>,
+        model: CostModel,
+    },
     Window(AsmWindow<'a>),
 }
 
@@ -72,9 +91,50 @@ impl<'a> Spec<'a> {
         places.zip(terms).for_each(|(place, term)| *place = term);
     }
 
+    /// The whole program for a sequence. `None` if the spec leaves it too few registers, or if an access would need a
+    /// word that is loaded only after it.
+    pub(crate) fn finish(&self, sequence: &Sequence) -> Option<Vec<Line>> {
+        match &self.source {
+            Source::Accesses { arithmetic, model, .. } => arithmetic.finish(sequence, *model),
+            _ => self.frame.finish(sequence).ok().filter(|program| self.admits(program)),
+        }
+    }
+
+    /// Whether a lower bound on sequences for the terms holds for programs too. It does not where other accesses might
+    /// do, where the flags allow other results than the terms give, or where a result depends on the lane's number or on
+    /// bits that the model leaves open.
+    pub(crate) fn has_bounds(&self) -> bool {
+        self.has_bounds
+    }
+
+    /// llc's code in this spec's frame, and its whole program. The first call runs llc. The code may be wrong, and may
+    /// be dearer than the start.
+    pub(crate) fn rival(&self) -> Option<(Sequence, Vec<Line>)> {
+        let (Rival::OnRequest(llc, code), Source::Function(_, model)) = (&self.rival, &self.source) else {
+            return None;
+        };
+        code.get_or_init(|| lifted(llc()?, &self.frame, *model)).clone()
+    }
+
+    /// Whether `start` is llc's code, as it is where the backend has none.
+    pub(crate) fn starts_from_llc(&self) -> bool {
+        matches!(self.rival, Rival::Start(_))
+    }
+
+    /// Whether a sequence is only the arithmetic of a function.
+    pub(crate) fn has_accesses(&self) -> bool {
+        matches!(self.source, Source::Accesses { .. })
+    }
+
+    /// A program with the descriptor and the metadata that fit it. `None` for a spec without accesses, which needs none.
+    pub(crate) fn compiled(&self, program: &[Line]) -> Option<Result<Compiled, Problem>> {
+        let Source::Accesses { function, platform, arithmetic, .. } = &self.source else { return None };
+        Some(arithmetic.selected.with_body(program.to_vec(), function, platform))
+    }
+
     /// Whether a program leaves a window's live state alone. Register allocation overwrites SCC freely, and VCC where
     /// an instruction has no other encoding.
-    pub(crate) fn admits(&self, program: &[Line]) -> bool {
+    fn admits(&self, program: &[Line]) -> bool {
         let Source::Window(window) = &self.source else { return true };
         let is_writable = |register: Register| window.is_dead(register) || self.frame.outputs.contains(&register);
         let is_harmless = |instruction: &Instruction| {
@@ -86,9 +146,33 @@ impl<'a> Spec<'a> {
 
     /// Asks the checker about the printed text of a program. Fails only if the checker cannot use the IR function.
     pub(crate) fn check(&self, program: &[Line], target: &Target, deadline: Instant) -> Result<Verdict, Problem> {
+        if let Rival::Start(proof) = &self.rival
+            && (program, target) == (&self.start_program[..], &self.frame.target)
+        {
+            return Ok(proof.clone());
+        }
         match &self.source {
-            Source::Function(function) => check_body(function, target, program, deadline),
+            Source::Function(function, _) => check_body(function, target, program, deadline),
+            Source::Accesses { function, platform, arithmetic, .. } => check_printed(
+                function,
+                target,
+                &arithmetic.selected.with_body(program.to_vec(), function, platform)?,
+                deadline,
+            ),
             Source::Window(window) => Ok(check_window(window, target, program, deadline)),
+        }
+    }
+}
+
+/// Checks a function's printed text, with its descriptor and metadata.
+fn check_printed(function: &Function, target: &Target, code: &Compiled, deadline: Instant) -> Result<Verdict, Problem> {
+    match code.reread(target) {
+        Ok((program, launch)) => {
+            let environment = Environment { launch: Some(&launch), ..code.environment() };
+            check_code(function, target, &Code { program: &program, is_whole: true, environment }, deadline)
+        }
+        Err(error) => {
+            Ok(Verdict::Faulty { line: error.line, reason: format!("its text cannot be read back: {}", error.message) })
         }
     }
 }
