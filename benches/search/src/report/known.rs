@@ -24,15 +24,6 @@ pub fn mission(lanesmith: &Lanesmith) -> Fallible<()> {
     for line in lines {
         let [file, function, goals @ ..] = &line[..] else { return Err("a short line in at-most.tsv".into()) };
         let text = read_to_string(folder.join(file))?;
-        let module = Module::read(&text)?;
-        let read = module
-            .definitions
-            .iter()
-            .find(|definition| definition.name == *function)
-            .and_then(|definition| definition.function.as_ref().ok());
-        if read.is_some_and(|function| function.first_memory_access().is_some()) {
-            continue;
-        }
         for (&mcpu, goal) in header.iter().skip(2).zip(goals) {
             let goal = goal.parse()?;
             let answer = lanesmith.synth(&text, function, mcpu, Some(goal))?;
