@@ -1,5 +1,6 @@
-//! The ALU opcodes whose operands are arrays: of floats of eight bits and fewer, or longer than two registers. A
-//! [`Form`](crate::Form) has room for neither, so only a whole wave runs them, and the search never sees them.
+//! The ALU opcodes on arrays that are not rows of the opcode tables: those with operands longer than two registers,
+//! and the roundings to small floats that are stochastic or scaled. Only a whole wave runs them, and the search never
+//! sees them.
 
 use crate::{Features, Modifiers, Operand, Register, Target, Ty};
 use lanesmith_bits::{Format, Minifloat};
@@ -68,16 +69,11 @@ const PLAIN: Conversion = Conversion::empty();
 
 /// The middle of a name, its result and source formats, the number of elements, and the kind.
 type Conversions = (&'static str, Named, Named, u32, Conversion);
-const UNSCALED: [(Conversions, Features); 5] = [
-    (("", SINGLE, EIGHT, 1, PLAIN), FP8_PROCESSORS),
-    (("pk_", SINGLE, EIGHT, 2, PLAIN), FP8_PROCESSORS),
-    (("pk_", EIGHT, SINGLE, 2, Conversion::INTERLEAVED), FP8_PROCESSORS),
+const UNSCALED: [(Conversions, Features); 2] = [
     (("sr_", EIGHT, SINGLE, 1, Conversion::STOCHASTIC), FP8_PROCESSORS),
     (("sr_", HALVES, SINGLE, 1, Conversion::STOCHASTIC), Features::GFX950),
 ];
-const SCALED: [Conversions; 10] = [
-    ("", FLOATS.split_at(2).0, EIGHT, 1, PLAIN),
-    ("pk_", FLOATS, PAIRED, 2, PLAIN),
+const SCALED: [Conversions; 8] = [
     ("pk_", PAIRED, SINGLE, 2, Conversion::INTERLEAVED),
     ("pk_", PAIRED, HALVES, 2, PLAIN),
     ("sr_", EIGHT, FLOATS, 1, Conversion::STOCHASTIC),
@@ -170,8 +166,6 @@ pub struct Elementwise {
     pub destination: Register,
     /// Only `neg` and `abs` are among the modifiers, and only on a source that is one float.
     pub sources: SmallVec<[(Operand, Modifiers); 3]>,
-    /// The lowest bit that it reads of the first source.
-    pub source_offset: u32,
     /// The lowest bit that it writes.
     pub result_offset: u32,
     /// Whether LLVM avoids this form for a fault of the hardware, so that its result is unconstrained.

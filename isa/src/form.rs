@@ -307,9 +307,8 @@ impl Form {
             inputs = inputs.under(|mode| mode.flushing(true));
         }
         let outputs = W::run(self.opcode, inputs);
-        let Some(mut result) = row.result.and_then(Ty::format).map(|format| format.of(outputs.value)) else {
-            return outputs;
-        };
+        let format = row.result.and_then(Ty::format).filter(|_| !row.is(Traits::SMALL_FLOATS));
+        let Some(mut result) = format.map(|format| format.of(outputs.value)) else { return outputs };
         if scales {
             let scaled =
                 inputs.product(result.flushed(), result.pattern(result.format.power_of_two(self.scale.into())));

@@ -54,6 +54,7 @@ mod opcodes;
 mod operand;
 mod policy;
 mod row;
+mod small_float;
 mod special;
 mod statement;
 mod subtarget;

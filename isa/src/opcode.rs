@@ -126,6 +126,12 @@ impl Opcode {
             .or_else(|| present().find(is_alias).filter(|_| target.has(Features::GFX11_UP)))
     }
 
+    /// The opcode that this one's mnemonic stands for with SDWA.
+    pub(crate) fn with_sdwa(&'static self, target: &Target) -> &'static Opcode {
+        let mut namesakes = BY_SPELLING.get(self.spelling(target)).into_iter().flatten().copied();
+        namesakes.find(|other| other.row.is(Traits::ONLY_SDWA) && other.exists_on(target)).unwrap_or(self)
+    }
+
     pub(crate) fn is_spelled_anywhere(name: &str) -> bool {
         BY_SPELLING.contains_key(name)
     }
@@ -151,7 +157,10 @@ impl Opcode {
             let narrow_integer = self.row.sources[0] == crate::Ty::I16;
             target.has(if narrow_integer { Features::GFX10_UP } else { Features::GFX12 })
         };
-        target.has(self.row.on) && !target.has(self.row.except) && !(self.is_constant_comparison() && dropped())
+        // Code for this generic processor runs on gfx942 and gfx950, whose small floats differ.
+        let is_ambiguous = self.row.is(Traits::SMALL_FLOATS) && target.name() == "gfx9-4-generic";
+        let is_excepted = target.has(self.row.except) || is_ambiguous || self.is_constant_comparison() && dropped();
+        target.has(self.row.on) && !is_excepted
     }
 
     /// Whether it is a comparison that always or never holds.

@@ -125,6 +125,10 @@ bitflags::bitflags! {
         const APPROXIMATE = 1 << 36;
         /// The result is unconstrained unless the mode is ordinary.
         const ORDINARY_MODES = 1 << 37;
+        /// Converts to or from floats of eight bits or fewer. Its function gives the final bits in every mode.
+        const SMALL_FLOATS = 1 << 38;
+        /// Has only the SDWA form. Its mnemonic in the other encodings is another row.
+        const ONLY_SDWA = 1 << 39;
     }
 }
 
@@ -160,6 +164,9 @@ pub struct Row {
     pub immediate: Option<usize>,
     /// The format of the two floats that a conversion packs into its 32-bit result.
     pub packs: Option<Format>,
+    /// How many low bits of the first source hold small floats. [`Modifiers::part`](crate::Modifiers) selects another
+    /// byte or half of that width.
+    pub small_source: Option<u32>,
     /// The opcode that takes the first two sources in the other order.
     pub(crate) mirror: Option<OpcodeId>,
     pub(crate) on: Features,
@@ -186,6 +193,7 @@ impl Row {
             traits: Traits::empty(),
             immediate: None,
             packs: None,
+            small_source: None,
             mirror: None,
             on: Features::ANY,
             except: Features::empty(),
@@ -277,6 +285,10 @@ impl Row {
 
     pub(crate) const fn packs(self, format: Format) -> Self {
         Self { packs: Some(format), ..self }
+    }
+
+    pub(crate) const fn reads_small_floats(self, width: u32) -> Self {
+        Self { small_source: Some(width), ..self }
     }
 
     pub(crate) const fn mirrors(self, other: OpcodeId) -> Self {

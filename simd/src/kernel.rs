@@ -100,10 +100,14 @@ impl<M: Meaning, const COARSE: bool> Kernel for Loop<'_, M, COARSE> {
 }
 
 /// Whether a copy of the loop for each instruction set pays. Arithmetic on 16-bit floats is done by calls, and the
-/// scalar unit has one lane, though the search tries its integer opcodes in batches.
+/// scalar unit has one lane, though the search tries its integer opcodes in batches. Rounding to a small float is a call
+/// too, and the search has a separate loop for a conversion with a nominal value.
 const fn vectorises(row: &Row) -> bool {
     const fn is_narrow(ty: Option<Ty>) -> bool {
         matches!(ty, Some(Ty::F16 | Ty::Bf16 | Ty::PackedF16 | Ty::PackedBf16))
+    }
+    if row.is(Traits::SMALL_FLOATS) {
+        return row.small_source.is_some() && !row.is(Traits::NOMINAL);
     }
     let source = Some(row.sources[0]);
     let converts = matches!((source, row.result), (Some(Ty::F16), Some(Ty::F32)) | (Some(Ty::F32), Some(Ty::F16)));

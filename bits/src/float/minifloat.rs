@@ -23,6 +23,7 @@ pub enum Minifloat {
 }
 
 impl Minifloat {
+    #[inline(always)]
     pub const fn width(self) -> u32 {
         match self {
             Self::Fp8 | Self::Bf8 | Self::Fp8Fnuz | Self::Bf8Fnuz => 8,
@@ -31,6 +32,7 @@ impl Minifloat {
         }
     }
 
+    #[inline(always)]
     pub const fn fraction_width(self) -> u32 {
         match self {
             Self::Fp8 | Self::Fp8Fnuz | Self::Fp6 => 3,
@@ -39,15 +41,18 @@ impl Minifloat {
         }
     }
 
-    const fn is_fnuz(self) -> bool {
+    #[inline(always)]
+    pub const fn is_fnuz(self) -> bool {
         matches!(self, Self::Fp8Fnuz | Self::Bf8Fnuz)
     }
 
+    #[inline(always)]
     const fn bias(self) -> i128 {
         ones(self.width() - 2 - self.fraction_width()) as i128 + self.is_fnuz() as i128
     }
 
     /// The pattern of the largest number.
+    #[inline(always)]
     const fn largest(self) -> i128 {
         match self {
             Self::Fp8 => 0x7e,
@@ -66,6 +71,7 @@ impl Minifloat {
     }
 
     /// The f32 that `bits` stands for. A NaN is the canonical one.
+    #[inline(always)]
     pub fn decode<W: Word>(self, bits: W) -> Float<W> {
         let (single, digits) = (Format::F32, self.fraction_width());
         let magnitude = bits.low(self.width() - 1).zext(32);

@@ -24,7 +24,7 @@ const MAX_IN_SPECIAL_CASE: usize = 4;
 pub(crate) fn derived_discoveries(targets: &[Target], backend: &Backend) -> Vec<(String, Target, Function, Discovery)> {
     let is_usable = |opcode: &&Opcode| {
         let row = &opcode.row;
-        !row.is(Traits::CROSS_LANE | Traits::IMPLICIT_VCC)
+        !row.is(Traits::CROSS_LANE | Traits::IMPLICIT_VCC | Traits::SMALL_FLOATS)
             && row.result.is_some()
             && row.family != Family::ScalarImmediate
     };

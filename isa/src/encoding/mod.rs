@@ -4,6 +4,7 @@ mod error;
 mod modifiers;
 mod operands;
 mod pair;
+mod small_floats;
 
 pub use error::EncodingError;
 pub(crate) use operands::check_register;

@@ -50,6 +50,9 @@ impl Form {
             let follows = if self.destination.part == Part::Half(1) { Part::Half(1) } else { Part::Whole };
             require(!tied || modifiers == Modifiers::part(follows), "the accumulator takes no modifiers")?;
         }
+        if let Some(width) = row.small_source {
+            return self.fits_small_source(width, encoding, target);
+        }
         let natural = Destination::natural(self.opcode, target);
         let high = Destination { part: Part::Half(1), rest: Rest::Keep };
         let halves = |allowed: bool| {

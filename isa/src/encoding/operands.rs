@@ -84,6 +84,7 @@ impl Instruction {
             "the operand must be a constant",
         )?;
         require((0..self.sources.len()).all(|index| self.has_known_bits(index)), UNCONFIRMED)?;
+        self.check_small_constant(target)?;
         let literals = self.literals();
         require(!literals.contains(&None), "no literal gives this constant")?;
         require(literals.len() <= 1, "an instruction has only one literal")?;
@@ -100,14 +101,14 @@ impl Instruction {
             _ => {}
         }
         let bus = if target.has(Features::GFX10_UP) && !row.is(Traits::NARROW_BUS) { 2 } else { 1 };
-        // The hidden operand is all of VCC even in wave32, so its low half is another value.
-        let twice = row.is(Traits::IMPLICIT_VCC)
-            && target.wave_size() == 32
-            && self.sources.contains(&Operand::Register(Register::VCC));
-        require(
-            self.scalar_reads().len() + usize::from(twice) + literals.len() <= bus,
-            "too many scalar values for the constant bus",
-        )?;
+        // The hidden operand is all of VCC even in wave32, so its low half is another value and the pair is the same.
+        let beside_hidden = |register: Register| {
+            let hides_pair = row.is(Traits::IMPLICIT_VCC) && target.wave_size() == 32;
+            usize::from(hides_pair && self.sources.contains(&Operand::Register(register)))
+        };
+        let scalars =
+            self.scalar_reads().len() + beside_hidden(Register::VCC) - beside_hidden(Register::VCC.spanning(2));
+        require(scalars + literals.len() <= bus, "too many scalar values for the constant bus")?;
         let is_vcc = |mask: Option<Register>| mask.is_none_or(|register| register.word(0) == Register::VCC);
         let (reads_vcc, writes_vcc) = (is_vcc(self.mask_in.and_then(Operand::register)), is_vcc(self.mask_out));
         require(reads_vcc || !row.is(Traits::IMPLICIT_VCC), "the instruction reads only VCC")?;
@@ -128,9 +129,9 @@ impl Instruction {
                 let typed = self
                     .sources
                     .iter()
-                    .map(|operand| operand.register())
-                    .zip(row.sources)
-                    .chain(row.result.as_ref().map(|ty| (self.destination, ty)));
+                    .enumerate()
+                    .map(|(index, operand)| (operand.register(), self.form.named_type(index, target)))
+                    .chain(row.result.map(|ty| (self.destination, ty)));
                 let low = typed
                     .into_iter()
                     .all(|(register, ty)| ty.width() > 16 || register.is_none_or(|r| !r.is_vector() || r.index < 128));
@@ -175,6 +176,8 @@ impl Instruction {
         match ty {
             _ if ty.width() == 16 && !low_half => false,
             Ty::I16 if self.encoding == Encoding::Sdwa => ty.inline_integer(bits).is_some() || bits < 0xfff0,
+            // With SDWA the assembler takes the inline constants of f16 for a bf16.
+            Ty::Bf16 if self.encoding == Encoding::Sdwa => ty.is_inline(bits) || !Ty::F16.is_inline(bits),
             Ty::I16 if row.is_scalar() => !ty.inline_floats().contains(&bits),
             Ty::F64 => ty.is_inline(bits) || !(modifiers.neg || modifiers.abs),
             // The exponent of `v_ldexp_f16` and the classes of `v_cmp_class_f16` are f16 on some processors.

@@ -47,12 +47,13 @@ mod float;
 mod integer;
 mod multiply;
 mod scalar;
+mod small_floats;
 
 /// A handle for each row of the tables, under the opcode's name on gfx9.
 pub mod op {
     pub use super::{
         approximate::handles::*, compare::handles::*, convert::handles::*, cube::handles::*, float::handles::*,
-        integer::handles::*, multiply::handles::*, scalar::handles::*,
+        integer::handles::*, multiply::handles::*, scalar::handles::*, small_floats::handles::*,
     };
 }
 
@@ -66,6 +67,7 @@ pub fn visit_meanings(visitor: &mut impl crate::Visitor) {
     scalar::visit(visitor);
     approximate::visit(visitor);
     cube::visit(visitor);
+    small_floats::visit(visitor);
 }
 
 /// The short names that keep a row on one line.

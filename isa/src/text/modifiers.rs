@@ -34,10 +34,13 @@ pub(super) fn read(
     let (count, mixed, sdwa) = (row.sources.len(), row.is(Traits::MIXED), encoding == Some(Encoding::Sdwa));
     let packed = row.family == Family::Vop3p;
     let has_halves = row.sources.iter().chain(&row.result).any(|ty| ty.width() == 16);
+    let is_scaled = row.small_source.is_some() && row.family == Family::Vop3;
     let selects = match packed {
         true => mixed || row.sources[0].is_packed(),
+        false if row.small_source.is_some() => is_scaled || form.named_type(0, target).width() == 16,
         false => form.takes_op_sel(target) || form.names_halves(target) && has_halves && row.reads.is_none(),
     };
+    let places_result = sdwa && row.result.is_some() && row.small_source.is_none();
     let fixed_halves = row.is(Traits::DOT_PRODUCT) && target.has(Features::GFX940);
     let mut written = Destination { part: Part::Whole, rest: Rest::Keep };
     let (mut low_halves, mut high_halves) = (None, if mixed { 0 } else { u8::MAX });
@@ -56,12 +59,16 @@ pub(super) fn read(
             "bitop3" if row.is(Traits::TRUTH_TABLE) => {
                 form.table = integer(value).and_then(|table| table.try_into().ok()).ok_or_else(malformed)?;
             }
-            "dst_sel" if sdwa && row.result.is_some() => written.part = part()?,
-            "dst_unused" if sdwa && row.result.is_some() => {
+            "dst_sel" if places_result => written.part = part()?,
+            "dst_unused" if places_result => {
                 written.rest = REST_NAMES.iter().find(|(name, _)| *name == value).ok_or_else(malformed)?.1;
             }
             "src0_sel" if sdwa => form.sources[0].part = part()?,
             "src1_sel" if sdwa && count > 1 => form.sources[1].part = part()?,
+            "byte_sel" if row.small_source == Some(8) && target.has(Features::GFX12) => {
+                let byte = integer(value).filter(|byte| (0..4).contains(byte) && encoding == Some(Encoding::Long));
+                form.sources[0].part = Part::Byte(byte.ok_or_else(malformed)? as u8);
+            }
             "op_sel" if selects && encoding == Some(Encoding::Long) => low_halves = Some(bits()?),
             "op_sel_hi" if selects && packed && !fixed_halves => high_halves = bits()?,
             "neg_lo" if row.is(Traits::SIGNEDNESS) => form.table = bits()?,
@@ -76,7 +83,14 @@ pub(super) fn read(
     }
     match packed {
         true => select_packed(form, low_halves.unwrap_or(0), high_halves)?,
-        false => low_halves.filter(|&bits| bits != 0).map_or(Ok(()), |bits| select_halves(form, bits, named))?,
+        false if is_scaled => select_scaled(form, low_halves.unwrap_or(0))?,
+        false => {
+            low_halves.filter(|&bits| bits != 0).map_or(Ok(()), |bits| select_halves(form, bits, named, target))?
+        }
+    }
+    let (low, selected) = form.sources[0].part.span();
+    if low == 0 && row.small_source.is_some_and(|width| width <= selected) {
+        form.sources[0].part = Part::Whole;
     }
     if sdwa {
         select_sdwa(form, written, target);
@@ -100,10 +114,24 @@ fn select_packed(form: &mut Form, low_halves: u8, high_halves: u8) -> Parsed<()>
     Ok(())
 }
 
-fn select_halves(form: &mut Form, bits: u8, named: NamedHalves) -> Parsed<()> {
+/// The first two bits number the byte or the half of the source, and the third is for a 16-bit result.
+fn select_scaled(form: &mut Form, bits: u8) -> Parsed<()> {
+    let (reads_byte, writes_half) = (form.opcode.row.small_source == Some(8), form.destination.part != Part::Whole);
+    if bits & !(1 | u8::from(reads_byte) << 1 | u8::from(writes_half) << 2) != 0 {
+        return Err(unsupported(format!("`op_sel`: {}", EncodingError::UNCONFIRMED)));
+    }
+    form.sources[0].part = if reads_byte { Part::Byte(bits & 3) } else { Part::Half(bits & 1) };
+    if writes_half {
+        form.destination.part = Part::Half(bits >> 2);
+    }
+    Ok(())
+}
+
+fn select_halves(form: &mut Form, bits: u8, named: NamedHalves, target: &Target) -> Parsed<()> {
     let row = &form.opcode.row;
     for (index, named) in named.into_iter().enumerate() {
-        let ty = row.sources.get(index).or(row.result.as_ref().filter(|_| index == row.sources.len()));
+        let source = (index < row.sources.len()).then(|| form.named_type(index, target));
+        let ty = source.or(row.result.filter(|_| index == row.sources.len()));
         let is_tied = row.is(Traits::TIED) && index + 1 == row.sources.len();
         match (bits >> index & 1, named) {
             (bit, None) if is_tied && bit != bits >> (index + 1) & 1 => {

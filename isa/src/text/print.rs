@@ -74,7 +74,7 @@ impl Instruction {
         );
         items.extend(self.mask_out.map(|mask| mask.to_string()));
         for (index, operand) in self.written_sources().iter().enumerate() {
-            let (ty, modifiers) = (row.sources[index], form.sources[index]);
+            let (ty, modifiers) = (form.named_type(index, target), form.sources[index]);
             let is_high_amount = row.is(Traits::HALF_AMOUNT) && modifiers.part == Part::Half(1);
             let mut text = match *operand {
                 Operand::Register(source) if is_high_amount => register(source, Ty::I16, modifiers.part),
@@ -119,6 +119,12 @@ impl Instruction {
                 items.extend(list("neg_lo", negated.collect(), false));
                 items.extend(list("neg_hi", each(|source| source.neg_high), false));
             }
+        } else if let (Part::Byte(byte), Encoding::Long) = (sources[0].part, self.encoding) {
+            let bits = vec![byte & 1 != 0, byte & 2 != 0, form.destination.part == Part::Half(1)];
+            items.extend(match row.family {
+                Family::Short => Some(format!("byte_sel:{byte}")),
+                _ => list("op_sel", bits, false),
+            });
         } else if self.encoding == Encoding::Long {
             items.extend((form.table != 0).then(|| format!("bitop3:{:#x}", form.table)));
             let unnamed = self.sources.iter().zip(&high_halves).any(|(operand, &high)| high && !operand.is_vector());
@@ -132,8 +138,13 @@ impl Instruction {
                 .find(|(_, scale)| *scale == form.scale && form.scale != 0)
                 .map(|(name, _)| name.to_string()),
         );
-        if self.encoding == Encoding::Sdwa {
-            let name = |part: Part| PART_NAMES[Part::ALL.iter().position(|known| *known == part).unwrap_or(0)];
+        let name = |part: Part| PART_NAMES[Part::ALL.iter().position(|known| *known == part).unwrap_or(0)];
+        if let (Some(width), Encoding::Sdwa) = (row.small_source, self.encoding) {
+            // The lowest part is spelled as llc spells it.
+            let lowest = if width == 8 { Part::Byte(0) } else { Part::Half(0) };
+            let part = if sources[0].part == Part::Whole { lowest } else { sources[0].part };
+            items.push(format!("src0_sel:{}", name(part)));
+        } else if self.encoding == Encoding::Sdwa {
             let whole = form.destination.rest == Rest::Unknown
                 || form.destination.rest == Rest::Zero && form.destination == Destination::natural(form.opcode, target);
             let written = if whole { Destination::default() } else { form.destination };

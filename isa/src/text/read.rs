@@ -93,7 +93,9 @@ fn instruction(mnemonic: &str, operands: &str, target: &Target) -> Parsed<Instru
         .partition(|item| *item == "clamp" || item.split(['[', '(']).next().is_some_and(|head| head.contains(':')));
     let has = |prefix: &str| modifiers.iter().any(|item| item.starts_with(prefix));
     let selects = has("dst_") || has("src0_") || has("src1_");
-    let encoding = suffix.or(selects.then_some(Encoding::Sdwa)).or(has("op_sel").then_some(Encoding::Long));
+    let is_long = has("op_sel") || has("byte_sel");
+    let encoding = suffix.or(selects.then_some(Encoding::Sdwa)).or(is_long.then_some(Encoding::Long));
+    let opcode = if encoding == Some(Encoding::Sdwa) { opcode.with_sdwa(target) } else { opcode };
     let text = Text { name, items: with_implied_mask(items, opcode, name, target)?, modifiers, target };
     match text.read(opcode, encoding) {
         // SDWA has its own defaults for what is not written.
@@ -220,7 +222,8 @@ impl Text<'_> {
             read => read?,
         };
         let names_amount = index == 2 && row.is(Traits::HALF_AMOUNT) && half.is_some();
-        self.check_half(form, operand, if names_amount { Ty::I16 } else { ty }, half)?;
+        let named_type = if names_amount { Ty::I16 } else { form.named_type(index, self.target) };
+        self.check_half(form, operand, named_type, half)?;
         let signed = modifiers.neg || modifiers.abs;
         if signed && row.family == Family::Vop3p && !row.is(Traits::MIXED) {
             return Err(invalid("a packed source is negated with `neg_lo` and `neg_hi`"));
@@ -234,8 +237,10 @@ impl Text<'_> {
             let wide_amount =
                 index == 2 && row.is(Traits::HALF_AMOUNT) && integer(text).is_some_and(|amount| amount > 0xffff);
             // The assembler counts two spellings of one literal, such as -17 and 0xffffffef, as two literals.
-            let respelled =
-                |other: &&str| integer(other).zip(integer(text)).is_some_and(|(a, b)| a != b && a as i32 == b as i32);
+            let respelled = |other: &&str| {
+                let literal = integer(other).filter(|value| !(-16..=64).contains(value));
+                literal.zip(integer(text)).is_some_and(|(a, b)| a != b && a as i32 == b as i32)
+            };
             if folded || as_single || wide_amount || !ty.is_inline(*bits) && self.items.iter().any(respelled) {
                 return unconfirmed();
             }

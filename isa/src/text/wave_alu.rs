@@ -3,8 +3,8 @@
 use super::error::{Parsed, invalid, unsupported};
 use super::operands::{integer, split};
 use crate::{
-    Action, Dpp, DppControl, Encoding, Family, Features, Fetch, Flow, Instruction, Modifiers, Register, Statement,
-    Target, Traits, Ty, WaveAlu, WaveInstruction, op,
+    Action, Dpp, DppControl, Encoding, Family, Features, Fetch, Flow, Instruction, Modifiers, Opcode, Register,
+    Statement, Target, Traits, Ty, WaveAlu, WaveInstruction, op,
 };
 use std::ops::RangeInclusive;
 
@@ -87,9 +87,12 @@ fn with_dpp(
     inner: impl Fn(&str, &str) -> Parsed<Instruction>,
 ) -> Parsed<(Instruction, Dpp)> {
     let (modifiers, others): (Vec<_>, Vec<_>) = split(operands).into_iter().partition(|item| is_dpp_modifier(item));
-    let (mut dpp, operands) = (dpp(&modifiers, target)?, others.join(", "));
     let long_name = mnemonic.strip_suffix("_e64_dpp");
     let name = long_name.or(mnemonic.strip_suffix("_dpp")).unwrap_or(mnemonic);
+    if Opcode::spelled(name, target).is_some_and(|opcode| opcode.row.is(Traits::SMALL_FLOATS)) {
+        return Err(unsupported("DPP on a conversion of small floats"));
+    }
+    let (mut dpp, operands) = (dpp(&modifiers, target)?, others.join(", "));
     let asks_for_short = long_name.is_none() && name != mnemonic;
     // Only the 64-bit encoding has `neg` and `abs` without DPP.
     let mut instruction = inner(&format!("{name}_e64"), &operands)

@@ -1,15 +1,14 @@
 //! The conversions and sums whose operands are arrays.
 //!
-//! The pseudocode says where each element goes. Rounding and special values on gfx12 follow `conversion.h` of AMD's
-//! rocjitsu emulator, and on gfx942 and gfx950 the tables of the MI300 manual. That a scale multiplies a small float is
-//! from `scaled_type_convert.hpp` and `mxf8_utils.hpp` of AMD's Composable Kernel.
+//! The pseudocode says where each element goes.
 
 use super::registers::{Exec, fixed_if, in_lane, set_lane};
 use super::state::WaveState;
+use crate::small_float::{Converted, narrowed, widened};
 use crate::{
     ArrayElement, Conversion, ElementOperation, Elementwise, Features, Modifiers, OpcodeId, Operand, Target, Ty, op,
 };
-use lanesmith_bits::{Exact, Float, FloatOp, Format, Minifloat, Rounding, Word};
+use lanesmith_bits::{Float, FloatOp, Format, Minifloat, Word};
 
 /// The 32-bit words of an operand, lowest first.
 type Words<W> = Vec<W>;
@@ -50,9 +49,7 @@ fn sources<S: WaveState>(instruction: &Elementwise, lane: u32, state: &mut S) ->
         let signed = |word: S::Word| if signs.neg || signs.abs { signs.read(word, ty, false).zext(32) } else { word };
         (0..width.div_ceil(32)).map(|index| signed(in_lane(state, word(index), 1, lane))).collect()
     };
-    let mut sources: Vec<Words<S::Word>> = shapes.map(read).collect();
-    sources[0][0] = sources[0][0].high(32 - instruction.source_offset).zext(32);
-    sources
+    shapes.map(read).collect()
 }
 
 /// Up to 32 bits, which may lie in two words.
@@ -82,10 +79,8 @@ fn convert<S: WaveState>(
     state: &mut S,
 ) -> Words<S::Word> {
     let (arrays, target) = (1 + u32::from(kind.contains(Conversion::INTERLEAVED)), *state.target());
-    let exponent = match sources.last() {
-        Some(scale) if kind.contains(Conversion::SCALED) => Format::F32.of(scale[0]).exponent(),
-        _ => state.constant(8, 127),
-    };
+    let scale = sources.last().filter(|_| kind.contains(Conversion::SCALED)).map(|scale| Format::F32.of(scale[0]));
+    let is_measured = target.has(Features::GFX12);
     let mut random = kind.contains(Conversion::STOCHASTIC).then(|| sources[1][0]);
     let (mut words, mut pending) = (Vec::new(), None::<S::Word>);
     for index in 0..count {
@@ -93,18 +88,17 @@ fn convert<S: WaveState>(
             random = random.map(|bits| alu(op::v_prng_b32, [bits; 3], state));
         }
         let bits = field(&sources[(index % arrays) as usize], index / arrays * from.width(), from.width());
-        let (value, is_fixed) = match (from, to) {
-            (ArrayElement::Small(from), ArrayElement::Float(to)) => widened(bits, from, to, exponent, &target),
+        let Converted { value, is_fixed } = match (from, to) {
+            (ArrayElement::Small(from), ArrayElement::Float(to)) => widened(bits, from, to, scale, is_measured),
             (ArrayElement::Float(from), ArrayElement::Small(to)) => {
-                narrowed(from.of(bits), to, exponent, random, &target)
+                narrowed(from.of(bits), as_on(to, &target), scale, random, target.mode, is_measured)
             }
             (ArrayElement::Float(from), ArrayElement::Float(to)) => {
                 stochastic_half(from.of(bits), to, random.unwrap_or(bits))
             }
             (ArrayElement::Small(_), ArrayElement::Small(_)) => unreachable!("no opcode converts between small floats"),
         };
-        // No source says what the least and the greatest scale do.
-        let element = fixed_if(state, is_fixed & !exponent.is_zero() & !exponent.is(-1), value);
+        let element = fixed_if(state, is_fixed, value);
         let joined = pending.map_or(element, |low| element.concat(low));
         words.extend((joined.width() >= 32).then(|| joined.low(32)));
         pending = if joined.width() < 32 {
@@ -121,49 +115,11 @@ fn as_on(format: Minifloat, target: &Target) -> Minifloat {
     if target.has(Features::GFX940) && !target.has(Features::GFX950) { format.fnuz() } else { format }
 }
 
-/// The float, and whether a source fixes it. One does if it is exact and not a denormal.
-fn widened<W: Word>(bits: W, from: Minifloat, to: Format, exponent: W, target: &Target) -> (W, W) {
-    let (value, power) = (as_on(from, target).decode(bits), exponent.zext(32) - bits.constant(32, 127));
-    let result = Exact::of(value).scaled(power).rounded(to, Rounding::NearestEven);
-    let is_normal = !result.exponent().is_zero() & !result.exponent().is(-1);
-    let is_fixed =
-        is_normal | value.is_zero() | value.is_infinite() | value.is_nan() & bits.truth(target.has(Features::GFX12));
-    (result.unless(value.is_nan() | exponent.is(-1), result.pattern(to.nan()).negated()).bits, is_fixed)
-}
-
-/// The small float, and whether a source fixes it.
-fn narrowed<W: Word>(source: Float<W>, to: Minifloat, exponent: W, random: Option<W>, target: &Target) -> (W, W) {
-    let value = if source.format == Format::F32 { source } else { source.convert(Format::F32) };
-    let (to, power, sign) = (as_on(to, target), value.bits.of(127) - exponent.zext(32), source.sign());
-    let (saturates, is_measured) = (target.mode.saturate_f16, target.has(Features::GFX12));
-    let (rounded, overflows) = to.encode(value, power, random);
-    let finite = if saturates { rounded } else { overflows.select(to.overflowed(sign), rounded) };
-    // The manuals saturate an infinity too, but gfx12 does not.
-    let infinite = if saturates && !is_measured { to.saturated(sign) } else { to.overflowed(sign) };
-    let nan = if to == Minifloat::Bf8 { rounded.of(0xfe) } else { to.overflowed(sign.truth(true)) };
-    let result = value.is_nan().select(nan, value.is_infinite().select(infinite, finite));
-    if is_measured {
-        return (result, sign.truth(true));
-    }
-    let [(below, is_beyond), (above, exceeds)] = [0, -1].map(|random| to.encode(value, power, Some(power.of(random))));
-    let is_open = [
-        // The manual's table does not say whether a value overflows before or after it is rounded.
-        (!saturates && to.width() == 8, exceeds & !overflows),
-        // Its text and its pseudocode disagree on stochastic rounding.
-        (random.is_some(), !below.equals(above) | exceeds & !is_beyond),
-        (target.mode.flushes(source.format), source.is_denormal()),
-        (!matches!(to, Minifloat::Fp8Fnuz | Minifloat::Bf8Fnuz), value.is_nan()),
-        (to.width() < 8, value.is_infinite()),
-    ];
-    let is_open =
-        is_open.into_iter().filter(|(applies, _)| *applies).fold(sign.truth(false), |any, (_, case)| any | case);
-    (result, !is_open)
-}
-
 /// The pseudocode does not define this rounding. Nominally it is done as for fp8.
-fn stochastic_half<W: Word>(value: Float<W>, to: Format, random: W) -> (W, W) {
+fn stochastic_half<W: Word>(value: Float<W>, to: Format, random: W) -> Converted<W> {
     let dropped = Format::F32.fraction_width() - to.fraction_width();
     let raised = Format::F32.of(value.bits + random.high(dropped).zext(32)).unless(value.exponent().is(-1), value);
     let result = to.of(raised.run(FloatOp::ConvertTowardZero(to), raised.bits));
-    (result.bits, value.convert(to).convert(Format::F32).equals(value) & !result.is_denormal() & !value.is_denormal())
+    let is_exact = value.convert(to).convert(Format::F32).equals(value);
+    Converted { value: result.bits, is_fixed: is_exact & !result.is_denormal() & !value.is_denormal() }
 }

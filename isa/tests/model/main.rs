@@ -12,5 +12,6 @@ mod modes;
 mod nominal;
 mod page;
 mod pseudocode;
+mod small_floats;
 mod tools;
 mod wave;

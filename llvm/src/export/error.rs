@@ -44,6 +44,8 @@ pub enum ExportError {
     NoEncoding,
     #[error("LLVM 22 has no instruction that becomes `{opcode}` on {processor}")]
     NotInLlvm { opcode: &'static str, processor: &'static str },
+    #[error("a conversion of small floats")]
+    SmallFloats,
     #[error("the high half of a scalar register")]
     ScalarHighHalf,
     #[error("its code has more than ALU instructions")]

@@ -179,6 +179,9 @@ fn long(form: &Form, target: &Target, names_halves: bool) -> Vec<Slot> {
 pub fn spelling(form: &Form, encoding: Encoding, target: &Target) -> Result<Spelling, ExportError> {
     let (row, name) = (&form.opcode.row, &form.opcode.name);
     form.fits(encoding, target).map_err(ExportError::Unencodable)?;
+    if row.is(Traits::SMALL_FLOATS) {
+        return Err(ExportError::SmallFloats);
+    }
     let is_unreachable = matches!(
         form.opcode.id,
         op::v_mad_u16 | op::v_mad_i16 | op::v_mad_f16 | op::v_fma_legacy_f16 | op::v_div_fixup_legacy_f16

@@ -45,6 +45,7 @@ impl Draft {
             row.result.iter().map(|&ty| (Role::Result(ty), draft.register(to_scalar, 8, ty, ".l"))).collect();
         operands.extend((row.writes == Some(Flag::Mask)).then(vcc));
         for (&ty, index) in row.sources[..row.sources.len() - usize::from(row.is(Traits::TIED))].iter().zip(0..) {
+            let ty = if row.small_source == Some(16) && target.has(Features::GFX12) { Ty::I16 } else { ty };
             operands.push(match row.immediate == Some(index as usize) {
                 true => (Role::Immediate, "0x1234".into()),
                 false => {
@@ -87,6 +88,12 @@ impl Draft {
             let bits =
                 |set| (0..places).map(|place| if place == set { "1" } else { "0" }).collect::<Vec<_>>().join(",");
             lines.extend((0..=places).map(|set| format!("{} {name}:[{}]", long.text(), bits(set))));
+        }
+        if self.row.small_source.is_some() {
+            let bytes = (0..5).map(|byte| format!(" byte_sel:{byte}"));
+            let parts = PARTS.map(|part| format!(" src0_sel:{part}"));
+            let selections = bytes.chain(parts).chain([" op_sel:[1,1,0]".into(), " op_sel:[1,1,1]".into()]);
+            lines.extend(selections.map(|selection| self.text() + &selection));
         }
         for index in (0..self.operands.len()).filter(|&index| matches!(self.operands[index].0, Role::Source(_))) {
             for (suffix, wrapper) in [("_e64", "-_"), ("_e64", "|_|"), ("_sdwa", "-_"), ("_sdwa", "sext(_)")] {
