@@ -1,5 +1,5 @@
 //! Candidates per second. `evaluate` sets scalar code beside each SIMD instruction set, on the same
-//! opcodes and operands. `search` is the search's whole inner loop, on one thread and on two.
+//! opcodes and operands. `search` is the search's whole inner loop, with each set on one thread and on two.
 //!
 //!     cargo bench --bench throughput
 
@@ -93,10 +93,10 @@ fn candidates(criterion: &mut Criterion) {
     group.finish();
     let (problem, mut group) = (problem(&target), criterion.benchmark_group("search"));
     group.sample_size(20).throughput(Rate::Elements(problem.search(Simd::detect())));
-    for threads in [1, 2] {
+    for (simd, threads) in itertools::iproduct!(Simd::available(), [1, 2]) {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        group.bench_function(format!("threads: {threads}"), |bencher| {
-            bencher.iter(|| pool.install(|| problem.search(Simd::detect())))
+        group.bench_function(format!("{}, threads: {threads}", simd.name()), |bencher| {
+            bencher.iter(|| pool.install(|| problem.search(simd)))
         });
     }
 }

@@ -1,38 +1,10 @@
 //! The inputs on which candidates are tried, each with the bits that the spec demands for it.
 
+use crate::column::{Column, EXAMPLES, Goal};
 use crate::spec::{Field, Output, Spec};
-use lanesmith_bits::{BATCH, Bv, Known, Role, Sampler, Simd, Tape, Term, Word};
+use lanesmith_bits::{BATCH, Bv, Known, Role, Sampler, Simd, Tape, Term, Word, ones};
 use lanesmith_proofs::{Answer, satisfy};
 use std::time::Instant;
-
-/// How many examples make a block.
-pub(crate) const EXAMPLES: usize = 64;
-
-/// One word for each example of a block.
-pub(crate) type Column = [u32; EXAMPLES];
-
-/// A value to produce on each example. Only the bits of `care` are demanded.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Goal {
-    pub target: Column,
-    pub care: Column,
-}
-
-impl Goal {
-    pub fn is_met_by(&self, column: &[u32]) -> bool {
-        self.target
-            .iter()
-            .zip(&self.care)
-            .zip(column)
-            .fold(0, |wrong, ((target, care), value)| wrong | (target ^ value) & care)
-            == 0
-    }
-
-    /// The bits that are demanded in at least one example.
-    pub fn demanded_bits(&self) -> u32 {
-        self.care.iter().fold(0, |all, care| all | care)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Example {
@@ -42,6 +14,9 @@ pub(crate) struct Example {
     /// For each output register, its value and its demanded bits. A bit that a nondeterministic choice can change is
     /// not demanded.
     pub outputs: Vec<(u32, u32)>,
+    /// The same, with the bits that a few trial choices agree on. Partly known bits lose most of a float minimum, so
+    /// this guides the search better. A lower bound may not rest on it.
+    pub guides: Vec<(u32, u32)>,
 }
 
 /// Examples, with each input and output also laid out as a column for the SIMD loops.
@@ -59,8 +34,8 @@ impl Block {
         let column = |word: &dyn Fn(&Example) -> u32| std::array::from_fn(|index| word(&examples[index]));
         let inputs = (0..examples[0].inputs.len()).map(|input| column(&|example| example.inputs[input])).collect();
         let goal = |output: usize| Goal {
-            target: column(&|example| example.outputs[output].0),
-            care: column(&|example| example.outputs[output].1),
+            target: column(&|example| example.guides[output].0),
+            care: column(&|example| example.guides[output].1),
         };
         Self { inputs, outputs: (0..examples[0].outputs.len()).map(goal).collect(), examples }
     }
@@ -91,7 +66,25 @@ impl<'c, 'p> Oracle<'c, 'p> {
             Some(Known::new(term.width(), value, if term.has_role(Role::Choice) { u128::MAX } else { 0 }))
         };
         let values = Term::translate(&self.roots, Known::anything(1), given);
-        self.assemble(variables, &values)
+        let example = self.assemble(variables, &values)?;
+        let is_settled = !self.has_choices || values.iter().all(|value| value.unknown == 0);
+        Some(if is_settled { example } else { Example { guides: self.guides(&example), ..example } })
+    }
+
+    fn guides(&self, example: &Example) -> Vec<(u32, u32)> {
+        const CHOICES: [u128; 4] = [0, u128::MAX, u128::MAX / 3, u128::MAX / 5];
+        let with = |choice: u128| {
+            let value = |term: Term| match self.variables.binary_search(&term) {
+                Ok(index) if !term.has_role(Role::Choice) => example.variables[index],
+                _ => choice & ones(term.width()),
+            };
+            Term::evaluate(&self.roots, value).into_iter().map(Known::exactly).collect::<Vec<_>>()
+        };
+        let agreed =
+            CHOICES.map(with).into_iter().reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a.either(b)).collect());
+        agreed
+            .and_then(|agreed| self.assemble(Vec::new(), &agreed))
+            .map_or(example.outputs.clone(), |agreed| agreed.outputs)
     }
 
     /// The example for these named values. A variable that is not named is zero.
@@ -113,10 +106,11 @@ impl<'c, 'p> Oracle<'c, 'p> {
                 (value | ((bits.ones & settled) as u32) << field.low, care | (settled as u32) << field.low)
             })
         };
-        let outputs = self.spec.outputs.iter().map(output).collect();
+        let outputs: Vec<_> = self.spec.outputs.iter().map(output).collect();
         (values[0].most() == 0).then(|| Example {
             variables,
             inputs: inputs.iter().map(|input| input.ones as u32).collect(),
+            guides: outputs.clone(),
             outputs,
         })
     }
@@ -126,7 +120,7 @@ impl<'c, 'p> Oracle<'c, 'p> {
     pub fn sample(&mut self, count: usize, deadline: Instant) -> Vec<Example> {
         const MAX_BATCHES: usize = 24;
         let (mut sampler, mut found) = (Sampler::new(1).near(&self.roots), Vec::<Example>::new());
-        let demand = |example: &Example| example.outputs.iter().map(|(_, care)| care.count_ones()).sum::<u32>();
+        let demand = |example: &Example| example.guides.iter().map(|(_, care)| care.count_ones()).sum::<u32>();
         for batch in 0..MAX_BATCHES {
             // Where random inputs are seldom defined, the defined ones are mutated instead.
             let parents: Vec<_> = (0..BATCH)
@@ -167,6 +161,21 @@ impl<'c, 'p> Oracle<'c, 'p> {
         spread.collect::<Vec<_>>().into_iter().for_each(|(early, late)| found.swap(early, late));
         found.truncate(count);
         found
+    }
+
+    /// Examples that differ a little from this one. A rare case in which one program is wrong catches others too.
+    pub fn around(&self, example: &Example, sampler: &mut Sampler) -> Vec<Example> {
+        let mut neighbour = || {
+            let mut variables = example.variables.clone();
+            for _ in 0..=sampler.below(3) {
+                let index = sampler.below(variables.len() as u32) as usize;
+                let width = self.variables[index].width();
+                let span = sampler.pick(&[1, 4, 8, 16, 32]).min(width);
+                variables[index] ^= sampler.uniform(span) << (span * sampler.below(width / span));
+            }
+            self.example(variables)
+        };
+        (0..EXAMPLES).take_while(|_| !self.variables.is_empty()).filter_map(|_| neighbour()).collect()
     }
 
     /// An example on which an output register is wrong if it holds `result`. That is given a term of the pool, and the

@@ -2,6 +2,7 @@
 
 use crate::limits::{Clock, Limits};
 use crate::search::{Outcome, allowed, search_on};
+use crate::space::Space;
 use crate::spec::{Spec, Task};
 use lanesmith_backend::{Backend, Compiled, Platform};
 use lanesmith_bits::{Level, Pool};
@@ -61,6 +62,8 @@ pub fn synthesize_for(
     llc: Option<AskLlc>,
 ) -> Result<Synthesized, Problem> {
     let (clock, allowed, model) = (Clock::new(limits), allowed(target, limits), backend.model());
+    // Listing the instructions takes as long as making the spec.
+    rayon::spawn(move || _ = Space::of(&allowed));
     let (deadline, llc_body) = (|share| clock.deadline(share), || llc?(clock.deadline(LLC_SHARE)));
     let pool = Pool::new(Level::Canonical);
     let task =

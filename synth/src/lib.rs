@@ -20,30 +20,38 @@
 //!
 //! [`search()`] takes any spec, such as [`Spec::of_window`] makes of a window of assembly.
 //!
-//! Start reading in `spec/mod.rs` and `search/mod.rs`. `plan.rs` has the order of the stages and of the `strategies`,
-//! which improve one `window` of the code at a time. `bound` shows that nothing cheaper exists.
+//! Start reading in `spec/mod.rs` and `search/mod.rs`. `search/schedule.rs` decides which pass runs. A pass cuts a
+//! `window` from the code, offers it values from the `bank`, and looks for a last step by `enumerate` or `inverse`.
+//! `bound` shows that nothing cheaper exists.
 
+mod bank;
 mod bound;
+mod column;
+mod constants;
 mod copies;
 mod enumerate;
 mod examples;
+mod function;
+mod inverse;
 mod limits;
-mod plan;
-mod remap;
 mod rewrite;
 mod search;
 mod simulate;
+mod sketch;
 mod space;
 mod spec;
-mod strategies;
-mod wide;
 mod window;
 
+pub use function::synthesize;
 pub use lanesmith_proofs::AsmWindow;
 pub use limits::{Limits, Stop};
-pub use search::{Outcome, search, synthesize};
+pub use search::{Outcome, search};
 pub use spec::{Spec, WindowError};
 
 // Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
-pub use {bound::SearchSpace, enumerate::throughput::Throughput};
+pub use {
+    bound::SearchSpace,
+    enumerate::throughput::Throughput,
+    function::{AskLlc, StartedFrom, Synthesized, synthesize_for},
+};

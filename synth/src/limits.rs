@@ -61,7 +61,7 @@ impl Limits {
 pub enum Stop {
     /// Nothing cheaper exists.
     Minimal,
-    /// Every strategy was tried, but nothing shows that the result is minimal.
+    /// Every pass has run at its highest effort, but nothing shows that the result is minimal.
     Exhausted,
     /// The search reached [`Limits::good_enough`].
     GoodEnough,
@@ -90,7 +90,13 @@ impl Stop {
     }
 }
 
-/// Counts the time and the candidates that one search has used.
+/// Work is counted in runs of one SIMD lane. A candidate takes about this many, with its share of the layout.
+const WORK_OF_CANDIDATE: u64 = 4;
+
+/// The work of setting up and of a first look at a small program, which any budget above zero gets as well.
+const OPENING_WORK: u64 = 8_000_000;
+
+/// Counts the time and the work that one search has used.
 pub(crate) struct Clock<'l> {
     limits: &'l Limits,
     pub start: Instant,
@@ -99,11 +105,13 @@ pub(crate) struct Clock<'l> {
     /// Nanoseconds kept back until the first proof has been tried.
     pause: AtomicU64,
     spent: AtomicU64,
+    /// The candidates that the SIMD loops of last steps ran, without any other work.
+    pub evaluated: AtomicU64,
 }
 
 impl<'l> Clock<'l> {
     pub fn new(limits: &'l Limits) -> Self {
-        Self { limits, start: Instant::now(), reserve: 0.into(), pause: 0.into(), spent: 0.into() }
+        Self { limits, start: Instant::now(), reserve: 0.into(), pause: 0.into(), spent: 0.into(), evaluated: 0.into() }
     }
 
     /// The budget of which the lower bounds take their share.
@@ -115,12 +123,38 @@ impl<'l> Clock<'l> {
         self.limits.budget.is_some()
     }
 
-    pub fn spend(&self, candidates: u64) {
-        self.spent.fetch_add(candidates, Ordering::Relaxed);
+    pub fn spend(&self, work: u64) {
+        self.spent.fetch_add(work, Ordering::Relaxed);
     }
 
     pub fn spent(&self) -> u64 {
         self.spent.load(Ordering::Relaxed)
+    }
+
+    /// All the work so far, in the unit of a budget.
+    pub fn candidates(&self) -> u64 {
+        self.spent() / WORK_OF_CANDIDATE
+    }
+
+    /// The work that the budget pays for.
+    fn allowed(&self) -> Option<u64> {
+        let opening = |budget: u64| if budget == 0 { 0 } else { OPENING_WORK };
+        self.limits.budget.map(|budget| budget.saturating_mul(WORK_OF_CANDIDATE).saturating_add(opening(budget)))
+    }
+
+    pub fn left(&self) -> u64 {
+        self.allowed().map_or(u64::MAX, |allowed| allowed.saturating_sub(self.spent()))
+    }
+
+    /// How much of the budget is used, or without one of the time.
+    pub fn used_share(&self) -> f64 {
+        let of_time = || self.start.elapsed().div_duration_f64(self.limits.timeout);
+        self.allowed().map_or_else(of_time, |allowed| self.spent() as f64 / allowed as f64)
+    }
+
+    /// Spends this share of the budget, if there is one.
+    pub fn forfeit(&self, share: f64) {
+        self.spend((self.allowed().unwrap_or(0) as f64 * share) as u64);
     }
 
     pub fn reserve(&self, time: Duration) {
@@ -150,6 +184,6 @@ impl<'l> Clock<'l> {
     }
 
     pub fn stop(&self) -> Option<Stop> {
-        self.must_abandon().or(self.limits.budget.filter(|&budget| self.spent() >= budget).map(|_| Stop::Budget))
+        self.must_abandon().or((self.left() == 0).then_some(Stop::Budget))
     }
 }

@@ -1,5 +1,6 @@
 //! Puts new steps into a sequence in place of one of its values.
 
+use itertools::{Itertools, iproduct};
 use lanesmith_patterns::{Sequence, Step, Value};
 
 /// New steps, numbered as if they followed the sequence, and the value that replaces a window's root.
@@ -10,6 +11,23 @@ pub(crate) struct Patch {
 }
 
 impl Patch {
+    /// The same patch for a sequence of only the first `length` of these steps. It takes in the later ones that it needs.
+    pub fn detached(&self, steps: &[Step], length: usize) -> Self {
+        fn take(value: Value, from: [&[Step]; 2], length: usize, taken: &mut Vec<(usize, Step)>) -> Value {
+            let Some(index) = value.step().filter(|&index| index >= length) else { return value };
+            let place = taken.iter().position(|&(source, _)| source == index).unwrap_or_else(|| {
+                let step = from[0].get(index).unwrap_or_else(|| &from[1][index - from[0].len()]);
+                let step = step.map(|used| take(used, from, length, taken));
+                taken.push((index, step));
+                taken.len() - 1
+            });
+            value.with_step(length + place)
+        }
+        let mut taken = Vec::new();
+        let value = take(self.value, [steps, &self.steps], length, &mut taken);
+        Self { steps: taken.into_iter().map(|(_, step)| step).collect(), value }
+    }
+
     /// The sequence with `root` replaced, in its old order as far as dependences allow.
     pub fn applied(&self, sequence: &Sequence, root: Value) -> Sequence {
         let replaced = |value: Value| if value == root { self.value } else { value };
@@ -30,6 +48,29 @@ impl Patch {
         sorted.outputs =
             joined.outputs.iter().map(|&output| place(output, &joined, &mut sorted, &mut places)).collect();
         sorted.pruned()
+    }
+}
+
+/// The sequence in which a step that writes a part into some value also serves the readers of the same step into nothing.
+pub(crate) fn with_parts_shared(mut sequence: Sequence) -> Sequence {
+    let supersedes = |[written, bare]: [&Step; 2]| {
+        written.old != Value::Undefined && *bare == Step { old: Value::Undefined, ..*written }
+    };
+    loop {
+        let partial = sequence.steps.iter().positions(|step| step.form.keeps_destination()).collect_vec();
+        let is_pair = |&(written, bare): &(usize, usize)| {
+            supersedes([written, bare].map(|index| &sequence.steps[index]))
+                && !sequence.cone(&[Value::Word(written as u32, 0)])[bare]
+        };
+        let Some((written, bare)) = iproduct!(partial.iter().copied(), partial.iter().copied()).find(is_pair) else {
+            return sequence;
+        };
+        let shared = Patch { steps: Vec::new(), value: Value::Word(written as u32, 0) }
+            .applied(&sequence, Value::Word(bare as u32, 0));
+        if shared.steps.len() == sequence.steps.len() {
+            return sequence;
+        }
+        sequence = shared;
     }
 }
 

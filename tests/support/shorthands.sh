@@ -49,9 +49,9 @@ compile() {
     lanesmith compile --verify --json --timeout 300 "$@" | verdicts '.asm[]?'
 }
 
-# search ARGUMENTS: the JSON of `lanesmith synth`, which starts from the base rules and has a budget in place of a clock.
+# search ARGUMENTS: the JSON of `lanesmith synth`, which starts from the base rules alone and has a budget in place of a clock.
 search() {
-    lanesmith synth --base-only --budget 2000000000 --json --timeout 60 "$@"
+    LLC=${LLC:-false} lanesmith synth --base-only --budget 2000000000 --json --timeout 60 "$@"
 }
 
 # synth ARGUMENTS: the verdicts and the code of `search`. The code must assemble.

@@ -9,9 +9,11 @@ use std::time::Duration;
 
 const BAD_USAGE: i32 = 2;
 
+#[derive(Clone)]
 pub struct Lanesmith {
     program: PathBuf,
     timeout: Duration,
+    assumption: Option<String>,
 }
 
 /// The report of `synth --json` on one function.
@@ -66,12 +68,17 @@ impl Answer {
 impl Lanesmith {
     /// Builds the repository's program, unless another is given.
     pub fn new(program: Option<PathBuf>, timeout: Duration) -> Fallible<Self> {
-        Ok(Self { program: program.map_or_else(build, Ok)?, timeout })
+        Ok(Self { program: program.map_or_else(build, Ok)?, timeout, assumption: None })
     }
 
     /// The same program with another time for each problem.
     pub fn with_timeout(&self, timeout: Duration) -> Self {
-        Self { program: self.program.clone(), timeout }
+        Self { timeout, ..self.clone() }
+    }
+
+    /// The same program, with an assumption that is off by default.
+    pub fn assuming(&self, assumption: Option<&str>) -> Self {
+        Self { assumption: assumption.map(String::from), ..self.clone() }
     }
 
     /// Searches one function of the module, until the time is up or `stop_at` instructions are reached.
@@ -81,6 +88,7 @@ impl Lanesmith {
         command.args(["--cost", "instructions", "--base-only", "--json"]);
         command.arg(format!("--timeout={}", self.timeout.as_secs_f64()));
         command.args(stop_at.map(|length| format!("--stop-at={length}")));
+        command.args(self.assumption.iter().map(|name| format!("--assume={name}")));
         let output = run(&mut command, module)?;
         let errors = String::from_utf8_lossy(&output.stderr);
         let answer: Answer = match serde_json::from_slice(&output.stdout) {

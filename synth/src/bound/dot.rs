@@ -1,7 +1,7 @@
 //! Rules out a dot product of bytes or nibbles with any constants. Partly known bits say nothing of a
 //! sum of signed products, and Z3 is slow on it.
 
-use crate::enumerate::weights::{REACH, SATURATED};
+use crate::constants::weights::{REACH, SATURATED};
 use itertools::Itertools;
 
 /// One example: the sources, the wanted value and its demanded bits. A constant that is not chosen yet is `None`.
@@ -47,7 +47,7 @@ fn has_wrong_parity(width: u32, samples: &[Sample]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::enumerate::weights;
+    use crate::constants::weights;
     use crate::space::variants;
     use lanesmith_bits::{Sampler, Simd};
     use lanesmith_isa::{Opcode, Target};

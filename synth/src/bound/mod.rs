@@ -3,8 +3,6 @@
 //! A sequence is ruled out by an example on which it is wrong, under a behaviour that the model allows. Nothing here is
 //! a heuristic: a sequence that cannot be ruled out leaves the bound where it is.
 
-mod bit_search;
-mod constants;
 mod dependence;
 mod dot;
 mod forms;
@@ -54,8 +52,8 @@ pub(crate) struct Bound {
     instructions: u32,
     /// Whether `instructions` can rise no further.
     is_final: bool,
-    /// The opcodes with which programs of two instructions were last tried, and whether all were ruled out.
-    pairs: (Vec<&'static Opcode>, bool),
+    /// The opcodes among which all programs of two instructions were last ruled out.
+    paired: Vec<&'static Opcode>,
 }
 
 impl Bound {
@@ -73,7 +71,7 @@ impl Bound {
             instructions: changed.len().div_ceil(2) as u32,
             is_final: changed.len() > 2,
             changed,
-            pairs: Default::default(),
+            paired: Vec::new(),
         }
     }
 
@@ -108,8 +106,8 @@ impl Bound {
         target: &Target,
     ) -> Option<(u32, SearchSpace)> {
         let used = opcodes_of(programs)?;
-        let (instructions, opcodes) = match &self.pairs {
-            (tried, true) if used.iter().all(|opcode| tried.contains(opcode)) => (3, tried.clone()),
+        let (instructions, opcodes) = match () {
+            _ if used.iter().all(|opcode| self.paired.contains(opcode)) => (3, self.paired.clone()),
             _ if used.iter().any(|opcode| opcode.row.result.is_some_and(|ty| ty.width() == 64)) => return None,
             _ => (self.changed.len() as u32, used),
         };
@@ -131,10 +129,13 @@ impl Bound {
         oracle: &Oracle,
         blocks: &[Block],
         clock: &Clock,
+        share: f64,
     ) -> Option<Sequence> {
-        let opcodes = opcodes_of(programs).filter(|used| !used.iter().all(|opcode| self.pairs.0.contains(opcode)))?;
-        let verdict = pair::search(&opcodes, frame, self.changed[0], oracle, blocks, clock);
-        self.pairs = (opcodes, matches!(verdict, Verdict::RuledOut));
+        let opcodes = opcodes_of(programs).filter(|used| !used.iter().all(|opcode| self.paired.contains(opcode)))?;
+        let verdict = pair::search(&opcodes, frame, self.changed[0], oracle, blocks, clock, share);
+        if matches!(verdict, Verdict::RuledOut) {
+            self.paired = opcodes;
+        }
         if let Verdict::Passes(sequence) = verdict { Some(sequence) } else { None }
     }
 
@@ -148,21 +149,20 @@ impl Bound {
         !self.is_final && self.instructions == 1 && self.cost(model, target) < cost && cost <= reach
     }
 
-    pub fn give_up_singles(&mut self) {
-        self.is_final = true;
+    pub fn give_up_singles(&mut self, for_good: bool) {
+        self.is_final |= for_good;
     }
 
-    /// Gives one instruction that passes all examples, or else raises the bound. With `is_last_hope` nothing else could
-    /// be cheaper, so this may take most of the time.
+    /// Gives one instruction that passes all examples, or else raises the bound. It may take this share of the limits.
     pub fn rule_out_singles(
         &mut self,
         frame: &Frame,
         oracle: &Oracle,
         blocks: &[Block],
         clock: &Clock,
-        is_last_hope: bool,
+        share: f64,
     ) -> Option<Sequence> {
-        let (opcodes, share) = (SearchSpace::whole(&frame.target).opcodes, if is_last_hope { 0.9 } else { 0.4 });
+        let opcodes = SearchSpace::whole(&frame.target).opcodes;
         match single::search(&opcodes, frame, &self.changed, oracle, blocks, clock, share) {
             Verdict::Passes(sequence) => return Some(sequence),
             Verdict::RuledOut => self.instructions = 2,

@@ -2,7 +2,8 @@
 
 use super::verdict::Verdict;
 use super::{Bound, pair, single};
-use crate::examples::{Block, EXAMPLES, Example, Oracle};
+use crate::column::EXAMPLES;
+use crate::examples::{Block, Example, Oracle};
 use crate::limits::{Clock, Limits};
 use crate::spec::Spec;
 use itertools::{Itertools, iproduct};
@@ -13,6 +14,7 @@ use lanesmith_isa::{Cost, CostModel, Form, Modifiers, Opcode, Signals, Target};
 use lanesmith_patterns::{Sequence, Step, Table, Value};
 use lanesmith_search_bench::catalogue::{Entry, catalogue, is_exact};
 use lanesmith_search_bench::draw::{Draw, Program};
+use lanesmith_search_bench::kind::Kind;
 use lanesmith_search_bench::planted::spelled_in_ir;
 
 /// Most random problems are settled within this budget, and the rest are left open.
@@ -43,7 +45,7 @@ fn on_trial<T>(
     let changed = Some(Bound::new(&frame, &blocks).changed).filter(|changed| !changed.is_empty())?;
     let verdict = |length: usize, opcodes: &[&'static Opcode]| match length {
         1 => single::search(opcodes, &frame, &changed, &oracle, &blocks, &clock, 1.0),
-        _ => pair::search(opcodes, &frame, changed[0], &oracle, &blocks, &clock),
+        _ => pair::search(opcodes, &frame, changed[0], &oracle, &blocks, &clock, 0.7),
     };
     Some(work(Trial {
         frame: &frame,
@@ -216,9 +218,13 @@ fn pruning_agrees_with_plain_enumeration() {
                 let users = steps_after(index).into_iter().filter(|step| step.uses().contains(&Value::Word(index, 0)));
                 sequence.outputs = vec![sequence.push(sampler.pick(&users.collect_vec()))];
             }
-            let text = spelled_in_ir("f", &Program { sequence, arguments: 2, assembly: Vec::new() }, &target)
-                .unwrap()
-                .to_string();
+            let text = spelled_in_ir(
+                "f",
+                &Program { kind: Kind::Vector, sequence, arguments: 2, lines: Vec::new(), assembly: Vec::new() },
+                &target,
+            )
+            .unwrap()
+            .to_string();
             on_trial(&text, &target, backend, BRIEF, |Trial { frame, examples, verdict }| {
                 let is_right = |steps: &[&Step]| {
                     let result = |example| steps.iter().fold(0, |earlier, step| run(step, example, earlier, &target));

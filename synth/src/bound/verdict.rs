@@ -2,6 +2,9 @@
 
 use lanesmith_patterns::Sequence;
 
+/// The share of the time limit that one call of Z3 may take.
+pub(super) const SOLVER_SHARE: f64 = 0.1;
+
 #[derive(Debug)]
 pub(super) enum Verdict {
     /// Each program fails an example.

@@ -1,206 +1,249 @@
-//! The inner loop. It tries every opcode on batches of operand tuples, first on a few examples that rule out most.
+//! Finds the single steps that meet a window's goal.
 
 use super::aim::{Aim, aims};
-use super::batch::Batch;
-use super::constants;
 use super::context::{Context, Proposal};
-use super::operands::{Catalogue, Choices, Constants, Kind, NewValue, Origin, patterns};
-use super::tuples::{Demand, Partners, columns, runs, runs_within};
-use crate::examples::EXAMPLES;
+use super::cross::{Cuboid, patterns};
+use super::operands::{Catalogue, Tuple};
+use super::sieve::{Scratch, Sieve, lanes_of};
+use super::tile::{Demand, Tile, for_each_tile};
+use crate::column::EXAMPLES;
+use crate::constants::equation::Equation;
+use crate::constants::method::{Holes, Method};
+use crate::constants::reading::truth_table;
+use crate::constants::response::Response;
 use crate::rewrite::Patch;
-use crate::space::{Floats, Group, Slot};
+use crate::space::{Group, Shape, Slot};
 use crate::window::Window;
 use itertools::Itertools;
-use lanesmith_isa::{Form, Traits};
+use lanesmith_bits::Lane;
+use lanesmith_isa::{Form, Modifiers, Traits};
 use lanesmith_patterns::{Bank, Step, Value};
 use lanesmith_simd::{Operands, compute_coarsely};
 use rayon::prelude::*;
-use std::ops::Range;
-use std::rc::Rc;
+use std::cell::{Cell, RefCell};
+use std::ops::{Range, RangeInclusive};
+use std::sync::atomic::Ordering;
 
-/// About this many tuples make one task for a thread.
-const TASK: usize = 1 << 17;
-/// With more new values than this, there is no time for every inline constant.
-const FEW_NEW_VALUES: usize = 128;
-/// This many new values make one task, where a step reads the same new value more than once.
-const REPEATED_OF_TASK: usize = 1 << 10;
-const MAX_PROPOSALS_OF_TASK: usize = 48;
+/// Once a task has this many proposals, it looks only for cheaper ones.
+const ENOUGH_PROPOSALS: usize = 12;
 
-/// The tuples of a pattern that one task takes.
-enum Share {
-    /// The tuples with one of these choices from the longest list.
-    Choices(Range<usize>),
-    /// The tuples that read one of these new values more than once, and no other new value.
-    Repeating(Range<usize>),
-}
+/// What trying one tuple on all examples costs, and what one run of a tile costs beside its lanes, in candidates.
+const SURVIVOR: u64 = 1024;
+const RUN: u64 = 96;
 
+/// How many times its usual work a task may take.
+const PATIENCE: u64 = 32;
+
+/// Some forms of one group on one cuboid of operands.
 struct Task<'a> {
     aim: &'a Aim,
     group: &'a Group,
-    forms: &'a [Form],
-    pattern: [&'a Choices; 3],
-    hole: Option<usize>,
-    share: Share,
-    demand: Demand,
-    new: &'a [NewValue],
+    slots: &'a [&'a Slot],
+    /// A range of the plan's forms.
+    forms: Range<usize>,
+    cuboid: Cuboid<'a>,
+    holes: Holes,
+    method: Method,
 }
 
-/// The single steps that meet the window's goal. With `new` values, each step reads one of these, and comes after it.
-pub(crate) fn search(window: &Window, most_constants: usize, new: &[NewValue], context: Context) -> Vec<Proposal> {
-    let steps = 1 + u32::from(!new.is_empty());
-    let Some(most_kept) = context.allowance.checked_sub(steps) else { return Vec::new() };
-    let aims = aims(window, new);
-    let usable = |group: &&Group| {
-        (group.floats <= window.floats || new.is_empty() && context.may_decode(group))
-            && (!group.is_scalar || window.leaves.iter().any(|leaf| leaf.bank == Bank::Scalar))
-    };
-    let work = aims
-        .iter()
-        .cartesian_product(context.space.groups.iter().filter(usable))
-        .map(|(aim, group)| (aim, group, aim.forms(group, window)));
-    let work = work.filter(|(.., forms)| !forms.is_empty()).collect_vec();
-    let amount = if new.len() <= FEW_NEW_VALUES { Constants::Many } else { Constants::Few };
-    let catalogue = Catalogue::new(&work.iter().map(|(_, group, _)| *group).collect_vec(), window, amount, new);
-    let mut tasks = Vec::new();
-    for (aim, group, forms) in &work {
-        let (slots, needs_new) =
-            (group.slots.len(), usize::from(!new.is_empty() && !matches!(aim.old, Origin::New(_))));
-        let demand = Demand { support: aim.support, kept: aim.kept, most_kept };
-        let most_uses = if new.is_empty() { 0 } else { slots };
-        let with_uses = |uses| {
-            let all = patterns(slots, most_constants.max(1), usize::from(group.floats == Floats::None), uses);
-            all.into_iter().map(move |kinds| (kinds, uses > needs_new))
+/// The patches without a step, where a leaf or a constant already meets the goal.
+pub(crate) fn reuses(window: &Window, context: Context) -> Vec<Proposal> {
+    let is_usable =
+        |bank: Bank| window.banks.contains(&bank) || bank == Bank::Scalar && window.banks.contains(&Bank::Vector);
+    let equal = window.leaves.iter().filter(|leaf| is_usable(leaf.bank) && window.goal.is_met_by(&leaf.column));
+    let bits = window.goal.ever_set();
+    let constant =
+        (!window.is_condition() && window.goal.is_met_by(&[bits; EXAMPLES])).then_some((Value::Constant(bits), 0));
+    let reused = equal.map(|leaf| (leaf.value, leaf.keeps.count_ones())).chain(constant);
+    reused.filter_map(|(value, kept)| context.priced(Patch { steps: Vec::new(), value }, kept)).collect()
+}
+
+/// The patches of at most one step, in an order that does not depend on the threads.
+pub(crate) fn search(window: &Window, context: Context) -> Vec<Proposal> {
+    /// Planning costs about this much for each aim, and for each leaf.
+    const PLANNING: [u64; 2] = [400_000, 4_000];
+    let mut proposals = reuses(window, context);
+    if context.allowance == 0 {
+        return proposals;
+    }
+    let (catalogue, aims) = (Catalogue::new(window, context), aims(window));
+    context.clock.spend(PLANNING[0] * aims.len() as u64 + PLANNING[1] * window.leaves.len() as u64);
+    // Holes are slower to fill, and cannot beat one instruction on free values.
+    for holes in [0..=0, 1..=2].into_iter().take(if window.is_condition() { 1 } else { 2 }) {
+        if proposals.iter().any(|proposal| proposal.rank.0 + u32::from(*holes.start() == 0) <= 1) {
+            break;
+        }
+        let of_group = |(index, group): (usize, &Group)| -> Vec<Proposal> {
+            let slots = catalogue.slots(group);
+            let plan = Plan::new(index, &slots, holes.clone(), &aims, &catalogue);
+            let run = |task: &Task| task.run(&plan.forms[task.forms.clone()], window, context);
+            plan.tasks.par_iter().with_max_len(2).flat_map_iter(run).collect()
         };
-        for (kinds, repeats) in (needs_new..=most_uses).flat_map(with_uses) {
-            let (pattern, hole) = (catalogue.pattern(group, &kinds), kinds.iter().position(|&kind| kind == Kind::Hole));
-            let lengths = pattern[..slots].iter().map(|choices| choices.len());
-            let (longest, all) = (lengths.clone().max().unwrap_or(0), lengths.product::<usize>());
-            let task = |share| Task { aim, group, forms, pattern, hole, share, demand, new };
-            match aim.old {
-                _ if all == 0 => {}
-                _ if !repeats => tasks.extend(cut(longest, longest * TASK / all).map(Share::Choices).map(task)),
-                Origin::New(old) => tasks.push(task(Share::Repeating(old..old + 1))),
-                _ => tasks.extend(cut(new.len(), REPEATED_OF_TASK).map(Share::Repeating).map(task)),
+        proposals.par_extend(context.space.groups.par_iter().enumerate().with_max_len(2).flat_map_iter(of_group));
+    }
+    proposals
+}
+
+#[derive(Default)]
+struct Plan<'a> {
+    tasks: Vec<Task<'a>>,
+    forms: Vec<(Form, &'a Shape)>,
+}
+
+impl<'a> Plan<'a> {
+    /// The tasks of one group, with this many holes.
+    fn new(
+        index: usize,
+        slots: &'a [&'a Slot],
+        holes: RangeInclusive<usize>,
+        aims: &'a [Aim],
+        catalogue: &'a Catalogue,
+    ) -> Self {
+        let (window, context) = (catalogue.window, catalogue.context);
+        let (group, mut plan) = (&context.space.groups[index], Self::default());
+        // A long window gives its weight to patterns with one list alone, since the others are slow on floats.
+        let allowances = [context.allowance.min(Group::LONG_WINDOW - 1), context.allowance];
+        let [effort, on_one_list] = allowances.map(|allowance| context.effort / group.weight(window.floats, allowance));
+        if on_one_list == 0 || group.is_scalar && catalogue.leaves(group.slots[0]).is_empty() {
+            return plan;
+        }
+        let aimed =
+            aims.iter().map(|aim| (aim, aim.forms(group, window))).filter(|(_, forms)| !forms.is_empty()).collect_vec();
+        let patterns = if aimed.is_empty() { Vec::new() } else { patterns(catalogue, index, 1, holes) };
+        for (pattern, (aim, aimed)) in patterns.iter().cartesian_product(&aimed) {
+            let (holes, demanded, mut suited) = (pattern.holes, aim.goal.demanded_bits(), Vec::new());
+            for &(form, shape) in aimed.iter().filter(|(form, _)| pattern.is_new_for(form)) {
+                match holes {
+                    0 => suited.push((Method::Direct, (form, shape))),
+                    _ => suited.extend(
+                        Method::suited(shape.responses(), holes, demanded)
+                            .into_iter()
+                            .map(|method| (method, (form, shape))),
+                    ),
+                }
+            }
+            suited.sort_by_key(|(method, _)| *method);
+            // Under a slow method, one form could use up the patience of a task that it shared.
+            for alike in suited.chunk_by(|a, b| a.0 == b.0 && a.0.weight() < Method::NearSum.weight()) {
+                let (method, first) = (alike[0].0, plan.forms.len());
+                plan.forms.extend(alike.iter().map(|(_, form)| *form));
+                // A pattern with one list has few tuples at any effort.
+                let has_one_list = pattern.whole.lengths().contains(&pattern.whole.size());
+                let effort =
+                    if has_one_list { on_one_list / method.weight().div_ceil(8) } else { effort / method.weight() };
+                let task = |cuboid| Task { aim, group, slots, forms: first..plan.forms.len(), cuboid, holes, method };
+                plan.tasks.extend(pattern.cuboids(effort / aim.weight).into_iter().map(task));
             }
         }
+        plan
     }
-    tasks.par_iter().with_max_len(1).flat_map_iter(|task| task.run(context)).collect()
-}
-
-fn cut(length: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
-    let step = step.max(1);
-    (0..length).step_by(step).map(move |start| start..length.min(start + step))
 }
 
 impl Task<'_> {
-    fn run(&self, context: Context) -> Vec<Proposal> {
-        let (mut proposals, mut batch) =
-            (Vec::new(), Batch::new(self.pattern, self.group.slots.len(), self.aim, context.simd));
+    fn run(&self, forms: &[(Form, &Shape)], window: &Window, context: Context) -> Vec<Proposal> {
+        thread_local!(static SCRATCH: RefCell<Box<Scratch>> = RefCell::new(Box::new(Scratch::new())));
+        let (&Self { aim, holes, method, .. }, simd) = (self, context.simd);
+        let (mut proposals, mut evaluated, work) = (Vec::<Proposal>::new(), 0, &Cell::new(0));
+        let mut demand = Demand { support: aim.support, kept: aim.kept, most_kept: context.allowance - 1 };
         if context.clock.must_abandon().is_some() {
             return proposals;
         }
-        let mut visit = |tuple, partners: &Rc<Partners>| {
-            let mut next = 0;
-            while next < partners.indices.len() {
-                next = batch.push(tuple, partners, next);
-                if batch.is_full() {
-                    self.flush(&mut batch, &mut proposals, context);
-                    if proposals.len() >= MAX_PROPOSALS_OF_TASK || context.clock.must_abandon().is_some() {
+        // On a goal that shows little, most tuples survive the sieve. Trying them all would starve the other tasks.
+        let most_work = PATIENCE * (self.cuboid.size() * forms.len()) as u64 * method.weight() + 512 * SURVIVOR;
+        let (operands, wanted) = ((self.slots, &window.leaves[..]), (demand, &aim.probes[..]));
+        let mut visit = |tile: &mut Tile, scratch: &mut Scratch| {
+            for (form, shape) in forms {
+                let response =
+                    if holes == 0 { Response::Opaque } else { shape.responses()[holes.trailing_zeros() as usize] };
+                let mut sieve = Sieve { simd, tile, aim, form, holes, runs: 0, trials: 0 };
+                let alive = sieve.survivors(method, response, scratch);
+                let (runs, trials) = (sieve.runs, sieve.trials);
+                evaluated += trials * tile.len() as u64;
+                work.set(work.get() + runs * (tile.lanes() as u64 + RUN));
+                let Some(alive) = alive else { continue };
+                for tuple in lanes_of(alive).map(|lane| tile.tuple(lane)) {
+                    work.set(work.get() + RUN);
+                    if work.get() > most_work {
                         return false;
+                    }
+                    if !demand.is_met_by(tuple.needs()) {
+                        continue;
+                    }
+                    let kept = (tuple.needs().1 | aim.kept).count_ones();
+                    proposals.extend(
+                        self.solved(form, shape, tuple, work, context)
+                            .and_then(|step| self.proposal(step, kept, context)),
+                    );
+                    if proposals.len() >= ENOUGH_PROPOSALS {
+                        let least = proposals.iter().map(|proposal| proposal.rank.0).min().unwrap_or(0);
+                        let Some(cheaper) = least.checked_sub(2).filter(|_| proposals.len() < 4 * ENOUGH_PROPOSALS)
+                        else {
+                            return false;
+                        };
+                        demand.most_kept = demand.most_kept.min(cheaper);
                     }
                 }
             }
-            true
+            self.group.slowness == 1 && method.weight() < 64 || context.clock.must_abandon().is_none()
         };
-        let (pattern, slots) = (self.pattern, self.group.slots.len());
-        match &self.share {
-            Share::Choices(part) => runs(pattern, slots, part.clone(), self.demand, visit),
-            Share::Repeating(values) => {
-                _ = values.clone().all(|value| {
-                    let ranges = pattern.map(|choices| match choices.origins[0] {
-                        (Origin::New(_), _) => choices.views_of(value),
-                        _ => 0..choices.len(),
-                    });
-                    runs_within(pattern, slots, ranges, self.demand, &mut visit)
-                })
-            }
-        }
-        self.flush(&mut batch, &mut proposals, context);
-        context.clock.spend(batch.tried);
+        let layout = SCRATCH
+            .with_borrow_mut(|scratch| for_each_tile(simd, self.cuboid, operands, wanted, |tile| visit(tile, scratch)));
+        context.clock.spend(layout + work.get() * self.group.slowness);
+        context.clock.evaluated.fetch_add(evaluated, Ordering::Relaxed);
         proposals
     }
 
-    fn flush(&self, batch: &mut Batch, proposals: &mut Vec<Proposal>, context: Context) {
-        if batch.len() == 0 {
-            return;
-        }
-        let mut survivors = Vec::new();
-
-        for form in self.forms {
-            let has_table = form.opcode.row.is(Traits::TRUTH_TABLE);
-            batch.survivors(form, self.hole, &mut survivors);
-            // Only so many survivors are taken, so those that keep the least alive come first.
-            survivors.sort_by_key(|&tuple| self.kept(tuple));
-            for &tuple in &survivors {
-                let columns = columns(self.pattern, self.group.slots.len(), tuple);
-                let solution = match self.hole {
-                    _ if proposals.len() >= MAX_PROPOSALS_OF_TASK
-                        && proposals.iter().any(|proposal| proposal.rank.0 <= self.kept(tuple) + 1) =>
-                    {
-                        break;
-                    }
-                    None if has_table => constants::truth_table(form, columns, &self.aim.goal).map(|form| (form, 0)),
-                    None => self.is_met(form, columns, context).then_some((*form, 0)),
-                    Some(hole) => {
-                        constants::solve(context.simd, form, columns, hole, self.aim).map(|bits| (*form, bits))
-                    }
-                };
-                proposals.extend(solution.and_then(|(form, constant)| self.patch(form, tuple, constant, context)));
-            }
-        }
-        batch.clear();
-    }
-
-    fn kept(&self, tuple: [u32; 3]) -> u32 {
-        (0..self.group.slots.len())
-            .fold(self.aim.kept, |kept, slot| kept | self.pattern[slot].needs[tuple[slot] as usize].1)
-            .count_ones()
-    }
-
-    fn is_met(&self, form: &Form, columns: [&[u32]; 3], context: Context) -> bool {
-        let mut results = [0; EXAMPLES];
-        compute_coarsely(context.simd, form, self.aim.wanted(), &Operands::narrow(columns), &mut results);
-        self.aim.goal.is_met_by(&results)
-    }
-
-    fn patch(&self, form: Form, tuple: [u32; 3], constant: u32, context: Context) -> Option<Proposal> {
-        let (mut steps, first) = (Vec::new(), context.steps.len());
-        let mut value_of = |origin: Origin| match origin {
-            Origin::Existing(value) => value,
-            Origin::Hole => Value::Constant(constant),
-            Origin::New(index) => {
-                // A step reads only one new value, however often.
-                steps = vec![self.new[index].step];
-                self.new[index].result.with_step(first)
-            }
+    /// The step on a tuple, if its holes can be filled so that it meets the goal on all examples.
+    fn solved(&self, form: &Form, shape: &Shape, tuple: Tuple, work: &Cell<u64>, context: Context) -> Option<Step> {
+        let (columns, goal, simd) = (tuple.columns(), &self.aim.goal, context.simd);
+        let (sources, mut filling) = (columns.each_ref(), [None; 3]);
+        work.set(work.get() + SURVIVOR / self.group.slowness + EXAMPLES as u64);
+        let form = if form.opcode.row.is(Traits::TRUTH_TABLE) {
+            truth_table(form, sources, goal)?
+        } else if self.holes == 0 {
+            let mut results = [0; EXAMPLES];
+            compute_coarsely(
+                simd,
+                form,
+                self.aim.wanted(),
+                &Operands::narrow(sources.map(|column| &column[..])),
+                &mut results,
+            );
+            goal.is_met_by(&results).then_some(*form)?
+        } else {
+            filling =
+                self.method.solve(&Equation { simd, form, sources, goal, work }, shape.responses(), self.holes)?;
+            *form
         };
-        let mut step = Step { old: value_of(self.aim.old), ..Step::new(form, &[]) };
-        for (index, slot) in self.group.slots.iter().enumerate() {
-            let (origin, view) = self.pattern[index].origins[tuple[index] as usize];
+        work.set(work.get() + 4 * SURVIVOR / self.group.slowness);
+        Some(Step { old: self.aim.old, ..tuple.step(form, |hole| Value::Constant(filling[hole].unwrap_or(0))) })
+    }
 
-            match slot {
-                Slot::Flag(_) => step.flag = value_of(origin),
-                Slot::Word { .. } => (step.sources[index][0], step.form.sources[index]) = (value_of(origin), view),
-            }
-        }
-        let last = (first + steps.len()) as u32;
-        let value = if self.aim.destination.is_some() { Value::Word(last, 0) } else { Value::Flag(last) };
-        let priced = |step| context.priced(Patch { steps: [&steps[..], &[step]].concat(), value }, self.kept(tuple));
+    fn proposal(&self, step: Step, kept: u32, context: Context) -> Option<Proposal> {
+        let place = context.steps.len() as u32;
+        let value = if self.aim.destination.is_some() { Value::Word(place, 0) } else { Value::Flag(place) };
+        let priced = |step| context.priced(Patch { steps: vec![step], value }, kept);
         let plain = priced(step);
-        if plain.as_ref().is_some_and(|proposal| proposal.rank.0 <= self.kept(tuple) + steps.len() as u32 + 1) {
+        if plain.as_ref().is_some_and(|proposal| proposal.rank.0 <= kept + 1) {
             return plain;
         }
-        let viewed = constants::with_viewed_inline(&step, self.group).and_then(priced);
-        plain.into_iter().chain(viewed).min_by_key(|proposal| proposal.rank)
+        plain
+            .into_iter()
+            .chain(with_viewed_inline(&step, self.slots).and_then(priced))
+            .min_by_key(|proposal| proposal.rank)
     }
+}
+
+/// Respells a literal of the step as a part of an inline constant, as 0xff is a byte of -1.
+fn with_viewed_inline(step: &Step, slots: &[&Slot]) -> Option<Step> {
+    slots.iter().enumerate().filter(|(_, slot)| !slot.mixed).find_map(|(index, Slot { ty, views, .. })| {
+        let Value::Constant(bits) = step.sources[index][0] else { return None };
+        let seen = |view: Modifiers, bits: u64| view.read(Lane::new(32, bits), *ty, false).bits();
+        let wanted = (!ty.is_inline(bits.into())).then(|| seen(step.form.sources[index], bits.into()))?;
+        let mut spellings = views.iter().flat_map(|view| ty.inline_constants().map(move |inline| (*view, inline)));
+        let (view, inline) = spellings.find(|&(view, inline)| seen(view, inline) == wanted)?;
+        let mut viewed = *step;
+        (viewed.form.sources[index], viewed.sources[index][0]) = (view, Value::Constant(inline as u32));
+        Some(viewed)
+    })
 }

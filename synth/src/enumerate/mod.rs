@@ -1,16 +1,15 @@
-//! The enumeration that all strategies share: it finds the last step of a patch.
+//! Runs every opcode on tuples of operands, with one candidate in each SIMD lane.
 //!
-//! Tuples of operands (`operands`, `tuples`) are laid out as SIMD batches (`batch`), and every opcode runs on them
-//! (`last_step`). One operand may be a constant that is solved for (`constants`). Start reading in `last_step.rs`.
+//! `operands` ranks what each source can read, `cross` cuts out the tuples that an effort pays for, and `tile` lays them
+//! out. `last_step` looks among them for a step that meets a goal, after `sieve` has removed almost all. `wide` does the same
+//! for the opcodes on register pairs. Start reading in `last_step.rs`.
 
 mod aim;
-pub(crate) mod arithmetic;
-mod batch;
-pub(crate) mod constants;
 pub(crate) mod context;
-mod distances;
+pub(crate) mod cross;
 pub(crate) mod last_step;
 pub(crate) mod operands;
+mod sieve;
 pub(crate) mod throughput;
-pub(crate) mod tuples;
-pub(crate) mod weights;
+pub(crate) mod tile;
+pub(crate) mod wide;

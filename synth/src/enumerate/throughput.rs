@@ -2,9 +2,9 @@
 
 use super::context::Context;
 use super::last_step;
-use crate::examples::{EXAMPLES, Goal};
+use crate::column::noise;
+use crate::column::{EXAMPLES, Goal};
 use crate::limits::{Clock, Limits};
-use crate::simulate::noise;
 use crate::space::{Floats, Space};
 use crate::window::{Leaf, Window};
 use lanesmith_backend::Frame;
@@ -12,6 +12,9 @@ use lanesmith_bits::Simd;
 use lanesmith_isa::CostModel;
 use lanesmith_patterns::{Bank, Value};
 use std::sync::Arc;
+
+/// Enough for every tuple of a few dozen leaves.
+const EFFORT: u64 = 1 << 20;
 
 #[doc(hidden)]
 pub struct Throughput {
@@ -37,7 +40,8 @@ impl Throughput {
             support: 1,
             leaves: (0..frame.inputs.len() as u32).map(leaf).collect(),
             constants: Vec::new(),
-            cost: 2,
+            reach: 1,
+            reads: Vec::new(),
             floats: Floats::None,
         };
         Self { space: Space::of(&frame.target), frame, window }
@@ -53,11 +57,11 @@ impl Throughput {
             model: CostModel::Instructions,
             clock: &clock,
             simd,
-            memory: limits.memory,
+            effort: EFFORT,
             steps: &[],
             allowance: 1,
         };
-        assert!(last_step::search(&self.window, 1, &[], context).is_empty(), "one instruction gave noise");
-        clock.spent()
+        assert!(last_step::search(&self.window, context).is_empty(), "one instruction gave noise");
+        clock.evaluated.into_inner()
     }
 }

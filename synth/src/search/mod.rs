@@ -1,28 +1,35 @@
 //! The search from a spec's starting code to the cheapest code that it can prove.
 //!
-//! `state` holds the best and the current candidate. `patches` makes new candidates of a strategy's proposals, and
-//! `proving` decides when they are proved. `descent` and `minimality` are the stages of the plan.
+//! `state` holds the best and the current candidate, and `stock` the bank, which `stocking` builds. `schedule` picks a pass of `descent`,
+//! `remapping` or `minimality`. `patches` makes new candidates of proposals, and `proving` decides when they are proved.
 
 mod descent;
 mod minimality;
 mod patches;
 mod proving;
+mod remapping;
+mod schedule;
 mod state;
+mod stock;
+mod stocking;
 mod test_set;
 
 use crate::bound::SearchSpace;
+use crate::examples::Oracle;
 use crate::limits::{Clock, Limits, Stop};
-use crate::plan::{Depth, PLAN, Stage};
 use crate::space::Space;
 use crate::spec::Spec;
-use lanesmith_backend::Backend;
-use lanesmith_bits::{Level, Pool, Sampler};
-use lanesmith_ir::{Function, Problem};
+use crate::window::survey::Care;
+use lanesmith_bits::Sampler;
+use lanesmith_ir::Problem;
 use lanesmith_isa::{Assumptions, Cost, CostModel, Line, Target};
 use lanesmith_patterns::Sequence;
 use lanesmith_proofs::Verdict;
+use patches::{Attempt, Last};
+use schedule::{Pass, Schedule, Turn};
 use state::Search;
 use std::time::Duration;
+use test_set::TestSet;
 
 /// The result of a search.
 pub struct Outcome {
@@ -48,37 +55,26 @@ pub struct Outcome {
     pub sequence: Sequence,
 }
 
-/// Searches for the cheapest code for a function, starting from the backend's code.
-pub fn synthesize(
-    function: &Function,
-    target: &Target,
-    backend: &Backend,
-    limits: &Limits,
-) -> Result<Outcome, Problem> {
-    let (clock, pool) = (Clock::new(limits), Pool::new(Level::Canonical));
-    let spec = Spec::of_function(&pool, function, &allowed(target, limits), backend, clock.deadline(0.2))?;
-    search_on(&clock, &spec, backend.model(), limits)
-}
-
 /// Searches for the cheapest code for a spec. Fails only if the checker cannot use the spec's IR function.
 pub fn search(spec: &Spec, model: CostModel, limits: &Limits) -> Result<Outcome, Problem> {
     search_on(&Clock::new(limits), spec, model, limits)
 }
 
 /// The target with the assumptions that the limits allow.
-fn allowed(target: &Target, limits: &Limits) -> Target {
+pub(crate) fn allowed(target: &Target, limits: &Limits) -> Target {
     if limits.strict { target.assuming(Assumptions::NONE) } else { *target }
 }
 
-fn search_on(clock: &Clock, spec: &Spec, model: CostModel, limits: &Limits) -> Result<Outcome, Problem> {
+pub(crate) fn search_on(clock: &Clock, spec: &Spec, model: CostModel, limits: &Limits) -> Result<Outcome, Problem> {
     let mut frame = spec.frame.clone();
     frame.target = allowed(&frame.target, limits);
+    let tests = TestSet::new(Oracle::new(spec), &spec.start, &frame.target, clock.deadline(0.2));
     let space = Space::of(&frame.target);
-    let mut search = Search::new(spec, &frame, &space, model, limits, clock);
+    let mut search = Search::new(spec, tests, &frame, &space, model, limits, clock);
     let stop = search.run()?;
     let (lower_bound, space) = search.highest_bound();
     Ok(Outcome {
-        is_minimal: lower_bound == search.best.cost() && search.is_proved(),
+        is_minimal: spec.has_bounds() && lower_bound == search.best.cost() && search.is_proved(),
         lower_bound,
         space,
         program: search.best.program,
@@ -86,10 +82,16 @@ fn search_on(clock: &Clock, spec: &Spec, model: CostModel, limits: &Limits) -> R
         verdict: search.proofs.verdict,
         start: Cost::of(&search.start.program, &frame.target),
         stop,
-        candidates: clock.spent(),
+        candidates: clock.candidates(),
         time_to_best: search.proofs.time_to_best,
     })
 }
+
+/// The prices of the turns before which llc is asked, before which the current candidate is proved, and at which the
+/// search has stalled.
+const SHORT_TURN: u64 = 30_000_000;
+const LONG_TURN: u64 = 150_000_000;
+const STALLED: u64 = 4_000_000_000;
 
 impl Search<'_, '_> {
     fn run(&mut self) -> Result<Stop, Problem> {
@@ -98,52 +100,83 @@ impl Search<'_, '_> {
         {
             self.adopt(tidier);
         }
-        let has_examples = !self.tests.blocks.is_empty();
+        let (mut schedule, mut sampler, has_examples) =
+            (Schedule::default(), Sampler::new(2), !self.tests.blocks.is_empty());
+        // Asking llc takes longer than an easy search, so a search that may stop early first tries without.
+        let mut has_rival = self.limits.good_enough.is_none().then(|| self.consider_rival()).is_some();
         // The first improvements are quick to find, and mostly easier to prove than the start.
-        if has_examples {
-            self.clock.pause_after(Some(0.1));
-            self.descend(Depth::First);
-            self.clock.pause_after(None);
-        }
-        self.prove_something(0.3)?;
-        if !matches!(self.proofs.verdict, Verdict::Proved { .. } | Verdict::Unknown(_)) {
-            return Ok(Stop::Unproved);
-        }
-        let mut sampler = Sampler::new(2);
-        for (index, stage) in PLAN.iter().enumerate().filter(|_| has_examples) {
-            if self.stop().is_none() {
-                self.run_stage(stage, &mut sampler);
-                self.prove();
+        self.clock.pause_after(Some(0.2));
+        while let Some(turn) =
+            schedule.next(self.current.sequence.steps.len(), self.start.sequence.steps.len()).filter(|_| has_examples)
+        {
+            if turn.price >= SHORT_TURN && self.stop().is_none() && !std::mem::replace(&mut has_rival, true) {
+                self.consider_rival();
+                continue;
             }
-            // The later stages are long, and would be wasted on code that cannot be proved.
-            if index == 1 && !self.is_proved() && self.stop() != Some(Stop::Interrupted) {
-                self.prove_start(1.0)?;
-                if !self.is_proved() {
+            let is_bound = self.bound_may_rise(turn.pass);
+            if turn.price >= LONG_TURN || is_bound || !self.proofs.has_begun && self.clock.stop().is_some() {
+                let before = self.current.cost();
+                self.clock.pause_after(None);
+                if !self.checkpoint(turn.price >= STALLED)? {
                     return Ok(Stop::Unproved);
                 }
-            }
-        }
-        Ok(self.stop().unwrap_or(Stop::Exhausted))
-    }
-
-    fn run_stage(&mut self, stage: &Stage, sampler: &mut Sampler) {
-        match *stage {
-            Stage::Descend(depth) => self.descend(depth),
-            Stage::Widen => {
-                while self.widen() {}
-                self.has_widened = true;
-            }
-            Stage::Remap(ladder) => self.remap(ladder),
-            Stage::Walk(most_fruitless) => {
-                let mut fruitless = 0;
-                while fruitless < most_fruitless && self.stop().is_none() {
-                    let before = self.best.cost();
-                    self.walk(sampler);
-                    fruitless = if self.best.cost() < before { 0 } else { fruitless + 1 };
+                if self.current.cost() > before {
+                    schedule.restart();
+                    continue;
                 }
             }
-            Stage::RuleOutOne => self.rule_out_one(),
-            Stage::RuleOutTwo => self.rule_out_two(),
+            if turn.estimate / 2 > self.clock.left() && !is_bound {
+                self.clock.spend(self.clock.left());
+            }
+            if self.stop().is_some() {
+                break;
+            }
+            let (spent, before, learnt) = (self.clock.spent(), self.current.cost(), self.tests.learnt);
+            self.take(turn, &mut sampler);
+            let has_paid = self.current.cost() < before;
+            // A turn that met new examples is taken again.
+            if self.current.cost() > before {
+                schedule.restart();
+            } else if has_paid || self.tests.learnt == learnt {
+                schedule.record(turn.pass, self.clock.spent() - spent, has_paid);
+            }
+        }
+        self.clock.pause_after(None);
+        if self.is_minimal() {
+            self.break_ties();
+        }
+        let stop = self.stop();
+        Ok(if self.checkpoint(true)? {
+            self.stop().filter(|_| stop.is_some() || self.is_minimal()).unwrap_or(stop.unwrap_or(Stop::Exhausted))
+        } else {
+            Stop::Unproved
+        })
+    }
+
+    fn take(&mut self, Turn { pass, effort, .. }: Turn, sampler: &mut Sampler) {
+        let attempt = Attempt { care: Care::Anywhere, effort, uses_bank: true, last: Last::Narrow, takes_ties: false };
+        match pass {
+            Pass::Descend => self.descend(),
+            Pass::BreakTies => self.break_ties(),
+            Pass::Replace(care) => _ = self.sweep(Attempt { care, ..attempt }),
+            Pass::Invert => _ = self.sweep(Attempt { last: Last::Inverted, ..attempt }),
+            Pass::Grow => self.grow(effort),
+            Pass::Remap => self.remap(effort),
+            Pass::Widen => self.has_widened = !self.sweep(Attempt { last: Last::Wide, ..attempt }),
+            Pass::Walk => {
+                let before = self.current.cost();
+                for _ in 0..effort {
+                    if self.stop().is_none() && self.current.cost() >= before {
+                        self.walk(sampler);
+                    }
+                }
+            }
+            Pass::Sketch => self.sketch(),
+            Pass::RuleOutOne | Pass::RuleOutTwo if !self.spec.has_bounds() => {}
+            Pass::RuleOutOne => self.rule_out_one(effort > 1),
+            // This bound stops no search, so one that is after a given cost leaves it for later.
+            Pass::RuleOutTwo if effort == 1 && self.limits.good_enough.is_some() => {}
+            Pass::RuleOutTwo => self.rule_out_two(effort > 1),
         }
     }
 }

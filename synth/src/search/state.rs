@@ -1,19 +1,19 @@
 //! The state of one search, and the conditions under which it stops.
 
+use super::stock::Stock;
 use super::test_set::TestSet;
 use crate::bound::{Bound, SearchSpace};
 use crate::enumerate::context::Context;
-use crate::examples::Oracle;
 use crate::limits::{Clock, Limits, Stop};
 use crate::space::Space;
 use crate::spec::Spec;
+use crate::window::survey::Survey;
 use lanesmith_backend::Frame;
 use lanesmith_bits::Simd;
 use lanesmith_isa::{Cost, CostModel, Line, Target};
-use lanesmith_patterns::Sequence;
+use lanesmith_patterns::{Sequence, Step};
 use lanesmith_proofs::Verdict;
-use rustc_hash::{FxBuildHasher, FxHashSet};
-use std::hash::{BuildHasher, Hash};
+use rustc_hash::FxHashSet;
 use std::time::{Duration, Instant};
 
 /// A sequence with its registers and its cost.
@@ -26,7 +26,7 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
-    fn new(sequence: Sequence, program: Vec<Line>, model: CostModel, target: &Target) -> Self {
+    pub fn new(sequence: Sequence, program: Vec<Line>, model: CostModel, target: &Target) -> Self {
         Self { rank: (model.rank(Cost::of(&program, target)), sequence.steps.len()), program, sequence }
     }
 
@@ -45,11 +45,22 @@ pub(super) struct Proofs {
     pub duration: Duration,
     /// When the last proof ended.
     pub last: Instant,
-    /// Whether each change is proved separately, as it is once a proof has failed without a counterexample.
-    pub is_careful: bool,
+    /// How many candidates were given up without a counterexample.
+    pub failures: u32,
     pub has_begun: bool,
+    /// The fingerprint of the last sequence for which a brief proof ran out of time.
+    pub undecided: Option<u64>,
+    /// The highest cost at which a part of the changes could not be proved either.
+    pub too_hard: u32,
     /// The candidates that were adopted since the last proof, oldest first.
     pub trail: Vec<Candidate>,
+}
+
+impl Proofs {
+    /// Whether each change is proved separately.
+    pub fn is_careful(&self) -> bool {
+        self.failures > 1
+    }
 }
 
 pub(super) struct Search<'a, 'p> {
@@ -72,15 +83,16 @@ pub(super) struct Search<'a, 'p> {
     /// The fingerprints of searches that gave nothing, and of sequences that cannot be proved.
     pub dead_ends: FxHashSet<u64>,
     pub bound: Bound,
-}
-
-pub(super) fn fingerprint(item: impl Hash) -> u64 {
-    FxBuildHasher.hash_one(item)
+    /// The programs that the search started from.
+    pub origins: Vec<Sequence>,
+    /// `None` until a pass needs it.
+    pub stock: Option<Stock<'a>>,
 }
 
 impl<'a, 'p> Search<'a, 'p> {
     pub fn new(
         spec: &'a Spec<'p>,
+        tests: TestSet<'a, 'p>,
         frame: &'a Frame,
         space: &'a Space,
         model: CostModel,
@@ -88,14 +100,15 @@ impl<'a, 'p> Search<'a, 'p> {
         clock: &'a Clock<'a>,
     ) -> Self {
         let start = Candidate::new(spec.start.clone(), spec.start_program.clone(), model, &frame.target);
-        let tests = TestSet::new(Oracle::new(spec), &spec.start, clock.deadline(0.2));
         let proofs = Proofs {
             verdict: Verdict::Unknown("nothing was tried".into()),
             time_to_best: Duration::ZERO,
             duration: Duration::ZERO,
             last: Instant::now(),
-            is_careful: false,
+            failures: 0,
             has_begun: false,
+            undecided: None,
+            too_hard: 0,
             trail: Vec::new(),
         };
         Self {
@@ -112,20 +125,30 @@ impl<'a, 'p> Search<'a, 'p> {
             current: start.clone(),
             start,
             has_widened: false,
+            origins: vec![spec.start.clone()],
+            stock: None,
             dead_ends: FxHashSet::default(),
         }
     }
 
     /// Gives a sequence its registers. `None` if the spec leaves it too few.
     pub fn candidate(&self, sequence: Sequence) -> Option<Candidate> {
-        let program = self.frame.finish(&sequence).ok().filter(|program| self.spec.admits(program))?;
+        self.clock.spend(16_384 * sequence.steps.len() as u64);
+        let program = self.spec.finish(&sequence)?;
         Some(Candidate::new(sequence, program, self.model, &self.frame.target))
     }
 
-    pub fn context<'c>(&'c self, sequence: &'c Sequence, allowance: u32) -> Context<'c> {
+    pub fn context<'c>(&self, steps: &'c [Step], allowance: u32, effort: u64) -> Context<'c>
+    where
+        'a: 'c,
+    {
         let Self { space, frame, model, clock, .. } = *self;
-        let (simd, memory) = (Simd::detect(), self.limits.memory);
-        Context { space, frame, model, clock, simd, memory, steps: &sequence.steps, allowance }
+        Context { space, frame, model, clock, simd: Simd::detect(), steps, allowance, effort }
+    }
+
+    pub fn survey(&self, sequence: &Sequence) -> Survey<'a> {
+        self.clock.spend(4096 * (sequence.steps.len() * (1 + self.frame.inputs.len())) as u64);
+        Survey::new(sequence, self.frame, &self.tests.blocks[0], self.model)
     }
 
     pub fn is_proved(&self) -> bool {
@@ -134,20 +157,24 @@ impl<'a, 'p> Search<'a, 'p> {
 
     /// The lower bound among all opcodes.
     pub fn lower_bound(&self) -> u32 {
-        self.bound.cost(self.model, &self.frame.target)
+        if self.spec.has_bounds() { self.bound.cost(self.model, &self.frame.target) } else { 0 }
     }
 
     /// The highest lower bound, and the opcodes among which it holds.
     pub fn highest_bound(&self) -> (u32, SearchSpace) {
         let narrow =
             self.bound.among_opcodes_of([&self.start.program, &self.best.program], self.model, &self.frame.target);
-        narrow.unwrap_or_else(|| (self.lower_bound(), SearchSpace::whole(&self.frame.target)))
+        narrow
+            .filter(|_| self.spec.has_bounds())
+            .unwrap_or_else(|| (self.lower_bound(), SearchSpace::whole(&self.frame.target)))
     }
 
     /// A bound among few opcodes is no reason to stop while other opcodes may do better.
     pub fn is_minimal(&self) -> bool {
         let is_settled = self.has_widened && self.bound.has_several_results();
-        self.is_proved() && self.best.cost() <= if is_settled { self.highest_bound().0 } else { self.lower_bound() }
+        self.spec.has_bounds()
+            && self.is_proved()
+            && self.best.cost() <= if is_settled { self.highest_bound().0 } else { self.lower_bound() }
     }
 
     pub fn is_good_enough(&self, candidate: &Candidate) -> bool {

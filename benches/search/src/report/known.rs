@@ -55,7 +55,9 @@ fn with_better_code(title: &str, folder: &str, lanesmith: &Lanesmith) -> Fallibl
         let goal = (better.split(" | ").count() + better.matches("::").count()) as u32;
         let module = Module::read(&text)?;
         let [definition] = &module.definitions[..] else { return Err(format!("{name} must have one function").into()) };
-        let answer = lanesmith.synth(&text, &definition.name, mcpu, Some(goal))?;
+        let assumption = note("; assume: ").ok();
+        let answer = lanesmith.assuming(assumption).synth(&text, &definition.name, mcpu, Some(goal))?;
+        let name = assumption.map_or(name.clone(), |assumption| format!("{name}, assuming `{assumption}`"));
         rows.push(Row { name, mcpu: mcpu.into(), goal, answer });
     }
     print_rows(title, "better", &rows);

@@ -3,8 +3,9 @@
 use super::lanes::{Values, has_exact_kernel};
 use super::shape::Source;
 use super::template::{Pair, Trial};
-use crate::bound::bit_search::{BitSearch, Constants, PerConstant, Telling};
-use crate::bound::constants::{self, Template};
+use crate::bound::verdict::SOLVER_SHARE;
+use crate::constants::bit_search::{BitSearch, Constants, PerConstant, Telling};
+use crate::constants::exact::{self, Template};
 use itertools::Itertools;
 use lanesmith_isa::Ty;
 
@@ -76,7 +77,7 @@ impl<'a> Trial<'a> {
                 self.enumerate(&values, 0..self.examples(), telling).map_or(Constants::None, Constants::Are)
             }
             Some((&source, values)) => return self.decide_each(self.fixing(source, *values), telling),
-            None => constants::solve(&relaxed, &unknown, telling, self.problem.clock),
+            None => exact::solve(&relaxed, &unknown, telling, self.problem.clock, SOLVER_SHARE),
         };
         match (constants, self.two_literals(&sources)) {
             (Constants::None, _) => Outcome::RuledOut,

@@ -7,7 +7,7 @@ use super::held::{Held, Writing, content, part_mask, written};
 use super::problem::{Problem, STORED};
 use super::shape::{Shape, Source};
 use super::template::{Last, Pair, Trial};
-use crate::bound::bit_search::Telling;
+use crate::constants::bit_search::Telling;
 use itertools::Itertools;
 use lanesmith_bits::Known;
 use lanesmith_isa::{Destination, Opcode, OpcodeId, Outputs, Part, Rest, Traits, op};

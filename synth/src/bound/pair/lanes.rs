@@ -4,9 +4,9 @@
 use super::held::{Held, Writing};
 use super::shape::{Shape, Source};
 use super::template::Trial;
-use crate::bound::bit_search::{PerConstant, Telling};
-use crate::bound::constants::Template;
-use crate::examples::{Column, EXAMPLES};
+use crate::column::{Column, EXAMPLES};
+use crate::constants::bit_search::{PerConstant, Telling};
+use crate::constants::exact::Template;
 use crate::simulate::{viewed, written};
 use lanesmith_bits::{Known, Simd, Word};
 use lanesmith_isa::{Modifiers, Part, Rest};

@@ -8,7 +8,7 @@ use super::lanes::Values;
 use super::problem::{FEW, Problem};
 use super::shape::{Shape, Source};
 use super::template::{Last, Pair, Trial};
-use crate::bound::bit_search::{BitSearch, Telling, doubt};
+use crate::constants::bit_search::{BitSearch, Telling, doubt};
 use itertools::{Itertools, iproduct};
 use lanesmith_bits::{Known, Word};
 use lanesmith_isa::{Destination, Flag, Opcode, Outputs, Part, Rest};

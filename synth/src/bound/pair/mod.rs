@@ -16,8 +16,8 @@ mod shape;
 mod stand_in;
 mod template;
 
-use super::bit_search::Telling;
 use super::verdict::Verdict;
+use crate::constants::bit_search::Telling;
 use crate::examples::{Block, Oracle};
 use crate::limits::Clock;
 use decide::Outcome;
@@ -56,11 +56,12 @@ pub(super) fn search(
     oracle: &Oracle,
     blocks: &[Block],
     clock: &Clock,
+    share: f64,
 ) -> Verdict {
     if !is_supported(opcodes, frame, output) {
         return Verdict::Open;
     }
-    let mut problem = Problem::new(opcodes, frame, output, oracle, blocks, clock);
+    let mut problem = Problem::new(opcodes, frame, output, oracle, blocks, clock, share);
     let verdict = try_all(opcodes, &mut problem, oracle);
     clock.spend(problem.work());
     verdict

@@ -20,8 +20,6 @@ use std::time::Instant;
 pub(super) const STORED: usize = 2;
 /// One instruction of a pair is tried alone on this many examples.
 pub(super) const FEW: usize = 24;
-/// The share of the time or the budget that the search of pairs may take.
-const SHARE: f64 = 0.7;
 
 pub(super) struct Problem<'a> {
     pub frame: &'a Frame,
@@ -51,6 +49,7 @@ impl<'a> Problem<'a> {
         oracle: &Oracle,
         blocks: &[Block],
         clock: &'a Clock,
+        share: f64,
     ) -> Self {
         let mut examples = blocks.iter().flat_map(|block| &block.examples).collect_vec();
         let mut dependences = dependences(oracle, &examples);
@@ -91,8 +90,8 @@ impl<'a> Problem<'a> {
             dependences: dependences.iter().map(|dependence| (dependence.bytes as Places, dependence.bits)).collect(),
             examples: varied.copied().chain(blocks.iter().flat_map(|block| &block.examples)).cloned().collect(),
             clock,
-            deadline: clock.deadline(SHARE),
-            allowance: clock.budget().map_or(u64::MAX / 2, |budget| (budget as f64 * SHARE) as u64),
+            deadline: clock.deadline(share),
+            allowance: clock.budget().map_or(u64::MAX / 2, |budget| (budget as f64 * share) as u64),
             spent: AtomicU64::new(0),
         }
     }

@@ -2,8 +2,8 @@
 
 use super::flow::Flow;
 use super::held::Held;
-use crate::bound::bit_search::PerConstant;
-use crate::bound::constants::work_of;
+use crate::constants::bit_search::PerConstant;
+use crate::constants::exact::work_of;
 use lanesmith_bits::Known;
 use lanesmith_isa::{Destination, Domain, Encoding, Flag, Form, Instruction, Operand, Outputs};
 use lanesmith_isa::{Register, Signals, Target, Traits, op};

@@ -2,12 +2,13 @@
 //! out every way to complete it.
 
 use super::problem::Problem;
-use crate::bound::bit_search::Constants;
-use crate::bound::constants::{self, Template};
 use crate::bound::dependence::Dependence;
 use crate::bound::dot::{self, Sample};
 use crate::bound::forms::Inline;
-use crate::enumerate::weights;
+use crate::bound::verdict::SOLVER_SHARE;
+use crate::constants::bit_search::Constants;
+use crate::constants::exact::{self, Template};
+use crate::constants::weights;
 use itertools::Itertools;
 use lanesmith_bits::{Known, Lane, Simd, ones};
 use lanesmith_isa::{Assumption, Domain, Features, Form, Mode, Modifiers, Register, Signals, Traits, Ty};
@@ -45,7 +46,7 @@ impl Template for Attempt<'_> {
     }
 
     fn work(&self) -> u64 {
-        constants::work_of(&self.form)
+        exact::work_of(&self.form)
     }
 
     fn spend(&self, work: u64) {
@@ -144,7 +145,10 @@ impl Attempt<'_> {
             Known::new(ty.width().max(32), 0, if source == Source::Unknown { ones(ty.width()) } else { 0 })
         });
         let telling = &mut self.problem.telling.borrow_mut();
-        matches!(constants::solve(&Relaxed(self), &unknown.collect_vec(), telling, self.problem.clock), Constants::None)
+        matches!(
+            exact::solve(&Relaxed(self), &unknown.collect_vec(), telling, self.problem.clock, SOLVER_SHARE),
+            Constants::None
+        )
     }
 
     /// A chosen source, as the opcode sees it on an example.

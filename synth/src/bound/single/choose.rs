@@ -2,10 +2,10 @@
 
 use super::attempt::{Attempt, FEW, Source};
 use super::problem::Problem;
-use crate::bound::bit_search::Constants;
-use crate::bound::constants;
 use crate::bound::forms::{Inline, inline_constants};
-use crate::bound::verdict::{Verdict, first_open};
+use crate::bound::verdict::{SOLVER_SHARE, Verdict, first_open};
+use crate::constants::bit_search::Constants;
+use crate::constants::exact;
 use crate::space::views;
 use itertools::iproduct;
 use lanesmith_bits::{Known, ones};
@@ -113,7 +113,8 @@ impl<'a> Attempt<'a> {
             .filter(|(_, source)| *source == Source::Literal)
             .map(|(ty, _)| ty.width().min(32));
         let literal = Known::new(32, 0, widths.max().map_or(0, ones));
-        match constants::solve(&self, &[literal], &mut self.problem.telling.borrow_mut(), self.problem.clock) {
+        match exact::solve(&self, &[literal], &mut self.problem.telling.borrow_mut(), self.problem.clock, SOLVER_SHARE)
+        {
             Constants::None => Verdict::RuledOut,
             Constants::Undecided => Verdict::Open,
             Constants::Are(values) => self.sequence(values[0] as u32).map_or(Verdict::Open, Verdict::Passes),

@@ -1,7 +1,7 @@
 //! The examples that a single instruction must pass, and the contents of the registers on each.
 
-use crate::bound::bit_search::Telling;
 use crate::bound::dependence::{Bytes, Dependence, bytes_read};
+use crate::constants::bit_search::Telling;
 use crate::examples::Example;
 use crate::limits::Clock;
 use itertools::Itertools;
