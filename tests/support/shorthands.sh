@@ -51,7 +51,7 @@ compile() {
 
 # search ARGUMENTS: the JSON of `lanesmith synth`, which starts from the base rules alone and has a budget in place of a clock.
 search() {
-    LLC=${LLC:-false} lanesmith synth --base-only --budget 2000000000 --json --timeout 60 "$@"
+    LLC=false lanesmith synth --base-only --budget 2000000000 --json --timeout 60 "$@"
 }
 
 # synth ARGUMENTS: the verdicts and the code of `search`. The code must assemble.
