@@ -21,6 +21,8 @@ pub(super) enum Family {
     Steps(Atoms, bool),
     /// Every truth table of three entries.
     Logic([Id; 3]),
+    /// The low bytes of two entries as the halves of a word, on which one 16-bit instruction can work.
+    Bytes([Id; 2]),
     /// An entry's step, writing a part of this width into another entry.
     Written(Id, Id, u32),
     /// A move of an entry or a constant into a part of this width of an entry.
@@ -68,6 +70,9 @@ pub(super) fn families(
         for &(c, k) in &constants {
             add(16 * i * k, &|| Family::Moved(c, a, 16));
         }
+        for (j, &b) in entries.iter().enumerate().skip(i).filter(|(_, b)| !is_condition(a) && !is_condition(**b)) {
+            add(24 * i * j, &|| Family::Bytes([a, b]));
+        }
         for [j, k] in (i..entries.len()).array_combinations() {
             add(8 * i * j * k, &|| Family::Logic([a, entries[j], entries[k]]));
         }
@@ -81,7 +86,7 @@ impl Family {
     pub fn kind(&self) -> usize {
         match self {
             Family::Written(..) | Family::Moved(..) => 0,
-            Family::Steps(..) | Family::Logic(_) => 1,
+            Family::Steps(..) | Family::Logic(_) | Family::Bytes(_) => 1,
             Family::Variants(_) => 2,
         }
     }
@@ -91,6 +96,7 @@ impl Family {
         let atoms: Atoms = match self {
             Family::Steps(atoms, _) => atoms.clone(),
             Family::Logic(ids) => ids.map(Value::Input).into(),
+            Family::Bytes(ids) => ids.iter().copied().map(Value::Input).collect(),
             Family::Moved(part, old, _) => [*part, Value::Input(*old)].into_iter().collect(),
             Family::Written(_, old, _) => [Value::Input(*old)].into_iter().collect(),
             Family::Variants(_) => Atoms::new(),
@@ -140,6 +146,7 @@ impl ValueBank {
         let steps = match family {
             Family::Steps(atoms, is_viewed) => self.steps_on(atoms, *is_viewed, floats, context),
             Family::Logic(ids) => truth_tables(*ids, context),
+            Family::Bytes(ids) => byte_pairs(*ids, context),
             Family::Written(id, old, width) => self.written(*id, *old, *width, context),
             Family::Moved(part, old, width) => self.moved(*part, *old, *width, context),
             Family::Variants(id) => self.variants(*id, floats, context),
@@ -294,6 +301,14 @@ fn step_of(form: Form, slots: &[&Slot], tuple: &[(Value, Modifiers)]) -> Step {
 }
 
 /// One of each table and its complement, since a table on top reads either.
+/// Each byte fills the bottom of its half, the top, or both.
+fn byte_pairs([a, b]: [Id; 2], context: Context) -> Vec<Step> {
+    let mut forms = context.space.groups.iter().flat_map(|group| &group.shapes).map(|shape| shape.form);
+    let form = forms.find(|form| form.opcode.id == op::v_perm_b32);
+    let step = |(form, selector)| Step::new(form, &[Value::Input(a), Value::Input(b), Value::Constant(selector)]);
+    iproduct!(form, [0x0c04_0c00, 0x040c_000c, 0x0404_0000]).map(step).collect()
+}
+
 fn truth_tables(ids: [Id; 3], context: Context) -> Vec<Step> {
     let shapes = context.space.groups.iter().flat_map(|group| &group.shapes);
     let form = shapes

@@ -111,7 +111,7 @@ impl Pieces {
                     distinct(all.iter().map(|bytes| bytes[example].into())),
                 )
             };
-            let Some(best) = unused.iter().position_max_by_key(|example| variety(example)) else { return 0 };
+            let Some(best) = unused.iter().position_max_by_key(variety) else { return 0 };
             let example = unused.swap_remove(best);
             seen = with(example).collect();
             example

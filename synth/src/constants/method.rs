@@ -137,7 +137,8 @@ mod tests {
     /// Whether the methods find constants that do what these do, on operands within `operands` and in `demanded` bits.
     fn recovers(name: &str, constants: Filling, operands: u32, demanded: u32, sampler: &mut Sampler) -> bool {
         let form = &Form::plain(Opcode::named(name).unwrap(), &Target::new("gfx906", "").unwrap());
-        let mut operand = |index: usize| if index % 2 == 0 { sampler.value(32) } else { sampler.uniform(32) } as u32;
+        let mut operand =
+            |index: usize| if index.is_multiple_of(2) { sampler.value(32) } else { sampler.uniform(32) } as u32;
         let sources: [Column; 3] =
             constants.map(|bits| each(|index| if bits.is_some() { 0 } else { operand(index) & operands }));
         let (nothing, work) = (Goal { target: [0; EXAMPLES], care: [0; EXAMPLES] }, &Cell::new(0));

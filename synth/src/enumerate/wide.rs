@@ -83,6 +83,24 @@ impl Wide<'_> {
         both.chain(ranked().flat_map(|(word, i)| half(word).map(|pair| (4 * i, pair)))).collect()
     }
 
+    /// The register pairs in which these words lie. The other lane of a packed step may compute another value of the
+    /// program, from words that the root does not depend on.
+    fn pairs_around(&self, words: &[Value]) -> Vec<(usize, [Value; 2])> {
+        let inputs = &self.context.frame.inputs;
+        let around = |&word: &Value| match word {
+            Value::Input(index) => {
+                let low = index.checked_sub(u32::from(inputs[index as usize].index % 2))?;
+                (inputs.get(low as usize + 1) == Some(&inputs[low as usize].word(1)))
+                    .then_some([low, low + 1].map(Value::Input))
+            }
+            Value::Word(step, _) if self.context.steps[step as usize].result_words() == 2 => {
+                Some([0, 1].map(|word| Value::Word(step, word)))
+            }
+            _ => None,
+        };
+        words.iter().filter_map(around).unique().map(|pair| (1, pair)).collect()
+    }
+
     /// What a source can read, likeliest first.
     fn sources(&self, slot: &Slot) -> Vec<Source> {
         let (window, most) = (self.window, self.context.effort as usize / 4);
@@ -96,6 +114,7 @@ impl Wide<'_> {
             (2 * rank, [Value::Constant(bits), upper], Modifiers::default())
         });
         let registers = match slot.ty.width() {
+            64 if slot.ty.is_packed() => [self.pairs_around(&words), self.pairs(&words)].concat(),
             64 => self.pairs(&words),
             _ => words.iter().zip(1..).map(|(&word, rank)| (rank, [word, Value::Undefined])).collect(),
         };
