@@ -24,6 +24,14 @@ pub fn satisfy_by_z3_alone(condition: Term, deadline: Instant) -> Answer {
 
 const GRACE: Duration = Duration::from_millis(100);
 
+fn configure(solver: &Solver) {
+    let mut parameters = Params::new();
+    parameters.set_u32("max_memory", solver_megabytes());
+    // Z3 would take Ctrl-C for itself, and the program would never see it.
+    parameters.set_bool("ctrl_c", false);
+    solver.set_params(&parameters);
+}
+
 /// Checks within a time limit. Z3 forgets a time-out that expires before the check has quite started, so a watchdog
 /// backs its timer. Z3 4.8 gets only the watchdog: once its timer has expired, a tactic that starts another timer
 /// deadlocks.
@@ -56,7 +64,9 @@ fn watched(solver: &Solver, limit: Duration) -> SatResult {
     });
     if was_late {
         // An interrupt stays in force until the next check begins.
-        Solver::new().check();
+        let idle = Solver::new();
+        configure(&idle);
+        idle.check();
     }
     result
 }
@@ -86,9 +96,7 @@ fn check<'p>(script: &Script<'p>, deadline: Instant) -> Answer<'p> {
     let steps = ["simplify", "propagate-values", "solve-eqs", "max-bv-sharing", "bit-blast", "aig", "sat"];
     let pipeline = || steps.into_iter().map(Tactic::new).reduce(|first, next| first.and_then(&next));
     let solver = script.is_pure.then(pipeline).flatten().map_or_else(Solver::new, |tactic| tactic.solver());
-    let mut parameters = Params::new();
-    parameters.set_u32("max_memory", solver_megabytes());
-    solver.set_params(&parameters);
+    configure(&solver);
     solver.from_string(script.text.as_str());
     // Z3 drops a script that it cannot parse, and would then call the empty query satisfiable.
     if solver.get_assertions().is_empty() {
