@@ -71,6 +71,15 @@ fn algebraic<'p>(op: FloatOp, format: Format, operands: &[Term<'p>]) -> Option<T
             let reciprocal = is_power.then(|| format.of(a).pattern(format.power_of_two(-exponent)))?;
             Some(format.of(a).times(reciprocal.with_sign(operands[1].sign())).bits)
         }
+        FloatOp::Fma if operands[2].value().is_some_and(|addend| addend == addend.signed_min()) => {
+            Some(format.of(a).times(format.of(operands[1])).bits)
+        }
+        FloatOp::Fma => {
+            let is_unit = |factor: Term| (factor & factor.signed_max()).is_constant(format.power_of_two(0) as i128);
+            let (unit, other) = [(a, operands[1]), (operands[1], a)].into_iter().find(|&(unit, _)| is_unit(unit))?;
+            let signed = if unit.value()?.sign().is_set() { format.of(other).negated() } else { format.of(other) };
+            Some(signed.plus(format.of(operands[2])).bits)
+        }
         FloatOp::Mul => {
             let factor = format.of(operands[1].value()?);
             let is_power = factor.fraction().is_zero() & !factor.exponent().is_zero() & !factor.exponent().is(-1);
