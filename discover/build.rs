@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-/// The sources that turn discoveries into rules. No search depends on them, so changing them keeps the searches.
-const RULES: [&str; 2] = ["src/rules", "../patterns/tables/shortcuts.ron"];
+/// The sources that turn discoveries into rules. A search depends on them only through the rules that it starts from,
+/// which are part of its key.
+const RULES: [&str; 1] = ["src/rules"];
 
 /// Adds the sources of a crate of the workspace, and of all the workspace's crates that it depends on.
 fn add_crate(name: &str, sources: &mut BTreeSet<PathBuf>) {

@@ -55,6 +55,12 @@ impl<'p> Host<'p> for MachineHost<'_, 'p> {
         value.filter(|value| value.width() == width).ok_or_else(|| HostError::Intrinsic(name.into()))
     }
 
+    fn preferred_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Option<Term<'p>> {
+        let name = format!("{name}.f{}", arguments.first()?.width());
+        let (form, operands) = intrinsic::instruction_of(self.machine, &name, arguments, width)?;
+        self.kept(&form, &operands, width)
+    }
+
     fn computed(&mut self, place: Place, value: &[Element<Term<'p>>]) {
         self.world.iter_mut().for_each(|(effects, _)| effects.computed(place, value));
     }

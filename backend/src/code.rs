@@ -15,8 +15,10 @@ pub(crate) struct Shape {
     pub size: u32,
     /// Whether a load of less than a word extends the sign.
     pub signed: bool,
-    /// Whether a store of less than a word reads the upper half.
-    pub from_high: bool,
+    /// The half of the register that a `d16` access uses. Such a load keeps the other half of its `data`.
+    pub half: Option<u8>,
+    /// Whether the pointer is `undef` or poison, so that any register will do for the address.
+    pub is_anywhere: bool,
     pub offset: i64,
     /// The index of the record's group that this access is a piece of, and the offset of its first byte in that group.
     pub group: usize,

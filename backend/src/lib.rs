@@ -36,6 +36,7 @@ mod header;
 mod kernel;
 mod legalise;
 mod print;
+mod promises;
 mod record;
 mod select;
 mod selected;
@@ -55,11 +56,12 @@ pub use {
 use lanesmith_abi::{Contract, Entry, largest_group, target_for};
 use lanesmith_bits::{Level, Pool, Term};
 use lanesmith_ir::{Convention, Function, Problem};
-use lanesmith_isa::{Cost, CostModel, Line, Target};
-use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Table};
+use lanesmith_isa::{Cost, CostModel, Line, Target, op};
+use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Table, Value};
 use legalise::Context;
 use record::Record;
 use rustc_hash::FxHashMap;
+use select::{Covered, Tactics};
 use std::sync::{Arc, Mutex};
 use uniformity::Uniformity;
 
@@ -79,6 +81,8 @@ pub struct Selection<'w> {
     /// For each step, the name of the rule that gave it. A copy between banks has none.
     pub rules: Vec<Option<String>>,
     pub frame: Frame,
+    /// Every term for which rules were sought, those that rules built included.
+    pub examined: Vec<Term<'w>>,
 }
 
 impl<'t> Backend<'t> {
@@ -117,17 +121,29 @@ impl<'t> Backend<'t> {
     /// Compiles a function, and keeps its selected code for the search.
     #[doc(hidden)]
     pub fn select_whole(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Selected, Problem> {
-        // No flag may make the code longer, and only `contract` can make it shorter. So the others are dropped, and
-        // that one is tried both ways.
-        let function = function.without_freedoms();
-        let fused = self.select_as_written(&function, target, platform);
-        let Some(unfused) = function.without_contraction() else { return fused };
-        let Ok(unfused) = self.select_as_written(&unfused, target, platform) else { return fused };
-        let is_no_worse = |fused: &Selected| {
-            let [with, without] = [fused, &unfused].map(|code| Cost::of(&code.program, target));
-            with.instructions <= without.instructions && self.model.rank(with) <= self.model.rank(without)
-        };
-        Ok(fused.ok().filter(is_no_worse).unwrap_or(unfused))
+        // No flag may make the code longer, so the function is also compiled as if it had none.
+        let mode = target_for(function, target).mode;
+        let has_mad = mode.flush_f32 && op::v_mad_f32.opcode().exists_on(target);
+        let may_fuse =
+            function.may_contract() || has_mad && function.intrinsics().any(|name| name.starts_with("fmuladd"));
+        let (plain, promising) = (function.without_freedoms(), function.with_promises());
+        let mut best = self.select_as_written(&plain, target, platform, !may_fuse);
+        let fused = [(Some(&*plain).filter(|_| may_fuse), true), (promising.as_ref(), true)];
+        for (function, fuses) in fused.into_iter().chain([(promising.as_ref().filter(|_| may_fuse), false)]) {
+            let Some(Ok(other)) = function.map(|function| self.select_as_written(function, target, platform, fuses))
+            else {
+                continue;
+            };
+            if best.as_ref().ok().is_none_or(|best| self.is_no_worse(&other.program, &best.program, target)) {
+                best = Ok(other);
+            }
+        }
+        best
+    }
+
+    fn is_no_worse(&self, program: &[Line], other: &[Line], target: &Target) -> bool {
+        let [cost, other] = [program, other].map(|program| Cost::of(program, target));
+        cost.instructions <= other.instructions && self.model.rank(cost) <= self.model.rank(other)
     }
 
     fn select_as_written(
@@ -135,6 +151,7 @@ impl<'t> Backend<'t> {
         function: &Function,
         target: &Target,
         platform: &Platform,
+        fuses: bool,
     ) -> Result<Selected, Problem> {
         let (source, words) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
         let mut compiled = Compiled::new(function, target, platform, Vec::new());
@@ -149,18 +166,13 @@ impl<'t> Backend<'t> {
         // Only a kernel knows which items its waves hold.
         let sizes = function.required_group_size.filter(|_| function.convention == Convention::Kernel);
         let uniformity = Uniformity::new(&record, item_ids, sizes, target.wave_size());
-        let context = Context { function, record: &record, uniformity: &uniformity };
+        let context = Context { function, record: &record, uniformity: &uniformity, fuses };
         let (graph, frame, index) =
             (Graph::new(&contract, &context, &words)?, Frame::new(function, &contract), self.index(target));
-        let finished = select::select(&graph, &frame, &index, self.model).and_then(|(code, rules)| {
-            let fired = |(operation, rule): (&code::Operation, Option<&Rule>)| {
-                Some((operation.step()?.form.opcode, rule?.record.name.clone()))
-            };
-            let assumed = rules.iter().flatten().flat_map(|rule| rule.assumptions().iter());
-            compiled.assumptions = assumed.filter(|&assumption| target.assumptions().contains(assumption)).collect();
-            compiled.rules = code.operations.iter().zip(rules).filter_map(fired).collect();
-            Ok((frame.finish_code(&code, self.model)?, code))
-        });
+        let finished = |avoids_ties| {
+            let covered = select::select(&graph, &frame, &index, Tactics { model: self.model, avoids_ties })?;
+            Ok((frame.finish_code(&covered.code, self.model)?, covered))
+        };
         let with_limit = |reason: CodegenError| match (largest_group(function), function.convention) {
             (items, Convention::Kernel) if reason == CodegenError::OutOfVgprs => {
                 format!(
@@ -170,7 +182,21 @@ impl<'t> Backend<'t> {
             }
             _ => reason.to_string(),
         };
-        let (program, code) = finished.map_err(|reason| function.place.unsupported(with_limit(reason)))?;
+        let mut best = finished(false).map_err(|reason| function.place.unsupported(with_limit(reason)))?;
+        let (cost, operations) = (Cost::of(&best.0, target), &best.1.code.operations);
+        let has_ties = operations.iter().filter_map(code::Operation::step).any(|step| step.old != Value::Undefined);
+        if has_ties && cost.instructions as usize > operations.len() {
+            let is_cheaper =
+                |(other, _): &(Vec<Line>, _)| self.model.rank(Cost::of(other, target)) < self.model.rank(cost);
+            best = finished(true).ok().filter(is_cheaper).unwrap_or(best);
+        }
+        let (program, Covered { code, rules, .. }) = best;
+        let fired = |(operation, rule): (&code::Operation, Option<&Rule>)| {
+            Some((operation.step()?.form.opcode, rule?.record.name.clone()))
+        };
+        let assumed = rules.iter().flatten().flat_map(|rule| rule.assumptions().iter());
+        compiled.assumptions = assumed.filter(|&assumption| target.assumptions().contains(assumption)).collect();
+        compiled.rules = code.operations.iter().zip(rules).filter_map(fired).collect();
         Ok(Selected { frame, program, code, blank: compiled })
     }
 
@@ -185,11 +211,12 @@ impl<'t> Backend<'t> {
     ) -> Result<Selection<'w>, Problem> {
         let (frame, record) =
             (Frame::new(function, contract), Record::new(contract.undefined.pool(), contract.machine.target()));
-        let context = Context { function, record: &record, uniformity: &Uniformity::default() };
+        let context = Context { function, record: &record, uniformity: &Uniformity::default(), fuses: true };
         let (graph, index) = (Graph::new(contract, &context, words)?, self.index(&frame.target));
-        let selected = select::select(&graph, &frame, &index, self.model);
-        let (sequence, rules) = as_sequence(selected.map_err(|reason| function.place.unsupported(reason.to_string()))?);
-        Ok(Selection { graph, sequence, rules, frame })
+        let covered = select::select(&graph, &frame, &index, Tactics { model: self.model, avoids_ties: false });
+        let mut covered = covered.map_err(|reason| function.place.unsupported(reason.to_string()))?;
+        let (examined, (sequence, rules)) = (std::mem::take(&mut covered.examined), as_sequence(covered));
+        Ok(Selection { graph, sequence, rules, frame, examined })
     }
 
     /// Selects instructions for terms of a `Canonical` pool. `inputs` are the contents of the frame's input registers,
@@ -204,7 +231,7 @@ impl<'t> Backend<'t> {
         let (words, index) = (Pool::new(Level::Folded), self.index(&frame.target));
         let inputs: Vec<_> = frame.inputs.iter().copied().zip(inputs.iter().copied()).collect();
         let graph = Graph::of_terms(&inputs, results, &frame.target, &words)?;
-        select::select(&graph, frame, &index, self.model).ok().map(as_sequence)
+        select::select(&graph, frame, &index, Tactics { model: self.model, avoids_ties: false }).ok().map(as_sequence)
     }
 
     #[doc(hidden)]
@@ -216,7 +243,7 @@ impl<'t> Backend<'t> {
 }
 
 /// Selected code without memory accesses, and the names of its rules.
-fn as_sequence((code, rules): (code::Code, Vec<Option<&Rule>>)) -> (Sequence, Vec<Option<String>>) {
+fn as_sequence(Covered { code, rules, .. }: Covered) -> (Sequence, Vec<Option<String>>) {
     let steps = code.operations.iter().filter_map(|operation| operation.step().copied()).collect();
     let rules = rules.into_iter().map(|rule| rule.map(|rule| rule.record.name.clone())).collect();
     (Sequence { steps, outputs: code.outputs }, rules)

@@ -3,6 +3,7 @@
 //! Accesses at constant distances from one base form a group, as long as no store comes between that
 //! may reach them. A group is cut into instructions later, once it is known which bytes are used.
 
+use crate::promises::Simplifier;
 use lanesmith_abi::{AccessError, Effects, loaded_parts};
 use lanesmith_bits::{Binary, Op, Pool, Role, Term, Variable, Word};
 use lanesmith_ir::{Access, Convention, Element, Function, Origin, Place};
@@ -33,7 +34,7 @@ struct AliasClass {
     space: u32,
     /// The pointer parameter, and whether it is `noalias`.
     parameter: Option<(usize, bool)>,
-    is_undef: bool,
+    is_anywhere: bool,
     is_invariant: bool,
 }
 
@@ -42,6 +43,8 @@ pub(crate) struct Group<'s> {
     pub space: u32,
     pub store: bool,
     pub volatile: bool,
+    /// Whether the pointer is `undef` or poison.
+    pub is_anywhere: bool,
     /// Whether nothing can have written these bytes, so that the scalar cache is not stale.
     pub is_unwritten: bool,
     pub bytes: BTreeMap<i64, Term<'s>>,
@@ -81,6 +84,7 @@ pub(crate) struct Record<'s> {
     written: Vec<AliasClass>,
     /// The place of each instruction, with the index of the newest term that existed after it.
     places: Vec<(usize, Place)>,
+    pub simplifier: Simplifier<'s>,
 }
 
 impl AliasClass {
@@ -96,7 +100,8 @@ impl AliasClass {
         }
         let is_invariant = (access.invariant || access.address_space == CONSTANT) && !access.volatile;
         let parameter = parameter.filter(|_| !is_invariant).map(|(index, attributes)| (index, attributes.noalias));
-        Ok(Self { space: access.address_space, parameter, is_undef: access.origin == Origin::Undef, is_invariant })
+        let is_anywhere = access.origin == Origin::Undef || access.is_poison;
+        Ok(Self { space: access.address_space, parameter, is_anywhere, is_invariant })
     }
 
     fn may_be_changed_by(self, store: AliasClass) -> bool {
@@ -155,8 +160,8 @@ fn split(address: Term) -> (Base, i64) {
 
 impl<'s> Record<'s> {
     pub fn new(pool: &'s Pool, target: &Target) -> Self {
-        let (groups, calls, regions, written, places) = Default::default();
-        Self { pool, target: *target, is_for_search: false, groups, calls, regions, written, places }
+        let (groups, calls, regions, written, places, simplifier) = Default::default();
+        Self { pool, target: *target, is_for_search: false, groups, calls, regions, written, places, simplifier }
     }
 
     /// A record that keeps poison, and whose loaded values are named as in the checker's counterexamples.
@@ -184,6 +189,7 @@ impl<'s> Record<'s> {
             space: class.space,
             store,
             volatile,
+            is_anywhere: class.is_anywhere,
             is_unwritten: class.is_invariant,
             bytes: BTreeMap::new(),
             poison: BTreeMap::new(),
@@ -268,9 +274,11 @@ impl<'s> Effects<'s> for Record<'s> {
         if !access.volatile {
             self.region(class, base).stored.extend((offset..).zip(bytes.iter().copied()));
         }
+        let bits = |&byte: &Element<Term<'s>>| if self.is_for_search { byte.bits } else { self.simplifier.bits(byte) };
+        let bits: Vec<_> = bytes.iter().map(bits).collect();
         let (overwrites, group) = (self.region(class, base).loads, &mut self.groups[index]);
         group.note(offset, &access);
-        group.bytes.extend((offset..).zip(bytes.iter().map(|byte| byte.bits)));
+        group.bytes.extend((offset..).zip(bits));
         if self.is_for_search {
             group.poison.extend((offset..).zip(bytes.iter().map(|byte| byte.poison)));
         }
@@ -281,7 +289,7 @@ impl<'s> Effects<'s> for Record<'s> {
 
     fn hold_arguments(&mut self, pointer: Term<'s>, bytes: Vec<(i64, Term<'s>)>, _: u64) {
         let (class, (base, _)) =
-            (AliasClass { space: CONSTANT, parameter: None, is_undef: false, is_invariant: true }, split(pointer));
+            (AliasClass { space: CONSTANT, parameter: None, is_anywhere: false, is_invariant: true }, split(pointer));
         let index = self.open(base, class, false, false);
         self.region(class, base).loads = Some(index);
         self.groups[index].bytes.extend(bytes);
@@ -290,9 +298,16 @@ impl<'s> Effects<'s> for Record<'s> {
 
     fn instruction(&mut self, form: &Form, operands: &[Term<'s>], width: u32) -> Option<Term<'s>> {
         let (row, is_constant) = (&form.opcode.row, |operand: &Term| operand.value().is_some());
-        // An intrinsic that gives a constant or a constant field is better left to the rules.
-        let is_field = matches!(form.opcode.id, op::v_bfe_u32 | op::v_bfe_i32);
-        let folds = if is_field { &operands[1..] } else { operands }.iter().all(is_constant);
+        // An intrinsic that gives a constant, a constant field or a constant shuffle is better left to the rules.
+        let data = match form.opcode.id {
+            op::v_bfe_u32 | op::v_bfe_i32 => 1,
+            op::v_perm_b32 => 2,
+            _ => 0,
+        };
+        let is_class = matches!(form.opcode.id, op::v_cmp_class_f16 | op::v_cmp_class_f32 | op::v_cmp_class_f64);
+        let is_decided =
+            is_class && operands[1].value().is_some_and(|classes| matches!(classes.bits() & 0x3ff, 0 | 0x3ff));
+        let folds = is_decided || operands[data..].iter().all(is_constant);
         if !form.is_encodable(&self.target) || folds && !form.is_loose() && !row.is(Traits::CROSS_LANE) {
             return None;
         }

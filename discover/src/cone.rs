@@ -85,6 +85,12 @@ impl Cone {
         let leaves = self.leaves.iter().map(|facts| facts.variable(&pool, 32)).collect_vec();
         let undefined = pool.variable("", 16, Role::UndefinedContents);
         (leaves.len() == rule.placeholders.len()).then_some(())?;
-        Function::of(&as_procedure(&leaves, rule.source.term(&leaves, undefined))?).ok()
+        let root = rule.source.term(&leaves, undefined);
+        let mut procedure = as_procedure(&leaves, root)?;
+        // Only a shader returns a value in SGPRs, but it has another float mode, and its arguments are not extended.
+        let is_plain = |facts: &Facts| *facts == Facts { uniform: true, ..Facts::default() };
+        let has_floats = Term::reachable(&[root]).iter().any(|term| matches!(term.op(), Op::Float(..)));
+        procedure.convention = (self.leaves.iter().all(is_plain) && !has_floats).then(|| "amdgpu_ps".into());
+        Function::of(&procedure).ok()
     }
 }

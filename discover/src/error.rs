@@ -15,7 +15,7 @@ pub enum DiscoverError {
     NoFunction,
     #[error("no file defines `{0}`")]
     UndefinedFunction(String),
-    #[error("{file}: the {kind} has format version {found}, and this lanesmith reads version {supported}")]
+    #[error("{file}: the {kind} has format version {found}, and this lanesmith reads up to version {supported}")]
     Version { file: String, kind: &'static str, found: u32, supported: u32 },
 
     #[error("there is no patterns/recipe.ron here; name a recipe with --recipe")]
@@ -26,6 +26,8 @@ pub enum DiscoverError {
     NoProcessor,
     #[error("an input of the recipe has both `through` and `leaf_functions`")]
     TwoFilters,
+    #[error("an input of the recipe must have exactly one of `path`, `operations` and `kernels`")]
+    NoSource,
     #[error("{} is missing: install the package {name} {version}", path.display())]
     MissingPackage { path: PathBuf, name: String, version: String },
     #[error("cannot run `{command}`: {cause}")]

@@ -1,18 +1,18 @@
 //! The discoveries of one run of `discover` or `table regen`, with all that is needed to make rules of them. A shard
 //! writes its part of the job to a file.
 
-use crate::cache::Cache;
+use crate::cache::{Cache, Stage};
 use crate::discovery::Discovery;
 use crate::error::DiscoverError;
 use crate::fragments::read_fragment;
+use crate::grid::Grid;
 use crate::no_rule::NoRule;
-use crate::rules::{Chooser, Chosen, Occurrence, derived_discoveries};
+use crate::rules::{Accepted, Chooser, Occurrence, REAL, Terms, Weighted};
 use crate::shard::Shard;
 use crate::target_name::named_target;
 use itertools::Itertools;
-use lanesmith_backend::Backend;
-use lanesmith_files::{self as files, TextFile};
-use lanesmith_ir::Function;
+use lanesmith_bits::{Level, Pool};
+use lanesmith_files::{self as files, TextFile, digest};
 use lanesmith_isa::{CostModel, Target};
 use lanesmith_patterns::{Origin, Record, Rule, Table};
 use lanesmith_report::console;
@@ -21,7 +21,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
+/// A fragment that occurs more often than this counts no more, so that one unrolled loop does not decide all.
+const MAX_FREQUENCY: u32 = 8;
 
 /// The built-in rules that a new rule has to beat.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +46,9 @@ pub(crate) struct Settings {
     pub most_operations: usize,
     #[serde(rename = "patience")]
     pub proof_timeout: Duration,
+    /// The made-up functions that join the corpus.
+    #[serde(default)]
+    pub grids: Vec<Grid>,
 }
 
 /// A discovery and the place where it was made, as a shard stores them.
@@ -104,7 +109,7 @@ impl Job {
             Err(_) if file.text.lines().take(3).any(|line| line.trim().starts_with("shard:")) => FORMAT_VERSION,
             _ => return Ok(None),
         };
-        if found != FORMAT_VERSION {
+        if !(1..=FORMAT_VERSION).contains(&found) {
             let file = file.name.clone();
             return Err(DiscoverError::Version { file, kind: "shard", found, supported: FORMAT_VERSION });
         }
@@ -134,45 +139,101 @@ impl Job {
         ron::ser::to_string_pretty(self, style).expect("a job is plain data") + "\n"
     }
 
+    /// The existing rules, which a new one has to beat.
+    fn existing(&self) -> Result<Table, DiscoverError> {
+        let Settings { builtin, rules, .. } = &self.settings;
+        let mut table =
+            if *builtin == Builtin::Written { Table::written() } else { Table::shipped(*builtin == Builtin::Base) };
+        for record in rules {
+            table.rules.push(Rule::new(record.clone())?);
+        }
+        Ok(table)
+    }
+
+    fn terms<'a>(&self, table: &'a Table, cache: &'a Cache) -> Terms<'a> {
+        let Settings { cost: model, most_operations, proof_timeout, .. } = self.settings;
+        Terms { table, model, most_operations, proof_timeout, cache }
+    }
+
+    fn functions(&self) -> Result<Vec<Weighted>, DiscoverError> {
+        let real = |(text, count): (&String, &u32)| {
+            read_fragment(text).map(|function| Weighted {
+                text: text.clone(),
+                function,
+                weight: REAL * MAX_FREQUENCY.min(*count),
+            })
+        };
+        let made_up = self.settings.grids.iter().flat_map(|grid| grid.weighted()).map(|(_, function)| Ok(function));
+        Ok(made_up.chain(self.corpus.iter().map(real)).try_collect()?)
+    }
+
+    fn instruction_sets(&self) -> Result<Vec<Target>, DiscoverError> {
+        self.settings.opcodes_of.iter().map(|name| named_target(name)).collect()
+    }
+
+    /// The rules that come from the instruction set. They need the whole corpus, and no search.
+    fn derived(&self, terms: Terms) -> Result<Vec<Accepted>, DiscoverError> {
+        let targets = self.instruction_sets()?;
+        if targets.is_empty() {
+            return Ok(Vec::new());
+        }
+        let key = format!("derived {:?} {}", self.settings, digest([format!("{:?}", self.corpus)]));
+        terms.cache.get_or_try(Stage::Rules, &key, || {
+            let pool = Pool::new(Level::Folded);
+            let mut chooser = Chooser::new(terms, &pool, self.functions()?, &targets);
+            let accepted = chooser.derive(&targets);
+            note_failures(chooser.failures);
+            Ok(accepted)
+        })
+    }
+
+    /// The existing rules with those of the instruction set. The job must have the whole corpus.
+    pub fn starting_table(&self, cache: &Cache) -> Result<Table, DiscoverError> {
+        let (table, pool) = (self.existing()?, Pool::new(Level::Folded));
+        let mut chooser = Chooser::new(self.terms(&table, cache), &pool, Vec::new(), &[]);
+        chooser.resume(self.derived(self.terms(&table, cache))?);
+        Ok(chooser.table)
+    }
+
     /// The rules of a whole job. They do not depend on the order in which its shards were joined.
     pub fn table(self, cache: &Cache) -> Result<Table, DiscoverError> {
-        let Settings { builtin, rules, cost: model, opcodes_of, most_operations, proof_timeout } = self.settings;
-        let mut table =
-            if builtin == Builtin::Written { Table::written() } else { Table::shipped(builtin == Builtin::Base) };
-        for record in rules {
-            table.rules.push(Rule::new(record)?);
-        }
-        let targets: Vec<_> = opcodes_of.iter().map(|name| named_target(name)).try_collect()?;
-        let (base, mut all) = (Table::shipped(true), Vec::new());
-        for (names, target, function, discovery) in derived_discoveries(&targets, &Backend::new(&base, model)) {
-            all.push((Origin::Derived(names), target, function, discovery));
-        }
-        let corpus = self.corpus.iter().map(|(ir, &count)| read_fragment(ir).map(|function| (function, count)));
-        let corpus: Vec<_> = corpus.try_collect()?;
-        let chooser = Chooser { table: &table, model, corpus: &corpus, most_operations, proof_timeout, cache };
-        Ok(Table { rules: chosen_rules(&chooser, all, self.occurrences)? })
+        let (table, pool) = (self.existing()?, Pool::new(Level::Folded));
+        let (terms, is_regenerating) = (self.terms(&table, cache), self.settings.builtin == Builtin::Written);
+        let occurrences = occurrences(self.occurrences.clone())?;
+        let preferred = self.instruction_sets()?.into_iter().chain(commonest_targets(&occurrences)).collect_vec();
+        let mut chooser = Chooser::new(terms, &pool, self.functions()?, &preferred);
+        chooser.resume(self.derived(terms)?);
+        chooser.discover(occurrences, is_regenerating);
+        note_failures(std::mem::take(&mut chooser.failures));
+        Ok(if is_regenerating { chooser.into_table() } else { Table { rules: chooser.into_rules() } })
     }
 }
 
-/// The rules of the derived discoveries and of the stored ones, whose order does not matter.
-pub(crate) fn chosen_rules(
-    chooser: &Chooser,
-    mut all: Vec<(Origin, Target, Function, Discovery)>,
-    mut stored: Vec<StoredOccurrence>,
-) -> Result<Vec<Rule>, DiscoverError> {
-    stored.sort();
-    for StoredOccurrence { function, processor, ir, discovery } in stored {
-        all.push((Origin::Discovered(function), named_target(&processor)?, read_fragment(&ir)?, discovery));
-    }
-    let occurrences = all.iter().map(|(origin, target, function, discovery)| Occurrence {
-        discovery,
-        function,
-        target: *target,
-        origin: origin.clone(),
-    });
-    let Chosen { rules, failures } = chooser.choose(&occurrences.collect_vec());
-    note_failures(failures);
-    Ok(rules)
+/// The rules of stored discoveries, whose order does not matter.
+pub(crate) fn chosen_rules(terms: Terms, stored: Vec<StoredOccurrence>) -> Result<Vec<Rule>, DiscoverError> {
+    let (occurrences, pool) = (occurrences(stored)?, Pool::new(Level::Folded));
+    let mut chooser = Chooser::new(terms, &pool, Vec::new(), &commonest_targets(&occurrences));
+    chooser.discover(occurrences, false);
+    note_failures(std::mem::take(&mut chooser.failures));
+    Ok(chooser.into_rules())
+}
+
+fn occurrences(stored: Vec<StoredOccurrence>) -> Result<Vec<Occurrence>, DiscoverError> {
+    let occurrence = |StoredOccurrence { function: name, processor, ir, discovery }| {
+        let function = Weighted { function: read_fragment(&ir)?, text: ir, weight: REAL };
+        Ok(Occurrence { discovery, function, target: named_target(&processor)?, origin: Origin::Discovered(name) })
+    };
+    stored.into_iter().sorted().map(occurrence).collect()
+}
+
+fn commonest_targets(occurrences: &[Occurrence]) -> Vec<Target> {
+    let counts = occurrences.iter().map(|occurrence| occurrence.target).counts();
+    occurrences
+        .iter()
+        .map(|occurrence| occurrence.target)
+        .unique()
+        .sorted_by_key(|target| std::cmp::Reverse(counts[target]))
+        .collect()
 }
 
 fn note_failures(failures: Vec<(Origin, NoRule)>) {

@@ -9,10 +9,9 @@ use crate::target_name::named_target;
 use itertools::Itertools;
 use lanesmith_files::tables::{table_of, write_table};
 use lanesmith_files::{self as files, Content, TextFile};
-use lanesmith_patterns::{Record, Rule, Table};
+use lanesmith_patterns::{Rule, Table, Union};
 use lanesmith_proofs::{Verdict, check_rule};
 use lanesmith_report::{Exit, Report, console, for_each_in_order};
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -39,9 +38,9 @@ impl Merge<'_> {
     pub fn run(&self, show: Show) -> Result<Merged, DiscoverError> {
         self.output.map_or(Ok(()), files::reserve_for_update)?;
         let _lock = self.output.map(files::Lock::on).transpose()?;
-        let (mut job, mut union) = self.read()?;
+        let (mut job, mut table) = self.read()?;
         let of_job = job.as_mut().map_or(Ok(Exit::Done), |job| self.keep_proved(&mut job.occurrences, show))?;
-        let exit = self.stamp_proved(&mut union.rules, show).max(of_job);
+        let exit = self.stamp_proved(&mut table.rules, show).max(of_job);
         match exit {
             Exit::Done => {}
             Exit::Undecided => console::note("note: undecided finds are left out, and undecided rules get no stamp"),
@@ -51,28 +50,21 @@ impl Merge<'_> {
             }
         }
         let cache = Cache::open(self.cache)?;
-        let proved_from_tables = union.rules.iter().filter(|rule| rule.record.proof.is_some()).count();
-        for rule in job.map(|job| job.table(&cache)).transpose()?.unwrap_or_default().rules {
-            union.add(rule, "the shards")?;
+        let (mut union, from_tables) = (Union::default(), table.families().count());
+        let of_job = job.map(|job| job.table(&cache)).transpose()?.unwrap_or_default();
+        table.families().chain(of_job.families()).for_each(|rule| _ = union.add(rule));
+        // The rules of a job alone keep their order, which they were judged in.
+        let mut rules = without_redundant(union.into_table(), from_tables);
+        if from_tables > 0 {
+            rules.sort_by(|a, b| a.record.name.cmp(&b.record.name));
         }
-        // Undecided rules are set aside, since no rule may give way to one.
-        let (mut rules, undecided): (Vec<_>, Vec<_>) =
-            union.rules.into_iter().partition(|rule| rule.record.proof.is_some());
-        let asked = (0..proved_from_tables).collect_vec();
-        let mut verdicts = redundancies(&rules.iter().collect_vec(), &Table::shipped(true), &asked).into_iter();
-        rules.retain(|rule| {
-            let note = |why: &_| console::note(format!("note: `{}` is left out: {why}", rule.record.name));
-            verdicts.next().flatten().inspect(note).is_none()
-        });
-        rules.extend(undecided);
-        rules.sort_by(|a, b| a.record.name.cmp(&b.record.name));
         let table = Table { rules };
         self.output.map_or(Ok(()), |path| write_table(path, &table))?;
         Ok(Merged { table: Some(table), exit })
     }
 
     /// The job that the shards make up, if there are any, and the rules of the tables.
-    fn read(&self) -> Result<(Option<Job>, Union), DiscoverError> {
+    fn read(&self) -> Result<(Option<Job>, Table), DiscoverError> {
         let (mut shards, mut union) = (Vec::new(), Union::default());
         for path in self.files {
             let file = TextFile::read(path, Content::Table)?;
@@ -81,10 +73,10 @@ impl Merge<'_> {
                     return Err(DiscoverError::OutputIsShard(file.name));
                 }
                 Some(job) => shards.push((file.name, job)),
-                None => table_of(&file)?.rules.into_iter().try_for_each(|rule| union.add(rule, &file.name))?,
+                None => table_of(&file)?.families().try_for_each(|rule| add(&mut union, rule, &file.name))?,
             }
         }
-        Ok((joined(shards)?, union))
+        Ok((joined(shards)?, union.into_table()))
     }
 
     /// Stamps each rule that is proved, and removes the stamps of the others.
@@ -130,34 +122,38 @@ fn judged(report: Report, show: Show) -> Exit {
     exit
 }
 
-/// The rules of several tables.
-#[derive(Default)]
-struct Union {
-    rules: Vec<Rule>,
-    positions: HashMap<String, usize>,
+/// Adds the instances of a rule. It may come twice, and with other predicates. A name that a person chose may not stand
+/// for two rules, while a generated rule gets another.
+fn add(union: &mut Union, instances: &[Rule], file: &str) -> Result<(), DiscoverError> {
+    let (record, known) = (&instances[0].record, union.get(&instances[0].record.name));
+    let is_alike = |other: &Rule| {
+        (&other.record.source, &other.record.when, &other.record.result)
+            == (&record.source, &record.when, &record.result)
+    };
+    if !record.origin.is_generated() && !known.is_empty() && !known.iter().any(is_alike) {
+        return Err(DiscoverError::NameClash { file: file.into(), name: record.name.clone() });
+    }
+    union.add(instances);
+    Ok(())
 }
 
-impl Union {
-    /// A rule may come twice, but one name may not stand for two rules. A copy with other predicates gets a longer name.
-    fn add(&mut self, rule: Rule, file: &str) -> Result<(), DiscoverError> {
-        let (meaning, name) =
-            (|record: &Record| (record.source.clone(), record.when.clone(), record.result.clone()), &rule.record.name);
-        match self.positions.get(name).map(|&position| &self.rules[position].record) {
-            None => {
-                self.positions.insert(name.clone(), self.rules.len());
-                self.rules.push(rule);
-            }
-            Some(earlier) if meaning(earlier) != meaning(&rule.record) => {
-                return Err(DiscoverError::NameClash { file: file.into(), name: name.clone() });
-            }
-            Some(earlier) if earlier.predicates == rule.record.predicates => {}
-            Some(_) => {
-                let name = format!("{name}_{}", rule.record.predicates.join("_").replace('|', "_").replace('!', "no_"));
-                return self.add(Rule::new(Record { name, ..rule.record }).expect("it was read before"), file);
-            }
+/// Leaves out those of the first `count` rules that add nothing. No rule gives way to an undecided one.
+fn without_redundant(table: Table, count: usize) -> Vec<Rule> {
+    let is_proved = |rule: &&Rule| rule.record.proof.is_some();
+    let (proved, judged) = (
+        table.rules.iter().filter(is_proved).collect_vec(),
+        table.families().take(count).flatten().filter(is_proved).count(),
+    );
+    let (mut verdicts, mut kept) =
+        (redundancies(&proved, &Table::shipped(true), &(0..judged).collect_vec()).into_iter(), Vec::new());
+    for instances in table.families() {
+        let verdicts = instances.iter().map(|rule| is_proved(&rule).then(|| verdicts.next()?)?).collect_vec();
+        match verdicts.into_iter().collect::<Option<Vec<_>>>() {
+            Some(reasons) => console::note(format!("note: `{}` is left out: {}", instances[0].record.name, reasons[0])),
+            None => kept.extend_from_slice(instances),
         }
-        Ok(())
     }
+    kept
 }
 
 /// The whole job, if there are any shards. Each shard comes with the name of its file.

@@ -17,6 +17,8 @@ pub enum NoRule {
     NoPrecondition,
     #[error("each precondition that was tried had a counterexample")]
     AllPreconditionsRefuted,
+    #[error("it passed the samples, but has a counterexample")]
+    Refuted,
     #[error("it holds on only some processors or float modes of its generation")]
     PartOfGeneration,
     /// The syntax of rules cannot express it. This holds the reader's message.

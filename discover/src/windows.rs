@@ -9,7 +9,7 @@ use crate::facts::Facts;
 use crate::fragments::{mode_attributes, read_fragment};
 use crate::job::{StoredOccurrence, chosen_rules};
 use crate::no_rule::NoRule;
-use crate::rules::{Chooser, as_pattern};
+use crate::rules::{Terms, as_pattern};
 use crate::target_name::target_name;
 use itertools::Itertools;
 use lanesmith_backend::Backend;
@@ -34,8 +34,7 @@ pub fn rules_of_finds(rows: &[Row], backend: &Backend, proof_timeout: Duration) 
         console::note(format!("note: no rule from {}: {reason}", counted(count, "find")));
     }
     let (table, model, cache) = (backend.table(), backend.model(), &Cache::default());
-    let chooser = Chooser { table, model, corpus: &[], most_operations: usize::MAX, proof_timeout, cache };
-    chosen_rules(&chooser, Vec::new(), occurrences)
+    chosen_rules(Terms { table, model, most_operations: usize::MAX, proof_timeout, cache }, occurrences)
 }
 
 /// The discoveries of each function's searches, and the reasons why other finds gave none.

@@ -1,7 +1,7 @@
 //! Rule tables in files.
 
 use crate::{Content, FileError, TextFile};
-use lanesmith_patterns::{Rule, Table};
+use lanesmith_patterns::{Rule, Table, Union};
 use std::path::{Path, PathBuf};
 
 pub fn read_table(path: &Path) -> Result<Table, FileError> {
@@ -26,13 +26,26 @@ pub fn add_to_table(path: &Path, rules: Vec<Rule>) -> Result<(), FileError> {
     let new = Table { rules };
     let add = || {
         let _lock = crate::Lock::on(path)?;
-        let mut table = existing_table(path)?;
-        new.rules.iter().for_each(|rule| table.insert(rule.clone()));
-        write_table(path, &table)
+        let mut union = Union::default();
+        existing_table(path)?.families().for_each(|rule| _ = union.add(rule));
+        for rule in new.rules.chunks(1) {
+            let (name, wanted) = (union.add(rule), &rule[0].record.name);
+            if name != *wanted {
+                lanesmith_report::console::note(format!(
+                    "note: `{wanted}` is the name of another rule, so this one is `{name}`"
+                ));
+            }
+        }
+        write_table(path, &union.into_table())
+    };
+    let alone = || {
+        let mut union = Union::default();
+        new.rules.chunks(1).for_each(|rule| _ = union.add(rule));
+        union.into_table().write()
     };
     add().map_err(|failure| match new.rules.is_empty() {
         true => failure,
-        false => FileError::RulesNotStored { cause: Box::new(failure), table: new.write() },
+        false => FileError::RulesNotStored { cause: Box::new(failure), table: alone() },
     })
 }
 

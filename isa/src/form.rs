@@ -182,6 +182,15 @@ impl Form {
         row.result.iter().any(is_float) && row.sources.iter().any(is_float) && !row.is(Traits::DEFINES_NAN)
     }
 
+    /// Whether the result is a float of this format that is flushed as the mode says, and quiet where NaNs are quieted.
+    pub fn gives_canonical(&self, format: Format) -> bool {
+        let row = &self.opcode.row;
+        let is_exempt = row.is(Traits::MAY_SIGNAL | Traits::NEVER_FLUSHES | Traits::EXTREMUM | Traits::LOOSE);
+        self.computes_nans()
+            && !is_exempt
+            && row.result.is_some_and(|ty| !ty.is_packed() && ty.format() == Some(format))
+    }
+
     /// Whether the form has a modifier that assembles, but whose effect no source gives.
     pub fn has_unconfirmed_modifier(&self) -> bool {
         let row = &self.opcode.row;

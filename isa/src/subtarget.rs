@@ -53,7 +53,7 @@ impl Target {
     }
 
     /// With SRAM error correction, a `d16` load writes the whole register.
-    pub(crate) fn d16_loads_keep_other_half(&self) -> bool {
+    pub fn d16_loads_keep_other_half(&self) -> bool {
         !self.has_sramecc() || self.switches.contains(Switches::SRAMECC_OFF)
     }
 

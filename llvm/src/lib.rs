@@ -8,7 +8,7 @@
 //!
 //! let table = lanesmith_patterns::Table::shipped(false);
 //! let backend = lanesmith_backend::Backend::new(&table, CostModel::Cycles);
-//! let rules: Vec<_> = table.rules.iter().filter(|rule| rule.record.name == "masked_merge32").collect();
+//! let rules: Vec<_> = table.rules.iter().filter(|rule| rule.record.name == "bfi_from_masked_merge").collect();
 //! let exporter = lanesmith_llvm::Exporter { backend: &backend, target: Target::new("gfx900", "").ok() };
 //! assert!(exporter.mir(&rules).text.contains("V_BFI_B32_e64"));
 //! ```

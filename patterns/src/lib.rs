@@ -20,6 +20,7 @@ mod as_ir;
 mod comments;
 mod dag;
 mod error;
+mod family;
 mod index;
 mod nan_guard;
 mod predicate;
@@ -30,8 +31,9 @@ mod sequence;
 mod stamp;
 mod table;
 mod template;
+mod union;
 
-pub use record::{Origin, Record, Stamp};
+pub use record::{Origin, Record, Saving, Stamp};
 pub use rule::Rule;
 pub use table::{FORMAT_VERSION, Table, TableError};
 
@@ -42,8 +44,8 @@ pub use {
     dag::{Dag, Operator, Placeholder},
     error::{ParseError, RuleError},
     index::{Index, Match, RuleFilter},
-    predicate::predicates_of,
     rule::Lowering,
     sequence::{Bank, Sequence, Step, Value},
-    template::{View, write_result},
+    template::{View, write_result, write_view},
+    union::Union,
 };

@@ -47,15 +47,3 @@ impl Predicate {
         })
     }
 }
-
-/// Sets of predicates that hold on the target, from the empty set to the most specific.
-pub fn predicates_of(target: &Target) -> Vec<Vec<String>> {
-    let generation = (target.features() & Features::ANY).iter_names().map(|(name, _)| name.to_lowercase());
-    let generation: Vec<_> = generation.collect();
-    let with_polarity = |name: &str| {
-        format!("{}{name}", if Predicate::read(name).is_ok_and(|mode| mode.holds(target)) { "" } else { "!" })
-    };
-    let (denormals, modes) =
-        (vec![with_polarity("denormals")], ["denormals", "ieee", "dx10_clamp"].map(with_polarity).to_vec());
-    vec![Vec::new(), denormals, generation.clone(), modes.clone(), [generation, modes].concat()]
-}

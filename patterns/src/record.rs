@@ -17,7 +17,34 @@ pub enum Origin {
     Discovered(String),
 }
 
-/// A rule as a table's file has it. `docs/table.md` gives the syntax of its fields.
+impl Origin {
+    pub fn is_generated(&self) -> bool {
+        matches!(self, Origin::Derived(_) | Origin::Discovered(_))
+    }
+}
+
+/// How much dearer the functions of a recipe get without a rule.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Saving {
+    pub instructions: i32,
+    pub cycles: i32,
+    pub bytes: i32,
+}
+
+impl std::ops::Add for Saving {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            instructions: self.instructions.saturating_add(other.instructions),
+            cycles: self.cycles.saturating_add(other.cycles),
+            bytes: self.bytes.saturating_add(other.bytes),
+        }
+    }
+}
+
+/// One instance of a rule: one of its alternatives at one width. `docs/table.md` gives the syntax of its fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Record {
@@ -35,6 +62,8 @@ pub struct Record {
     pub cost: Option<Cost>,
     #[serde(default)]
     pub origin: Origin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saves: Option<Saving>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proof: Option<Stamp>,
 }

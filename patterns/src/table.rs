@@ -1,18 +1,16 @@
 //! A list of rules in its versioned RON form.
 
-use crate::{Origin, Record, Rule};
+use crate::family::Family;
+use crate::{Origin, Rule};
+use itertools::Itertools;
 use ron::extensions::Extensions;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-/// The format version of the tables that are written.
-pub const FORMAT_VERSION: u32 = 1;
+/// The newest format version. A table is written in the oldest that can hold it.
+pub const FORMAT_VERSION: u32 = 2;
 
-const SHIPPED: [&str; 3] = [
-    include_str!("../tables/base.ron"),
-    include_str!("../tables/shortcuts.ron"),
-    include_str!("../tables/discovered.ron"),
-];
+const SHIPPED: [&str; 2] = [include_str!("../tables/base.ron"), include_str!("../tables/discovered.ron")];
 
 /// Why a text is not a table. Lines and columns count from one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -23,7 +21,7 @@ pub struct TableError {
     pub message: String,
 }
 
-/// Selection rules with distinct names.
+/// Selection rules. Neighbours with one name are the instances of one rule.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     pub rules: Vec<Rule>,
@@ -41,9 +39,9 @@ struct Header {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "Table", deny_unknown_fields)]
-struct Stored {
+struct Stored<Entry = Family> {
     version: u32,
-    rules: Vec<Record>,
+    rules: Vec<Entry>,
 }
 
 fn options() -> ron::Options {
@@ -68,7 +66,12 @@ impl Table {
     /// The built-in table without the rules that `table regen` makes.
     #[doc(hidden)]
     pub fn written() -> Self {
-        Self::of_shipped(2)
+        Self::of_shipped(1)
+    }
+
+    /// The instances of each rule.
+    pub fn families(&self) -> impl Iterator<Item = &[Rule]> {
+        self.rules.chunk_by(|a, b| a.record.name == b.record.name)
     }
 
     fn of_shipped(files: usize) -> Self {
@@ -85,9 +88,10 @@ impl Table {
             return Err(error_at(text, 0, "shard", message.into()));
         }
         let version = stored.as_ref().map(|stored| stored.version).ok().or(header.map(|header| header.version));
-        if let Some(version) = version.filter(|&version| version != FORMAT_VERSION) {
-            let message =
-                format!("the table has format version {version}, and this lanesmith reads version {FORMAT_VERSION}");
+        if let Some(version) = version.filter(|version| !(1..=FORMAT_VERSION).contains(version)) {
+            let message = format!(
+                "the table has format version {version}, and this lanesmith reads up to version {FORMAT_VERSION}"
+            );
             return Err(error_at(text, 0, "version", message));
         }
         let stored = stored.map_err(|error| TableError {
@@ -96,8 +100,8 @@ impl Table {
             message: error.code.to_string(),
         })?;
         let (mut rules, mut names, mut from) = (Vec::new(), FxHashSet::default(), 0);
-        for record in stored.rules {
-            let name = record.name.clone();
+        for family in stored.rules {
+            let name = family.name.clone();
             // A name that is spelled with escapes would be sought to the end of the file.
             let is_plain = name.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
             from +=
@@ -105,33 +109,40 @@ impl Table {
             if !names.insert(name.clone()) {
                 return Err(error_at(text, from, &name, format!("there are two rules called `{name}`")));
             }
-            rules.push(
-                Rule::new(record)
-                    .map_err(|error| error_at(text, from, &error.text, format!("rule `{name}`: {}", error.reason)))?,
-            );
+            let bad_widths = || format!("rule `{name}`: `widths` may hold each of 8, 16, 32 and 64 once");
+            for record in family.records().ok_or_else(|| error_at(text, from, "widths", bad_widths()))? {
+                let error = |error: crate::RuleError| {
+                    error_at(text, from, &error.text, format!("rule `{name}`: {}", error.reason))
+                };
+                rules.push(Rule::new(record).map_err(error)?);
+            }
         }
         Ok(Self { rules })
     }
 
     /// The table as RON, with the same bytes for the same rules.
     pub fn write(&self) -> String {
+        let families = self.families().map(|instances| instances.iter().map(|rule| &rule.record).collect_vec());
+        let families = families.flat_map(|records| {
+            Family::of(&records).map_or_else(|| records.chunks(1).filter_map(Family::of).collect(), |one| vec![one])
+        });
+        let style = |depth| ron::ser::PrettyConfig::new().depth_limit(depth).indentor("  ").new_line("\n");
+        let on_lines = |alternatives: Vec<_>| {
+            let line = |alternative| options().to_string_pretty(alternative, style(0)).expect("records are plain data");
+            let lines = alternatives.iter().map(|alternative| format!("        {},\n", line(alternative))).join("");
+            ron::value::RawValue::from_boxed_ron(format!("[\n{lines}      ]").into())
+                .expect("a list of values is a value")
+        };
+        let families = families.collect_vec();
+        let version = if families.iter().all(Family::is_plain) { 1 } else { FORMAT_VERSION };
         let stored =
-            Stored { version: FORMAT_VERSION, rules: self.rules.iter().map(|rule| rule.record.clone()).collect() };
-        let style = ron::ser::PrettyConfig::new().depth_limit(3).indentor("  ").new_line("\n");
-        options().to_string_pretty(&stored, style).expect("records are plain data") + "\n"
+            Stored { version, rules: families.into_iter().map(|family| family.with_others(on_lines)).collect() };
+        options().to_string_pretty(&stored, style(3)).expect("records are plain data") + "\n"
     }
 
     /// The table as RON, with the comments of the text `old` that it replaces.
     #[doc(hidden)]
     pub fn write_over(&self, old: &str) -> String {
         crate::comments::carried(old, &self.write())
-    }
-
-    /// Adds a rule in place of the one with its name, if there is one.
-    pub fn insert(&mut self, rule: Rule) {
-        match self.rules.iter_mut().find(|known| known.record.name == rule.record.name) {
-            Some(known) => *known = rule,
-            None => self.rules.push(rule),
-        }
     }
 }

@@ -26,10 +26,9 @@ impl Arithmetic {
     /// The terms for the function that was selected, in a `Canonical` pool. They keep the freedom of its flags, unless
     /// its accesses would be grouped otherwise with them.
     pub fn terms<'p>(&self, pool: &'p Pool, function: &Function) -> Option<ArithmeticTerms<'p>> {
-        self.terms_as_written(pool, function).or_else(|| {
-            let plain = function.without_freedoms();
-            self.terms_as_written(pool, &plain).or_else(|| self.terms_as_written(pool, &plain.without_contraction()?))
-        })
+        let with_promises = || self.terms_as_written(pool, &function.with_promises()?);
+        let plain = || self.terms_as_written(pool, &function.without_freedoms());
+        self.terms_as_written(pool, function).or_else(with_promises).or_else(plain)
     }
 
     fn terms_as_written<'p>(&self, pool: &'p Pool, function: &Function) -> Option<ArithmeticTerms<'p>> {
@@ -89,7 +88,7 @@ fn address_tuples<'p>(group: &Group<'p>, shape: &Shape, target: &Target) -> [Opt
 
 /// The bytes that a store takes from one of its registers. Neighbours with the same poison are one field.
 fn stored_fields<'p>(group: &Group<'p>, shape: &Shape, word: usize) -> Option<Vec<Field<'p>>> {
-    let lowest = if shape.from_high { 16 } else { 0 };
+    let lowest = 16 * u32::from(shape.half.unwrap_or(0));
     let byte = |(at, low)| Some((low, Element { bits: *group.bytes.get(&at)?, poison: *group.poison.get(&at)? }));
     let bytes: Vec<Field> = shape.bytes_of_word(word).zip((lowest..).step_by(8)).map(byte).collect::<Option<_>>()?;
     let joined = |low: Field<'p>, high: Field<'p>| match low.1.poison == high.1.poison {

@@ -3,6 +3,7 @@
 
 mod allocate;
 mod encodings;
+mod half_loads;
 mod in_place;
 mod interleave;
 mod operands;
@@ -36,12 +37,18 @@ impl Frame {
         self.program(&self.with_legal_operands(&Code::of(sequence))?)
     }
 
-    /// As `finish`, in an order with fewer stalls if that costs no more.
+    /// As `finish`, with loads into halves if they save something, and in an order with fewer stalls if that costs no
+    /// more.
     pub(crate) fn finish_code(&self, code: &Code, model: CostModel) -> Result<Vec<Line>, CodegenError> {
-        let code = self.with_legal_operands(code)?;
-        let (in_order, rank) = (self.program(&code)?, |program: &[Line]| model.rank(Cost::of(program, &self.target)));
-        let other = interleave::interleaved(&code, &self.target).and_then(|code| self.program(&code).ok());
-        Ok(other.filter(|other| rank(other) <= rank(&in_order)).unwrap_or(in_order))
+        let rank = |program: &[Line]| model.rank(Cost::of(program, &self.target));
+        let scheduled = |code: &Code| {
+            let code = self.with_legal_operands(code)?;
+            let in_order = self.program(&code)?;
+            let other = interleave::interleaved(&code, &self.target).and_then(|code| self.program(&code).ok());
+            Ok(other.filter(|other| rank(other) <= rank(&in_order)).unwrap_or(in_order))
+        };
+        let (plain, merged) = (scheduled(code)?, half_loads::with_half_loads(code, self));
+        Ok(merged.and_then(|code| scheduled(&code).ok()).filter(|merged| rank(merged) < rank(&plain)).unwrap_or(plain))
     }
 
     fn with_legal_operands(&self, code: &Code) -> Result<Code, CodegenError> {

@@ -15,8 +15,8 @@ pub(super) fn statement(
     let bypasses_caches = shape.volatile && unit != Unit::Shared;
     let access = MemoryAccess {
         parts: vec![(data, shape.offset)],
-        signed: shape.signed && size < 4 && !store,
-        half: shape.from_high.then_some(1),
+        signed: shape.signed && size < if shape.half.is_some() { 2 } else { 4 } && !store,
+        half: shape.half,
         addends: addends.into_iter().flatten().map(Operand::Register).collect(),
         policy: if bypasses_caches { Policy::of_volatile(store, target) } else { Policy::empty() },
         ..MemoryAccess::new(unit, store, size)

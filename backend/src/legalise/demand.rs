@@ -11,8 +11,9 @@ pub(super) struct Demand<'s> {
     pub signs: FxHashSet<Term<'s>>,
 }
 
-/// The arm that the backend takes of a select whose condition or other arm is a nondeterministic choice.
-pub(super) fn chosen(term: Term) -> Option<Term> {
+/// The arm that the backend takes of a select whose condition or other arm is a nondeterministic choice. `fuses`
+/// says whether a product and a sum are fused where they may be.
+pub(super) fn chosen(term: Term, fuses: bool) -> Option<Term> {
     if term.op() != Op::Ternary(Ternary::Select) {
         return None;
     }
@@ -20,7 +21,7 @@ pub(super) fn chosen(term: Term) -> Option<Term> {
         term.operand(index).variable().filter(|variable| variable.role == Role::Choice).map(|variable| variable.name)
     };
     match (choice(0), choice(1), choice(2)) {
-        (Some(name), ..) => Some(term.operand(if name == "fuse" { 1 } else { 2 })),
+        (Some(name), ..) => Some(term.operand(if name == "fuse" && fuses { 1 } else { 2 })),
         // Nothing else reads these choices, so they may equal the other arm.
         (_, Some(name), _) if name == "freeze" || name == "out of range" => Some(term.operand(2)),
         (.., Some(name)) if name == "freeze" || name == "out of range" => Some(term.operand(1)),
@@ -29,7 +30,7 @@ pub(super) fn chosen(term: Term) -> Option<Term> {
 }
 
 impl<'s> Demand<'s> {
-    pub fn new(results: impl Iterator<Item = Term<'s>>, record: &Record<'s>) -> Self {
+    pub fn new(results: impl Iterator<Item = Term<'s>>, record: &Record<'s>, fuses: bool) -> Self {
         let mut pending: Vec<_> = results.collect();
         // The address of each loaded value, and the operands of each call.
         let mut inputs_of = FxHashMap::<Term, Vec<Term>>::default();
@@ -50,7 +51,7 @@ impl<'s> Demand<'s> {
                 continue;
             }
             let whole = |term| (term, u128::MAX);
-            match (term.op(), chosen(term)) {
+            match (term.op(), chosen(term, fuses)) {
                 (_, Some(arm)) => pending.push(whole(arm)),
                 (Op::Variable(_), _) => pending.extend(inputs_of.get(&term).into_iter().flatten().copied().map(whole)),
                 (Op::Extract(low), _) => pending.push((term.operand(0), ones(term.width()) << low)),

@@ -1,6 +1,7 @@
 //! Division by a constant as a multiplication by its reciprocal, after Granlund and Montgomery.
 
-use lanesmith_bits::{Binary, Op, Term, Word};
+use crate::promises::odd_inverse;
+use lanesmith_bits::{Binary, Bv, Op, Term, Ternary, Unary, Word};
 
 /// A quotient or remainder by a constant, without a division.
 pub(super) fn by_constant(term: Term) -> Option<Term> {
@@ -13,6 +14,18 @@ pub(super) fn by_constant(term: Term) -> Option<Term> {
         _ => signed_quotient(dividend, value.bits()),
     };
     Some(if matches!(op, Binary::UDiv | Binary::SDiv) { quotient } else { dividend - quotient * divisor })
+}
+
+/// A comparison of an unsigned remainder with a constant, as a product with the divisor's inverse and a comparison.
+pub(super) fn remainder_test(term: Term) -> Option<Term> {
+    let (remainder, wanted) = term.as_binary(Binary::Eq).filter(|(a, _)| (3..=32).contains(&a.width()))?;
+    let (dividend, divisor) = remainder.as_binary(Binary::URem)?;
+    let (divisor, rest) = divisor.value().zip(wanted.value()).filter(|(divisor, rest)| rest.bits() < divisor.bits())?;
+    let (zeros, constant) =
+        (divisor.unary(Unary::TrailingZeros), |value: Bv| dividend.constant(value.width(), value.bits()));
+    let product = (dividend - wanted) * constant(odd_inverse(divisor.lshr(zeros)));
+    let quotient = product.ternary(Ternary::FunnelRight, product, constant(zeros));
+    Some(!constant((!rest).binary(Binary::UDiv, divisor)).ult(quotient))
 }
 
 /// Finds the least `shift` from `width` on whose multiplier `ceil(2^shift / divisor)` is exact for dividends of `bits`

@@ -3,14 +3,11 @@
 
 use super::error::{LegaliseError, Unsupported};
 use super::graph::container;
-use super::{Legaliser, conversion};
-use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Ternary, Word, define, ones};
+use super::{Legaliser, Source, conversion};
+use crate::promises::{disjuncts, is_choice, is_lenient_extremum};
+use lanesmith_bits::{Binary, FloatOp, Format, Op, Term, Ternary, Word, define, ones};
 use lanesmith_isa::Assumption::NarrowConversionSaturates;
 use rustc_hash::FxHashMap;
-
-fn is_choice(term: Term, name: &str) -> bool {
-    term.variable().is_some_and(|variable| variable.role == Role::Choice && variable.name == name)
-}
 
 /// An operand without a flush that its user does anyway.
 fn unflushed(term: Term, format: Format) -> Term {
@@ -113,22 +110,35 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         Ok(canonicalised(word, format).filter(|_| format != Format::Bf16).unwrap_or(word))
     }
 
-    /// The operand flushed and quiet, on a target that quiets NaNs. The result of most float operations already is.
+    /// The operand flushed and quiet, on a target that quiets NaNs.
     fn canonical(&mut self, operand: Term<'s>, format: Format) -> Result<Term<'w>, LegaliseError> {
-        use FloatOp::*;
         let word = format.of(self.value(unflushed(operand, format))?);
-        let is_canonical = match word.bits.op() {
+        let is_canonical = self.is_canonical(word.bits, format, 4);
+        Ok(if is_canonical { word } else { word.times(word.pattern(format.power_of_two(0))) }.bits)
+    }
+
+    /// Whether a word is flushed and quiet already, as the result of most float operations is.
+    fn is_canonical(&self, word: Term<'w>, format: Format, depth: u32) -> bool {
+        use FloatOp::*;
+        let below = |index: usize| depth > 0 && self.is_canonical(word.operand(index), format, depth - 1);
+        let sign = 1 << (word.width() - 1);
+        match word.op() {
             Op::Float(Add | Mul | Fma | Min | Max | Scale | Round(_) | FromInt { .. }, result) => result == format,
             Op::Float(Convert(result), from) => result == format && from != Format::Bf16,
-            _ => false,
-        };
-        Ok(if is_canonical { word } else { word.times(word.pattern(format.power_of_two(0))) }.bits)
+            Op::Constant => word
+                .value()
+                .is_some_and(|bits| !(format.of(bits).is_signalling() | format.of(bits).is_denormal()).is_set()),
+            Op::Ternary(Ternary::Select) => below(1) && below(2),
+            Op::Binary(Binary::Xor | Binary::Or) => word.operand(1).is_constant(sign) && below(0),
+            Op::Binary(Binary::And) => word.operand(1).is_constant(sign - 1) && below(0),
+            _ => matches!(self.graph.sources.get(&word), Some(Source::Call(form, _)) if form.gives_canonical(format)),
+        }
     }
 
     fn float_word(&mut self, term: Term<'s>, op: FloatOp, format: Format) -> Result<Term<'w>, LegaliseError> {
         let a = term.operand(0);
         Ok(match op {
-            FloatOp::WithNan => self.value(a)?,
+            FloatOp::WithNan => self.with_any_nan(a, format)?,
             FloatOp::Mul if canonicalised(term, format).is_some() => self.canonical(a, format)?,
             FloatOp::Min | FloatOp::Max if self.target.mode.ieee => {
                 format.of(self.canonical(a, format)?).run(op, self.canonical(term.operand(1), format)?)
@@ -137,6 +147,11 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             FloatOp::FromInt { signed } => {
                 let width = if a.width() <= 16 && format == Format::F16 { 16 } else { 32 };
                 format.from_int(self.extended(a, width, signed)?, signed).bits
+            }
+            FloatOp::ToInt { signed, width: 32 }
+                if format == Format::F32 && self.packs_conversions && a.is_per_lane() =>
+            {
+                format.of(self.float_operand(a, format)?).to_int(16, signed).zext(32)
             }
             FloatOp::ToInt { signed, width } => {
                 let is_native = format != Format::F16 || self.target.assumptions().contains(NarrowConversionSaturates);
@@ -159,18 +174,44 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
 
     /// `minnum` and `maxnum`, which may give a NaN for a signalling operand, as those of the word graph may.
     pub(super) fn lenient_extremum(&mut self, term: Term<'s>) -> Result<Option<Term<'w>>, LegaliseError> {
-        let signals = term.op() == Op::Ternary(Ternary::Select)
-            && term
-                .operand(0)
-                .as_binary(Binary::And)
-                .is_some_and(|(a, b)| is_choice(a, "signal") || is_choice(b, "signal"));
-        let Some(extremum) = signals.then(|| term.operand(2)) else { return Ok(None) };
-        let Op::Float(FloatOp::Min | FloatOp::Max, format) = extremum.op() else { return Ok(None) };
+        let Some(extremum) = is_lenient_extremum(term).then(|| term.operand(2)) else { return Ok(None) };
+        let Op::Float(_, format) = extremum.op() else { return Ok(None) };
         let mode = self.target.mode;
         if !mode.ieee || format == Format::Bf16 && (mode.flush_f32 || mode.flush_f16_f64) {
             return self.value(extremum).map(Some);
         }
         let [a, b] = [0, 1].map(|index| self.value(unflushed(extremum.operand(index), format)));
         Ok(Some(Term::apply(extremum.op(), extremum.width(), &[a?, b?])))
+    }
+
+    /// The condition and the arms of a select that takes an extremum only if no operand is a NaN, as `llvm.maximum`
+    /// does. Its operands then need no quieting.
+    pub(super) fn propagating_extremum(&mut self, term: Term<'s>) -> Result<Option<[Term<'w>; 3]>, LegaliseError> {
+        let (Op::Ternary(Ternary::Select), &[condition, nan, extremum]) = (term.op(), &term.operands()[..]) else {
+            return Ok(None);
+        };
+        let Op::Float(FloatOp::Min | FloatOp::Max, format) = extremum.op() else { return Ok(None) };
+        let (excluded, [a, b]) = (disjuncts(condition), [0, 1].map(|index| extremum.operand(index)));
+        let is_number = |operand| disjuncts(format.of(operand).is_nan()).iter().all(|nan| excluded.contains(nan));
+        if format == Format::Bf16 || !is_number(a) || !is_number(b) {
+            return Ok(None);
+        }
+        let operands = [self.float_operand(a, format)?, self.float_operand(b, format)?];
+        Ok(Some([self.condition(condition)?, self.value(nan)?, Term::apply(extremum.op(), term.width(), &operands)]))
+    }
+
+    /// A result whose NaN may be that of an operand. For `llvm.maximum` the operands' sum is such a NaN too, and it is
+    /// the spelling that leaves a rule the choice of NaN.
+    fn with_any_nan(&mut self, result: Term<'s>, format: Format) -> Result<Term<'w>, LegaliseError> {
+        let word = self.value(result)?;
+        let Some([condition, _, extremum]) = self.propagating_extremum(result)? else { return Ok(word) };
+        let Op::Float(..) = extremum.op() else { return Ok(word) };
+        let sum = format.of(extremum.operand(0)).plus(format.of(extremum.operand(1))).bits;
+        let by_sum = self.by_words(sum, extremum, |a, b| condition.select(a, b));
+        for low in (0..word.width()).step_by(32) {
+            let [by_sum, by_constant] = [by_sum, word].map(|whole| whole.field(low, word.width().min(32)));
+            self.add_spelling(by_sum, by_constant);
+        }
+        Ok(by_sum)
     }
 }

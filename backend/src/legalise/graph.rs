@@ -14,6 +14,10 @@ pub struct Graph<'w> {
     pub undefined: Term<'w>,
     /// The undefined bits above a byte, which no rule can name.
     pub(super) above_byte: Term<'w>,
+    /// Conditions that make some result poison.
+    pub promises: Vec<Term<'w>>,
+    /// For each result, a bit for each of the promises that its code may rely on.
+    pub(crate) promised: Vec<u64>,
     /// The loads and stores, in program order.
     pub(crate) transfers: Vec<Transfer<'w>>,
     pub(crate) sources: FxHashMap<Term<'w>, Source<'w>>,

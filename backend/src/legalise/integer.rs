@@ -15,7 +15,14 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         if let Some(extremum) = self.lenient_extremum(term)? {
             return Ok(vec![extremum]);
         }
-        if let Some(expansion) = chosen(term).or_else(|| division::by_constant(term)) {
+        if let Some([condition, nan, extremum]) = self.propagating_extremum(term)? {
+            return Ok(vec![self.by_words(nan, extremum, |a, b| condition.select(a, b))]);
+        }
+        if let Some(test) = division::remainder_test(term) {
+            let (word, by_product) = (self.binary(Binary::Eq, a, b, term)?, self.condition(test)?);
+            return Ok(vec![self.add_spelling(word, by_product)]);
+        }
+        if let Some(expansion) = chosen(term, self.fuses).or_else(|| division::by_constant(term)) {
             return self.limbs(expansion);
         }
         if b.width() > 64 {
@@ -106,6 +113,10 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 let (a, b) = (self.value(a)?, self.value(b)?);
                 self.by_words(a, b, |a, b| a.binary(op, b))
             }
+            Add | Sub if size == 64 && b.known().zeros() as u32 == u32::MAX => {
+                let (a, b) = (self.value(a)?, self.value(b)?);
+                a.high(32).binary(op, b.high(32)).concat(a.low(32))
+            }
             Add | Sub => self.value(a)?.binary(op, self.value(b)?),
             Mul if size == 64 => self.factor(a)? * self.factor(b)?,
             Mul => {
@@ -132,7 +143,10 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                     .extended(a, size, signed)?
                     .binary(if op == SSubSat { Sub } else { Add }, self.extended(b, size, signed)?);
                 let max = exact.constant(size, lanesmith_bits::ones(width - u32::from(signed)));
-                if signed { exact.smax(!max).smin(max) } else { exact.umin(max) }
+                let (clamped, spare) =
+                    (if signed { exact.smax(!max).smin(max) } else { exact.umin(max) }, max.of((size - width).into()));
+                let at_top = self.value(a)?.shl(spare).binary(op, self.value(b)?.shl(spare));
+                self.add_spelling(clamped, at_top.binary(if signed { Ashr } else { Lshr }, spare))
             }
             UMulHigh | SMulHigh if width < 32 || width < size => self.by_definition(term)?,
             _ => {
@@ -160,7 +174,12 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
     }
 
     /// Applies a bitwise operation or select to each 32-bit word. The scalar unit can also do both words at once.
-    fn by_words(&mut self, a: Term<'w>, b: Term<'w>, operation: impl Fn(Term<'w>, Term<'w>) -> Term<'w>) -> Term<'w> {
+    pub(super) fn by_words(
+        &mut self,
+        a: Term<'w>,
+        b: Term<'w>,
+        operation: impl Fn(Term<'w>, Term<'w>) -> Term<'w>,
+    ) -> Term<'w> {
         if a.width() != 64 {
             return operation(a, b);
         }

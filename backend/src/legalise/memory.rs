@@ -76,13 +76,10 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
     fn vector_span(&self, group: &Group, wanted: &[i64], done: i64) -> Range<i64> {
         let fits = |span: &Range<i64>| {
             let size = (span.end - span.start) as u64;
-            let needed = match group.space {
-                SHARED => size.next_power_of_two(),
-                _ => self.target.needed_alignment(self.vector_unit(group), size as u32, group.inside.is_some()).into(),
-            };
+            let needed = self.target.needed_alignment(self.vector_unit(group), size as u32, group.inside.is_some());
             let is_word_of_load = size == 4 && !group.store && !group.volatile && group.alignment(span.start) >= 4;
             span.start >= done
-                && group.alignment(span.start) >= needed
+                && group.alignment(span.start) >= needed.into()
                 && (group.bytes.range(span.clone()).count() as u64 == size || is_word_of_load)
         };
         // Starting at a word's first byte keeps the elements in their registers.
@@ -104,8 +101,9 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             let signed = last.is_some_and(|last| self.demand.signs.contains(&last.sign()));
             let Group { store, volatile, .. } = *group;
             let (unit, start) = (piece.unit, piece.span.start);
+            let (half, is_anywhere) = (None, false);
             let shape =
-                Shape { unit, store, volatile, size, signed, from_high: false, offset: 0, group: number, start };
+                Shape { unit, store, volatile, size, signed, half, is_anywhere, offset: 0, group: number, start };
             for word in (0..shape.words()).filter(|_| !store) {
                 let content = loaded_word(group, &shape, word.into());
                 // The stand-in keeps only the known bits of the word. Its divergence follows from the register file.
@@ -141,18 +139,24 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         let same_base = group.overwrites.map_or(&[][..], |loads| &all[loads]);
         for (Piece { unit, span }, transfer) in pieces {
             let (base, index, offset) = self.address(group, *unit, span.start)?;
+            let is_anywhere =
+                group.is_anywhere && *unit != Unit::Scalar && index.is_some_and(|index| index.is_constant(0));
+            let starts = span.clone().step_by(4).filter(|_| group.store);
+            let words: Vec<_> = starts.map(|start| bytes_of(group, start..span.end.min(start + 4))).collect();
             let (mut data, mut from_high) = (Vec::new(), false);
-            for start in span.clone().step_by(4).filter(|_| group.store) {
-                let word = self.value(bytes_of(group, start..span.end.min(start + 4)))?;
+            for &bits in &words {
+                let word = self.value(bits)?;
                 let (source, low) = word.as_field();
                 from_high = word.width() < 32 && low % 32 == 16 && self.target.has(Features::GFX9_UP);
                 data.push(if from_high { source.field(low - 16, source.width().min(32)) } else { word });
             }
-            self.pair_up(&data);
+            self.pair_words(&data);
+            self.shift_pairs(&words)?;
             let overlapping = same_base[same_base.partition_point(|(load, _)| load.span.end <= span.start)..].iter();
             follows.extend(overlapping.take_while(|(load, _)| load.span.start < span.end).map(|(_, index)| *index));
             let transfer = &mut self.graph.transfers[*transfer];
-            let shape = Shape { offset, from_high, ..transfer.shape };
+            let shape = Shape { offset, half: from_high.then_some(1), is_anywhere, ..transfer.shape };
+            let index = index.filter(|_| !is_anywhere);
             *transfer = Transfer { shape, base, index, data, follows: std::mem::take(&mut follows) };
         }
         Ok(())

@@ -14,6 +14,7 @@ mod error;
 mod float;
 mod graph;
 mod integer;
+mod lanes;
 mod memory;
 mod spellings;
 mod wide;
@@ -24,6 +25,7 @@ pub use graph::Graph;
 pub(crate) use graph::{Source, Transfer};
 pub(crate) use memory::loaded_word;
 
+use crate::promises::{Simplifier, disjuncts};
 use crate::record::Record;
 use crate::stack::with_enough_stack;
 use crate::uniformity::Uniformity;
@@ -31,9 +33,9 @@ use demand::Demand;
 use error::{LegaliseError, Unsupported};
 use graph::container;
 use lanesmith_abi::{Contract, Expected};
-use lanesmith_bits::{Op, Pool, Role, Term, Variable, Word};
+use lanesmith_bits::{Binary, FloatOp, Op, Pool, Role, Term, Variable, Word};
 use lanesmith_ir::{Function, Problem};
-use lanesmith_isa::{Register, Target};
+use lanesmith_isa::{Register, Target, op};
 use rustc_hash::FxHashMap;
 use wiring::Home;
 
@@ -42,6 +44,8 @@ pub(crate) struct Context<'a, 's> {
     pub function: &'a Function,
     pub record: &'a Record<'s>,
     pub uniformity: &'a Uniformity<'s>,
+    /// Whether to fuse each product and sum that may be fused.
+    pub fuses: bool,
 }
 
 struct Legaliser<'a, 's, 'w> {
@@ -50,6 +54,9 @@ struct Legaliser<'a, 's, 'w> {
     uniformity: &'a Uniformity<'s>,
     /// Whether a conversion to an integer may be one that must saturate.
     saturates: bool,
+    /// Whether conversions of an f32 to a word may saturate to a half, of which one instruction makes two.
+    packs_conversions: bool,
+    fuses: bool,
     graph: Graph<'w>,
     homes: FxHashMap<Term<'s>, Vec<Home<'w>>>,
     /// The words of each operation that has been translated, lowest first.
@@ -61,18 +68,22 @@ struct Legaliser<'a, 's, 'w> {
 impl<'w> Graph<'w> {
     pub(crate) fn new<'s>(contract: &Contract<'s>, context: &Context<'_, 's>, pool: &'w Pool) -> Result<Self, Problem> {
         // Every lane computes a scalar result as if it were the first lane, whose value the copy to an SGPR takes.
+        let mut simplifier = context.record.simplifier.resumed();
         let wanted_bits = |result: &Expected<'s>| {
-            live_bits(result)
+            live_bits(result, &mut simplifier)
                 .map(|bits| if result.register.is_vector() { bits } else { contract.as_first_lane(&[bits])[0] })
         };
         let results = float::with_zero_signs_kept(contract.results.iter().map(wanted_bits).collect());
-        let Context { function, record, uniformity } = *context;
-        let mut legaliser = Legaliser::new(pool, contract.machine.target(), record, uniformity, &results);
+        let Context { function, record, uniformity, fuses } = *context;
+        let mut legaliser = Legaliser::new(pool, contract.machine.target(), record, uniformity, &results, fuses);
         legaliser.saturates =
             function.intrinsics().any(|name| name.starts_with("fpto") || name.starts_with("amdgcn.cvt"));
+        legaliser.packs_conversions =
+            op::v_cvt_pk_i16_f32.opcode().exists_on(&legaliser.target) && function.converts_only_to_half_vectors();
         legaliser.run(&contract.inputs, record, &results).map_err(|LegaliseError { reason, term }| {
             term.and_then(|term| record.place_of(term)).unwrap_or(function.place).unsupported(reason.to_string())
         })?;
+        contract.results.iter().for_each(|result| legaliser.add_promises(result));
         Ok(legaliser.graph)
     }
 
@@ -85,15 +96,15 @@ impl<'w> Graph<'w> {
     ) -> Option<Self> {
         let (record, uniformity) = (Record::new(results.first()?.pool(), target), Uniformity::default());
         let results: Vec<_> = results.iter().copied().map(Some).collect();
-        let mut legaliser = Legaliser::new(pool, target, &record, &uniformity, &results);
+        let mut legaliser = Legaliser::new(pool, target, &record, &uniformity, &results, true);
         legaliser.run(inputs, &record, &results).ok().map(|()| legaliser.graph)
     }
 }
 
 /// The fields of a result up to the last that is not poison.
-fn live_bits<'s>(expected: &Expected<'s>) -> Option<Term<'s>> {
+fn live_bits<'s>(expected: &Expected<'s>, simplifier: &mut Simplifier<'s>) -> Option<Term<'s>> {
     let last = expected.fields.iter().rposition(|field| !field.value.poison.is_constant(1))?;
-    expected.fields[..=last].iter().map(|field| field.value.bits).reduce(|low, high| high.concat(low))
+    expected.fields[..=last].iter().map(|field| simplifier.bits(field.value)).reduce(|low, high| high.concat(low))
 }
 
 impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
@@ -103,20 +114,23 @@ impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
         record: &Record<'s>,
         uniformity: &'a Uniformity<'s>,
         results: &[Option<Term<'s>>],
+        fuses: bool,
     ) -> Self {
         let (undefined, above_byte) =
             (pool.variable("undef", 16, Role::UndefinedContents), pool.variable("undef", 24, Role::Input));
-        let (inputs, outputs, transfers, sources, spellings) = Default::default();
+        let (inputs, outputs, promises, promised, transfers, sources, spellings) = Default::default();
         Self {
             pool,
             target: *target,
             uniformity,
             saturates: true,
-            graph: Graph { inputs, outputs, undefined, above_byte, transfers, sources, spellings },
+            packs_conversions: false,
+            fuses,
+            graph: Graph { inputs, outputs, undefined, above_byte, promises, promised, transfers, sources, spellings },
             homes: FxHashMap::default(),
             done: FxHashMap::default(),
             wired: FxHashMap::default(),
-            demand: Demand::new(results.iter().flatten().copied(), record),
+            demand: Demand::new(results.iter().flatten().copied(), record, fuses),
         }
     }
 
@@ -154,8 +168,30 @@ impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
             };
             self.graph.outputs.push(output);
         }
-        self.pair_up(&self.graph.outputs.clone());
-        Ok(())
+        let mut roots = self.graph.outputs.clone();
+        self.pair_words(&roots);
+        roots.extend(self.graph.transfers.iter().flat_map(|transfer| &transfer.data));
+        self.pair_halves(&roots);
+        self.shift_pairs(&Vec::from_iter(results.iter().flatten().copied()))
+    }
+
+    /// Notes the conditions under which all of a result is poison, where they have a form that preconditions have.
+    fn add_promises(&mut self, result: &Expected<'s>) {
+        let causes = result.fields.iter().map(|field| disjuncts(field.value.poison));
+        let common = causes.reduce(|all, more| all.into_iter().filter(|cause| more.contains(cause)).collect());
+        let is_simple = |cause: &Term| match cause.op() {
+            Op::Binary(Binary::Eq) => cause.operand(1).is_constant(0),
+            Op::Binary(Binary::Ult) => cause.operand(0).value().is_none(),
+            op => matches!(op, Op::Float(FloatOp::IsNan, _)),
+        };
+        let mut promised = 0;
+        for cause in common.into_iter().flatten().filter(|cause| result.register.is_vector() || !cause.is_per_lane()) {
+            let Some(Ok(condition)) = is_simple(&cause).then(|| self.condition(cause)) else { continue };
+            let promises = &mut self.graph.promises;
+            promises.extend((!promises.contains(&condition) && promises.len() < 64).then_some(condition));
+            promised |= promises.iter().position(|&known| known == condition).map_or(0, |index| 1 << index);
+        }
+        self.graph.promised.push(promised);
     }
 
     /// A term of up to 64 bits in its container.

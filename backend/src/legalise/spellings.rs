@@ -1,8 +1,7 @@
 //! A node's other spellings: equal terms, which the selector costs beside the node itself.
 
 use super::{Graph, Legaliser};
-use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Unary, Variable, Word};
-use lanesmith_isa::Features;
+use lanesmith_bits::{Binary, Op, Role, Term, Ternary, Unary, Variable, Word};
 use smallvec::SmallVec;
 
 /// The most levels of logic that are lifted from two halves to their word.
@@ -18,19 +17,6 @@ impl<'w> Legaliser<'_, '_, 'w> {
             known.push(other);
         }
         term
-    }
-
-    /// Neighbouring words of one f32 operation may also be the halves of a packed one.
-    pub(super) fn pair_up(&mut self, words: &[Term<'w>]) {
-        let is_packable =
-            |word: Term| matches!(word.op(), Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma, Format::F32));
-        for pair in words.chunks_exact(2).filter(|pair| pair[0].op() == pair[1].op() && is_packable(pair[0])) {
-            if self.target.has(Features::GFX90A) && pair[0] != pair[1] {
-                let both = self.any_of(vec![pair[1].concat(pair[0])]);
-                self.add_spelling(pair[0], both.low(32));
-                self.add_spelling(pair[1], both.high(32));
-            }
-        }
     }
 
     /// A new node for the cheapest of these terms. They agree only in the demanded bits, so none is a spelling of
@@ -52,8 +38,8 @@ impl<'w> Graph<'w> {
     /// The given and the derived spellings of a term, without the term itself. `has_one_use` says whether a term has one
     /// user.
     pub(crate) fn spellings(&self, term: Term<'w>, has_one_use: impl Fn(Term<'w>) -> bool) -> SmallVec<[Term<'w>; 4]> {
-        let derived = [merged(term, MAX_LIFTED), chained(term, has_one_use)].into_iter().filter(|&other| other != term);
-        self.given_spellings(term).iter().copied().chain(derived).collect()
+        let derived = [merged(term, MAX_LIFTED), chained(term, has_one_use), on_each_arm(term)];
+        self.given_spellings(term).iter().copied().chain(derived.into_iter().filter(|&other| other != term)).collect()
     }
 }
 
@@ -77,6 +63,28 @@ fn chained<'w>(root: Term<'w>, has_one_use: impl Fn(Term<'w>) -> bool) -> Term<'
         }
     }
     leaves.into_iter().filter(|_| forks).reduce(|chain, leaf| chain.binary(op, leaf)).unwrap_or(root)
+}
+
+/// An integer operation on constants and on one select between constants, as a select between its results.
+fn on_each_arm(term: Term) -> Term {
+    fn as_select(term: Term, depth: u32) -> Option<[Term; 3]> {
+        let operands = term.operands();
+        let mut variables = operands.iter().enumerate().filter(|(_, operand)| operand.value().is_none());
+        let (index, &operand) = variables.next().filter(|_| variables.next().is_none() && depth > 0)?;
+        match term.op() {
+            Op::Ternary(Ternary::Select) if index == 0 => Some([operand, operands[1], operands[2]]),
+            Op::Float(..) => None,
+            op => {
+                let ([condition, a, b], mut operands) = (as_select(operand, depth - 1)?, operands.clone());
+                let [a, b] = [a, b].map(|arm| {
+                    operands[index] = arm;
+                    Term::apply(op, term.width(), &operands)
+                });
+                Some([condition, a, b])
+            }
+        }
+    }
+    as_select(term, 4).filter(|_| term.width() <= 32).map_or(term, |[condition, a, b]| condition.select(a, b))
 }
 
 fn merged(term: Term, depth: u32) -> Term {

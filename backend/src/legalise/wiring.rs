@@ -86,7 +86,16 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         let shifted = self.value(source)?.binary(op, self.pool.constant(64, by.into()));
         self.add_spelling(shifted.low(32), low);
         self.add_spelling(shifted.high(32), high);
-        Ok(self.add_spelling(shifted, high.concat(low)))
+        self.add_spelling(low, shifted.low(32));
+        self.add_spelling(high, shifted.high(32));
+        Ok(shifted)
+    }
+
+    /// Neighbouring words may also be those of one 64-bit shift.
+    pub(super) fn shift_pairs(&mut self, words: &[Term<'s>]) -> Result<(), LegaliseError> {
+        let pairs = words.windows(2).filter(|pair| pair.iter().all(|word| word.width() == 32 && is_wiring(*word)));
+        let shifts = pairs.map(|pair| pair[1].concat(pair[0])).filter(|&both| as_short_shift(both).is_some());
+        shifts.into_iter().try_for_each(|both| self.wired(both, 64).map(drop))
     }
 
     /// A term in a word of up to 32 bits. Inside a pattern rules see only the first spelling, so that is the simplest

@@ -24,6 +24,8 @@ pub(super) struct Alternative {
     pub outputs: [Value; 2],
     pub children: SmallVec<[Id; 4]>,
     pub flow: f32,
+    /// A bit for each of the graph's promises that its rule relies on.
+    pub promises: u64,
 }
 
 pub(super) enum Kind<'a> {
@@ -87,6 +89,7 @@ impl<'a> Cover<'a> {
                 outputs,
                 flow: distinct.map(|(_, &id)| self[id].flow() / self[id].share).sum(),
                 children,
+                promises: 0,
             };
         }
         let (mut seen, mut flow, mut next) = (SmallVec::<[Id; 16]>::new(), 0.0, 0);
@@ -107,7 +110,7 @@ impl<'a> Cover<'a> {
             }
             next += 1;
         }
-        Alternative { outputs, children, flow }
+        Alternative { outputs, children, flow, promises: 0 }
     }
 
     /// Adds `by` to the reference count of each root, and gives the change in cost; `None` if that touches too many
@@ -185,6 +188,15 @@ impl<'a> Cover<'a> {
             }
         }
         self.try_sharing();
+    }
+
+    /// For each node, the promises that its chosen code relies on.
+    pub fn promises(&self) -> Vec<u64> {
+        self.nodes.iter().fold(Vec::new(), |mut known, node| {
+            let Alternative { children, promises, .. } = &node.alternatives[0];
+            known.push(children.iter().fold(*promises, |all, &child| all | known[child as usize]));
+            known
+        })
     }
 
     /// Each unused step or copy that an alternative of a node in use would read, with that node and alternative.

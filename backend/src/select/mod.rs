@@ -39,11 +39,29 @@ enum State {
     Done(Option<Id>),
 }
 
+/// The choices that the selector cannot make by its own estimates.
+#[derive(Clone, Copy)]
+pub(crate) struct Tactics {
+    pub model: CostModel,
+    /// Whether to expect a copy for each step that overwrites one of its operands.
+    pub avoids_ties: bool,
+}
+
+pub(crate) struct Covered<'a, 'w> {
+    pub code: Code,
+    /// For each operation, the rule that gave it.
+    pub rules: Vec<Option<&'a Rule>>,
+    /// Every term for which rules were sought.
+    pub examined: Vec<Term<'w>>,
+}
+
 struct Selector<'a, 'w> {
     graph: &'a Graph<'w>,
     frame: &'a Frame,
     index: &'a Index<'a>,
-    model: CostModel,
+    tactics: Tactics,
+    /// The conditions that rules may take to be false.
+    promises: &'a [Term<'w>],
     users: Users,
     cover: Cover<'a>,
     /// The node of each need without a copy between banks, and the node that allows one.
@@ -58,13 +76,26 @@ struct Selector<'a, 'w> {
     expansions: u32,
 }
 
-/// The code, and for each of its operations the rule that gave it.
-pub(crate) fn select<'a>(
-    graph: &'a Graph,
+pub(crate) fn select<'a, 'w>(
+    graph: &'a Graph<'w>,
     frame: &'a Frame,
     index: &'a Index<'a>,
-    model: CostModel,
-) -> Result<(Code, Vec<Option<&'a Rule>>), CodegenError> {
+    tactics: Tactics,
+) -> Result<Covered<'a, 'w>, CodegenError> {
+    match select_trusting(graph, frame, index, tactics, &graph.promises)? {
+        (covered, true) => Ok(covered),
+        _ => Ok(select_trusting(graph, frame, index, tactics, &[])?.0),
+    }
+}
+
+/// Also says whether each root relies only on its own promises.
+fn select_trusting<'a, 'w>(
+    graph: &'a Graph<'w>,
+    frame: &'a Frame,
+    index: &'a Index<'a>,
+    tactics: Tactics,
+    promises: &'a [Term<'w>],
+) -> Result<(Covered<'a, 'w>, bool), CodegenError> {
     let file = |register: &lanesmith_isa::Register| if register.is_vector() { Bank::Vector } else { Bank::Scalar };
     let mut roots: Vec<Need> = graph.outputs.iter().copied().zip(frame.outputs.iter().map(file)).collect();
     for transfer in &graph.transfers {
@@ -78,7 +109,8 @@ pub(crate) fn select<'a>(
         graph,
         frame,
         index,
-        model,
+        tactics,
+        promises,
         users,
         cover,
         direct,
@@ -99,7 +131,10 @@ pub(crate) fn select<'a>(
     selector.cover.refine(&ids);
     let (mut code, rules) = emit::emit(&selector.cover, &graph.transfers, &ids, graph.outputs.len());
     merge_halves(&mut code, frame);
-    Ok((code, rules))
+    let (relied, promised) = (selector.cover.promises(), graph.promised.iter().chain(std::iter::repeat(&0)));
+    let is_sound = ids.iter().zip(promised).all(|(&id, promised)| relied[id as usize] & !promised == 0);
+    let examined = selector.direct.keys().map(|(term, _)| *term).chain(selector.views.keys().map(|(term, _)| *term));
+    Ok((Covered { code, rules, examined: examined.collect() }, is_sound))
 }
 
 fn words_of(id: Id, term: Term) -> [Value; 2] {
@@ -131,7 +166,8 @@ impl<'a, 'w> Selector<'a, 'w> {
     }
 
     fn weight(&self, cost: Cost) -> f32 {
-        let [first, second, third] = self.model.rank(Cost { bytes: cost.bytes / 4, ..cost }).map(|part| part as f32);
+        let [first, second, third] =
+            self.tactics.model.rank(Cost { bytes: cost.bytes / 4, ..cost }).map(|part| part as f32);
         first + second / 32.0 + third / 1024.0
     }
 
@@ -146,7 +182,7 @@ impl<'a, 'w> Selector<'a, 'w> {
 
     /// The alternative that only forwards another need.
     fn alias(&self, id: Id, term: Term<'w>) -> Alternative {
-        Alternative { outputs: words_of(id, term), children: smallvec![id], flow: self.cover[id].flow() }
+        Alternative { outputs: words_of(id, term), children: smallvec![id], flow: self.cover[id].flow(), promises: 0 }
     }
 
     /// A term in a bank, with a copy from the neighbouring bank if that helps.
@@ -272,8 +308,10 @@ impl<'a, 'w> Selector<'a, 'w> {
         let fits = |lowering: &Lowering| {
             lowering.view.is_none() && bank_of(lowering).is_none_or(|result_bank| result_bank == bank)
         };
-        for found in index.matches_where(term, graph.undefined, fits) {
+        for found in index.matches_where(term, graph.undefined, self.promises, fits) {
+            let count = alternatives.len();
             self.apply(&found.lowering.sequence, &found.operands, Some(found.rule), bank, &mut alternatives);
+            alternatives[count..].iter_mut().for_each(|alternative| alternative.promises = found.promises);
         }
         for other in self.spellings(term) {
             alternatives.extend(self.direct((other, bank)).map(|id| self.alias(id, term)));

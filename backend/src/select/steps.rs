@@ -103,13 +103,11 @@ impl<'a, 'w> Selector<'a, 'w> {
         let tied = if row.is(Traits::TIED) { step.sources[row.sources.len() - 1][0] } else { step.old };
         let copies = match node_of(tied) {
             _ if tied == Value::Undefined => 0.0,
-            Some(id) if (self.bank_of(tied) == Bank::Scalar) == row.is_scalar() => {
-                if self.cover[id].share > 1.0 {
-                    LIKELY_COPY
-                } else {
-                    POSSIBLE_COPY
-                }
-            }
+            Some(id) if (self.bank_of(tied) == Bank::Scalar) == row.is_scalar() => match self.tactics.avoids_ties {
+                true => 1.0,
+                false if self.cover[id].share > 1.0 => LIKELY_COPY,
+                false => POSSIBLE_COPY,
+            },
             _ => 1.0,
         };
         let padding = Cost { instructions: 0, cycles: 1, bytes: 4 };
@@ -125,7 +123,7 @@ impl<'a, 'w> Selector<'a, 'w> {
         let (index, mut views) = (self.index, Views::new());
         let is_wanted = |lowering: &Lowering| lowering.view.is_some_and(|view| view.packed == packed);
         for spelling in [term].into_iter().chain(self.spellings(term)) {
-            for found in index.matches_where(spelling, self.graph.undefined, is_wanted) {
+            for found in index.matches_where(spelling, self.graph.undefined, &[], is_wanted) {
                 let (Some(View { modifiers, .. }), inner) = (found.lowering.view, found.operands[0]) else { continue };
                 views.extend((!views.contains(&(modifiers, inner))).then_some((modifiers, inner)));
                 // The hardware selects a part, then applies `abs`, then `neg`, so modifiers compose only in that order.
@@ -182,7 +180,7 @@ impl<'a, 'w> Selector<'a, 'w> {
                 // A step, or the operand of a rule that only respells the term, is charged in full, since it has no
                 // other user.
                 [id] if template.steps.is_empty() || matches!(self.cover[id].kind, Kind::Step(..)) => {
-                    Alternative { outputs, flow: self.cover[id].flow(), children }
+                    Alternative { outputs, flow: self.cover[id].flow(), children, promises: 0 }
                 }
                 _ => self.cover.alternative(outputs, children),
             };
@@ -281,6 +279,7 @@ impl<'a, 'w> Selector<'a, 'w> {
             let (mut step, rule) = match (value, value.step().map(|id| &self.cover[id as Id].kind)) {
                 (Value::Input(word), _) => {
                     let alternatives = self.cover[word / 2].alternatives.iter().take(4).rev();
+                    let alternatives = alternatives.filter(|alternative| alternative.promises == 0);
                     pending.extend(alternatives.map(|alternative| alternative.outputs[word as usize % 2]));
                     continue;
                 }

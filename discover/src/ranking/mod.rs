@@ -159,6 +159,7 @@ impl Discover<'_> {
             opcodes_of: Vec::new(),
             most_operations: MAX_OPERATIONS,
             proof_timeout: self.proof_timeout,
+            grids: Vec::new(),
         };
         Job::new(self.shard.unwrap_or(Shard::WHOLE), id, settings)
     }

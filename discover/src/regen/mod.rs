@@ -1,21 +1,25 @@
 //! `lanesmith table regen`: makes the discovered and derived rules again, from the base rules and a recipe.
 
+mod longer;
 mod recipe;
 mod searches;
 
 use crate::cache::{Cache, ENGINE, Stage};
 use crate::error::DiscoverError;
+use crate::fragments::Fragments;
 use crate::job::Job;
 use crate::shard::Shard;
 use itertools::{EitherOrBoth, Itertools};
+use lanesmith_backend::Backend;
 use lanesmith_files::digest;
 use lanesmith_files::{self as files, Content, TextFile};
-use lanesmith_patterns::{Record, Table};
+use lanesmith_patterns::{Record, Rule, Table};
 use lanesmith_report::Exit;
 use lanesmith_report::console::{self, counted};
+pub use longer::Longer;
 use recipe::Recipe;
 use searches::searched;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 pub struct Regen<'a> {
@@ -49,8 +53,9 @@ impl Change {
 }
 
 impl Regen<'_> {
-    /// Tells `show` the name of each rule that differs from the stored table.
-    pub fn run(&self, show: impl FnMut(&str, Change)) -> Result<Exit, DiscoverError> {
+    /// Tells `show` the name of each rule that differs from the stored table, and `blame` of each function that gets
+    /// dearer than with that table.
+    pub fn run(&self, show: impl FnMut(&str, Change), blame: impl FnMut(Longer)) -> Result<Exit, DiscoverError> {
         let path = self.recipe.map(Path::to_owned).or_else(usual_recipe).ok_or(DiscoverError::NoRecipe)?;
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let recipe = Recipe::read(&TextFile::read(&path, Content::Recipe)?)?;
@@ -67,20 +72,48 @@ impl Regen<'_> {
         let modules: Vec<_> = recipe.inputs.iter().map(|input| input.modules(folder, &cache)).try_collect()?;
         let head = [ENGINE, lanesmith_proofs::solver_version(), &format!("{recipe:?}")].map(str::to_owned);
         let id = digest(head.iter().chain(modules.iter().flatten().map(|file| &file.text)));
+        let (fragments, texts) = fragments(&recipe, &modules)?;
         if let Some(shard) = self.shard {
-            return searched(&recipe, &modules, shard, &id, &cache)?.store(&output).map(|()| Exit::Done);
+            return searched(&recipe, (&fragments, &texts), shard, &id, &cache)?.store(&output).map(|()| Exit::Done);
         }
-        let whole = || searched(&recipe, &modules, Shard::WHOLE, &id, &cache)?.table(&cache).map(|table| table.write());
-        self.deliver(&output, &cache.get_or_try(Stage::Rules, &format!("table {id}"), whole)?, show)
+        let whole = || {
+            searched(&recipe, (&fragments, &texts), Shard::WHOLE, &id, &cache)?.table(&cache).map(|table| table.write())
+        };
+        // The table takes its names from the built-in one.
+        let key = format!("table {id} {}", digest([Table::shipped(false).write()]));
+        let text = cache.get_or_try(Stage::Rules, &key, whole)?;
+        let stored =
+            files::has_content(&output).then(|| std::fs::read_to_string(&output).ok()).flatten().unwrap_or_default();
+        let [old, new] = [&stored, &text].map(|text| Table::read(text).unwrap_or_default());
+        let exit = self.deliver(&output, [(&stored, &old), (&text, &new)], show)?;
+        if stored != text && !old.rules.is_empty() {
+            let targets: Vec<_> = recipe.inputs.iter().map(|input| input.targets()).flatten_ok().try_collect()?;
+            longer::longer([&old, &new], &fragments, &targets.into_iter().unique().collect_vec(), recipe.cost)
+                .into_iter()
+                .for_each(blame);
+        }
+        Ok(exit)
     }
 
-    fn deliver(&self, path: &Path, text: &str, mut show: impl FnMut(&str, Change)) -> Result<Exit, DiscoverError> {
-        let stored = files::has_content(path).then(|| std::fs::read_to_string(path).ok()).flatten().unwrap_or_default();
-        let records = |text: &str| -> BTreeMap<String, Record> {
-            let rules = Table::read(text).unwrap_or_default().rules;
-            rules.into_iter().map(|rule| (rule.record.name.clone(), rule.record)).collect()
-        };
-        let (old, new) = (records(&stored), records(text));
+    /// `tables` has the text and the rules of the stored table, and then of the new one.
+    fn deliver(
+        &self,
+        path: &Path,
+        tables: [(&str, &Table); 2],
+        mut show: impl FnMut(&str, Change),
+    ) -> Result<Exit, DiscoverError> {
+        let [(stored, old), (text, new)] = tables.map(|(text, table)| {
+            let records = |instances: &[Rule]| {
+                instances.iter().map(|rule| Record { saves: None, ..rule.record.clone() }).collect_vec()
+            };
+            (
+                text,
+                table
+                    .families()
+                    .map(|instances| (&instances[0].record.name, records(instances)))
+                    .collect::<BTreeMap<_, _>>(),
+            )
+        });
         for pair in old.iter().merge_join_by(&new, |old, new| old.0.cmp(new.0)) {
             match pair {
                 EitherOrBoth::Both(old, new) if old == new => {}
@@ -97,6 +130,27 @@ impl Regen<'_> {
         console::note(format!("{} {state}: {}", path.display(), counted(new.len(), "rule")));
         Ok(if self.only_checks && stored != text { Exit::Refuted } else { Exit::Done })
     }
+}
+
+/// The fragments of all modules, and for each input the texts of its own.
+fn fragments(recipe: &Recipe, modules: &[Vec<TextFile>]) -> Result<(Fragments, Vec<Vec<String>>), DiscoverError> {
+    let (table, mut fragments, mut all) = (Table::shipped(true), Fragments::default(), Vec::new());
+    let base = Backend::new(&table, recipe.cost);
+    for (input, files) in recipe.inputs.iter().zip(modules) {
+        let (target, mut texts) = (input.targets()?[0], Vec::new());
+        for file in files {
+            let module = file.module()?;
+            texts.extend(fragments.add(
+                file,
+                &module.definitions.iter().collect_vec(),
+                &HashMap::new(),
+                &base,
+                &target,
+            )?);
+        }
+        all.push(texts);
+    }
+    Ok((fragments, all))
 }
 
 /// The recipe in the current folder, in a folder above it, or in the workspace where lanesmith was built.

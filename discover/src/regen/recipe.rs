@@ -2,17 +2,21 @@
 
 use crate::cache::{Cache, Stage};
 use crate::error::{DiscoverError, RiskyAction};
+use crate::grid::Grid;
+use crate::target_name::named_target;
+use itertools::Itertools;
 use lanesmith_files::digest;
 use lanesmith_files::{self as files, Content, FileError, TextFile};
-use lanesmith_isa::CostModel;
+use lanesmith_isa::{CostModel, Target};
 use lanesmith_report::console;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
-const FORMAT_VERSION: u32 = 1;
-/// This script is built in, so that the shipped recipe runs nothing from its folder.
+const FORMAT_VERSION: u32 = 2;
+/// These scripts are built in, so that the shipped recipe runs nothing from its folder.
 const LEAF_FUNCTIONS: &str = include_str!("../../tools/leaf-functions");
+const REAL_KERNELS: &str = include_str!("../../tools/real-kernels");
 
 /// A recipe's paths are relative to the folder that holds the recipe.
 #[derive(Debug, Deserialize)]
@@ -34,7 +38,14 @@ pub(super) struct Recipe {
 #[serde(deny_unknown_fields)]
 pub(super) struct Input {
     /// A module, or a folder of them.
-    path: PathBuf,
+    #[serde(default)]
+    path: Option<PathBuf>,
+    /// Made-up functions, in place of a module.
+    #[serde(default)]
+    pub operations: Option<Grid>,
+    /// The processor to build the kernels of Debian's packages for, in place of a module.
+    #[serde(default)]
+    kernels: Option<String>,
     /// The Debian package that has the path, and its version.
     #[serde(default)]
     package: Option<(String, String)>,
@@ -45,11 +56,14 @@ pub(super) struct Input {
     #[serde(default)]
     leaf_functions: Option<LeafFunctions>,
     pub processors: Vec<String>,
-    /// How many candidates each search tries.
+    /// How many candidates each search tries. With none, the input only judges rules.
     pub budget: u64,
     /// How many of the input's cones are searched on each processor, in order of expected gain.
     #[serde(default)]
     pub most_cones: Option<usize>,
+    /// The cost of the dearest cone that is searched.
+    #[serde(default)]
+    pub dearest: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -69,7 +83,7 @@ impl Recipe {
         let options = ron::Options::default().with_default_extension(ron::extensions::Extensions::IMPLICIT_SOME);
         let (recipe, header) = (options.from_str::<Self>(&file.text), options.from_str::<Header>(&file.text));
         match recipe.as_ref().map(|recipe| recipe.version).or(header.map(|header| header.version)) {
-            Ok(found) if found != FORMAT_VERSION => {
+            Ok(found) if !(1..=FORMAT_VERSION).contains(&found) => {
                 let file = file.name.clone();
                 Err(DiscoverError::Version { file, kind: "recipe", found, supported: FORMAT_VERSION })
             }
@@ -88,7 +102,12 @@ impl Recipe {
 
 impl Input {
     pub fn modules(&self, folder: &Path, cache: &Cache) -> Result<Vec<TextFile>, DiscoverError> {
-        let path = folder.join(&self.path);
+        let path = match (&self.path, self.operations, &self.kernels) {
+            (Some(path), None, None) => folder.join(path),
+            (None, Some(_), None) => return Ok(Vec::new()),
+            (None, None, Some(processor)) => return kernels(processor, cache),
+            _ => return Err(DiscoverError::NoSource),
+        };
         self.check_package(&path)?;
         let mut paths: Vec<_> = path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         paths.retain(|file| file.extension().is_some_and(|extension| extension == "ll" || extension == "bc"));
@@ -110,6 +129,11 @@ impl Input {
             modules.extend(file.into_modules(None, &[])?);
         }
         Ok(modules)
+    }
+
+    pub fn targets(&self) -> Result<Vec<Target>, DiscoverError> {
+        let targets = self.processors.iter().map(|name| named_target(name)).collect::<Result<Vec<_>, _>>()?;
+        if targets.is_empty() { Err(DiscoverError::NoProcessor) } else { Ok(targets) }
     }
 
     fn check_package(&self, path: &Path) -> Result<(), DiscoverError> {
@@ -135,6 +159,36 @@ impl Input {
     }
 }
 
+/// The modules that `real-kernels` builds, in a folder that is then deleted.
+fn kernels(processor: &str, cache: &Cache) -> Result<Vec<TextFile>, DiscoverError> {
+    let (name, label) = (named_target(processor)?.name(), "real-kernels");
+    let texts: Vec<(String, String)> = cache.get_or_try(Stage::Input, &digest([REAL_KERNELS, name]), || {
+        let cannot_run = |cause| DiscoverError::CannotRun { command: label.into(), cause };
+        let folder = tempfile::tempdir().map_err(cannot_run)?;
+        let words = ["python3", "-I", "-c", REAL_KERNELS, ".", "--only-ir", "--mcpu", name];
+        succeeded(Command::new(words[0]).args(&words[1..]).current_dir(&folder).output(), label)?;
+        let paths = folder.path().join(name).read_dir().map_err(cannot_run)?.flatten().map(|entry| entry.path());
+        // The folder's name differs from run to run, and must not get into the job's identity.
+        let place = folder.path().canonicalize().map_err(cannot_run)?.display().to_string();
+        let read = |path: PathBuf| {
+            let text = std::fs::read_to_string(&path)?.replace(&place, "");
+            Ok((path.file_name().unwrap_or_default().display().to_string(), text))
+        };
+        paths.sorted().map(read).collect::<Result<_, _>>().map_err(cannot_run)
+    })?;
+    Ok(texts.into_iter().map(|(name, text)| TextFile::new(name, text)).collect())
+}
+
+/// The standard output of a command. Messages call the command `label`.
+fn succeeded(output: std::io::Result<Output>, label: &str) -> Result<String, DiscoverError> {
+    let output = output.map_err(|cause| DiscoverError::CannotRun { command: label.into(), cause })?;
+    if !output.status.success() {
+        let stderr = String::from_utf8_lossy(&output.stderr).trim().into();
+        return Err(DiscoverError::FilterFailed { command: label.into(), stderr });
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
 /// The module that a command prints when it is given `path`. Messages call the command `label`.
 fn filtered(
     words: &[String],
@@ -152,12 +206,7 @@ fn filtered(
     let text = cache.get_or_try(Stage::Input, &key, || {
         let output = std::path::absolute(path)
             .and_then(|path| Command::new(&words[0]).args(&words[1..]).arg(path).current_dir(folder).output());
-        let output = output.map_err(|cause| DiscoverError::CannotRun { command: label.into(), cause })?;
-        if !output.status.success() {
-            let stderr = String::from_utf8_lossy(&output.stderr).trim().into();
-            return Err(DiscoverError::FilterFailed { command: label.into(), stderr });
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        succeeded(output, label)
     });
     Ok(TextFile::new(format!("{name} (through `{label}`)"), text?))
 }

@@ -8,17 +8,17 @@ use crate::error::DiscoverError;
 use crate::fragments::{DEAREST, Fragments};
 use crate::job::{Builtin, Job, Settings, StoredOccurrence};
 use crate::shard::Shard;
-use crate::target_name::named_target;
 use itertools::Itertools;
 use lanesmith_backend::Backend;
-use lanesmith_files::TextFile;
+use lanesmith_files::digest;
+use lanesmith_ir::Function;
 use lanesmith_isa::{Cost, Target};
-use lanesmith_patterns::Table;
 use lanesmith_report::console::{self, counted};
 use lanesmith_report::for_each_in_order;
 use lanesmith_synth::Limits;
+use rayon::prelude::*;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 struct Task {
@@ -32,25 +32,18 @@ struct Task {
     ir: String,
 }
 
-/// Does one shard's searches. `modules` holds the modules of each input of the recipe.
+/// A function to take cones from: its name, its text, and the function.
+type Origin<'f> = (&'f str, &'f str, &'f Function);
+
+/// Does one shard's searches. `texts` has, for each input of the recipe, the text of each fragment of its modules.
 pub(super) fn searched(
     recipe: &Recipe,
-    modules: &[Vec<TextFile>],
+    (fragments, texts): (&Fragments, &[Vec<String>]),
     shard: Shard,
     id: &str,
     cache: &Cache,
 ) -> Result<Job, DiscoverError> {
     let (model, proof_timeout) = (recipe.cost, Duration::from_secs(recipe.proof_seconds.into()));
-    let tables = [Table::shipped(true), Table::written()];
-    let [base, written] = tables.each_ref().map(|table| Backend::new(table, model));
-    let (mut fragments, mut tasks) = (Fragments::default(), Vec::new());
-    for (input, modules) in recipe.inputs.iter().zip(modules) {
-        tasks.extend(tasks_of(input, modules, &mut fragments, &base)?);
-    }
-    let mut seen = BTreeSet::new();
-    tasks.retain(|task| seen.insert((task.cone.clone(), task.processor.clone())));
-    // No discovery can beat written rules that already give one instruction.
-    tasks.retain(|task| cost(&task.cone, &task.target, &written).is_some_and(|cost| cost > 1));
     let settings = Settings {
         builtin: Builtin::Written,
         rules: Vec::new(),
@@ -58,15 +51,35 @@ pub(super) fn searched(
         opcodes_of: recipe.opcodes_of.clone(),
         most_operations: recipe.most_operations,
         proof_timeout,
+        grids: recipe.inputs.iter().filter_map(|input| input.operations).collect(),
     };
-    let (mut job, tasks) = (Job::new(shard, id.into(), settings), shard.share(tasks));
-    job.corpus.extend(shard.share(fragments.corpus()));
+    let mut job = Job::new(shard, id.into(), settings);
+    job.corpus.extend(fragments.corpus());
+    // The searches start from the rules of the instruction set, and so look only for what those do not give.
+    let table = job.starting_table(cache)?;
+    job.corpus = shard.share(fragments.corpus()).into_iter().collect();
+    let (backend, mut tasks) = (Backend::new(&table, model), Vec::new());
+    for (input, texts) in recipe.inputs.iter().zip(texts).filter(|(input, _)| input.budget > 0) {
+        let made_up = input.operations.map(|grid| grid.weighted()).unwrap_or_default();
+        let made_up = made_up.iter().map(|(name, function)| (&**name, &*function.text, &function.function));
+        let real =
+            texts.iter().map(|text| (&*fragments.merged[text].places[0], &**text, &fragments.merged[text].function));
+        tasks.extend(tasks_of(input, &made_up.chain(real).collect_vec(), &backend)?);
+    }
+    let mut seen = BTreeSet::new();
+    tasks.retain(|task| seen.insert((task.cone.clone(), task.processor.clone())));
+    let (tasks, start) = (shard.share(tasks), digest([table.write()]));
     let search = |Task { cone, target, processor, budget, function, ir }: &Task| {
         let mut limits = Limits::for_rules(*budget, proof_timeout);
         limits.good_enough = Some(1);
-        let key = format!("cone {cone:?} {processor} {model:?} {budget} {proof_timeout:?}");
-        let discovery = cache.get_or(Stage::Search, &key, || Discovery::search(cone, target, &base, &limits))?;
-        Some(StoredOccurrence { function: function.clone(), processor: processor.clone(), ir: ir.clone(), discovery })
+        let key = format!("cone {cone:?} {processor} {model:?} {budget} {proof_timeout:?} {start}");
+        let discovery = cache.get_or(Stage::Search, &key, || Discovery::search(cone, target, &backend, &limits));
+        Some(StoredOccurrence {
+            function: function.clone(),
+            processor: processor.clone(),
+            ir: ir.clone(),
+            discovery: discovery?,
+        })
     };
     for_each_in_order("searching", &tasks, search, |occurrence| job.occurrences.extend(occurrence));
     console::note(format!(
@@ -83,40 +96,33 @@ fn cost(cone: &Cone, target: &Target, backend: &Backend) -> Option<u32> {
     Some(backend.model().rank(Cost::of(&program, target))[0])
 }
 
-/// The searches for one input, with the cones that are dear and frequent first.
-fn tasks_of(
-    input: &Input,
-    modules: &[TextFile],
-    fragments: &mut Fragments,
-    base: &Backend,
-) -> Result<Vec<Task>, DiscoverError> {
-    let targets: Vec<_> = input.processors.iter().map(|name| named_target(name)).try_collect()?;
-    let (first, mut texts) = (targets.first().ok_or(DiscoverError::NoProcessor)?, Vec::new());
-    for file in modules {
-        let module = file.module()?;
-        texts.extend(fragments.add(
-            file,
-            &module.definitions.iter().collect::<Vec<_>>(),
-            &HashMap::new(),
-            base,
-            first,
-        )?);
-    }
+/// The searches for one input, with the cones that are dear and frequent first. One instruction cannot be beaten.
+fn tasks_of(input: &Input, functions: &[Origin], backend: &Backend) -> Result<Vec<Task>, DiscoverError> {
     let mut tasks = Vec::new();
-    for (&target, processor) in targets.iter().zip(&input.processors) {
+    for (target, processor) in input.targets()?.into_iter().zip(&input.processors) {
+        let of_function = |origin: &Origin| Cone::of_function(origin.2, &target, backend);
         let mut cones = BTreeMap::new();
-        for text in &texts {
-            for cone in Cone::of_function(&fragments.merged[text].function, &target, base) {
-                cones.entry(cone).or_insert((0, text)).0 += 1;
-            }
+        for (found, origin) in functions.par_iter().map(of_function).collect::<Vec<_>>().into_iter().zip(functions) {
+            found.into_iter().for_each(|cone| cones.entry(cone).or_insert((0, origin)).0 += 1);
         }
-        let gain = |(cone, (count, _)): &(Cone, (u32, _))| {
-            cost(cone, &target, base).map(|cost| (count * cost.min(DEAREST).saturating_sub(1), Reverse(cost)))
+        let with_gain = |(cone, (count, origin)): (Cone, (u32, _))| {
+            let cost =
+                cost(&cone, &target, backend).filter(|cost| (2..=input.dearest.unwrap_or(u32::MAX)).contains(cost))?;
+            Some((Reverse(count * (cost.min(DEAREST) - 1)), cost, cone, origin))
         };
-        let ranked = cones.into_iter().sorted_by_cached_key(|counted_cone| Reverse(gain(counted_cone)));
-        tasks.extend(ranked.take(input.most_cones.unwrap_or(usize::MAX)).map(|(cone, (_, text))| {
-            let (function, ir) = (fragments.merged[text].places[0].clone(), text.clone());
-            Task { cone, target, processor: processor.clone(), budget: input.budget, function, ir }
+        let ranked = cones
+            .into_par_iter()
+            .filter_map(with_gain)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .sorted_by_key(|(gain, cost, ..)| (*gain, *cost));
+        tasks.extend(ranked.take(input.most_cones.unwrap_or(usize::MAX)).map(|(.., cone, &(function, ir, _))| Task {
+            cone,
+            target,
+            processor: processor.clone(),
+            budget: input.budget,
+            function: function.into(),
+            ir: ir.into(),
         }));
     }
     Ok(tasks)

@@ -3,7 +3,7 @@
 
 use crate::pattern::appearances;
 use itertools::{Itertools, iproduct};
-use lanesmith_bits::{Binary, Bv, Op, Sampler, ones};
+use lanesmith_bits::{Binary, Bv, Format, Op, Sampler, ones};
 use lanesmith_patterns::{Dag, Placeholder, Record, Rule};
 
 /// The subject of a precondition, ordered by how often the selector can decide it.
@@ -41,7 +41,15 @@ pub(super) fn atoms(rule: &Rule) -> Vec<Atom> {
             _ => Vec::new(),
         }
     });
-    let when = alone.chain(pairs).flatten().collect();
+    let floats = [Format::F16, Format::F32, Format::F64].into_iter().filter(|&format| {
+        rule.source.contains(&|dag| matches!(dag, Dag::Node((Op::Float(_, used), _), _) if *used == format))
+    });
+    let floats = floats.map(|format| {
+        let constants =
+            words.iter().filter(|placeholder| placeholder.is_constant && placeholder.width == format.width());
+        of_floats(&constants.map(|placeholder| name(placeholder)).collect_vec(), format)
+    });
+    let when = floats.flatten().chain(alone).chain(pairs).flatten().collect();
     let read = Rule::new(Record { when, ..rule.record.clone() }).map(|rule| rule.conditions).unwrap_or_default();
     let subject = |condition: &Dag| {
         let is_low_mask = |dag: &Dag| matches!(dag, Dag::Number(mask) if mask.signed() > 0);
@@ -107,6 +115,18 @@ fn of_constant(c: &str, width: u32) -> Vec<Texts> {
     texts.extend([24, 16, 8].into_iter().filter(|&bits| bits < width).map(|bits| extended(c, width, bits)));
     texts.extend([1, -1, 2, 8, 16, 24, 31, 32].map(|value: i32| defined(c, value.to_string())));
     texts
+}
+
+fn of_floats(constants: &[String], format: Format) -> Vec<Texts> {
+    let (ty, least) = (format!("f{}", format.width()), 1u128 << format.fraction_width());
+    let magnitude = |c: &String| format!("(and {c}, {:#x})", ones(format.width() - 1));
+    let is_normal = |c: &String| format!("(ult (sub {}, {least:#x}), {:#x})", magnitude(c), format.infinity() - least);
+    let normal = constants.iter().map(|c| repaired(is_normal(c), c, format!("(or (srl {c}, 2), {least:#x})")));
+    let ordered = constants.iter().permutations(2).map(|pair| {
+        let (c, d) = (pair[0], pair[1]);
+        repaired(format!("(flt:{ty} {c}, {d})"), c, format!("(fminnum:{ty} {c}, (sub {d}, 1))"))
+    });
+    normal.chain(ordered).collect()
 }
 
 fn of_constants(c: &str, d: &str, width: u32) -> Vec<Texts> {

@@ -1,242 +1,311 @@
 //! Decides which rules are worth having, by the code that the backend makes with them.
 //!
-//! Drafts are taken from the smallest pattern up, so a large draft is kept only if it improves on the small ones.
+//! Candidates are taken from the smallest pattern up, so a large one is kept only if it improves on the small ones. Each
+//! is first judged as it was found, since making it general and proving it take far longer.
 
-use super::draft::Draft;
-use super::generalise::{GENERATIONS, generalised, restricted};
-use super::localise::drafts;
-use super::redundancy::redundancies;
+use super::candidate::Candidate;
+use super::corpus::{Corpus, REAL, Weighted, sampled};
+use super::generalise::{GENERATIONS, everywhere_it_holds, generalised, restricted};
+use super::judge::{Gain, Judge};
 use crate::cache::{Cache, Stage};
-use crate::discovery::Discovery;
 use crate::no_rule::NoRule;
+use crate::pattern::has_accidental_constant;
 use itertools::Itertools;
-use lanesmith_abi::{Contract, target_for};
 use lanesmith_backend::Backend;
-use lanesmith_bits::{Bv, Level, Pool, Term};
-use lanesmith_ir::Function;
-use lanesmith_isa::{Cost, CostModel, Features, Target};
-use lanesmith_patterns::{Dag, Index, Origin, Record, Rule, Table};
+use lanesmith_bits::{Binary, Op, Pool};
+use lanesmith_isa::{CostModel, Features, Target};
+use lanesmith_patterns::{Dag, Origin, Record, Rule, Table};
 use rayon::prelude::*;
-use std::collections::{BTreeMap, VecDeque};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
 use std::time::Duration;
 
-/// How many drafts are generalised at once. The number is fixed, so that the result does not depend on the threads.
-const BATCH: usize = 12;
-/// How many of the functions in which a rule fires are compiled to see whether the rule pays.
-const MAX_WITNESSES: usize = 24;
+/// How many candidates are judged at once. The number is fixed, so that the result does not depend on the threads.
+const BATCH: usize = 96;
+/// How many of the functions in which a rule paid are kept for its last judgement.
+const MAX_WINNERS: usize = 4;
 
-/// A discovery, and a function that contains its cone.
-pub(crate) struct Occurrence<'a> {
-    pub discovery: &'a Discovery,
-    pub function: &'a Function,
-    pub target: Target,
-    pub origin: Origin,
-}
-
-pub(crate) struct Chooser<'a> {
+#[derive(Clone, Copy)]
+pub(crate) struct Terms<'a> {
     /// The existing rules, which a new rule has to beat.
     pub table: &'a Table,
     pub model: CostModel,
-    /// Functions that a rule must not make dearer in sum, each with how often it occurs.
-    pub corpus: &'a [(Function, u32)],
     /// The limit on the operations of a pattern.
     pub most_operations: usize,
     pub proof_timeout: Duration,
     pub cache: &'a Cache,
 }
 
-#[derive(Default)]
-pub(crate) struct Chosen {
-    /// The new rules, proved and stamped, in the order of their names.
-    pub rules: Vec<Rule>,
-    /// The origin of each draft that would have paid but gave no rule, and the reason.
+/// A rule that has paid, in a form that the cache can keep.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Accepted {
+    /// The rule for all generations on which it holds.
+    pub(super) record: Record,
+    /// The bits of the generations on which it is kept.
+    generations: u64,
+    /// The text and the weight of some functions in which it paid.
+    pub(super) winners: Vec<(String, u32)>,
+}
+
+impl Accepted {
+    pub(super) fn rule(&self) -> Option<Rule> {
+        let mut rule = restricted(&self.record, Features::from_bits_retain(self.generations as _)).ok()?;
+        // The proof covered all these targets and more.
+        rule.record.proof = self.record.proof.clone();
+        Some(rule)
+    }
+}
+
+pub(crate) struct Chooser<'a, 'w> {
+    pub(super) terms: Terms<'a>,
+    /// The targets to judge on, in order of preference.
+    pub(super) targets: Vec<Target>,
+    pub(super) corpus: Corpus<'w>,
+    /// The existing rules, and then one for each of `accepted`.
+    pub table: Table,
+    pub(super) accepted: Vec<Accepted>,
+    /// The origin of each candidate that would have paid but gave no rule, and the reason.
     pub failures: Vec<(Origin, NoRule)>,
 }
 
-struct Candidate<'l> {
-    draft: Draft,
-    as_found: Record,
-    occurrence: &'l Occurrence<'l>,
+/// A rule, and where it can be judged.
+pub(super) struct Case {
+    /// The instructions of its result, with the arithmetic in their operands.
+    pub steps: usize,
+    /// For each generation that has the rule, the first such target.
+    pub targets: Vec<Target>,
+    pub matching: Vec<u32>,
 }
 
-/// The nodes of a function's word graph, and the graph's term for an undefined upper half.
-type Nodes<'w> = (Vec<Term<'w>>, Term<'w>);
+impl<'a, 'w> Chooser<'a, 'w> {
+    /// The pool must be `Folded`.
+    pub fn new(terms: Terms<'a>, pool: &'w Pool, functions: Vec<Weighted>, preferred: &[Target]) -> Self {
+        let mut corpus = Corpus::new(pool);
+        functions.into_iter().for_each(|function| _ = corpus.add(function));
+        let usual = Target::representatives().into_iter().filter_map(|target| Target::new(target.name(), "").ok());
+        let targets = preferred.iter().copied().chain(usual).chain(Target::representatives()).unique().collect();
+        Self { terms, targets, corpus, table: terms.table.clone(), accepted: Vec::new(), failures: Vec::new() }
+    }
 
-struct Progress<'c, 'w> {
-    chooser: &'c Chooser<'c>,
-    /// The existing rules and the rules chosen so far.
-    table: Table,
-    /// The word graph of each function of the corpus.
-    graphs: Vec<Option<Nodes<'w>>>,
-    targets: Vec<Target>,
-    /// By name, each chosen rule for all generations on which it holds, and the generations on which it pays.
-    chosen: BTreeMap<String, (Record, Features)>,
-}
+    pub(super) fn refresh(&mut self) {
+        self.corpus.refresh(&Backend::new(&self.table, self.terms.model), &self.targets[0]);
+    }
 
-impl Chooser<'_> {
-    pub fn choose(&self, occurrences: &[Occurrence]) -> Chosen {
-        let Some(first) = occurrences.first() else { return Chosen::default() };
-        let pools = self.corpus.iter().map(|_| Pool::new(Level::Folded)).collect_vec();
-        let backend = Backend::new(self.table, self.model);
-        let graphs = self.corpus.iter().zip(&pools).map(|((function, _), words)| {
-            let source = Pool::new(Level::Canonical);
-            let graph =
-                backend.select(function, &Contract::new(&source, function, &first.target).ok()?, words).ok()?.graph;
-            Some((Term::reachable(&graph.outputs), graph.undefined))
-        });
-        let common = occurrences.iter().map(|occurrence| occurrence.target).counts();
-        let targets = occurrences
-            .iter()
-            .map(|occurrence| occurrence.target)
-            .unique()
-            .sorted_by_key(|target| std::cmp::Reverse(common[target]));
-        let targets = targets.chain(Target::representatives().into_iter().rev()).collect();
-        let mut progress = Progress {
-            chooser: self,
-            table: self.table.clone(),
-            graphs: graphs.collect(),
-            targets,
-            chosen: BTreeMap::new(),
+    /// `None` if no target has the rule.
+    pub(super) fn case(&self, rule: &Rule, home: Option<&Target>) -> Option<Case> {
+        let in_any_mode = |target: &Target| {
+            let modes = itertools::iproduct!([false, true], [false, true]).map(|(flush_f32, flush_f16_f64)| {
+                let mut other = *target;
+                (other.mode.flush_f32, other.mode.flush_f16_f64) = (flush_f32, flush_f16_f64);
+                other
+            });
+            [*target].into_iter().chain(modes).find_map(|target| Some((target, rule.lowering(&target)?)))
         };
-        let (mut pending, mut failures) = (self.candidates(occurrences), Vec::new());
+        let (mut targets, mut first) = (Vec::<Target>::new(), None);
+        for target in home.into_iter().chain(&self.targets) {
+            if !targets.iter().any(|known| known.has(target.features() & Features::ANY))
+                && let Some(found) = in_any_mode(target)
+            {
+                targets.push(*target);
+                first.get_or_insert(found);
+            }
+        }
+        let (target, lowering) = first?;
+        let steps = lowering.sequence.steps.len() + rule.operands().iter().map(arithmetic).sum::<usize>();
+        Some(Case { steps, targets, matching: self.corpus.matching(rule, &target) })
+    }
+
+    /// The functions to judge a rule by. A small pattern matches often, and may pay only in a few of those places.
+    pub(super) fn witnesses(
+        &self,
+        rule: &Rule,
+        case: &Case,
+        sources: impl IntoIterator<Item = u32>,
+        scale: usize,
+    ) -> Vec<u32> {
+        let is_plain = |dag: &Dag| !dag.contains(&|part| matches!(part, Dag::Number(value) if value.bits() != 0));
+        let count = match rule.source.size() {
+            1 if case.steps <= 1
+                && is_plain(&rule.source)
+                && rule.operands().iter().all(|operand| operand.size() == 0) =>
+            {
+                40
+            }
+            ..=2 if is_plain(&rule.source) || case.steps == 0 => 8,
+            _ => 3,
+        };
+        // In the smallest function, no other rule is likely to hide what this one does.
+        let smallest =
+            case.matching.iter().copied().min_by_key(|&function| self.corpus.functions[function as usize].text.len());
+        sources
+            .into_iter()
+            .chain(smallest)
+            .chain(sampled(&self.corpus.functions, &case.matching, scale * count))
+            .unique()
+            .collect()
+    }
+
+    /// Takes each candidate that pays.
+    pub(super) fn consider(&mut self, mut candidates: Vec<Candidate>) {
+        candidates.retain(|candidate| candidate.as_found.source.size() <= self.terms.most_operations);
+        let mut pending = Candidate::in_order(candidates);
+        self.refresh();
         while !pending.is_empty() {
-            let batch = progress.next_batch(&mut pending);
-            let general: Vec<_> = batch.par_iter().map(|candidate| self.generalised(candidate)).collect();
-            for (Candidate { occurrence, .. }, general) in batch.into_iter().zip(general) {
-                match general {
-                    Ok(record) => progress.consider(Record { origin: occurrence.origin.clone(), ..record }, occurrence),
-                    Err(reason) => failures.push((occurrence.origin.clone(), reason)),
+            let paying = self.paying(next_batch(&mut pending));
+            let terms = self.terms;
+            let proved: Vec<_> = paying.par_iter().map(|candidate| proved(candidate, terms)).collect();
+            let mut general = Vec::new();
+            for (candidate, record) in paying.into_iter().zip(proved) {
+                let origin = candidate.as_found.record.origin.clone();
+                match record.and_then(|record| crate::no_rule::read_rule(Record { origin: origin.clone(), ..record })) {
+                    // The numbers of a made-up function are only samples.
+                    Ok(rule)
+                        if has_accidental_constant(&rule.source)
+                            && self.corpus.functions[candidate.function as usize].weight < REAL => {}
+                    Ok(rule) => general.push((rule, candidate)),
+                    Err(NoRule::Refuted) => {}
+                    Err(reason) => self.failures.push((origin, reason)),
                 }
             }
+            self.accept(general);
         }
-        Chosen { rules: progress.finish(), failures }
     }
 
-    fn candidates<'l>(&self, occurrences: &'l [Occurrence<'l>]) -> VecDeque<Candidate<'l>> {
-        let candidates_of = |occurrence: &'l Occurrence<'l>| {
-            let mut drafts = drafts(occurrence.discovery, &target_for(occurrence.function, &occurrence.target));
-            drafts.retain(|draft| draft.source.size() <= self.most_operations);
-            drafts.into_iter().map(move |draft| Candidate { as_found: draft.as_found(), draft, occurrence })
+    /// The candidates that pay as they were found.
+    fn paying(&mut self, batch: Vec<Candidate>) -> Vec<Candidate> {
+        /// Further generations seldom differ from all of the first few.
+        const SCREENS: usize = 3;
+        let with_case = |candidate: Candidate| {
+            let case = self.case(&candidate.as_found, candidate.home.as_ref())?;
+            let witnesses = self.witnesses(&candidate.as_found, &case, [candidate.function], 1);
+            Some((candidate, case, witnesses))
         };
-        let all: Vec<_> = occurrences.par_iter().flat_map_iter(candidates_of).collect();
-        let text = |Candidate { as_found: record, .. }: &Candidate| {
-            (record.source.clone(), record.result.clone(), record.when.clone())
+        let (cases, count) = (batch.into_iter().filter_map(with_case).collect_vec(), self.table.rules.len());
+        self.table.rules.extend(cases.iter().map(|(candidate, ..)| candidate.as_found.clone()));
+        let judge = Judge::new(&self.table, count, self.terms.model, &self.corpus.functions);
+        let pays = |(index, (candidate, case, witnesses)): (usize, (Candidate, Case, Vec<u32>))| {
+            let mut targets = case.targets.iter().take(if candidate.home.is_some() {
+                1
+            } else {
+                SCREENS - usize::from(witnesses.len() <= 4)
+            });
+            let pays = is_identity(&candidate.as_found)
+                || targets.any(|target| judge.gain(count + index, &witnesses, target).pays(case.steps));
+            pays.then_some(candidate)
         };
-        let counts = all.iter().map(text).counts();
-        let order = |candidate: &Candidate| {
-            (
-                candidate.draft.source.size(),
-                candidate.draft.lowering.sequence.steps.len(),
-                std::cmp::Reverse(counts[&text(candidate)]),
-                text(candidate),
-            )
-        };
-        // A draft may not pay in the first function that contains it, so it gets a second one.
-        let mut seen = rustc_hash::FxHashMap::<_, u32>::default();
-        let is_early = |candidate: &Candidate| {
-            *seen.entry((text(candidate), candidate.occurrence.target)).and_modify(|count| *count += 1).or_default() < 2
-        };
-        all.into_iter().sorted_by_cached_key(order).filter(is_early).collect()
+        let paying = cases.into_par_iter().enumerate().filter_map(pays).collect();
+        drop(judge);
+        self.table.rules.truncate(count);
+        paying
     }
 
-    fn generalised(&self, Candidate { draft, as_found, .. }: &Candidate) -> Result<Record, NoRule> {
-        let key = format!("rule {as_found:?} {:?} {:?} {:?}", draft.seeds, draft.target, self.proof_timeout);
-        self.cache.get_or(Stage::Rules, &key, || generalised(draft, self.proof_timeout))
+    /// Takes each rule that pays on some generation. It is kept from those where it loses, and a sequence also from those
+    /// where it makes no difference.
+    fn accept(&mut self, rules: Vec<(Rule, Candidate)>) {
+        let (count, mut taken) = (self.table.rules.len(), Vec::new());
+        self.table.rules.extend(rules.iter().map(|(rule, _)| rule.clone()));
+        let mut judge = Judge::new(&self.table, count, self.terms.model, &self.corpus.functions);
+        for (position, (rule, candidate)) in (count..).zip(rules) {
+            let Some(case) = self.case(&rule, candidate.home.as_ref()) else { continue };
+            let witnesses = self.witnesses(&rule, &case, [candidate.function], 2);
+            let gains: Vec<Gain> =
+                case.targets.par_iter().map(|target| judge.gain(position, &witnesses, target)).collect();
+            let Some(best) = gains.iter().find(|gain| gain.pays(case.steps) || is_identity(&rule)) else { continue };
+            let is_kept = |gain: &Gain| if case.steps > 1 { gain.rank() > [0; 3] } else { !gain.loses() };
+            let kept = case.targets.iter().zip(&gains).filter(|(_, gain)| is_kept(gain));
+            let generations =
+                GENERATIONS.into_iter().filter(|&generation| kept.clone().any(|(target, _)| target.has(generation)));
+            let winner = |&function: &u32| &self.corpus.functions[function as usize];
+            let winners = best
+                .winners
+                .iter()
+                .take(MAX_WINNERS)
+                .map(winner)
+                .map(|winner| (winner.text.clone(), winner.weight))
+                .collect();
+            let builds_terms = rule.operands().iter().any(|operand| operand.size() > 0);
+            judge.switch(position, true);
+            let accepted =
+                Accepted { record: rule.record, generations: generations.collect::<Features>().bits() as _, winners };
+            taken.push((accepted, if builds_terms { case.matching } else { Vec::new() }));
+        }
+        drop(judge);
+        self.table.rules.truncate(count);
+        for (accepted, outdated) in taken {
+            self.corpus.outdate(&outdated);
+            self.add(accepted);
+        }
+    }
+
+    /// A rule that is there already gains the new generations.
+    pub(crate) fn add(&mut self, mut accepted: Accepted) {
+        let meaning = |Record { source, when, result, predicates, .. }: &Record| {
+            (source.clone(), when.clone(), result.clone(), predicates.clone())
+        };
+        let is_same = |known: &Accepted| {
+            known.record.source == accepted.record.source && meaning(&known.record) == meaning(&accepted.record)
+        };
+        if let Some(position) = self.accepted.iter().position(is_same) {
+            self.table.rules.remove(self.terms.table.rules.len() + position);
+            let known = self.accepted.remove(position);
+            accepted = Accepted {
+                generations: known.generations | accepted.generations,
+                winners: [known.winners, accepted.winners].concat(),
+                ..known
+            };
+        }
+        if let Some(rule) = accepted.rule() {
+            self.table.rules.push(rule);
+            self.accepted.push(accepted);
+        }
     }
 }
 
-fn cost(backend: &Backend, function: &Function, target: &Target) -> Option<i64> {
-    Some(backend.model().rank(Cost::of(&backend.compile(function, target).ok()?, target))[0].into())
+/// Whether a rule only drops a change of width that known bits make needless. It pays through the rules that extend their
+/// operands, and they through it, so it is judged only at the end.
+fn is_identity(rule: &Rule) -> bool {
+    let is_bare = rule
+        .variants()
+        .first()
+        .is_some_and(|(lowering, _)| lowering.sequence.steps.is_empty() && lowering.view.is_none());
+    let extends = matches!(rule.source, Dag::Node((Op::Concat | Op::SignExtend, _), _));
+    extends && !rule.conditions.is_empty() && matches!(rule.operands(), [Dag::Placeholder(_)]) && is_bare
 }
 
-impl Progress<'_, '_> {
-    /// The cost that a rule saves on these functions, each weighted by its count.
-    fn gain(&mut self, rule: Rule, functions: &[(&Function, u32)], target: &Target, before: &Backend) -> i64 {
-        self.table.rules.push(rule);
-        let after = Backend::new(&self.table, self.chooser.model);
-        let saving = |&(function, count): &(&Function, u32)| {
-            let without = cost(before, function, target)?;
-            Some(i64::from(count) * (without - cost(&after, function, target).unwrap_or(i64::from(u16::MAX))))
-        };
-        let gain = functions.iter().filter_map(saving).sum();
-        drop(after);
-        self.table.rules.pop();
-        gain
-    }
+/// The operations of an operand that a modifier or an extended argument is unlikely to give for free.
+fn arithmetic(dag: &Dag) -> usize {
+    let is_masked = |op: Binary| op.is_bitwise() && matches!(dag.operands()[1], Dag::Number(_));
+    let is_work = matches!(dag, Dag::Node((Op::Float(..) | Op::Ternary(_) | Op::Unary(_), _), _))
+        || matches!(dag, Dag::Node((Op::Binary(op), _), _) if !is_masked(*op));
+    usize::from(is_work) + dag.operands().iter().map(arithmetic).sum::<usize>()
+}
 
-    /// The next candidates that pay as they were found. Of candidates that differ only in constants the batch takes
-    /// one, since its rule may cover the others.
-    fn next_batch<'l>(&mut self, pending: &mut VecDeque<Candidate<'l>>) -> Vec<Candidate<'l>> {
-        let current = self.table.clone();
-        let before = Backend::new(&current, self.chooser.model);
-        let shape = |candidate: &Candidate| {
-            candidate
-                .draft
-                .source
-                .replacing(&mut |part| matches!(part, Dag::Number(_)).then_some(Dag::Number(Bv::new(1, 0))))
-        };
-        let (mut batch, mut shapes, mut deferred) = (Vec::new(), Vec::new(), Vec::new());
-        while let Some(candidate) = (batch.len() < BATCH).then(|| pending.pop_front()).flatten() {
-            let (candidate_shape, Occurrence { function, target, .. }) = (shape(&candidate), candidate.occurrence);
-            if shapes.contains(&candidate_shape) {
-                deferred.push(candidate);
-            } else if Rule::new(candidate.as_found.clone())
-                .is_ok_and(|rule| self.gain(rule, &[(function, 1)], target, &before) > 0)
-            {
-                shapes.push(candidate_shape);
-                batch.push(candidate);
-            }
-        }
-        deferred.into_iter().rev().for_each(|candidate| pending.push_front(candidate));
-        batch
+/// Of candidates that differ only in their constants or results a batch takes one, since its rule may cover the others.
+fn next_batch(pending: &mut VecDeque<Candidate>) -> Vec<Candidate> {
+    let (mut batch, mut shapes, mut deferred) = (Vec::<Candidate>::new(), FxHashSet::default(), Vec::new());
+    // Nor does it take a larger pattern before the smaller ones are settled.
+    let size = |candidate: &Candidate| candidate.as_found.source.size().min(6);
+    let least = pending.front().map(size);
+    while batch.len() < BATCH && pending.front().is_some_and(|next| Some(size(next)) == least) {
+        let Some(candidate) = pending.pop_front() else { break };
+        if shapes.insert(candidate.shape()) { batch.push(candidate) } else { deferred.push(candidate) }
     }
+    deferred.into_iter().rev().for_each(|candidate| pending.push_front(candidate));
+    batch
+}
 
-    /// Takes a rule for each generation on which it pays, provided that it pays on the generation where it was
-    /// discovered.
-    fn consider(&mut self, record: Record, occurrence: &Occurrence) {
-        let Ok(rule) = Rule::new(record.clone()) else { return };
-        let (alone, current) = (Table { rules: vec![rule.clone()] }, self.table.clone());
-        let (index, before) = (Index::new(&alone, &occurrence.target), Backend::new(&current, self.chooser.model));
-        let fires = |(nodes, undefined): &Nodes| nodes.iter().any(|&node| !index.matches(node, *undefined).is_empty());
-        let affected =
-            self.chooser.corpus.iter().zip(&self.graphs).filter(|(_, graph)| graph.as_ref().is_some_and(fires));
-        let affected = affected.map(|((function, count), _)| (function, *count)).collect_vec();
-        let stride = affected.len().div_ceil(MAX_WITNESSES).max(1);
-        let functions = affected.into_iter().step_by(stride).chain([(occurrence.function, 1)]).collect_vec();
-        let mut paying = Features::empty();
-        for generation in GENERATIONS.into_iter().sorted_by_key(|&generation| !occurrence.target.has(generation)) {
-            let targets = [&occurrence.target].into_iter().chain(&self.targets).copied();
-            let target = targets
-                .filter(|target| target.has(generation))
-                .find(|target| rule.lowering(&target_for(occurrence.function, target)).is_some());
-            if target.is_some_and(|target| self.gain(rule.clone(), &functions, &target, &before) > 0) {
-                paying |= generation;
-            } else if paying.is_empty() {
-                return;
-            }
-        }
-        let (record, generations) = self.chosen.entry(record.name.clone()).or_insert((record, paying));
-        *generations |= paying;
-        restricted(record, *generations).into_iter().for_each(|rule| self.table.insert(rule));
-    }
-
-    /// The chosen rules, less any that later rules have made redundant.
-    fn finish(self) -> Vec<Rule> {
-        let stamped = |(record, generations): &(Record, Features)| {
-            // The proof covered all these targets and more.
-            let mut rule = restricted(record, *generations).ok()?;
-            rule.stamp(record.proof.clone()?.assumptions);
-            Some(rule)
-        };
-        let mut rules = self.chosen.values().filter_map(stamped).collect_vec();
-        // The selector is not exact, so a rule may turn out redundant only once another is gone.
-        loop {
-            let (all, count) = (rules.iter().collect_vec(), rules.len());
-            let mut verdicts = redundancies(&all, self.chooser.table, &(0..count).collect_vec()).into_iter();
-            rules.retain(|_| verdicts.next().flatten().is_none());
-            if rules.len() == count {
-                return rules;
-            }
-        }
-    }
+fn proved(
+    Candidate { draft, as_found, target, .. }: &Candidate,
+    Terms { cache, proof_timeout, .. }: Terms,
+) -> Result<Record, NoRule> {
+    let Record { source, when, result, .. } = &as_found.record;
+    let key = format!(
+        "rule {source} {when:?} {result:?} {:?} {target:?} {proof_timeout:?}",
+        draft.as_ref().map(|draft| &draft.seeds)
+    );
+    cache.get_or(Stage::Rules, &key, || match draft {
+        Some(draft) => generalised(draft, proof_timeout),
+        None => everywhere_it_holds(as_found, target, proof_timeout),
+    })
 }

@@ -18,15 +18,26 @@ const MAX_COMBINATIONS: usize = 1500;
 /// A formula that holds for fewer other values than this may be a coincidence.
 const FEWEST_VALUES: usize = 3;
 
-/// The draft with symbolic constants, or `None` if no constant can vary.
-pub(super) fn with_symbolic_constants(draft: &Draft) -> Option<Draft> {
+/// The drafts with symbolic constants, the most general first. Constants of a pattern that can vary on their own are
+/// better bounded by a precondition than tied to each other by a formula.
+pub(super) fn with_symbolic_constants(draft: &Draft) -> Vec<Draft> {
+    let constants = |draft: &Draft| draft.placeholders.iter().filter(|placeholder| placeholder.is_constant).count();
+    let Some(tied) = solved(draft, true) else { return Vec::new() };
+    let loose = (tied.conditions.len() > draft.conditions.len()).then(|| solved(draft, false)).flatten();
+    loose.filter(|loose| constants(loose) >= constants(&tied)).into_iter().chain([tied]).collect()
+}
+
+/// `None` if no constant can vary.
+fn solved(draft: &Draft, may_tie: bool) -> Option<Draft> {
     let (open, first, in_pattern) = opened(draft);
     (open.placeholders.len() - first <= MAX_CONSTANTS).then_some(())?;
     let found = |seed: &Seed| if let Seed::Constant(value) = seed { *value } else { Bv::new(1, 0) };
     let values = open.seeds.iter().map(found).collect_vec();
     let start = |index: usize| if index < first { Dag::Placeholder(index) } else { Dag::Number(values[index]) };
     let definitions = (0..values.len()).map(start).collect();
-    let mut solver = Solver { trial: Trial::new(open.equation()), open: &open, first, values, definitions };
+    let first_follower = if may_tie { first } else { in_pattern };
+    let mut solver =
+        Solver { trial: Trial::new(open.equation()), open: &open, first, first_follower, values, definitions };
     (first..in_pattern).for_each(|constant| solver.free(constant));
     let definitions = solver.definitions;
     (first..in_pattern).any(|index| definitions[index] == Dag::Placeholder(index)).then_some(())?;
@@ -40,7 +51,8 @@ pub(super) fn with_symbolic_constants(draft: &Draft) -> Option<Draft> {
     let equation = |index: usize| {
         Dag::Node((Op::Binary(Binary::Eq), 1), vec![Dag::Placeholder(index), definitions[index].clone()])
     };
-    let conditions = (first..in_pattern).filter(|&index| is_computed(index)).map(equation).collect();
+    let equations = (first..in_pattern).filter(|&index| is_computed(index)).map(equation);
+    let conditions = open.conditions.iter().map(defined).chain(equations).collect();
     Draft { source: defined(&open.source), operands: open.operands.iter().map(defined).collect(), conditions, ..open }
         .tidied()
 }
@@ -61,14 +73,20 @@ fn opened(draft: &Draft) -> (Draft, usize, usize) {
             _ => dag.clone(),
         }
     }
-    let mut shared = |value: Bv| {
+    let shared = |value: Bv, numbers: &mut Vec<Bv>| {
         let index = numbers.iter().position(|&number| number == value);
         Dag::Placeholder(first + index.unwrap_or_else(|| (numbers.len(), numbers.push(value)).0))
     };
-    open.source = symbolic(&draft.source, &mut shared);
-    let nested = open.operands.iter_mut().filter(|operand| !matches!(operand, Dag::Number(_)));
-    nested.for_each(|operand| *operand = symbolic(operand, &mut shared));
+    open.source = symbolic(&draft.source, &mut |value| shared(value, &mut numbers));
     let in_pattern = first + numbers.len();
+    let nested = open.operands.iter_mut().filter(|operand| !matches!(operand, Dag::Number(_)));
+    nested.for_each(|operand| *operand = symbolic(operand, &mut |value| shared(value, &mut numbers)));
+    open.conditions.iter_mut().for_each(|condition| {
+        let known = |value: &Bv| numbers[..in_pattern - first].iter().position(|number| number == value);
+        *condition = condition.replacing(&mut |part| {
+            if let Dag::Number(value) = part { known(value).map(|index| Dag::Placeholder(first + index)) } else { None }
+        });
+    });
     for words in open.lowering.sequence.steps.iter_mut().flat_map(|step| &mut step.sources) {
         let Value::Input(word) = words[0] else { continue };
         let Dag::Number(value) = draft.operands[word as usize / 2] else { continue };
@@ -88,6 +106,8 @@ struct Solver<'d> {
     trial: Trial,
     /// The first placeholder that is a constant.
     first: usize,
+    /// The first constant that may be computed from others.
+    first_follower: usize,
     /// The discovered value of each constant.
     values: Vec<Bv>,
     /// Each placeholder in terms of the free placeholders, which stand for themselves.
@@ -110,7 +130,7 @@ impl Solver<'_> {
         let others = neighbours(found).into_iter().filter(is_new).map(with).collect_vec();
         let before = self.definitions.clone();
         self.definitions[constant] = Dag::Placeholder(constant);
-        let bound = (self.first..self.values.len()).filter(|&index| !self.is_free(index)).collect_vec();
+        let bound = (self.first_follower..self.values.len()).filter(|&index| !self.is_free(index)).collect_vec();
         let mut formulas = FxHashMap::default();
         let options = bound.iter().map(|&index| {
             let (wanted, behaviour) =
@@ -179,7 +199,9 @@ impl Solver<'_> {
         let masks = (0..self.first).filter_map(|value| self.bits_read(&self.open.source, value));
         let masks = masks.filter(|mask| mask.width(&self.open.placeholders) == width).collect_vec();
         let mut all = [plain.clone(), once.clone(), joined, masks, pairs(&once), twice].concat();
-        all.retain(|formula| appearances(formula).contains(&constant));
+        // A number that is shifted by itself fits only by accident.
+        let is_accident = |dag: &Dag| matches!(dag, Dag::Node((Op::Binary(op), _), parts) if op.is_shift() && appearances(&parts[0]).iter().any(|index| appearances(&parts[1]).contains(index)));
+        all.retain(|formula| appearances(formula).contains(&constant) && !formula.contains(&is_accident));
         all
     }
 

@@ -4,7 +4,7 @@ use crate::facts::Facts;
 use crate::pattern::{appearances, letter, renumbered, sorted};
 use itertools::Itertools;
 use lanesmith_isa::Target;
-use lanesmith_patterns::{Dag, Lowering, Placeholder, Record, Rule, Value, write_result};
+use lanesmith_patterns::{Dag, Lowering, Placeholder, Record, Rule, Value, write_result, write_view};
 use lanesmith_proofs::Equation;
 
 #[derive(Clone)]
@@ -88,7 +88,13 @@ impl Draft {
             _ => [write(operand), "0".into()],
         };
         let inputs = self.operands.iter().flat_map(words).collect_vec();
-        let mut result = write_result(&self.lowering.sequence, &inputs, &self.target);
+        let mut result = match (self.lowering.view, &self.lowering.sequence.steps[..], &self.operands[..]) {
+            (Some(view), ..) => vec![write_view(view, &write(&self.operands[0]))],
+            (_, [], [operand]) if operand.width(&self.placeholders) == self.source.width(&self.placeholders) => {
+                vec![format!("$r = {}", write(operand))]
+            }
+            _ => write_result(&self.lowering.sequence, &inputs, &self.target),
+        };
         for whole in (0..self.placeholders.len()).map(|index| write(&Dag::Placeholder(index))) {
             let pair = format!("[(trunc:i32 {whole}), (high:i32 {whole})]");
             result.iter_mut().for_each(|line| *line = line.replace(&pair, &whole));
@@ -107,6 +113,8 @@ impl Draft {
             Seed::Value(facts) => facts.conditions(&format!("${}", placeholder.name), placeholder.width),
             Seed::Constant(_) => Vec::new(),
         };
-        Record { when: self.placeholders.iter().zip(&self.seeds).flat_map(conditions).collect(), ..self.record() }
+        let mut record = self.record();
+        record.when.extend(self.placeholders.iter().zip(&self.seeds).flat_map(conditions));
+        record
     }
 }

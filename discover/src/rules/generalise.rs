@@ -1,14 +1,13 @@
 //! Makes a draft as general as can be proved: in its constants, its conditions and its processors.
 
 use super::constants::with_symbolic_constants;
-use super::draft::Draft;
+use super::draft::{Draft, Seed};
 use super::precondition::weakest;
 use crate::no_rule::{NoRule, read_rule};
 use itertools::Itertools;
-use lanesmith_bits::Op;
-use lanesmith_files::digest;
+use lanesmith_bits::{FloatOp, Op};
 use lanesmith_isa::{Features, Target};
-use lanesmith_patterns::{Dag, Record, Rule, predicates_of};
+use lanesmith_patterns::{Dag, Record, Rule};
 use lanesmith_proofs::{Verdict, check_rule, check_rule_on};
 use std::cell::LazyCell;
 use std::time::{Duration, Instant};
@@ -20,6 +19,9 @@ pub(super) const GENERATIONS: [Features; 5] =
 pub(super) fn generalised(draft: &Draft, proof_timeout: Duration) -> Result<Record, NoRule> {
     let weakened = |draft: &Draft| {
         let rule = read_rule(draft.record())?;
+        if draft.seeds.iter().all(|seed| matches!(seed, Seed::Value(facts) if facts.zeros == 0 && facts.copies == 0)) {
+            return Ok(rule);
+        }
         let check = |rule: &Rule| check_rule_on(rule, &draft.target, Instant::now() + proof_timeout);
         weakest(&rule, &draft.target, Some(&draft.seeds), check)
     };
@@ -28,15 +30,12 @@ pub(super) fn generalised(draft: &Draft, proof_timeout: Duration) -> Result<Reco
     let demands = |rule: &Rule| rule.record.when.iter().filter(|condition| condition.contains('$')).count();
     let is_wider =
         |rule: &Rule| demands(rule) == 0 || !concrete.as_ref().is_ok_and(|concrete| demands(concrete) < demands(rule));
-    let symbolic = with_symbolic_constants(draft).and_then(|symbolic| weakened(&symbolic).ok()).filter(is_wider);
-    let mut record = match symbolic.map(|rule| everywhere_it_holds(&rule, &draft.target, proof_timeout)) {
-        Some(Ok(record)) => record,
-        _ => everywhere_it_holds(concrete.as_ref().map_err(NoRule::clone)?, &draft.target, proof_timeout)?,
-    };
-    let last = draft.lowering.sequence.steps.last().map_or("same", |step| &step.form.opcode.name);
-    let hash = digest([&record.source].into_iter().chain(&record.when).chain(&record.result).chain(&record.predicates));
-    record.name = format!("{last}_{}", &hash[..8]);
-    Ok(record)
+    let symbolic = if draft.lowering.view.is_none() { with_symbolic_constants(draft) } else { Vec::new() };
+    let mut symbolic = symbolic.iter().filter_map(|symbolic| weakened(symbolic).ok()).filter(is_wider);
+    match symbolic.find_map(|rule| everywhere_it_holds(&rule, &draft.target, proof_timeout).ok()) {
+        Some(record) => Ok(record),
+        None => everywhere_it_holds(concrete.as_ref().map_err(NoRule::clone)?, &draft.target, proof_timeout),
+    }
 }
 
 /// The rule restricted to these generations. Its stamp is not renewed.
@@ -57,28 +56,60 @@ fn reach(rule: &Rule) -> Features {
     targets.fold(Features::empty(), |all, target| all | target.features() & Features::ANY)
 }
 
-/// Drops each generation on which the rule fails. If the rule fails on the generation of `target`, it is tied to the
-/// float mode of `target` instead.
-fn everywhere_it_holds(rule: &Rule, target: &Target, proof_timeout: Duration) -> Result<Record, NoRule> {
-    let is_mode = |predicates: &Vec<String>| predicates.iter().all(|predicate| !predicate.starts_with("gfx"));
-    // Where a mode may flush between float operations, proofs take long or fail.
+/// The predicates on the float mode that hold on a target.
+fn modes(target: &Target) -> [String; 4] {
+    let mode = target.mode;
+    let switches = [
+        ("f16_f64_denormals", !mode.flush_f16_f64),
+        ("f32_denormals", !mode.flush_f32),
+        ("dx10_clamp", mode.dx10_clamp),
+        ("ieee", mode.ieee),
+    ];
+    switches.map(|(name, is_on)| format!("{}{name}", if is_on { "" } else { "!" }))
+}
+
+/// The rule, proved and stamped. Where it fails, it is tied to the float mode of `target` if that differs, and
+/// otherwise loses that generation.
+pub(super) fn everywhere_it_holds(rule: &Rule, target: &Target, proof_timeout: Duration) -> Result<Record, NoRule> {
+    let (mut record, mut generations, mut wanted) =
+        (Record { predicates: Vec::new(), ..rule.record.clone() }, Features::ANY, modes(target).to_vec());
+    // Where a mode may flush between rounded operations, proofs take long.
+    let rounds = |dag: &Dag| {
+        matches!(
+            dag,
+            Dag::Node(
+                (Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma | FloatOp::Scale | FloatOp::Convert(_), _), _),
+                _
+            )
+        )
+    };
     let is_float = |dag: &Dag| matches!(dag, Dag::Node((Op::Float(..), _), _));
-    let is_chained = |dag: &Dag| is_float(dag) && dag.operands().iter().any(|operand| operand.contains(&is_float));
-    for predicates in predicates_of(target).into_iter().filter(is_mode).skip(rule.source.contains(&is_chained).into()) {
-        let (record, mut generations) = (Record { predicates, ..rule.record.clone() }, Features::ANY);
-        while target.has(generations) {
-            let (mut rule, deadline) = (restricted(&record, generations)?, Instant::now() + proof_timeout);
-            match check_rule(&rule, deadline) {
-                (Verdict::Proved { assumptions, .. }, _) => {
-                    rule.stamp(assumptions);
-                    return Ok(rule.record);
-                }
-                (Verdict::Unknown(reason), _) if Instant::now() >= deadline => {
-                    return Err(NoRule::Unproved(reason.to_string()));
-                }
-                (_, Some(failing)) => generations -= failing.features(),
-                (_, None) => break,
+    if rule.source.contains(&|dag| rounds(dag) && dag.operands().iter().any(|operand| operand.contains(&is_float))) {
+        record.predicates.extend(wanted.drain(..2));
+    }
+    while target.has(generations) {
+        let (mut rule, deadline) = (restricted(&record, generations)?, Instant::now() + proof_timeout);
+        let failing = match check_rule(&rule, deadline) {
+            (Verdict::Proved { assumptions, .. }, _) => {
+                rule.stamp(assumptions);
+                return Ok(rule.record);
             }
+            (Verdict::Unknown(reason), _) if Instant::now() >= deadline => {
+                return Err(NoRule::Unproved(reason.to_string()));
+            }
+            (Verdict::Refuted(_), Some(failing)) if failing == *target => return Err(NoRule::Refuted),
+            (_, Some(failing)) => failing,
+            (_, None) => break,
+        };
+        // gfx12 has neither switch, so it is not their setting that fails there.
+        let differs = |mode: &String| {
+            !modes(&failing)[..if failing.has(Features::GFX12) { 2 } else { 4 }]
+                .iter()
+                .all(|other| other == mode || other.trim_start_matches('!') != mode.trim_start_matches('!'))
+        };
+        match wanted.iter().position(differs) {
+            Some(position) => record.predicates.push(wanted.remove(position)),
+            None => generations -= failing.features(),
         }
     }
     Err(NoRule::PartOfGeneration)

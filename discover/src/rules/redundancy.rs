@@ -12,14 +12,14 @@ use crate::pattern::appearances;
 use itertools::{Itertools, iproduct};
 use lanesmith_backend::{Backend, Selection};
 use lanesmith_bits::{Bv, Level, Pool, Role, Sampler, Term, Word, ones};
-use lanesmith_ir::{Function, Procedure};
+use lanesmith_ir::{Function, Procedure, Program};
 use lanesmith_isa::{Cost, CostModel, Flag, Target};
 use lanesmith_patterns::{Dag, Index, Origin, Rule, Sequence, Step, Table, Value, as_procedure};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 const MAX_INSTANCES: usize = 6;
 /// The input number that stands for the other operand of the instruction that reads the rule's result.
@@ -54,10 +54,12 @@ pub fn redundancies(rules: &[&Rule], beside: &Table, asked: &[usize]) -> Vec<Opt
     let table = Table { rules: beside.rules.iter().chain(rules.iter().copied()).cloned().collect() };
     let standing = Arc::new(Standing {
         positions: table.rules[beside.rules.len()..].iter().map(address).zip(0..).collect(),
-        is_generated: rules.iter().map(|rule| is_generated(rule)).collect(),
+        is_generated: rules.iter().map(|rule| rule.record.origin.is_generated()).collect(),
         is_rejected: rules.iter().map(|_| AtomicBool::new(false)).collect(),
     });
     let (backend, is_rejected) = (Backend::new(&table, CostModel::Instructions), &standing.is_rejected);
+    let measured: FxHashSet<_> =
+        rules.iter().filter(|rule| rule.record.saves.is_some()).map(|rule| &rule.record.name).collect();
     // Gives the verdict on one rule, and the other rules on which the verdict may rest.
     let judge = |index: usize| {
         let targets = &forms[index].1;
@@ -79,8 +81,9 @@ pub fn redundancies(rules: &[&Rule], beside: &Table, asked: &[usize]) -> Vec<Opt
             };
             backend.filtered(model, Arc::new(filter))
         };
-        let is_base = rules[index].record.origin == Origin::Base;
-        let verdict = if is_base { None } else { outdone(rules[index], targets, backend_for) };
+        // A rule with a measured saving may pay only beside other code.
+        let is_settled = rules[index].record.origin == Origin::Base || measured.contains(&rules[index].record.name);
+        let verdict = if is_settled { None } else { outdone(rules[index], targets, backend_for) };
         (verdict, std::mem::take(&mut *rivals.lock().expect("a panic has already ended the run")))
     };
     let mut verdicts: Vec<_> = asked.par_iter().map(|&index| judge(index)).collect();
@@ -115,10 +118,6 @@ fn address(rule: &Rule) -> usize {
     std::ptr::from_ref(rule).addr()
 }
 
-fn is_generated(rule: &Rule) -> bool {
-    matches!(rule.record.origin, Origin::Derived(_) | Origin::Discovered(_))
-}
-
 /// Whether a written rule may pay only beside other code: parts of words can be read and written through the
 /// modifiers of its neighbours, a mask may be wanted in both senses, and a spare result may be shared.
 fn needs_neighbours(rule: &Rule, sequence: &Sequence) -> bool {
@@ -130,7 +129,7 @@ fn needs_neighbours(rule: &Rule, sequence: &Sequence) -> bool {
     };
     let mut dags = rule.operands().iter().chain([&rule.source]);
     let mut steps = sequence.steps.iter().zip(0..);
-    !is_generated(rule)
+    !rule.record.origin.is_generated()
         && (dags.any(|dag| dag.contains(&is_part))
             || steps.any(|(step, index)| step.on_masks || has_spare((step, index))))
 }
@@ -139,7 +138,16 @@ fn needs_neighbours(rule: &Rule, sequence: &Sequence) -> bool {
 /// targets.
 fn normal_form(rule: &Rule) -> (String, Vec<Target>) {
     let targets = rule.variants().into_iter().flat_map(|(_, targets)| targets).collect_vec();
-    let draft = targets.first().and_then(|target| Draft::of_rule(rule, target)?.tidied());
+    (text_on(rule, targets.first()), targets)
+}
+
+pub(super) fn normal_text(rule: &Rule) -> String {
+    static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(Target::representatives);
+    text_on(rule, TARGETS.iter().find(|target| rule.lowering(target).is_some()))
+}
+
+fn text_on(rule: &Rule, target: Option<&Target>) -> String {
+    let draft = target.and_then(|target| Draft::of_rule(rule, target)?.tidied());
     let text = draft.map(|draft| {
         let record = draft.record();
         format!(
@@ -150,7 +158,7 @@ fn normal_form(rule: &Rule) -> (String, Vec<Target>) {
             draft.lowering.view
         )
     });
-    (text.unwrap_or_else(|| rule.record.name.clone()), targets)
+    text.unwrap_or_else(|| rule.record.name.clone())
 }
 
 /// Whether the other rules do as well as this one. `backend_for` gives a backend that has the other rules, with or
@@ -164,7 +172,8 @@ fn outdone<'t>(
     // A rule for a source modifier saves something only in the instruction that carries the modifier.
     targets.retain(|target| rule.lowering(target).is_some_and(|lowering| lowering.view.is_none()));
     let alone = Table { rules: vec![rule.clone()] };
-    let functions = instances(rule, &Index::new(&alone, targets.first()?))?;
+    let procedures = instances(rule, &Index::new(&alone, targets.first()?))?;
+    let functions: Vec<_> = procedures.iter().map(|procedure| Function::of(procedure).ok()).collect::<Option<_>>()?;
     let (mut example, sequence) = (None, rule.lowering(targets[0])?.sequence);
     let forms = |sequence: &Sequence| sequence.steps.iter().map(|step| step.form).collect_vec();
     // A rule that needs neighbours is redundant only if others give the same instructions, or fewer, for the same
@@ -229,8 +238,20 @@ fn rival(Selection { graph, .. }: &Selection, index: &Index, others: &Index) -> 
     })
 }
 
+/// The text of a function in which the rule's pattern has divergent operands, or uniform ones if its result is scalar,
+/// and the first target that has the rule.
+pub(super) fn example(rule: &Rule) -> Option<(String, Target)> {
+    let (lowering, targets) = rule.variants().into_iter().next()?;
+    let (alone, target) = (Table { rules: vec![rule.clone()] }, Target::new(targets[0].name(), "").ok()?);
+    let is_scalar = lowering.sequence.steps.iter().any(|step| step.form.opcode.row.is_scalar() && !step.on_masks);
+    let mut procedures = instances(rule, &Index::new(&alone, &target))?;
+    procedures.truncate(4);
+    let procedure = if is_scalar { procedures.pop()? } else { procedures.swap_remove(0) };
+    Some((Program::of([procedure]).to_string(), target))
+}
+
 /// The pattern as functions that meet the rule's conditions. `None` if no such function can be written.
-fn instances(rule: &Rule, index: &Index) -> Option<Vec<Function>> {
+fn instances(rule: &Rule, index: &Index) -> Option<Vec<Procedure>> {
     let mut sampler = Sampler::new(1);
     let is_constant = |&index: &usize| rule.placeholders[index].is_constant;
     let on_constants =
@@ -248,7 +269,7 @@ fn instances(rule: &Rule, index: &Index) -> Option<Vec<Function>> {
     let banks: [fn(usize) -> bool; 4] = [|_| false, |_| true, |index| index % 2 == 1, |index| index != READER];
     let instances =
         points.take(MAX_INSTANCES).flat_map(|point| banks.map(|is_uniform| instance(rule, index, &point, is_uniform)));
-    let functions: Option<Vec<_>> = instances.unique().map(|instance| Function::of(&instance?).ok()).collect();
+    let functions: Option<Vec<_>> = instances.unique().collect();
     functions.filter(|functions| !functions.is_empty())
 }
 

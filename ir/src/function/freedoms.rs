@@ -4,6 +4,7 @@ use super::operation::{Arithmetic, Instruction, Operand, Operation, Source};
 use super::signature::Function;
 use crate::problem::{Place, Problem};
 use crate::program::Flags;
+use lanesmith_bits::Binary;
 use std::borrow::Cow;
 
 /// The attributes that stand for flags on every instruction.
@@ -44,13 +45,30 @@ impl Function {
         }
     }
 
-    /// The function without `contract`, if it has a product that a sum might absorb.
-    pub fn without_contraction(&self) -> Option<Self> {
-        let implied = self.implied_flags();
-        let contracts = |instruction: &Instruction| {
-            is_product(instruction) && (instruction.flags | implied).contains(Flags::CONTRACT)
+    /// As [`without_freedoms`](Self::without_freedoms), but with the flags that can make code shorter by promising that
+    /// a value is no NaN, that a sum does not wrap or that a quotient is exact. `None` if it has none of them.
+    pub fn with_promises(&self) -> Option<Self> {
+        let promises = |instruction: &Instruction| match instruction.operation {
+            Operation::Integer(Binary::Add | Binary::Sub) => Flags::NUW,
+            Operation::Integer(Binary::UDiv | Binary::SDiv) => Flags::EXACT,
+            _ if instruction.operands.iter().any(|operand| operand.ty.format().is_some()) => Flags::NNAN,
+            _ => Flags::empty(),
         };
-        self.body.iter().any(contracts).then(|| self.with_flags(|flags| flags - Flags::CONTRACT))
+        let implied = self.implied_flags();
+        self.body.iter().any(|instruction| (instruction.flags | implied).intersects(promises(instruction))).then(|| {
+            let mut copy = self.with_flags(|flags| flags);
+            let kept = copy.body.iter_mut().filter(|instruction| !is_address(instruction));
+            kept.for_each(|instruction| instruction.flags &= promises(instruction) | Flags::CONTRACT);
+            copy
+        })
+    }
+
+    /// Whether it has a product that `contract` might let a sum absorb.
+    pub fn may_contract(&self) -> bool {
+        let implied = self.implied_flags();
+        self.body
+            .iter()
+            .any(|instruction| is_product(instruction) && (instruction.flags | implied).contains(Flags::CONTRACT))
     }
 
     /// The function with `contract` everywhere, as llc reads it under `-fp-contract=fast`.

@@ -2,7 +2,7 @@
 
 use super::attributes::Attributes;
 use super::metadata::Metadata;
-use super::operation::{Instruction, Operand, Operation};
+use super::operation::{Cast, Instruction, Operand, Operation};
 use super::symbol::Symbol;
 use crate::problem::Place;
 use crate::types::{Scalar, Type};
@@ -82,6 +82,20 @@ impl Function {
         self.body.iter().filter_map(|instruction| match &instruction.operation {
             Operation::Intrinsic(name) => Some(&**name),
             _ => None,
+        })
+    }
+
+    /// Whether each conversion of a float to an integer gives a vector of `i16`, and poison outside its range.
+    #[doc(hidden)]
+    pub fn converts_only_to_half_vectors(&self) -> bool {
+        self.body.iter().all(|instruction| match &instruction.operation {
+            Operation::Cast(Cast::FloatToInt { .. }) => {
+                instruction.ty.scalar() == Some(Scalar::Int(16)) && !matches!(instruction.ty, Type::Scalar(_))
+            }
+            Operation::Intrinsic(name) => {
+                !["fpto", "lround", "llround", "lrint", "llrint", "amdgcn."].iter().any(|stem| name.starts_with(stem))
+            }
+            _ => true,
         })
     }
 

@@ -225,7 +225,7 @@ impl<'p, 'f> Evaluator<'p, 'f> {
                 "fabs" => given[0].abs().bits,
                 "copysign" => given[0].with_sign(given[1].sign()).bits,
                 "arithmetic.fence" => given[0].bits,
-                "is.fpclass" => given[0].is_in_class(operands[1].bits),
+                "is.fpclass" => this.is_in_class(given[0], operands[1].bits),
                 "fptosi.sat" | "fptoui.sat" => given[0].to_int(width, name == "fptosi.sat"),
                 "lrint" | "llrint" | "lround" | "llround" => {
                     let a = this.read(given[0]);
@@ -278,9 +278,25 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         }
     }
 
+    fn is_in_class(&mut self, value: Number<'p>, classes: Term<'p>) -> Term<'p> {
+        let bits = if value.format == Format::Bf16 { value.bits.concat(value.bits.of(0)) } else { value.bits };
+        self.host.preferred_intrinsic("class", &[bits, classes], 1).unwrap_or_else(|| value.is_in_class(classes))
+    }
+
+    /// The fraction and the exponent of `llvm.frexp`, if the host prefers the target's intrinsics.
+    fn preferred_frexp(&mut self, value: Term<'p>, format: Format, width: u32) -> Option<[Term<'p>; 2]> {
+        let (name, size) = if format == Format::F16 { ("frexp.exp.i16", 16) } else { ("frexp.exp.i32", 32) };
+        let exponent = (format != Format::Bf16).then(|| self.host.preferred_intrinsic(name, &[value], size))??;
+        let fraction = self.host.preferred_intrinsic("frexp.mant", &[value], format.width())?;
+        Some([fraction, exponent.sext(width.max(size)).low(width)])
+    }
+
     /// One lane of `llvm.frexp`: the fraction, then the exponent.
     pub(super) fn frexp(&mut self, value: Element<Term<'p>>, format: Format, width: u32) -> [Element<Term<'p>>; 2] {
         let x = self.read(format.of(value.bits));
+        if let Some(parts) = self.preferred_frexp(value.bits, format, width) {
+            return parts.map(|bits| Element { bits, poison: value.poison });
+        }
         let ((fraction, exponent), special) = (x.frexp(), x.exponent().is(-1));
         let exponent = x.is_zero().select(exponent.of(0), exponent).sext(width.max(32)).low(width);
         let fraction = self.with_any_nan(fraction.unless(special | x.is_zero(), x), &[x]);

@@ -13,6 +13,10 @@ pub trait Host<'p> {
     fn store(&mut self, access: Access<'p, '_>, bytes: Vec<Element<Term<'p>>>) -> Result<(), HostError>;
     /// Evaluates `llvm.amdgcn.<name>`, with each argument and the result as one word.
     fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, HostError>;
+    /// The value of `llvm.amdgcn.<name>`, if the host wants that intrinsic in place of the meaning of a generic one.
+    fn preferred_intrinsic(&mut self, _name: &str, _arguments: &[Term<'p>], _width: u32) -> Option<Term<'p>> {
+        None
+    }
     /// Called with the value of each instruction.
     fn computed(&mut self, _place: Place, _value: &[Element<Term<'p>>]) {}
     /// When the result of a target intrinsic is poison. `poison` says when one of its arguments is poison in this lane.
@@ -49,6 +53,8 @@ pub struct Access<'p, 'f> {
     pub address_space: u32,
     pub origin: Origin,
     pub address: Term<'p>,
+    /// Whether the pointer is always poison, so that the access is undefined behaviour.
+    pub is_poison: bool,
     pub size: u64,
     pub alignment: u64,
     pub volatile: bool,

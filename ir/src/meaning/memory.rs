@@ -83,6 +83,7 @@ impl<'p> Evaluator<'p, '_> {
             origin,
             address_space,
             address,
+            is_poison: pointer.poison.is_constant(1),
             size: ty.store_size(),
             alignment,
             volatile,

@@ -72,6 +72,8 @@ pub enum ExportError {
     NodeNotSpellable(String),
     #[error("llc's DAG for it reads something else than its arguments")]
     DagHasOtherInputs,
+    #[error("it has {0} commutative operations, and TableGen would try them in every order")]
+    TooManyOrders(usize),
     #[error("the rule lets a signalling NaN give a NaN, as the IR does, but llc's DAG no longer does")]
     StricterOnSignallingNans,
     #[error("it computes {0:?} on its constants, which `APInt` does not")]

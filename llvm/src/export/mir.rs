@@ -58,8 +58,16 @@ pub fn instruction(
         Operand::Constant(bits) => Ok((bits as i32).to_string()),
     };
     let source_type = |index: usize| if spelling.reads_half(row, index) { Ty::I16 } else { row.sources[index] };
+    // LLVM spells each inline constant of a mixed-precision opcode as an f16.
+    let source = |index: usize| match chosen.sources[index] {
+        Operand::Constant(bits) if row.is(Traits::MIXED) && form.sources[index].part == Part::Whole => {
+            let mut pairs = Ty::F32.inline_constants().zip(Ty::F16.inline_constants());
+            Operand::Constant(pairs.find(|&(single, _)| single == bits).map_or(bits, |(_, half)| half))
+        }
+        other => other,
+    };
     let slot = |slot: &Slot| match *slot {
-        Slot::Source(index) => operand(chosen.sources[index], source_type(index), form.sources[index].part),
+        Slot::Source(index) => operand(source(index), source_type(index), form.sources[index].part),
         Slot::Mask => operand(chosen.mask_in.unwrap_or(Operand::Constant(0)), Ty::I32, Part::Whole),
         Slot::Old => operand(chosen.destination.map_or(Operand::Constant(0), Operand::Register), Ty::I32, Part::Whole),
         Slot::Field(_, value) => Ok(value.to_string()),

@@ -23,7 +23,7 @@ pub struct Placeholder {
 /// An operation and the width of its result.
 pub type Operator = (Op, u32);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Dag {
     Placeholder(usize),
     Number(Bv),

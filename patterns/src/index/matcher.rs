@@ -9,6 +9,8 @@ pub struct Match<'i, 'p> {
     pub lowering: &'i Lowering,
     /// The terms of the rule's operands.
     pub operands: SmallVec<[Term<'p>; 4]>,
+    /// A bit for each promise that a precondition relies on.
+    pub promises: u64,
 }
 
 /// Appends the distinct matches of `rule` at the root of `term`.
@@ -18,10 +20,11 @@ pub(super) fn add_matches<'i, 'p>(
     lowering: &'i Lowering,
     term: Term<'p>,
     undefined: Term<'p>,
+    promises: &[Term<'p>],
     found: &mut Vec<Match<'i, 'p>>,
 ) {
     let (bindings, deferred) = (SmallVec::from_elem(None, rule.placeholders.len()), SmallVec::new());
-    Matcher { rule, lowering, undefined, bindings, deferred, first: found.len(), found }.search(
+    Matcher { rule, lowering, undefined, promises, bindings, deferred, first: found.len(), found }.search(
         &rule.source,
         term,
         None,
@@ -62,6 +65,7 @@ struct Matcher<'f, 'i, 'p> {
     rule: &'i Rule,
     lowering: &'i Lowering,
     undefined: Term<'p>,
+    promises: &'f [Term<'p>],
     bindings: SmallVec<[Option<Term<'p>>; 8]>,
     /// The words of 64-bit placeholders, each with the term that it must equal.
     deferred: SmallVec<[(&'i Dag, Term<'p>); 2]>,
@@ -114,7 +118,8 @@ impl<'i, 'p> Matcher<'_, 'i, 'p> {
         }
     }
 
-    /// Records the match if the rule's preconditions hold. Only constants and known bits can show that they do.
+    /// Records the match if the rule's preconditions hold. Only constants, known bits and promises can show that
+    /// they do.
     fn accept(&mut self) {
         let mut bindings = SmallVec::<[Term; 8]>::new();
         for binding in &self.bindings {
@@ -124,13 +129,18 @@ impl<'i, 'p> Matcher<'_, 'i, 'p> {
         let term = |dag: &Dag| {
             if let Dag::Placeholder(index) = dag { bindings[*index] } else { dag.term(&bindings, self.undefined) }
         };
+        let mut promises = 0;
+        let mut is_met = |condition: Term<'p>| {
+            let promise = || self.promises.iter().position(|&promise| !promise == condition);
+            condition.is_constant(1) || promise().inspect(|index| promises |= 1 << index).is_some()
+        };
         let holds = self.deferred.iter().all(|&(pattern, matched)| term(pattern) == matched)
-            && self.rule.conditions.iter().all(|condition| term(condition).is_constant(1));
+            && self.rule.conditions.iter().all(|condition| is_met(term(condition)));
         if holds {
             let mut operands = SmallVec::new();
             self.rule.operands().iter().for_each(|operand| operands.push(term(operand)));
             if !self.found[self.first..].iter().any(|known| known.operands == operands) {
-                self.found.push(Match { rule: self.rule, lowering: self.lowering, operands });
+                self.found.push(Match { rule: self.rule, lowering: self.lowering, operands, promises });
             }
         }
     }

@@ -94,14 +94,16 @@ impl<'t> Index<'t> {
     /// The matches at the root of `term`, in the order of the table. `undefined` is the term that stands for an
     /// undefined upper half.
     pub fn matches<'p>(&self, term: Term<'p>, undefined: Term<'p>) -> Vec<Match<'_, 'p>> {
-        self.matches_where(term, undefined, |_| true)
+        self.matches_where(term, undefined, &[], |_| true)
     }
 
-    /// As [`matches`](Self::matches), for only the rules whose lowering is wanted.
+    /// As [`matches`](Self::matches), for only the rules whose lowering is wanted. A precondition also holds if
+    /// it is the opposite of one of at most 64 `promises`.
     pub fn matches_where<'p>(
         &self,
         term: Term<'p>,
         undefined: Term<'p>,
+        promises: &[Term<'p>],
         is_wanted: impl Fn(&Lowering) -> bool,
     ) -> Vec<Match<'_, 'p>> {
         let ((op, operands), width) = (shape(term), term.width());
@@ -125,7 +127,7 @@ impl<'t> Index<'t> {
         candidates.dedup();
         let mut found = Vec::new();
         for (rule, lowering) in candidates.into_iter().map(|position| &self.rules[position]) {
-            add_matches(rule, lowering, term, undefined, &mut found);
+            add_matches(rule, lowering, term, undefined, promises, &mut found);
         }
         if let Some(filter) = &self.filter {
             found.retain(|found| filter(found.rule));

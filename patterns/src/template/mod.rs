@@ -6,7 +6,7 @@
 mod read;
 mod write;
 
-pub use write::write_result;
+pub use write::{write_result, write_view};
 
 use crate::{Dag, Sequence};
 use lanesmith_isa::{Modifiers, Rest};

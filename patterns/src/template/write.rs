@@ -1,6 +1,6 @@
 //! Prints a sequence as the result lines of a rule.
 
-use super::{PARTS, RESTS};
+use super::{PARTS, RESTS, View};
 use crate::dag::write_number;
 use crate::{Sequence, Step, Value};
 use itertools::Itertools;
@@ -9,6 +9,23 @@ use lanesmith_isa::{Destination, Modifiers, Part, Target};
 
 fn part_name(part: Part) -> &'static str {
     PARTS[Part::ALL.iter().position(|known| *known == part).unwrap_or(0)]
+}
+
+fn modified(value: String, Modifiers { part, sext, abs, neg, high_from_low, neg_high }: Modifiers) -> String {
+    let flags = [
+        (part != Part::Whole, part_name(part)),
+        (sext, "sext"),
+        (abs, "abs"),
+        (neg, "neg"),
+        (high_from_low, "hi_from_lo"),
+        (neg_high, "neg_hi"),
+    ];
+    flags.iter().filter(|(present, _)| *present).fold(value, |text, (_, modifier)| format!("{text}.{modifier}"))
+}
+
+/// The result line for a view of an operand.
+pub fn write_view(view: View, operand: &str) -> String {
+    format!("$r = {}{}", modified(operand.into(), view.modifiers), if view.packed { ".packed" } else { "" })
 }
 
 /// The result lines for a sequence that gives one value of one or two words. `inputs` has the text of each input.
@@ -50,23 +67,14 @@ pub fn write_result(sequence: &Sequence, inputs: &[String], target: &Target) -> 
             row.writes.filter(|_| !step.on_masks).map(|_| Value::Flag(index as u32)),
         ];
         let source = |index: usize| {
-            let ([low, high], Modifiers { part, sext, abs, neg, high_from_low, neg_high }) =
-                (step.sources[index], form.sources[index]);
-            let flags = [
-                (part != Part::Whole, part_name(part)),
-                (sext, "sext"),
-                (abs, "abs"),
-                (neg, "neg"),
-                (high_from_low, "hi_from_lo"),
-                (neg_high, "neg_hi"),
-            ];
+            let [low, high] = step.sources[index];
             let (low, high) = (word(low), word(high));
             let value = match low.strip_suffix(".lo") {
                 _ if step.source_words(index) == 1 => low,
                 Some(whole) if high.strip_suffix(".hi") == Some(whole) => whole.into(),
                 _ => format!("[{low}, {high}]"),
             };
-            flags.iter().filter(|(present, _)| *present).fold(value, |text, (_, modifier)| format!("{text}.{modifier}"))
+            modified(value, form.sources[index])
         };
         let mut operands = (0..row.sources.len()).map(source).chain(row.reads.map(|_| word(step.flag)));
         let mut text = format!(

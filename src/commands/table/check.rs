@@ -1,6 +1,6 @@
 //! `lanesmith table check`.
 
-use super::rules::Rules;
+use super::rules::{Rules, is_one_rule};
 use crate::options::seconds;
 use anyhow::Result;
 use lanesmith_discover::{Redundancy, redundancies, weakest_precondition};
@@ -40,14 +40,21 @@ impl Check {
         let check = |&(table, index): &(usize, usize)| self.check(&tables[table].rules[index]);
         for_each_in_order("proving", &chosen, check, |result| results.push(result));
         let (rejections, mut exit) = (self.rejections(&tables, &chosen, &results), Exit::Done);
-        for ((place, (mut report, rule)), rejection) in chosen.into_iter().zip(results).zip(rejections) {
+        let mut results = results.into_iter().zip(rejections);
+        for places in Vec::from_iter(chosen.chunk_by(|&a, &b| is_one_rule(&tables, a, b))) {
+            let mut reports = Vec::new();
+            for (&(table, index), ((report, rule), rejection)) in places.iter().zip(&mut results) {
+                tables[table].rules[index] = rule;
+                reports.push((report, rejection));
+            }
+            let instances: Vec<_> = places.iter().map(|&(table, index)| tables[table].rules[index].clone()).collect();
+            let (mut report, rejection) = of_all_instances(reports, &instances);
             exit = exit.max(if rejection.is_some() { Exit::Refuted } else { report.status.exit() });
             report.extra.extend(rejection.map(|why| ("rejected".into(), why.to_string().into())));
             report.print(self.rules.json);
             if !self.rules.json {
                 console::show(&remarks(&report));
             }
-            tables[place.0].rules[place.1] = rule;
         }
         stamped.iter().zip(&tables).try_for_each(|(path, table)| write_table(path, table))?;
         Ok(exit)
@@ -95,6 +102,20 @@ impl Check {
         report.seconds = start.elapsed().as_secs_f64();
         (report, stamped)
     }
+}
+
+/// The report on a rule's worst instance, with the time and the assumptions of all. A rule is rejected only if each of
+/// its instances is.
+fn of_all_instances(reports: Vec<(Report, Option<Redundancy>)>, instances: &[Rule]) -> (Report, Option<Redundancy>) {
+    let gravity = |report: &Report| (report.status.exit(), report.extra["stamp"] != "current");
+    let joined = reports.into_iter().reduce(|(a, a_rejection), (b, b_rejection)| {
+        let (mut worse, other) = if gravity(&b) > gravity(&a) { (b, a) } else { (a, b) };
+        worse.seconds += other.seconds;
+        (worse, b_rejection.and(a_rejection))
+    });
+    let (report, rejection) = joined.expect("a rule has an instance");
+    let assumed: Assumptions = instances.iter().flat_map(|rule| rule.assumptions().iter()).collect();
+    (if report.status == Status::Proved { report.assuming(assumed.iter()) } else { report }, rejection)
 }
 
 /// The fields of a report beyond its verdict, as lines for people.

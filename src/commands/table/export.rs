@@ -32,7 +32,7 @@ enum Format {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   lanesmith table export mine.ron --format tablegen -o Mine.td
-  lanesmith table export --format lit --mcpu gfx900 --rule masked_merge32
+  lanesmith table export --format lit --mcpu gfx900 --rule bfi_from_masked_merge
   lanesmith table export --format smt2 -o rules.smt2 && cvc5 rules.smt2")]
 pub struct Export {
     #[command(flatten)]

@@ -2,7 +2,7 @@
 
 use crate::options::ShardOption;
 use anyhow::Result;
-use lanesmith_discover::Change;
+use lanesmith_discover::{Change, Longer};
 use lanesmith_report::{Exit, console};
 use std::path::PathBuf;
 
@@ -24,7 +24,7 @@ pub struct Regen {
     cache: Option<PathBuf>,
     #[command(flatten)]
     shard: ShardOption,
-    /// Print one JSON object for each rule that differs
+    /// Print one JSON object for each rule that differs, and for each function that gets dearer
     #[arg(long)]
     json: bool,
 }
@@ -42,6 +42,16 @@ impl Regen {
             true => console::print(&format!("{}\n", serde_json::json!({ "rule": rule, "change": change.name() }))),
             false => console::show(&format!("{:7} {rule}\n", change.name())),
         };
-        Ok(regen.run(print)?)
+        let blame = |Longer { function, processor, before, after, rule, reason }| match self.json {
+            true => {
+                let object = serde_json::json!({
+                    "rule": rule, "change": "longer", "function": function, "mcpu": processor,
+                    "before": before, "after": after, "reason": reason,
+                });
+                console::print(&format!("{object}\n"));
+            }
+            false => console::show(&format!("longer  {function} on {processor}, from {before} to {after}: {reason}\n")),
+        };
+        Ok(regen.run(print, blame)?)
     }
 }

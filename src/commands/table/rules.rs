@@ -26,6 +26,11 @@ pub struct Rules {
     pub json: bool,
 }
 
+/// Whether two places hold instances of one rule.
+pub fn is_one_rule(tables: &[Table], a: (usize, usize), b: (usize, usize)) -> bool {
+    a.0 == b.0 && tables[a.0].rules[a.1].record.name == tables[b.0].rules[b.1].record.name
+}
+
 impl Rules {
     pub fn tables(&self) -> Result<Vec<Table>> {
         if self.files.is_empty() {
@@ -35,7 +40,7 @@ impl Rules {
         }
     }
 
-    /// The table and the position of each rule that is asked for.
+    /// The table and the position of each instance of each rule that is asked for.
     pub fn chosen(&self, tables: &[Table]) -> Result<Vec<(usize, usize)>> {
         self.chosen_assuming(tables, self.target.assumptions())
     }

@@ -24,10 +24,18 @@ impl Allocator<'_> {
         if !matches!(self.statements.last(), Some((Statement::Transfer(_), false))) || shape.store {
             self.end_clause();
         }
+        let (stored, kept) = if shape.store { (&access.data[..], None) } else { (&[][..], access.data.first()) };
         let mut gathered = |words: &[Value], file| (!words.is_empty()).then(|| self.gathered(words, file)).transpose();
-        let (address, stored) =
-            ([gathered(&access.base, File::Scalar)?, gathered(&access.index, file)?], gathered(&access.data, file)?);
-        self.clause_reads.extend(access.tuples().into_iter().flatten());
+        let (mut address, stored) =
+            ([gathered(&access.base, File::Scalar)?, gathered(&access.index, file)?], gathered(stored, file)?);
+        if shape.is_anywhere {
+            let register = self.registers.fresh(file, if shape.unit == Unit::Shared { 1 } else { 2 })?;
+            register.words().for_each(|word| self.registers.occupy(word, Value::Undefined));
+            self.temporaries.extend(register.words());
+            address[1] = Some(register);
+        }
+        let merged = kept.map(|&kept| self.merge_destination(index, kept)).transpose()?;
+        self.clause_reads.extend(access.tuples()[..if merged.is_some() { 2 } else { 3 }].iter().copied().flatten());
         self.release_reserved(index);
         // A load may overwrite its address, unless it can be replayed after another load or after a part of itself.
         let is_no_access =
@@ -39,7 +47,7 @@ impl Allocator<'_> {
         {
             self.end_clause();
         }
-        let data = stored.map_or_else(|| self.destination(index, shape.words(), file), Ok)?;
+        let data = stored.or(merged).map_or_else(|| self.destination(index, shape.words(), file), Ok)?;
         for (register, word) in data.words().zip(0..).filter(|_| !shape.store) {
             let value = Value::Word(index as u32, word);
             if self.reads.contains_key(&value) {
@@ -52,6 +60,20 @@ impl Allocator<'_> {
         }
         self.statements.push((transfer::statement(shape, address, data, target)?, shape.volatile));
         Ok(())
+    }
+
+    /// The register in which a load into a half finds `kept`, which is copied there if it is still to be read.
+    fn merge_destination(&mut self, index: usize, kept: Value) -> Result<Register, CodegenError> {
+        let is_last_read = self.reads.get(&kept) == Some(&1);
+        let home = self.registers.home(kept).filter(|_| is_last_read);
+        let register = home.map_or_else(|| self.destination(index, 1, File::Vector), Ok)?;
+        self.copy(register, self.place_of(kept))?;
+        self.reads.entry(kept).and_modify(|reads| *reads -= 1);
+        if is_last_read {
+            self.registers.release(kept);
+        }
+        self.registers.occupy(register, Value::Undefined);
+        Ok(register)
     }
 
     /// Frees the addresses of a clause. After a page fault its loads are replayed together, so all must stay live to

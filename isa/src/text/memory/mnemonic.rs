@@ -110,7 +110,8 @@ fn plain(unit: Unit, name: &str, target: &Target) -> Option<Shape> {
         Unit::Scalar if store => matches!(size, 4 | 8 | 16) && on!(GFX8_TO_10 - GFX10_3).includes(target),
         Unit::Scalar => (extends || size >= 4) && (target.has(Features::GFX12) || size >= 4 && size != 12),
         _ if pair.is_some() => matches!(size, 4 | 8) && half.is_none(),
-        _ if half.is_some() => size <= 2 && if store { !extends && half == Some(1) } else { extends || size == 2 },
+        _ if half.is_some() && store => size <= 2 && !extends && half == Some(1),
+        _ if half.is_some() => size == 1 && extends || size == 2 && !signed && extends == shared,
         _ => size <= 16 && (size >= 4 || extends != store),
     };
     let access = MemoryAccess { kind, signed, half, ..MemoryAccess::new(unit, store, size) };

@@ -27,9 +27,11 @@ impl MemoryAccess {
         };
         let verb =
             if is_shared && !is_renamed { ["read", "write"] } else { ["load", "store"] }[usize::from(self.store)];
-        let extends = self.size < 4 && !self.store;
+        // A half that is loaded into a half has no sign, and only LDS names it as if it were extended.
+        let fills_half = self.half.is_some() && self.size == 2;
+        let extends = self.size < 4 && !self.store && (!fills_half || is_shared);
         let (old, new, ..) = WIDTHS.into_iter().find(|&(_, name, size, signed)| {
-            (size, signed, !name.starts_with('b')) == (self.size, self.signed, extends)
+            (size, signed, !name.starts_with('b')) == (self.size, self.signed && !fills_half, extends)
         })?;
         let width = if is_renamed || is_shared { new } else { old };
         let half = self.half.map_or("", |half| if half == 1 { "_d16_hi" } else { "_d16" });

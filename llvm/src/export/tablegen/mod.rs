@@ -48,6 +48,15 @@ struct Pattern {
     reach: Vec<Features>,
 }
 
+/// With more than this, TableGen takes minutes over one pattern.
+const MAX_COMMUTATIVE: usize = 10;
+
+/// Leaves out `and`, which mostly has a constant that TableGen keeps on the right.
+fn commutative_operations(pattern: &str) -> usize {
+    const NAMES: [&str; 10] = ["add", "mul", "or", "xor", "umin", "umax", "smin", "smax", "fadd", "fmul"];
+    pattern.split(['(', '<', '>', ' ']).filter(|word| NAMES.contains(word)).count()
+}
+
 fn commented(text: &str) -> String {
     text.lines().map(|line| format!("//   {line}\n")).collect()
 }
@@ -71,6 +80,8 @@ impl Trial {
         let (example, code) = (&self.example, &self.code);
         let probe = Probe::of(example, &self.llc_program, llc)?;
         let Proved { mut source, result, mut prelude } = proof::pattern(example, code, &probe, name)?;
+        let orders = commutative_operations(&source.pattern);
+        (orders <= MAX_COMMUTATIVE).then_some(()).ok_or(ExportError::TooManyOrders(orders))?;
         source.drop_unused_names(&result);
         let (settings, reach) = subtarget::settings(rule, example, code, source.has_halves(), &mut prelude)?;
         let listing = |program: &[Line]| {
