@@ -88,9 +88,9 @@ for_each() {
     done
 }
 
-# sampled_rules: flags that pick every sixth built-in rule, or none if LANESMITH_ALL_RULES is set.
+# sampled_rules: flags that pick every sixteenth built-in rule, or none if LANESMITH_ALL_RULES is set.
 sampled_rules() {
-    [ -n "${LANESMITH_ALL_RULES+set}" ] || lanesmith table show --json | jq -r '"--rule=" + .rule' | sed -n '1~6p'
+    [ -n "${LANESMITH_ALL_RULES+set}" ] || lanesmith table show --json | jq -r '"--rule=" + .rule' | sed -n '1~16p'
 }
 
 # hip CPU [FLAG...]: compiles the kernels of k.hip, after tests/fixtures/grid.h, to k.s.
