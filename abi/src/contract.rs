@@ -88,34 +88,12 @@ impl<'p> Contract<'p> {
         world: Option<(&mut dyn Effects<'p>, &mut Dispatch<'p>)>,
     ) -> Result<Self, Problem> {
         check_attributes(function)?;
-        let (pool, mut inputs) = (machine.scc.pool(), Vec::new());
-        let registers = argument_registers(function, machine.target())?;
-        for ((parameter, registers), values) in function.parameters.iter().zip(registers).zip(&arguments) {
-            let per_lane = !parameter.attributes.inreg;
-            // Nothing extends the arguments of a shader.
-            let extension = if is_callable(function) { parameter.attributes.extension } else { Extension::None };
-            for (slot, register) in slots(&parameter.ty).iter().zip(registers) {
-                let elements: Vec<_> = values.iter().copied().map(Element::defined).collect();
-                let parts = fields(slot, &elements, &parameter.ty, extension).into_iter().map(|field| field.value.bits);
-                let defined = parts.reduce(|low, high| high.concat(low)).expect("a slot is not empty");
-                let upper_bits =
-                    Variable { name: format!("the upper bits of {register}"), role: Role::UndefinedContents, per_lane };
-                let content = match 32 - defined.width() {
-                    0 => defined,
-                    upper => pool.declare(upper_bits, upper).concat(defined),
-                };
-                machine.set(register, content);
-                inputs.push((register, content));
-            }
-        }
+        let (pool, inputs) = (machine.scc.pool(), place_arguments(function, &mut machine, &arguments)?);
         let world = world.map(|(effects, dispatch)| (effects as &mut dyn Effects<'p>, dispatch));
         let outcome =
             function.evaluate(pool, &arguments, &mut MachineHost { function, machine: &mut machine, world })?;
-        let expected = |(slot, register)| {
-            let fields = fields(slot, &outcome.result, &function.result, function.result_attributes.extension);
-            Expected { register, fields }
-        };
-        let results = slots(&function.result).iter().zip(result_registers(function)?).map(expected).collect();
+        let (ty, extension) = (&function.result, function.result_attributes.extension);
+        let results = expected_in(result_registers(function)?, &outcome.result, ty, extension);
         Ok(Self {
             machine,
             inputs,
@@ -138,6 +116,45 @@ impl<'p> Contract<'p> {
         }
         self
     }
+}
+
+/// Gives the registers that were filled, with their contents.
+pub(crate) fn place_arguments<'p>(
+    function: &Function,
+    machine: &mut Machine<'p>,
+    arguments: &[Vec<Term<'p>>],
+) -> Result<Vec<(Register, Term<'p>)>, Problem> {
+    let (pool, mut inputs) = (machine.scc.pool(), Vec::new());
+    let registers = argument_registers(function, machine.target())?;
+    for ((parameter, registers), values) in function.parameters.iter().zip(registers).zip(arguments) {
+        let per_lane = !parameter.attributes.inreg;
+        // Nothing extends the arguments of a shader.
+        let extension = if is_callable(function) { parameter.attributes.extension } else { Extension::None };
+        for (slot, register) in slots(&parameter.ty).iter().zip(registers) {
+            let elements: Vec<_> = values.iter().copied().map(Element::defined).collect();
+            let parts = fields(slot, &elements, &parameter.ty, extension).into_iter().map(|field| field.value.bits);
+            let defined = parts.reduce(|low, high| high.concat(low)).expect("a slot is not empty");
+            let upper_bits =
+                Variable { name: format!("the upper bits of {register}"), role: Role::UndefinedContents, per_lane };
+            let content = match 32 - defined.width() {
+                0 => defined,
+                upper => pool.declare(upper_bits, upper).concat(defined),
+            };
+            machine.set(register, content);
+            inputs.push((register, content));
+        }
+    }
+    Ok(inputs)
+}
+
+pub(crate) fn expected_in<'p>(
+    registers: Vec<Register>,
+    value: &[Element<Term<'p>>],
+    ty: &Type,
+    extension: Extension,
+) -> Vec<Expected<'p>> {
+    let expected = |(slot, register)| Expected { register, fields: fields(slot, value, ty, extension) };
+    slots(ty).iter().zip(registers).map(expected).collect()
 }
 
 fn reads_lanes(term: Term) -> bool {

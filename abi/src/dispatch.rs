@@ -11,6 +11,8 @@ use std::ops::Range;
 
 pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];
 const GROUP_IDS: [Field; 3] = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ];
+pub(crate) const STARTED_WRONGLY: &str =
+    "this processor starts a kernel wrongly unless it asks for at least 16 user and system SGPRs";
 const MAX_ITEMS: u32 = 1024;
 
 /// The pointers that follow the scratch descriptor, each with its field and its names in attributes and in intrinsics.

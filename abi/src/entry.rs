@@ -5,7 +5,7 @@ use crate::convention::target_for;
 use crate::dispatch::Dispatch;
 use crate::effects::Effects;
 use crate::environment::Environment;
-use crate::segment::lay_out_arguments;
+use crate::segment::{Arguments, lay_out_arguments};
 use lanesmith_bits::{Pool, Term};
 use lanesmith_ir::{Convention, Function, Problem};
 use lanesmith_isa::{Machine, Target, Wave};
@@ -31,7 +31,9 @@ impl<'p> Entry<'p> {
         let mut arguments = declare_arguments(pool, function);
         if function.convention == Convention::Kernel {
             dispatch.enter_kernel(function, environment, &mut machine)?;
-            lay_out_arguments(function, environment, &mut arguments, &mut dispatch, effects)?;
+            let Arguments { pointer, bytes, size } =
+                lay_out_arguments(function, environment, &mut arguments, &mut dispatch)?;
+            effects.hold_arguments(pointer, bytes, size);
         }
         let mut contract = Contract::bind(function, machine, arguments, Some((effects, &mut dispatch)))?;
         contract.inputs.append(&mut dispatch.registers);

@@ -104,7 +104,7 @@ pub fn as_instruction<'p>(
 }
 
 /// The instruction and its operands.
-pub(crate) fn instruction_of<'p>(
+pub fn instruction_of<'p>(
     machine: &Machine<'p>,
     name: &str,
     arguments: &[Term<'p>],

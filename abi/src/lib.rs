@@ -32,6 +32,7 @@ mod memory;
 mod metadata;
 mod resources;
 mod segment;
+mod start;
 mod undescribed;
 mod world;
 
@@ -47,10 +48,11 @@ pub use {
     effects::{AccessError, Effects},
     entry::Entry,
     environment::default_triple,
-    intrinsic::as_instruction,
-    memory::{Addressing, Demand, Memory, loaded_parts},
+    intrinsic::{as_instruction, instruction_of},
+    memory::{Addressing, Demand, Memory, Scratch, is_plain_format, loaded_parts},
     resources::{declared_vectors, extra_scalars, largest_group, static_lds_bytes},
-    segment::Segment,
+    segment::{Arguments, Segment},
+    start::{Start, arguments_of, implicit_register, results_of},
     undescribed::other_entry,
     world::World,
 };

@@ -1,7 +1,6 @@
 //! The segment of memory that holds the arguments of a kernel.
 
 use crate::dispatch::Dispatch;
-use crate::effects::Effects;
 use crate::environment::{Environment, System};
 use lanesmith_bits::{Role, Term, Word};
 use lanesmith_ir::{Element, Extension, Function, Problem, Scalar, Type, to_bytes};
@@ -46,14 +45,20 @@ impl Segment {
     }
 }
 
+/// The explicit arguments of a kernel, by their offsets from `pointer`, in a segment of `size` bytes.
+pub struct Arguments<'p> {
+    pub pointer: Term<'p>,
+    pub bytes: Vec<(i64, Term<'p>)>,
+    pub size: u64,
+}
+
 /// Puts the arguments in the segment, and makes each `byref` one a pointer into it.
 pub(crate) fn lay_out_arguments<'p>(
     function: &Function,
     environment: &Environment,
     arguments: &mut [Vec<Term<'p>>],
     dispatch: &mut Dispatch<'p>,
-    effects: &mut dyn Effects<'p>,
-) -> Result<(), Problem> {
+) -> Result<Arguments<'p>, Problem> {
     let segment = Segment::new(function, environment)?;
     let (pointer, mut bytes) = (dispatch.value("kernarg.segment.ptr", 64), Vec::new());
     for ((parameter, scalars), span) in function.parameters.iter().zip(arguments).zip(&segment.parameters) {
@@ -84,6 +89,5 @@ pub(crate) fn lay_out_arguments<'p>(
     }
     dispatch.define("implicitarg.ptr", pointer + pointer.of(segment.implicit.into()));
     dispatch.facts = dispatch.facts & pointer.low(4).is_zero();
-    effects.hold_arguments(pointer, bytes, segment.end());
-    Ok(())
+    Ok(Arguments { pointer, bytes, size: segment.end() })
 }

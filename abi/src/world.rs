@@ -4,11 +4,13 @@ use crate::contract::{Contract, declare_arguments};
 use crate::convention::{is_callable, target_for};
 use crate::descriptor::as_described;
 use crate::dispatch::Dispatch;
+use crate::effects::Effects;
 use crate::environment::Environment;
+use crate::memory::Scratch;
 use crate::memory::{Addressing, Memory};
 use crate::metadata::check_metadata;
 use crate::resources::{check_resources, largest_group};
-use crate::segment::lay_out_arguments;
+use crate::segment::{Arguments, lay_out_arguments};
 use lanesmith_asm::Field;
 use lanesmith_bits::{Pool, Role, Term, Word};
 use lanesmith_ir::{Convention, Function, Problem, Scalar, Type};
@@ -41,7 +43,9 @@ impl<'p> World<'p> {
         let mut arguments = declare_arguments(pool, function);
         if function.convention == Convention::Kernel {
             dispatch.enter_kernel(function, environment, &mut machine)?;
-            lay_out_arguments(function, environment, &mut arguments, &mut dispatch, &mut memory)?;
+            let Arguments { pointer, bytes, size } =
+                lay_out_arguments(function, environment, &mut arguments, &mut dispatch)?;
+            memory.hold_arguments(pointer, bytes, size);
         }
         for (index, parameter) in function.parameters.iter().enumerate() {
             if matches!(parameter.ty, Type::Scalar(Scalar::Pointer(_))) && parameter.attributes.by_reference.is_none() {
@@ -52,24 +56,18 @@ impl<'p> World<'p> {
             .with_scalars_of_first_lane();
         // The IR has run in the mode that it asks for, and the code runs in the one that it gets.
         contract.machine.retarget(&described);
-        set_up_scratch(function, environment, &mut contract.machine, &dispatch, &mut memory);
+        memory.scratch = scratch_on_entry(function, environment, &mut contract.machine, &dispatch);
         Ok(Self { contract, memory, dispatch, requested: *target })
     }
 
-    /// Whether the processor needs more initialised scalar registers than the kernel asks for.
-    pub fn is_started_wrongly(&self) -> bool {
-        self.dispatch.is_started_wrongly
+    /// The reason, if the processor needs more initialised scalar registers than the kernel asks for.
+    pub fn why_started_wrongly(&self) -> Option<&'static str> {
+        self.dispatch.is_started_wrongly.then_some(crate::dispatch::STARTED_WRONGLY)
     }
 
     /// Fails if a kernel's descriptor or metadata would not launch this code as the IR expects.
     pub fn check_launch(&self, function: &Function, environment: &Environment, program: &[Line]) -> Result<(), Fault> {
-        if function.convention != Convention::Kernel {
-            return Ok(());
-        }
-        let target = self.contract.machine.target();
-        check_resources(function, [&self.requested, target], environment, &self.dispatch, program)?;
-        check_metadata(function, target, environment, &self.dispatch, program.first().map_or(0, |line| line.number))?;
-        environment.launch.and_then(|launch| launch.fault.clone()).map_or(Ok(()), Err)
+        check_launch(function, [&self.requested, self.contract.machine.target()], environment, &self.dispatch, program)
     }
 
     /// The condition under which the IR is defined and the launch is possible. Ask after the machine has run: `reads_lane` says
@@ -103,14 +101,29 @@ impl<'p> World<'p> {
     }
 }
 
-fn set_up_scratch<'p>(
+pub(crate) fn check_launch(
+    function: &Function,
+    [requested, target]: [&Target; 2],
+    environment: &Environment,
+    dispatch: &Dispatch,
+    program: &[Line],
+) -> Result<(), Fault> {
+    if function.convention != Convention::Kernel {
+        return Ok(());
+    }
+
+    check_resources(function, [requested, target], environment, dispatch, program)?;
+    check_metadata(function, target, environment, dispatch, program.first().map_or(0, |line| line.number))?;
+    environment.launch.and_then(|launch| launch.fault.clone()).map_or(Ok(()), Err)
+}
+
+pub(crate) fn scratch_on_entry<'p>(
     function: &Function,
     environment: &Environment,
     machine: &mut Machine<'p>,
     dispatch: &Dispatch<'p>,
-    memory: &mut Memory<'p>,
-) {
-    let (scratch, pool) = (&mut memory.scratch, machine.scc.pool());
+) -> Scratch<'p> {
+    let (mut scratch, pool) = (Scratch::default(), machine.scc.pool());
     let target = *machine.target();
     // Elsewhere a kernel would have to set up flat scratch itself.
     scratch.has_flat_scratch =
@@ -134,4 +147,5 @@ fn set_up_scratch<'p>(
         scratch.descriptor = dispatch.scratch_offset.map(|offset| (descriptor.0 + offset.zext(64), descriptor.1));
         (scratch.frame, scratch.size) = (Some(pool.constant(32, 0)), size);
     }
+    scratch
 }

@@ -2,7 +2,7 @@
 
 use crate::decoded::{Program, approximations};
 use crate::finding::{Finding, FindingKind};
-use crate::launch::{Dispatch, HiddenLayout, Launch, LaunchError};
+use crate::launch::{Dispatch, HiddenLayout, Launch, LaunchError, Surroundings};
 use crate::libclc;
 use crate::verdict::Judge;
 use lanesmith_asm::{Image, ImageKernel, Key, Value};
@@ -33,6 +33,14 @@ pub struct Outcome {
 impl<'i> Kernel<'i> {
     pub fn new(image: &'i Image, kernel: &'i ImageKernel) -> Self {
         Self { image, kernel, program: Program::new(image, &kernel.target) }
+    }
+
+    /// The memory that a dispatch starts with, apart from its buffers.
+    pub fn surroundings(&self, dispatch: &Dispatch) -> Result<Surroundings, LaunchError> {
+        let mut launch = Launch::new(self.image, self.kernel, dispatch)?;
+        let is_libclc = libclc::is_linked(&mut launch, &self.program, Instant::now() + dispatch.timeout);
+        launch.set_hidden(if is_libclc { HiddenLayout::Libclc } else { HiddenLayout::Metadata });
+        Ok(launch.surroundings())
     }
 
     pub fn run(&self, dispatch: &Dispatch) -> Result<Outcome, LaunchError> {

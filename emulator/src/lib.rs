@@ -46,7 +46,7 @@ mod wave_start;
 
 pub use finding::{Finding, FindingKind, Place};
 pub use kernel::{Kernel, Outcome};
-pub use launch::{Argument, Dispatch, HiddenLayout, LaunchError};
+pub use launch::{Argument, Dispatch, HiddenLayout, LaunchError, Surroundings};
 pub use lone_wave::run_wave;
 pub use notation::{Element, MAX_BUFFER_BYTES, NotationError, TypedArgument};
 pub use setting::{Setting, SettingError};

@@ -90,7 +90,8 @@ impl Judge<'_> {
             let code = output
                 .as_ref()
                 .ok()
-                .and_then(|assembly| assembly.function_in_either_syntax(&definition.name, &module, &self.target));
+                .and_then(|assembly| assembly.function_in_either_syntax(&definition.name, &module, &self.target))
+                .map(|(listed, target)| (listed.code().clone(), target));
             Some(Compiled { function, triple: triple.into(), output, code })
         };
         Ok(module.definitions.iter().map(compiled).collect())

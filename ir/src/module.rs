@@ -94,6 +94,28 @@ impl Module {
         Ok(module)
     }
 
+    /// The view of each definition with all its blocks, in their order. The module must have its program.
+    #[doc(hidden)]
+    pub fn flows<'m>(&'m self, definitions: &[&'m Definition]) -> Vec<Result<crate::Flow, Problem>> {
+        let mut context = Context::of(&self.program);
+        context.has_resources = true;
+        let views = self
+            .definitions
+            .iter()
+            .filter_map(|definition| definition.procedure.as_ref().zip(definition.function.as_ref().ok()));
+        let inlinable = views.filter(|(_, function)| function.is_always_inlined());
+        context.inlinable.extend(inlinable.map(|(procedure, function)| (procedure.name.clone(), function.clone())));
+        let flow = |definition: &&Definition| {
+            let Some(procedure) = &definition.procedure else {
+                return Err(definition.function.clone().expect_err("a definition that was read has a procedure"));
+            };
+            let mut flow = context.flow(procedure)?;
+            flow.function.attributes.retain(|name, _| name != "target-features" || !self.is_foreign());
+            Ok(flow)
+        };
+        definitions.iter().map(flow).collect()
+    }
+
     /// Whether the module names another target than amdgcn, as rustc's IR for its host does.
     #[doc(hidden)]
     pub fn is_foreign(&self) -> bool {

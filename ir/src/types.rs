@@ -61,6 +61,7 @@ impl Scalar {
             Scalar::Int(width) => width,
             Scalar::Float(format) => format.width(),
             Scalar::Pointer(2 | 3 | 5 | 6) => 32,
+            Scalar::Pointer(8) => 128,
             Scalar::Pointer(_) => 64,
         }
     }

@@ -24,6 +24,8 @@ pub struct MemoryAccess {
     /// The register that `idxen` names.
     pub index: Option<Register>,
     pub policy: Policy,
+    /// For cache control whose mnemonic names the cache, how many nearer caches there are.
+    pub cache_level: u8,
     /// Whether it is a flat access with an offset on gfx10.1, which ignores that offset in global memory.
     pub drops_global_offset: bool,
 }
@@ -155,6 +157,7 @@ impl MemoryAccess {
             descriptor: None,
             index: None,
             policy: Policy::empty(),
+            cache_level: 0,
             drops_global_offset: false,
         }
     }

@@ -104,7 +104,7 @@ impl Policy {
         self.bits() >> HINT_SHIFT
     }
 
-    pub(crate) fn is_last_use(self) -> bool {
+    pub fn is_last_use(self) -> bool {
         self.temporal_hint() == LAST_USE && !self.is_system_scope()
     }
 

@@ -58,6 +58,7 @@ pub use {
     claim::Claim,
     function::check_body,
     goal::{Decision, Goal},
+    integer::follows_by_algebra,
     limits::memory_limit,
     pattern::{Equation, check_rule_on},
     queries::{Query, QueryError, code_queries, rule_queries},

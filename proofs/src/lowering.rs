@@ -41,8 +41,7 @@ impl Lowering<'_> {
     }
 
     fn claims<'p>(&self, world: &mut World<'p>) -> Result<Vec<Claim<'p>>, Fault> {
-        if world.is_started_wrongly() {
-            let reason = "this processor starts a kernel wrongly unless it asks for at least 16 user and system SGPRs";
+        if let Some(reason) = world.why_started_wrongly() {
             return Err(Fault::wrong(self.code.program.first().map_or(0, |line| line.number), reason));
         }
         let (machine, lines) = (&mut world.contract.machine, rules::executed(self.code.program));

@@ -5,19 +5,63 @@ use crate::footprint::Body;
 use lanesmith_asm::{AssemblyFile, MachineFunction};
 use lanesmith_files::{Content, TextFile};
 use lanesmith_ir::Module;
-use lanesmith_isa::{Features, Listing, Target, suggestion};
+use lanesmith_isa::{Features, Item, Line, Listing, SyntaxError, Target, suggestion};
+use lanesmith_lint::Linter;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-/// The functions by name. Code before any label has no name.
-type Functions = HashMap<Option<String>, MachineFunction>;
+type LazyLinter<'f> = OnceLock<Linter<'f>>;
+
+self_cell::self_cell!(
+    struct Linted {
+        owner: AssemblyFile,
+        #[not_covariant]
+        dependent: LazyLinter,
+    }
+);
+
+/// The file as one target reads it.
+struct Reading {
+    file: Linted,
+    /// The index of each function by its name. Code before any label has no name.
+    indices: HashMap<Option<String>, usize>,
+}
+
+/// One function of a file.
+pub struct Listed {
+    reading: Arc<Reading>,
+    pub(crate) index: usize,
+}
+
+impl Listed {
+    pub(crate) fn file(&self) -> &AssemblyFile {
+        self.reading.file.borrow_owner()
+    }
+
+    pub fn code(&self) -> &MachineFunction {
+        &self.file().functions[self.index]
+    }
+
+    pub(crate) fn with_linter<T>(&self, run: impl FnOnce(&Linter) -> T) -> T {
+        self.reading.file.with_dependent(|file, linter| run(linter.get_or_init(|| Linter::new(file))))
+    }
+
+    /// The first line that is no instruction of the target.
+    pub(crate) fn invalid_line(&self) -> Option<&SyntaxError> {
+        let unread = self.file().lines(self.code()).iter().filter_map(|line| match &line.item {
+            Item::Opaque(_, error) => Some(error),
+            _ => None,
+        });
+        self.code().program.as_ref().err().into_iter().chain(unread).find(|error| !error.unsupported)
+    }
+}
 
 pub struct Assembly {
     pub file: TextFile,
     /// The processor and features in its `.amdgcn_target`.
     pub target_id: Option<String>,
-    read: Mutex<HashMap<Target, Functions>>,
+    read: Mutex<HashMap<Target, Arc<Reading>>>,
 }
 
 impl Assembly {
@@ -38,34 +82,35 @@ impl Assembly {
     }
 
     /// Whether LLVM names register halves by default depends on its version, so its output may be in either syntax.
-    pub fn function_in_either_syntax(
-        &self,
-        name: &str,
-        module: &Module,
-        target: &Target,
-    ) -> Option<(MachineFunction, Target)> {
-        let code = self.function(name, module, target)?;
-        let is_open = target.has(Features::GFX11_UP) && code.program.as_ref().is_err_and(|error| !error.unsupported);
+    pub fn function_in_either_syntax(&self, name: &str, module: &Module, target: &Target) -> Option<(Listed, Target)> {
+        let listed = self.function(name, module, target)?;
+        let is_open = target.has(Features::GFX11_UP) && listed.invalid_line().is_some();
         let other = is_open.then(|| target.with_true16(!target.has(Features::TRUE16)));
         let reread = other.and_then(|other| Some((self.function(name, module, &other)?, other)));
-        reread.filter(|(code, _)| code.program.is_ok()).or(Some((code, *target)))
+        reread.filter(|(listed, _)| listed.invalid_line().is_none()).or(Some((listed, *target)))
     }
 
     /// The code under this label, or else any that has none.
-    pub fn function(&self, name: &str, module: &Module, target: &Target) -> Option<MachineFunction> {
+    pub fn function(&self, name: &str, module: &Module, target: &Target) -> Option<Listed> {
         let mut read = self.read.lock().expect("a panic has already ended the run");
-        let functions = read.entry(*target).or_insert_with(|| {
-            let AssemblyFile { listing, functions } = self.parsed(module, target);
-            let named = functions.into_iter().filter_map(|function| with_private_name(function, &listing, module));
-            named.map(|function| (function.name.clone(), function)).collect()
+        let reading = read.entry(*target).or_insert_with(|| {
+            let (mut file, mut indices) = (self.parsed(module, target), HashMap::new());
+            for (index, function) in file.functions.iter_mut().enumerate() {
+                if let Some(name) = name_of(function, &file.listing, module) {
+                    function.name.clone_from(&name);
+                    indices.insert(name, index);
+                }
+            }
+            Arc::new(Reading { file: Linted::new(file, |_| OnceLock::new()), indices })
         });
-        functions.get(&Some(name.to_owned())).or(functions.get(&None)).cloned()
+        let &index = reading.indices.get(&Some(name.to_owned())).or(reading.indices.get(&None))?;
+        Some(Listed { reading: reading.clone(), index })
     }
 
     /// The error for a function that is not there.
     pub fn lacks(&self, name: &str, target: &Target) -> VerifyError {
         let read = self.read.lock().expect("a panic has already ended the run");
-        let labels = read.get(target).into_iter().flat_map(|functions| functions.keys().flatten());
+        let labels = read.get(target).into_iter().flat_map(|reading| reading.indices.keys().flatten());
         let hint = suggestion(name, labels.map(String::as_str));
         VerifyError::MissingLabel { file: self.file.name.clone(), name: name.into(), hint }
     }
@@ -92,18 +137,26 @@ impl Assembly {
 }
 
 /// A private function has a local label, so its code seems to have none. That code must not stand for another function.
-fn with_private_name(function: MachineFunction, listing: &Listing, module: &Module) -> Option<MachineFunction> {
+fn name_of(function: &MachineFunction, listing: &Listing, module: &Module) -> Option<Option<String>> {
     if function.name.is_some() {
-        return Some(function);
+        return Some(function.name.clone());
     }
     let names: HashSet<_> = module.definitions.iter().map(|definition| definition.name.as_str()).collect();
     let named_by = |label: &str| names.get(label).or_else(|| names.get(label.strip_prefix(".L")?)).copied();
     let mut lines = listing.lines[..function.lines.end].iter().enumerate();
     match lines.find_map(|(index, line)| Some((index, named_by(line.label.as_deref()?)?))) {
-        None => Some(function),
-        Some((index, name)) if index <= function.lines.start => {
-            Some(MachineFunction { name: Some(name.into()), ..function })
-        }
+        None => Some(None),
+        Some((index, name)) if index <= function.lines.start => Some(Some(name.into())),
         Some(_) => None,
     }
+}
+
+/// The modelled statements of a function.
+pub(crate) fn statements(file: &AssemblyFile, index: usize) -> Vec<Line> {
+    let lines = file.lines(&file.functions[index]).iter();
+    Line::numbered(
+        lines.filter_map(
+            |line| if let Item::Statement(statement) = &line.item { Some(statement.clone()) } else { None },
+        ),
+    )
 }

@@ -1,9 +1,10 @@
 //! `verify OLD.s --asm NEW.s`: a row for each function of two files of assembly.
 
 use crate::VerifyError;
+use crate::assembly::statements;
 use lanesmith_asm::{SourcePlace, Violation};
 use lanesmith_equivalence::{Comparison, Judgement};
-use lanesmith_isa::{Cost, Item, Line, suggestion};
+use lanesmith_isa::{Cost, suggestion};
 use lanesmith_llvm::Assembly;
 use lanesmith_proofs::Verdict;
 use lanesmith_report::{Report, console, for_each_in_order};
@@ -34,15 +35,6 @@ impl EditRow {
 
 fn is_proved(judgement: &Judgement) -> bool {
     matches!(judgement.verdict, Verdict::Proved { .. })
-}
-
-fn statements(assembly: &Assembly, index: usize) -> Vec<Line> {
-    let lines = assembly.file.lines(&assembly.file.functions[index]).iter();
-    Line::numbered(
-        lines.filter_map(
-            |line| if let Item::Statement(statement) = &line.item { Some(statement.clone()) } else { None },
-        ),
-    )
 }
 
 impl Edit<'_> {
@@ -109,7 +101,7 @@ impl Edit<'_> {
     fn report(&self, name: &str, side: usize, index: usize) -> Report {
         let target = &self.files[side].file.functions[index].target;
         let report = Report::of_function(name, target.name());
-        if side == 1 { report.with_code(&statements(self.files[1], index), target) } else { report }
+        if side == 1 { report.with_code(&statements(&self.files[1].file, index), target) } else { report }
     }
 
     /// `line 7`, where that says it all.
@@ -139,7 +131,7 @@ impl Edit<'_> {
             report.reason = Some(format!("{}: {reason}", self.brief(place)));
         }
         report.seconds = time.as_secs_f64();
-        report.add_field("start", Cost::of(&statements(old, index), &old.file.functions[index].target));
+        report.add_field("start", Cost::of(&statements(&old.file, index), &old.file.functions[index].target));
         let note = |fault: &Violation| {
             format!("{}, as in the old code: {}", self.brief(&new.place(fault.line)), comparison.describe(fault))
         };

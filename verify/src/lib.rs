@@ -15,6 +15,7 @@ pub mod smt2;
 pub mod stamps;
 mod task;
 mod versions;
+mod whole;
 
 pub use against::Comparison;
 pub use assembly::Assembly;

@@ -1,10 +1,11 @@
 //! One function under one invocation, checked against its assembly.
 
-use crate::{Assembly, VerifyError};
+use crate::assembly::{Listed, statements};
+use crate::{Assembly, VerifyError, whole};
 use lanesmith_abi::{Environment, default_triple};
 use lanesmith_asm::MachineFunction;
 use lanesmith_files::TextFile;
-use lanesmith_ir::{Definition, Function, Module, Problem, ProblemKind};
+use lanesmith_ir::{Definition, Flow, Function, Module, Problem, ProblemKind};
 use lanesmith_isa::Target;
 use lanesmith_llvm::{Invocation, Llc, TargetChoice, Unmodelled, lit};
 use lanesmith_proofs::{Code, Verdict, check_code};
@@ -33,6 +34,15 @@ pub struct Task<'a> {
     pub invocation: &'a Invocation,
     /// The assembly, or the verdict for a function that has none.
     pub assembly: Result<Arc<Assembly>, Verdict>,
+    /// The function with all its blocks.
+    pub(crate) flow: Result<Flow, Problem>,
+}
+
+impl Task<'_> {
+    /// The signature and the attributes, if either checker can take the function.
+    fn function(&self) -> Option<&Function> {
+        self.definition.function.as_ref().ok().or(self.flow.as_ref().ok().map(|flow| &flow.function))
+    }
 }
 
 impl Verifier<'_> {
@@ -48,12 +58,9 @@ impl Verifier<'_> {
             .or(function.map(default_triple))
     }
 
-    pub fn target(
-        &self,
-        invocation: &Invocation,
-        definition: &Definition,
-    ) -> Result<Result<Target, Unmodelled>, VerifyError> {
-        let (mut options, function) = (invocation.target.clone(), definition.function.as_ref().ok());
+    pub fn target(&self, task: &Task) -> Result<Result<Target, Unmodelled>, VerifyError> {
+        let (&Task { invocation, definition, .. }, function) = (task, task.function());
+        let mut options = invocation.target.clone();
         let declared = definition.processor.clone().filter(|_| !self.module.is_foreign());
         // In llc, the function's attribute wins over `-mcpu`.
         options.mcpu = if self.reads_file() { options.mcpu.or(declared) } else { declared.or(options.mcpu) };
@@ -90,15 +97,17 @@ impl Verifier<'_> {
         invocation: &'a Invocation,
         definitions: &[&'a Definition],
     ) -> Result<Vec<Task<'a>>, VerifyError> {
+        let pending = Err(Verdict::Unsupported(invocation.obstacle.clone().unwrap_or_default()));
+        let task = |(&definition, flow)| Task { definition, invocation, assembly: pending.clone(), flow };
+        let mut tasks: Vec<_> = definitions.iter().zip(self.module.flows(definitions)).map(task).collect();
         let (mut by_triple, mut assemblies) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
-        for &definition in definitions {
-            let Ok(function) = &definition.function else { continue };
-            if self.target(invocation, definition)?.is_ok() && invocation.obstacle.is_none() {
-                let triple = self.triple(invocation, Some(function)).unwrap_or_default();
-                by_triple.entry(triple).or_default().push(definition);
+        for task in tasks.iter().filter(|task| task.function().is_some()) {
+            if self.target(task)?.is_ok() && invocation.obstacle.is_none() {
+                let triple = self.triple(invocation, task.function()).unwrap_or_default();
+                by_triple.entry(triple).or_default().push(task.definition);
             }
         }
-        let mut shared = Err(Verdict::Unsupported(invocation.obstacle.clone().unwrap_or_default()));
+        let mut shared = pending;
         match &self.code_source {
             CodeSource::File(assembly) => shared = Ok(assembly.clone()),
             CodeSource::Llc(llc) => {
@@ -121,29 +130,25 @@ impl Verifier<'_> {
                 shared = Ok(Arc::new(Assembly::new(&self.source.name, checks.assembly)));
             }
         }
-        let task = |definition: &&'a Definition| Task {
-            definition,
-            invocation,
-            assembly: assemblies.get(&definition.name).unwrap_or(&shared).clone(),
-        };
-        Ok(definitions.iter().map(task).collect())
+        for task in &mut tasks {
+            task.assembly = assemblies.get(&task.definition.name).unwrap_or(&shared).clone();
+        }
+        Ok(tasks)
     }
 
     pub fn check(&self, task: &Task) -> Result<Report, VerifyError> {
         let (start, definition) = (Instant::now(), task.definition);
-        let target = self.target(task.invocation, definition)?;
+        let target = self.target(task)?;
         let mut report = Report::of_function(
             &definition.name,
             target.as_ref().map_or_else(|unmodelled| unmodelled.processor.as_str(), |target| target.name()),
         );
         report.extra.extend(task.invocation.line.map(|line| ("run_line".into(), line.into())));
-        let mut report = match (&definition.function, target, &task.assembly) {
-            (Err(problem), ..) => self.refuse(report, problem)?,
-            (_, Err(unmodelled), _) => report.unsupported(unmodelled),
-            (_, _, Err(verdict)) => report.with_verdict(verdict.clone()),
-            (Ok(function), Ok(target), Ok(assembly)) => {
-                self.compare(report, task.invocation, &task.invocation.interpret(function), target, assembly)?
-            }
+        let mut report = match (&definition.function, &task.flow, target, &task.assembly) {
+            (Err(_), Err(problem), ..) => self.refuse(report, problem)?,
+            (.., Err(unmodelled), _) => report.unsupported(unmodelled),
+            (.., Err(verdict)) => report.with_verdict(verdict.clone()),
+            (.., Ok(target), Ok(assembly)) => self.compare(report, task, target, assembly)?,
         };
         report.seconds = start.elapsed().as_secs_f64();
         Ok(report)
@@ -160,63 +165,67 @@ impl Verifier<'_> {
         matches!(self.code_source, CodeSource::File(_))
     }
 
-    fn read(&self, function: &Function, target: Target, assembly: &Assembly) -> Option<(MachineFunction, Target)> {
+    fn read(&self, name: &str, target: Target, assembly: &Assembly) -> Option<(Listed, Target)> {
         match self.reads_file() {
-            true => Some((assembly.function(&function.name, self.module, &target)?, target)),
-            false => assembly.function_in_either_syntax(&function.name, self.module, &target),
+            true => Some((assembly.function(name, self.module, &target)?, target)),
+            false => assembly.function_in_either_syntax(name, self.module, &target),
         }
     }
 
     /// The task's code, with the target in whose syntax it is.
     pub fn code(&self, task: &Task) -> Option<(MachineFunction, Target)> {
-        let function = task.definition.function.as_ref().ok()?;
-        self.read(function, self.target(task.invocation, task.definition).ok()?.ok()?, task.assembly.as_ref().ok()?)
+        let name = &task.definition.function.as_ref().ok()?.name;
+        let (listed, target) = self.read(name, self.target(task).ok()?.ok()?, task.assembly.as_ref().ok()?)?;
+        Some((listed.code().clone(), target))
     }
 
-    fn compare(
-        &self,
-        report: Report,
-        invocation: &Invocation,
-        function: &Function,
-        target: Target,
-        assembly: &Assembly,
-    ) -> Result<Report, VerifyError> {
-        let Some((code, target)) = self.read(function, target, assembly) else {
+    fn compare(&self, report: Report, task: &Task, target: Target, assembly: &Assembly) -> Result<Report, VerifyError> {
+        let (&Task { invocation, definition, .. }, deadline) = (task, Instant::now() + self.timeout);
+        let Some((listed, target)) = self.read(&definition.name, target, assembly) else {
             return match self.code_source {
-                CodeSource::File(_) => Err(assembly.lacks(&function.name, &target)),
+                CodeSource::File(_) => Err(assembly.lacks(&definition.name, &target)),
                 CodeSource::Llc(_) => Ok(report.unsupported("llc printed no code for it")),
                 CodeSource::CheckLines => {
                     Ok(report.unsupported(format!("it has no CHECK lines for {}", invocation.prefixes.join(", "))))
                 }
             };
         };
-        let program = code.program.as_deref().unwrap_or_default();
+        let quoted = |line| {
+            let text = assembly.line(line).filter(|_| matches!(self.code_source, CodeSource::Llc(_)));
+            text.map_or(String::new(), |text| format!(" (`{text}`)"))
+        };
+        if let Some(error) = listed.invalid_line() {
+            return match self.code_source {
+                CodeSource::File(_) => Err(assembly.file.error_at(error.line, 0, &error.message).into()),
+                CodeSource::Llc(_) => Ok(report.unsupported(format!("assembly {error}{}", quoted(error.line)))),
+                CodeSource::CheckLines => Err(self.source.error_at(error.line, 0, &error.message).into()),
+            };
+        }
+        let code = listed.code();
         let environment = Environment {
-            triple: self.triple(invocation, Some(function)),
+            triple: self.triple(invocation, task.function()),
             code_object_version: self.module.code_object_version,
             launch: Some(&code.launch),
         };
-        let whole = Code { program, is_whole: code.name.is_some(), environment };
-        let quoted = |line| {
-            assembly
-                .line(line)
-                .filter(|_| matches!(self.code_source, CodeSource::Llc(_)))
-                .map_or(String::new(), |text| format!(" (`{text}`)"))
-        };
-        // An unsupported construct of the IR is a better reason than the unsupported assembly that it leads to.
-        let deadline = Instant::now() + if code.program.is_ok() { self.timeout } else { Duration::ZERO };
-        let verdict = match (check_code(function, &target, &whole, deadline), &code.program) {
-            (Err(problem), _) => return self.refuse(report, &problem),
-            (_, Err(error)) if error.unsupported || matches!(self.code_source, CodeSource::Llc(_)) => {
-                return Ok(report.unsupported(format!("assembly {error}{}", quoted(error.line))));
+        let straight = definition.function.as_ref().map_err(Problem::clone).and_then(|function| match &code.program {
+            Ok(program) => {
+                let whole = Code { program, is_whole: code.name.is_some(), environment };
+                check_code(&invocation.interpret(function), &target, &whole, whole::first_deadline(task, deadline))
             }
-            (_, Err(error)) if matches!(self.code_source, CodeSource::CheckLines) => {
-                return Err(self.source.error_at(error.line, 0, &error.message).into());
-            }
-            (_, Err(error)) => return Err(assembly.file.error_at(error.line, 0, &error.message).into()),
-            (Ok(Verdict::Faulty { line, reason }), _) => Verdict::Faulty { line, reason: reason + &quoted(line) },
-            (Ok(verdict), _) => verdict,
+            Err(error) => Ok(Verdict::Unsupported(format!("assembly {error}{}", quoted(error.line)))),
+        });
+        let mut judgement = match whole::decide(straight, task, &listed, environment, deadline) {
+            Ok(judgement) => judgement,
+            Err(problem) => return self.refuse(report, &problem),
         };
-        Ok(report.with_code(program, &target).with_verdict(verdict))
+        if let Verdict::Faulty { line, reason } = &mut judgement.verdict {
+            *reason += &quoted(*line);
+        }
+        let report = match (&code.program, &judgement.verdict) {
+            (Ok(program), _) => report.with_code(program, &target),
+            (_, Verdict::Unsupported(_)) => report,
+            _ => report.with_code(&statements(listed.file(), listed.index), &target),
+        };
+        Ok(whole::reported(report, judgement))
     }
 }

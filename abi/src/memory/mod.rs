@@ -16,5 +16,6 @@ mod scratch;
 mod source;
 mod state;
 
+pub use scratch::is_plain_format;
 pub use source::loaded_parts;
-pub use state::{Addressing, Demand, Memory};
+pub use state::{Addressing, Demand, Memory, Scratch};

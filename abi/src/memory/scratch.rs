@@ -9,6 +9,25 @@ const PLAIN_FORMATS: [u128; 6] = [0xf000, 0x0100_f000, 0x1100_f000, 0x3101_6000,
 /// The last word of the descriptors for scratch, which interleave the lanes.
 const SCRATCH_FORMATS: [u128; 4] = [0xe8_0000, 0xe0_0000, 0x31c1_6000, 0x31e1_6000];
 
+fn is_among(format: Term, known: &[u128]) -> bool {
+    format.value().is_some_and(|format| known.contains(&format.bits()))
+}
+
+/// Whether the last word of a buffer descriptor is one that LLVM makes for plain addresses.
+pub fn is_plain_format(format: Term) -> bool {
+    is_among(format, &PLAIN_FORMATS)
+}
+
+impl<'p> super::state::Scratch<'p> {
+    /// If the last word of a buffer descriptor is that of scratch, the base and the size that it must have.
+    pub fn expected_descriptor(&self, format: Term<'p>) -> Option<[Term<'p>; 2]> {
+        match self.descriptor? {
+            (base, Some([size, given])) => (format == given).then_some([base, size]),
+            (base, None) => is_among(format, &SCRATCH_FORMATS).then(|| [base, format.of(-1)]),
+        }
+    }
+}
+
 impl<'p> Memory<'p> {
     /// The address of an access that is not to scratch.
     pub(super) fn address(&mut self, request: &Request<'p>) -> Result<Option<Term<'p>>, Fault> {
@@ -20,19 +39,13 @@ impl<'p> Memory<'p> {
             return Ok((request.unit != Unit::Scratch).then(|| request.address()));
         };
         let name = |part: &str| format!("{part} of the buffer descriptor on line {line}");
-        let is_among = |known: &[u128]| format.value().is_some_and(|format| known.contains(&format.bits()));
-        match self.scratch.descriptor {
-            Some((base, Some([size, scratch_format]))) if format == scratch_format => {
+        match self.scratch.expected_descriptor(format) {
+            Some([base, size]) => {
                 self.demand(name("the base"), base, high.concat(low));
                 self.demand(name("the size"), size, records);
                 return Ok(None);
             }
-            Some((base, None)) if is_among(&SCRATCH_FORMATS) => {
-                self.demand(name("the base"), base, high.concat(low));
-                self.demand(name("the size"), records.of(-1), records);
-                return Ok(None);
-            }
-            _ if is_among(&PLAIN_FORMATS) => {}
+            _ if is_plain_format(format) => {}
             _ if format.value().is_some() => {
                 return Err(Fault::unsupported(line, "a buffer descriptor of an unknown format"));
             }

@@ -77,7 +77,7 @@ pub(super) struct Event<'p> {
 }
 
 #[derive(Default)]
-pub(crate) struct Scratch<'p> {
+pub struct Scratch<'p> {
     /// The address of this wave's scratch, and the other words of its descriptor unless the code must make them.
     pub descriptor: Option<(Term<'p>, Option<[Term<'p>; 2]>)>,
     /// The address that the loader fills in.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use lanesmith_backend::Backend;
 use lanesmith_ir::Function;
 use lanesmith_isa::{Cost, CostModel, Target};
-use lanesmith_patterns::{Rule, Table};
+use lanesmith_patterns::Table;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::sync::{Arc, Mutex};
@@ -38,11 +38,9 @@ impl Both<'_> {
         is_new: bool,
         switched: Option<usize>,
     ) -> Option<(u32, Vec<usize>)> {
-        let (first, starts, matched) =
-            (self.backend.table().rules.as_ptr().addr(), self.starts, Arc::new(Mutex::new(FxHashSet::default())));
+        let (starts, matched) = (self.starts, Arc::new(Mutex::new(FxHashSet::default())));
         let (seen, model) = (matched.clone(), self.backend.model());
-        let filter = move |rule: &Rule| {
-            let position = (std::ptr::from_ref(rule).addr() - first) / size_of::<Rule>();
+        let filter = move |position: usize| {
             seen.lock().expect("a panic has already ended the run").insert(position);
             (position < starts[0] || (position >= starts[1]) == is_new) != (switched == Some(position))
         };

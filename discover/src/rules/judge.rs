@@ -3,7 +3,7 @@
 use super::corpus::{REAL, Weighted};
 use lanesmith_backend::Backend;
 use lanesmith_isa::{Cost, CostModel, Target};
-use lanesmith_patterns::{Rule, Saving, Table};
+use lanesmith_patterns::{Saving, Table};
 use rayon::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -59,12 +59,12 @@ impl<'a> Judge<'a> {
     pub fn gain(&self, position: usize, witnesses: &[u32], target: &Target) -> Gain {
         let (rules, model) = (&self.backend.table().rules, self.backend.model());
         let target = &target.assuming(target.assumptions() | rules[position].assumptions());
-        let first = rules.as_ptr().addr();
+
         let costs = |&witness: &u32| {
             let has_matched = Arc::new(AtomicBool::new(false));
             let cost = |has_rule: bool| {
                 let (is_on, has_matched) = (self.is_on.clone(), has_matched.clone());
-                let filter = move |rule: &Rule| match (std::ptr::from_ref(rule).addr() - first) / size_of::<Rule>() {
+                let filter = move |matching: usize| match matching {
                     other if other != position => is_on[other],
                     _ => {
                         has_matched.store(true, Relaxed);

@@ -16,7 +16,7 @@ use lanesmith_ir::{Function, Procedure, Program};
 use lanesmith_isa::{Cost, CostModel, Flag, Target};
 use lanesmith_patterns::{Dag, Index, Origin, Rule, Sequence, Step, Table, Value, as_procedure};
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex};
@@ -53,7 +53,7 @@ pub fn redundancies(rules: &[&Rule], beside: &Table, asked: &[usize]) -> Vec<Opt
     // All rules are indexed once, and each judgement hides some of them. This keeps the whole check near linear.
     let table = Table { rules: beside.rules.iter().chain(rules.iter().copied()).cloned().collect() };
     let standing = Arc::new(Standing {
-        positions: table.rules[beside.rules.len()..].iter().map(address).zip(0..).collect(),
+        first: beside.rules.len(),
         is_generated: rules.iter().map(|rule| rule.record.origin.is_generated()).collect(),
         is_rejected: rules.iter().map(|_| AtomicBool::new(false)).collect(),
     });
@@ -71,12 +71,12 @@ pub fn redundancies(rules: &[&Rule], beside: &Table, asked: &[usize]) -> Vec<Opt
         let rivals = Arc::new(Mutex::new(FxHashSet::default()));
         let backend_for = |model: CostModel, has_rule: bool| {
             let (rivals, standing) = (rivals.clone(), standing.clone());
-            let filter = move |rule: &Rule| match standing.positions.get(&address(rule)) {
-                Some(&other) if standing.counts_against(index, other) => {
+            let filter = move |position: usize| match position.checked_sub(standing.first) {
+                Some(other) if standing.counts_against(index, other) => {
                     rivals.lock().expect("a panic has already ended the run").insert(other);
                     true
                 }
-                Some(&other) => has_rule && other == index,
+                Some(other) => has_rule && other == index,
                 None => true,
             };
             backend.filtered(model, Arc::new(filter))
@@ -99,8 +99,8 @@ pub fn redundancies(rules: &[&Rule], beside: &Table, asked: &[usize]) -> Vec<Opt
 
 /// Decides which rules may stand in for the rule that is being judged.
 struct Standing {
-    /// The position of each rule that may be judged, by its address.
-    positions: FxHashMap<usize, usize>,
+    /// The position in the table of the first rule that may be judged.
+    first: usize,
     is_generated: Vec<bool>,
     is_rejected: Vec<AtomicBool>,
 }
@@ -111,11 +111,6 @@ impl Standing {
             && !self.is_rejected[other].load(Relaxed)
             && (self.is_generated[judged] || !self.is_generated[other])
     }
-}
-
-/// A rule's identity, which tells it from an equal rule of another file.
-fn address(rule: &Rule) -> usize {
-    std::ptr::from_ref(rule).addr()
 }
 
 /// Whether a written rule may pay only beside other code: parts of words can be read and written through the

@@ -7,4 +7,5 @@ mod segment;
 
 pub use dispatch::{Argument, Dispatch, HiddenLayout, LaunchError};
 pub(crate) use entry::{Entry, WaveShape};
+pub use prepared::Surroundings;
 pub(crate) use prepared::{Launch, make_undefined};

@@ -31,6 +31,12 @@ pub(crate) struct Launch<'l> {
     segment: Segment<'l>,
 }
 
+/// What the runtime sets up for a dispatch. Each part comes with its address.
+pub struct Surroundings {
+    pub arguments: (u64, Vec<u8>),
+    pub packet: (u64, Vec<u8>),
+}
+
 fn padded<T: Copy>(sizes: &[T], rest: T) -> [T; 3] {
     std::array::from_fn(|axis| sizes.get(axis).copied().unwrap_or(rest))
 }
@@ -146,6 +152,13 @@ impl<'l> Launch<'l> {
         words.extend(self.grid.into_iter().chain([self.scratch_bytes, self.segment.lds_bytes as u32, 0, 0]));
         words.extend([arguments as u32, (arguments >> 32) as u32, 0, 0, 0, 0]);
         words.into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
+    pub fn surroundings(&self) -> Surroundings {
+        Surroundings {
+            arguments: (slot::address(slot::ARGUMENTS), self.segment.bytes.clone()),
+            packet: (slot::address(slot::PACKET), self.packet()),
+        }
     }
 
     /// Each buffer is cut off after `most_bytes`. `granule` is that of the histories.

@@ -74,6 +74,8 @@ pub(crate) enum Operation {
     },
     /// The name without `llvm.`, and with its type suffixes.
     Intrinsic(Box<str>),
+    /// In a [`Flow`](crate::Flow), an instruction that its [`Effect`](crate::Effect) describes.
+    Effect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

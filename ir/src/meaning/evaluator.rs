@@ -21,11 +21,18 @@ pub(super) struct Evaluator<'p, 'f> {
     /// Whether an operation has depended on the rounding or denormal mode.
     pub has_read_mode: bool,
     pub undefs: FxHashSet<Term<'p>>,
-    /// For each value: whether an `undef` reaches it, and whether it has been used.
+    /// For each value: whether an `undef` reaches it, and whether it has been used. A [`Frame`](super::Frame) keeps none,
+    /// so all uses see the same `undef`.
     pub from_undef: Vec<(bool, bool)>,
 }
 
 impl<'p, 'f> Evaluator<'p, 'f> {
+    pub fn new(pool: &'p Pool, function: &'f Function, host: &'f mut dyn Host<'p>, values: Vec<Value<'p>>) -> Self {
+        let (undefined, implied_flags) = (pool.truth(false), function.implied_flags());
+        let (open_ended, has_read_mode, undefs, from_undef) = Default::default();
+        Self { pool, function, host, values, undefined, open_ended, implied_flags, has_read_mode, undefs, from_undef }
+    }
+
     /// The instruction that gives a value. A parameter has none.
     pub fn producer(&self, index: usize) -> Option<&'f Instruction> {
         index.checked_sub(self.function.parameters.len()).map(|at| &self.function.body[at])
@@ -71,7 +78,7 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         /// Fresh variables for every use of an `undef` can grow exponentially in number.
         const MAX_UNDEFS: usize = 4096;
         let value = self.values[index].clone();
-        let (from_undef, used) = self.from_undef[index];
+        let Some(&(from_undef, used)) = self.from_undef.get(index) else { return value };
         self.from_undef[index].1 = true;
         if !(from_undef && used) {
             return value;

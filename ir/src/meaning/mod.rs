@@ -9,9 +9,11 @@ mod intrinsic;
 mod memory;
 mod provenance;
 mod run;
+mod steps;
 mod vector;
 
 pub use element::Element;
 pub use host::{Access, Host, HostError, Origin};
 pub use memory::{from_bytes, to_bytes};
 pub use run::Outcome;
+pub use steps::Frame;

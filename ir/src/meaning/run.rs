@@ -8,7 +8,6 @@ use crate::function::Function;
 use crate::function::operation::{Cast, Instruction, Operation};
 use crate::problem::Problem;
 use lanesmith_bits::{Pool, Term, Word};
-use rustc_hash::FxHashSet;
 
 pub struct Outcome<'p> {
     pub result: Vec<Element<Term<'p>>>,
@@ -29,34 +28,16 @@ impl Function {
         arguments: &[Vec<Term<'p>>],
         host: &mut dyn Host<'p>,
     ) -> Result<Outcome<'p>, Problem> {
-        let mut evaluator = Evaluator {
-            pool,
-            function: self,
-            host,
-            values: Vec::new(),
-            undefined: pool.truth(false),
-            open_ended: None,
-            implied_flags: self.implied_flags(),
-            has_read_mode: false,
-            undefs: FxHashSet::default(),
-            from_undef: vec![(false, false); arguments.len()],
-        };
+        let mut evaluator = Evaluator::new(pool, self, host, Vec::new());
+        evaluator.from_undef = vec![(false, false); arguments.len()];
         for (parameter, scalars) in self.parameters.iter().zip(arguments) {
             let value = scalars.iter().copied().map(Element::defined).collect();
             let mut value = evaluator.constrained(value, parameter.ty.scalar(), &parameter.attributes);
             evaluator.host.observe(&mut value);
             evaluator.values.push(value);
         }
-        let unmodelled = self.unmodelled_float_mode();
         for instruction in &self.body {
-            let value = evaluator.instruction(instruction)?;
-            if let Some(reason) = unmodelled.as_ref().filter(|_| evaluator.has_read_mode) {
-                return Err(instruction.place.unsupported(reason.clone()));
-            }
-            let mut value = match &instruction.attributes {
-                Some(attributes) => evaluator.constrained(value, instruction.ty.scalar(), attributes),
-                None => value,
-            };
+            let mut value = evaluator.constrained_instruction(instruction)?;
             evaluator.host.observe(&mut value);
             let from_undef = !matches!(instruction.operation, Operation::Freeze | Operation::Load { .. })
                 && instruction.operands.iter().any(|operand| evaluator.reaches_undef(operand));
@@ -76,10 +57,25 @@ impl Function {
 }
 
 impl<'p> Evaluator<'p, '_> {
+    pub(super) fn constrained_instruction(&mut self, instruction: &Instruction) -> Result<Value<'p>, Problem> {
+        let had_read_mode = self.has_read_mode;
+        let value = self.instruction(instruction)?;
+        if let Some(reason) =
+            (self.has_read_mode && !had_read_mode).then(|| self.function.unmodelled_float_mode()).flatten()
+        {
+            return Err(instruction.place.unsupported(reason));
+        }
+        Ok(match &instruction.attributes {
+            Some(attributes) => self.constrained(value, instruction.ty.scalar(), attributes),
+            None => value,
+        })
+    }
+
     fn instruction(&mut self, instruction: &Instruction) -> Result<Value<'p>, Problem> {
         let operands: Vec<_> = instruction.operands.iter().map(|operand| self.operand(operand)).collect();
         let width = instruction.ty.element_width();
         Ok(match &instruction.operation {
+            Operation::Effect => return Err(instruction.place.unsupported("an instruction with an effect")),
             Operation::Bitcast => vector::regroup(&operands[0], width),
             Operation::ExtractElement => vec![vector::extract(&operands[0], operands[1][0])],
             Operation::InsertElement => vector::insert(&operands[0], operands[1][0], operands[2][0]),

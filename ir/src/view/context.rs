@@ -4,7 +4,7 @@ use crate::function::Function;
 use crate::function::metadata::Metadata;
 use crate::name::Name;
 use crate::problem::{Place, Problem};
-use crate::program::{Attribute, GroupId, ItemKind, MetadataId, MetadataValue, Program};
+use crate::program::{self, Attribute, GroupId, ItemKind, MetadataId, MetadataValue, Program};
 use crate::types::Type;
 use rustc_hash::FxHashMap;
 
@@ -28,6 +28,10 @@ pub(super) enum OperandKey {
 #[derive(Default)]
 pub(crate) struct Context<'p> {
     pub(super) types: FxHashMap<&'p Name, (&'p Type, Place)>,
+    pub(super) variables: FxHashMap<&'p Name, (&'p program::Variable, &'p program::Item)>,
+    pub(super) procedures: FxHashMap<&'p Name, &'p program::Procedure>,
+    /// Whether buffer resources are values, as they are only in a flow.
+    pub has_resources: bool,
     /// Each named type is resolved once and then shared, since names can multiply a type without bound.
     pub(super) resolved_types: FxHashMap<Name, (Type, Extent)>,
     pub(super) groups: FxHashMap<GroupId, &'p [Attribute]>,
@@ -49,6 +53,8 @@ impl<'p> Context<'p> {
         for item in &program.items {
             match &item.kind {
                 ItemKind::Type(name, ty) => _ = context.types.insert(name, (ty, item.place)),
+                ItemKind::Variable(variable) => _ = context.variables.insert(&variable.name, (variable, item)),
+                ItemKind::Procedure(procedure) => _ = context.procedures.insert(&procedure.name, procedure),
                 ItemKind::AttributeGroup(id, attributes) => _ = context.groups.insert(*id, attributes),
                 _ => {}
             }

@@ -4,6 +4,7 @@ use super::context::{Checked, Context};
 use super::global::symbol;
 use super::instruction::{Scope, Step};
 use crate::function::Function;
+use crate::function::operation::{Instruction, Operand};
 use crate::function::signature::{Convention, Parameter};
 use crate::limits::{MAX_INSTRUCTIONS, MAX_SCALARS};
 use crate::name::Name;
@@ -25,7 +26,7 @@ impl From<Problem> for Refusal {
     }
 }
 
-fn convention(procedure: &Procedure) -> Checked<Convention> {
+pub(super) fn convention(procedure: &Procedure) -> Checked<Convention> {
     Ok(match procedure.convention.as_deref().unwrap_or("ccc") {
         "ccc" | "fastcc" | "coldcc" | "spir_func" | "ptx_device" | "ptx_kernel" => Convention::Ordinary,
         "amdgpu_kernel" | "spir_kernel" => Convention::Kernel,
@@ -38,10 +39,10 @@ fn convention(procedure: &Procedure) -> Checked<Convention> {
 
 /// Counts a function's scalars against the limit.
 #[derive(Default)]
-struct Length(usize);
+pub(super) struct Length(usize);
 
 impl Length {
-    fn add(&mut self, scalars: usize, instructions: usize, place: Place) -> Checked<()> {
+    pub fn add(&mut self, scalars: usize, instructions: usize, place: Place) -> Checked<()> {
         self.0 += scalars.max(1);
         let excess = |most: usize, what: &str| Err(place.unsupported(format!("a function of more than {most} {what}")));
         if instructions > MAX_INSTRUCTIONS {
@@ -58,23 +59,14 @@ impl Context<'_> {
     pub fn function(&mut self, procedure: &Procedure) -> Result<Function, Refusal> {
         let (mut function, mut length) = (self.header(procedure)?, Length::default());
         let mut scope = Scope::new(self, &procedure.locals);
-        for program::Parameter { local, ty, attributes, place } in &procedure.parameters {
-            let (ty, attributes) =
-                (scope.context.value_type(ty, *place)?, scope.context.value_attributes(attributes, *place)?);
-            length.add(ty.count(), 0, *place)?;
-            let name = scope.define(Some(*local), &ty, *place)?.bare().into();
-            function.parameters.push(Parameter { name, ty, attributes, used: false });
-        }
-        if procedure.is_variadic {
-            return Err(procedure.place.unsupported("variadic arguments").into());
-        }
+        scope.parameters(procedure, &mut function, &mut length)?;
         body(procedure, &mut scope, &mut function, &mut length)?;
         function.parameters.iter_mut().zip(scope.values).for_each(|(parameter, (_, used))| parameter.used = used);
         Ok(function)
     }
 
     /// The function without its parameters and its body.
-    fn header(&mut self, procedure: &Procedure) -> Checked<Function> {
+    pub(super) fn header(&mut self, procedure: &Procedure) -> Checked<Function> {
         let (place, words) = (procedure.place, procedure.qualifiers.iter().chain(&procedure.result_attributes));
         let mut function = Function {
             name: procedure.name.unescaped(),
@@ -106,6 +98,41 @@ impl Context<'_> {
     }
 }
 
+impl Scope<'_, '_> {
+    pub fn parameters(&mut self, procedure: &Procedure, function: &mut Function, length: &mut Length) -> Checked<()> {
+        for program::Parameter { local, ty, attributes, place } in &procedure.parameters {
+            let (ty, attributes) =
+                (self.context.value_type(ty, *place)?, self.context.value_attributes(attributes, *place)?);
+            length.add(ty.count(), 0, *place)?;
+            let name = self.define(Some(*local), &ty, *place)?.bare().into();
+            function.parameters.push(Parameter { name, ty, attributes, used: false });
+        }
+        if procedure.is_variadic {
+            return Err(procedure.place.unsupported("variadic arguments"));
+        }
+        Ok(())
+    }
+
+    /// Adds the callee's body to the function, and gives the instruction for its result.
+    pub fn inlined(&mut self, function: &mut Function, callee: &Name, call: &Instruction) -> Checked<Instruction> {
+        function.absorb_float_attributes(&self.context.inlinable[callee], call.place)?;
+        let mut steps = self.context.expansion(call, callee, self.values.len())?;
+        let result = steps.pop().expect("an expansion ends with its result");
+        self.values.extend(steps.iter().map(|step| (step.ty.clone(), true)));
+        function.body.append(&mut steps);
+        Ok(result)
+    }
+
+    pub fn returned(&mut self, ret: &program::Instruction, wanted: &Type) -> Checked<Option<Operand>> {
+        let returned = ret.operands.first();
+        let ty = returned.map_or(Ok(Type::Void), |operand| self.context.value_type(&operand.ty, operand.place))?;
+        if ty != *wanted {
+            return Err(ret.place.invalid(format!("the function returns {wanted}, not {ty}")));
+        }
+        returned.filter(|_| ty != Type::Void).map(|operand| self.operand(operand)).transpose()
+    }
+}
+
 fn body(procedure: &Procedure, scope: &mut Scope, function: &mut Function, length: &mut Length) -> Result<(), Refusal> {
     let mut instructions = procedure.instructions();
     let is_step =
@@ -126,14 +153,7 @@ fn body(procedure: &Procedure, scope: &mut Scope, function: &mut Function, lengt
                 let problem = place.unsupported(format!("a call to @{}", name.bare()));
                 return Err(Refusal { problem, callee: Some(name.clone()) });
             }
-            Step::Inline(callee, call) => {
-                function.absorb_float_attributes(&scope.context.inlinable[callee], place)?;
-                let mut steps = scope.context.expansion(&call, callee, scope.values.len())?;
-                let result = steps.pop().expect("an expansion ends with its result");
-                scope.values.extend(steps.iter().map(|step| (step.ty.clone(), true)));
-                function.body.append(&mut steps);
-                result
-            }
+            Step::Inline(callee, call) => scope.inlined(function, callee, &call)?,
         };
         // The name stands at the start of the line.
         instruction.name = scope.define(written.result, &instruction.ty, Place { column: 0, ..place })?;
@@ -143,12 +163,7 @@ fn body(procedure: &Procedure, scope: &mut Scope, function: &mut Function, lengt
             length.add(widest, function.body.len(), place)?;
         }
     };
-    let returned = ret.operands.first();
-    let ty = returned.map_or(Ok(Type::Void), |operand| scope.context.value_type(&operand.ty, operand.place))?;
-    if ty != function.result {
-        return Err(ret.place.invalid(format!("the function returns {}, not {ty}", function.result)).into());
-    }
-    function.returned = returned.filter(|_| ty != Type::Void).map(|operand| scope.operand(operand)).transpose()?;
+    function.returned = scope.returned(ret, &function.result)?;
     let next_block = procedure.blocks.get(1);
     match (instructions.next().map(|next| (next.place, &next.detail)), next_block) {
         (Some((place, Detail::Unread(unread))), _) if !next_block.is_some_and(|block| block.has_label) => {

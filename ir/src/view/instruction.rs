@@ -23,6 +23,8 @@ pub(super) struct Scope<'c, 'p> {
     indices: Vec<Option<usize>>,
     /// The type of each value of the view, and whether it has been used.
     pub values: Vec<(Type, bool)>,
+    /// In a flow, the value that stands for each address of a global and each constant expression.
+    pub constants: rustc_hash::FxHashMap<program::Operand, usize>,
 }
 
 /// The outcome for an instruction that is not at fault itself.
@@ -49,7 +51,8 @@ fn refusal(opcode: Opcode, place: Place) -> Option<Problem> {
 
 impl<'c, 'p> Scope<'c, 'p> {
     pub fn new(context: &'c mut Context<'p>, names: &'c [Name]) -> Self {
-        Self { context, names, indices: vec![None; names.len()], values: Vec::with_capacity(names.len()) }
+        let (indices, values) = (vec![None; names.len()], Vec::with_capacity(names.len()));
+        Self { context, names, indices, values, constants: Default::default() }
     }
 
     /// Adds the next value of the view, and gives its name.
@@ -67,7 +70,11 @@ impl<'c, 'p> Scope<'c, 'p> {
     pub fn operand(&mut self, operand: &program::Operand) -> Checked<Operand> {
         let (place, ty) = (operand.place, self.context.value_type(&operand.ty, operand.place)?);
         let Some(local) = operand.local() else {
-            return Ok(Operand { source: Source::Constant(self.context.literals(operand, &ty)?), ty });
+            let source = match self.constants.get(operand) {
+                Some(&index) => Source::Value(index),
+                None => Source::Constant(self.context.literals(operand, &ty)?),
+            };
+            return Ok(Operand { source, ty });
         };
         let name = || self.names[local.index()].bare();
         let index = self.indices[local.index()].ok_or_else(|| place.invalid(format!("%{} is not defined", name())))?;

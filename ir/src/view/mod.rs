@@ -6,6 +6,8 @@
 mod attributes;
 mod constant;
 mod context;
+mod effect;
+mod flow;
 mod function;
 mod global;
 mod inline;

@@ -21,12 +21,13 @@ impl Extent {
     }
 }
 
-fn modelled(scalar: Scalar, place: Place) -> Checked<Scalar> {
+fn modelled(scalar: Scalar, has_resources: bool, place: Place) -> Checked<Scalar> {
     match scalar {
         Scalar::Int(0) => Err(place.invalid("an integer has at least one bit")),
         Scalar::Int(width) if width > MAX_WIDTH => {
             Err(place.unsupported(format!("i{width} is wider than {MAX_WIDTH} bits")))
         }
+        Scalar::Pointer(8) if has_resources => Ok(scalar),
         Scalar::Pointer(space @ 7..=9) => Err(place.unsupported(format!("buffer pointers (address space {space})"))),
         _ => Ok(scalar),
     }
@@ -67,8 +68,8 @@ impl Context<'_> {
         let mut inner = |ty: &Type| self.nested_type(ty, place, depth + 1, extent);
         Ok(match ty {
             Type::Void => Type::Void,
-            Type::Scalar(scalar) => Type::Scalar(modelled(*scalar, place)?),
-            Type::TypedPointer(_, space) => Type::Scalar(modelled(Scalar::Pointer(*space), place)?),
+            Type::Scalar(scalar) => Type::Scalar(modelled(*scalar, self.has_resources, place)?),
+            Type::TypedPointer(_, space) => Type::Scalar(modelled(Scalar::Pointer(*space), self.has_resources, place)?),
             Type::OtherVector { is_scalable: true, .. } => return Err(place.unsupported("a scalable vector")),
             Type::Vector(count, _) | Type::OtherVector { count, .. } => match inner(&ty.element())? {
                 Type::Scalar(scalar) if *count > 0 => Type::Vector(*count, scalar),

@@ -48,13 +48,14 @@ enum Bucket {
     Many(PathIndex),
 }
 
-/// Says of each rule that matches whether it may be used.
-pub type RuleFilter = Arc<dyn Fn(&Rule) -> bool + Send + Sync>;
+/// Says of each rule that matches, by its position in the table, whether it may be used.
+pub type RuleFilter = Arc<dyn Fn(usize) -> bool + Send + Sync>;
 
 /// The rules of a table that apply on one target, filed for matching. Clones share their data.
 #[derive(Clone)]
 pub struct Index<'t> {
-    rules: Arc<[(&'t Rule, Lowering)]>,
+    /// Each rule with its position in the table.
+    rules: Arc<[(&'t Rule, Lowering, usize)]>,
     buckets: Arc<FxHashMap<Key, Bucket>>,
     filter: Option<RuleFilter>,
 }
@@ -62,10 +63,14 @@ pub struct Index<'t> {
 impl<'t> Index<'t> {
     /// Indexes the rules that apply on the target under its assumptions.
     pub fn new(table: &'t Table, target: &Target) -> Self {
-        let rules: Vec<_> =
-            table.rules.iter().filter_map(|rule| Some((rule, rule.allowed_lowering(target)?))).collect();
+        let rules: Vec<_> = table
+            .rules
+            .iter()
+            .zip(0..)
+            .filter_map(|(rule, position)| Some((rule, rule.allowed_lowering(target)?, position)))
+            .collect();
         let mut buckets = FxHashMap::<_, Vec<_>>::default();
-        for (position, (rule, _)) in rules.iter().enumerate() {
+        for (position, (rule, ..)) in rules.iter().enumerate() {
             let Dag::Node(root, operands) = &rule.source else { continue };
             let head = |index: usize| match operands.get(index)? {
                 Dag::Node((op, _), _) => Some(*op),
@@ -126,11 +131,12 @@ impl<'t> Index<'t> {
         candidates.sort_unstable();
         candidates.dedup();
         let mut found = Vec::new();
-        for (rule, lowering) in candidates.into_iter().map(|position| &self.rules[position]) {
+        for (rule, lowering, position) in candidates.into_iter().map(|position| &self.rules[position]) {
+            let count = found.len();
             add_matches(rule, lowering, term, undefined, promises, &mut found);
-        }
-        if let Some(filter) = &self.filter {
-            found.retain(|found| filter(found.rule));
+            if found.len() > count && self.filter.as_ref().is_some_and(|filter| !filter(*position)) {
+                found.truncate(count);
+            }
         }
         found
     }

@@ -7,6 +7,7 @@
 
 mod atoms;
 mod dividend;
+mod equations;
 mod linear;
 mod polynomial;
 
@@ -18,6 +19,8 @@ use polynomial::Polynomial;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::time::Instant;
+
+pub use equations::follows_by_algebra;
 
 /// A product with more monomials than this is left opaque.
 const MAX_MONOMIALS: usize = 400;
@@ -37,7 +40,13 @@ fn power(exponent: u32) -> BigInt {
 impl<'p> Integers<'p> {
     /// Translates a one-bit term; `None` if time ran out.
     pub fn of(condition: Term<'p>, deadline: Instant) -> Option<Self> {
-        let terms = Term::reachable(&[condition]);
+        let mut this = Self::of_terms(&[condition], deadline)?;
+        this.condition = this.value(condition);
+        Some(this)
+    }
+
+    fn of_terms(roots: &[Term<'p>], deadline: Instant) -> Option<Self> {
+        let terms = Term::reachable(roots);
         let mut this = Self {
             atoms: Atoms::default(),
             values: FxHashMap::default(),
@@ -65,7 +74,6 @@ impl<'p> Integers<'p> {
         for term in terms {
             (Instant::now() < deadline).then(|| this.value(term))?;
         }
-        this.condition = this.value(condition);
         Some(this)
     }
 

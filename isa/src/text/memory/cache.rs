@@ -58,7 +58,8 @@ const CONTROLS: [(&str, Unit, CacheControl, &[Slot], Availability); 25] = [
 pub(super) fn read(mnemonic: &str, operands: &str, target: &Target) -> Option<Parsed<MemoryAccess>> {
     let &(_, unit, control, slots, _) =
         CONTROLS.iter().find(|(name, .., on)| *name == mnemonic && on.includes(target))?;
-    let access = MemoryAccess { kind: AccessKind::Cache(control), ..MemoryAccess::new(unit, false, 0) };
+    let cache_level = u8::from(matches!(mnemonic, "buffer_gl1_inv" | "s_gl1_inv" | "buffer_invl2" | "buffer_wbl2"));
+    let access = MemoryAccess { kind: AccessKind::Cache(control), cache_level, ..MemoryAccess::new(unit, false, 0) };
     Some(with_operands(access.into(), slots, &split(operands), target))
 }
 

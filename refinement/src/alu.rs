@@ -1,0 +1,49 @@
+//! ALU instructions on terms, for the code and for the intrinsics that stand for them.
+
+use crate::terms::{Meaning, Terms, without_nan_bits};
+use lanesmith_bits::Term;
+use lanesmith_isa::{Assumptions, Form, Outputs, Rest, Signals, Target, Traits, op};
+
+/// The outputs of a form on whole registers. What the model leaves open is a function of the operands.
+pub(crate) fn compute<'p>(
+    terms: &Terms<'p>,
+    form: &Form,
+    sources: &[Term<'p>],
+    [flag, old]: [Term<'p>; 2],
+    target: &Target,
+) -> Outputs<Term<'p>> {
+    let (row, target) = (&form.opcode.row, target.assuming(Assumptions::ALL));
+    let read = |index: usize| {
+        terms.resolved(form.sources[index].read(sources[index], row.sources[index], row.is(Traits::MIXED)))
+    };
+    let operands = || (0..row.sources.len()).map(read).chain(row.reads.map(|_| flag)).collect::<Vec<_>>();
+    let is_plain = !form.clamp && form.scale == 0 && !form.has_unconfirmed_modifier();
+    let open = |what: &str, width| {
+        let Form { opcode, clamp, scale, table, .. } = form;
+        terms.apply(
+            Meaning::Open(format!("{what} {} {clamp} {scale} {table} {:?}", opcode.name, target.mode)),
+            operands(),
+            width,
+        )
+    };
+    if let Some(format) =
+        row.result.and_then(|ty| ty.format()).filter(|_| is_plain && row.is_approximate() && row.sources.len() == 1)
+    {
+        let operand = without_nan_bits(read(0));
+        let meaning = match form.opcode.id {
+            op::v_rcp_f16 | op::v_rcp_f32 | op::v_rcp_iflag_f32 | op::v_s_rcp_f16 | op::v_s_rcp_f32 => {
+                Meaning::Reciprocal(format)
+            }
+            _ => Meaning::Open(form.opcode.name.replace("v_s_", "v_")),
+        };
+        let other = if form.destination.rest == Rest::Keep { old } else { open("upper half", 32) };
+        let value = terms.apply(meaning, vec![operand], format.width());
+        return Outputs { value: form.destination.write(value, other), flag };
+    }
+    let free = if form.is_loose() { open("result", 64) } else { terms.pool.constant(64, 0) };
+    let unit = form.opcode.mode(&target);
+    let sources = [0, 1, 2].map(|index| sources[index.min(sources.len() - 1)]);
+    let outputs = form.evaluate(Signals { sources, flag, old, free }, unit);
+    let flag = if form.has_open_flag_in(unit) { open("flag", 1) } else { outputs.flag };
+    Outputs { value: terms.resolved(outputs.value), flag: terms.resolved(flag) }
+}

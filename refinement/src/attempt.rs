@@ -1,0 +1,122 @@
+//! One attempt at a proof, and the search over its guesses.
+
+use crate::condition::Conditions;
+use crate::layout::{Layout, layouts};
+use crate::machine::{self, Text};
+use crate::pairing::{Blame, Outcome, pair};
+use crate::source;
+use crate::stuck::Stuck;
+use crate::subject::Subject;
+use crate::surroundings::Surroundings;
+use crate::terms::Terms;
+use lanesmith_abi::{Start, is_callable};
+use lanesmith_asm::Field;
+use lanesmith_bits::{Level, Pool};
+use lanesmith_isa::Assumptions;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::time::Instant;
+
+const MAX_ATTEMPTS: usize = 24;
+
+#[derive(Default)]
+pub(crate) struct Guesses {
+    cuts: FxHashMap<usize, usize>,
+    refused: FxHashSet<String>,
+    layout: usize,
+}
+
+pub(crate) struct Proof {
+    pub outcome: Outcome,
+    pub assumptions: Assumptions,
+    /// Whether it leaves out the runs that need more rounds.
+    pub is_bounded: bool,
+}
+
+pub(crate) struct Attempts<'a> {
+    subject: Subject<'a>,
+    text: &'a Text,
+    layouts: Vec<Layout>,
+    /// Those with which an attempt came furthest.
+    best: Guesses,
+}
+
+impl<'a> Attempts<'a> {
+    pub fn new(subject: Subject<'a>, text: &'a Text) -> Self {
+        Self { subject, text, layouts: layouts(subject.flow), best: Guesses::default() }
+    }
+
+    /// Tries for any number of rounds, or for so many. A failure is that of the attempt that came furthest.
+    pub fn prove(&mut self, rounds: Option<u32>, deadline: Instant) -> Result<Proof, Stuck> {
+        let mut guesses =
+            Guesses { cuts: self.best.cuts.clone(), refused: FxHashSet::default(), layout: self.best.layout };
+        let mut furthest: Option<(usize, Stuck)> = None;
+        for _ in 0..MAX_ATTEMPTS {
+            let (stuck, blame) = match self.attempt(&guesses, rounds, deadline) {
+                Ok(proof) => return Ok(proof),
+                Err(failure) => failure,
+            };
+            let may_pass = matches!(stuck, Stuck::Unproved(_));
+            let is_further = furthest.as_ref().is_none_or(|(progress, _)| blame.progress > *progress);
+            if is_further {
+                (self.best.cuts, self.best.layout) = (guesses.cuts.clone(), guesses.layout);
+                furthest = Some((blame.progress, stuck));
+            }
+            match (blame.invariant, blame.loops.first()) {
+                _ if !may_pass => break,
+                (Some(invariant), _) if !guesses.refused.contains(&invariant) => _ = guesses.refused.insert(invariant),
+                (_, Some(&name)) => *guesses.cuts.entry(name).or_default() += 1,
+                _ if guesses.layout + 1 < self.layouts.len() => {
+                    guesses = Guesses { layout: guesses.layout + 1, ..Guesses::default() }
+                }
+                _ => break,
+            }
+        }
+        Err(furthest.expect("there was an attempt").1)
+    }
+
+    fn attempt(&self, guesses: &Guesses, rounds: Option<u32>, deadline: Instant) -> Result<Proof, (Stuck, Blame)> {
+        let (Subject { flow, environment, .. }, code, layout) =
+            (self.subject, self.subject.code(), &self.layouts[guesses.layout]);
+        let pool = Pool::new(Level::Algebraic).with_deadline(deadline);
+        let conditions = Conditions::new(&pool);
+        let terms = Terms::new(&pool, &conditions);
+        let traced = || -> Result<_, Stuck> {
+            let mut start = Start::new(&pool, &flow.function, &code.target, &environment)?;
+            let mut surroundings = Surroundings::new(&terms, &start, deadline);
+            let setting = source::Setting { shared_addresses: &layout.addresses, rounds };
+            let (source, assumptions) = source::trace(&terms, flow, &mut start, &mut surroundings, setting)?;
+            let setting = machine::Setting { cuts: &guesses.cuts, rounds, is_whole: code.name.is_some() };
+            let machine = machine::trace(&terms, (flow, self.text), &mut start, &mut surroundings, setting)?;
+            if code.name.is_some() {
+                start.check_launch(&flow.function, &environment, &self.text.program())?;
+            }
+            self.check_layout(layout)?;
+            Ok((source, machine, assumptions, *start.machine.target()))
+        };
+        let late = |stuck| if terms.must_stop() && !matches!(stuck, Stuck::Source(_)) { Stuck::Late } else { stuck };
+        let (source, machine, assumptions, target) = traced().map_err(|stuck| (late(stuck), Blame::default()))?;
+        let outcome =
+            pair(&terms, (&source, &machine), (&target, is_callable(&flow.function)), &guesses.refused, deadline)?;
+        Ok(Proof { outcome, assumptions: assumptions | machine.assumptions, is_bounded: source.is_cut_short })
+    }
+
+    fn check_layout(&self, layout: &Layout) -> Result<(), Stuck> {
+        let given = self
+            .subject
+            .code()
+            .launch
+            .descriptor
+            .as_ref()
+            .map(|descriptor| descriptor.get(Field::GroupSegmentFixedSize).unwrap_or(0));
+        match given
+            .map(u64::from)
+            .filter(|&given| given < layout.size || layout.has_dynamic_part && given != layout.size)
+        {
+            Some(given) => Err(Stuck::Unproved(format!(
+                "the kernel is given {given} bytes of LDS, and its variables take {}",
+                layout.size
+            ))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The registers in which a call passes its arguments, in the order that both sides list them.
+
+use itertools::Itertools;
+use lanesmith_abi::{arguments_of, implicit_register};
+use lanesmith_bits::{Level, Pool};
+use lanesmith_ir::{Element, Function, Problem, Type};
+use lanesmith_isa::{Features, Register, Target};
+
+/// The intrinsics whose values a callee gets from its caller.
+pub(crate) const IMPLICIT_INPUTS: [&str; 10] = [
+    "dispatch.ptr",
+    "queue.ptr",
+    "implicitarg.ptr",
+    "dispatch.id",
+    "workgroup.id.x",
+    "workgroup.id.y",
+    "workgroup.id.z",
+    "workitem.id.x",
+    "workitem.id.y",
+    "workitem.id.z",
+];
+
+pub(crate) fn name(callee: &Function) -> String {
+    format!("the call of @{}", callee.name)
+}
+
+/// The registers of an implicit input and its lowest bit there, unless the callee does without or reads the hardware's.
+pub(crate) fn implicit_input(callee: &Function, intrinsic: &str, target: &Target) -> Option<(Register, u32)> {
+    match intrinsic.strip_prefix("workitem.id.") {
+        Some(axis) if callee.attribute(&format!("amdgpu-no-workitem-id-{axis}")).is_some() => None,
+        Some(axis) => Some((Register::vector(31), 10 * "xyz".find(axis)? as u32)),
+        None if intrinsic.starts_with("workgroup") => {
+            implicit_register(callee, intrinsic).filter(|_| !target.has(Features::GFX12)).map(|register| (register, 0))
+        }
+        None => Some((implicit_register(callee, intrinsic)?.spanning(2), 0)),
+    }
+}
+
+pub(crate) fn blank<'p>(pool: &'p Pool, ty: &Type) -> Vec<Element<lanesmith_bits::Term<'p>>> {
+    ty.scalars().iter().map(|scalar| Element::defined(pool.constant(scalar.width(), 0))).collect()
+}
+
+pub(crate) fn explicit_registers(callee: &Function, target: &Target) -> Result<Vec<Register>, Problem> {
+    let pool = Pool::new(Level::Constant);
+    let values = callee.parameters.iter().map(|parameter| blank(&pool, &parameter.ty)).collect_vec();
+    Ok(arguments_of(callee, target, &values)?.iter().map(|expected| expected.register).collect())
+}
+
+pub(crate) fn result_registers(function: &Function) -> Result<Vec<Register>, Problem> {
+    let pool = Pool::new(Level::Constant);
+    Ok(lanesmith_abi::results_of(function, &blank(&pool, &function.result))?
+        .iter()
+        .map(|expected| expected.register)
+        .collect())
+}

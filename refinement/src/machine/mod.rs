@@ -1,0 +1,21 @@
+//! Runs the code on terms, for one arbitrary lane of a wave and along all paths at once, and lists what it does to the
+//! outside.
+//!
+//! A lane mask is this lane's bit, as a condition that each lane evaluates on its values. A branch on a mask asks whether
+//! that condition holds in any lane. Start reading in `state.rs`, and then in `tracer.rs`.
+
+mod alu;
+mod drains;
+mod lanes;
+mod loops;
+mod masks;
+mod memory;
+mod outside;
+mod state;
+mod text;
+mod trace;
+mod tracer;
+
+pub(crate) use text::Text;
+pub(crate) use trace::{Access, Carried, Event, Kind, Loop, Opaque, Trace};
+pub(crate) use tracer::{Setting, trace};

@@ -1,0 +1,196 @@
+//! The barriers, calls, inline assembly and the end of the code.
+
+use super::state::{Scalar, Shared, Slot, State, value_given};
+use super::trace::{Kind, Opaque};
+use super::tracer::Tracer;
+use crate::assembly::Template;
+use crate::call::{self, IMPLICIT_INPUTS};
+use crate::stuck::Stuck;
+use itertools::Itertools;
+use lanesmith_abi::{is_callable, is_preserved};
+use lanesmith_bits::{Term, Word};
+use lanesmith_ir::{Convention, Effect, Type};
+use lanesmith_isa::{Fault, Operand, Register, Statement};
+
+const STACK_POINTER: Register = Register::scalar(32);
+const RETURN_ADDRESS: Register = Register::scalar(30).spanning(2);
+
+impl<'p> Tracer<'p, '_, '_> {
+    fn opaque(
+        &mut self,
+        state: &State<'p>,
+        name: String,
+        operands: Vec<Term<'p>>,
+        results: Vec<Term<'p>>,
+    ) -> Result<(), Stuck> {
+        self.require_lane(state, &format!("{} runs", name.lines().next().unwrap_or_default()))?;
+        Ok(self.emit(state, Kind::Opaque(Opaque { name, operands, results }))?)
+    }
+
+    pub fn barrier(&mut self, state: &State<'p>, signals: bool, waits: bool) -> Result<(), Stuck> {
+        let name = match (signals, waits) {
+            (true, true) => "the barrier",
+            (true, false) => "the barrier's signal",
+            _ => "the barrier's wait",
+        };
+        self.opaque(state, name.into(), Vec::new(), Vec::new())
+    }
+
+    fn contents(
+        &mut self,
+        state: &State<'p>,
+        operands: impl IntoIterator<Item = (Operand, u8)>,
+    ) -> Result<Vec<Term<'p>>, Fault> {
+        let care = self.active(state);
+        operands.into_iter().map(|(operand, count)| self.words(state, operand, count, care)).flatten_ok().collect()
+    }
+
+    /// Gives registers arbitrary contents, and returns those.
+    fn clobber(
+        &mut self,
+        state: &mut State<'p>,
+        registers: impl IntoIterator<Item = Register>,
+    ) -> Result<Vec<Term<'p>>, Fault> {
+        let clobber = |word: Register| {
+            let value = self.arbitrary(word, if word == Register::SCC { 1 } else { 32 }, !word.is_vector());
+            self.write(state, word, value).map(|()| value)
+        };
+        registers.into_iter().flat_map(Register::words).map(clobber).collect()
+    }
+
+    pub fn inline_assembly(&mut self, state: &mut State<'p>) -> Result<(), Stuck> {
+        let (flow, code) = (self.flow, &self.text.inline[&self.line]);
+        let instance = |index: usize| {
+            let step = flow.step(index);
+            let Some(Effect::Assembly(assembly)) = step.effect else { return None };
+            let template = Template::new(assembly, &step).ok()?;
+            Some((index, template.operands_in(code)?, template))
+        };
+        // Pieces with one text are taken in their order.
+        let all = flow.function.parameters.len()..flow.value_count();
+        let unused = all.clone().filter(|index| !self.inline.values().contains(index));
+        let found = self.inline.get(&self.line).copied().into_iter().chain(unused).chain(all).find_map(instance);
+        let (index, (outputs, inputs), template) =
+            found.ok_or_else(|| Fault::unsupported(self.line, "inline assembly whose text is not the IR's"))?;
+        self.inline.insert(self.line, index);
+        let operands = self.contents(state, inputs.into_iter().map(|(operand, count)| (operand, count as u8)))?;
+        self.clobber(state, template.clobbers)?;
+        let results = self.clobber(state, outputs)?;
+        self.opaque(state, template.name, operands, results)
+    }
+
+    /// The callee keeps the calling convention: it preserves some registers, the inactive lanes of all, and the frame
+    /// below the stack pointer.
+    pub fn call(&mut self, state: &mut State<'p>, link: Register, address: Register) -> Result<(), Stuck> {
+        let (flow, target, line) = (self.flow, self.target, self.line);
+        let address = self.read(state, Operand::Register(address), 2, state.here)?;
+        let name = self.surroundings.symbol_at(address).filter(|_| link == RETURN_ADDRESS);
+        let callee =
+            (flow.function.parameters.len()..flow.value_count()).find_map(|index| match flow.step(index).effect {
+                Some(Effect::Call(callee)) if Some(callee.name.as_str()) == name => Some(callee),
+                _ => None,
+            });
+        let callee =
+            callee.ok_or_else(|| Fault::unsupported(line, "a call of a function that the IR does not name"))?;
+        let implicit = IMPLICIT_INPUTS.iter().filter_map(|name| Some(call::implicit_input(callee, name, &target)?.0));
+        let registers = call::explicit_registers(callee, &target)?.into_iter().chain(implicit);
+        let operands = self.contents(state, registers.map(|register| (Operand::Register(register), register.count)))?;
+        let pointer = self.read(state, Operand::Register(STACK_POINTER), 1, state.here)?;
+        let depth = self.stack_depth(pointer).filter(|depth| *depth >= 0 && depth % 16 == 0);
+        let depth = depth.ok_or_else(|| {
+            Stuck::Unproved(format!("line {line}: the stack pointer is not an aligned offset in the frame"))
+        })?;
+        if !is_callable(&flow.function) {
+            return Err(
+                Fault::unsupported(line, "a call from a kernel, whose stack and registers the callee decides").into()
+            );
+        }
+        for word in Register::scalar(0).spanning(4).words().filter(|_| target.has_scratch_descriptor()) {
+            let holds = self.read(state, Operand::Register(word), 1, state.here)?.equals(self.start.machine.read(word));
+            self.demand(state, holds, || format!("{word} holds the descriptor of scratch"))?;
+        }
+        let scalars = (0..target.scalar_registers()).map(Register::scalar).chain([
+            Register::VCC.spanning(2),
+            Register::M0,
+            Register::SCC,
+        ]);
+        let vectors = (0..Register::FIRST_ACCUMULATOR + 32).map(Register::vector);
+        let is_lost = |register: &Register| {
+            !is_preserved(callee, &target, *register) || register.overlaps(link) || register.is_accumulator()
+        };
+        let results = call::result_registers(callee)?;
+        self.clobber(state, scalars.chain(vectors).filter(is_lost))?;
+        let above = state
+            .vectors
+            .keys()
+            .copied()
+            .filter(|slot| matches!(*slot, Slot::Frame(offset) if offset >= depth))
+            .collect_vec();
+        for slot in above {
+            let (value, exec) = (self.arbitrary(slot, 32, false), self.exec(state));
+            self.set_cases(state, slot, &[(self.terms.always(), value)], exec)?;
+        }
+        let results = self.clobber(state, results)?;
+        self.opaque(state, call::name(callee), operands, results)
+    }
+
+    /// Fails if the function must not end with this statement, or without any.
+    pub fn check_exit(&self, ending: Option<&Statement>) -> Result<(), Fault> {
+        let function = &self.flow.function;
+        let (callable, has_result) = (is_callable(function), function.result != Type::Void);
+        let reason = match ending {
+            Some(Statement::Return(_)) if !callable => "a kernel or shader has no caller to return to",
+            Some(Statement::End) if callable || has_result => "`s_endpgm` ends the wave, but the function must return",
+            Some(_) => return Ok(()),
+            None if !self.setting.is_whole || has_result && !callable && function.convention != Convention::Kernel => {
+                return Ok(());
+            }
+            None => "the code runs on past its end",
+        };
+        Err(Fault::unsupported(self.line, reason))
+    }
+
+    pub fn finish(&mut self, end: &State<'p>) -> Result<(), Stuck> {
+        let (function, started) = (&self.flow.function, self.terms.condition(self.is_started));
+        let mut state = end.clone();
+        if (is_callable(function) || function.result != Type::Void) && end.here & self.exec(end) != end.here & started {
+            return Err(Stuck::Unproved(format!("line {}: EXEC may not be restored at the end", self.line)));
+        }
+        self.set_mask(&mut state, Register::EXEC.spanning(self.target.mask_registers()), started)?;
+        if is_callable(function) {
+            self.check_preserved(&state)?;
+        }
+        let registers = call::result_registers(function)?;
+        let operands = self.contents(&state, registers.into_iter().map(|register| (Operand::Register(register), 1)))?;
+        Ok(self.emit(&state, Kind::Opaque(Opaque { name: "the return".into(), operands, results: Vec::new() }))?)
+    }
+
+    fn check_preserved(&mut self, state: &State<'p>) -> Result<(), Stuck> {
+        let (function, started) = (&self.flow.function, self.terms.condition(self.is_started));
+        for (&place, &word) in &state.scalars {
+            if let Scalar::Register(register) = place
+                && is_preserved(function, &self.target, register)
+            {
+                let holds = Shared::Bits(self.start.machine.read(register));
+                let holds = self.bits(state, holds).equals(self.bits(state, word));
+                self.demand(state, holds, || format!("{register} is preserved"))?;
+            }
+        }
+        for (&slot, cases) in &state.vectors {
+            let Slot::Register(register) = slot else { continue };
+            let initial = self.start.machine.read(register);
+            if cases.iter().any(|&(guard, value)| value != initial && guard.meets(state.here & !started)) {
+                return Err(Stuck::Unproved(format!(
+                    "{register} may not be preserved in the lanes that the caller has inactive"
+                )));
+            }
+            let is_kept = match register.is_accumulator() {
+                true => register.index >= Register::FIRST_ACCUMULATOR + 32,
+                false => is_preserved(function, &self.target, register),
+            };
+            let holds = value_given(cases, state.here & started).equals(initial) | initial.truth(!is_kept);
+            self.demand(state, holds, || format!("{register} is preserved"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+//! The lines of a function, with each piece of inline assembly as one statement that does nothing.
+
+use lanesmith_asm::{AssemblyFile, Graph, MachineFunction};
+use lanesmith_isa::{Fault, Item, Line, SourceLine, Statement};
+use rustc_hash::FxHashMap;
+
+pub(crate) struct Text {
+    lines: Vec<SourceLine>,
+    first_line: u32,
+    /// The text of each piece of inline assembly, by the line of its first marker.
+    pub inline: FxHashMap<u32, String>,
+}
+
+impl Text {
+    pub fn new(file: &AssemblyFile, function: &MachineFunction) -> Self {
+        let (first_line, mut inline, mut open) =
+            (function.lines.start as u32 + 1, FxHashMap::<_, String>::default(), None);
+        let line = |(source, number): (&SourceLine, u32)| match (source.comment(), open) {
+            ("#ASMSTART", None) if source.label.is_none() && source.code().is_empty() => {
+                inline.insert(*open.insert(number), String::new());
+                SourceLine::of_statement(&Statement::Nop(1), &function.target)
+            }
+            (comment, Some(start)) => {
+                match comment == "#ASMEND" && source.code().is_empty() {
+                    true => open = None,
+                    false => *inline.entry(start).or_default() += &format!("{source}\n"),
+                }
+                SourceLine::blank()
+            }
+            _ => source.clone(),
+        };
+        let lines = file.lines(function).iter().zip(first_line..).map(line).collect();
+        Self { lines, first_line, inline }
+    }
+
+    pub fn graph(&self) -> Graph<'_> {
+        Graph::of_lines(&self.lines, self.first_line)
+    }
+
+    pub fn line(&self, number: u32) -> &SourceLine {
+        &self.lines[(number - self.first_line) as usize]
+    }
+
+    pub fn statement(&self, number: u32) -> Result<&Statement, Fault> {
+        match &self.line(number).item {
+            Item::Statement(statement) if !self.line(number).is_conditional => Ok(statement),
+            Item::Opaque(_, error) => Err(Fault::unsupported(number, &*error.message)),
+            _ => Err(Fault::unsupported(number, "a directive, a macro or a condition that may add or hide code")),
+        }
+    }
+
+    /// The modelled statements, in the order of the file.
+    pub fn program(&self) -> Vec<Line> {
+        let numbers = (self.first_line..).take(self.lines.len()).filter(|number| !self.inline.contains_key(number));
+        numbers.filter_map(|number| Some(Line { number, statement: self.statement(number).ok()?.clone() })).collect()
+    }
+}

@@ -1,0 +1,337 @@
+//! Proves two terms equal from their tops alone. The parts that both share are taken as arbitrary, a few more layers of
+//! them being opened each time that this is too coarse.
+
+use super::state::Prover;
+use crate::terms::{Meaning, Terms, negation_of, without_nan_bits};
+use itertools::Itertools;
+use lanesmith_bits::{Binary, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
+use lanesmith_ir::program::Flags;
+use lanesmith_proofs::{Answer, follows_by_algebra, satisfy};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Effort {
+    /// For a guess, of which a proof needs only some.
+    Quick,
+    Full,
+    /// Polynomials alone.
+    Algebra,
+}
+
+/// In what a term of the code may differ from a float that the IR computes.
+#[derive(Clone, Copy)]
+pub(super) struct Tolerance {
+    format: Format,
+    allows_other_zero: bool,
+}
+
+/// The tops of two terms, copied to another pool.
+struct Abstraction<'p, 's> {
+    pool: &'s Pool,
+    copies: FxHashMap<Term<'p>, Term<'s>>,
+    /// The terms that were opened.
+    interior: FxHashSet<Term<'p>>,
+    /// Whether more layers would open more.
+    is_coarse: bool,
+}
+
+const SOURCE: u8 = 1;
+const MACHINE: u8 = 2;
+/// The most terms that a hypothesis adds.
+const MAX_HYPOTHESIS: usize = 32;
+
+fn is_wiring(term: Term) -> bool {
+    matches!(
+        term.op(),
+        Op::Extract(_)
+            | Op::Concat
+            | Op::SignExtend
+            | Op::Float(FloatOp::WithNan, _)
+            | Op::Unary(lanesmith_bits::Unary::Not)
+    )
+}
+
+impl<'p, 's> Abstraction<'p, 's> {
+    fn new(terms: &'p Terms<'p>, pool: &'s Pool, sides: [Term<'p>; 2], layers: usize, most: usize) -> Self {
+        let mut this = Self { pool, copies: FxHashMap::default(), interior: FxHashSet::default(), is_coarse: false };
+        let (mut pending, mut order) =
+            (BTreeMap::from([(sides[0], (SOURCE, layers)), (sides[1], (MACHINE, layers))]), Vec::new());
+        while let Some((term, (reached, left))) = pending.pop_last() {
+            let is_shared = reached == SOURCE | MACHINE && !is_wiring(term);
+            let mut children = term.operands().to_vec();
+            // The IR may choose the exact result, unless the code has made another choice.
+            if reached == SOURCE && matches!(terms.meaning(term), Some(Meaning::Relaxed(..))) {
+                children.push(terms.children(term)[0]);
+            }
+            let is_opened = !children.is_empty() && (!is_shared || left > 0) && this.interior.len() < most;
+            this.is_coarse |= !is_opened && !children.is_empty() && this.interior.len() < most;
+            for &child in children.iter().filter(|_| is_opened) {
+                let known = pending.entry(child).or_insert((0, 0));
+                *known = (known.0 | reached, known.1.max(left - usize::from(is_shared)));
+            }
+            this.interior.extend(is_opened.then_some(term));
+            order.push((term, if is_opened { children } else { Vec::new() }));
+        }
+        for (term, children) in order.into_iter().rev() {
+            let operands = children.iter().map(|child| this.copies[child]).collect_vec();
+            let copy = match (term.op(), &operands[..]) {
+                (_, []) => this.leaf(term),
+                (Op::Variable(_), &[exact]) => exact,
+                (op, _) => Term::apply(op, term.width(), &operands),
+            };
+            this.copies.insert(term, copy);
+        }
+        this
+    }
+
+    /// A new variable with the known bits of a term.
+    fn leaf(&self, term: Term<'p>) -> Term<'s> {
+        let (known, width) = (term.known(), term.width());
+        if let Some(value) = term.value() {
+            return self.pool.constant(width, value.bits());
+        }
+        let (zeros, signs) = (known.leading_zeros(), term.sign_bits() - 1);
+        let low = known.zeros().trailing_ones().min(width - zeros.max(signs) - 1);
+        let variable = self.pool.variable("", width - zeros.max(signs) - low, Role::Input);
+        let shifted = if low == 0 { variable } else { variable.concat(variable.constant(low, 0)) };
+        shifted.extend(width, signs > zeros)
+    }
+
+    /// A copy of a term over the parts that are there already. With `adds_leaves`, others are arbitrary.
+    fn copy(&mut self, term: Term<'p>, budget: &mut usize, adds_leaves: bool) -> Option<Term<'s>> {
+        if let Some(&known) = self.copies.get(&term) {
+            return Some(known);
+        }
+        let is_sum = matches!(term.op(), Op::Binary(Binary::Add | Binary::Sub | Binary::Mul)) || is_wiring(term);
+        let copy = if term.operands().is_empty() || *budget == 0 || adds_leaves && !is_sum {
+            (adds_leaves || term.value().is_some()).then(|| self.leaf(term))?
+        } else {
+            *budget -= 1;
+            let operands: Vec<_> = term
+                .operands()
+                .into_iter()
+                .map(|operand| self.copy(operand, budget, adds_leaves))
+                .collect::<Option<_>>()?;
+            Term::apply(term.op(), term.width(), &operands)
+        };
+        Some(*self.copies.entry(term).or_insert(copy))
+    }
+
+    fn has_arithmetic(&self) -> bool {
+        let is_float = |term: &Term| matches!(term.op(), Op::Float(..));
+        self.interior
+            .iter()
+            .any(|term| matches!(term.op(), Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) | Op::SignExtend))
+            && !self.interior.iter().any(is_float)
+    }
+}
+
+impl<'p> Prover<'p> {
+    /// Whether the IR allows `actual` for a value that is `expected` if it makes no use of its freedom.
+    pub(super) fn is_allowed(
+        &mut self,
+        expected: Term<'p>,
+        value: Term<'p>,
+        actual: Term<'p>,
+        context: usize,
+        effort: Effort,
+    ) -> bool {
+        let unsigned = negation_of(value).unwrap_or(value);
+        let tolerance = match (self.terms.meaning(without_nan_bits(unsigned)), unsigned.op()) {
+            (Some(Meaning::Relaxed(flags, format)), _) => {
+                Some(Tolerance { format, allows_other_zero: flags.contains(Flags::NSZ) })
+            }
+            (_, Op::Float(FloatOp::WithNan, format)) => Some(Tolerance { format, allows_other_zero: false }),
+            _ => None,
+        };
+        let is_exact = self.are_equal(
+            [expected, actual],
+            tolerance.map(|given| Tolerance { allows_other_zero: false, ..given }),
+            context,
+            effort,
+        );
+        let is_signless = !is_exact
+            && tolerance.is_some_and(|given| given.allows_other_zero)
+            && self.is_proved([expected, actual], tolerance, context, effort).is_some();
+        self.freedoms.set(Flags::NSZ, self.freedoms.contains(Flags::NSZ) || is_signless);
+        is_exact || is_signless
+    }
+
+    /// Whether polynomials show two terms of one side to be equal everywhere.
+    pub fn is_identity(&mut self, sides: [Term<'p>; 2]) -> bool {
+        sides[0] == sides[1] || self.is_proved(sides, None, super::state::ROOT, Effort::Algebra).is_some()
+    }
+
+    pub(super) fn are_equal(
+        &mut self,
+        sides: [Term<'p>; 2],
+        tolerance: Option<Tolerance>,
+        context: usize,
+        effort: Effort,
+    ) -> bool {
+        let forced = &self.contexts[context].forced;
+        let is_given =
+            |literals: &Vec<(Term<'p>, bool)>| literals.iter().all(|(atom, value)| forced.get(atom) == Some(value));
+        if sides[0] == sides[1] || self.lemmas.get(&sides).is_some_and(is_given) {
+            return true;
+        } else if effort == Effort::Quick && !self.contexts[context].unequal.insert(sides) {
+            return false;
+        }
+        let proof = self.is_proved(sides, tolerance, context, effort);
+        let is_proved = proof.is_some();
+        self.lemmas.extend(proof.flatten().filter(|_| tolerance.is_none()).map(|literals| (sides, literals)));
+        if is_proved {
+            self.contexts[context].unequal.remove(&sides);
+        }
+        is_proved
+    }
+
+    /// For a proof, the literals that it was given, unless it was given more than literals.
+    fn is_proved(
+        &mut self,
+        sides: [Term<'p>; 2],
+        tolerance: Option<Tolerance>,
+        context: usize,
+        effort: Effort,
+    ) -> Option<Option<Vec<(Term<'p>, bool)>>> {
+        let (layers, most, time): (&[usize], _, _) = match effort {
+            Effort::Quick => (&[0, 1, 3], 120, Duration::from_millis(250)),
+            Effort::Full | Effort::Algebra => {
+                (&[0, 1, 2, 4, 8], 4000, self.deadline.saturating_duration_since(Instant::now()) / 8)
+            }
+        };
+        let (deadline, pool) = (self.deadline.min(Instant::now() + time), Pool::new(Level::Algebraic));
+        let mut abstractions = Vec::<Abstraction>::new();
+        for &count in layers {
+            if abstractions.last().is_some_and(|last| !last.is_coarse) || Instant::now() > deadline {
+                break;
+            }
+            let mut abstraction = Abstraction::new(self.terms, &pool, sides, count, most);
+            let goal = sides.map(|side| abstraction.copies[&side]);
+            if goal[0] == goal[1] {
+                return Some(Some(Vec::new()));
+            } else if abstraction.has_arithmetic() {
+                let (equations, literals) = self.equations(&mut abstraction, context);
+                if follows_by_algebra(goal, &equations, deadline) {
+                    return Some(Some(literals));
+                }
+            }
+            abstractions.push(abstraction);
+        }
+        for mut abstraction in abstractions.into_iter().filter(|_| effort != Effort::Algebra) {
+            let [expected, actual] = sides.map(|side| abstraction.copies[&side]);
+            let mut differs = !expected.equals(actual);
+            if let Some(Tolerance { format, allows_other_zero }) = tolerance {
+                let [expected, actual] = [expected, actual].map(|bits| format.of(bits));
+                let is_quiet_nan = actual.is_nan() & (!actual.is_signalling() | actual.bits.truth(!self.quiets_nans));
+                differs = differs
+                    & !(expected.is_nan() & is_quiet_nan)
+                    & !(expected.is_zero() & actual.is_zero() & actual.bits.truth(allows_other_zero));
+            }
+            let (given, literals) = self.hypotheses(&mut abstraction, context, effort);
+            for (query, literals) in
+                [(differs, Some(Vec::new())), (differs & given, literals)].into_iter().dedup_by(|a, b| a.0 == b.0)
+            {
+                match satisfy(query, deadline) {
+                    Answer::Never(method) => {
+                        self.method = self.method.max(method);
+                        return Some(literals);
+                    }
+                    Answer::When(_) => {}
+                    Answer::Unknown(_) => return None,
+                }
+            }
+        }
+        None
+    }
+
+    /// The equations of the promises that hold, for the terms that were opened and the terms that those equations open.
+    fn equations<'s>(
+        &mut self,
+        abstraction: &mut Abstraction<'p, 's>,
+        context: usize,
+    ) -> (Vec<[Term<'s>; 2]>, Vec<(Term<'p>, bool)>) {
+        let terms = self.terms;
+        let kept = self.contexts[context]
+            .forced
+            .iter()
+            .filter(|(_, is_broken)| !**is_broken)
+            .map(|(atom, _)| *atom)
+            .sorted()
+            .rev()
+            .collect_vec();
+        let (mut equations, mut literals) = (Vec::new(), Vec::new());
+        for atom in kept {
+            let known = terms.notes.borrow().equations.get(&atom).cloned().unwrap_or_default();
+            for (subject, sides) in known {
+                if abstraction.copies.contains_key(&self.form(subject, context)) {
+                    let sides = sides.map(|side| self.form(side, context));
+                    equations.extend(
+                        sides
+                            .map(|side| abstraction.copy(side, &mut { MAX_HYPOTHESIS }, true))
+                            .into_iter()
+                            .flatten()
+                            .collect_array::<2>(),
+                    );
+                    literals.push((atom, false));
+                }
+            }
+        }
+        equations.reverse();
+        (equations, literals)
+    }
+
+    /// What the context says of the parts that are there. The literals are given if it says no more than those.
+    fn hypotheses<'s>(
+        &mut self,
+        abstraction: &mut Abstraction<'p, 's>,
+        context: usize,
+        effort: Effort,
+    ) -> (Term<'s>, Option<Vec<(Term<'p>, bool)>>) {
+        let (terms, care) = (self.terms, self.contexts[context].care);
+        let (mut given, mut literals, mut copies) =
+            (abstraction.pool.truth(true), Some(Vec::new()), FxHashMap::default());
+        let has_product = |copy: Term| {
+            Term::reachable(&[copy]).iter().any(|part| {
+                part.width() > 32 && part.as_binary(Binary::Mul).is_some_and(|(_, factor)| factor.value().is_none())
+            })
+        };
+        for atom in care.atoms() {
+            let value = self.contexts[context].forced.get(&atom).copied();
+            let direct = abstraction.copies.get(&atom).copied().filter(|_| !abstraction.interior.contains(&atom));
+            let mut parts = vec![match terms.meaning(atom) {
+                _ if direct.is_some() => atom,
+                _ if value.is_none() && effort == Effort::Quick => continue,
+                Some(Meaning::Broken) => self.form(terms.children(atom)[0], context),
+                _ => self.atom_form(atom, context),
+            }];
+            // A promise that holds may have parts that speak of other terms.
+            while let Some(part) = parts.pop() {
+                match (part.as_binary(Binary::Or).filter(|_| value == Some(false)), value) {
+                    (Some((a, b)), _) => parts.extend([a, b]),
+                    (None, value) => match (
+                        abstraction.copy(part, &mut { MAX_HYPOTHESIS }, false).filter(|&copy| !has_product(copy)),
+                        value,
+                    ) {
+                        (Some(copy), Some(value)) => {
+                            given = given & if value { copy } else { !copy };
+                            literals.iter_mut().for_each(|literals| literals.push((atom, value)));
+                        }
+                        (Some(copy), None) => _ = copies.insert(atom, copy),
+                        (None, _) => {}
+                    },
+                }
+            }
+        }
+        if copies.len() > 1 {
+            let projected = care.projected(|atom| copies.contains_key(&atom));
+            if !projected.is_true() {
+                given = given & projected.translate(given, &copies);
+                literals = None;
+            }
+        }
+        (given, literals)
+    }
+}

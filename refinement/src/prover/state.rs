@@ -1,0 +1,121 @@
+//! All that the prover knows.
+
+use super::candidates::Candidates;
+use super::context::Context;
+use super::floats::Algebra;
+use super::samples::{Sample, Samples};
+use crate::condition::Condition;
+use crate::source::Fact;
+use crate::terms::{Meaning, Terms};
+use lanesmith_bits::Term;
+use lanesmith_ir::program::Flags;
+use lanesmith_proofs::Method;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::time::Instant;
+
+/// The context that assumes nothing.
+pub(super) const ROOT: usize = 0;
+
+pub(crate) struct Prover<'p> {
+    pub terms: &'p Terms<'p>,
+    pub(super) deadline: Instant,
+    pub(super) facts: Vec<Fact<'p>>,
+    /// For each loop of the IR that has not ended yet, where it is entered.
+    pub(super) open_loops: Vec<Option<Condition<'p>>>,
+    /// The value of each variable of the code that has been paired with the IR.
+    pub(super) definitions: FxHashMap<Term<'p>, Term<'p>>,
+    pub(super) samples: Samples<'p>,
+    /// The terms of the IR.
+    pub(super) source: FxHashSet<Term<'p>>,
+    /// The atoms that the IR's paths depend on.
+    pub(super) branches: FxHashSet<Term<'p>>,
+    pub(super) candidates: Candidates<'p>,
+    pub(super) algebra: Algebra<'p>,
+    pub(super) contexts: Vec<Context<'p>>,
+    pub(super) context_of: FxHashMap<Condition<'p>, usize>,
+    /// The pairs that were proved equal, each with the literals that the proof was given.
+    pub(super) lemmas: FxHashMap<[Term<'p>; 2], Vec<(Term<'p>, bool)>>,
+    /// The IR's functions of all lanes, and the one that each of the code's is.
+    pub(super) lane_functions: Vec<Term<'p>>,
+    pub(super) across: FxHashMap<Term<'p>, Term<'p>>,
+    /// How many proofs are waiting for the one at hand, and so need their contexts kept.
+    pub(super) depth: usize,
+    /// Whether arithmetic gives only quiet NaNs.
+    pub(super) quiets_nans: bool,
+    pub method: Method,
+    /// The fast-math flags that a proof has used.
+    pub freedoms: Flags,
+}
+
+impl<'p> Prover<'p> {
+    /// `values` are the terms of the IR that the code may compute, and `guards` the conditions of its paths.
+    pub fn new(
+        terms: &'p Terms<'p>,
+        (values, guards): (&[Term<'p>], &[Condition<'p>]),
+        (facts, loops): (Vec<Fact<'p>>, &[Condition<'p>]),
+        quiets_nans: bool,
+        deadline: Instant,
+    ) -> Self {
+        let (definitions, source, candidates, algebra, context_of, lemmas) = Default::default();
+        let mut prover = Self {
+            terms,
+            deadline,
+            facts,
+            open_loops: loops.iter().copied().map(Some).collect(),
+            definitions,
+            samples: Samples::new(terms),
+            source,
+            branches: guards.iter().flat_map(|guard| guard.atoms()).collect(),
+            candidates,
+            algebra,
+            contexts: vec![Context::new(terms.always())],
+            context_of,
+            lemmas,
+            lane_functions: Vec::new(),
+            across: FxHashMap::default(),
+            depth: 0,
+            quiets_nans,
+            method: Method::Rewrite,
+            freedoms: Flags::empty(),
+        };
+        let roots: Vec<_> = values.iter().chain(&prover.branches).copied().collect();
+        for term in terms.cone(&roots, |term| term.value().is_none() && terms.meaning(term) != Some(Meaning::Broken)) {
+            prover.source.insert(term);
+            prover.offer(term, term, ROOT);
+            prover.lane_functions.extend(matches!(terms.meaning(term), Some(Meaning::Lanes { .. })).then_some(term));
+        }
+        prover
+    }
+
+    pub fn define(&mut self, variable: Term<'p>, value: Term<'p>) {
+        self.definitions.insert(variable, value);
+    }
+
+    pub fn definition(&self, variable: Term<'p>) -> Option<Term<'p>> {
+        self.definitions.get(&variable).copied()
+    }
+
+    pub fn is_branch(&self, atom: Term<'p>) -> bool {
+        self.branches.contains(&atom)
+    }
+
+    /// From now on, the facts that follow this loop may be used.
+    pub fn end_loop(&mut self, number: usize) {
+        self.open_loops[number] = None;
+        self.contexts.truncate(ROOT + 1);
+        self.context_of.clear();
+    }
+
+    pub fn is_late(&self) -> bool {
+        self.terms.must_stop() || Instant::now() > self.deadline
+    }
+
+    pub fn is_of_source(&self, term: Term<'p>) -> bool {
+        term.value().is_some() || self.source.contains(&term)
+    }
+
+    pub fn sample(&mut self, term: Term<'p>) -> Sample {
+        let definitions = &self.definitions;
+        self.samples.of(term, &mut |variable| definitions.get(&variable).copied().map(Ok))
+    }
+}

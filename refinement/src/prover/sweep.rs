@@ -1,0 +1,157 @@
+//! Rebuilds a term of the code from its variables up, and replaces each part that is proved equal to a part of the IR.
+
+use super::candidates::Candidate;
+use super::context::is_atom;
+use super::local::Effort;
+use super::samples::COUNT;
+use super::state::{Prover, ROOT};
+use crate::condition::Condition;
+use crate::stack::with_enough_stack;
+use crate::terms::{Application, Meaning};
+use itertools::Itertools;
+use lanesmith_bits::{Op, Term, Ternary, Word};
+use std::cmp::Reverse;
+
+const MAX_TRIES: usize = 3;
+
+impl<'p> Prover<'p> {
+    /// A condition of the code in the IR's atoms, as far as that needs no facts.
+    pub fn translated(&mut self, condition: Condition<'p>) -> Condition<'p> {
+        condition.map(|atom| self.terms.condition(self.swept(atom, ROOT)))
+    }
+
+    fn is_known(&self, term: Term<'p>, context: usize) -> bool {
+        self.is_of_source(term) || self.contexts[context].changed.contains(&term)
+    }
+
+    /// A term that equals `term` wherever the context holds, given the definitions and a choice of the IR's freedoms.
+    pub(super) fn swept(&mut self, term: Term<'p>, context: usize) -> Term<'p> {
+        if term.value().is_some() {
+            return term;
+        } else if let Some(&known) = self.contexts[context].swept.get(&term) {
+            return known;
+        }
+        let swept = with_enough_stack(|| match (context != ROOT).then(|| self.swept(term, ROOT)) {
+            Some(anywhere) if self.is_of_source(anywhere) => self.form(anywhere, context),
+            _ => self.rebuilt(term, context),
+        });
+        *self.contexts[context].swept.entry(term).or_insert(swept)
+    }
+
+    fn rebuilt(&mut self, term: Term<'p>, context: usize) -> Term<'p> {
+        let terms = self.terms;
+        if let Some(&value) = self.definitions.get(&term) {
+            return self.swept(value, context);
+        } else if term.width() == 1 && !is_atom(term) {
+            let condition = terms.condition(term).map(|atom| terms.condition(self.swept(atom, context)));
+            return self.contexts[context].simplified(condition).term();
+        }
+        let children = terms.children(term);
+        let rebuilt = match terms.application(term) {
+            Some(Application { meaning: Meaning::Relaxed(..) | Meaning::Broken, .. }) => {
+                return self.form(term, context);
+            }
+            Some(Application { meaning: Meaning::Any(_), operands }) => {
+                let in_lane = self.swept(operands[0], context);
+                return self.contexts[context].simplified(terms.condition(in_lane | term)).term();
+            }
+            Some(Application { meaning: Meaning::Lanes { .. }, .. }) => self.across_lanes(term),
+            _ if term.op() == Op::Ternary(Ternary::Select) && self.swept(children[0], context).value().is_some() => {
+                let arm = if self.swept(children[0], context).is_constant(1) { 1 } else { 2 };
+                return self.swept(children[arm], context);
+            }
+            _ => {
+                let operands = children.iter().map(|&operand| self.swept(operand, context)).collect();
+                terms.rebuilt(term, operands)
+            }
+        };
+        if rebuilt.width() > 1 {
+            return self.replaced(rebuilt, context);
+        }
+        let condition = terms.condition(rebuilt).map(|atom| terms.condition(self.replaced(atom, context)));
+        self.contexts[context].simplified(condition).term()
+    }
+
+    /// A function of all lanes is the IR's if its operands are equal in every lane that takes part. So only the facts of
+    /// those lanes count, and not the guard of the obligation at hand.
+    fn across_lanes(&mut self, term: Term<'p>) -> Term<'p> {
+        let terms = self.terms;
+        let Some(ours) = terms.application(term).filter(|_| !self.source.contains(&term)) else { return term };
+        if let Some(&known) = self.across.get(&term) {
+            return known;
+        }
+        let alike = self
+            .lane_functions
+            .iter()
+            .copied()
+            .filter(|&other| other.width() == term.width() && terms.meaning(other).as_ref() == Some(&ours.meaning));
+        let (alike, sample) = (alike.collect_vec(), self.sample(term));
+        self.depth += 1;
+        let found = alike.into_iter().find(|&other| {
+            let theirs = terms.children(other);
+            let (active, given) = (terms.condition(theirs[0]), terms.condition(ours.operands[0]));
+            self.sample(other) == sample
+                && self.are_equivalent(active, given)
+                && theirs[1..]
+                    .iter()
+                    .zip(&ours.operands[1..])
+                    .all(|(&expected, &actual)| self.is_identical(expected, actual, active))
+        });
+        self.depth -= 1;
+        *self.across.entry(term).or_insert(found.unwrap_or(term))
+    }
+
+    /// A term of the IR that is proved to equal this one, or else the term itself.
+    fn replaced(&mut self, term: Term<'p>, context: usize) -> Term<'p> {
+        let is_exact = self.terms.notes.borrow().exact.contains(&term);
+        let direct = [&self.contexts[context].candidates, &self.candidates]
+            .into_iter()
+            .find_map(|candidates| candidates.values.get(&term));
+        if let Some(&value) = direct.filter(|_| !is_exact) {
+            self.note_use(term, value);
+            return self.form(value, context);
+        } else if self.is_known(term, context) {
+            return self.form(term, context);
+        } else if self.is_late() || matches!(term.op(), Op::Variable(_)) && self.terms.meaning(term).is_none() {
+            return term;
+        }
+        for (Candidate { form, value }, is_negated) in self.likely(term, context) {
+            let form = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };
+            let signed = |term: Term<'p>| if is_negated { !term } else { term };
+            if self.is_allowed(signed(form), value, term, context, Effort::Quick) {
+                self.note_use(form, value);
+                return signed(self.form(value, context));
+            }
+        }
+        self.rearranged(term, context).unwrap_or(term)
+    }
+
+    /// The best candidates, each with whether it is the term's negation.
+    fn likely(&mut self, term: Term<'p>, context: usize) -> Vec<(Candidate<'p>, bool)> {
+        let (sample, terms) = (self.sample(term), self.terms);
+        let mut found = self.contexts[context].candidates.like(term, &sample, false);
+        found.extend(self.candidates.like(term, &sample, context == ROOT));
+        if found.is_empty() {
+            return Vec::new();
+        }
+        let near = |root: Term<'p>| {
+            let levels = std::iter::successors(Some(vec![root]), |level| {
+                Some(level.iter().flat_map(|&part| terms.children(part)).collect())
+            });
+            levels.take(4).flatten().filter(|part: &Term| part.value().is_none()).sorted().dedup().collect_vec()
+        };
+        let (ours, is_flat) = (near(term), sample.iter().all_equal());
+        let mut ranked = Vec::new();
+        for candidate in found.into_iter().unique() {
+            let (theirs, is_condition) = (self.sample(candidate.form), term.width() == 1);
+            let is_negated = is_condition && theirs[0] != sample[0];
+            let agreement = theirs.iter().zip(sample.iter()).filter(|(a, b)| (a == b) != is_negated).count();
+            let shared = near(candidate.form).iter().filter(|part| ours.binary_search(part).is_ok()).count();
+            if agreement >= COUNT / 4 && (shared > 0 || !is_flat && !is_condition) {
+                ranked.push((Reverse((agreement, candidate.form != candidate.value, shared)), candidate, is_negated));
+            }
+        }
+        ranked.sort_by_key(|(rank, ..)| *rank);
+        ranked.into_iter().take(MAX_TRIES).map(|(_, candidate, is_negated)| (candidate, is_negated)).collect()
+    }
+}

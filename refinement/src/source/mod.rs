@@ -1,0 +1,17 @@
+//! Runs the IR for one work-item on terms, along all its paths at once, and lists what it does to the outside.
+//!
+//! Start reading in `trace.rs` for the result, and in `tracer.rs` for blocks and instructions.
+
+mod buffers;
+mod division;
+mod intrinsics;
+mod loops;
+mod memory;
+mod ordering;
+mod outside;
+mod trace;
+mod tracer;
+mod values;
+
+pub(crate) use trace::{Access, Carried, Event, Fact, Kind, Loop, Trace, gather};
+pub(crate) use tracer::{Setting, trace};

@@ -1,0 +1,176 @@
+//! The value of each instruction, with its poison in atoms and with its freedom in the result.
+
+use super::tracer::{Tracer, Value};
+use crate::stuck::Stuck;
+use crate::terms::{Meaning, without_nan_bits};
+use itertools::Itertools;
+use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Word};
+use lanesmith_ir::program::Flags;
+use lanesmith_ir::{Effect, Element, Frame, Step, StepKind, Type};
+use rustc_hash::FxHashMap;
+
+/// The flags that let a result be another than the rounded one.
+const RELAXING: Flags = Flags::INEXACT.union(Flags::CONTRACT).union(Flags::NSZ);
+
+impl<'p, 'f> Tracer<'p, 'f, '_> {
+    pub fn value_of(&mut self, index: usize, frame: &mut Frame<'p, 'f>) -> Result<Value<'p>, Stuck> {
+        let (step, mark) = (self.flow.step(index), self.terms.mark());
+        self.index = index;
+        let operands = frame.operands(index).into_iter().map(|value| self.resolved(value)).collect_vec();
+        let outside = match (step.effect, step.kind) {
+            (Some(Effect::Atomic(_)) | None, StepKind::Access) => Some(self.access(index, frame)?),
+            (Some(effect), _) => Some(self.effect(effect, frame, &operands)?),
+            (_, StepKind::Intrinsic(name)) => self.intrinsic(name, &operands)?,
+            (_, StepKind::AddressSpaceCast) => self.cast_address(&step, &operands[0]),
+            _ => None,
+        };
+        let (raw, undefined) = match outside {
+            Some(value) => (value, self.terms.pool.truth(false)),
+            None => frame.evaluate(index, self)?,
+        };
+        self.undefined_if(undefined);
+        let mut value = self.resolved(raw.clone());
+        for (lane, (element, raw)) in value.iter_mut().zip(raw).enumerate() {
+            let given = operands.iter().filter_map(|value| value.get(lane).or(value.first()));
+            let inherited = given.clone().fold(self.terms.pool.truth(false), |any, element| any | element.poison);
+            let operands = given.map(|element| element.bits).collect_vec();
+            if matches!(step.kind, StepKind::Move) {
+                self.poisons.insert(element.poison);
+                continue;
+            }
+            let broken;
+            (element.poison, broken) = self.as_poison(element.poison);
+            // The flags' promise is the atom's alone only if no part of it is the poison of an earlier value.
+            let is_alone =
+                |&atom: &Term<'p>| self.terms.condition(element.poison) == self.terms.condition(inherited | atom);
+            let broken = broken.filter(is_alone);
+            let equations = equations(&step, element.bits, &operands).into_iter().map(|sides| (element.bits, sides));
+            if let Some(atom) = broken {
+                let mut notes = self.terms.notes.borrow_mut();
+                let known = notes.equations.entry(atom).or_default();
+                *known = known.iter().copied().chain(equations).unique().collect();
+            }
+            element.bits = match (step.kind, step.ty.format()) {
+                (StepKind::Freeze, _) => self.frozen(element.bits),
+                (StepKind::Integer(op), _) => self.expanded_division(op, &operands).unwrap_or(element.bits),
+                (_, Some(format)) => self.relaxed(&step, format, [raw.bits, element.bits], &operands, mark),
+                _ => element.bits,
+            };
+        }
+        Ok(value)
+    }
+
+    pub fn note_types(&self, value: &[Element<Term<'p>>], ty: &Type) {
+        let floats =
+            value.iter().zip(ty.scalars()).filter_map(|(element, scalar)| Some((element.bits, scalar.format()?)));
+        self.terms.notes.borrow_mut().floats.extend(floats);
+    }
+
+    /// The condition with all that is not the poison of an earlier value in one atom, and that atom.
+    pub fn as_poison(&mut self, condition: Term<'p>) -> (Term<'p>, Option<Term<'p>>) {
+        let never = self.terms.pool.truth(false);
+        let (mut pending, mut earlier, mut new) = (vec![condition], never, never);
+        while let Some(part) = pending.pop() {
+            match part.as_binary(Binary::Or) {
+                _ if part.value().is_some() || self.poisons.contains(&part) => earlier = earlier | part,
+                Some((a, b)) => pending.extend([a, b]),
+                None if self.reads_poison(part) => earlier = earlier | part,
+                None => new = new | part,
+            }
+        }
+        let atom = new.value().is_none().then(|| self.terms.apply(Meaning::Broken, vec![new], 1));
+        let poison = earlier | atom.unwrap_or(new);
+        self.poisons.extend(atom.into_iter().chain([poison]));
+        (poison, atom)
+    }
+
+    fn reads_poison(&self, condition: Term<'p>) -> bool {
+        let is_poison = |term: &Term<'p>| term.value().is_none() && self.poisons.contains(term);
+        let mut is_found = false;
+        self.terms.cone(&[condition], |term| {
+            is_found |= is_poison(&term);
+            !is_found && term.width() == 1
+        });
+        is_found
+    }
+
+    /// `freeze` may give any value for `undef`, but the same one to all users.
+    fn frozen(&self, bits: Term<'p>) -> Term<'p> {
+        let undefs = self.terms.notes.borrow().undefs.clone();
+        let read = if undefs.is_empty() { Vec::new() } else { self.terms.cone(&[bits], |_| true) };
+        let zeros: FxHashMap<_, _> =
+            read.into_iter().filter(|term| undefs.contains(term)).map(|undef| (undef, undef.of(0))).collect();
+        if zeros.is_empty() { bits } else { self.terms.substitute(bits, &zeros) }
+    }
+
+    /// A float result, which the instruction's flags and fusions may let be another.
+    fn relaxed(
+        &self,
+        step: &Step,
+        format: Format,
+        [raw, bits]: [Term<'p>; 2],
+        operands: &[Term<'p>],
+        mark: usize,
+    ) -> Term<'p> {
+        let (terms, core, flags) = (self.terms, without_nan_bits(bits), step.accuracy.flags & RELAXING);
+        let is_passed_on = operands.iter().any(|&operand| without_nan_bits(operand) == core);
+        if !matches!(bits.op(), Op::Float(FloatOp::WithNan, _)) || is_passed_on {
+            return bits;
+        }
+        let is_fusion =
+            |term: &Term| term.variable().is_some_and(|choice| choice.role == Role::Choice && choice.name == "fuse");
+        let fusions = terms.cone(&[raw], |term| term.index() > mark).into_iter().filter(is_fusion).collect_vec();
+        let fusing = |fused: Option<&Term<'p>>| {
+            let choices = fusions.iter().map(|choice| (*choice, choice.truth(Some(choice) == fused))).collect();
+            without_nan_bits(terms.resolved(terms.substitute(raw, &choices)))
+        };
+        let mut results = vec![core];
+        results.extend(fusions.iter().map(Some).chain([None]).filter(|_| !fusions.is_empty()).map(fusing));
+        results.extend(self.approximations(step, format, core));
+        let results = results.into_iter().unique().collect_vec();
+        if flags.is_empty() && results.len() == 1 {
+            terms.notes.borrow_mut().exact.insert(core);
+            return bits;
+        }
+        let relaxed = terms.apply(Meaning::Relaxed(flags, format), results, format.width());
+        format.of(relaxed).with_nan(format.of(bits.operand(1))).bits
+    }
+
+    /// What `afn` lets an approximate instruction give for a quotient or a root.
+    fn approximations(&self, step: &Step, format: Format, core: Term<'p>) -> Option<Term<'p>> {
+        (step.accuracy.flags.contains(Flags::AFN) && matches!(format, Format::F16 | Format::F32)).then_some(())?;
+        let apply = |meaning, operand| self.terms.apply(meaning, vec![operand], format.width());
+        match core.op() {
+            Op::Float(FloatOp::Div, _) => Some(
+                format.of(core.operand(0)).times(format.of(apply(Meaning::Reciprocal(format), core.operand(1)))).bits,
+            )
+            .map(without_nan_bits),
+            Op::Float(FloatOp::Sqrt, _) => {
+                Some(apply(Meaning::Open(format!("v_sqrt_f{}", format.width())), core.operand(0)))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The equations on 64 bits that hold unless an integer instruction breaks the promise of its flags.
+fn equations<'p>(step: &Step, result: Term<'p>, operands: &[Term<'p>]) -> Vec<[Term<'p>; 2]> {
+    let (flags, mut found) = (step.accuracy.flags, Vec::new());
+    if operands.iter().chain([&result]).any(|term| term.width() > 64) {
+        return found;
+    }
+    for (signed, promise) in [(false, Flags::NUW), (true, Flags::NSW)] {
+        let wide = |term: Term<'p>| term.extend(64, signed);
+        let exact = match (step.kind, operands) {
+            (StepKind::Integer(Binary::Or), &[a, b]) if flags.contains(Flags::DISJOINT) => wide(a) + wide(b),
+            (StepKind::Resize, &[a]) if signed && flags.contains(Flags::NNEG) => wide(a),
+            _ if !flags.contains(promise) => continue,
+            (StepKind::Integer(op @ (Binary::Add | Binary::Sub | Binary::Mul)), &[a, b]) => wide(a).binary(op, wide(b)),
+            (StepKind::Integer(Binary::Shl), &[a, b]) if b.value().is_some() => wide(a).shl(b.zext(64)),
+            (StepKind::Resize, &[a]) => wide(a),
+            _ => continue,
+        };
+        found.push([wide(result), exact]);
+    }
+    found
+}
