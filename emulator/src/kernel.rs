@@ -35,15 +35,12 @@ impl<'i> Kernel<'i> {
         Self { image, kernel, program: Program::new(image, &kernel.target) }
     }
 
-    /// The memory that a dispatch starts with, apart from its buffers.
+    /// The memory that a dispatch starts with, apart from its buffers, with the hidden arguments of the metadata.
     pub fn surroundings(&self, dispatch: &Dispatch) -> Result<Surroundings, LaunchError> {
-        let mut launch = Launch::new(self.image, self.kernel, dispatch)?;
-        let is_libclc = libclc::is_linked(&mut launch, &self.program, Instant::now() + dispatch.timeout);
-        launch.set_hidden(if is_libclc { HiddenLayout::Libclc } else { HiddenLayout::Metadata });
-        Ok(launch.surroundings())
-    }
+        Ok(Launch::new(self.image, self.kernel, dispatch)?.surroundings())
+}
 
-    pub fn run(&self, dispatch: &Dispatch) -> Result<Outcome, LaunchError> {
+pub fn run(&self, dispatch: &Dispatch) -> Result<Outcome, LaunchError> {
         let (program, deadline) = (&self.program, Instant::now() + dispatch.timeout);
         let (mut launch, mut warnings) = (Launch::new(self.image, self.kernel, dispatch)?, Vec::new());
         let mut warn = |reason: &str| {

@@ -38,6 +38,7 @@ mod memory;
 mod notation;
 mod setting;
 mod shadowed;
+mod shadowed_alu;
 mod straight;
 mod unwritten;
 mod verdict;

@@ -130,7 +130,7 @@ impl AtomicOperation {
 
 impl BufferFormat {
     /// The format with this number. Before gfx10, that is the data format plus 16 times the number format.
-    pub(crate) fn numbered(number: u32, target: &Target) -> Self {
+    pub fn numbered(number: u32, target: &Target) -> Self {
         // The numbers are those of LLVM's `SIDefines.h`. Each size comes as unsigned, signed and float.
         let words = match target.has(Features::GFX8_9) {
             true => [4, 11, 13, 14].iter().position(|&data| data == number & 15 && matches!(number >> 4, 4 | 5 | 7)),

@@ -37,7 +37,7 @@ pub(crate) fn compute<'p>(
             _ => Meaning::Open(form.opcode.name.replace("v_s_", "v_")),
         };
         let other = if form.destination.rest == Rest::Keep { old } else { open("upper half", 32) };
-        let value = terms.apply(meaning, vec![operand], format.width());
+        let value = terms.computed(format.of(terms.apply(meaning, vec![operand], format.width())));
         return Outputs { value: form.destination.write(value, other), flag };
     }
     let free = if form.is_loose() { open("result", 64) } else { terms.pool.constant(64, 0) };

@@ -29,7 +29,7 @@ pub(crate) struct Template {
 }
 
 /// A register as assembly or a constraint spells it.
-fn register(text: &str) -> Option<Register> {
+pub(crate) fn register(text: &str) -> Option<Register> {
     let named = [Register::VCC.spanning(2), Register::VCC, Register::VCC.word(1), Register::M0];
     if let Some(found) = named.into_iter().find(|register| register.to_string() == text) {
         return Some(found);
@@ -60,7 +60,7 @@ impl Template {
         let name = format!("the inline assembly\n{text}\n{constraints}\n{}", types.clone().format(" "));
         let (mut operands, mut clobbers, mut early) = (Vec::new(), Vec::new(), Vec::new());
         let mut has_effects = assembly.options.iter().any(|option| option == "sideeffect");
-        for written in constraints.split(',').filter(|written| !written.is_empty()) {
+        for written in constraints.split(',').map(str::trim).filter(|written| !written.is_empty()) {
             let unknown = || unsupported(&format!("the constraint `{written}`"));
             let bare = written.trim_start_matches(['=', '&', '~']);
             let named = bare.strip_prefix('{').and_then(|inner| inner.strip_suffix('}'));

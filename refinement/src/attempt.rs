@@ -12,7 +12,7 @@ use crate::terms::Terms;
 use lanesmith_abi::{Start, is_callable};
 use lanesmith_asm::Field;
 use lanesmith_bits::{Level, Pool};
-use lanesmith_isa::Assumptions;
+use lanesmith_isa::{Assumptions, Line, op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::Instant;
 
@@ -23,6 +23,8 @@ pub(crate) struct Guesses {
     cuts: FxHashMap<usize, usize>,
     refused: FxHashSet<String>,
     layout: usize,
+/// Whether pieces of inline assembly that are alike are taken in the reverse order.
+reverses: bool,
 }
 
 pub(crate) struct Proof {
@@ -42,20 +44,20 @@ pub(crate) struct Attempts<'a> {
 
 impl<'a> Attempts<'a> {
     pub fn new(subject: Subject<'a>, text: &'a Text) -> Self {
-        Self { subject, text, layouts: layouts(subject.flow), best: Guesses::default() }
+        Self { subject, text, layouts: layouts(subject.flow, text.indexes_frame()), best: Guesses::default() }
     }
 
     /// Tries for any number of rounds, or for so many. A failure is that of the attempt that came furthest.
     pub fn prove(&mut self, rounds: Option<u32>, deadline: Instant) -> Result<Proof, Stuck> {
         let mut guesses =
-            Guesses { cuts: self.best.cuts.clone(), refused: FxHashSet::default(), layout: self.best.layout };
+            Guesses { cuts: self.best.cuts.clone(), refused: FxHashSet::default(), ..self.best };
         let mut furthest: Option<(usize, Stuck)> = None;
         for _ in 0..MAX_ATTEMPTS {
             let (stuck, blame) = match self.attempt(&guesses, rounds, deadline) {
                 Ok(proof) => return Ok(proof),
                 Err(failure) => failure,
             };
-            let may_pass = matches!(stuck, Stuck::Unproved(_));
+            let may_pass = matches!(stuck, Stuck::Unproved(_) | Stuck::Machine(_));
             let is_further = furthest.as_ref().is_none_or(|(progress, _)| blame.progress > *progress);
             if is_further {
                 (self.best.cuts, self.best.layout) = (guesses.cuts.clone(), guesses.layout);
@@ -65,7 +67,8 @@ impl<'a> Attempts<'a> {
                 _ if !may_pass => break,
                 (Some(invariant), _) if !guesses.refused.contains(&invariant) => _ = guesses.refused.insert(invariant),
                 (_, Some(&name)) => *guesses.cuts.entry(name).or_default() += 1,
-                _ if guesses.layout + 1 < self.layouts.len() => {
+                _ if blame.has_twins && !guesses.reverses => guesses.reverses = true,
+_ if guesses.layout + 1 < self.layouts.len() => {
                     guesses = Guesses { layout: guesses.layout + 1, ..Guesses::default() }
                 }
                 _ => break,
@@ -83,24 +86,33 @@ impl<'a> Attempts<'a> {
         let traced = || -> Result<_, Stuck> {
             let mut start = Start::new(&pool, &flow.function, &code.target, &environment)?;
             let mut surroundings = Surroundings::new(&terms, &start, deadline);
-            let setting = source::Setting { shared_addresses: &layout.addresses, rounds };
+            let setting = source::Setting { layout, combines_atomics: self.combines_atomics(), rounds };
             let (source, assumptions) = source::trace(&terms, flow, &mut start, &mut surroundings, setting)?;
-            let setting = machine::Setting { cuts: &guesses.cuts, rounds, is_whole: code.name.is_some() };
+            let setting = machine::Setting { cuts: &guesses.cuts, rounds, is_whole: code.name.is_some(), layout };
             let machine = machine::trace(&terms, (flow, self.text), &mut start, &mut surroundings, setting)?;
             if code.name.is_some() {
                 start.check_launch(&flow.function, &environment, &self.text.program())?;
             }
-            self.check_layout(layout)?;
+            self.check_layout(layout, start.scratch.size)?;
             Ok((source, machine, assumptions, *start.machine.target()))
         };
         let late = |stuck| if terms.must_stop() && !matches!(stuck, Stuck::Source(_)) { Stuck::Late } else { stuck };
         let (source, machine, assumptions, target) = traced().map_err(|stuck| (late(stuck), Blame::default()))?;
-        let outcome =
-            pair(&terms, (&source, &machine), (&target, is_callable(&flow.function)), &guesses.refused, deadline)?;
+        let mut outcome = pair(&terms, (&source, &machine), (&target, is_callable(&flow.function)), (&guesses.refused, guesses.reverses), deadline)?;
+outcome.freedoms.extend(source.multiplies_floats.then_some("atomic_product"));
         Ok(Proof { outcome, assumptions: assumptions | machine.assumptions, is_bounded: source.is_cut_short })
     }
 
-    fn check_layout(&self, layout: &Layout) -> Result<(), Stuck> {
+    /// Only llc's combining of atomics counts lanes where the IR does not.
+fn combines_atomics(&self) -> bool {
+let counts_lanes = |line: &Line| line.statement.instructions().iter().any(|instruction| instruction.form.opcode.id == op::v_mbcnt_lo_u32_b32);
+self.text.program().iter().any(counts_lanes) && !self.subject.flow.function.intrinsics().any(|name| name.contains("mbcnt"))
+}
+
+fn check_layout(&self, layout: &Layout, frame_size: Option<u32>) -> Result<(), Stuck> {
+if let Some(size) = frame_size.filter(|&size| size < layout.allocas_end()) {
+return Err(Stuck::Unproved(format!("the kernel is given {size} bytes of scratch, and its `alloca`s take {}", layout.allocas_end())));
+}
         let given = self
             .subject
             .code()

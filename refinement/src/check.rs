@@ -6,33 +6,39 @@ use crate::stuck::Stuck;
 use crate::subject::{Judgement, Subject};
 use lanesmith_abi::other_entry;
 use lanesmith_ir::Problem;
-use lanesmith_ir::program::Flags;
+
 use lanesmith_isa::Fault;
 use lanesmith_lint::{Depth, Linter};
 use lanesmith_proofs::Verdict;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use crate::replay::refute;
+use crate::WholeFile;
+use lanesmith_asm::{AssemblyFile, Image};
 
 /// The rounds of a bounded proof.
 const ROUNDS: u32 = 2;
-const FREEDOMS: [(Flags, &str); 4] =
-    [(Flags::CONTRACT, "contract"), (Flags::REASSOC, "reassoc"), (Flags::AFN, "afn"), (Flags::NSZ, "nsz")];
-
+/// The longest search for a counterexample.
+const MAX_SEARCH: Duration = Duration::from_secs(8);
 /// Fails only if the function itself cannot be used.
-pub fn check(subject: Subject, linter: &Linter, deadline: Instant) -> Result<Judgement, Problem> {
+pub fn check<'f>(subject: Subject, (file, shared): (&'f AssemblyFile, &WholeFile<'f>), deadline: Instant) -> Result<Judgement, Problem> {
     let (code, start) = (subject.code(), Instant::now());
     let text = Text::new(subject.file, code);
     let mut attempts = Attempts::new(subject, &text);
     let time = deadline.saturating_duration_since(start);
-    let proof = match attempts.prove(None, start + time * 3 / 4) {
+    let proof = match attempts.prove(None, start + time * 2 / 3) {
         Err(Stuck::Source(problem)) => return Err(problem),
-        Err(Stuck::Machine(Fault { line, reason, unsupported: true })) => {
-            return Ok(Verdict::Unsupported(format!("assembly line {line}: {reason}")).into());
-        }
         other => other,
     };
-    let entry = other_entry(&subject.flow.function, &code.target, &subject.environment, &text.program());
-    let findings = linter.check_edited(subject.index, None, Depth::Faults);
-    let fault = findings.decisive().filter(|_| code.name.is_some());
+    let function = &subject.flow.function;
+let mut steps = (function.parameters.len()..subject.flow.value_count()).map(|index| subject.flow.step(index));
+if let Some(reason) = function.unmodelled_float_mode().filter(|_| steps.any(|step| step.computes_with_floats())) {
+return Err(function.place.unsupported(reason));
+}
+let entry = other_entry(function, &code.target, &subject.environment, &text.program());
+let mut findings = shared.linter.get_or_init(|| Linter::new(file)).check_edited(subject.index, None, Depth::Faults);
+    // The proof follows the branches itself, and knows where a shader may end.
+findings.faults.retain(|fault| fault.is_certain || fault.rule != "unresolved-branch" || proof.is_err());
+let fault = findings.decisive().filter(|_| code.name.is_some());
     if let Some(entry) = entry.filter(|entry| entry.is_certain || proof.is_err()) {
         return Ok(Verdict::Unknown(entry.reason).into());
     } else if let Some(fault) = fault {
@@ -44,19 +50,22 @@ pub fn check(subject: Subject, linter: &Linter, deadline: Instant) -> Result<Jud
         }
         .into());
     }
-    let reason = match proof {
-        Ok(proof) => return Ok(proved(&proof, subject)),
-        Err(Stuck::Machine(Fault { line, reason, .. })) => return Ok(Verdict::Faulty { line, reason }.into()),
-        Err(Stuck::Unproved(reason)) => reason,
-        Err(_) => "the time limit was reached".into(),
-    };
-    let has_loops = subject
-        .flow
-        .blocks
-        .iter()
-        .enumerate()
-        .any(|(position, block)| block.exit.successors().iter().any(|&next| next <= position));
-    Ok(match has_loops.then(|| attempts.prove(Some(ROUNDS), deadline)) {
+    let (reason, is_unsupported) = match proof {
+Ok(proof) => return Ok(proved(&proof, subject)),
+Err(Stuck::Machine(Fault { line, reason, unsupported: false })) => return Ok(Verdict::Faulty { line, reason }.into()),
+Err(Stuck::Machine(Fault { line, reason, .. })) => (format!("assembly line {line}: {reason}"), true),
+Err(Stuck::Unproved(reason)) => (reason, false),
+Err(_) => ("the time limit was reached".into(), false),
+};
+let has_loops = subject.flow.has_loops() && !is_unsupported;
+let image = code.launch.descriptor.as_ref().map(|_| shared.image.get_or_init(|| Image::load(file).ok()));
+let share = deadline.saturating_duration_since(Instant::now()) / if has_loops { 2 } else { 1 };
+if let Some(refutation) = refute(subject, &text, image.and_then(Option::as_ref), Instant::now() + share.min(MAX_SEARCH)) {
+return Ok(refutation);
+} else if is_unsupported {
+return Ok(Verdict::Unsupported(reason).into());
+}
+Ok(match has_loops.then(|| attempts.prove(Some(ROUNDS), deadline)) {
         Some(Ok(proof)) if !proof.is_bounded => proved(&proof, subject),
         Some(Ok(proof)) if (proof.assumptions - code.target.assumptions()).is_empty() => Judgement {
             bounded: Some(ROUNDS),
@@ -68,7 +77,6 @@ pub fn check(subject: Subject, linter: &Linter, deadline: Instant) -> Result<Jud
 
 fn proved(proof: &Proof, subject: Subject) -> Judgement {
     let verdict = Verdict::Proved { method: proof.outcome.method, assumptions: proof.assumptions.iter().collect() };
-    let freedoms =
-        FREEDOMS.into_iter().filter(|(flag, _)| proof.outcome.freedoms.contains(*flag)).map(|(_, name)| name).collect();
-    Judgement { freedoms, ..verdict.allowing(subject.code().target.assumptions()).into() }
+    let freedoms = proof.outcome.freedoms.iter().copied().collect();
+Judgement { freedoms, ..verdict.allowing(subject.code().target.assumptions()).into() }
 }

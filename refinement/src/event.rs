@@ -1,7 +1,8 @@
 //! What both sides have in common in the events of their traces.
 
 use lanesmith_bits::Term;
-use lanesmith_ir::Element;
+use lanesmith_ir::{Element, Type};
+use lanesmith_ir::program::Update;
 use lanesmith_isa::{AtomicOperation, BufferFormat, CacheControl, Policy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,3 +80,30 @@ pub(crate) fn reaches(given: Policy, needed: Policy) -> bool {
     let scopes = Policy::ENGINE_SCOPE | Policy::DEVICE_SCOPE | Policy::SYSTEM_SCOPE;
     given.contains(needed - scopes) && (given & scopes).bits() >= (needed & scopes).bits()
 }
+
+/// Without an update, it is that of `cmpxchg`.
+pub(crate) fn atomic_operation(update: Option<Update>, ty: &Type) -> Option<AtomicOperation> {
+    use AtomicOperation as Hardware;
+    let Some(update) = update else { return Some(Hardware::CompareSwap) };
+    Some(match update {
+        Update::Xchg => Hardware::Swap,
+        Update::Add => Hardware::Add,
+        Update::Sub => Hardware::Subtract,
+        Update::And => Hardware::And,
+        Update::Or => Hardware::Or,
+        Update::Xor => Hardware::Xor,
+        Update::Max => Hardware::SignedMax,
+        Update::Min => Hardware::SignedMin,
+        Update::UMax => Hardware::UnsignedMax,
+        Update::UMin => Hardware::UnsignedMin,
+        Update::UIncWrap => Hardware::Increment,
+        Update::UDecWrap => Hardware::Decrement,
+        Update::USubCond => Hardware::SubtractIfFits,
+        Update::USubSat => Hardware::SubtractClamped,
+        Update::FAdd => Hardware::FloatAdd(ty.format()?),
+        Update::FMax if ty.count() == 1 => Hardware::FloatMax,
+        Update::FMin if ty.count() == 1 => Hardware::FloatMin,
+        _ => return None,
+    })
+}
+

@@ -5,8 +5,11 @@
 
 use crate::condition::Condition;
 use crate::terms::{Meaning, Terms};
-use lanesmith_bits::{Term, Word};
-use lanesmith_isa::{Dpp, DppSource};
+use crate::terms::split;
+use crate::unmodelled::Product;
+use lanesmith_bits::{Binary, Unary, Term, Word};
+use lanesmith_ir::Element;
+use lanesmith_isa::{DppControl, Fetch, Dpp, DppSource};
 
 /// The lanes that run an operation together.
 #[derive(Clone, Copy)]
@@ -37,7 +40,47 @@ impl<'p> Lanes<'p> {
         if self.terms.is_uniform(value) { value } else { self.apply("first".into(), &[value], 32, true) }
     }
 
-    /// A lane that does not take part gives poison in the IR, so it needs no value.
+    /// How many lanes take part.
+pub fn population(self) -> Term<'p> {
+self.ballot().unary(Unary::PopCount).low(32)
+}
+
+/// How many of them lie below this one.
+pub fn rank(self) -> Term<'p> {
+let below = |(word, half): (Term<'p>, u32)| (word & self.below(half)).unary(Unary::PopCount);
+split(self.ballot(), 32).zip(0..).map(below).reduce(|low, high| high + low).expect("a mask has a word")
+}
+
+/// The operation over the values of all lanes that take part.
+pub fn reduction(self, operation: Binary, value: Term<'p>) -> Term<'p> {
+self.repeated(operation, value, self.population()).unwrap_or_else(|| self.apply(format!("{operation:?} over all"), &[value], value.width(), true))
+}
+
+/// The same over the lanes below this one.
+pub fn prefix(self, operation: Binary, value: Term<'p>) -> Term<'p> {
+match self.repeated(operation, value, self.rank()) {
+Some(all) if matches!(operation, Binary::Add | Binary::Xor) => all,
+Some(all) => self.rank().is_zero().select(identity(operation, value), all),
+None => self.apply(format!("{operation:?} over those below"), &[value], value.width(), false),
+}
+}
+
+/// The operation over one or more copies of a uniform value.
+fn repeated(self, operation: Binary, value: Term<'p>, count: Term<'p>) -> Option<Term<'p>> {
+self.terms.is_uniform(value).then(|| match operation {
+Binary::Add => value * count.zext(value.width()),
+Binary::Xor => value * count.low(1).zext(value.width()),
+_ => value,
+})
+}
+
+/// The words of a matrix operation's result.
+pub fn product(self, product: &Product, operands: &[Term<'p>], count: usize) -> Vec<Term<'p>> {
+let whole = self.apply(format!("{product:?}"), operands, 32, false);
+(0..count).map(|word| self.terms.apply(Meaning::Open(format!("word {word} of a product")), vec![whole], 32)).collect()
+}
+
+/// A lane that does not take part gives poison in the IR, so it needs no value.
     pub fn read(self, value: Term<'p>, lane: Term<'p>) -> Term<'p> {
         self.apply("read".into(), &[value, lane.low(self.count.ilog2())], 32, true)
     }
@@ -61,4 +104,53 @@ impl<'p> Lanes<'p> {
     pub fn below(self, word: u32) -> Term<'p> {
         (!self.lane.constant(64, u128::MAX).shl(self.lane.zext(64))).field(32 * word, 32)
     }
+}
+
+/// The intrinsics that only guide the scheduler.
+pub(crate) const HINTS: [&str; 7] = ["unreachable", "sched.barrier", "sched.group.barrier", "iglp.opt", "s.setprio", "s.nop", "s.sleep"];
+
+/// The numbers are those of `DPP_CTRL` in AMD's manuals.
+fn dpp_control(number: u32) -> Option<DppControl> {
+    let low = (number & 15) as i8;
+    Some(match number {
+        ..=0xff => DppControl::Quad([0, 2, 4, 6].map(|at| (number >> at & 3) as u8)),
+        0x101..=0x10f => DppControl::RowShift(low),
+        0x111..=0x11f => DppControl::RowShift(-low),
+        0x121..=0x12f => DppControl::RowRotate(-low),
+        0x130 => DppControl::WaveShift(1),
+        0x134 => DppControl::WaveRotate(1),
+        0x138 => DppControl::WaveShift(-1),
+        0x13c => DppControl::WaveRotate(-1),
+        0x140 => DppControl::RowXor(15),
+        0x141 => DppControl::RowXor(7),
+        0x142 => DppControl::Broadcast(16),
+        0x143 => DppControl::Broadcast(32),
+        0x150..=0x15f => DppControl::RowShare(low as u8),
+        0x160..=0x16f => DppControl::RowXor(low as u8),
+        _ => return None,
+    })
+}
+
+pub(crate) fn immediate(value: &[Element<Term>]) -> Option<u32> {
+    Some(value.first()?.bits.value()?.bits() as u32)
+}
+
+
+/// The modifier that the last operands of `update.dpp` or `mov.dpp` ask for.
+pub(crate) fn dpp_of(operands: &[Vec<Element<Term>>]) -> Option<Dpp> {
+    let [control, rows, banks, fills_zero] = operands.last_chunk()?.each_ref().map(|operand| immediate(operand));
+    let fetch = Fetch { reads_inactive: false, fills_zero: fills_zero? != 0 };
+    Some(Dpp { source: 0, control: dpp_control(control?)?, row_mask: rows? as u8, bank_mask: banks? as u8, fetch })
+}
+
+/// The operations that combine the values of lanes in any order.
+pub(crate) const REDUCTIONS: [Binary; 8] = [Binary::Add, Binary::And, Binary::Or, Binary::Xor, Binary::UMin, Binary::UMax, Binary::SMin, Binary::SMax];
+
+pub(crate) fn identity(operation: Binary, like: Term<'_>) -> Term<'_> {
+match operation {
+Binary::And | Binary::UMin => like.of(-1),
+Binary::SMin => like.of((1 << (like.width() - 1)) - 1),
+Binary::SMax => like.of(1 << (like.width() - 1)),
+_ => like.of(0),
+}
 }

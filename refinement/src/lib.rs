@@ -17,13 +17,15 @@ mod layout;
 mod machine;
 mod pairing;
 mod prover;
+mod replay;
 mod source;
 mod stack;
 mod stuck;
 mod subject;
 mod surroundings;
 mod terms;
+mod unmodelled;
 mod walk;
 
 pub use check::check;
-pub use subject::{Judgement, Subject};
+pub use subject::{Judgement, Subject, WholeFile};

@@ -1,7 +1,10 @@
 //! A function with its code, and the result of checking them.
 
-use lanesmith_abi::Environment;
-use lanesmith_asm::{AssemblyFile, MachineFunction};
+use lanesmith_abi::{Environment, target_for};
+use lanesmith_isa::Target;
+use lanesmith_lint::Linter;
+use std::sync::OnceLock;
+use lanesmith_asm::{Image, AssemblyFile, MachineFunction};
 use lanesmith_ir::Flow;
 use lanesmith_proofs::Verdict;
 
@@ -15,9 +18,22 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub(crate) fn code(&self) -> &'a MachineFunction {
+    /// The target as the IR asks for it.
+pub(crate) fn target(&self) -> Target {
+let function = &self.flow.function;
+target_for(function, &self.environment.applied_to(function, &self.code().target))
+}
+
+pub(crate) fn code(&self) -> &'a MachineFunction {
         &self.file.functions[self.index]
     }
+}
+
+/// What all functions of a file share. Each part is made when it is first needed.
+#[derive(Default)]
+pub struct WholeFile<'f> {
+pub(crate) linter: OnceLock<Linter<'f>>,
+pub(crate) image: OnceLock<Option<Image>>,
 }
 
 pub struct Judgement {

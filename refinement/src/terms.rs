@@ -3,7 +3,7 @@
 
 use crate::condition::{Condition, Conditions};
 use crate::stack::with_enough_stack;
-use lanesmith_bits::{Binary, FloatOp, Format, Op, Pool, Role, Term, Ternary, Variable, Word};
+use lanesmith_bits::{Float, Binary, FloatOp, Format, Op, Pool, Role, Term, Ternary, Variable, Word};
 use lanesmith_ir::program::Flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
@@ -52,7 +52,9 @@ pub(crate) struct Notes<'p> {
     pub undefs: FxHashSet<Term<'p>>,
     /// For a bit of poison, equations that hold where it is clear. Each comes with the value that it speaks of.
     pub equations: FxHashMap<Term<'p>, Vec<(Term<'p>, [Term<'p>; 2])>>,
-    /// The floats that the IR computes with no freedom.
+    /// For an atom that ends a loop, the loop's round and its value where the atom is set.
+pub last_rounds: FxHashMap<Term<'p>, [Term<'p>; 2]>,
+/// The floats that the IR computes with no freedom.
     pub exact: FxHashSet<Term<'p>>,
 }
 
@@ -70,7 +72,18 @@ pub(crate) fn negation_of(term: Term<'_>) -> Option<Term<'_>> {
 
 /// A computed float with the canonical NaN in place of the pattern that it was given.
 pub(crate) fn without_nan_bits(term: Term<'_>) -> Term<'_> {
-    if matches!(term.op(), Op::Float(FloatOp::WithNan, _)) { term.operand(0) } else { term }
+if is_computed(term) { term.operand(0) } else { term }
+}
+
+fn is_computed(term: Term) -> bool {
+matches!(term.op(), Op::Float(FloatOp::WithNan, _))
+}
+
+/// A float without a sum with -0 around it, which changes only the bits of a NaN.
+fn without_identity(term: Term<'_>) -> Term<'_> {
+let core = without_nan_bits(term);
+let is_sum = matches!(core.op(), Op::Float(FloatOp::Add, _)) && core.operand(1).is_constant(1 << (term.width() - 1));
+if is_sum { core.operand(0) } else { term }
 }
 
 pub(crate) fn joined<'p>(parts: impl IntoIterator<Item = Term<'p>>) -> Term<'p> {
@@ -78,7 +91,7 @@ pub(crate) fn joined<'p>(parts: impl IntoIterator<Item = Term<'p>>) -> Term<'p> 
 }
 
 /// The parts of `width` bits, lowest first. The last may be short.
-pub(crate) fn split(term: Term<'_>, width: u32) -> impl Iterator<Item = Term<'_>> {
+pub(crate) fn split<W: Word>(term: W, width: u32) -> impl Iterator<Item = W> {
     (0..term.width()).step_by(width as usize).map(move |low| term.field(low, width.min(term.width() - low)))
 }
 
@@ -245,7 +258,12 @@ impl<'p> Terms<'p> {
         *self.notes.borrow_mut().nans.entry(format).or_insert(nan)
     }
 
-    /// The term with the IR's choices made as the hardware makes them, and with one pattern for each computed NaN.
+    /// A float that arithmetic gives, with that NaN.
+pub fn computed(&self, value: Float<Term<'p>>) -> Term<'p> {
+value.with_nan(value.format.of(self.nan(value.format))).bits
+}
+
+/// The term with the IR's choices made as the hardware makes them, and with one pattern for each computed NaN.
     pub fn resolved(&self, term: Term<'p>) -> Term<'p> {
         if let Some(&known) = self.notes.borrow().resolved.get(&term) {
             return known;
@@ -263,8 +281,15 @@ impl<'p> Terms<'p> {
             },
             Op::Ternary(Ternary::Select) if choice(term.operand(1)).as_deref() == Some("freeze") => operand(2),
             Op::Float(FloatOp::WithNan, format) if term.operand(1).value().is_none() => {
-                format.of(operand(0)).with_nan(format.of(self.nan(format))).bits
-            }
+                self.computed(format.of(operand(0)))
+}
+Op::Ternary(Ternary::Select) if is_computed(operand(1)) && operand(1).op() == operand(2).op() && operand(1).operand(1) == operand(2).operand(1) => {
+let [if_set, if_clear] = [1, 2].map(operand);
+Term::apply(if_set.op(), term.width(), &[operand(0).select(if_set.operand(0), if_clear.operand(0)), if_set.operand(1)])
+}
+op @ Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma, _) => {
+Term::apply(op, term.width(), &(0..term.operands().len()).map(|index| without_identity(operand(index))).collect::<Vec<_>>())
+}
             op => Term::apply(op, term.width(), &(0..term.operands().len()).map(operand).collect::<Vec<_>>()),
         };
         self.notes.borrow_mut().resolved.extend([(term, result), (result, result)]);

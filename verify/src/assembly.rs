@@ -6,24 +6,24 @@ use lanesmith_asm::{AssemblyFile, MachineFunction};
 use lanesmith_files::{Content, TextFile};
 use lanesmith_ir::Module;
 use lanesmith_isa::{Features, Item, Line, Listing, SyntaxError, Target, suggestion};
-use lanesmith_lint::Linter;
+use lanesmith_refinement::WholeFile;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
-type LazyLinter<'f> = OnceLock<Linter<'f>>;
+
 
 self_cell::self_cell!(
-    struct Linted {
+    struct Prepared {
         owner: AssemblyFile,
         #[not_covariant]
-        dependent: LazyLinter,
+        dependent: WholeFile,
     }
 );
 
 /// The file as one target reads it.
 struct Reading {
-    file: Linted,
+    file: Prepared,
     /// The index of each function by its name. Code before any label has no name.
     indices: HashMap<Option<String>, usize>,
 }
@@ -43,11 +43,11 @@ impl Listed {
         &self.file().functions[self.index]
     }
 
-    pub(crate) fn with_linter<T>(&self, run: impl FnOnce(&Linter) -> T) -> T {
-        self.reading.file.with_dependent(|file, linter| run(linter.get_or_init(|| Linter::new(file))))
-    }
+    pub(crate) fn with_whole_file<T>(&self, run: impl for<'f> FnOnce(&'f AssemblyFile, &WholeFile<'f>) -> T) -> T {
+self.reading.file.with_dependent(|file, whole| run(file, whole))
+}
 
-    /// The first line that is no instruction of the target.
+/// The first line that is no instruction of the target.
     pub(crate) fn invalid_line(&self) -> Option<&SyntaxError> {
         let unread = self.file().lines(self.code()).iter().filter_map(|line| match &line.item {
             Item::Opaque(_, error) => Some(error),
@@ -101,7 +101,7 @@ impl Assembly {
                     indices.insert(name, index);
                 }
             }
-            Arc::new(Reading { file: Linted::new(file, |_| OnceLock::new()), indices })
+            Arc::new(Reading { file: Prepared::new(file, |_| WholeFile::default()), indices })
         });
         let &index = reading.indices.get(&Some(name.to_owned())).or(reading.indices.get(&None))?;
         Some(Listed { reading: reading.clone(), index })

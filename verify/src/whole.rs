@@ -31,7 +31,7 @@ pub(crate) fn decide(
     let mut flow = flow.clone();
     flow.function = task.invocation.interpret(&flow.function).into_owned();
     let subject = Subject { flow: &flow, file: listed.file(), index: listed.index, environment };
-    match (listed.with_linter(|linter| lanesmith_refinement::check(subject, linter, deadline)), straight) {
+    match (listed.with_whole_file(|file, whole| lanesmith_refinement::check(subject, (file, whole), deadline)), straight) {
         (
             Err(_) | Ok(Judgement { verdict: Verdict::Unknown(_) | Verdict::Unsupported(_), .. }),
             Ok(first @ Verdict::Unknown(_)),

@@ -4,7 +4,6 @@
 //! register that the old kernel never wrote. Only a bit outside both shadows can differ, so a difference holds on any
 //! hardware that the model allows. No proof rests on this. Start reading in `search.rs`.
 
-mod alu;
 mod difference;
 mod draw;
 mod example;

@@ -1,6 +1,5 @@
 //! Runs one wave, and records its events.
 
-use super::alu;
 use super::memory::{Memory, Reader, is_in_image};
 use super::start::Start;
 use super::trace::{Event, Kind, Registers, SCALAR_UNIT, Trace};
@@ -218,7 +217,7 @@ impl WaveState for Wave<'_, '_> {
     }
 
     fn compute(&mut self, form: &Form, sources: [Shadowed; 3], flag: Shadowed, old: Shadowed) -> Outputs<Shadowed> {
-        alu::compute(form, sources, flag, old, &self.target)
+        Shadowed::compute(form, sources, flag, old, &self.target)
     }
 
     fn scalar(&mut self, register: Register) -> Shadowed {

@@ -42,8 +42,8 @@ impl Context<'_> {
             (reverse_postorder(procedure), self.header(procedure)?, Length::default());
         let mut scope = Scope::new(self, &procedure.locals);
         scope.parameters(procedure, &mut function, &mut length)?;
-        let (blocks, variables, effects, accuracy) = Default::default();
-        let flow = Flow { function, blocks, variables, effects, accuracy };
+        let (blocks, variables, last_uses, effects, accuracy) = Default::default();
+        let flow = Flow { function, blocks, variables, last_uses, effects, accuracy };
         let mut builder = FlowBuilder { scope, flow, length, positions: order.iter().copied().zip(0..).collect() };
         let blocks: Vec<_> = order.iter().map(|block| &procedure.blocks[block.index()]).collect();
         let instructions = blocks.iter().flat_map(|block| &block.instructions).filter(|step| !step.is_debug_info());
@@ -121,7 +121,8 @@ impl FlowBuilder<'_, '_> {
             ulps: bound.and_then(|attachment| self.first_float(&attachment.node)).unwrap_or(0.0),
         };
         let index = self.push(written, instruction)?;
-        self.flow.accuracy.extend((accuracy != Accuracy::default()).then_some((index, accuracy)));
+        self.flow.last_uses.extend(written.attachments.iter().any(|attachment| attachment.kind.bare() == "amdgpu.last.use").then_some(index));
+self.flow.accuracy.extend((accuracy != Accuracy::default()).then_some((index, accuracy)));
         Ok(())
     }
 

@@ -8,6 +8,7 @@ mod constant;
 mod context;
 mod effect;
 mod flow;
+mod lowered;
 mod function;
 mod global;
 mod inline;

@@ -11,10 +11,12 @@ mod loops;
 mod masks;
 mod memory;
 mod outside;
+mod scan;
 mod state;
 mod text;
 mod trace;
 mod tracer;
+mod unmodelled;
 
 pub(crate) use text::Text;
 pub(crate) use trace::{Access, Carried, Event, Kind, Loop, Opaque, Trace};

@@ -4,7 +4,7 @@ use super::state::{Scalar, Shared, Slot, State, value_given};
 use super::trace::{Kind, Opaque};
 use super::tracer::Tracer;
 use crate::assembly::Template;
-use crate::call::{self, IMPLICIT_INPUTS};
+use crate::call::{RETURN_ADDRESS, STACK_POINTER, self, IMPLICIT_INPUTS};
 use crate::stuck::Stuck;
 use itertools::Itertools;
 use lanesmith_abi::{is_callable, is_preserved};
@@ -12,11 +12,8 @@ use lanesmith_bits::{Term, Word};
 use lanesmith_ir::{Convention, Effect, Type};
 use lanesmith_isa::{Fault, Operand, Register, Statement};
 
-const STACK_POINTER: Register = Register::scalar(32);
-const RETURN_ADDRESS: Register = Register::scalar(30).spanning(2);
-
 impl<'p> Tracer<'p, '_, '_> {
-    fn opaque(
+    pub fn opaque(
         &mut self,
         state: &State<'p>,
         name: String,
@@ -36,7 +33,7 @@ impl<'p> Tracer<'p, '_, '_> {
         self.opaque(state, name.into(), Vec::new(), Vec::new())
     }
 
-    fn contents(
+    pub fn contents(
         &mut self,
         state: &State<'p>,
         operands: impl IntoIterator<Item = (Operand, u8)>,
@@ -46,7 +43,7 @@ impl<'p> Tracer<'p, '_, '_> {
     }
 
     /// Gives registers arbitrary contents, and returns those.
-    fn clobber(
+    pub fn clobber(
         &mut self,
         state: &mut State<'p>,
         registers: impl IntoIterator<Item = Register>,
@@ -96,7 +93,7 @@ impl<'p> Tracer<'p, '_, '_> {
         let registers = call::explicit_registers(callee, &target)?.into_iter().chain(implicit);
         let operands = self.contents(state, registers.map(|register| (Operand::Register(register), register.count)))?;
         let pointer = self.read(state, Operand::Register(STACK_POINTER), 1, state.here)?;
-        let depth = self.stack_depth(pointer).filter(|depth| *depth >= 0 && depth % 16 == 0);
+        let depth = self.stack_depth(pointer).filter(|depth| *depth >= self.setting.layout.allocas_end().into() && depth % 16 == 0);
         let depth = depth.ok_or_else(|| {
             Stuck::Unproved(format!("line {line}: the stack pointer is not an aligned offset in the frame"))
         })?;
@@ -109,17 +106,8 @@ impl<'p> Tracer<'p, '_, '_> {
             let holds = self.read(state, Operand::Register(word), 1, state.here)?.equals(self.start.machine.read(word));
             self.demand(state, holds, || format!("{word} holds the descriptor of scratch"))?;
         }
-        let scalars = (0..target.scalar_registers()).map(Register::scalar).chain([
-            Register::VCC.spanning(2),
-            Register::M0,
-            Register::SCC,
-        ]);
-        let vectors = (0..Register::FIRST_ACCUMULATOR + 32).map(Register::vector);
-        let is_lost = |register: &Register| {
-            !is_preserved(callee, &target, *register) || register.overlaps(link) || register.is_accumulator()
-        };
         let results = call::result_registers(callee)?;
-        self.clobber(state, scalars.chain(vectors).filter(is_lost))?;
+        self.clobber(state, call::lost_in_call(callee, &target))?;
         let above = state
             .vectors
             .keys()

@@ -7,6 +7,7 @@ use super::text::Text;
 use super::trace::{Event, Kind, Trace};
 use crate::condition::Condition;
 use crate::event::Drained;
+use crate::layout::Layout;
 use crate::stuck::Stuck;
 use crate::surroundings::Surroundings;
 use crate::terms::Terms;
@@ -15,7 +16,7 @@ use lanesmith_abi::{Start, is_callable};
 use lanesmith_asm::{Block, Graph};
 use lanesmith_bits::{Term, Word};
 use lanesmith_ir::Flow;
-use lanesmith_isa::{
+use lanesmith_isa::{Features, 
     self as isa, Action, Assumptions, Fault, HintKind, Idle, Movement, Operand, Register, Statement, Target,
 };
 use rustc_hash::FxHashMap;
@@ -29,6 +30,7 @@ pub(crate) struct Setting<'s> {
     pub rounds: Option<u32>,
     /// Whether the code must end by itself. A bare sequence need not.
     pub is_whole: bool,
+pub layout: &'s Layout,
 }
 
 pub(super) struct Tracer<'p, 'a, 't> {
@@ -149,7 +151,11 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
             self.counter = None;
             return self.inline_assembly(state);
         }
-        let statement = self.text.statement(self.line)?;
+        if let Some(written) = self.text.unmodelled(self.line) {
+self.counter = None;
+return self.unmodelled(state, written);
+}
+let statement = self.text.statement(self.line)?;
         let unsupported =
             || Fault::unsupported(self.line, statement.beyond_one_lane().unwrap_or("this instruction".into()));
         match statement {
@@ -184,7 +190,12 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
                 &Action::WriteLane { to, from, lane } => self.write_lane(state, to, from, lane)?,
                 Action::Permute(permute) => self.permute(state, permute)?,
                 &Action::Barrier { signals, waits, sets_scc: false } => self.barrier(state, signals, waits)?,
-                &Action::GetAddress(to) => {
+                &Action::Message { id, halts: false } if !self.frees_registers(node, id) => self.message(state, id)?,
+Action::Message { halts: false, .. } => {}
+&Action::SetHardware(field, from) => self.set_hardware(state, field, from)?,
+&Action::SetFloatMode(field, bits) => self.set_hardware(state, field, Operand::Constant(bits.into()))?,
+Action::Matrix(matrix) => self.product(state, matrix)?,
+&Action::GetAddress(to) => {
                     let address = self.arbitrary("the program counter", 64, true);
                     self.counter = Some((address, 0));
                     return Ok(self.write(state, to, address)?);
@@ -201,8 +212,13 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
         Ok(())
     }
 
-    /// Where a branch is taken.
-    fn is_taken(&mut self, state: &State<'p>, condition: isa::Condition) -> Result<Condition<'p>, Fault> {
+    /// Whether a message is `MSG_DEALLOC_VGPRS`, right before the end.
+fn frees_registers(&self, node: usize, id: u8) -> bool {
+id == 3 && self.target.has(Features::GFX11_UP) && self.graph.nodes.get(node + 1).and_then(|next| next.statement()) == Some(&Statement::End)
+}
+
+/// Where a branch is taken.
+pub fn is_taken(&mut self, state: &State<'p>, condition: isa::Condition) -> Result<Condition<'p>, Fault> {
         let (register, is_zero) = match condition {
             isa::Condition::Always => return Ok(self.terms.always()),
             isa::Condition::Zero(register) => (register, true),
@@ -285,7 +301,10 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
     }
 
     fn run_loop(&mut self, body: &Body, state: State<'p>) -> Result<Edges<State<'p>>, Stuck> {
-        match self.setting.rounds {
+        if let Some(exits) = self.scan(body, &state) {
+return Ok(exits);
+}
+match self.setting.rounds {
             Some(count) => self.unrolled(body, state, count),
             None => self.summarised(body, state),
         }

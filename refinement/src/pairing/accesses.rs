@@ -50,7 +50,7 @@ impl<'p> Pairing<'p, '_> {
         guard: Condition<'p>,
     ) -> Vec<Overlap> {
         let (address, mut found) = (ours.location.address, Vec::new());
-        let sample = self.prover.sample(address);
+        let sample = self.prover.sample_of_code(address);
         for (index, event) in scope.source.iter().enumerate() {
             let source::Kind::Access(theirs) = &event.kind else { continue };
             if !may_serve(ours, theirs) || !event.guard.meets(guard) {
@@ -75,7 +75,7 @@ impl<'p> Pairing<'p, '_> {
         }
         let is_made =
             |overlap: &Overlap| scope.progress[overlap.index].covered.iter().all(|&covered| guard.implies(covered));
-        found.sort_by_key(|overlap| (Reverse(overlap.votes), is_made(overlap), overlap.index));
+        found.sort_by_key(|overlap| (Reverse(overlap.votes), is_made(overlap), scope.source[overlap.index].guard != guard, overlap.index));
         found
     }
 

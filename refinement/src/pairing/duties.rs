@@ -44,7 +44,7 @@ impl<'p> Pairing<'p, '_> {
                 "{what} needs `{}` to go past the caches",
                 theirs.policy.modifiers().collect::<Vec<_>>().join(" ")
             ));
-        } else if !instruction.store && instruction.policy.is_last_use() && !is_raw {
+        } else if !instruction.store && instruction.policy.is_last_use() && !is_raw && !theirs.is_last_use {
             return Err("a last-use load may discard a line that is dirty".into());
         }
         if let Some(inside) = theirs.generic.as_ref().filter(|_| ours.immediate != 0) {

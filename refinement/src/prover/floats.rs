@@ -159,22 +159,21 @@ impl<'p> Prover<'p> {
             matches!(terms.meaning(relaxed), Some(Meaning::Relaxed(_, its)) if its == format)
                 && are_close(&self.algebra.known[&relaxed], &polynomial, format)
         })?;
-        self.freedoms |= Flags::REASSOC;
+        self.freedoms.insert("reassoc");
         Some(self.form(found, context))
     }
 
     /// Notes the flag that lets a value of the IR be this form.
     pub(super) fn note_use(&mut self, form: Term<'p>, value: Term<'p>) {
         let Some(Meaning::Relaxed(flags, _)) = self.terms.meaning(value) else { return };
-        let is_approximate =
-            |term: Term<'p>| matches!(self.terms.meaning(term), Some(Meaning::Reciprocal(_) | Meaning::Open(_)));
-        let is_exact = form == self.terms.children(value)[0];
-        self.freedoms |= match form.op() {
-            Op::Float(FloatOp::Fma, _) => flags & Flags::CONTRACT,
-            _ if !is_exact && (is_approximate(form) || form.operands().into_iter().any(is_approximate)) => {
-                flags & Flags::AFN
-            }
-            _ => Flags::empty(),
-        };
-    }
+        let is_approximate = |term: &Term<'p>| matches!(self.terms.meaning(*term), Some(Meaning::Reciprocal(_) | Meaning::Open(_)));
+let first = self.terms.children(value)[0];
+let is_exact = form == first && matches!(first.op(), Op::Float(..)) && !first.operands().iter().any(is_approximate);
+self.freedoms.extend(match (form.op(), first.op()) {
+(Op::Float(FloatOp::Fma, _), Op::Float(FloatOp::Add | FloatOp::Fma, _)) => flags.contains(Flags::CONTRACT).then_some("contract"),
+_ if is_exact || matches!(first.op(), Op::Float(FloatOp::Add | FloatOp::Fma, _)) => None,
+_ if flags.contains(Flags::AFN) => Some("afn"),
+_ => Some("fpmath"),
+});
+}
 }

@@ -155,7 +155,7 @@ impl<'p> Prover<'p> {
         let is_signless = !is_exact
             && tolerance.is_some_and(|given| given.allows_other_zero)
             && self.is_proved([expected, actual], tolerance, context, effort).is_some();
-        self.freedoms.set(Flags::NSZ, self.freedoms.contains(Flags::NSZ) || is_signless);
+        self.freedoms.extend(is_signless.then_some("nsz"));
         is_exact || is_signless
     }
 

@@ -58,8 +58,8 @@ impl<'p> Prover<'p> {
             true => self.is_allowed(expected, expected, actual, context, effort),
             false => self.are_equal([expected, actual], None, context, effort),
         };
-        is_equal
-            || split.is_some_and(|atom| {
+        if !is_equal && split.is_none() && std::env::var("DBG").is_ok() { let d = std::env::var("DBG").unwrap().parse().unwrap(); eprintln!("FAIL\n  E {}\n  A {}", self.show(expected, d, context), self.show(actual, d, context)); } //DBG
+is_equal || split.is_some_and(|atom| {
                 *cases -= 1;
                 let atom = self.terms.condition(atom);
                 self.settle(goal, guard & atom, cases) && self.settle(goal, guard & !atom, cases)
@@ -84,3 +84,16 @@ impl<'p> Prover<'p> {
         conditions.chain([guard]).flat_map(|condition| condition.atoms()).filter(is_open).min()
     }
 }
+//DBG{
+impl<'p> Prover<'p> {
+    pub fn show(&self, t: Term<'p>, d: usize, c: usize) -> String {
+        if let Some(v) = t.value() { return format!("{v:?}"); }
+        let m = if self.source.contains(&t) || self.contexts[c].changed.contains(&t) { "#" } else { "" };
+        let ch = self.terms.children(t);
+        if ch.is_empty() { return t.variable().unwrap().name; }
+        if d == 0 { return format!("{m}{}", t.index()); }
+        let op = self.terms.meaning(t).map_or(format!("{:?}", t.op()), |m| format!("{m:?}")).replace("Binary(", "").replace("Ternary(", "").replace("Unary(", "").replace("Float(", "").replace(")", "").replace("Extract(", "X");
+        format!("{m}{op}.{}({})", t.width(), ch.iter().map(|&x| self.show(x, d - 1, c)).collect::<Vec<_>>().join(","))
+    }
+}
+//DBG}

@@ -8,7 +8,7 @@ use crate::condition::Condition;
 use crate::source::Fact;
 use crate::terms::{Meaning, Terms};
 use lanesmith_bits::Term;
-use lanesmith_ir::program::Flags;
+use std::collections::BTreeSet;
 use lanesmith_proofs::Method;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::Instant;
@@ -43,8 +43,8 @@ pub(crate) struct Prover<'p> {
     /// Whether arithmetic gives only quiet NaNs.
     pub(super) quiets_nans: bool,
     pub method: Method,
-    /// The fast-math flags that a proof has used.
-    pub freedoms: Flags,
+    /// The fast-math flags and the like that a proof has used.
+pub freedoms: BTreeSet<&'static str>,
 }
 
 impl<'p> Prover<'p> {
@@ -76,7 +76,7 @@ impl<'p> Prover<'p> {
             depth: 0,
             quiets_nans,
             method: Method::Rewrite,
-            freedoms: Flags::empty(),
+            freedoms: BTreeSet::new(),
         };
         let roots: Vec<_> = values.iter().chain(&prover.branches).copied().collect();
         for term in terms.cone(&roots, |term| term.value().is_none() && terms.meaning(term) != Some(Meaning::Broken)) {

@@ -3,7 +3,7 @@
 use super::candidates::Candidate;
 use super::context::is_atom;
 use super::local::Effort;
-use super::samples::COUNT;
+use super::samples::{COUNT, Sample};
 use super::state::{Prover, ROOT};
 use crate::condition::Condition;
 use crate::stack::with_enough_stack;
@@ -20,7 +20,13 @@ impl<'p> Prover<'p> {
         condition.map(|atom| self.terms.condition(self.swept(atom, ROOT)))
     }
 
-    fn is_known(&self, term: Term<'p>, context: usize) -> bool {
+    /// The samples of a term of the code, once the approximations in it are the IR's.
+pub fn sample_of_code(&mut self, term: Term<'p>) -> Sample {
+let swept = self.swept(term, ROOT);
+self.sample(swept)
+}
+
+fn is_known(&self, term: Term<'p>, context: usize) -> bool {
         self.is_of_source(term) || self.contexts[context].changed.contains(&term)
     }
 
@@ -85,17 +91,18 @@ impl<'p> Prover<'p> {
             .iter()
             .copied()
             .filter(|&other| other.width() == term.width() && terms.meaning(other).as_ref() == Some(&ours.meaning));
-        let (alike, sample) = (alike.collect_vec(), self.sample(term));
+        let alike = alike.collect_vec();
+let swept = ours.operands.iter().map(|&operand| self.swept(operand, ROOT)).collect();
+let sample = self.sample(terms.rebuilt(term, swept));
         self.depth += 1;
         let found = alike.into_iter().find(|&other| {
             let theirs = terms.children(other);
             let (active, given) = (terms.condition(theirs[0]), terms.condition(ours.operands[0]));
-            self.sample(other) == sample
-                && self.are_equivalent(active, given)
+            (self.sample(other) == sample || !terms.unspecified(theirs[theirs.len() - 1]).is_false()) && self.are_equivalent(active, given)
                 && theirs[1..]
                     .iter()
                     .zip(&ours.operands[1..])
-                    .all(|(&expected, &actual)| self.is_identical(expected, actual, active))
+                    .all(|(&expected, &actual)| self.is_identical(expected, actual, active & !terms.unspecified(expected)))
         });
         self.depth -= 1;
         *self.across.entry(term).or_insert(found.unwrap_or(term))
@@ -115,15 +122,21 @@ impl<'p> Prover<'p> {
         } else if self.is_late() || matches!(term.op(), Op::Variable(_)) && self.terms.meaning(term).is_none() {
             return term;
         }
-        for (Candidate { form, value }, is_negated) in self.likely(term, context) {
+        if let Some(relaxed) = self.rearranged(term, context) {
+return relaxed;
+}
+for (Candidate { form, value }, is_negated) in self.likely(term, context) {
             let form = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };
             let signed = |term: Term<'p>| if is_negated { !term } else { term };
-            if self.is_allowed(signed(form), value, term, context, Effort::Quick) {
+            let t0 = std::time::Instant::now(); //DBG
+let ok = self.is_allowed(signed(form), value, term, context, Effort::Quick);
+if std::env::var("SLOW").is_ok_and(|v| t0.elapsed().as_millis() >= v.parse().unwrap()) { eprintln!("SLOW {ok} {:?} ctx {context}\n  E {}\n  A {}", t0.elapsed(), self.show(form, 4, context), self.show(term, 4, context)); } //DBG
+if ok {
                 self.note_use(form, value);
                 return signed(self.form(value, context));
             }
         }
-        self.rearranged(term, context).unwrap_or(term)
+        term
     }
 
     /// The best candidates, each with whether it is the term's negation.

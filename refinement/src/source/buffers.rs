@@ -4,10 +4,12 @@
 use super::trace::Access;
 use super::tracer::{Tracer, Value};
 use crate::event::{Location, Operation, Piece, Space};
+use super::unmodelled::{from_words, words};
+use crate::lanes::immediate;
 use crate::stuck::Stuck;
-use crate::terms::{joined, split};
+use crate::terms::joined;
 use itertools::Itertools;
-use lanesmith_bits::{Term, Word};
+use lanesmith_bits::Word;
 use lanesmith_ir::{Element, Type, from_bytes};
 use lanesmith_isa::{AtomicOperation, BufferFormat, Features, Policy, Target};
 
@@ -54,10 +56,6 @@ fn atomic_operation(name: &str, ty: &Type) -> Option<AtomicOperation> {
     })
 }
 
-fn words<'p>(value: &[Element<Term<'p>>]) -> Vec<Term<'p>> {
-    value.iter().flat_map(|element| split(element.bits, 32)).collect()
-}
-
 impl<'p, 'f> Tracer<'p, 'f, '_> {
     pub fn buffer_intrinsic(&mut self, name: &str, operands: &[Value<'p>]) -> Result<Option<Value<'p>>, Stuck> {
         let step = self.flow.step(self.index);
@@ -69,7 +67,11 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         if access.operation != Operation::Store {
             access.loaded = self.fresh_bytes(&access, ty);
         }
-        let bytes = access.loaded.iter().copied().map(Element::defined).collect_vec();
+        if matches!(access.operation, Operation::Update(_)) {
+let old = self.atomic(access, None)?;
+return Ok(Some(from_words([old], step.ty)));
+}
+let bytes = access.loaded.iter().copied().map(Element::defined).collect_vec();
         self.perform(access, None)?;
         Ok(Some(from_bytes(&bytes, step.ty)))
     }
@@ -89,11 +91,17 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             ));
         }
         let (kind, rest) = name.split_once('.').filter(|(kind, _)| matches!(*kind, "raw" | "struct"))?;
-        let action = rest.strip_prefix("ptr.").unwrap_or(rest);
+        let (action, mut operands) = (rest.strip_prefix("ptr.").unwrap_or(rest), operands.to_vec());
         let (operation, format, values) = match action {
             "buffer.load" | "atomic.buffer.load" => (Operation::Load, None, 0),
             "buffer.store" => (Operation::Store, None, 1),
-            "buffer.load.format" if ty.element_width() == 32 => (Operation::Load, Some(BufferFormat::OfDescriptor), 0),
+            "tbuffer.load" | "tbuffer.store" if ty.element_width() == 32 => {
+let (is_store, (format, others)) = (action == "tbuffer.store", operands[..operands.len() - 1].split_last()?);
+let format = Some(BufferFormat::numbered(immediate(format)?, target)).filter(|format| matches!(format, BufferFormat::Words(_)))?;
+operands = [others, &operands[operands.len() - 1..]].concat();
+(if is_store { Operation::Store } else { Operation::Load }, Some(format), is_store.into())
+}
+"buffer.load.format" if ty.element_width() == 32 => (Operation::Load, Some(BufferFormat::OfDescriptor), 0),
             "buffer.store.format" if ty.element_width() == 32 => {
                 (Operation::Store, Some(BufferFormat::OfDescriptor), 1)
             }
@@ -106,7 +114,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             return None;
         };
         (index.len() == usize::from(kind == "struct")).then_some(())?;
-        let resource = [descriptor, scalar_offset].into_iter().chain(index).flat_map(|value| words(value)).collect();
+        let resource = [descriptor, scalar_offset].into_iter().chain(index).flat_map(words).collect();
         let location = Location { space: Space::Buffer, address: offset[0].bits, size, resource, format };
         let is_atomic = action.contains("atomic");
         let volatile = Policy::of_volatile(operation == Operation::Store, target);

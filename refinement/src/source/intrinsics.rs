@@ -4,49 +4,25 @@ use super::trace::{Kind, Opaque};
 use super::tracer::{Tracer, Value};
 use crate::alu::compute;
 use crate::event::Drained;
-use crate::lanes::Lanes;
+use super::unmodelled::{from_words, words};
+use lanesmith_bits::Format;
+use lanesmith_isa::Mode;
+use crate::lanes::{REDUCTIONS, HINTS, Lanes, dpp_of, immediate};
 use crate::stuck::Stuck;
-use crate::terms::{joined, split};
 use itertools::Itertools;
 use lanesmith_abi::{code_object_version, hidden_bytes, instruction_of, largest_group};
 use lanesmith_bits::{Term, Word};
 use lanesmith_ir::{Access, Convention, Element, Host, HostError, intrinsic_stem};
-use lanesmith_isa::{Dpp, DppControl, Features, Fetch, op};
-
-/// The intrinsics that only guide the scheduler.
-const HINTS: [&str; 6] = ["sched.barrier", "sched.group.barrier", "iglp.opt", "s.setprio", "s.nop", "s.sleep"];
-
-/// The numbers are those of `DPP_CTRL` in AMD's manuals.
-fn dpp_control(number: u32) -> Option<DppControl> {
-    let low = (number & 15) as i8;
-    Some(match number {
-        ..=0xff => DppControl::Quad([0, 2, 4, 6].map(|at| (number >> at & 3) as u8)),
-        0x101..=0x10f => DppControl::RowShift(low),
-        0x111..=0x11f => DppControl::RowShift(-low),
-        0x121..=0x12f => DppControl::RowRotate(-low),
-        0x130 => DppControl::WaveShift(1),
-        0x134 => DppControl::WaveRotate(1),
-        0x138 => DppControl::WaveShift(-1),
-        0x13c => DppControl::WaveRotate(-1),
-        0x140 => DppControl::RowXor(15),
-        0x141 => DppControl::RowXor(7),
-        0x142 => DppControl::Broadcast(16),
-        0x143 => DppControl::Broadcast(32),
-        0x150..=0x15f => DppControl::RowShare(low as u8),
-        0x160..=0x16f => DppControl::RowXor(low as u8),
-        _ => return None,
-    })
-}
-
-fn immediate(value: &[Element<Term>]) -> Option<u32> {
-    Some(value.first()?.bits.value()?.bits() as u32)
-}
+use lanesmith_isa::{Features, op};
 
 impl<'p> Tracer<'p, '_, '_> {
     /// The value of an intrinsic that the evaluator of one block does not take.
     pub fn intrinsic(&mut self, full: &str, operands: &[Value<'p>]) -> Result<Option<Value<'p>>, Stuck> {
         let (target, function) = (*self.start.machine.target(), &self.flow.function);
-        let Some(name) = intrinsic_stem(full).strip_prefix("amdgcn.") else { return Ok(None) };
+        let Some(name) = intrinsic_stem(full).strip_prefix("amdgcn.") else {
+let [operand] = operands else { return Ok(None) };
+return Ok(operand.iter().map(|&element| self.elementary(intrinsic_stem(full), element)).collect());
+};
         match name {
             _ if HINTS.contains(&name) => {}
             "wave.barrier" => self.emit(Kind::Wait(Drained::default())),
@@ -73,7 +49,8 @@ impl<'p> Tracer<'p, '_, '_> {
                 );
             }
             _ if name.contains("buffer") => return self.buffer_intrinsic(name, operands),
-            _ => return Ok(self.across_lanes(name, operands)),
+            "addrspacecast.nonnull" => return Ok(operands.first().and_then(|pointers| self.cast_address(&self.flow.step(self.index), pointers, false))),
+_ => return Ok(self.across_lanes(name, operands).or_else(|| self.unmodelled(&full["amdgcn.".len()..], operands))),
         }
         Ok(Some(Vec::new()))
     }
@@ -87,7 +64,7 @@ impl<'p> Tracer<'p, '_, '_> {
         }));
     }
 
-    fn lanes(&self) -> Lanes<'p> {
+    pub fn lanes(&self) -> Lanes<'p> {
         let machine = &self.start.machine;
         Lanes {
             terms: self.terms,
@@ -101,10 +78,6 @@ impl<'p> Tracer<'p, '_, '_> {
     /// The result is never taken as poison, so the operands must be equal even where they are.
     fn across_lanes(&mut self, name: &str, operands: &[Value<'p>]) -> Option<Value<'p>> {
         let (lanes, ty) = (self.lanes(), self.flow.step(self.index).ty);
-        let words = |value: &Value<'p>| {
-            let bytes = lanesmith_ir::to_bytes(value).into_iter().map(|byte| byte.bits).collect_vec();
-            bytes.chunks(4).map(|word| joined(word.iter().copied())).collect_vec()
-        };
         let each = |value: &Value<'p>, change: &dyn Fn(Term<'p>) -> Term<'p>| {
             words(value).into_iter().map(|word| change(word.zext(32)).low(word.width())).collect_vec()
         };
@@ -118,7 +91,20 @@ impl<'p> Tracer<'p, '_, '_> {
             }
             ("inverse.ballot", [mask]) => vec![mask[0].bits.lshr(lanes.lane.zext(mask[0].bits.width())).bit(0)],
             ("readfirstlane", [value]) => each(value, &|word| lanes.first(word)),
-            ("readlane", [value, lane]) => each(value, &|word| lanes.read(word, lane[0].bits)),
+            ("icmp" | "fcmp", [a, b, predicate]) if ty.element_width() >= lanes.count => {
+let holds = compared(immediate(predicate)?, [a[0].bits, b[0].bits], self.flow.step(self.index).operand_types().next()?.format(), self.start.requested.mode)?;
+vec![Lanes { active: self.guard & self.terms.condition(holds), ..lanes }.ballot().zext(ty.element_width())]
+}
+("readlane", [value, lane]) => each(value, &|word| lanes.read(word, lanes.first(lane[0].bits))),
+("writelane", [value, lane, old]) => {
+let bits = lanes.count.ilog2();
+let is_written = lanes.lane.low(bits).equals(lanes.first(lane[0].bits).low(bits));
+each(value, &|word| lanes.first(word)).into_iter().zip(words(old)).map(|(new, old)| is_written.select(new, old)).collect()
+}
+(_, [value, _]) if name.starts_with("wave.reduce.") && ty.element_width() == 32 && ty.format().is_none() => {
+let operation = ["add", "and", "or", "xor", "umin", "umax", "min", "max"].iter().position(|known| name.rsplit('.').next() == Some(known))?;
+vec![lanes.reduction(REDUCTIONS[operation], value[0].bits)]
+}
             ("ds.bpermute" | "ds.permute", [address, value]) => {
                 each(value, &|word| lanes.apply(name.into(), &[address[0].bits, word], 32, false))
             }
@@ -126,11 +112,9 @@ impl<'p> Tracer<'p, '_, '_> {
                 let name = format!("{name} {}", immediate(pattern)?);
                 each(value, &|word| lanes.apply(name.clone(), &[word], 32, false))
             }
-            ("update.dpp" | "mov.dpp", [.., value, control, rows, banks, fills_zero]) => {
-                let fetch = Fetch { reads_inactive: false, fills_zero: immediate(fills_zero)? != 0 };
-                let (row_mask, bank_mask) = (immediate(rows)? as u8, immediate(banks)? as u8);
-                let dpp = Dpp { source: 0, control: dpp_control(immediate(control)?)?, row_mask, bank_mask, fetch };
-                let moved = |(word, old): (Term<'p>, Term<'p>)| {
+            ("update.dpp" | "mov.dpp", [.., value, _, _, _, _]) => {
+let dpp = dpp_of(operands)?;
+let moved = |(word, old): (Term<'p>, Term<'p>)| {
                     let (fetched, is_written) = lanes.fetch(&dpp, word.zext(32))?;
                     Some(is_written.select(fetched.low(word.width()), old))
                 };
@@ -138,9 +122,19 @@ impl<'p> Tracer<'p, '_, '_> {
             }
             _ => return None,
         };
-        let bits = result.into_iter().flat_map(|word| split(word, 8)).map(Element::defined).collect_vec();
-        Some(lanesmith_ir::from_bytes(&bits, ty))
-    }
+        Some(from_words(result, ty))
+}
+}
+
+/// A comparison by the number of its predicate in LLVM's `CmpInst`.
+fn compared<'p>(predicate: u32, [a, b]: [Term<'p>; 2], format: Option<Format>, mode: Mode) -> Option<Term<'p>> {
+if let Some(format) = format.filter(|_| predicate < 16) {
+let [a, b] = [a, b].map(|bits| if mode.flushes_operands(format) { format.of(bits).flushed() } else { format.of(bits) });
+let outcomes = [a.equals(b), b.less(a), a.less(b), a.is_nan() | b.is_nan()];
+return Some((0..).zip(outcomes).fold(a.bits.truth(false), |any, (bit, outcome)| any | outcome & outcome.truth(predicate >> bit & 1 != 0)));
+}
+let all = [a.equals(b), !a.equals(b), b.ult(a), !a.ult(b), a.ult(b), !b.ult(a), b.slt(a), !a.slt(b), a.slt(b), !b.slt(a)];
+all.get(predicate.checked_sub(32)? as usize).copied()
 }
 
 impl<'p> Host<'p> for Tracer<'p, '_, '_> {

@@ -2,7 +2,8 @@
 
 use super::trace::{Access, Kind};
 use super::tracer::{Tracer, Value};
-use crate::event::{Drained, Location, Operation, Piece, Space};
+use crate::event::{atomic_operation, Drained, Location, Operation, Piece, Space};
+use crate::layout::frame_address;
 use crate::stuck::Stuck;
 use crate::terms::{Origin, base_and_offset, joined, split};
 use itertools::Itertools;
@@ -26,35 +27,10 @@ fn space_of(address_space: u32) -> Option<Space> {
     })
 }
 
-fn atomic_operation(update: Option<Update>, ty: &Type) -> Option<AtomicOperation> {
-    use AtomicOperation as Hardware;
-    let Some(update) = update else { return Some(Hardware::CompareSwap) };
-    Some(match update {
-        Update::Xchg => Hardware::Swap,
-        Update::Add => Hardware::Add,
-        Update::Sub => Hardware::Subtract,
-        Update::And => Hardware::And,
-        Update::Or => Hardware::Or,
-        Update::Xor => Hardware::Xor,
-        Update::Max => Hardware::SignedMax,
-        Update::Min => Hardware::SignedMin,
-        Update::UMax => Hardware::UnsignedMax,
-        Update::UMin => Hardware::UnsignedMin,
-        Update::UIncWrap => Hardware::Increment,
-        Update::UDecWrap => Hardware::Decrement,
-        Update::USubCond => Hardware::SubtractIfFits,
-        Update::USubSat => Hardware::SubtractClamped,
-        Update::FAdd => Hardware::FloatAdd(ty.format()?),
-        Update::FMax if ty.count() == 1 => Hardware::FloatMax,
-        Update::FMin if ty.count() == 1 => Hardware::FloatMin,
-        _ => return None,
-    })
-}
-
 impl<'p, 'f> Access<'p, 'f> {
     pub(super) fn plain(location: Location<'p>, operation: Operation) -> Self {
         let (data, loaded, dead, policy, generic, object, aliasing) = Default::default();
-        let [is_ordered, is_indivisible, is_invariant] = [false; 3];
+        let [is_ordered, is_indivisible, is_invariant, is_last_use] = [false; 4];
         Self {
             location,
             operation,
@@ -65,11 +41,7 @@ impl<'p, 'f> Access<'p, 'f> {
             policy,
             is_ordered,
             is_indivisible,
-            is_invariant,
-            generic,
-            object,
-            aliasing,
-        }
+            is_invariant, is_last_use, generic, object, aliasing }
     }
 
     /// The value of a byte after the access, unless it may be poison.
@@ -93,16 +65,17 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
 
     pub fn allocate(&mut self, size: u64, alignment: u64, frame: &mut Frame<'p, 'f>) -> Result<Term<'p>, Stuck> {
         let step = self.flow.step(self.index);
-        if size > MAX_ALLOCA_BYTES || step.ty.element_width() != 32 {
+        let offset = frame_address(self.start).zip(self.setting.layout.allocas[self.allocas.len()].as_ref().map(|bytes| bytes.start));
+if size > MAX_ALLOCA_BYTES && offset.is_none() || step.ty.element_width() != 32 {
             return Err(step
                 .place
                 .unsupported(format!("an `alloca` of more than {MAX_ALLOCA_BYTES} bytes, or outside private memory"))
                 .into());
         }
-        let address = self.terms.variable(format!("%{}", step.name), 32, true);
-        self.allocas.push(address);
+        let address = offset.map_or_else(|| self.terms.variable(format!("%{}", step.name), 32, true), |(frame, offset)| frame + frame.of(offset.into()));
+self.allocas.push(offset.is_none().then_some(address));
         self.undefined_if(!(address & address.of(i128::from(alignment) - 1)).is_zero());
-        frame.values.push((0..size.div_ceil(4)).map(|_| Element::defined(self.terms.undef(32))).collect());
+        frame.values.push((0..if offset.is_none() { size.div_ceil(4) } else { 0 }).map(|_| Element::defined(self.terms.undef(32))).collect());
         Ok(address)
     }
 
@@ -113,7 +86,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let number = Some(object)
             .filter(is_alloca)
             .map(|end| (self.flow.function.parameters.len()..end).filter(is_alloca).count())?;
-        (address.width() == 32).then(|| (number, address - self.allocas[number]))
+        self.allocas[number].filter(|_| address.width() == 32).map(|start| (number, address - start))
     }
 
     /// The bytes of an `alloca` that one byte of an access may be, each with the condition.
@@ -136,6 +109,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         Ok(Access {
             alignment: access.alignment,
             policy: if is_observed && step.effect.is_none() { policy } else { Policy::empty() },
+is_last_use: step.is_last_use,
             is_ordered: access.volatile || step.effect.is_some(),
             is_indivisible: step.effect.is_some(),
             is_invariant: (access.invariant || access.address_space == 4) && operation == Operation::Load,
@@ -152,7 +126,8 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         match function.parameters.get(object) {
             Some(parameter) => Some((object, parameter.attributes.noalias)),
             None => match self.flow.step(object).effect? {
-                // The pointers that a kernel is given to LDS are dynamic, and all dynamic variables have one address.
+                Effect::Alloca { .. } => Some((object, true)),
+// The pointers that a kernel is given to LDS are dynamic, and all dynamic variables have one address.
                 &Effect::Address(variable) => {
                     let variable = &self.flow.variables[variable];
                     let is_static = variable.address_space == 3 && variable.size > 0;
@@ -332,8 +307,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             ..Access::plain(location, Operation::Update(operation))
         };
         access.loaded = self.fresh_bytes(&access, types[1]);
-        let old = joined(access.loaded.iter().copied());
-        self.perform(access, Some(order))?;
+        let old = self.atomic(access, Some(order))?;
         let mut value = split(old, types[1].element_width()).map(Element::defined).collect_vec();
         value.extend(
             update.is_none().then(|| Element { bits: old.equals(operands[1][0].bits), poison: operands[1][0].poison }),

@@ -2,7 +2,9 @@
 //!
 //! Start reading in `trace.rs` for the result, and in `tracer.rs` for blocks and instructions.
 
+mod approximations;
 mod buffers;
+mod combined;
 mod division;
 mod intrinsics;
 mod loops;
@@ -11,6 +13,7 @@ mod ordering;
 mod outside;
 mod trace;
 mod tracer;
+mod unmodelled;
 mod values;
 
 pub(crate) use trace::{Access, Carried, Event, Fact, Kind, Loop, Trace, gather};

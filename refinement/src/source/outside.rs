@@ -41,7 +41,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let (variable, place) = (&self.flow.variables[position], self.flow.step(self.index).place);
         match variable.address_space {
             3 if self.flow.function.convention == Convention::Kernel => {
-                Ok(self.terms.pool.constant(32, self.setting.shared_addresses[position].into()))
+                Ok(self.terms.pool.constant(32, self.setting.layout.addresses[position].into()))
             }
             0 | 1 | 4 => {
                 let address = self.surroundings.symbol(&variable.name);
@@ -65,7 +65,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
     }
 
     /// A cast between a flat pointer and one of 32 bits, whose null is all ones.
-    pub fn cast_address(&mut self, step: &Step, pointers: &[Element<Term<'p>>]) -> Option<Value<'p>> {
+    pub fn cast_address(&mut self, step: &Step, pointers: &[Element<Term<'p>>], may_be_null: bool) -> Option<Value<'p>> {
         let (Scalar::Pointer(from), Scalar::Pointer(to)) = (step.operand_types().next()?.scalar()?, step.ty.scalar()?)
         else {
             return None;
@@ -73,15 +73,15 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let aperture = self.aperture(from).filter(|_| to == 0);
         let cast = |pointer: &Element<Term<'p>>| {
             let bits = match (from, to, pointer.bits) {
-                (0, 3 | 5, flat) => flat.is_zero().select(flat.low(32).of(-1), flat.low(32)),
-                (.., offset) => offset.is(-1).select(self.terms.pool.constant(64, 0), aperture?.concat(offset)),
+                (0, 3 | 5, flat) => (flat.is_zero() & flat.truth(may_be_null)).select(flat.low(32).of(-1), flat.low(32)),
+                (.., offset) => (offset.is(-1) & offset.truth(may_be_null)).select(self.terms.pool.constant(64, 0), aperture?.concat(offset)),
             };
             Some(Element { bits, ..*pointer })
         };
         (aperture.is_some() || from == 0 && matches!(to, 3 | 5)).then(|| pointers.iter().map(cast).collect())?
     }
 
-    fn result_words(&self, uniform: impl Iterator<Item = bool>) -> Vec<Term<'p>> {
+    pub fn result_words(&self, uniform: impl Iterator<Item = bool>) -> Vec<Term<'p>> {
         let (origin, name) =
             (Origin::Carried { first: self.terms.pool.constant(32, 0) }, self.flow.step(self.index).name);
         uniform

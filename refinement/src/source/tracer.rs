@@ -3,6 +3,7 @@
 use super::trace::{Event, Fact, Kind, Opaque, Trace};
 use crate::condition::Condition;
 use crate::event::Piece;
+use crate::layout::Layout;
 use crate::stuck::Stuck;
 use crate::surroundings::Surroundings;
 use crate::terms::Terms;
@@ -18,9 +19,10 @@ pub(super) type Value<'p> = Vec<Element<Term<'p>>>;
 
 /// What one attempt at a proof has chosen.
 pub(crate) struct Setting<'s> {
-    /// The address in LDS of each of the flow's variables that lies there.
-    pub shared_addresses: &'s [u32],
-    /// How many rounds of each loop are run. Without a number, one arbitrary round is.
+    pub layout: &'s Layout,
+/// Whether each atomic on a uniform address is made once for the wave.
+pub combines_atomics: bool,
+/// How many rounds of each loop are run. Without a number, one arbitrary round is.
     pub rounds: Option<u32>,
 }
 
@@ -41,8 +43,8 @@ pub(super) struct Tracer<'p, 'f, 't> {
     pub trace: Trace<'p, 'f>,
     /// The round of that loop.
     pub round: Term<'p>,
-    /// The address of each `alloca`.
-    pub allocas: Vec<Term<'p>>,
+    /// The address of each `alloca` that is kept as values.
+pub allocas: Vec<Option<Term<'p>>>,
     /// The poison of the values so far.
     pub poisons: FxHashSet<Term<'p>>,
     pub assumptions: Assumptions,
@@ -72,7 +74,7 @@ pub(crate) fn trace<'p, 'f>(
         start,
         surroundings,
         setting,
-        trace: Trace { events: Vec::new(), facts: Vec::new(), loops: Vec::new(), is_cut_short: false },
+        trace: Trace { events: Vec::new(), facts: Vec::new(), loops: Vec::new(), is_cut_short: false, multiplies_floats: false },
         round: terms.pool.constant(64, 0),
         allocas: Vec::new(),
         poisons: FxHashSet::default(),

@@ -21,7 +21,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             (Some(Effect::Atomic(_)) | None, StepKind::Access) => Some(self.access(index, frame)?),
             (Some(effect), _) => Some(self.effect(effect, frame, &operands)?),
             (_, StepKind::Intrinsic(name)) => self.intrinsic(name, &operands)?,
-            (_, StepKind::AddressSpaceCast) => self.cast_address(&step, &operands[0]),
+            (_, StepKind::AddressSpaceCast) => self.cast_address(&step, &operands[0], true),
             _ => None,
         };
         let (raw, undefined) = match outside {
@@ -53,7 +53,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             element.bits = match (step.kind, step.ty.format()) {
                 (StepKind::Freeze, _) => self.frozen(element.bits),
                 (StepKind::Integer(op), _) => self.expanded_division(op, &operands).unwrap_or(element.bits),
-                (_, Some(format)) => self.relaxed(&step, format, [raw.bits, element.bits], &operands, mark),
+                (_, Some(format)) if !matches!(self.terms.meaning(without_nan_bits(element.bits)), Some(Meaning::Relaxed(..))) => self.relaxed(&step, format, [raw.bits, element.bits], &operands, mark),
                 _ => element.bits,
             };
         }
@@ -126,7 +126,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         };
         let mut results = vec![core];
         results.extend(fusions.iter().map(Some).chain([None]).filter(|_| !fusions.is_empty()).map(fusing));
-        results.extend(self.approximations(step, format, core));
+        results.extend(self.approximations(step.accuracy, format, core));
         let results = results.into_iter().unique().collect_vec();
         if flags.is_empty() && results.len() == 1 {
             terms.notes.borrow_mut().exact.insert(core);
@@ -136,22 +136,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         format.of(relaxed).with_nan(format.of(bits.operand(1))).bits
     }
 
-    /// What `afn` lets an approximate instruction give for a quotient or a root.
-    fn approximations(&self, step: &Step, format: Format, core: Term<'p>) -> Option<Term<'p>> {
-        (step.accuracy.flags.contains(Flags::AFN) && matches!(format, Format::F16 | Format::F32)).then_some(())?;
-        let apply = |meaning, operand| self.terms.apply(meaning, vec![operand], format.width());
-        match core.op() {
-            Op::Float(FloatOp::Div, _) => Some(
-                format.of(core.operand(0)).times(format.of(apply(Meaning::Reciprocal(format), core.operand(1)))).bits,
-            )
-            .map(without_nan_bits),
-            Op::Float(FloatOp::Sqrt, _) => {
-                Some(apply(Meaning::Open(format!("v_sqrt_f{}", format.width())), core.operand(0)))
-            }
-            _ => None,
-        }
     }
-}
 
 /// The equations on 64 bits that hold unless an integer instruction breaks the promise of its flags.
 fn equations<'p>(step: &Step, result: Term<'p>, operands: &[Term<'p>]) -> Vec<[Term<'p>; 2]> {

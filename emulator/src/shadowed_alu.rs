@@ -1,11 +1,12 @@
-//! One lane of an ALU instruction.
+//! One lane of an ALU instruction, for a caller that runs a wave itself.
 
+use crate::Shadowed;
 use lanesmith_bits::{Bv, Known, Word};
-use lanesmith_emulator::Shadowed;
 use lanesmith_isa::{Assumption, FloatUnit, Form, Mode, Outputs, Signals, Target};
 
+impl Shadowed {
 /// The nominal outputs. Their shadow has the bits that the operands' shadows reach, and those that the model leaves open.
-pub(super) fn compute(
+pub fn compute(
     form: &Form,
     sources: [Shadowed; 3],
     flag: Shadowed,
@@ -39,4 +40,5 @@ pub(super) fn compute(
         value: Shadowed::new(nominal.value.width(), nominal.value.bits() as u64, open),
         flag: Shadowed::new(1, nominal.flag.bits() as u64, open_flag),
     }
+}
 }

@@ -1,0 +1,63 @@
+//! Gives each float that need not be the rounded one an error, so that the runs show how far a result may be off.
+
+use super::interpreter::{Interpreter, certain};
+use lanesmith_bits::{Bv, Format, Term, Word};
+use lanesmith_ir::{Element, Frame, Step, StepKind, intrinsic_stem};
+use lanesmith_ir::program::Flags;
+
+/// The error in units of the last place, beside what `!fpmath` allows.
+const ULPS: f64 = 16.0;
+/// The intrinsics that round. The others give an operand, or a whole number.
+const ROUNDING: [&str; 5] = ["fma", "fmuladd", "sqrt", "ldexp", "vector.reduce"];
+const APPROXIMATE: [&str; 7] = ["rcp", "rsq", "sqrt", "exp2", "log", "sin", "cos"];
+
+pub(super) fn as_number(format: Format, bits: Bv) -> f64 {
+    let wide = if format == Format::F64 { bits } else { format.of(bits).convert(Format::F64).bits };
+    f64::from_bits(wide.bits() as u64)
+}
+
+fn is_inexact(step: &Step) -> bool {
+    let is_free = step.accuracy.flags.intersects(Flags::INEXACT | Flags::CONTRACT) || step.accuracy.ulps > 0.0;
+    match step.kind {
+        StepKind::Intrinsic(name) => match intrinsic_stem(name).strip_prefix("amdgcn.") {
+            Some(name) => is_free || APPROXIMATE.iter().any(|start| name.starts_with(start)),
+            None => is_free && ROUNDING.iter().any(|start| name.starts_with(start)),
+        },
+        StepKind::FloatArithmetic => is_free,
+        _ => is_free && step.operand_types().next().and_then(|ty| ty.format()).is_some_and(|from| Some(from) != step.ty.format()),
+    }
+}
+
+impl<'p> Interpreter<'p, '_, '_> {
+    pub fn blur(&mut self, step: &Step, frame: &mut Frame<'p, '_>, value: &mut [Element<Term<'p>>]) {
+        let Some(format) = step.ty.format().filter(|_| is_inexact(step)) else { return };
+        self.is_inexact = true;
+        let (operands, reach) = (frame.operands(self.step), format.bias() as f64 / 2.0);
+        let is_reduction = operands.iter().any(|operand| operand.len() > value.len());
+        for (lane, element) in value.iter_mut().enumerate() {
+            let given = operands.iter().zip(step.operand_types()).filter_map(|(operand, ty)| Some((operand, ty.format()?)));
+            let given = given.flat_map(|(operand, format)| operand.iter().enumerate().filter(|(at, _)| is_reduction || *at == lane).map(move |(_, &element)| (element, format)));
+            let numbers: Option<Vec<_>> = [(*element, format)].into_iter().chain(given).map(|(element, format)| Some(as_number(format, certain(element)?))).collect();
+            // Another order of the steps may overflow or underflow where this one does not.
+            let Some(numbers) = numbers.filter(|all| all.iter().all(|&number| number == 0.0 || number.abs().log2().abs() < reach)) else {
+                element.bits = self.open(format.width()).bits;
+                continue;
+            };
+            // A sum is as uncertain as its largest part, which is no smaller than its last.
+            let (result, last) = (numbers[0], numbers[numbers.len() - 1]);
+            let is_sum = !matches!(step.kind, StepKind::FloatArithmetic) || step.is_sum();
+            let size = if is_reduction { numbers.iter().fold(0.0, |all, part| all + part.abs()) } else { result.abs().max(if is_sum { last.abs() } else { 0.0 }) };
+            let share = match self.variant {
+                0 => 0.0,
+                1 => 1.0,
+                2 => -1.0,
+                _ => self.choices.pick(&[-1.0, -0.5, 0.5, 1.0]),
+            };
+            let ulps = if format.width() == 16 { ULPS / 4.0 } else { ULPS } + f64::from(step.accuracy.ulps);
+            let error = share * ulps * size / f64::from(format.fraction_width()).exp2();
+            if error != 0.0 {
+                element.bits = element.bits.of(format.encode(result + error) as i128);
+            }
+        }
+    }
+}
