@@ -1,7 +1,7 @@
 //! ALU instructions on terms, for the code and for the intrinsics that stand for them.
 
 use crate::terms::{Meaning, Terms, without_nan_bits};
-use lanesmith_bits::Term;
+use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{Assumptions, Form, Outputs, Rest, Signals, Target, Traits, op};
 
 /// The outputs of a form on whole registers. What the model leaves open is a function of the operands.
@@ -46,4 +46,49 @@ pub(crate) fn compute<'p>(
     let outputs = form.evaluate(Signals { sources, flag, old, free }, unit);
     let flag = if form.has_open_flag_in(unit) { open("flag", 1) } else { outputs.flag };
     Outputs { value: terms.resolved(outputs.value), flag: terms.resolved(flag) }
+}
+
+/// One run of an instruction. The pool merges a result into the terms that use it, so only this shows where it was.
+pub(crate) struct Recipe<'p> {
+    pub form: Form,
+    /// The sources, the flag and the old destination.
+    pub operands: Vec<Term<'p>>,
+    pub target: Target,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Part {
+    Value,
+    Word(u32),
+    Flag,
+    InverseFlag,
+}
+
+impl Part {
+    pub fn of<'p>(self, Outputs { value, flag }: Outputs<Term<'p>>) -> Term<'p> {
+        match self {
+            Part::Value => value,
+            Part::Word(word) => value.field(32 * word, 32),
+            Part::Flag => flag,
+            Part::InverseFlag => !flag,
+        }
+    }
+}
+
+impl<'p> Recipe<'p> {
+    pub fn run_on(&self, terms: &Terms<'p>, operands: &[Term<'p>]) -> Outputs<Term<'p>> {
+        let (sources, &others) = operands.split_last_chunk().expect("a recipe has a flag and a destination");
+        compute(terms, &self.form, sources, others, &self.target)
+    }
+
+    /// Runs it, and notes it for the results that are new.
+    pub fn run(self, terms: &Terms<'p>) -> Outputs<Term<'p>> {
+        let (outputs, newest) = (self.run_on(terms, &self.operands), self.operands.iter().copied().max());
+        let words = (0..outputs.value.width() / 32).map(Part::Word);
+        let (recipe, parts) = (std::rc::Rc::new(self), [Part::Value, Part::Flag, Part::InverseFlag].into_iter().chain(words));
+        for (part, result) in parts.map(|part| (part, part.of(outputs))).filter(|(_, result)| Some(*result) > newest && result.value().is_none()) {
+            terms.notes.borrow_mut().recipes.entry(result).or_insert((recipe.clone(), part));
+        }
+        outputs
+    }
 }

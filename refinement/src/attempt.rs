@@ -12,7 +12,7 @@ use crate::terms::Terms;
 use lanesmith_abi::{Start, is_callable};
 use lanesmith_asm::Field;
 use lanesmith_bits::{Level, Pool};
-use lanesmith_isa::{Assumptions, Line, op};
+use lanesmith_isa::{Assumptions, op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::Instant;
 
@@ -86,7 +86,9 @@ _ if guesses.layout + 1 < self.layouts.len() => {
         let traced = || -> Result<_, Stuck> {
             let mut start = Start::new(&pool, &flow.function, &code.target, &environment)?;
             let mut surroundings = Surroundings::new(&terms, &start, deadline);
-            let setting = source::Setting { layout, combines_atomics: self.combines_atomics(), rounds };
+            // Only llc's combining of atomics counts lanes where the IR does not.
+let combines_atomics = self.text.has(op::v_mbcnt_lo_u32_b32) && !flow.function.intrinsics().any(|name| name.contains("mbcnt"));
+let setting = source::Setting { layout, combines_atomics, divides_narrowly: self.text.has(op::v_trunc_f32), rounds };
             let (source, assumptions) = source::trace(&terms, flow, &mut start, &mut surroundings, setting)?;
             let setting = machine::Setting { cuts: &guesses.cuts, rounds, is_whole: code.name.is_some(), layout };
             let machine = machine::trace(&terms, (flow, self.text), &mut start, &mut surroundings, setting)?;
@@ -103,13 +105,7 @@ outcome.freedoms.extend(source.multiplies_floats.then_some("atomic_product"));
         Ok(Proof { outcome, assumptions: assumptions | machine.assumptions, is_bounded: source.is_cut_short })
     }
 
-    /// Only llc's combining of atomics counts lanes where the IR does not.
-fn combines_atomics(&self) -> bool {
-let counts_lanes = |line: &Line| line.statement.instructions().iter().any(|instruction| instruction.form.opcode.id == op::v_mbcnt_lo_u32_b32);
-self.text.program().iter().any(counts_lanes) && !self.subject.flow.function.intrinsics().any(|name| name.contains("mbcnt"))
-}
-
-fn check_layout(&self, layout: &Layout, frame_size: Option<u32>) -> Result<(), Stuck> {
+    fn check_layout(&self, layout: &Layout, frame_size: Option<u32>) -> Result<(), Stuck> {
 if let Some(size) = frame_size.filter(|&size| size < layout.allocas_end()) {
 return Err(Stuck::Unproved(format!("the kernel is given {size} bytes of scratch, and its `alloca`s take {}", layout.allocas_end())));
 }

@@ -8,12 +8,16 @@ use lanesmith_ir::program::Flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use std::ops::Range;
+use std::rc::Rc;
+use crate::alu::{Part, Recipe};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Meaning {
     /// A float of the IR that may be any of the operands, or what these flags let the first become.
     Relaxed(Flags, Format),
-    /// Set where the operand is: where an instruction of the IR breaks a promise. It keeps diagrams small.
+    /// The operand. The pool cannot merge it into the terms that use it.
+Named,
+/// Set where the operand is: where an instruction of the IR breaks a promise. It keeps diagrams small.
     Broken,
     /// Whether the operand holds in any lane. The number tells apart the rounds that the lanes may be in.
     Any(usize),
@@ -54,6 +58,8 @@ pub(crate) struct Notes<'p> {
     pub equations: FxHashMap<Term<'p>, Vec<(Term<'p>, [Term<'p>; 2])>>,
     /// For an atom that ends a loop, the loop's round and its value where the atom is set.
 pub last_rounds: FxHashMap<Term<'p>, [Term<'p>; 2]>,
+/// How the code came by each result of an ALU instruction.
+pub recipes: FxHashMap<Term<'p>, (Rc<Recipe<'p>>, Part)>,
 /// The floats that the IR computes with no freedom.
     pub exact: FxHashSet<Term<'p>>,
 }
@@ -66,8 +72,8 @@ pub(crate) struct Terms<'p> {
 
 /// The float that this one is the negation of.
 pub(crate) fn negation_of(term: Term<'_>) -> Option<Term<'_>> {
-    let (source, low) = (term.op() == Op::Concat).then(|| term.operand(1).as_field())?;
-    (low == 0 && source.width() == term.width() && term.operand(0) == !source.sign()).then_some(source)
+    let (source, _) = (term.op() == Op::Concat && term.operand(0).width() == 1).then(|| (!term.operand(0)).as_field())?;
+(source.width() == term.width() && term.operand(0) == !source.sign() && term.operand(1) == source.low(term.width() - 1)).then_some(source)
 }
 
 /// A computed float with the canonical NaN in place of the pattern that it was given.
@@ -79,8 +85,15 @@ fn is_computed(term: Term) -> bool {
 matches!(term.op(), Op::Float(FloatOp::WithNan, _))
 }
 
-/// A float without a sum with -0 around it, which changes only the bits of a NaN.
-fn without_identity(term: Term<'_>) -> Term<'_> {
+/// A float without what changes only the bits of a NaN: a sum with -0, and the sign of the NaN that it was given.
+fn as_operand(term: Term<'_>) -> Term<'_> {
+if term.op() == Op::Concat && term.operand(0).width() == 1 {
+let (sign, (core, low)) = (term.operand(0), term.operand(1).as_field());
+let is_sign_of_core = |bit: Term| is_computed(bit.as_field().0) && bit.as_field().0.operand(0) == core && bit.as_field().1 + 1 == term.width();
+if let Some(is_kept) = [true, false].into_iter().find(|&is_kept| low == 0 && is_sign_of_core(if is_kept { sign } else { !sign })) {
+return if is_kept { core } else { (!core.sign()).concat(term.operand(1)) };
+}
+}
 let core = without_nan_bits(term);
 let is_sum = matches!(core.op(), Op::Float(FloatOp::Add, _)) && core.operand(1).is_constant(1 << (term.width() - 1));
 if is_sum { core.operand(0) } else { term }
@@ -287,8 +300,8 @@ Op::Ternary(Ternary::Select) if is_computed(operand(1)) && operand(1).op() == op
 let [if_set, if_clear] = [1, 2].map(operand);
 Term::apply(if_set.op(), term.width(), &[operand(0).select(if_set.operand(0), if_clear.operand(0)), if_set.operand(1)])
 }
-op @ Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma, _) => {
-Term::apply(op, term.width(), &(0..term.operands().len()).map(|index| without_identity(operand(index))).collect::<Vec<_>>())
+op @ Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma | FloatOp::Div, _) => {
+Term::apply(op, term.width(), &(0..term.operands().len()).map(|index| as_operand(operand(index))).collect::<Vec<_>>())
 }
             op => Term::apply(op, term.width(), &(0..term.operands().len()).map(operand).collect::<Vec<_>>()),
         };

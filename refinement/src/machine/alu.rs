@@ -2,7 +2,7 @@
 
 use super::state::{Scalar, Shared, Slot, State, value_given};
 use super::tracer::Tracer;
-use crate::alu::compute;
+use crate::alu::Recipe;
 use crate::condition::Condition;
 use crate::terms::joined;
 use lanesmith_bits::{Term, Word};
@@ -86,7 +86,7 @@ impl<'p> Tracer<'p, '_, '_> {
                 fetched.ok_or_else(|| Fault::unsupported(line, "DPP that reads inactive or unknown lanes"))?;
         }
         self.assumptions = form.assumptions().fold(self.assumptions, |all, assumption| all | assumption);
-        let Outputs { value, flag } = compute(self.terms, form, &sources, [flag, old], &self.target);
+        let Outputs { value, flag } = Recipe { form: *form, operands: [&sources[..], &[flag, old]].concat(), target: self.target }.run(self.terms);
         Ok(match is_written.is_constant(1) {
             true => Outputs { value, flag },
             false => Outputs {

@@ -75,8 +75,8 @@ _ => Place::Frame(offset),
 };
 Ok(match (access.unit, descriptor) {
             (Unit::Scalar, descriptor) => {
-                // The low bits of each addend are dropped apart.
-                let ignored = access.size.min(4) - 1;
+                // The low bits of each addend are dropped apart, but in a buffer only those of the sum.
+                let ignored = if descriptor.is_some() { 0 } else { access.size.min(4) - 1 };
                 for part in
                     scalar.iter().filter(|part| part.width() == 32).chain([&pool.constant(32, immediate as u128)])
                 {

@@ -2,7 +2,7 @@
 
 use crate::unmodelled::{Written, written};
 use lanesmith_asm::{AssemblyFile, Graph, MachineFunction};
-use lanesmith_isa::{MemoryAccess, Operand, Unit, Fault, Item, Line, SourceLine, Statement};
+use lanesmith_isa::{OpcodeId, MemoryAccess, Operand, Unit, Fault, Item, Line, SourceLine, Statement};
 use rustc_hash::FxHashMap;
 
 pub(crate) struct Text {
@@ -61,6 +61,11 @@ pub fn indexes_frame(&self) -> bool {
 let is_index = |addend: &Operand| addend.register().is_some_and(|register| register.is_vector() || !(32..35).contains(&register.index));
 let indexes = |access: &MemoryAccess| matches!(access.unit, Unit::Scratch | Unit::Buffer) && access.addends.iter().any(is_index);
 self.program().iter().any(|line| line.statement.access().is_some_and(indexes))
+}
+
+pub fn has(&self, opcode: OpcodeId) -> bool {
+let mut statements = self.lines.iter().filter_map(|line| if let Item::Statement(statement) = &line.item { Some(statement) } else { None });
+statements.any(|statement| statement.instructions().iter().any(|instruction| instruction.form.opcode.id == opcode))
 }
 
 /// The modelled statements, in the order of the file.

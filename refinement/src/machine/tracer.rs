@@ -52,7 +52,9 @@ pub(super) struct Tracer<'p, 'a, 't> {
     pub is_started: Term<'p>,
     pub shapes: FxHashMap<usize, Shape>,
     pub any_lanes: FxHashMap<(Condition<'p>, usize), Condition<'p>>,
-    /// The registers of which a lane has been written whatever EXEC held.
+    /// The bits of the words that are a mask on one path and a number on another, with where they have those.
+pub merged_words: FxHashMap<(u8, Condition<'p>), (Condition<'p>, Term<'p>)>,
+/// The registers of which a lane has been written whatever EXEC held.
     pub written_across: BTreeSet<Slot>,
     /// The words of the frame on entry.
     pub frame: BTreeMap<i64, Term<'p>>,
@@ -96,7 +98,8 @@ pub(crate) fn trace<'p, 'a>(
         is_started,
         shapes,
         any_lanes,
-        written_across,
+        merged_words: FxHashMap::default(),
+written_across,
         frame,
         counter,
         inline,

@@ -5,7 +5,6 @@ use super::tracer::Tracer;
 use crate::stuck::Stuck;
 use crate::unmodelled::{Product, Written};
 use itertools::Itertools;
-use lanesmith_bits::Word;
 use lanesmith_isa::{Action, Fault, HardwareField, HardwareRegister, Matrix, Operand, Register};
 
 impl<'p> Tracer<'p, '_, '_> {

@@ -161,7 +161,8 @@ impl<'p> Pairing<'p, '_> {
         {
             let failure = |what: &str| Err((format!("{what} of {}", event.describe()), false));
             let is_whole = distance == 0 && here.size == there.size && (first, last + 1) == (0, there.size as usize);
-            if theirs.is_indivisible && !is_whole {
+            let is_rounded = there.space == Space::ScalarBuffer && (distance % 4 != 0 || here.size.min(there.size) < 4);
+if (theirs.is_indivisible || is_rounded) && !is_whole {
                 return failure("the size is not that");
             }
             let expected = there.resource.iter().copied().chain([there.address + there.address.of(distance.into())]);

@@ -24,7 +24,7 @@ pub(crate) fn pair<'p>(
     (refused, reverses): (&FxHashSet<String>, bool),
     deadline: Instant,
 ) -> Result<Outcome, (Stuck, Blame)> {
-    let (mut values, mut guards) = (Vec::new(), Vec::new());
+    let (mut values, mut guards) = (source.values.clone(), Vec::new());
     source::gather(&source.events, &mut values, &mut guards);
     guards.extend(source.facts.iter().map(|fact| fact.guard));
     let mut prover =

@@ -88,7 +88,7 @@ self.contexts[context].forms.insert(round, last);
     pub(super) fn offer(&mut self, form: Term<'p>, value: Term<'p>, context: usize) {
         let mut forms = vec![form];
         if let Some(relaxed) =
-            self.terms.application(form).filter(|application| matches!(application.meaning, Meaning::Relaxed(..)))
+            self.terms.application(form).filter(|application| matches!(application.meaning, Meaning::Relaxed(..) | Meaning::Named))
         {
             self.algebra.add(self.terms, form);
             forms = relaxed.operands;

@@ -57,6 +57,11 @@ fn times<'p>(a: &Polynomial<'p>, b: &Polynomial<'p>) -> Option<Polynomial<'p>> {
     )
 }
 
+/// Without a summand of zero, which only decides the sign of a zero.
+fn signless<'p>(polynomial: &Polynomial<'p>) -> Polynomial<'p> {
+Rc::new(polynomial.iter().filter(|(monomial, coefficient)| !monomial.is_empty() || **coefficient != 0.0).map(|(monomial, coefficient)| (monomial.clone(), *coefficient)).collect())
+}
+
 fn are_close(a: &Polynomial, b: &Polynomial, format: Format) -> bool {
     let error = 2f64.powi(1 - format.fraction_width() as i32);
     a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(x, y)| (x - y).abs() <= error * x.abs())
@@ -76,8 +81,8 @@ impl<'p> Algebra<'p> {
         if let Some(Meaning::Relaxed(flags, format)) = terms.meaning(relaxed)
             && flags.contains(Flags::REASSOC)
         {
-            let monomials = self.of(terms, relaxed, format).keys().cloned().collect();
-            self.relaxed.entry(monomials).or_default().push(relaxed);
+            let monomials = signless(&self.of(terms, relaxed, format)).keys().cloned().collect();
+self.relaxed.entry(monomials).or_default().push(relaxed);
         }
     }
 
@@ -152,13 +157,13 @@ impl<'p> Prover<'p> {
     pub(super) fn rearranged(&mut self, term: Term<'p>, context: usize) -> Option<Term<'p>> {
         let (terms, format) = (self.terms, format_of(self.terms, term).filter(|_| !self.algebra.relaxed.is_empty())?);
         let polynomial = self.algebra.of(terms, term, format);
-        let alike = self.algebra.relaxed.get(&polynomial.keys().cloned().collect::<Vec<_>>())?.clone();
+let alike = self.algebra.relaxed.get(&signless(&polynomial).keys().cloned().collect::<Vec<_>>())?.clone();
         let is_current =
             |relaxed: &Term<'p>| self.source.contains(relaxed) || self.contexts[context].changed.contains(relaxed);
         let found = alike.into_iter().filter(is_current).find(|&relaxed| {
-            matches!(terms.meaning(relaxed), Some(Meaning::Relaxed(_, its)) if its == format)
-                && are_close(&self.algebra.known[&relaxed], &polynomial, format)
-        })?;
+            let (known, Some(Meaning::Relaxed(flags, its))) = (&self.algebra.known[&relaxed], terms.meaning(relaxed)) else { return false };
+its == format && (are_close(known, &polynomial, format) || flags.contains(Flags::NSZ) && are_close(&signless(known), &signless(&polynomial), format))
+})?;
         self.freedoms.insert("reassoc");
         Some(self.form(found, context))
     }

@@ -58,7 +58,7 @@ impl<'p> Prover<'p> {
             true => self.is_allowed(expected, expected, actual, context, effort),
             false => self.are_equal([expected, actual], None, context, effort),
         };
-        if !is_equal && split.is_none() && std::env::var("DBG").is_ok() { let d = std::env::var("DBG").unwrap().parse().unwrap(); eprintln!("FAIL\n  E {}\n  A {}", self.show(expected, d, context), self.show(actual, d, context)); } //DBG
+        if !is_equal && split.is_none() && (expected.width() > 1 || std::env::var("ONE").is_ok()) && std::env::var("DBG").is_ok() { let d = std::env::var("DBG").unwrap().parse().unwrap(); eprintln!("FAIL\n  E {}\n  A {}", self.show(expected, d, context), self.show(actual, d, context)); let (mut e, mut a) = (expected, actual); loop { let (x, y) = (self.terms.children(e), self.terms.children(a)); let df: Vec<_> = x.iter().zip(&y).filter(|(p, q)| p != q).collect(); if e.op() != a.op() || x.len() != y.len() || df.is_empty() { break; } (e, a) = (*df[df.len() - 1].0, *df[df.len() - 1].1); } eprintln!("  e {}\n  a {}", self.show(e, d, context), self.show(a, d, context)); } //DBG
 is_equal || split.is_some_and(|atom| {
                 *cases -= 1;
                 let atom = self.terms.condition(atom);

@@ -83,7 +83,7 @@ impl<'p> Samples<'p> {
                 Some(Err(sample)) => sample,
                 None => arbitrary(term, self.terms.notes.borrow().floats.get(&term).copied()),
             };
-        } else if matches!(meaning, Some(Meaning::Relaxed(..) | Meaning::Broken | Meaning::Any(_))) {
+        } else if matches!(meaning, Some(Meaning::Relaxed(..) | Meaning::Named | Meaning::Broken | Meaning::Any(_))) {
             return self.of(children[0], given);
         }
         // The lanes that take part are spelled in too many ways to be compared by samples.

@@ -38,7 +38,9 @@ pub(crate) struct Prover<'p> {
     /// The IR's functions of all lanes, and the one that each of the code's is.
     pub(super) lane_functions: Vec<Term<'p>>,
     pub(super) across: FxHashMap<Term<'p>, Term<'p>>,
-    /// How many proofs are waiting for the one at hand, and so need their contexts kept.
+    /// The terms whose recipes are being followed, each with the context.
+pub(super) following: FxHashSet<(Term<'p>, usize)>,
+/// How many proofs are waiting for the one at hand, and so need their contexts kept.
     pub(super) depth: usize,
     /// Whether arithmetic gives only quiet NaNs.
     pub(super) quiets_nans: bool,
@@ -73,7 +75,8 @@ impl<'p> Prover<'p> {
             lemmas,
             lane_functions: Vec::new(),
             across: FxHashMap::default(),
-            depth: 0,
+            following: FxHashSet::default(),
+depth: 0,
             quiets_nans,
             method: Method::Rewrite,
             freedoms: BTreeSet::new(),

@@ -52,9 +52,16 @@ fn is_known(&self, term: Term<'p>, context: usize) -> bool {
             let condition = terms.condition(term).map(|atom| terms.condition(self.swept(atom, context)));
             return self.contexts[context].simplified(condition).term();
         }
-        let children = terms.children(term);
+        let recipe = terms.notes.borrow().recipes.get(&term).cloned();
+if let Some((recipe, part)) = recipe.filter(|_| !self.source.contains(&term) && self.following.insert((term, context))) {
+let operands = recipe.operands.iter().map(|&operand| self.swept(operand, context)).collect_vec();
+let again = self.swept(part.of(recipe.run_on(terms, &operands)), context);
+self.following.remove(&(term, context));
+return again;
+}
+let children = terms.children(term);
         let rebuilt = match terms.application(term) {
-            Some(Application { meaning: Meaning::Relaxed(..) | Meaning::Broken, .. }) => {
+            Some(Application { meaning: Meaning::Relaxed(..) | Meaning::Named | Meaning::Broken, .. }) => {
                 return self.form(term, context);
             }
             Some(Application { meaning: Meaning::Any(_), operands }) => {
@@ -128,10 +135,7 @@ return relaxed;
 for (Candidate { form, value }, is_negated) in self.likely(term, context) {
             let form = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };
             let signed = |term: Term<'p>| if is_negated { !term } else { term };
-            let t0 = std::time::Instant::now(); //DBG
-let ok = self.is_allowed(signed(form), value, term, context, Effort::Quick);
-if std::env::var("SLOW").is_ok_and(|v| t0.elapsed().as_millis() >= v.parse().unwrap()) { eprintln!("SLOW {ok} {:?} ctx {context}\n  E {}\n  A {}", t0.elapsed(), self.show(form, 4, context), self.show(term, 4, context)); } //DBG
-if ok {
+if self.is_allowed(signed(form), value, term, context, Effort::Quick) {
                 self.note_use(form, value);
                 return signed(self.form(value, context));
             }

@@ -1,14 +1,16 @@
 //! Integer division by a variable, in the steps that llc expands it into, so that the code's terms meet the IR's.
 //!
-//! The lemmas at the end of this file show that the steps give the quotient for every value that the approximate
-//! reciprocal may have. Division by zero is undefined in the IR, so the steps may give anything there.
+//! The steps give the quotient for every value that the approximate reciprocal may have; `docs/kernels.md` has the two
+//! lemmas, and the tests here their cases. Division by zero is undefined in the IR, so the steps may give anything there.
 
 use super::tracer::Tracer;
 use crate::terms::Meaning;
-use lanesmith_bits::{Binary, Float, Format, Term, Word};
+use lanesmith_bits::{Binary, Float, Format, Rounding, Term, Word};
 
 /// A little less than 2^32, so that the estimate is never too large.
 const SCALE: u128 = 0x4f7f_fffe;
+/// The most bits of a magnitude for which a quotient of floats is never too large.
+const NARROW_BITS: u32 = 22;
 
 /// Nearly 2^32 over the divisor, after one round of Newton's method.
 fn scaled_reciprocal<W: Word>(divisor: W, reciprocal: Float<W>) -> W {
@@ -16,38 +18,96 @@ fn scaled_reciprocal<W: Word>(divisor: W, reciprocal: Float<W>) -> W {
     estimate + estimate.binary(Binary::UMulHigh, divisor.negated() * estimate)
 }
 
-/// The unsigned quotient and remainder.
-fn divided<W: Word>(dividend: W, divisor: W, reciprocal: Float<W>) -> [W; 2] {
-    let quotient = dividend.binary(Binary::UMulHigh, scaled_reciprocal(divisor, reciprocal));
-    (0..2).fold([quotient, dividend - quotient * divisor], |[quotient, rest], _| {
-        let is_right = rest.ult(divisor);
-        [is_right.select(quotient, quotient + quotient.of(1)), is_right.select(rest, rest - divisor)]
-    })
+/// The quotient and the remainder.
+fn wide<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl Fn(Float<W>) -> Float<W>) -> [W; 2] {
+    let [above, below] = [dividend, divisor].map(|value| if is_signed { value.smax(value.negated()) } else { value });
+    let estimate = above.binary(Binary::UMulHigh, scaled_reciprocal(below, reciprocal(Format::F32.from_int(below, false))));
+    let [quotient, rest] = (0..2).fold([estimate, above - estimate * below], |[quotient, rest], _| {
+        let is_right = rest.ult(below);
+        [is_right.select(quotient, quotient + quotient.of(1)), is_right.select(rest, rest - below)]
+    });
+    let signed = |value: W, like: W| if is_signed { (value ^ like.sign().sext(32)) - like.sign().sext(32) } else { value };
+    [signed(quotient, dividend ^ divisor), signed(rest, dividend)]
 }
 
-fn expanded<W: Word>(op: Binary, dividend: W, divisor: W, reciprocal: impl Fn(Float<W>) -> Float<W>) -> W {
-    let is_signed = matches!(op, Binary::SDiv | Binary::SRem);
-    let magnitude = |value: W| if is_signed { value.smax(value.negated()) } else { value };
-    let (above, below) = (magnitude(dividend), magnitude(divisor));
-    let [quotient, rest] = divided(above, below, reciprocal(Format::F32.from_int(below, false)));
-    let signed = |value: W, like: W| (value ^ like.sign().sext(32)) - like.sign().sext(32);
-    match op {
-        Binary::UDiv => quotient,
-        Binary::URem => rest,
-        Binary::SDiv => signed(quotient, dividend ^ divisor),
-        _ => signed(rest, dividend),
-    }
+/// The quotient of operands whose magnitudes have at most [`NARROW_BITS`].
+fn narrow<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl Fn(Float<W>) -> Float<W>) -> W {
+    let [above, below] = [dividend, divisor].map(|value| Format::F32.from_int(value, is_signed));
+    let estimate = above.times(reciprocal(below)).round(Rounding::TowardZero);
+    let is_short = !estimate.negated().fma(below, above).abs().less(below.abs());
+    let step = if is_signed { (dividend ^ divisor).sign().sext(32) | divisor.of(1) } else { divisor.of(1) };
+    estimate.to_int(32, is_signed) + is_short.select(step, step.of(0))
 }
 
 impl<'p> Tracer<'p, '_, '_> {
-    pub fn expanded_division(&self, op: Binary, operands: &[Term<'p>]) -> Option<Term<'p>> {
-        let (Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem, &[dividend, divisor]) = (op, operands) else {
-            return None;
+    /// `exact` is the result as a plain operation.
+    pub fn expanded_division(&mut self, op: Binary, operands: &[Term<'p>], exact: Term<'p>) -> Option<Term<'p>> {
+        let (Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem, &[dividend, divisor]) = (op, operands) else { return None };
+        let (terms, width, is_signed) = (self.terms, divisor.width(), matches!(op, Binary::SDiv | Binary::SRem));
+        (width <= 32 && divisor.value().is_none() && exact.value().is_none()).then_some(())?;
+        let operands @ [above, below] = [dividend, divisor].map(|operand| operand.extend(32, is_signed));
+        let reciprocal = |value: Float<Term<'p>>| Format::F32.of(terms.apply(Meaning::Reciprocal(Format::F32), vec![value.bits], 32));
+        let named = |value| terms.apply(Meaning::Named, vec![value], 32);
+        let spare_bits = |operand: &Term| if is_signed { operand.sign_bits() - 1 } else { operand.known().leading_zeros() };
+        let [quotient, rest] = match self.setting.divides_narrowly && operands.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS) {
+            true => [named(narrow(operands, is_signed, reciprocal))].map(|quotient| [quotient, above - quotient * below])[0],
+            false => wide(operands, is_signed, reciprocal).map(named),
         };
-        (divisor.width() == 32 && divisor.value().is_none()).then_some(())?;
-        let reciprocal = |value: Float<Term<'p>>| {
-            Format::F32.of(self.terms.apply(Meaning::Reciprocal(Format::F32), vec![value.bits], 32))
-        };
-        Some(expanded(op, dividend, divisor, reciprocal))
+        let is_quotient = matches!(op, Binary::UDiv | Binary::SDiv);
+        // The code may rely on the bits that the operation leaves clear.
+        if !is_signed {
+            let bounds = if is_quotient { vec![above] } else { vec![above, below] };
+            let spare = bounds.iter().map(|bound| bound.known().leading_zeros()).max().unwrap_or(0);
+            (1..=spare).last().into_iter().for_each(|bits| self.undefined_if(!if is_quotient { quotient } else { rest }.high(bits).is_zero()));
+        }
+        Some(if is_quotient { quotient } else { rest }.low(width))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use lanesmith_bits::{Bv, Sampler};
+
+    /// The rounded reciprocal and its neighbours, which include every value within one unit of the true one.
+    fn reciprocals() -> [impl Fn(Float<Bv>) -> Float<Bv>; 3] {
+        [-1, 0, 1].map(|offset| {
+            move |value: Float<Bv>| {
+                let rounded = value.pattern(Format::F32.power_of_two(0)).over(value).bits;
+                Format::F32.of(rounded + rounded.of(offset))
+            }
+        })
+    }
+
+    /// Whether `2^32 - divisor * z` lies between zero and twice the divisor, for the scaled reciprocal `z`.
+    fn is_close(divisor: u32) -> bool {
+        let rounded = (1.0 / divisor as f32).to_bits();
+        (rounded - 1..=rounded + 1).all(|reciprocal| {
+            let estimate = (f32::from_bits(reciprocal) * f32::from_bits(SCALE as u32)) as u32;
+            let scaled = estimate.wrapping_add(((u64::from(estimate) * u64::from(divisor.wrapping_neg().wrapping_mul(estimate))) >> 32) as u32);
+            (0..=2 * i128::from(divisor)).contains(&((1 << 32) - i128::from(divisor) * i128::from(scaled)))
+        })
+    }
+
+    #[test]
+    #[ignore = "it takes a minute"]
+    fn the_scaled_reciprocal_is_close_for_every_divisor() {
+        assert_eq!((1..=u32::MAX).find(|&divisor| !is_close(divisor)), None);
+    }
+
+    #[test]
+    fn the_steps_give_the_quotient_and_the_remainder() {
+        let mut sampler = Sampler::new(1);
+        for (round, reciprocal) in (0..6000).zip(reciprocals().iter().cycle()) {
+            let (is_signed, operands @ [a, b]) = (round % 2 == 0, [0; 2].map(|_| Bv::new(32, sampler.value(32))));
+            let operations = if is_signed { [Binary::SDiv, Binary::SRem] } else { [Binary::UDiv, Binary::URem] };
+            if b.bits() != 0 {
+                assert_eq!(wide(operands, is_signed, reciprocal), operations.map(|op| a.binary(op, b)), "{operands:?}");
+            }
+            let operands @ [a, b] = operands.map(|operand| operand.low(NARROW_BITS).extend(32, is_signed));
+            if b.bits() != 0 {
+                assert_eq!(narrow(operands, is_signed, reciprocal), a.binary(operations[0], b), "{operands:?}");
+            }
+        }
     }
 }

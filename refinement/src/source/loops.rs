@@ -56,6 +56,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let trial = self.run_round(body, arbitrary.clone())?.back;
         (self.trace.events, self.trace.facts) = (Vec::new(), facts);
         self.trace.loops.truncate(loops);
+self.trace.values.retain(|value| value.index() < mark);
         let recurrence = |&slot: &Slot| match &trial {
             Some(next) => (slot, self.recurrence([&state, &arbitrary, next].map(|state| scalar(state, slot)), mark)),
             None => (slot, unknown),

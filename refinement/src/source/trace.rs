@@ -11,6 +11,8 @@ use std::ops::Range;
 pub(crate) struct Trace<'p, 'f> {
     pub events: Vec<Event<'p, 'f>>,
     pub facts: Vec<Fact<'p>>,
+/// The value of each instruction.
+pub values: Vec<Term<'p>>,
     /// For each loop, in the order in which they end, where it is entered.
     pub loops: Vec<Condition<'p>>,
     /// Whether some path needs more rounds than were run.

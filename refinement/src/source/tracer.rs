@@ -22,6 +22,8 @@ pub(crate) struct Setting<'s> {
     pub layout: &'s Layout,
 /// Whether each atomic on a uniform address is made once for the wave.
 pub combines_atomics: bool,
+/// Whether small integers are divided as floats.
+pub divides_narrowly: bool,
 /// How many rounds of each loop are run. Without a number, one arbitrary round is.
     pub rounds: Option<u32>,
 }
@@ -74,7 +76,7 @@ pub(crate) fn trace<'p, 'f>(
         start,
         surroundings,
         setting,
-        trace: Trace { events: Vec::new(), facts: Vec::new(), loops: Vec::new(), is_cut_short: false, multiplies_floats: false },
+        trace: Trace { events: Vec::new(), facts: Vec::new(), values: Vec::new(), loops: Vec::new(), is_cut_short: false, multiplies_floats: false },
         round: terms.pool.constant(64, 0),
         allocas: Vec::new(),
         poisons: FxHashSet::default(),
@@ -167,6 +169,7 @@ impl<'p, 'f> Walker for Tracer<'p, 'f, '_> {
             }
             self.line = self.flow.step(index).place.line;
             state.frame.values[index] = self.value_of(index, &mut state.frame)?;
+self.trace.values.extend(state.frame.values[index].iter().map(|element| element.bits));
         }
         self.line = block.place.line;
         let (value, cases, default) = match &block.exit {

@@ -29,7 +29,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             None => frame.evaluate(index, self)?,
         };
         self.undefined_if(undefined);
-        let mut value = self.resolved(raw.clone());
+        let (mut value, all) = (self.resolved(raw.clone()), operands.iter().flatten().map(|element| element.bits).collect_vec());
         for (lane, (element, raw)) in value.iter_mut().zip(raw).enumerate() {
             let given = operands.iter().filter_map(|value| value.get(lane).or(value.first()));
             let inherited = given.clone().fold(self.terms.pool.truth(false), |any, element| any | element.poison);
@@ -52,8 +52,8 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             }
             element.bits = match (step.kind, step.ty.format()) {
                 (StepKind::Freeze, _) => self.frozen(element.bits),
-                (StepKind::Integer(op), _) => self.expanded_division(op, &operands).unwrap_or(element.bits),
-                (_, Some(format)) if !matches!(self.terms.meaning(without_nan_bits(element.bits)), Some(Meaning::Relaxed(..))) => self.relaxed(&step, format, [raw.bits, element.bits], &operands, mark),
+                (StepKind::Integer(op), _) => self.expanded_division(op, &operands, element.bits).unwrap_or(element.bits),
+                (_, Some(format)) if !matches!(self.terms.meaning(without_nan_bits(element.bits)), Some(Meaning::Relaxed(..))) => self.relaxed(&step, format, [raw.bits, element.bits], &all, mark),
                 _ => element.bits,
             };
         }
