@@ -81,7 +81,9 @@ pub struct Pool {
     pub(crate) tables: RefCell<Tables>,
     /// How many calls of [`Pool::with_recursion_limit`] are under way.
     pub(crate) depth: Cell<u32>,
-    deadline: Option<Instant>,
+    /// A field narrows a sum or a product only to a multiple of this width.
+pub(crate) narrowing_step: u32,
+deadline: Option<Instant>,
     has_stopped: Cell<bool>,
 }
 
@@ -104,7 +106,8 @@ impl Pool {
                 joined: FxHashMap::default(),
             }),
             depth: Cell::new(0),
-            deadline: None,
+            narrowing_step: 1,
+deadline: None,
             has_stopped: Cell::new(false),
         }
     }
@@ -115,7 +118,12 @@ impl Pool {
         Self { deadline: Some(deadline), ..self }
     }
 
-    pub fn must_stop(&self) -> bool {
+    /// Keeps the sums and products of 32 bits whole. Each narrower copy of a long chain would be a new chain.
+pub fn with_whole_words(self) -> Self {
+Self { narrowing_step: 32, ..self }
+}
+
+pub fn must_stop(&self) -> bool {
         self.has_stopped.update(|stopped| stopped || self.deadline.is_some_and(|deadline| Instant::now() > deadline));
         self.has_stopped()
     }

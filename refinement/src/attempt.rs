@@ -80,7 +80,7 @@ _ if guesses.layout + 1 < self.layouts.len() => {
     fn attempt(&self, guesses: &Guesses, rounds: Option<u32>, deadline: Instant) -> Result<Proof, (Stuck, Blame)> {
         let (Subject { flow, environment, .. }, code, layout) =
             (self.subject, self.subject.code(), &self.layouts[guesses.layout]);
-        let pool = Pool::new(Level::Algebraic).with_deadline(deadline);
+        let pool = Pool::new(Level::Algebraic).with_whole_words().with_deadline(deadline);
         let conditions = Conditions::new(&pool);
         let terms = Terms::new(&pool, &conditions);
         let traced = || -> Result<_, Stuck> {

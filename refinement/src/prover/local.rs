@@ -62,7 +62,8 @@ impl<'p, 's> Abstraction<'p, 's> {
             let is_shared = reached == SOURCE | MACHINE && !is_wiring(term);
             let mut children = term.operands().to_vec();
             // The IR may choose the exact result, unless the code has made another choice.
-            if reached == SOURCE && matches!(terms.meaning(term), Some(Meaning::Relaxed(..) | Meaning::Named)) {
+            let meaning = terms.meaning(term);
+if reached == SOURCE && matches!(meaning, Some(Meaning::Relaxed(..))) || reached != SOURCE | MACHINE && meaning == Some(Meaning::Named) {
                 children.push(terms.children(term)[0]);
             }
             let is_opened = !children.is_empty() && (!is_shared || left > 0) && this.interior.len() < most;
