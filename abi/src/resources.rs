@@ -39,7 +39,8 @@ pub fn declared_vectors(environment: &Environment) -> Option<u32> {
 /// The first line that names a register of this file at `end` or past it.
 fn first_beyond(program: &[Line], file: File, end: u32, target: &Target) -> Option<(u32, Register)> {
     let is_beyond = |register: &Register| {
-        let is_numbered = register.is_vector() && !register.is_accumulator() || register.index < target.scalar_registers();
+        let is_numbered =
+            register.is_vector() && !register.is_accumulator() || register.index < target.scalar_registers();
         register.file == file && is_numbered && u32::from(register.index) + u32::from(register.count) > end
     };
     program.iter().find_map(|line| Some((line.number, line.statement.registers().find(is_beyond)?)))

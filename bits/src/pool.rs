@@ -82,8 +82,8 @@ pub struct Pool {
     /// How many calls of [`Pool::with_recursion_limit`] are under way.
     pub(crate) depth: Cell<u32>,
     /// A field narrows a sum or a product only to a multiple of this width.
-pub(crate) narrowing_step: u32,
-deadline: Option<Instant>,
+    pub(crate) narrowing_step: u32,
+    deadline: Option<Instant>,
     has_stopped: Cell<bool>,
 }
 
@@ -107,7 +107,7 @@ impl Pool {
             }),
             depth: Cell::new(0),
             narrowing_step: 1,
-deadline: None,
+            deadline: None,
             has_stopped: Cell::new(false),
         }
     }
@@ -119,11 +119,11 @@ deadline: None,
     }
 
     /// Keeps the sums and products of 32 bits whole. Each narrower copy of a long chain would be a new chain.
-pub fn with_whole_words(self) -> Self {
-Self { narrowing_step: 32, ..self }
-}
+    pub fn with_whole_words(self) -> Self {
+        Self { narrowing_step: 32, ..self }
+    }
 
-pub fn must_stop(&self) -> bool {
+    pub fn must_stop(&self) -> bool {
         self.has_stopped.update(|stopped| stopped || self.deadline.is_some_and(|deadline| Instant::now() > deadline));
         self.has_stopped()
     }

@@ -38,9 +38,9 @@ impl<'i> Kernel<'i> {
     /// The memory that a dispatch starts with, apart from its buffers, with the hidden arguments of the metadata.
     pub fn surroundings(&self, dispatch: &Dispatch) -> Result<Surroundings, LaunchError> {
         Ok(Launch::new(self.image, self.kernel, dispatch)?.surroundings())
-}
+    }
 
-pub fn run(&self, dispatch: &Dispatch) -> Result<Outcome, LaunchError> {
+    pub fn run(&self, dispatch: &Dispatch) -> Result<Outcome, LaunchError> {
         let (program, deadline) = (&self.program, Instant::now() + dispatch.timeout);
         let (mut launch, mut warnings) = (Launch::new(self.image, self.kernel, dispatch)?, Vec::new());
         let mut warn = |reason: &str| {

@@ -10,6 +10,7 @@ use lanesmith_backend::{Platform, Printer};
 use lanesmith_files as files;
 use lanesmith_isa::{Line, Target};
 use lanesmith_proofs::{Verdict, check_body};
+use lanesmith_report::console::quoted;
 use lanesmith_report::{Report, Status};
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -24,12 +25,6 @@ pub struct Finding {
     pub report: Report,
     /// The name and content of each file of its folder.
     files: Vec<(&'static str, String)>,
-}
-
-/// Quotes text as one word of a shell command.
-fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+,./:".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
 }
 
 fn block(language: &str, text: &str) -> String {

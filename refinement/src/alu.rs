@@ -85,8 +85,12 @@ impl<'p> Recipe<'p> {
     pub fn run(self, terms: &Terms<'p>) -> Outputs<Term<'p>> {
         let (outputs, newest) = (self.run_on(terms, &self.operands), self.operands.iter().copied().max());
         let words = (0..outputs.value.width() / 32).map(Part::Word);
-        let (recipe, parts) = (std::rc::Rc::new(self), [Part::Value, Part::Flag, Part::InverseFlag].into_iter().chain(words));
-        for (part, result) in parts.map(|part| (part, part.of(outputs))).filter(|(_, result)| Some(*result) > newest && result.value().is_none()) {
+        let (recipe, parts) =
+            (std::rc::Rc::new(self), [Part::Value, Part::Flag, Part::InverseFlag].into_iter().chain(words));
+        for (part, result) in parts
+            .map(|part| (part, part.of(outputs)))
+            .filter(|(_, result)| Some(*result) > newest && result.value().is_none())
+        {
             terms.notes.borrow_mut().recipes.entry(result).or_insert((recipe.clone(), part));
         }
         outputs

@@ -23,8 +23,8 @@ pub(crate) struct Guesses {
     cuts: FxHashMap<usize, usize>,
     refused: FxHashSet<String>,
     layout: usize,
-/// Whether pieces of inline assembly that are alike are taken in the reverse order.
-reverses: bool,
+    /// Whether pieces of inline assembly that are alike are taken in the reverse order.
+    reverses: bool,
 }
 
 pub(crate) struct Proof {
@@ -49,8 +49,7 @@ impl<'a> Attempts<'a> {
 
     /// Tries for any number of rounds, or for so many. A failure is that of the attempt that came furthest.
     pub fn prove(&mut self, rounds: Option<u32>, deadline: Instant) -> Result<Proof, Stuck> {
-        let mut guesses =
-            Guesses { cuts: self.best.cuts.clone(), refused: FxHashSet::default(), ..self.best };
+        let mut guesses = Guesses { cuts: self.best.cuts.clone(), refused: FxHashSet::default(), ..self.best };
         let mut furthest: Option<(usize, Stuck)> = None;
         for _ in 0..MAX_ATTEMPTS {
             let (stuck, blame) = match self.attempt(&guesses, rounds, deadline) {
@@ -68,7 +67,7 @@ impl<'a> Attempts<'a> {
                 (Some(invariant), _) if !guesses.refused.contains(&invariant) => _ = guesses.refused.insert(invariant),
                 (_, Some(&name)) => *guesses.cuts.entry(name).or_default() += 1,
                 _ if blame.has_twins && !guesses.reverses => guesses.reverses = true,
-_ if guesses.layout + 1 < self.layouts.len() => {
+                _ if guesses.layout + 1 < self.layouts.len() => {
                     guesses = Guesses { layout: guesses.layout + 1, ..Guesses::default() }
                 }
                 _ => break,
@@ -87,8 +86,10 @@ _ if guesses.layout + 1 < self.layouts.len() => {
             let mut start = Start::new(&pool, &flow.function, &code.target, &environment)?;
             let mut surroundings = Surroundings::new(&terms, &start, deadline);
             // Only llc's combining of atomics counts lanes where the IR does not.
-let combines_atomics = self.text.has(op::v_mbcnt_lo_u32_b32) && !flow.function.intrinsics().any(|name| name.contains("mbcnt"));
-let setting = source::Setting { layout, combines_atomics, divides_narrowly: self.text.has(op::v_trunc_f32), rounds };
+            let combines_atomics =
+                self.text.has(op::v_mbcnt_lo_u32_b32) && !flow.function.intrinsics().any(|name| name.contains("mbcnt"));
+            let setting =
+                source::Setting { layout, combines_atomics, divides_narrowly: self.text.has(op::v_trunc_f32), rounds };
             let (source, assumptions) = source::trace(&terms, flow, &mut start, &mut surroundings, setting)?;
             let setting = machine::Setting { cuts: &guesses.cuts, rounds, is_whole: code.name.is_some(), layout };
             let machine = machine::trace(&terms, (flow, self.text), &mut start, &mut surroundings, setting)?;
@@ -100,15 +101,24 @@ let setting = source::Setting { layout, combines_atomics, divides_narrowly: self
         };
         let late = |stuck| if terms.must_stop() && !matches!(stuck, Stuck::Source(_)) { Stuck::Late } else { stuck };
         let (source, machine, assumptions, target) = traced().map_err(|stuck| (late(stuck), Blame::default()))?;
-        let mut outcome = pair(&terms, (&source, &machine), (&target, is_callable(&flow.function)), (&guesses.refused, guesses.reverses), deadline)?;
-outcome.freedoms.extend(source.multiplies_floats.then_some("atomic_product"));
+        let mut outcome = pair(
+            &terms,
+            (&source, &machine),
+            (&target, is_callable(&flow.function)),
+            (&guesses.refused, guesses.reverses),
+            deadline,
+        )?;
+        outcome.freedoms.extend(source.multiplies_floats.then_some("atomic_product"));
         Ok(Proof { outcome, assumptions: assumptions | machine.assumptions, is_bounded: source.is_cut_short })
     }
 
     fn check_layout(&self, layout: &Layout, frame_size: Option<u32>) -> Result<(), Stuck> {
-if let Some(size) = frame_size.filter(|&size| size < layout.allocas_end()) {
-return Err(Stuck::Unproved(format!("the kernel is given {size} bytes of scratch, and its `alloca`s take {}", layout.allocas_end())));
-}
+        if let Some(size) = frame_size.filter(|&size| size < layout.allocas_end()) {
+            return Err(Stuck::Unproved(format!(
+                "the kernel is given {size} bytes of scratch, and its `alloca`s take {}",
+                layout.allocas_end()
+            )));
+        }
         let given = self
             .subject
             .code()

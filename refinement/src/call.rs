@@ -1,7 +1,7 @@
 //! The registers in which a call passes its arguments, in the order that both sides list them.
 
 use itertools::Itertools;
-use lanesmith_abi::{is_preserved, arguments_of, implicit_register};
+use lanesmith_abi::{arguments_of, implicit_register, is_preserved};
 use lanesmith_bits::{Level, Pool};
 use lanesmith_ir::{Element, Function, Problem, Type};
 use lanesmith_isa::{Features, Register, Target};
@@ -59,8 +59,14 @@ pub(crate) const RETURN_ADDRESS: Register = Register::scalar(30).spanning(2);
 
 /// The registers that a call may change, given the function that is called or one with its convention.
 pub(crate) fn lost_in_call(callee: &Function, target: &Target) -> impl Iterator<Item = Register> {
-    let scalars = (0..target.scalar_registers()).map(Register::scalar).chain([Register::VCC.spanning(2), Register::M0, Register::SCC]);
+    let scalars = (0..target.scalar_registers()).map(Register::scalar).chain([
+        Register::VCC.spanning(2),
+        Register::M0,
+        Register::SCC,
+    ]);
     let vectors = (0..Register::FIRST_ACCUMULATOR + 32).map(Register::vector);
-    let is_lost = |register: &Register| !is_preserved(callee, target, *register) || register.overlaps(RETURN_ADDRESS) || register.is_accumulator();
+    let is_lost = |register: &Register| {
+        !is_preserved(callee, target, *register) || register.overlaps(RETURN_ADDRESS) || register.is_accumulator()
+    };
     scalars.chain(vectors).filter(is_lost)
 }

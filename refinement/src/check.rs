@@ -7,20 +7,24 @@ use crate::subject::{Judgement, Subject};
 use lanesmith_abi::other_entry;
 use lanesmith_ir::Problem;
 
+use crate::WholeFile;
+use crate::replay::refute;
+use lanesmith_asm::{AssemblyFile, Image};
 use lanesmith_isa::Fault;
 use lanesmith_lint::{Depth, Linter};
 use lanesmith_proofs::Verdict;
 use std::time::{Duration, Instant};
-use crate::replay::refute;
-use crate::WholeFile;
-use lanesmith_asm::{AssemblyFile, Image};
 
 /// The rounds of a bounded proof.
 const ROUNDS: u32 = 2;
 /// The longest search for a counterexample.
 const MAX_SEARCH: Duration = Duration::from_secs(8);
 /// Fails only if the function itself cannot be used.
-pub fn check<'f>(subject: Subject, (file, shared): (&'f AssemblyFile, &WholeFile<'f>), deadline: Instant) -> Result<Judgement, Problem> {
+pub fn check<'f>(
+    subject: Subject,
+    (file, shared): (&'f AssemblyFile, &WholeFile<'f>),
+    deadline: Instant,
+) -> Result<Judgement, Problem> {
     let (code, start) = (subject.code(), Instant::now());
     let text = Text::new(subject.file, code);
     let mut attempts = Attempts::new(subject, &text);
@@ -30,15 +34,15 @@ pub fn check<'f>(subject: Subject, (file, shared): (&'f AssemblyFile, &WholeFile
         other => other,
     };
     let function = &subject.flow.function;
-let mut steps = (function.parameters.len()..subject.flow.value_count()).map(|index| subject.flow.step(index));
-if let Some(reason) = function.unmodelled_float_mode().filter(|_| steps.any(|step| step.computes_with_floats())) {
-return Err(function.place.unsupported(reason));
-}
-let entry = other_entry(function, &code.target, &subject.environment, &text.program());
-let mut findings = shared.linter.get_or_init(|| Linter::new(file)).check_edited(subject.index, None, Depth::Faults);
+    let mut steps = (function.parameters.len()..subject.flow.value_count()).map(|index| subject.flow.step(index));
+    if let Some(reason) = function.unmodelled_float_mode().filter(|_| steps.any(|step| step.computes_with_floats())) {
+        return Err(function.place.unsupported(reason));
+    }
+    let entry = other_entry(function, &code.target, &subject.environment, &text.program());
+    let mut findings = shared.linter.get_or_init(|| Linter::new(file)).check_edited(subject.index, None, Depth::Faults);
     // The proof follows the branches itself, and knows where a shader may end.
-findings.faults.retain(|fault| fault.is_certain || fault.rule != "unresolved-branch" || proof.is_err());
-let fault = findings.decisive().filter(|_| code.name.is_some());
+    findings.faults.retain(|fault| fault.is_certain || fault.rule != "unresolved-branch" || proof.is_err());
+    let fault = findings.decisive().filter(|_| code.name.is_some());
     if let Some(entry) = entry.filter(|entry| entry.is_certain || proof.is_err()) {
         return Ok(Verdict::Unknown(entry.reason).into());
     } else if let Some(fault) = fault {
@@ -51,21 +55,28 @@ let fault = findings.decisive().filter(|_| code.name.is_some());
         .into());
     }
     let (reason, is_unsupported) = match proof {
-Ok(proof) => return Ok(proved(&proof, subject)),
-Err(Stuck::Machine(Fault { line, reason, unsupported: false })) => return Ok(Verdict::Faulty { line, reason }.into()),
-Err(Stuck::Machine(Fault { line, reason, .. })) => (format!("assembly line {line}: {reason}"), true),
-Err(Stuck::Unproved(reason)) => (reason, false),
-Err(_) => ("the time limit was reached".into(), false),
-};
-let has_loops = subject.flow.has_loops() && !is_unsupported;
-let image = code.launch.descriptor.as_ref().map(|_| shared.image.get_or_init(|| Image::load(file).ok()));
-let share = deadline.saturating_duration_since(Instant::now()) / if has_loops { 2 } else { 1 };
-if let Some(refutation) = refute(subject, &text, image.and_then(Option::as_ref), Instant::now() + share.min(MAX_SEARCH)) {
-return Ok(refutation);
-} else if is_unsupported {
-return Ok(Verdict::Unsupported(reason).into());
-}
-Ok(match has_loops.then(|| attempts.prove(Some(ROUNDS), deadline)) {
+        Ok(proof) => return Ok(proved(&proof, subject)),
+        Err(Stuck::Machine(Fault { line, reason, unsupported: false })) => {
+            return Ok(Verdict::Faulty { line, reason }.into());
+        }
+        Err(Stuck::Machine(Fault { line, reason, .. })) => (format!("assembly line {line}: {reason}"), true),
+        Err(Stuck::Unproved(reason)) => (reason, false),
+        Err(_) => ("the time limit was reached".into(), false),
+    };
+    let has_loops = subject.flow.has_loops() && !is_unsupported;
+    let image = code.launch.descriptor.as_ref().map(|_| shared.image.get_or_init(|| Image::load(file).ok()));
+    let share = deadline.saturating_duration_since(Instant::now()) / if has_loops { 2 } else { 1 };
+    if let Some(mut refutation) =
+        refute(subject, &text, image.and_then(Option::as_ref), Instant::now() + share.min(MAX_SEARCH))
+    {
+        if let Some(parting) = refutation.parting.as_mut().filter(|_| reason.starts_with("line ")) {
+            *parting += &format!("; the proof first fails on assembly {reason}");
+        }
+        return Ok(refutation);
+    } else if is_unsupported {
+        return Ok(Verdict::Unsupported(reason).into());
+    }
+    Ok(match has_loops.then(|| attempts.prove(Some(ROUNDS), deadline)) {
         Some(Ok(proof)) if !proof.is_bounded => proved(&proof, subject),
         Some(Ok(proof)) if (proof.assumptions - code.target.assumptions()).is_empty() => Judgement {
             bounded: Some(ROUNDS),
@@ -78,5 +89,5 @@ Ok(match has_loops.then(|| attempts.prove(Some(ROUNDS), deadline)) {
 fn proved(proof: &Proof, subject: Subject) -> Judgement {
     let verdict = Verdict::Proved { method: proof.outcome.method, assumptions: proof.assumptions.iter().collect() };
     let freedoms = proof.outcome.freedoms.iter().copied().collect();
-Judgement { freedoms, ..verdict.allowing(subject.code().target.assumptions()).into() }
+    Judgement { freedoms, ..verdict.allowing(subject.code().target.assumptions()).into() }
 }

@@ -1,8 +1,8 @@
 //! What both sides have in common in the events of their traces.
 
 use lanesmith_bits::Term;
-use lanesmith_ir::{Element, Type};
 use lanesmith_ir::program::Update;
+use lanesmith_ir::{Element, Type};
 use lanesmith_isa::{AtomicOperation, BufferFormat, CacheControl, Policy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,4 +106,3 @@ pub(crate) fn atomic_operation(update: Option<Update>, ty: &Type) -> Option<Atom
         _ => return None,
     })
 }
-

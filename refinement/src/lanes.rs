@@ -4,12 +4,12 @@
 //! they have the same results.
 
 use crate::condition::Condition;
-use crate::terms::{Meaning, Terms};
 use crate::terms::split;
+use crate::terms::{Meaning, Terms};
 use crate::unmodelled::Product;
-use lanesmith_bits::{Binary, Unary, Term, Word};
+use lanesmith_bits::{Binary, Term, Unary, Word};
 use lanesmith_ir::Element;
-use lanesmith_isa::{DppControl, Fetch, Dpp, DppSource};
+use lanesmith_isa::{Dpp, DppControl, DppSource, Fetch};
 
 /// The lanes that run an operation together.
 #[derive(Clone, Copy)]
@@ -41,46 +41,49 @@ impl<'p> Lanes<'p> {
     }
 
     /// How many lanes take part.
-pub fn population(self) -> Term<'p> {
-self.ballot().unary(Unary::PopCount).low(32)
-}
+    pub fn population(self) -> Term<'p> {
+        self.ballot().unary(Unary::PopCount).low(32)
+    }
 
-/// How many of them lie below this one.
-pub fn rank(self) -> Term<'p> {
-let below = |(word, half): (Term<'p>, u32)| (word & self.below(half)).unary(Unary::PopCount);
-split(self.ballot(), 32).zip(0..).map(below).reduce(|low, high| high + low).expect("a mask has a word")
-}
+    /// How many of them lie below this one.
+    pub fn rank(self) -> Term<'p> {
+        let below = |(word, half): (Term<'p>, u32)| (word & self.below(half)).unary(Unary::PopCount);
+        split(self.ballot(), 32).zip(0..).map(below).reduce(|low, high| high + low).expect("a mask has a word")
+    }
 
-/// The operation over the values of all lanes that take part.
-pub fn reduction(self, operation: Binary, value: Term<'p>) -> Term<'p> {
-self.repeated(operation, value, self.population()).unwrap_or_else(|| self.apply(format!("{operation:?} over all"), &[value], value.width(), true))
-}
+    /// The operation over the values of all lanes that take part.
+    pub fn reduction(self, operation: Binary, value: Term<'p>) -> Term<'p> {
+        self.repeated(operation, value, self.population())
+            .unwrap_or_else(|| self.apply(format!("{operation:?} over all"), &[value], value.width(), true))
+    }
 
-/// The same over the lanes below this one.
-pub fn prefix(self, operation: Binary, value: Term<'p>) -> Term<'p> {
-match self.repeated(operation, value, self.rank()) {
-Some(all) if matches!(operation, Binary::Add | Binary::Xor) => all,
-Some(all) => self.rank().is_zero().select(identity(operation, value), all),
-None => self.apply(format!("{operation:?} over those below"), &[value], value.width(), false),
-}
-}
+    /// The same over the lanes below this one.
+    pub fn prefix(self, operation: Binary, value: Term<'p>) -> Term<'p> {
+        match self.repeated(operation, value, self.rank()) {
+            Some(all) if matches!(operation, Binary::Add | Binary::Xor) => all,
+            Some(all) => self.rank().is_zero().select(identity(operation, value), all),
+            None => self.apply(format!("{operation:?} over those below"), &[value], value.width(), false),
+        }
+    }
 
-/// The operation over one or more copies of a uniform value.
-fn repeated(self, operation: Binary, value: Term<'p>, count: Term<'p>) -> Option<Term<'p>> {
-self.terms.is_uniform(value).then(|| match operation {
-Binary::Add => value * count.zext(value.width()),
-Binary::Xor => value * count.low(1).zext(value.width()),
-_ => value,
-})
-}
+    /// The operation over one or more copies of a uniform value.
+    fn repeated(self, operation: Binary, value: Term<'p>, count: Term<'p>) -> Option<Term<'p>> {
+        self.terms.is_uniform(value).then(|| match operation {
+            Binary::Add => value * count.zext(value.width()),
+            Binary::Xor => value * count.low(1).zext(value.width()),
+            _ => value,
+        })
+    }
 
-/// The words of a matrix operation's result.
-pub fn product(self, product: &Product, operands: &[Term<'p>], count: usize) -> Vec<Term<'p>> {
-let whole = self.apply(format!("{product:?}"), operands, 32, false);
-(0..count).map(|word| self.terms.apply(Meaning::Open(format!("word {word} of a product")), vec![whole], 32)).collect()
-}
+    /// The words of a matrix operation's result.
+    pub fn product(self, product: &Product, operands: &[Term<'p>], count: usize) -> Vec<Term<'p>> {
+        let whole = self.apply(format!("{product:?}"), operands, 32, false);
+        (0..count)
+            .map(|word| self.terms.apply(Meaning::Open(format!("word {word} of a product")), vec![whole], 32))
+            .collect()
+    }
 
-/// A lane that does not take part gives poison in the IR, so it needs no value.
+    /// A lane that does not take part gives poison in the IR, so it needs no value.
     pub fn read(self, value: Term<'p>, lane: Term<'p>) -> Term<'p> {
         self.apply("read".into(), &[value, lane.low(self.count.ilog2())], 32, true)
     }
@@ -107,7 +110,8 @@ let whole = self.apply(format!("{product:?}"), operands, 32, false);
 }
 
 /// The intrinsics that only guide the scheduler.
-pub(crate) const HINTS: [&str; 7] = ["unreachable", "sched.barrier", "sched.group.barrier", "iglp.opt", "s.setprio", "s.nop", "s.sleep"];
+pub(crate) const HINTS: [&str; 7] =
+    ["unreachable", "sched.barrier", "sched.group.barrier", "iglp.opt", "s.setprio", "s.nop", "s.sleep"];
 
 /// The numbers are those of `DPP_CTRL` in AMD's manuals.
 fn dpp_control(number: u32) -> Option<DppControl> {
@@ -135,7 +139,6 @@ pub(crate) fn immediate(value: &[Element<Term>]) -> Option<u32> {
     Some(value.first()?.bits.value()?.bits() as u32)
 }
 
-
 /// The modifier that the last operands of `update.dpp` or `mov.dpp` ask for.
 pub(crate) fn dpp_of(operands: &[Vec<Element<Term>>]) -> Option<Dpp> {
     let [control, rows, banks, fills_zero] = operands.last_chunk()?.each_ref().map(|operand| immediate(operand));
@@ -144,13 +147,14 @@ pub(crate) fn dpp_of(operands: &[Vec<Element<Term>>]) -> Option<Dpp> {
 }
 
 /// The operations that combine the values of lanes in any order.
-pub(crate) const REDUCTIONS: [Binary; 8] = [Binary::Add, Binary::And, Binary::Or, Binary::Xor, Binary::UMin, Binary::UMax, Binary::SMin, Binary::SMax];
+pub(crate) const REDUCTIONS: [Binary; 8] =
+    [Binary::Add, Binary::And, Binary::Or, Binary::Xor, Binary::UMin, Binary::UMax, Binary::SMin, Binary::SMax];
 
 pub(crate) fn identity(operation: Binary, like: Term<'_>) -> Term<'_> {
-match operation {
-Binary::And | Binary::UMin => like.of(-1),
-Binary::SMin => like.of((1 << (like.width() - 1)) - 1),
-Binary::SMax => like.of(1 << (like.width() - 1)),
-_ => like.of(0),
-}
+    match operation {
+        Binary::And | Binary::UMin => like.of(-1),
+        Binary::SMin => like.of((1 << (like.width() - 1)) - 1),
+        Binary::SMax => like.of(1 << (like.width() - 1)),
+        _ => like.of(0),
+    }
 }

@@ -4,16 +4,16 @@
 use itertools::Itertools;
 use lanesmith_abi::Start;
 use lanesmith_bits::{Term, Word};
-use std::ops::Range;
 use lanesmith_ir::{Effect, Flow, GlobalVariable};
 use std::cmp::Reverse;
+use std::ops::Range;
 
 const MAX_LAYOUTS: usize = 12;
 
 #[derive(Clone)]
 pub(crate) struct Layout {
-/// For each `alloca`, its bytes of the frame, unless it is kept as values.
-pub allocas: Vec<Option<Range<u32>>>,
+    /// For each `alloca`, its bytes of the frame, unless it is kept as values.
+    pub allocas: Vec<Option<Range<u32>>>,
     /// For each of the flow's variables. One outside LDS has zero.
     pub addresses: Vec<u32>,
     /// The bytes that the kernel must be given. Dynamic LDS starts there.
@@ -22,10 +22,10 @@ pub allocas: Vec<Option<Range<u32>>>,
 }
 
 impl Layout {
-/// The bytes of the frame that hold all its `alloca`s.
-pub fn allocas_end(&self) -> u32 {
-self.allocas.iter().flatten().map(|bytes| bytes.end).max().unwrap_or(0)
-}
+    /// The bytes of the frame that hold all its `alloca`s.
+    pub fn allocas_end(&self) -> u32 {
+        self.allocas.iter().flatten().map(|bytes| bytes.end).max().unwrap_or(0)
+    }
 }
 
 /// llc raises the alignment of a variable to what its widest access could need.
@@ -35,36 +35,44 @@ fn raised(variable: &GlobalVariable) -> u64 {
 
 /// The private address of the frame. Without flat scratch, the stack pointer counts the bytes of all lanes.
 pub(crate) fn frame_address<'p>(start: &Start<'p>) -> Option<Term<'p>> {
-let (frame, lanes) = (start.scratch.frame?, start.machine.target().wave_size());
-Some(if start.scratch.has_flat_scratch { frame } else { frame.lshr(frame.of(lanes.ilog2().into())) })
+    let (frame, lanes) = (start.scratch.frame?, start.machine.target().wave_size());
+    Some(if start.scratch.has_flat_scratch { frame } else { frame.lshr(frame.of(lanes.ilog2().into())) })
 }
 
 /// The likeliest comes first. `indexes_frame` says whether the code has a private address in a register.
 pub(crate) fn layouts(flow: &Flow, indexes_frame: bool) -> Vec<Layout> {
-let all = frames(flow, indexes_frame).into_iter().cartesian_product(shared_layouts(flow));
-all.map(|(allocas, layout)| Layout { allocas, ..layout }).take(2 * MAX_LAYOUTS).collect()
+    let all = frames(flow, indexes_frame).into_iter().cartesian_product(shared_layouts(flow));
+    all.map(|(allocas, layout)| Layout { allocas, ..layout }).take(2 * MAX_LAYOUTS).collect()
 }
 
 fn frames(flow: &Flow, indexes_frame: bool) -> Vec<Vec<Option<Range<u32>>>> {
-/// The stack pointer's alignment, and the bytes that llc may keep for itself at the start of a frame.
-const STACK_ALIGNMENT: u64 = 16;
-const STARTS: [u64; 2] = [0, 4];
-let effects = (flow.function.parameters.len()..flow.value_count()).filter_map(|index| flow.step(index).effect);
-let allocas = effects.filter_map(|effect| if let &Effect::Alloca { size, alignment } = effect { Some((size, alignment)) } else { None }).collect_vec();
-let placeable = allocas.iter().positions(|&(size, alignment)| indexes_frame && alignment <= STACK_ALIGNMENT && size < 1 << 20).collect_vec();
-let orders = (1..=placeable.len()).rev().flat_map(|count| placeable.iter().permutations(count)).take(MAX_LAYOUTS / 2);
-let frame = |(order, mut end): (Vec<&usize>, u64)| {
-let mut frame = vec![None; allocas.len()];
-for &position in order {
-let start = end.next_multiple_of(allocas[position].1);
-end = start + allocas[position].0;
-frame[position] = Some(start as u32..end as u32);
-}
-frame
-};
-let mut frames = orders.cartesian_product(STARTS).map(frame).collect_vec();
-frames.insert(frames.len().min(1), vec![None; allocas.len()]);
-frames
+    /// The stack pointer's alignment, and the bytes that llc may keep for itself at the start of a frame.
+    const STACK_ALIGNMENT: u64 = 16;
+    const STARTS: [u64; 2] = [0, 4];
+    let effects = (flow.function.parameters.len()..flow.value_count()).filter_map(|index| flow.step(index).effect);
+    let allocas = effects
+        .filter_map(
+            |effect| if let &Effect::Alloca { size, alignment } = effect { Some((size, alignment)) } else { None },
+        )
+        .collect_vec();
+    let placeable = allocas
+        .iter()
+        .positions(|&(size, alignment)| indexes_frame && alignment <= STACK_ALIGNMENT && size < 1 << 20)
+        .collect_vec();
+    let orders =
+        (1..=placeable.len()).rev().flat_map(|count| placeable.iter().permutations(count)).take(MAX_LAYOUTS / 2);
+    let frame = |(order, mut end): (Vec<&usize>, u64)| {
+        let mut frame = vec![None; allocas.len()];
+        for &position in order {
+            let start = end.next_multiple_of(allocas[position].1);
+            end = start + allocas[position].0;
+            frame[position] = Some(start as u32..end as u32);
+        }
+        frame
+    };
+    let mut frames = orders.cartesian_product(STARTS).map(frame).collect_vec();
+    frames.insert(frames.len().min(1), vec![None; allocas.len()]);
+    frames
 }
 
 fn shared_layouts(flow: &Flow) -> Vec<Layout> {

@@ -1,12 +1,12 @@
 //! A function with its code, and the result of checking them.
 
 use lanesmith_abi::{Environment, target_for};
+use lanesmith_asm::{AssemblyFile, Image, MachineFunction};
+use lanesmith_ir::Flow;
 use lanesmith_isa::Target;
 use lanesmith_lint::Linter;
-use std::sync::OnceLock;
-use lanesmith_asm::{Image, AssemblyFile, MachineFunction};
-use lanesmith_ir::Flow;
 use lanesmith_proofs::Verdict;
+use std::sync::OnceLock;
 
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
@@ -19,12 +19,12 @@ pub struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     /// The target as the IR asks for it.
-pub(crate) fn target(&self) -> Target {
-let function = &self.flow.function;
-target_for(function, &self.environment.applied_to(function, &self.code().target))
-}
+    pub(crate) fn target(&self) -> Target {
+        let function = &self.flow.function;
+        target_for(function, &self.environment.applied_to(function, &self.code().target))
+    }
 
-pub(crate) fn code(&self) -> &'a MachineFunction {
+    pub(crate) fn code(&self) -> &'a MachineFunction {
         &self.file.functions[self.index]
     }
 }
@@ -32,8 +32,8 @@ pub(crate) fn code(&self) -> &'a MachineFunction {
 /// What all functions of a file share. Each part is made when it is first needed.
 #[derive(Default)]
 pub struct WholeFile<'f> {
-pub(crate) linter: OnceLock<Linter<'f>>,
-pub(crate) image: OnceLock<Option<Image>>,
+    pub(crate) linter: OnceLock<Linter<'f>>,
+    pub(crate) image: OnceLock<Option<Image>>,
 }
 
 pub struct Judgement {

@@ -1,23 +1,23 @@
 //! The terms that both sides share, with variables that stand for more than a pool can say: applications of
 //! uninterpreted functions, loaded values, and the values that a loop carries.
 
+use crate::alu::{Part, Recipe};
 use crate::condition::{Condition, Conditions};
 use crate::stack::with_enough_stack;
-use lanesmith_bits::{Float, Binary, FloatOp, Format, Op, Pool, Role, Term, Ternary, Variable, Word};
+use lanesmith_bits::{Binary, Float, FloatOp, Format, Op, Pool, Role, Term, Ternary, Variable, Word};
 use lanesmith_ir::program::Flags;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
-use crate::alu::{Part, Recipe};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Meaning {
     /// A float of the IR that may be any of the operands, or what these flags let the first become.
     Relaxed(Flags, Format),
     /// The operand. The pool cannot merge it into the terms that use it.
-Named,
-/// Set where the operand is: where an instruction of the IR breaks a promise. It keeps diagrams small.
+    Named,
+    /// Set where the operand is: where an instruction of the IR breaks a promise. It keeps diagrams small.
     Broken,
     /// Whether the operand holds in any lane. The number tells apart the rounds that the lanes may be in.
     Any(usize),
@@ -57,10 +57,10 @@ pub(crate) struct Notes<'p> {
     /// For a bit of poison, equations that hold where it is clear. Each comes with the value that it speaks of.
     pub equations: FxHashMap<Term<'p>, Vec<(Term<'p>, [Term<'p>; 2])>>,
     /// For an atom that ends a loop, the loop's round and its value where the atom is set.
-pub last_rounds: FxHashMap<Term<'p>, [Term<'p>; 2]>,
-/// How the code came by each result of an ALU instruction.
-pub recipes: FxHashMap<Term<'p>, (Rc<Recipe<'p>>, Part)>,
-/// The floats that the IR computes with no freedom.
+    pub last_rounds: FxHashMap<Term<'p>, [Term<'p>; 2]>,
+    /// How the code came by each result of an ALU instruction.
+    pub recipes: FxHashMap<Term<'p>, (Rc<Recipe<'p>>, Part)>,
+    /// The floats that the IR computes with no freedom.
     pub exact: FxHashSet<Term<'p>>,
 }
 
@@ -72,31 +72,40 @@ pub(crate) struct Terms<'p> {
 
 /// The float that this one is the negation of.
 pub(crate) fn negation_of(term: Term<'_>) -> Option<Term<'_>> {
-    let (source, _) = (term.op() == Op::Concat && term.operand(0).width() == 1).then(|| (!term.operand(0)).as_field())?;
-(source.width() == term.width() && term.operand(0) == !source.sign() && term.operand(1) == source.low(term.width() - 1)).then_some(source)
+    let (source, _) =
+        (term.op() == Op::Concat && term.operand(0).width() == 1).then(|| (!term.operand(0)).as_field())?;
+    (source.width() == term.width()
+        && term.operand(0) == !source.sign()
+        && term.operand(1) == source.low(term.width() - 1))
+    .then_some(source)
 }
 
 /// A computed float with the canonical NaN in place of the pattern that it was given.
 pub(crate) fn without_nan_bits(term: Term<'_>) -> Term<'_> {
-if is_computed(term) { term.operand(0) } else { term }
+    if is_computed(term) { term.operand(0) } else { term }
 }
 
 fn is_computed(term: Term) -> bool {
-matches!(term.op(), Op::Float(FloatOp::WithNan, _))
+    matches!(term.op(), Op::Float(FloatOp::WithNan, _))
 }
 
 /// A float without what changes only the bits of a NaN: a sum with -0, and the sign of the NaN that it was given.
 fn as_operand(term: Term<'_>) -> Term<'_> {
-if term.op() == Op::Concat && term.operand(0).width() == 1 {
-let (sign, (core, low)) = (term.operand(0), term.operand(1).as_field());
-let is_sign_of_core = |bit: Term| is_computed(bit.as_field().0) && bit.as_field().0.operand(0) == core && bit.as_field().1 + 1 == term.width();
-if let Some(is_kept) = [true, false].into_iter().find(|&is_kept| low == 0 && is_sign_of_core(if is_kept { sign } else { !sign })) {
-return if is_kept { core } else { (!core.sign()).concat(term.operand(1)) };
-}
-}
-let core = without_nan_bits(term);
-let is_sum = matches!(core.op(), Op::Float(FloatOp::Add, _)) && core.operand(1).is_constant(1 << (term.width() - 1));
-if is_sum { core.operand(0) } else { term }
+    if term.op() == Op::Concat && term.operand(0).width() == 1 {
+        let (sign, (core, low)) = (term.operand(0), term.operand(1).as_field());
+        let is_sign_of_core = |bit: Term| {
+            is_computed(bit.as_field().0) && bit.as_field().0.operand(0) == core && bit.as_field().1 + 1 == term.width()
+        };
+        if let Some(is_kept) =
+            [true, false].into_iter().find(|&is_kept| low == 0 && is_sign_of_core(if is_kept { sign } else { !sign }))
+        {
+            return if is_kept { core } else { (!core.sign()).concat(term.operand(1)) };
+        }
+    }
+    let core = without_nan_bits(term);
+    let is_sum =
+        matches!(core.op(), Op::Float(FloatOp::Add, _)) && core.operand(1).is_constant(1 << (term.width() - 1));
+    if is_sum { core.operand(0) } else { term }
 }
 
 pub(crate) fn joined<'p>(parts: impl IntoIterator<Item = Term<'p>>) -> Term<'p> {
@@ -272,11 +281,11 @@ impl<'p> Terms<'p> {
     }
 
     /// A float that arithmetic gives, with that NaN.
-pub fn computed(&self, value: Float<Term<'p>>) -> Term<'p> {
-value.with_nan(value.format.of(self.nan(value.format))).bits
-}
+    pub fn computed(&self, value: Float<Term<'p>>) -> Term<'p> {
+        value.with_nan(value.format.of(self.nan(value.format))).bits
+    }
 
-/// The term with the IR's choices made as the hardware makes them, and with one pattern for each computed NaN.
+    /// The term with the IR's choices made as the hardware makes them, and with one pattern for each computed NaN.
     pub fn resolved(&self, term: Term<'p>) -> Term<'p> {
         if let Some(&known) = self.notes.borrow().resolved.get(&term) {
             return known;
@@ -295,14 +304,24 @@ value.with_nan(value.format.of(self.nan(value.format))).bits
             Op::Ternary(Ternary::Select) if choice(term.operand(1)).as_deref() == Some("freeze") => operand(2),
             Op::Float(FloatOp::WithNan, format) if term.operand(1).value().is_none() => {
                 self.computed(format.of(operand(0)))
-}
-Op::Ternary(Ternary::Select) if is_computed(operand(1)) && operand(1).op() == operand(2).op() && operand(1).operand(1) == operand(2).operand(1) => {
-let [if_set, if_clear] = [1, 2].map(operand);
-Term::apply(if_set.op(), term.width(), &[operand(0).select(if_set.operand(0), if_clear.operand(0)), if_set.operand(1)])
-}
-op @ Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma | FloatOp::Div, _) => {
-Term::apply(op, term.width(), &(0..term.operands().len()).map(|index| as_operand(operand(index))).collect::<Vec<_>>())
-}
+            }
+            Op::Ternary(Ternary::Select)
+                if is_computed(operand(1))
+                    && operand(1).op() == operand(2).op()
+                    && operand(1).operand(1) == operand(2).operand(1) =>
+            {
+                let [if_set, if_clear] = [1, 2].map(operand);
+                Term::apply(
+                    if_set.op(),
+                    term.width(),
+                    &[operand(0).select(if_set.operand(0), if_clear.operand(0)), if_set.operand(1)],
+                )
+            }
+            op @ Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma | FloatOp::Div, _) => Term::apply(
+                op,
+                term.width(),
+                &(0..term.operands().len()).map(|index| as_operand(operand(index))).collect::<Vec<_>>(),
+            ),
             op => Term::apply(op, term.width(), &(0..term.operands().len()).map(operand).collect::<Vec<_>>()),
         };
         self.notes.borrow_mut().resolved.extend([(term, result), (result, result)]);

@@ -40,14 +40,23 @@ pub(crate) fn export(destination: u32, enabled: u32, [done, valid_mask]: [bool; 
         32..64 => format!("param{}", destination - 32),
         _ => return None,
     };
-    let flags = [(done, "done"), (valid_mask && !target.has(Features::GFX11_UP), "vm")].into_iter().filter(|(is_set, _)| *is_set);
+    let flags = [(done, "done"), (valid_mask && !target.has(Features::GFX11_UP), "vm")]
+        .into_iter()
+        .filter(|(is_set, _)| *is_set);
     Some(named("export", &destination, flags.map(|(_, flag)| flag.into()).chain([(enabled & 15).to_string()])))
 }
 
 /// `parts` are those of the intrinsic's name after `image`. `unnormalised` is given for one with a sampler.
 pub(crate) fn image(parts: &[&str], mask: u32, unnormalised: Option<bool>, target: &Target) -> Option<String> {
-    let (at, &(_, dimension, is_array)) = parts.iter().enumerate().find_map(|(at, part)| Some((at, DIMENSIONS.iter().find(|(name, ..)| name == part)?)))?;
-    let shape = if target.has(Features::GFX8_9) { is_array.then(|| "da".into()) } else { Some(format!("dim:SQ_RSRC_IMG_{dimension}")) };
+    let (at, &(_, dimension, is_array)) = parts
+        .iter()
+        .enumerate()
+        .find_map(|(at, part)| Some((at, DIMENSIONS.iter().find(|(name, ..)| name == part)?)))?;
+    let shape = if target.has(Features::GFX8_9) {
+        is_array.then(|| "da".into())
+    } else {
+        Some(format!("dim:SQ_RSRC_IMG_{dimension}"))
+    };
     let modifiers = [Some(format!("dmask:{mask:#x}")), shape, (unnormalised == Some(true)).then(|| "unorm".into())];
     // Without a level or derivatives, a sample reads the coordinates of inactive lanes.
     let is_by_itself = unnormalised.is_none() || parts[..at].iter().any(|part| ["l", "lz", "d", "cd"].contains(part));
@@ -58,7 +67,9 @@ pub(crate) fn image(parts: &[&str], mask: u32, unnormalised: Option<bool>, targe
 /// The operands of an image operation are its descriptor, any sampler, any data and its address.
 pub(crate) fn written(code: &str) -> Option<Written> {
     let words = code.split([' ', '\t', ',']).filter(|word| !word.is_empty());
-    let mut words = words.map(|word| word.strip_prefix('[').unwrap_or(word)).map(|word| if word.matches(']').count() > word.matches('[').count() { &word[..word.len() - 1] } else { word });
+    let mut words = words
+        .map(|word| word.strip_prefix('[').unwrap_or(word))
+        .map(|word| if word.matches(']').count() > word.matches('[').count() { &word[..word.len() - 1] } else { word });
     let mnemonic = words.next()?;
     let destination = matches!(mnemonic, "exp" | "export").then(|| words.next()).flatten();
     let (operands, modifiers): (Vec<_>, Vec<_>) = words.partition(|word| *word == "off" || register(word).is_some());
@@ -68,12 +79,18 @@ pub(crate) fn written(code: &str) -> Option<Written> {
         let name = named("export", destination, modifiers.into_iter().map(str::to_owned).chain([enabled.to_string()]));
         return Some(Written { name, operands, result: None });
     }
-    let (mut vectors, scalars): (Vec<_>, Vec<_>) = operands.into_iter().flatten().partition(|register| register.is_vector());
+    let (mut vectors, scalars): (Vec<_>, Vec<_>) =
+        operands.into_iter().flatten().partition(|register| register.is_vector());
     (mnemonic.starts_with("image_") && !vectors.is_empty()).then_some(())?;
     let result = (!mnemonic.starts_with("image_store")).then(|| vectors.remove(0));
     // Only a sampler reads `unorm`.
-    let modifiers = modifiers.into_iter().filter(|&modifier| modifier != "unorm" || scalars.len() > 1).map(str::to_owned);
-    Some(Written { name: named("image operation", mnemonic, modifiers), operands: scalars.into_iter().chain(vectors).map(Some).collect(), result })
+    let modifiers =
+        modifiers.into_iter().filter(|&modifier| modifier != "unorm" || scalars.len() > 1).map(str::to_owned);
+    Some(Written {
+        name: named("image operation", mnemonic, modifiers),
+        operands: scalars.into_iter().chain(vectors).map(Some).collect(),
+        result,
+    })
 }
 
 /// What tells one dense matrix operation from all others.
@@ -109,9 +126,23 @@ impl Product {
     /// `None` if it has modifiers that no intrinsic here asks for.
     pub fn of_instruction(matrix: &Matrix) -> Option<Self> {
         let &Matrix { rows, depth, inputs, output, broadcast: (size, block), lane_pattern, clamp: clamps, .. } = matrix;
-        let is_plain = matrix.indices.is_none() && matrix.scales.is_none() && matrix.half.is_none() && matrix.negated == [[false; 2]; 2] && !matrix.negates_addend && !matrix.takes_magnitude;
+        let is_plain = matrix.indices.is_none()
+            && matrix.scales.is_none()
+            && matrix.half.is_none()
+            && matrix.negated == [[false; 2]; 2]
+            && !matrix.negates_addend
+            && !matrix.takes_magnitude;
         let words = [matrix.factors[0], matrix.factors[1], matrix.destination].map(|register| register.count.into());
-        is_plain.then_some(Self { is_wmma: matrix.class == MatrixClass::Wmma, rows, depth, inputs, output, words, lanes: [size, block, lane_pattern], clamps })
+        is_plain.then_some(Self {
+            is_wmma: matrix.class == MatrixClass::Wmma,
+            rows,
+            depth,
+            inputs,
+            output,
+            words,
+            lanes: [size, block, lane_pattern],
+            clamps,
+        })
     }
 
     /// From a name such as `mfma.f32.32x32x8f16`, the words of A, B and C, and the other operands.
@@ -122,12 +153,23 @@ impl Product {
         let first = if attached.is_empty() { *rest.first()? } else { attached };
         let second = if matches!(first, "fp8" | "bf8") { *rest.get(1)? } else { first };
         let (signs, lanes, clamps) = match (*kind, immediates) {
-            ("mfma", &[size, block, pattern]) if *output != "f64" || pattern == 0 => ([true; 2], [size, block, pattern], false),
+            ("mfma", &[size, block, pattern]) if *output != "f64" || pattern == 0 => {
+                ([true; 2], [size, block, pattern], false)
+            }
             ("wmma", []) => ([true; 2], [0; 3], false),
             ("wmma", &[a, b, clamps]) => ([a != 0, b != 0], [0; 3], clamps != 0),
             _ => return None,
         };
         let (inputs, output) = ([element(first, signs[0])?, element(second, signs[1])?], element(output, true)?);
-        Some(Self { is_wmma: *kind == "wmma", rows: rows.parse().ok()?, depth: depth.parse().ok()?, inputs, output, words, lanes, clamps })
+        Some(Self {
+            is_wmma: *kind == "wmma",
+            rows: rows.parse().ok()?,
+            depth: depth.parse().ok()?,
+            inputs,
+            output,
+            words,
+            lanes,
+            clamps,
+        })
     }
 }

@@ -75,3 +75,9 @@ pub fn counted(count: impl Display, noun: &str) -> String {
         many => format!("{many} {noun}{}", if noun.ends_with("ch") { "es" } else { "s" }),
     }
 }
+
+/// Quotes text as one word of a shell command.
+pub fn quoted(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+,./:".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', "'\\''")) }
+}

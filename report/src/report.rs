@@ -169,6 +169,13 @@ impl Report {
         {
             _ = write!(text, ", assuming {}", names.join(" and "));
         }
+        if let Some(names) = self.extra.get("freedoms").and_then(|names| names.as_array()) {
+            _ = write!(
+                text,
+                ", using {}",
+                names.iter().filter_map(|name| name.as_str()).collect::<Vec<_>>().join(" and ")
+            );
+        }
         if let Some(Code { cost, .. }) = &self.code {
             _ = write!(
                 text,
@@ -184,6 +191,10 @@ impl Report {
         });
         for (label, values) in example {
             lines.extend(values.0.iter().map(|(name, value)| format!("  {label:8} {name} = {value:?}")));
+        }
+        for (label, field) in [("parting", "parting"), ("repeat", "run")] {
+            lines
+                .extend(self.extra.get(field).and_then(|text| text.as_str()).map(|text| format!("  {label:8} {text}")));
         }
         lines.iter().map(|line| console::harmless(line) + "\n").collect()
     }

@@ -11,8 +11,6 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-
-
 self_cell::self_cell!(
     struct Prepared {
         owner: AssemblyFile,
@@ -44,16 +42,19 @@ impl Listed {
     }
 
     pub(crate) fn with_whole_file<T>(&self, run: impl for<'f> FnOnce(&'f AssemblyFile, &WholeFile<'f>) -> T) -> T {
-self.reading.file.with_dependent(|file, whole| run(file, whole))
-}
+        self.reading.file.with_dependent(|file, whole| run(file, whole))
+    }
 
-/// The first line that is no instruction of the target.
+    /// The first line outside inline assembly that is no instruction of the target.
     pub(crate) fn invalid_line(&self) -> Option<&SyntaxError> {
-        let unread = self.file().lines(self.code()).iter().filter_map(|line| match &line.item {
-            Item::Opaque(_, error) => Some(error),
-            _ => None,
-        });
-        self.code().program.as_ref().err().into_iter().chain(unread).find(|error| !error.unsupported)
+        let (code, mut inline, mut is_inline) = (self.code(), HashSet::new(), false);
+        let mut errors = Vec::from_iter(code.program.as_ref().err());
+        for (line, number) in self.file().lines(code).iter().zip(code.lines.start as u32 + 1..) {
+            is_inline = line.comment() == "#ASMSTART" || is_inline && line.comment() != "#ASMEND";
+            inline.extend(is_inline.then_some(number));
+            errors.extend(if let Item::Opaque(_, error) = &line.item { Some(error) } else { None });
+        }
+        errors.into_iter().find(|error| !error.unsupported && !inline.contains(&error.line))
     }
 }
 

@@ -9,7 +9,7 @@ use lanesmith_ir::{Definition, Flow, Function, Module, Problem, ProblemKind};
 use lanesmith_isa::Target;
 use lanesmith_llvm::{Invocation, Llc, TargetChoice, Unmodelled, lit};
 use lanesmith_proofs::{Code, Verdict, check_code};
-use lanesmith_report::Report;
+use lanesmith_report::{Report, console};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -226,6 +226,16 @@ impl Verifier<'_> {
             (_, Verdict::Unsupported(_)) => report,
             _ => report.with_code(&statements(listed.file(), listed.index), &target),
         };
-        Ok(whole::reported(report, judgement))
+        Ok(whole::reported(report, judgement, || self.runner(task, assembly, &target)))
+    }
+
+    fn runner(&self, task: &Task, assembly: &Assembly, target: &Target) -> String {
+        let processor = if assembly.target_id.is_some() { String::new() } else { format!(" --mcpu {}", target.name()) };
+        let CodeSource::Llc(llc) = &self.code_source else {
+            return format!("lanesmith run {}{processor}", console::quoted(&assembly.file.name));
+        };
+        let flags = task.invocation.llc_flags(self.triple(task.invocation, task.function()).unwrap_or_default());
+        let words: Vec<_> = [llc.name()].iter().chain(&flags).map(|word| console::quoted(word)).collect();
+        format!("{} < {} | lanesmith run -{processor}", words.join(" "), console::quoted(&self.source.name))
     }
 }

@@ -7,6 +7,7 @@ use lanesmith_ir::{Flow, Problem, ProblemKind};
 use lanesmith_proofs::Verdict;
 use lanesmith_refinement::{Judgement, Subject};
 use lanesmith_report::Report;
+use lanesmith_report::console::quoted;
 use std::time::Instant;
 
 /// The deadline of the checker of straight-line code, which leaves time for a second try.
@@ -31,7 +32,10 @@ pub(crate) fn decide(
     let mut flow = flow.clone();
     flow.function = task.invocation.interpret(&flow.function).into_owned();
     let subject = Subject { flow: &flow, file: listed.file(), index: listed.index, environment };
-    match (listed.with_whole_file(|file, whole| lanesmith_refinement::check(subject, (file, whole), deadline)), straight) {
+    match (
+        listed.with_whole_file(|file, whole| lanesmith_refinement::check(subject, (file, whole), deadline)),
+        straight,
+    ) {
         (
             Err(_) | Ok(Judgement { verdict: Verdict::Unknown(_) | Verdict::Unsupported(_), .. }),
             Ok(first @ Verdict::Unknown(_)),
@@ -40,14 +44,17 @@ pub(crate) fn decide(
     }
 }
 
-pub(crate) fn reported(report: Report, judgement: Judgement) -> Report {
+/// `runner` is the start of a command that runs the code.
+pub(crate) fn reported(report: Report, judgement: Judgement, runner: impl FnOnce() -> String) -> Report {
     let Judgement { verdict, bounded, freedoms, parting, run_options } = judgement;
     let mut report = report.with_verdict(verdict);
     bounded.into_iter().for_each(|rounds| report.add_field("bounded", rounds));
     if !freedoms.is_empty() {
-        report.add_field("fast_math", freedoms);
+        report.add_field("freedoms", freedoms);
     }
     parting.into_iter().for_each(|place| report.add_field("parting", place));
-    run_options.into_iter().for_each(|options| report.add_field("run", options));
+    if let Some(options) = run_options {
+        report.add_field("run", options.iter().fold(runner(), |command, word| command + " " + &quoted(word)));
+    }
     report
 }

@@ -32,14 +32,14 @@ pub(super) fn extract(a: Term, low: u32, width: u32) -> Option<Term> {
 
 fn field_of_operands(a: Term, low: u32, width: u32) -> Option<Term> {
     let field = |index: usize| a.operand(index).field(low, width);
-let needed = (low + width).next_multiple_of(a.pool.narrowing_step);
+    let needed = (low + width).next_multiple_of(a.pool.narrowing_step);
     match a.op() {
         Op::Unary(Unary::Not) => Some(!field(0)),
         Op::Binary(op) if op.is_bitwise() => Some(field(0).binary(op, field(1))),
         Op::Ternary(Ternary::Select) => Some(a.operand(0).select(field(1), field(2))),
         Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul)) if needed < a.width() => {
             let narrow = |index: usize| a.operand(index).low(needed);
-Some(narrow(0).binary(op, narrow(1)).field(low, width))
+            Some(narrow(0).binary(op, narrow(1)).field(low, width))
         }
         _ => None,
     }

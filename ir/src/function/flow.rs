@@ -17,7 +17,7 @@ pub struct Flow {
     pub blocks: Vec<BasicBlock>,
     pub variables: Vec<GlobalVariable>,
     pub(crate) last_uses: FxHashSet<usize>,
-pub(crate) effects: FxHashMap<usize, Effect>,
+    pub(crate) effects: FxHashMap<usize, Effect>,
     /// The freedoms of each instruction whose flags in `function` say more than the text does.
     pub(crate) accuracy: FxHashMap<usize, Accuracy>,
 }
@@ -128,8 +128,8 @@ pub struct Step<'f> {
     pub kind: StepKind<'f>,
     pub effect: Option<&'f Effect>,
     pub accuracy: Accuracy,
-/// Whether a load has `!amdgpu.last.use`.
-pub is_last_use: bool,
+    /// Whether a load has `!amdgpu.last.use`.
+    pub is_last_use: bool,
     instruction: &'f Instruction,
 }
 
@@ -146,16 +146,17 @@ impl<'f> Step<'f> {
     }
 
     /// Whether it does more with a float than move it.
-pub fn computes_with_floats(&self) -> bool {
-let is_moved = matches!(self.kind, StepKind::Move | StepKind::Freeze | StepKind::Access) || matches!(self.effect, Some(Effect::Phi | Effect::Call(_)));
-!is_moved && self.operand_types().chain([self.ty]).any(|ty| ty.format().is_some())
-}
+    pub fn computes_with_floats(&self) -> bool {
+        let is_moved = matches!(self.kind, StepKind::Move | StepKind::Freeze | StepKind::Access)
+            || matches!(self.effect, Some(Effect::Phi | Effect::Call(_)));
+        !is_moved && self.operand_types().chain([self.ty]).any(|ty| ty.format().is_some())
+    }
 
-pub fn is_sum(&self) -> bool {
-matches!(self.instruction.operation, Operation::Float(Arithmetic::Add | Arithmetic::Subtract))
-}
+    pub fn is_sum(&self) -> bool {
+        matches!(self.instruction.operation, Operation::Float(Arithmetic::Add | Arithmetic::Subtract))
+    }
 
-pub fn aliasing(&self) -> Option<&'f Aliasing> {
+    pub fn aliasing(&self) -> Option<&'f Aliasing> {
         self.instruction.attributes.as_ref()?.aliasing.as_deref()
     }
 }
@@ -166,10 +167,13 @@ impl Flow {
     }
 
     pub fn has_loops(&self) -> bool {
-self.blocks.iter().enumerate().any(|(position, block)| block.exit.successors().iter().any(|&next| next <= position))
-}
+        self.blocks
+            .iter()
+            .enumerate()
+            .any(|(position, block)| block.exit.successors().iter().any(|&next| next <= position))
+    }
 
-/// Whether a float may be another than the rounded one, or an integer is divided by a variable.
+    /// Whether a float may be another than the rounded one, or an integer is divided by a variable.
     pub fn has_freedom_or_division(&self) -> bool {
         (self.function.parameters.len()..self.value_count()).map(|index| self.step(index)).any(|step| match step.kind {
             StepKind::Integer(Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem) => {
@@ -226,6 +230,15 @@ self.blocks.iter().enumerate().any(|(position, block)| block.exit.successors().i
         let mut accuracy = self.accuracy.get(&index).copied().unwrap_or_default();
         accuracy.flags |= (instruction.flags - Flags::INEXACT) | self.function.implied_flags();
         let Instruction { name, place, ty, .. } = instruction;
-        Step { name: name.bare(), place: *place, ty, kind, effect: self.effects.get(&index), accuracy, is_last_use: self.last_uses.contains(&index), instruction }
+        Step {
+            name: name.bare(),
+            place: *place,
+            ty,
+            kind,
+            effect: self.effects.get(&index),
+            accuracy,
+            is_last_use: self.last_uses.contains(&index),
+            instruction,
+        }
     }
 }

@@ -95,9 +95,11 @@ impl FlowBuilder<'_, '_> {
                 return Ok(());
             }
             _ if written.intrinsic().is_some_and(|name| name.starts_with("lifetime.")) => return Ok(()),
-            _ if written.intrinsic().is_some_and(|name| name.starts_with("experimental.constrained.")) => return self.constrained(written),
-_ if written.intrinsic().is_some_and(|name| name.starts_with("mem")) => return self.block_access(written),
-_ => match written.call().map(|call| &call.callee.value) {
+            _ if written.intrinsic().is_some_and(|name| name.starts_with("experimental.constrained.")) => {
+                return self.constrained(written);
+            }
+            _ if written.intrinsic().is_some_and(|name| name.starts_with("mem")) => return self.block_access(written),
+            _ => match written.call().map(|call| &call.callee.value) {
                 Some(Value::Assembly(assembly)) => Effect::Assembly(assembly.clone()),
                 _ => return self.plain_instruction(written),
             },

@@ -121,8 +121,10 @@ impl FlowBuilder<'_, '_> {
             ulps: bound.and_then(|attachment| self.first_float(&attachment.node)).unwrap_or(0.0),
         };
         let index = self.push(written, instruction)?;
-        self.flow.last_uses.extend(written.attachments.iter().any(|attachment| attachment.kind.bare() == "amdgpu.last.use").then_some(index));
-self.flow.accuracy.extend((accuracy != Accuracy::default()).then_some((index, accuracy)));
+        self.flow.last_uses.extend(
+            written.attachments.iter().any(|attachment| attachment.kind.bare() == "amdgpu.last.use").then_some(index),
+        );
+        self.flow.accuracy.extend((accuracy != Accuracy::default()).then_some((index, accuracy)));
         Ok(())
     }
 

@@ -9,17 +9,20 @@ use crate::{Name, Scalar, Type};
 const MAX_BLOCK_BYTES: i128 = 1024;
 
 impl FlowBuilder<'_, '_> {
-    /// A function starts in the default rounding mode, and no exception traps.
+    /// The operation promises the default rounding mode, and no exception traps.
     pub(super) fn constrained(&mut self, written: &Instruction) -> Checked<()> {
         let name = written.intrinsic().unwrap_or_default().trim_start_matches("experimental.constrained.");
         let text = |operand: &Operand| match &operand.value {
-            Value::Metadata(node) => Some(if let MetadataValue::Text(text) = &**node { text.unescaped() } else { String::new() }),
+            Value::Metadata(node) => {
+                Some(if let MetadataValue::Text(text) = &**node { text.unescaped() } else { String::new() })
+            }
             _ => None,
         };
-        let is_default = |mode: &String| mode.starts_with("fpexcept.") || ["round.tonearest", "round.dynamic"].contains(&mode.as_str());
+        let is_default = |mode: &String| mode.starts_with("fpexcept.") || mode == "round.tonearest";
         if let Some(mode) = written.operands.iter().filter_map(text).find(|mode| !is_default(mode)) {
             return Err(written.place.unsupported(format!("a constrained operation with `{mode}`")));
         }
+        self.flow.function.attributes.remove("strictfp");
         let operands = written.operands.iter().filter(|operand| text(operand).is_none()).cloned().collect();
         let (opcode, detail) = match Opcode::named(name.split('.').next().unwrap_or_default()) {
             Some(opcode) => (opcode, Detail::None),
@@ -31,14 +34,28 @@ impl FlowBuilder<'_, '_> {
     /// A `memset`, `memcpy` or `memmove`, as one store of all its bytes.
     pub(super) fn block_access(&mut self, written: &Instruction) -> Checked<()> {
         let place = written.place;
-        let unsupported = || place.unsupported(format!("a `memset` or a copy that is volatile, or of other than 1 to {MAX_BLOCK_BYTES} constant bytes"));
-        let [to, from, Operand { value: Value::Integer(size @ 1..=MAX_BLOCK_BYTES), .. }, Operand { value: Value::Integer(0), .. }] = &written.operands[..] else {
+        let unsupported = || {
+            place.unsupported(format!(
+                "a `memset` or a copy that is volatile, or of other than 1 to {MAX_BLOCK_BYTES} constant bytes"
+            ))
+        };
+        let [
+            to,
+            from,
+            Operand { value: Value::Integer(size @ 1..=MAX_BLOCK_BYTES), .. },
+            Operand { value: Value::Integer(0), .. },
+        ] = &written.operands[..]
+        else {
             return Err(unsupported());
         };
         let access = |opcode, ty, operands, argument: usize| {
-            let attributes = written.call().and_then(|call| call.argument_attributes.get(argument)).into_iter().flatten();
-            let alignment = attributes.filter_map(|attribute| if let Attribute::Align(bytes) = attribute { Some(*bytes) } else { None }).max();
-            Instruction { place, ..Instruction::new(opcode, ty, operands) }.with(Detail::Memory(Memory { alignment: alignment.or(Some(1)), ..Memory::default() }.into()))
+            let attributes =
+                written.call().and_then(|call| call.argument_attributes.get(argument)).into_iter().flatten();
+            let alignment = attributes
+                .filter_map(|attribute| if let Attribute::Align(bytes) = attribute { Some(*bytes) } else { None })
+                .max();
+            Instruction { place, ..Instruction::new(opcode, ty, operands) }
+                .with(Detail::Memory(Memory { alignment: alignment.or(Some(1)), ..Memory::default() }.into()))
         };
         let ty = Type::Vector(*size as u32, Scalar::Int(8));
         let bytes = match from.value {

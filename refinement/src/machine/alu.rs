@@ -86,7 +86,9 @@ impl<'p> Tracer<'p, '_, '_> {
                 fetched.ok_or_else(|| Fault::unsupported(line, "DPP that reads inactive or unknown lanes"))?;
         }
         self.assumptions = form.assumptions().fold(self.assumptions, |all, assumption| all | assumption);
-        let Outputs { value, flag } = Recipe { form: *form, operands: [&sources[..], &[flag, old]].concat(), target: self.target }.run(self.terms);
+        let Outputs { value, flag } =
+            Recipe { form: *form, operands: [&sources[..], &[flag, old]].concat(), target: self.target }
+                .run(self.terms);
         Ok(match is_written.is_constant(1) {
             true => Outputs { value, flag },
             false => Outputs {

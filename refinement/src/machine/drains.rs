@@ -55,8 +55,8 @@ impl Dataflow for Drains {
         }
         match (statement, access) {
             // An image operation counts as a load and as a store.
-(None, _) => (self.drained.loads, self.drained.stores) = (false, false),
-(Some(Statement::Wait(wait)), _) => {
+            (None, _) => (self.drained.loads, self.drained.stores) = (false, false),
+            (Some(Statement::Wait(wait)), _) => {
                 let drains = |unit, store| wait.drains(Counter::of(unit, store, target));
                 self.drained.shared |= drains(Unit::Shared, false);
                 self.drained.loads |= drains(Unit::Global, false);

@@ -64,9 +64,9 @@ impl<'p> Tracer<'p, '_, '_> {
             Shared::Bits(bits) => bits,
             Shared::Mask(_, bit) if self.terms.is_uniform(bit.term()) => bit.term().sext(32),
             Shared::Mask(half, bit) => match self.merged_words.get(&(half, bit)) {
-Some(&(here, bits)) if state.here.implies(here) => bits,
-_ => self.lanes(state.here & bit).ballot().field(32 * u32::from(half), 32),
-},
+                Some(&(here, bits)) if state.here.implies(here) => bits,
+                _ => self.lanes(state.here & bit).ballot().field(32 * u32::from(half), 32),
+            },
         }
     }
 
@@ -235,14 +235,18 @@ _ => self.lanes(state.here & bit).ballot().field(32 * u32::from(half), 32),
                 [a, b] if a == b => a,
                 [Shared::Bits(a), Shared::Bits(b)] => Shared::Bits(is_first.select(a, b)),
                 [a @ Shared::Mask(half, _), b] | [a, b @ Shared::Mask(half, _)] => {
-                    let is_number = |word| matches!(word, Shared::Bits(bits) if bits.sign_bits() < 32) || matches!(word, Shared::Mask(half, bit) if self.merged_words.contains_key(&(half, bit)));
-let bits = (is_number(a) || is_number(b)).then(|| is_first.select(self.bits(first, a), self.bits(second, b)));
-let (a, b) = (self.bit(first, a, half), self.bit(second, b, half));
+                    let is_number = |word| {
+                        matches!(word, Shared::Bits(bits) if bits.sign_bits() < 32)
+                            || matches!(word, Shared::Mask(half, bit) if self.merged_words.contains_key(&(half, bit)))
+                    };
+                    let bits = (is_number(a) || is_number(b))
+                        .then(|| is_first.select(self.bits(first, a), self.bits(second, b)));
+                    let (a, b) = (self.bit(first, a, half), self.bit(second, b, half));
                     let bit =
                         [a, b].into_iter().zip([second, first]).find(|(_, other)| a & other.here == b & other.here);
                     let bit = bit.map_or_else(|| first.here.select(a, b).given(here), |(bit, _)| bit);
-self.merged_words.extend(bits.map(|bits| ((half, bit), (here, bits))));
-Shared::Mask(half, bit)
+                    self.merged_words.extend(bits.map(|bits| ((half, bit), (here, bits))));
+                    Shared::Mask(half, bit)
                 }
             };
             merged.scalars.insert(place, word);

@@ -67,13 +67,18 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
         let descriptor =
             access.descriptor.map(|first| self.words(state, Operand::Register(first), 4, care)).transpose()?;
         let (frame, allocas) = (frame_address(self.start), &self.setting.layout.allocas);
-let in_frame = |offset: i64| match frame {
-Some(frame) if allocas.iter().flatten().any(|bytes| offset < bytes.end.into() && offset + i64::from(size) > bytes.start.into()) => {
-at(Space::Private, frame + frame.of(offset.into()), Vec::new())
-}
-_ => Place::Frame(offset),
-};
-Ok(match (access.unit, descriptor) {
+        let in_frame = |offset: i64| match frame {
+            Some(frame)
+                if allocas
+                    .iter()
+                    .flatten()
+                    .any(|bytes| offset < bytes.end.into() && offset + i64::from(size) > bytes.start.into()) =>
+            {
+                at(Space::Private, frame + frame.of(offset.into()), Vec::new())
+            }
+            _ => Place::Frame(offset),
+        };
+        Ok(match (access.unit, descriptor) {
             (Unit::Scalar, descriptor) => {
                 // The low bits of each addend are dropped apart, but in a buffer only those of the sum.
                 let ignored = if descriptor.is_some() { 0 } else { access.size.min(4) - 1 };
@@ -108,13 +113,17 @@ Ok(match (access.unit, descriptor) {
                 return Err(Fault::unsupported(self.line, "a scratch access in a kernel that must set up its base"));
             }
             (Unit::Scratch, _) => match self.start.scratch.frame.and_then(|frame| (whole(32) - frame).value()) {
-                Some(offset) if !scalar.iter().chain(&vector).any(|part| part.value().is_some_and(|part| part.signed() < 0)) => in_frame(offset.signed() as i64),
+                Some(offset)
+                    if !scalar.iter().chain(&vector).any(|part| part.value().is_some_and(|part| part.signed() < 0)) =>
+                {
+                    in_frame(offset.signed() as i64)
+                }
                 _ => {
-self.demand_plain_sum(state, &scalar, &vector, immediate)?;
-at(Space::Private, whole(32), Vec::new())
-}
-},
-(_, Some(words)) => {
+                    self.demand_plain_sum(state, &scalar, &vector, immediate)?;
+                    at(Space::Private, whole(32), Vec::new())
+                }
+            },
+            (_, Some(words)) => {
                 let (offset, scalar_offset) =
                     (sum(&vector, 32) + pool.constant(32, immediate as u128), sum(&scalar, 32));
                 let index =
@@ -128,10 +137,15 @@ at(Space::Private, whole(32), Vec::new())
                         Some(offset) => Ok(in_frame(offset)),
                         None if scalar_offset.is_constant(0) => Ok(at(Space::Private, offset, Vec::new())),
                         None => match frame.zip(self.stack_depth(scalar_offset)) {
-Some((frame, depth)) => Ok(at(Space::Private, frame + frame.of(depth.into()) + offset, Vec::new())),
-None => Err(Fault::unsupported(self.line, "a scalar offset into scratch that is not in the frame")),
-},
-};
+                            Some((frame, depth)) => {
+                                Ok(at(Space::Private, frame + frame.of(depth.into()) + offset, Vec::new()))
+                            }
+                            None => Err(Fault::unsupported(
+                                self.line,
+                                "a scalar offset into scratch that is not in the frame",
+                            )),
+                        },
+                    };
                 }
                 let has_buffers = self.flow.function.intrinsics().any(|name| name.contains("buffer"));
                 match is_plain && !has_buffers && is_plain_format(words[3]) && words[2].is_constant(-1) {
@@ -144,23 +158,39 @@ None => Err(Fault::unsupported(self.line, "a scalar offset into scratch that is 
     }
 
     /// Before gfx12, the registers of a scratch address are unsigned, and gfx11 loses a carry out of their bit 1.
-fn demand_plain_sum(&mut self, state: &State<'p>, scalar: &[Term<'p>], vector: &[Term<'p>], immediate: i64) -> Result<(), Fault> {
-if self.target.has(Features::GFX12) || immediate == 0 && scalar.len() + vector.len() == 1 {
-return Ok(());
-} else if immediate < 0 && self.target.has(Features::GFX9 | Features::GFX10) {
-return Err(Fault::unsupported(self.line, "a negative scratch offset, which gfx9 and gfx10.1 mishandle"));
-}
-for &part in scalar.iter().chain(vector).filter(|&&part| self.start.scratch.frame.is_none_or(|frame| (part - frame).value().is_none_or(|offset| offset.signed() < 0))).collect_vec() {
-self.demand(state, !part.sign(), || "each register of a scratch address is not negative".into())?;
-}
-let carries = scalar.first().zip(vector.first()).filter(|_| self.target.has(Features::GFX11));
-carries.into_iter().try_for_each(|(&scalar, vector)| {
-let carry = vector.low(2).add_overflows((scalar + scalar.of(immediate.into())).low(2), false);
-self.demand(state, !carry, || "a scratch address has no carry out of bit 1".into())
-})
-}
+    fn demand_plain_sum(
+        &mut self,
+        state: &State<'p>,
+        scalar: &[Term<'p>],
+        vector: &[Term<'p>],
+        immediate: i64,
+    ) -> Result<(), Fault> {
+        if self.target.has(Features::GFX12) || immediate == 0 && scalar.len() + vector.len() == 1 {
+            return Ok(());
+        } else if immediate < 0 && self.target.has(Features::GFX9 | Features::GFX10) {
+            return Err(Fault::unsupported(self.line, "a negative scratch offset, which gfx9 and gfx10.1 mishandle"));
+        }
+        for &part in scalar
+            .iter()
+            .chain(vector)
+            .filter(|&&part| {
+                self.start
+                    .scratch
+                    .frame
+                    .is_none_or(|frame| (part - frame).value().is_none_or(|offset| offset.signed() < 0))
+            })
+            .collect_vec()
+        {
+            self.demand(state, !part.sign(), || "each register of a scratch address is not negative".into())?;
+        }
+        let carries = scalar.first().zip(vector.first()).filter(|_| self.target.has(Features::GFX11));
+        carries.into_iter().try_for_each(|(&scalar, vector)| {
+            let carry = vector.low(2).add_overflows((scalar + scalar.of(immediate.into())).low(2), false);
+            self.demand(state, !carry, || "a scratch address has no carry out of bit 1".into())
+        })
+    }
 
-/// The stack pointer counts bytes of one lane under flat scratch, and otherwise those of all lanes.
+    /// The stack pointer counts bytes of one lane under flat scratch, and otherwise those of all lanes.
     pub fn stack_depth(&self, pointer: Term<'p>) -> Option<i64> {
         let lanes = if self.start.scratch.has_flat_scratch { 1 } else { self.target.wave_size().into() };
         let distance = (pointer - self.start.scratch.frame?).value()?.signed() as i64;

@@ -4,7 +4,7 @@ use super::state::{Scalar, Shared, Slot, State, value_given};
 use super::trace::{Kind, Opaque};
 use super::tracer::Tracer;
 use crate::assembly::Template;
-use crate::call::{RETURN_ADDRESS, STACK_POINTER, self, IMPLICIT_INPUTS};
+use crate::call::{self, IMPLICIT_INPUTS, RETURN_ADDRESS, STACK_POINTER};
 use crate::stuck::Stuck;
 use itertools::Itertools;
 use lanesmith_abi::{is_callable, is_preserved};
@@ -93,7 +93,9 @@ impl<'p> Tracer<'p, '_, '_> {
         let registers = call::explicit_registers(callee, &target)?.into_iter().chain(implicit);
         let operands = self.contents(state, registers.map(|register| (Operand::Register(register), register.count)))?;
         let pointer = self.read(state, Operand::Register(STACK_POINTER), 1, state.here)?;
-        let depth = self.stack_depth(pointer).filter(|depth| *depth >= self.setting.layout.allocas_end().into() && depth % 16 == 0);
+        let depth = self
+            .stack_depth(pointer)
+            .filter(|depth| *depth >= self.setting.layout.allocas_end().into() && depth % 16 == 0);
         let depth = depth.ok_or_else(|| {
             Stuck::Unproved(format!("line {line}: the stack pointer is not an aligned offset in the frame"))
         })?;

@@ -20,14 +20,29 @@ impl<'p> Tracer<'p, '_, '_> {
         let (graph, active) = (self.graph, self.active(entry));
         let nodes = graph.nodes_of(&graph.blocks[body.cut]);
         let statements: Vec<_> = nodes.iter().map(|node| self.text.statement(node.line).ok()).collect::<Option<_>>()?;
-        let (Some(&Action::Branch(condition @ (isa::Condition::Zero(_) | isa::Condition::NonZero(_)))), steps) = statements.split_last().map(|(last, steps)| (last.action(), steps))? else { return None };
+        let (Some(&Action::Branch(condition @ (isa::Condition::Zero(_) | isa::Condition::NonZero(_)))), steps) =
+            statements.split_last().map(|(last, steps)| (last.action(), steps))?
+        else {
+            return None;
+        };
         let reads_lane = steps.iter().any(|step| matches!(step.action(), Some(Action::ReadLane { .. })));
-        (reads_lane && body.blocks.len() == 1 && nodes.iter().all(|node| !self.text.inline.contains_key(&node.line)) && self.has_active_lane(entry)).then_some(())?;
-        let written = steps.iter().flat_map(|step| step.writes()).flat_map(Register::words).filter(|word| !word.is_vector() && *word != Register::SCC).unique().collect_vec();
+        (reads_lane
+            && body.blocks.len() == 1
+            && nodes.iter().all(|node| !self.text.inline.contains_key(&node.line))
+            && self.has_active_lane(entry))
+        .then_some(())?;
+        let written = steps
+            .iter()
+            .flat_map(|step| step.writes())
+            .flat_map(Register::words)
+            .filter(|word| !word.is_vector() && *word != Register::SCC)
+            .unique()
+            .collect_vec();
         written.iter().all(|word| !word.overlaps(Register::EXEC.spanning(2))).then_some(())?;
         let mut after = entry.clone();
         self.clobber(&mut after, written.iter().copied().chain([Register::SCC])).ok()?;
-        let (mut round, fetched, mut read, mut scanned) = (after.clone(), self.arbitrary("a lane", 32, true), Vec::new(), Vec::new());
+        let (mut round, fetched, mut read, mut scanned) =
+            (after.clone(), self.arbitrary("a lane", 32, true), Vec::new(), Vec::new());
         for step in steps {
             let mut word = |operand| self.read(&round, operand, 1, round.here).ok();
             match (step, step.action()) {
@@ -36,7 +51,9 @@ impl<'p> Tracer<'p, '_, '_> {
                     self.write(&mut round, to, fetched).ok()?;
                 }
                 (_, Some(&Action::WriteLane { to, from, lane })) => scanned.push((to, word(from)?, word(lane)?)),
-                (Statement::Alu(instruction), _) if !instruction.is_vector() => self.alu(&mut round, std::slice::from_ref(instruction), None).ok()?,
+                (Statement::Alu(instruction), _) if !instruction.is_vector() => {
+                    self.alu(&mut round, std::slice::from_ref(instruction), None).ok()?
+                }
                 (Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_), _) => {}
                 _ => return None,
             }
@@ -44,19 +61,30 @@ impl<'p> Tracer<'p, '_, '_> {
         let ((from, lane), scanned) = (read.into_iter().exactly_one().ok()?, scanned.into_iter().at_most_one().ok()?);
         let is_exec = |word: Register, half: u8| matches!(entry.scalars.get(&Scalar::Register(word)), Some(&Shared::Mask(held, bit)) if held == half && bit & entry.here == active);
         let masks = written.iter().map(|word| word.spanning(self.target.mask_registers()));
-        let mask = masks.into_iter().find(|mask| mask.words().zip(0..).all(|(word, half)| written.contains(&word) && is_exec(word, half)))?;
+        let mask = masks
+            .into_iter()
+            .find(|mask| mask.words().zip(0..).all(|(word, half)| written.contains(&word) && is_exec(word, half)))?;
         let goes_on = self.is_taken(&round, condition).ok()?.term();
-        let mut value = |state: &State<'p>, register: Register| self.words(state, Operand::Register(register), register.count, active).ok().map(joined);
+        let mut value = |state: &State<'p>, register: Register| {
+            self.words(state, Operand::Register(register), register.count, active).ok().map(joined)
+        };
         let (rest, next, bits) = (value(&after, mask)?, value(&round, mask)?, self.target.wave_size().ilog2());
         let lowest = rest.unary(Unary::TrailingZeros).low(bits);
-        let mut is_round = next.equals(rest & (rest - rest.of(1))) & !(goes_on ^ !next.is_zero()) & lane.low(bits).equals(lowest);
-        let mut value = |state: &State<'p>, register: Register| self.words(state, Operand::Register(register), 1, active).ok().map(joined);
+        let mut is_round =
+            next.equals(rest & (rest - rest.of(1))) & !(goes_on ^ !next.is_zero()) & lane.low(bits).equals(lowest);
+        let mut value = |state: &State<'p>, register: Register| {
+            self.words(state, Operand::Register(register), 1, active).ok().map(joined)
+        };
         let (sum, operation) = written.iter().copied().cartesian_product(REDUCTIONS).find(|&(sum, operation)| {
-            value(&round, sum) == value(&after, sum).map(|old| old.binary(operation, fetched)) && value(entry, sum) == Some(identity(operation, fetched))
+            value(&round, sum) == value(&after, sum).map(|old| old.binary(operation, fetched))
+                && value(entry, sum) == Some(identity(operation, fetched))
         })?;
         let (old, operand) = (value(&after, sum)?, value(entry, from)?);
-        is_round = scanned.iter().fold(is_round, |all, &(to, given, lane)| all & given.equals(old) & lane.low(bits).equals(lowest) & given.truth(to != from));
-        matches!(satisfy(!rest.is_zero() & !is_round, Instant::now() + Duration::from_secs(2)), Answer::Never(_)).then_some(())?;
+        is_round = scanned.iter().fold(is_round, |all, &(to, given, lane)| {
+            all & given.equals(old) & lane.low(bits).equals(lowest) & given.truth(to != from)
+        });
+        matches!(satisfy(!rest.is_zero() & !is_round, Instant::now() + Duration::from_secs(2)), Answer::Never(_))
+            .then_some(())?;
         let (lanes, exec) = (self.lanes(active), self.exec(entry));
         self.write(&mut after, sum, lanes.reduction(operation, operand)).ok()?;
         if let Some((to, ..)) = scanned {

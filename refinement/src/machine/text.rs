@@ -2,7 +2,7 @@
 
 use crate::unmodelled::{Written, written};
 use lanesmith_asm::{AssemblyFile, Graph, MachineFunction};
-use lanesmith_isa::{OpcodeId, MemoryAccess, Operand, Unit, Fault, Item, Line, SourceLine, Statement};
+use lanesmith_isa::{Fault, Item, Line, MemoryAccess, OpcodeId, Operand, SourceLine, Statement, Unit};
 use rustc_hash::FxHashMap;
 
 pub(crate) struct Text {
@@ -51,24 +51,33 @@ impl Text {
     }
 
     /// The export or image operation on a line, if the processor has it.
-pub fn unmodelled(&self, number: u32) -> Option<Written> {
-let line = self.line(number);
-matches!(&line.item, Item::Opaque(opaque, _) if opaque.is_exact() && !line.is_conditional).then(|| written(line.code()))?
-}
+    pub fn unmodelled(&self, number: u32) -> Option<Written> {
+        let line = self.line(number);
+        matches!(&line.item, Item::Opaque(opaque, _) if opaque.is_exact() && !line.is_conditional)
+            .then(|| written(line.code()))?
+    }
 
-/// Whether some access of scratch has an address in a register that is no stack pointer.
-pub fn indexes_frame(&self) -> bool {
-let is_index = |addend: &Operand| addend.register().is_some_and(|register| register.is_vector() || !(32..35).contains(&register.index));
-let indexes = |access: &MemoryAccess| matches!(access.unit, Unit::Scratch | Unit::Buffer) && access.addends.iter().any(is_index);
-self.program().iter().any(|line| line.statement.access().is_some_and(indexes))
-}
+    /// Whether some access of scratch has an address in a register that is no stack pointer.
+    pub fn indexes_frame(&self) -> bool {
+        let is_index = |addend: &Operand| {
+            addend.register().is_some_and(|register| register.is_vector() || !(32..35).contains(&register.index))
+        };
+        let indexes = |access: &MemoryAccess| {
+            matches!(access.unit, Unit::Scratch | Unit::Buffer) && access.addends.iter().any(is_index)
+        };
+        self.program().iter().any(|line| line.statement.access().is_some_and(indexes))
+    }
 
-pub fn has(&self, opcode: OpcodeId) -> bool {
-let mut statements = self.lines.iter().filter_map(|line| if let Item::Statement(statement) = &line.item { Some(statement) } else { None });
-statements.any(|statement| statement.instructions().iter().any(|instruction| instruction.form.opcode.id == opcode))
-}
+    pub fn has(&self, opcode: OpcodeId) -> bool {
+        let mut statements = self
+            .lines
+            .iter()
+            .filter_map(|line| if let Item::Statement(statement) = &line.item { Some(statement) } else { None });
+        statements
+            .any(|statement| statement.instructions().iter().any(|instruction| instruction.form.opcode.id == opcode))
+    }
 
-/// The modelled statements, in the order of the file.
+    /// The modelled statements, in the order of the file.
     pub fn program(&self) -> Vec<Line> {
         let numbers = (self.first_line..).take(self.lines.len()).filter(|number| !self.inline.contains_key(number));
         numbers.filter_map(|number| Some(Line { number, statement: self.statement(number).ok()?.clone() })).collect()

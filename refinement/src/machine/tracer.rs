@@ -16,8 +16,8 @@ use lanesmith_abi::{Start, is_callable};
 use lanesmith_asm::{Block, Graph};
 use lanesmith_bits::{Term, Word};
 use lanesmith_ir::Flow;
-use lanesmith_isa::{Features, 
-    self as isa, Action, Assumptions, Fault, HintKind, Idle, Movement, Operand, Register, Statement, Target,
+use lanesmith_isa::{
+    self as isa, Action, Assumptions, Fault, Features, HintKind, Idle, Movement, Operand, Register, Statement, Target,
 };
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,7 +30,7 @@ pub(crate) struct Setting<'s> {
     pub rounds: Option<u32>,
     /// Whether the code must end by itself. A bare sequence need not.
     pub is_whole: bool,
-pub layout: &'s Layout,
+    pub layout: &'s Layout,
 }
 
 pub(super) struct Tracer<'p, 'a, 't> {
@@ -53,8 +53,8 @@ pub(super) struct Tracer<'p, 'a, 't> {
     pub shapes: FxHashMap<usize, Shape>,
     pub any_lanes: FxHashMap<(Condition<'p>, usize), Condition<'p>>,
     /// The bits of the words that are a mask on one path and a number on another, with where they have those.
-pub merged_words: FxHashMap<(u8, Condition<'p>), (Condition<'p>, Term<'p>)>,
-/// The registers of which a lane has been written whatever EXEC held.
+    pub merged_words: FxHashMap<(u8, Condition<'p>), (Condition<'p>, Term<'p>)>,
+    /// The registers of which a lane has been written whatever EXEC held.
     pub written_across: BTreeSet<Slot>,
     /// The words of the frame on entry.
     pub frame: BTreeMap<i64, Term<'p>>,
@@ -99,7 +99,7 @@ pub(crate) fn trace<'p, 'a>(
         shapes,
         any_lanes,
         merged_words: FxHashMap::default(),
-written_across,
+        written_across,
         frame,
         counter,
         inline,
@@ -155,10 +155,10 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
             return self.inline_assembly(state);
         }
         if let Some(written) = self.text.unmodelled(self.line) {
-self.counter = None;
-return self.unmodelled(state, written);
-}
-let statement = self.text.statement(self.line)?;
+            self.counter = None;
+            return self.unmodelled(state, written);
+        }
+        let statement = self.text.statement(self.line)?;
         let unsupported =
             || Fault::unsupported(self.line, statement.beyond_one_lane().unwrap_or("this instruction".into()));
         match statement {
@@ -194,11 +194,13 @@ let statement = self.text.statement(self.line)?;
                 Action::Permute(permute) => self.permute(state, permute)?,
                 &Action::Barrier { signals, waits, sets_scc: false } => self.barrier(state, signals, waits)?,
                 &Action::Message { id, halts: false } if !self.frees_registers(node, id) => self.message(state, id)?,
-Action::Message { halts: false, .. } => {}
-&Action::SetHardware(field, from) => self.set_hardware(state, field, from)?,
-&Action::SetFloatMode(field, bits) => self.set_hardware(state, field, Operand::Constant(bits.into()))?,
-Action::Matrix(matrix) => self.product(state, matrix)?,
-&Action::GetAddress(to) => {
+                Action::Message { halts: false, .. } => {}
+                &Action::SetHardware(field, from) => self.set_hardware(state, field, from)?,
+                &Action::SetFloatMode(field, bits) => {
+                    self.set_hardware(state, field, Operand::Constant(bits.into()))?
+                }
+                Action::Matrix(matrix) => self.product(state, matrix)?,
+                &Action::GetAddress(to) => {
                     let address = self.arbitrary("the program counter", 64, true);
                     self.counter = Some((address, 0));
                     return Ok(self.write(state, to, address)?);
@@ -216,12 +218,14 @@ Action::Matrix(matrix) => self.product(state, matrix)?,
     }
 
     /// Whether a message is `MSG_DEALLOC_VGPRS`, right before the end.
-fn frees_registers(&self, node: usize, id: u8) -> bool {
-id == 3 && self.target.has(Features::GFX11_UP) && self.graph.nodes.get(node + 1).and_then(|next| next.statement()) == Some(&Statement::End)
-}
+    fn frees_registers(&self, node: usize, id: u8) -> bool {
+        id == 3
+            && self.target.has(Features::GFX11_UP)
+            && self.graph.nodes.get(node + 1).and_then(|next| next.statement()) == Some(&Statement::End)
+    }
 
-/// Where a branch is taken.
-pub fn is_taken(&mut self, state: &State<'p>, condition: isa::Condition) -> Result<Condition<'p>, Fault> {
+    /// Where a branch is taken.
+    pub fn is_taken(&mut self, state: &State<'p>, condition: isa::Condition) -> Result<Condition<'p>, Fault> {
         let (register, is_zero) = match condition {
             isa::Condition::Always => return Ok(self.terms.always()),
             isa::Condition::Zero(register) => (register, true),
@@ -305,9 +309,9 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
 
     fn run_loop(&mut self, body: &Body, state: State<'p>) -> Result<Edges<State<'p>>, Stuck> {
         if let Some(exits) = self.scan(body, &state) {
-return Ok(exits);
-}
-match self.setting.rounds {
+            return Ok(exits);
+        }
+        match self.setting.rounds {
             Some(count) => self.unrolled(body, state, count),
             None => self.summarised(body, state),
         }

@@ -75,7 +75,9 @@ impl<'p> Pairing<'p, '_> {
         }
         let is_made =
             |overlap: &Overlap| scope.progress[overlap.index].covered.iter().all(|&covered| guard.implies(covered));
-        found.sort_by_key(|overlap| (Reverse(overlap.votes), is_made(overlap), scope.source[overlap.index].guard != guard, overlap.index));
+        found.sort_by_key(|overlap| {
+            (Reverse(overlap.votes), is_made(overlap), scope.source[overlap.index].guard != guard, overlap.index)
+        });
         found
     }
 
@@ -162,7 +164,7 @@ impl<'p> Pairing<'p, '_> {
             let failure = |what: &str| Err((format!("{what} of {}", event.describe()), false));
             let is_whole = distance == 0 && here.size == there.size && (first, last + 1) == (0, there.size as usize);
             let is_rounded = there.space == Space::ScalarBuffer && (distance % 4 != 0 || here.size.min(there.size) < 4);
-if (theirs.is_indivisible || is_rounded) && !is_whole {
+            if (theirs.is_indivisible || is_rounded) && !is_whole {
                 return failure("the size is not that");
             }
             let expected = there.resource.iter().copied().chain([there.address + there.address.of(distance.into())]);

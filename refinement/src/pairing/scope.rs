@@ -36,7 +36,9 @@ pub(crate) fn pair<'p>(
     let mut pairing = Pairing {
         prover,
         target: *target,
-        is_called, reverses, refused,
+        is_called,
+        reverses,
+        refused,
         demanded: super::invariants::demanded(terms, &machine.events),
         guards: FxHashMap::default(),
         blame: Blame::default(),
@@ -165,12 +167,15 @@ impl<'p> Pairing<'p, '_> {
         let (mut rest, mut results) = (self.guard_of(event.guard, scope), Vec::new());
         let mut reason = format!("the IR does not have {} here", ours.name.lines().next().unwrap_or_default());
         let is_twin = |event: &source::Event| matches!(&event.kind, source::Kind::Opaque(theirs) if theirs.name == ours.name && !theirs.has_effects && theirs.operands.is_empty());
-let (has_twins, mut candidates) = (scope.source.iter().filter(|event| is_twin(event)).count() > 1, scope.source.iter().enumerate().collect_vec());
-self.blame.has_twins |= has_twins;
-if has_twins && self.reverses {
-candidates.reverse();
-}
-for (index, candidate) in candidates {
+        let (has_twins, mut candidates) = (
+            scope.source.iter().filter(|event| is_twin(event)).count() > 1,
+            scope.source.iter().enumerate().collect_vec(),
+        );
+        self.blame.has_twins |= has_twins;
+        if has_twins && self.reverses {
+            candidates.reverse();
+        }
+        for (index, candidate) in candidates {
             let source::Kind::Opaque(theirs) = &candidate.kind else { continue };
             let guard = rest & candidate.guard & !scope.progress[index].covered[0];
             // The lanes that come to it together in the IR must do so in the code.

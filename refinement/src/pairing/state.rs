@@ -3,10 +3,10 @@
 use crate::condition::Condition;
 use crate::prover::Prover;
 use crate::{machine, source};
-use std::collections::BTreeSet;
 use lanesmith_isa::Target;
 use lanesmith_proofs::Method;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 /// What a proof rests on.
 pub(crate) struct Outcome {
@@ -23,16 +23,16 @@ pub(crate) struct Blame {
     pub invariant: Option<String>,
     /// How many events were paired before.
     pub progress: usize,
-/// Whether a piece of inline assembly without effects had more than one partner to choose from.
-pub has_twins: bool,
+    /// Whether a piece of inline assembly without effects had more than one partner to choose from.
+    pub has_twins: bool,
 }
 
 pub(super) struct Pairing<'p, 'r> {
     pub prover: Prover<'p>,
     pub target: Target,
     pub is_called: bool,
-/// Whether such a piece takes the last of its partners.
-pub reverses: bool,
+    /// Whether such a piece takes the last of its partners.
+    pub reverses: bool,
     /// The invariants that earlier attempts could not prove.
     pub refused: &'r FxHashSet<String>,
     /// For each variable of the code's loops that matters, the bits that do.

@@ -5,8 +5,8 @@ use super::state::{Prover, ROOT};
 use crate::condition::Condition;
 use crate::stack::with_enough_stack;
 use crate::terms::Meaning;
-use lanesmith_bits::{Op, Term, Ternary, Unary, Word};
 use itertools::Itertools;
+use lanesmith_bits::{Op, Term, Ternary, Unary, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Each context keeps its forms of the terms, so only the latest are kept.
@@ -74,12 +74,16 @@ impl<'p> Prover<'p> {
         let context = self.contexts.len();
         self.contexts.push(Context::new(self.care(guard)));
         self.context_of.insert(guard, context);
-let ended = self.contexts[context].forced.iter().filter(|(_, is_set)| **is_set);
-for [round, last] in ended.filter_map(|(atom, _)| self.terms.notes.borrow().last_rounds.get(atom).copied()).sorted().collect_vec() {
-let last = self.form(last, context);
-self.contexts[context].forms.retain(|term, _| *term < round || *term == last);
-self.contexts[context].forms.insert(round, last);
-}
+        let ended = self.contexts[context].forced.iter().filter(|(_, is_set)| **is_set);
+        for [round, last] in ended
+            .filter_map(|(atom, _)| self.terms.notes.borrow().last_rounds.get(atom).copied())
+            .sorted()
+            .collect_vec()
+        {
+            let last = self.form(last, context);
+            self.contexts[context].forms.retain(|term, _| *term < round || *term == last);
+            self.contexts[context].forms.insert(round, last);
+        }
         guard.atoms().into_iter().for_each(|atom| _ = self.atom_form(atom, context));
         context
     }
@@ -87,8 +91,10 @@ self.contexts[context].forms.insert(round, last);
     /// Files a form, under which the code's terms may meet a value of the IR.
     pub(super) fn offer(&mut self, form: Term<'p>, value: Term<'p>, context: usize) {
         let mut forms = vec![form];
-        if let Some(relaxed) =
-            self.terms.application(form).filter(|application| matches!(application.meaning, Meaning::Relaxed(..) | Meaning::Named))
+        if let Some(relaxed) = self
+            .terms
+            .application(form)
+            .filter(|application| matches!(application.meaning, Meaning::Relaxed(..) | Meaning::Named))
         {
             self.algebra.add(self.terms, form);
             forms = relaxed.operands;
@@ -114,8 +120,8 @@ self.contexts[context].forms.insert(round, last);
             return atom;
         }
         // A simplified condition among its operands may speak of the atom itself.
-self.contexts[context].atom_forms.insert(atom, atom);
-let operands = self.terms.children(atom).into_iter().map(|operand| self.form(operand, context)).collect();
+        self.contexts[context].atom_forms.insert(atom, atom);
+        let operands = self.terms.children(atom).into_iter().map(|operand| self.form(operand, context)).collect();
         let form = self.terms.rebuilt(atom, operands);
         self.contexts[context].atom_forms.insert(atom, form);
         match form.op() {

@@ -59,7 +59,13 @@ fn times<'p>(a: &Polynomial<'p>, b: &Polynomial<'p>) -> Option<Polynomial<'p>> {
 
 /// Without a summand of zero, which only decides the sign of a zero.
 fn signless<'p>(polynomial: &Polynomial<'p>) -> Polynomial<'p> {
-Rc::new(polynomial.iter().filter(|(monomial, coefficient)| !monomial.is_empty() || **coefficient != 0.0).map(|(monomial, coefficient)| (monomial.clone(), *coefficient)).collect())
+    Rc::new(
+        polynomial
+            .iter()
+            .filter(|(monomial, coefficient)| !monomial.is_empty() || **coefficient != 0.0)
+            .map(|(monomial, coefficient)| (monomial.clone(), *coefficient))
+            .collect(),
+    )
 }
 
 fn are_close(a: &Polynomial, b: &Polynomial, format: Format) -> bool {
@@ -82,7 +88,7 @@ impl<'p> Algebra<'p> {
             && flags.contains(Flags::REASSOC)
         {
             let monomials = signless(&self.of(terms, relaxed, format)).keys().cloned().collect();
-self.relaxed.entry(monomials).or_default().push(relaxed);
+            self.relaxed.entry(monomials).or_default().push(relaxed);
         }
     }
 
@@ -157,13 +163,18 @@ impl<'p> Prover<'p> {
     pub(super) fn rearranged(&mut self, term: Term<'p>, context: usize) -> Option<Term<'p>> {
         let (terms, format) = (self.terms, format_of(self.terms, term).filter(|_| !self.algebra.relaxed.is_empty())?);
         let polynomial = self.algebra.of(terms, term, format);
-let alike = self.algebra.relaxed.get(&signless(&polynomial).keys().cloned().collect::<Vec<_>>())?.clone();
+        let alike = self.algebra.relaxed.get(&signless(&polynomial).keys().cloned().collect::<Vec<_>>())?.clone();
         let is_current =
             |relaxed: &Term<'p>| self.source.contains(relaxed) || self.contexts[context].changed.contains(relaxed);
         let found = alike.into_iter().filter(is_current).find(|&relaxed| {
-            let (known, Some(Meaning::Relaxed(flags, its))) = (&self.algebra.known[&relaxed], terms.meaning(relaxed)) else { return false };
-its == format && (are_close(known, &polynomial, format) || flags.contains(Flags::NSZ) && are_close(&signless(known), &signless(&polynomial), format))
-})?;
+            let (known, Some(Meaning::Relaxed(flags, its))) = (&self.algebra.known[&relaxed], terms.meaning(relaxed))
+            else {
+                return false;
+            };
+            its == format
+                && (are_close(known, &polynomial, format)
+                    || flags.contains(Flags::NSZ) && are_close(&signless(known), &signless(&polynomial), format))
+        })?;
         self.freedoms.insert("reassoc");
         Some(self.form(found, context))
     }
@@ -171,14 +182,18 @@ its == format && (are_close(known, &polynomial, format) || flags.contains(Flags:
     /// Notes the flag that lets a value of the IR be this form.
     pub(super) fn note_use(&mut self, form: Term<'p>, value: Term<'p>) {
         let Some(Meaning::Relaxed(flags, _)) = self.terms.meaning(value) else { return };
-        let is_approximate = |term: &Term<'p>| matches!(self.terms.meaning(*term), Some(Meaning::Reciprocal(_) | Meaning::Open(_)));
-let first = self.terms.children(value)[0];
-let is_exact = form == first && matches!(first.op(), Op::Float(..)) && !first.operands().iter().any(is_approximate);
-self.freedoms.extend(match (form.op(), first.op()) {
-(Op::Float(FloatOp::Fma, _), Op::Float(FloatOp::Add | FloatOp::Fma, _)) => flags.contains(Flags::CONTRACT).then_some("contract"),
-_ if is_exact || matches!(first.op(), Op::Float(FloatOp::Add | FloatOp::Fma, _)) => None,
-_ if flags.contains(Flags::AFN) => Some("afn"),
-_ => Some("fpmath"),
-});
-}
+        let is_approximate =
+            |term: &Term<'p>| matches!(self.terms.meaning(*term), Some(Meaning::Reciprocal(_) | Meaning::Open(_)));
+        let first = self.terms.children(value)[0];
+        let is_exact =
+            form == first && matches!(first.op(), Op::Float(..)) && !first.operands().iter().any(is_approximate);
+        self.freedoms.extend(match (form.op(), first.op()) {
+            (Op::Float(FloatOp::Fma, _), Op::Float(FloatOp::Add | FloatOp::Fma, _)) => {
+                flags.contains(Flags::CONTRACT).then_some("contract")
+            }
+            _ if is_exact || matches!(first.op(), Op::Float(FloatOp::Add | FloatOp::Fma, _)) => None,
+            _ if flags.contains(Flags::AFN) => Some("afn"),
+            _ => Some("fpmath"),
+        });
+    }
 }

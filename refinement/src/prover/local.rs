@@ -63,7 +63,9 @@ impl<'p, 's> Abstraction<'p, 's> {
             let mut children = term.operands().to_vec();
             // The IR may choose the exact result, unless the code has made another choice.
             let meaning = terms.meaning(term);
-if reached == SOURCE && matches!(meaning, Some(Meaning::Relaxed(..))) || reached != SOURCE | MACHINE && meaning == Some(Meaning::Named) {
+            if reached == SOURCE && matches!(meaning, Some(Meaning::Relaxed(..)))
+                || reached != SOURCE | MACHINE && meaning == Some(Meaning::Named)
+            {
                 children.push(terms.children(term)[0]);
             }
             let is_opened = !children.is_empty() && (!is_shared || left > 0) && this.interior.len() < most;
@@ -121,10 +123,13 @@ if reached == SOURCE && matches!(meaning, Some(Meaning::Relaxed(..))) || reached
     }
 
     fn roundings(&self) -> usize {
-self.interior.iter().filter(|term| matches!(term.op(), Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma | FloatOp::Div, _))).count()
-}
+        self.interior
+            .iter()
+            .filter(|term| matches!(term.op(), Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma | FloatOp::Div, _)))
+            .count()
+    }
 
-fn has_arithmetic(&self) -> bool {
+    fn has_arithmetic(&self) -> bool {
         let is_float = |term: &Term| matches!(term.op(), Op::Float(..));
         self.interior
             .iter()
@@ -184,9 +189,7 @@ impl<'p> Prover<'p> {
         } else if effort == Effort::Quick && !self.contexts[context].unequal.insert(sides) {
             return false;
         }
-        let t0 = Instant::now(); //DBG
-let proof = self.is_proved(sides, tolerance, context, effort);
-if std::env::var("SLOW").is_ok_and(|v| t0.elapsed().as_millis() >= v.parse().unwrap()) { eprintln!("SLOW {} {:?} ctx {context} full {}\n  x {}\n  y {}", proof.is_some(), t0.elapsed(), effort == Effort::Full, self.show(sides[0], 4, context), self.show(sides[1], 4, context)); } //DBG
+        let proof = self.is_proved(sides, tolerance, context, effort);
         let is_proved = proof.is_some();
         self.lemmas.extend(proof.flatten().filter(|_| tolerance.is_none()).map(|literals| (sides, literals)));
         if is_proved {
@@ -228,8 +231,10 @@ if std::env::var("SLOW").is_ok_and(|v| t0.elapsed().as_millis() >= v.parse().unw
             abstractions.push(abstraction);
         }
         // The solver seldom settles a guess about several rounded floats.
-let is_worth = |abstraction: &Abstraction| effort == Effort::Full || effort == Effort::Quick && abstraction.roundings() <= 2;
-for mut abstraction in abstractions.into_iter().filter(is_worth) {
+        let is_worth = |abstraction: &Abstraction| {
+            effort == Effort::Full || effort == Effort::Quick && abstraction.roundings() <= 2
+        };
+        for mut abstraction in abstractions.into_iter().filter(is_worth) {
             let [expected, actual] = sides.map(|side| abstraction.copies[&side]);
             let mut differs = !expected.equals(actual);
             if let Some(Tolerance { format, allows_other_zero }) = tolerance {

@@ -58,8 +58,8 @@ impl<'p> Prover<'p> {
             true => self.is_allowed(expected, expected, actual, context, effort),
             false => self.are_equal([expected, actual], None, context, effort),
         };
-        if !is_equal && split.is_none() && (expected.width() > 1 || std::env::var("ONE").is_ok()) && std::env::var("DBG").is_ok() { let d = std::env::var("DBG").unwrap().parse().unwrap(); eprintln!("FAIL\n  E {}\n  A {}", self.show(expected, d, context), self.show(actual, d, context)); let (mut e, mut a) = (expected, actual); loop { let (x, y) = (self.terms.children(e), self.terms.children(a)); let df: Vec<_> = x.iter().zip(&y).filter(|(p, q)| p != q).collect(); if e.op() != a.op() || x.len() != y.len() || df.is_empty() { break; } (e, a) = (*df[df.len() - 1].0, *df[df.len() - 1].1); } eprintln!("  e {}\n  a {}", self.show(e, d, context), self.show(a, d, context)); } //DBG
-is_equal || split.is_some_and(|atom| {
+        is_equal
+            || split.is_some_and(|atom| {
                 *cases -= 1;
                 let atom = self.terms.condition(atom);
                 self.settle(goal, guard & atom, cases) && self.settle(goal, guard & !atom, cases)
@@ -84,16 +84,3 @@ is_equal || split.is_some_and(|atom| {
         conditions.chain([guard]).flat_map(|condition| condition.atoms()).filter(is_open).min()
     }
 }
-//DBG{
-impl<'p> Prover<'p> {
-    pub fn show(&self, t: Term<'p>, d: usize, c: usize) -> String {
-        if let Some(v) = t.value() { return format!("{v:?}"); }
-        let m = if self.source.contains(&t) || self.contexts[c].changed.contains(&t) { "#" } else { "" };
-        let ch = self.terms.children(t);
-        if ch.is_empty() { return t.variable().unwrap().name; }
-        if d == 0 { return format!("{m}{}", t.index()); }
-        let op = self.terms.meaning(t).map_or(format!("{:?}", t.op()), |m| format!("{m:?}")).replace("Binary(", "").replace("Ternary(", "").replace("Unary(", "").replace("Float(", "").replace(")", "").replace("Extract(", "X");
-        format!("{m}{op}.{}({})", t.width(), ch.iter().map(|&x| self.show(x, d - 1, c)).collect::<Vec<_>>().join(","))
-    }
-}
-//DBG}

@@ -48,12 +48,12 @@ pub(crate) fn arbitrary(variable: Term, format: Option<Format>) -> Sample {
 
 /// The function that an instruction approximates.
 fn nominal(opcode: &str) -> Option<fn(f32) -> f32> {
-Some(match opcode {
-"v_sqrt_f32" => f32::sqrt,
-"v_exp_f32" => f32::exp2,
-"v_log_f32" => f32::log2,
-_ => return None,
-})
+    Some(match opcode {
+        "v_sqrt_f32" => f32::sqrt,
+        "v_exp_f32" => f32::exp2,
+        "v_log_f32" => f32::log2,
+        _ => return None,
+    })
 }
 
 impl<'p> Samples<'p> {
@@ -102,10 +102,9 @@ impl<'p> Samples<'p> {
                     let value = format.of(Bv::new(width, operands[0].1[round]));
                     value.pattern(format.power_of_two(0)).over(value).bits.bits()
                 }
-                Some(Meaning::Open(name)) if nominal(name).is_some() => {
-nominal(name).map_or(0, |function| function(f32::from_bits(operands[0].1[round] as u32)).to_bits().into())
-}
-Some(meaning) => {
+                Some(Meaning::Open(name)) if nominal(name).is_some() => nominal(name)
+                    .map_or(0, |function| function(f32::from_bits(operands[0].1[round] as u32)).to_bits().into()),
+                Some(meaning) => {
                     u128::from(values.fold(hash((meaning, round)), |all, value| hash((all, value.bits()))))
                         & ones(width)
                 }

@@ -8,9 +8,9 @@ use crate::condition::Condition;
 use crate::source::Fact;
 use crate::terms::{Meaning, Terms};
 use lanesmith_bits::Term;
-use std::collections::BTreeSet;
 use lanesmith_proofs::Method;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 /// The context that assumes nothing.
@@ -39,14 +39,14 @@ pub(crate) struct Prover<'p> {
     pub(super) lane_functions: Vec<Term<'p>>,
     pub(super) across: FxHashMap<Term<'p>, Term<'p>>,
     /// The terms whose recipes are being followed, each with the context.
-pub(super) following: FxHashSet<(Term<'p>, usize)>,
-/// How many proofs are waiting for the one at hand, and so need their contexts kept.
+    pub(super) following: FxHashSet<(Term<'p>, usize)>,
+    /// How many proofs are waiting for the one at hand, and so need their contexts kept.
     pub(super) depth: usize,
     /// Whether arithmetic gives only quiet NaNs.
     pub(super) quiets_nans: bool,
     pub method: Method,
     /// The fast-math flags and the like that a proof has used.
-pub freedoms: BTreeSet<&'static str>,
+    pub freedoms: BTreeSet<&'static str>,
 }
 
 impl<'p> Prover<'p> {
@@ -76,7 +76,7 @@ impl<'p> Prover<'p> {
             lane_functions: Vec::new(),
             across: FxHashMap::default(),
             following: FxHashSet::default(),
-depth: 0,
+            depth: 0,
             quiets_nans,
             method: Method::Rewrite,
             freedoms: BTreeSet::new(),

@@ -21,12 +21,12 @@ impl<'p> Prover<'p> {
     }
 
     /// The samples of a term of the code, once the approximations in it are the IR's.
-pub fn sample_of_code(&mut self, term: Term<'p>) -> Sample {
-let swept = self.swept(term, ROOT);
-self.sample(swept)
-}
+    pub fn sample_of_code(&mut self, term: Term<'p>) -> Sample {
+        let swept = self.swept(term, ROOT);
+        self.sample(swept)
+    }
 
-fn is_known(&self, term: Term<'p>, context: usize) -> bool {
+    fn is_known(&self, term: Term<'p>, context: usize) -> bool {
         self.is_of_source(term) || self.contexts[context].changed.contains(&term)
     }
 
@@ -53,13 +53,15 @@ fn is_known(&self, term: Term<'p>, context: usize) -> bool {
             return self.contexts[context].simplified(condition).term();
         }
         let recipe = terms.notes.borrow().recipes.get(&term).cloned();
-if let Some((recipe, part)) = recipe.filter(|_| !self.source.contains(&term) && self.following.insert((term, context))) {
-let operands = recipe.operands.iter().map(|&operand| self.swept(operand, context)).collect_vec();
-let again = self.swept(part.of(recipe.run_on(terms, &operands)), context);
-self.following.remove(&(term, context));
-return again;
-}
-let children = terms.children(term);
+        if let Some((recipe, part)) =
+            recipe.filter(|_| !self.source.contains(&term) && self.following.insert((term, context)))
+        {
+            let operands = recipe.operands.iter().map(|&operand| self.swept(operand, context)).collect_vec();
+            let again = self.swept(part.of(recipe.run_on(terms, &operands)), context);
+            self.following.remove(&(term, context));
+            return again;
+        }
+        let children = terms.children(term);
         let rebuilt = match terms.application(term) {
             Some(Application { meaning: Meaning::Relaxed(..) | Meaning::Named | Meaning::Broken, .. }) => {
                 return self.form(term, context);
@@ -99,17 +101,17 @@ let children = terms.children(term);
             .copied()
             .filter(|&other| other.width() == term.width() && terms.meaning(other).as_ref() == Some(&ours.meaning));
         let alike = alike.collect_vec();
-let swept = ours.operands.iter().map(|&operand| self.swept(operand, ROOT)).collect();
-let sample = self.sample(terms.rebuilt(term, swept));
+        let swept = ours.operands.iter().map(|&operand| self.swept(operand, ROOT)).collect();
+        let sample = self.sample(terms.rebuilt(term, swept));
         self.depth += 1;
         let found = alike.into_iter().find(|&other| {
             let theirs = terms.children(other);
             let (active, given) = (terms.condition(theirs[0]), terms.condition(ours.operands[0]));
-            (self.sample(other) == sample || !terms.unspecified(theirs[theirs.len() - 1]).is_false()) && self.are_equivalent(active, given)
-                && theirs[1..]
-                    .iter()
-                    .zip(&ours.operands[1..])
-                    .all(|(&expected, &actual)| self.is_identical(expected, actual, active & !terms.unspecified(expected)))
+            (self.sample(other) == sample || !terms.unspecified(theirs[theirs.len() - 1]).is_false())
+                && self.are_equivalent(active, given)
+                && theirs[1..].iter().zip(&ours.operands[1..]).all(|(&expected, &actual)| {
+                    self.is_identical(expected, actual, active & !terms.unspecified(expected))
+                })
         });
         self.depth -= 1;
         *self.across.entry(term).or_insert(found.unwrap_or(term))
@@ -130,12 +132,12 @@ let sample = self.sample(terms.rebuilt(term, swept));
             return term;
         }
         if let Some(relaxed) = self.rearranged(term, context) {
-return relaxed;
-}
-for (Candidate { form, value }, is_negated) in self.likely(term, context) {
+            return relaxed;
+        }
+        for (Candidate { form, value }, is_negated) in self.likely(term, context) {
             let form = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };
             let signed = |term: Term<'p>| if is_negated { !term } else { term };
-if self.is_allowed(signed(form), value, term, context, Effort::Quick) {
+            if self.is_allowed(signed(form), value, term, context, Effort::Quick) {
                 self.note_use(form, value);
                 return signed(self.form(value, context));
             }
@@ -164,7 +166,12 @@ if self.is_allowed(signed(form), value, term, context, Effort::Quick) {
             let is_negated = is_condition && theirs[0] != sample[0];
             let agreement = theirs.iter().zip(sample.iter()).filter(|(a, b)| (a == b) != is_negated).count();
             let shared = near(candidate.form).iter().filter(|part| ours.binary_search(part).is_ok()).count();
-            if agreement >= COUNT / 4 && (shared > 0 || !is_flat && !is_condition) {
+            // A bit of a known value is better left as it is, unless the IR branches on its like.
+            let is_wanted = !is_condition
+                || term.as_field().0 == term
+                || !self.is_known(term.as_field().0, context)
+                || self.is_branch(candidate.value);
+            if is_wanted && agreement >= COUNT / 4 && (shared > 0 || !is_flat && !is_condition) {
                 ranked.push((Reverse((agreement, candidate.form != candidate.value, shared)), candidate, is_negated));
             }
         }

@@ -33,7 +33,13 @@ type Assignment<'p> = FxHashMap<Term<'p>, u128>;
 
 pub(super) fn named_arguments(function: &Function, values: &[Vec<Bv>], suffix: &str) -> Vec<(String, Bv)> {
     let scalars = function.parameters.iter().zip(values).flat_map(|(parameter, scalars)| {
-        let name = move |at| if scalars.len() == 1 { format!("%{}{suffix}", parameter.name) } else { format!("%{}[{at}]{suffix}", parameter.name) };
+        let name = move |at| {
+            if scalars.len() == 1 {
+                format!("%{}{suffix}", parameter.name)
+            } else {
+                format!("%{}[{at}]{suffix}", parameter.name)
+            }
+        };
         scalars.iter().enumerate().map(move |(at, &value)| (name(at), value))
     });
     scalars.collect()
@@ -47,10 +53,18 @@ fn assign<'p>(term: Term<'p>, value: Bv, assignment: &mut Assignment<'p>) {
 }
 
 /// The arguments, the ids and the pointer to a kernel's arguments in each lane.
-fn assignments<'p>(start: &mut Start<'p>, function: &Function, lanes: &[u32], draw: &mut Draw) -> Option<Vec<Assignment<'p>>> {
+fn assignments<'p>(
+    start: &mut Start<'p>,
+    function: &Function,
+    lanes: &[u32],
+    draw: &mut Draw,
+) -> Option<Vec<Assignment<'p>>> {
     let (has_buffers, target) = (function.intrinsics().any(|name| name.contains("buffer")), *start.machine.target());
     let (mut shared, mut all) = (Assignment::default(), Vec::new());
-    start.segment.iter().for_each(|segment| assign(segment.pointer, Bv::new(64, WaveStart::ARGUMENTS.into()), &mut shared));
+    start
+        .segment
+        .iter()
+        .for_each(|segment| assign(segment.pointer, Bv::new(64, WaveStart::ARGUMENTS.into()), &mut shared));
     let ids = ["workitem.id.x", "workitem.id.y", "workitem.id.z", "workgroup.id.x", "workgroup.id.y", "workgroup.id.z"];
     let ids = ids.map(|name| start.intrinsic(name, function));
     let [width, height, _] = function.required_group_size.unwrap_or([1024, 1, 1]).map(|size| size.max(1));
@@ -59,14 +73,20 @@ fn assignments<'p>(start: &mut Start<'p>, function: &Function, lanes: &[u32], dr
         for (parameter, scalars) in function.parameters.iter().zip(&start.arguments) {
             let is_descriptor = has_buffers && parameter.ty.store_size() == 16 && parameter.ty.format().is_none();
             let values = match is_descriptor {
-                true => split(Bv::new(128, descriptor(draw.scalar(Scalar::Pointer(1), true).bits(), &target)), parameter.ty.element_width()).collect_vec(),
+                true => split(
+                    Bv::new(128, descriptor(draw.scalar(Scalar::Pointer(1), true).bits(), &target)),
+                    parameter.ty.element_width(),
+                )
+                .collect_vec(),
                 false => parameter.ty.scalars().into_iter().map(|scalar| draw.scalar(scalar, true)).collect(),
             };
             parameter.attributes.by_reference.is_none().then_some(())?;
             scalars.iter().zip(values).for_each(|(&scalar, value)| assign(scalar, value, &mut assignment));
         }
         let values = [lane % width, lane / width % height, lane / width / height, draw.round % 3, 0, 0];
-        ids.iter().zip(values).for_each(|(id, value)| id.iter().for_each(|&id| assign(id, Bv::new(32, value.into()), &mut assignment)));
+        ids.iter()
+            .zip(values)
+            .for_each(|(id, value)| id.iter().for_each(|&id| assign(id, Bv::new(32, value.into()), &mut assignment)));
         shared.extend(assignment.iter().filter(|(variable, _)| !variable.is_per_lane()));
         all.push(assignment);
     }
@@ -77,9 +97,16 @@ fn assignments<'p>(start: &mut Start<'p>, function: &Function, lanes: &[u32], dr
 fn on_entry<'p>(term: Term<'p>, assignment: &Assignment<'p>, seed: (u32, u32), is_called: bool) -> Shadowed {
     let variables = Term::variables(&[term]);
     let takes_garbage = is_called || variables.iter().any(|variable| assignment.contains_key(variable));
-    let is_known = |variable: &Term<'p>| assignment.contains_key(variable) || takes_garbage && variable.has_role(Role::UndefinedContents);
-    let garbage = |variable: Term| u128::from(hash((variable.index(), seed.0, variable.is_per_lane().then_some(seed.1)))) * u128::from(seed.0 % 2) & lanesmith_bits::ones(variable.width());
-    let bits = Term::evaluate(&[term], |variable| assignment.get(&variable).copied().unwrap_or_else(|| garbage(variable)))[0].bits();
+    let is_known = |variable: &Term<'p>| {
+        assignment.contains_key(variable) || takes_garbage && variable.has_role(Role::UndefinedContents)
+    };
+    let garbage = |variable: Term| {
+        u128::from(hash((variable.index(), seed.0, variable.is_per_lane().then_some(seed.1)))) * u128::from(seed.0 % 2)
+            & lanesmith_bits::ones(variable.width())
+    };
+    let bits =
+        Term::evaluate(&[term], |variable| assignment.get(&variable).copied().unwrap_or_else(|| garbage(variable)))[0]
+            .bits();
     Shadowed::new(term.width(), bits as u64, if variables.iter().all(is_known) { 0 } else { u64::MAX })
 }
 
@@ -88,9 +115,13 @@ pub(super) fn refute(subject: Subject, text: &Text, mut draw: Draw, deadline: In
     let (function, is_called) = (&flow.function, is_callable(&flow.function));
     let mut start = Start::new(&pool, function, &subject.code().target, &environment).ok()?;
     let target = *start.machine.target();
-    let size = function.required_group_size.map_or(most_items(function), |sizes| sizes.iter().product()).min(target.wave_size());
+    let size = function
+        .required_group_size
+        .map_or(most_items(function), |sizes| sizes.iter().product())
+        .min(target.wave_size());
     let is_partial = is_called && round % 3 == 2;
-    let has_fixed_size = function.required_group_size.is_some() || function.attribute("amdgpu-flat-work-group-size").is_some();
+    let has_fixed_size =
+        function.required_group_size.is_some() || function.attribute("amdgpu-flat-work-group-size").is_some();
     let count = if has_fixed_size && !is_called { size } else { LANES[round as usize % LANES.len()].min(size) };
     let lanes = (0..size).filter(|_| !is_partial || draw.sampler.below(2) == 0).take(count as usize).collect_vec();
     (!lanes.is_empty()).then_some(())?;
@@ -98,7 +129,11 @@ pub(super) fn refute(subject: Subject, text: &Text, mut draw: Draw, deadline: In
     let mut items = Vec::new();
     for (assignment, &lane) in assignments.iter().zip(&lanes) {
         let value = |term: Term| Term::evaluate(&[term], |variable| assignment.get(&variable).copied().unwrap_or(0))[0];
-        let mut ids = |kind: &str| ["x", "y", "z"].map(|axis| start.intrinsic(&format!("{kind}.id.{axis}"), function).map_or(0, |id| value(id).bits() as u32));
+        let mut ids = |kind: &str| {
+            ["x", "y", "z"].map(|axis| {
+                start.intrinsic(&format!("{kind}.id.{axis}"), function).map_or(0, |id| value(id).bits() as u32)
+            })
+        };
         let (ids, group_ids) = (ids("workitem"), ids("workgroup"));
         let arguments = start.arguments.iter().map(|scalars| scalars.iter().copied().map(value).collect()).collect();
         items.push(Item { arguments, ids, group_ids, group: 0, wave: 0, lane });
@@ -112,61 +147,97 @@ pub(super) fn refute(subject: Subject, text: &Text, mut draw: Draw, deadline: In
     let expectation = Expectation::new(&launch, &mut initial)?;
 
     let mut given = WaveStart::of_call(&target).registers;
-    let mut set = |register: Register, bits: u64| given.extend(register.words().zip([0, 32]).map(|(word, low)| ((word, 0), (bits >> low) as u32)));
+    let mut set = |register: Register, bits: u64| {
+        given.extend(register.words().zip([0, 32]).map(|(word, low)| ((word, 0), (bits >> low) as u32)))
+    };
     set(Register::EXEC.spanning(2), lanes.iter().map(|lane| 1 << lane).sum());
     if is_called {
         set(RETURN_ADDRESS, super::wave::CALLER);
         set(STACK_POINTER, 0x1_0000);
-        let words = (0..).zip(scratch_descriptor(&target, WaveStart::SCRATCH)).filter(|_| target.has_scratch_descriptor());
+        let words =
+            (0..).zip(scratch_descriptor(&target, WaveStart::SCRATCH)).filter(|_| target.has_scratch_descriptor());
         words.for_each(|(index, word)| set(Register::scalar(index), word.into()));
     }
     let mut entry = |register: Register, lane: u32| match given.get(&(register, lane)) {
         Some(&bits) => Shadowed::word(bits, 0),
         None if register == Register::SCC => Shadowed::word(round % 2, 0),
         None => match lanes.iter().position(|&active| active == lane).or((!register.is_vector()).then_some(0)) {
-            Some(position) => on_entry(start.machine.initial(register), &assignments[position], (round, lane), is_called),
+            Some(position) => {
+                on_entry(start.machine.initial(register), &assignments[position], (round, lane), is_called)
+            }
             None => Shadowed::word(hash((register, lane, round)) as u32, if is_called { 0 } else { u32::MAX }),
         },
     };
     let mut wave = Wave::new(function, target, &mut initial, &mut entry);
     wave.run(text, deadline)?;
-    let (layout, mut results) = (results_of(function, &blank(&pool, &function.result)).ok()?, FxHashMap::<_, Option<Bv>>::default());
+    let (layout, mut results) =
+        (results_of(function, &blank(&pool, &function.result)).ok()?, FxHashMap::<_, Option<Bv>>::default());
     for ((item, &lane), register) in lanes.iter().enumerate().cartesian_product(&layout) {
         // A scalar result is that of the first lane.
         let word = (register.register.is_vector() || lanes.len() == 1).then(|| wave.word(register.register, lane));
         for field in &register.fields {
-            let part = word.map(|word| word.field(field.low, field.value.bits.width())).filter(|part| part.undefined == 0).map(Shadowed::exact);
-            results.entry(Place::Result { item, scalar: field.scalar }).and_modify(|low| *low = low.zip(part).map(|(low, high)| high.concat(low))).or_insert(part);
+            let part = word
+                .map(|word| word.field(field.low, field.value.bits.width()))
+                .filter(|part| part.undefined == 0)
+                .map(Shadowed::exact);
+            results
+                .entry(Place::Result { item, scalar: field.scalar })
+                .and_modify(|low| *low = low.zip(part).map(|(low, high)| high.concat(low)))
+                .or_insert(part);
         }
     }
-    let is_seen = |&(region, address): &Cell| if region == Region::Shared { is_called } else { address >> 36 != WaveStart::SCRATCH >> 36 };
+    let is_seen = |&(region, address): &Cell| {
+        if region == Region::Shared { is_called } else { address >> 36 != WaveStart::SCRATCH >> 36 }
+    };
     let (written, hides_lds) = (wave.into_written(), !is_called);
     let mut old = |cell: Cell| *initial.bytes.entry(cell).or_insert(hash(cell) as u8);
-    let changed = written.iter().filter(|(cell, byte)| is_seen(cell) && byte.undefined == 0).map(|(&cell, byte)| (cell, [old(cell), byte.bits() as u8]));
+    let changed = written
+        .iter()
+        .filter(|(cell, byte)| is_seen(cell) && byte.undefined == 0)
+        .map(|(&cell, byte)| (cell, [old(cell), byte.bits() as u8]));
     let changed = changed.filter(|(_, [old, new])| old != new).collect_vec();
     let before = initial.bytes.clone();
-    let byte = |cell: Cell| written.get(&cell).copied().or(Some(Shadowed::new(8, before.get(&cell).map_or(hash(cell), |&byte| byte.into()), 0)));
+    let byte = |cell: Cell| {
+        written.get(&cell).copied().or(Some(Shadowed::new(
+            8,
+            before.get(&cell).map_or(hash(cell), |&byte| byte.into()),
+            0,
+        )))
+    };
     let actual = |place, width: u32| match place {
         Place::Memory((Region::Shared, _)) if hides_lds => None,
         Place::Memory((region, address)) => {
-            let whole = (address..).take(width as usize / 8).flat_map(|at| byte((region, at))).reduce(|low, high| high.concat(low))?;
+            let whole = (address..)
+                .take(width as usize / 8)
+                .flat_map(|at| byte((region, at)))
+                .reduce(|low, high| high.concat(low))?;
             (whole.undefined == 0).then(|| whole.exact())
         }
         _ => Some((*results.get(&place)?)?.low(width)),
     };
     let difference = expectation.difference(&launch, &mut initial, actual, changed)?;
-    let memory = |(region, address): Cell| format!("{}[{address:#x}]", if region == Region::Shared { "lds" } else { "memory" });
+    let memory =
+        |(region, address): Cell| format!("{}[{address:#x}]", if region == Region::Shared { "lds" } else { "memory" });
     let (name, blamed) = match difference.place {
         Place::Memory(cell) => (memory(cell), difference.store.map(|(item, _)| item)),
         Place::Result { item, .. } if function.result.scalars().len() == 1 => ("the result".into(), Some(item)),
         Place::Result { item, scalar } => (format!("element {scalar} of the result"), Some(item)),
     };
-    let listed = launch.items.iter().enumerate().filter(|(position, _)| lanes.len() <= MAX_LISTED || blamed.is_none_or(|item| item / 16 == position / 16));
+    let listed = launch
+        .items
+        .iter()
+        .enumerate()
+        .filter(|(position, _)| lanes.len() <= MAX_LISTED || blamed.is_none_or(|item| item / 16 == position / 16));
     let suffix = |item: &Item| if lanes == [0] { String::new() } else { format!(" in lane {}", item.lane) };
     let arguments = listed.flat_map(|(_, item)| named_arguments(function, &item.arguments, &suffix(item)));
     let loaded = initial.drawn.iter().take(MAX_LISTED).map(|&(cell, value)| (memory(cell), value));
     let exec = ("exec".to_owned(), Bv::new(target.wave_size(), lanes.iter().map(|lane| 1 << lane).sum()));
     let [expected, actual] = [difference.expected, difference.actual].map(|value| vec![(name.clone(), value)]);
-    let example = Counterexample { inputs: [exec].into_iter().chain(arguments).chain(loaded).collect(), expected, actual, ..Counterexample::default() };
+    let example = Counterexample {
+        inputs: [exec].into_iter().chain(arguments).chain(loaded).collect(),
+        expected,
+        actual,
+        ..Counterexample::default()
+    };
     Some(Judgement { parting: Some(difference.parting(&launch, &name)), ..Verdict::Refuted(example).into() })
 }

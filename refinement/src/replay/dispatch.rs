@@ -37,14 +37,20 @@ fn bytes_of(scalars: &[Bv], ty: &Type) -> Vec<u8> {
 
 /// A parameter's value in the IR, and what the dispatch is given for it. `address` is its place in the segment.
 fn argument(parameter: &Parameter, index: usize, address: u64, draw: &mut Draw) -> (Vec<Bv>, Argument) {
-    let (by_reference, pointer) = (parameter.attributes.by_reference.as_ref(), |address: u64| vec![Bv::new(64, address.into())]);
+    let (by_reference, pointer) =
+        (parameter.attributes.by_reference.as_ref(), |address: u64| vec![Bv::new(64, address.into())]);
     match by_reference.unwrap_or(&parameter.ty) {
-        Type::Scalar(Scalar::Pointer(0 | 1 | 4)) if by_reference.is_none() => (pointer(WaveStart::buffer(index)), Argument::Buffer(Vec::new())),
+        Type::Scalar(Scalar::Pointer(0 | 1 | 4)) if by_reference.is_none() => {
+            (pointer(WaveStart::buffer(index)), Argument::Buffer(Vec::new()))
+        }
         Type::Scalar(Scalar::Pointer(3)) if by_reference.is_none() => (Vec::new(), Argument::Local(DYNAMIC_LDS_BYTES)),
         ty => {
             let mut scalars = ty.scalars().into_iter().map(|scalar| draw.scalar(scalar, true)).collect_vec();
             // The upper bits of a narrow integer are known only if it has none set.
-            scalars.iter_mut().filter(|scalar| scalar.width() % 8 != 0).for_each(|scalar| *scalar = *scalar & scalar.of(-1).lshr(scalar.of(1)));
+            scalars
+                .iter_mut()
+                .filter(|scalar| scalar.width() % 8 != 0)
+                .for_each(|scalar| *scalar = *scalar & scalar.of(-1).lshr(scalar.of(1)));
             let given = Argument::Value(bytes_of(&scalars, ty));
             (if by_reference.is_some() { pointer(address) } else { scalars }, given)
         }
@@ -67,7 +73,10 @@ fn items(arguments: &[Vec<Bv>], [group, counts]: [[u32; 3]; 2], wave_size: u32) 
 /// Within the bounds that the function states.
 fn shape(flow: &Flow, round: u32) -> Option<[[u32; 3]; 2]> {
     let (function, (group, counts)) = (&flow.function, SHAPES[round as usize % SHAPES.len()]);
-    let least = function.attribute("amdgpu-flat-work-group-size").and_then(|sizes| sizes.split_once(',')?.0.trim().parse().ok()).unwrap_or(1);
+    let least = function
+        .attribute("amdgpu-flat-work-group-size")
+        .and_then(|sizes| sizes.split_once(',')?.0.trim().parse().ok())
+        .unwrap_or(1);
     let size = group.iter().product::<u32>();
     let allowed = size.max(least).min(most_items(function));
     let group = function.required_group_size.unwrap_or(if allowed == size { group } else { [allowed, 1, 1] });
@@ -80,13 +89,19 @@ pub(super) fn refute(subject: Subject, kernel: &Kernel, mut draw: Draw, deadline
     let (function, shape @ [group, counts]) = (&flow.function, shape(flow, draw.round)?);
     let segment = Segment::new(function, &environment).ok()?;
     let parameters = function.parameters.iter().zip(&segment.parameters).enumerate();
-    let (values, mut arguments): (Vec<_>, Vec<_>) = parameters.map(|(index, (parameter, bytes))| argument(parameter, index, WaveStart::ARGUMENTS + bytes.start, &mut draw)).unzip();
+    let (values, mut arguments): (Vec<_>, Vec<_>) = parameters
+        .map(|(index, (parameter, bytes))| argument(parameter, index, WaveStart::ARGUMENTS + bytes.start, &mut draw))
+        .unzip();
     let has_dynamic_lds = flow.variables.iter().any(|variable| variable.address_space == 3 && variable.size == 0);
     // A variable of dynamic LDS starts where the first pointer to it does.
     (!has_dynamic_lds || arguments.iter().all(|argument| !matches!(argument, Argument::Local(_)))).then_some(())?;
     arguments.extend(has_dynamic_lds.then_some(Argument::Local(DYNAMIC_LDS_BYTES)));
     let grid = [0, 1, 2].map(|axis| group[axis] * counts[axis]);
-    let mut dispatch = Dispatch { hidden_layout: Some(HiddenLayout::Metadata), timeout: deadline.saturating_duration_since(Instant::now()), ..Dispatch::new(&grid, &group, arguments) };
+    let mut dispatch = Dispatch {
+        hidden_layout: Some(HiddenLayout::Metadata),
+        timeout: deadline.saturating_duration_since(Instant::now()),
+        ..Dispatch::new(&grid, &group, arguments)
+    };
     let surroundings = kernel.surroundings(&dispatch).ok()?;
     let is_in_place = |((argument, bytes), value): ((&Argument, &std::ops::Range<u64>), &Vec<Bv>)| {
         let found = surroundings.arguments.1.get(bytes.start as usize..bytes.end as usize);
@@ -98,43 +113,107 @@ pub(super) fn refute(subject: Subject, kernel: &Kernel, mut draw: Draw, deadline
     };
     dispatch.arguments.iter().zip(&segment.parameters).zip(&values).all(is_in_place).then_some(())?;
     let buffers = dispatch.arguments.iter().positions(|argument| matches!(argument, Argument::Buffer(_))).collect_vec();
-    let mut initial = Initial::new(draw, buffers.iter().map(|&index| WaveStart::buffer(index)).map(|start| start..start + MAX_BUFFER_BYTES).collect());
-    [&surroundings.arguments, &surroundings.packet].into_iter().for_each(|(address, bytes)| initial.set(*address, bytes));
-    let pointers = vec![("dispatch.ptr", surroundings.packet.0), ("kernarg.segment.ptr", WaveStart::ARGUMENTS), ("implicitarg.ptr", WaveStart::ARGUMENTS + segment.implicit)];
-    let launch = Launch { flow, target, items: items(&values, shape, target.wave_size()), pointers, is_dispatch: true, deadline };
+    let mut initial = Initial::new(
+        draw,
+        buffers.iter().map(|&index| WaveStart::buffer(index)).map(|start| start..start + MAX_BUFFER_BYTES).collect(),
+    );
+    [&surroundings.arguments, &surroundings.packet]
+        .into_iter()
+        .for_each(|(address, bytes)| initial.set(*address, bytes));
+    let pointers = vec![
+        ("dispatch.ptr", surroundings.packet.0),
+        ("kernarg.segment.ptr", WaveStart::ARGUMENTS),
+        ("implicitarg.ptr", WaveStart::ARGUMENTS + segment.implicit),
+    ];
+    let launch = Launch {
+        flow,
+        target,
+        items: items(&values, shape, target.wave_size()),
+        pointers,
+        is_dispatch: true,
+        deadline,
+    };
     let expectation = Expectation::new(&launch, &mut initial)?;
     for &index in &buffers {
         let (start, attributes) = (WaveStart::buffer(index), &function.parameters[index].attributes);
-        let offsets = initial.touched.iter().filter_map(|&(region, address)| address.checked_sub(start).filter(|&offset| region == Region::Global && offset < MAX_BUFFER_BYTES));
+        let offsets = initial.touched.iter().filter_map(|&(region, address)| {
+            address.checked_sub(start).filter(|&offset| region == Region::Global && offset < MAX_BUFFER_BYTES)
+        });
         // The code may load all of an aligned block, and all that is dereferenceable.
-        let size = offsets.max().map_or(0, |last| last + 1).max(attributes.dereferenceable).max(1).next_multiple_of(attributes.alignment.unwrap_or(1).max(64));
+        let size = offsets
+            .max()
+            .map_or(0, |last| last + 1)
+            .max(attributes.dereferenceable)
+            .max(1)
+            .next_multiple_of(attributes.alignment.unwrap_or(1).max(64));
         (size <= MAX_BUFFER_BYTES).then_some(())?;
-        dispatch.arguments[index] = Argument::Buffer((start..start + size).map(|at| *initial.bytes.entry((Region::Global, at)).or_default()).collect());
+        dispatch.arguments[index] = Argument::Buffer(
+            (start..start + size).map(|at| *initial.bytes.entry((Region::Global, at)).or_default()).collect(),
+        );
     }
     let outcome = kernel.run(&dispatch).ok()?;
     let Some(after) = outcome.buffers else {
-        let fault = outcome.faults.into_iter().find(|fault| matches!(fault.kind, FindingKind::BadAccess | FindingKind::Barrier))?;
-        let (line, place) = fault.at.filter(|_| expectation.is_stable(&launch, &mut initial) && strays(kernel, &dispatch))?;
+        let fault = outcome
+            .faults
+            .into_iter()
+            .find(|fault| matches!(fault.kind, FindingKind::BadAccess | FindingKind::Barrier))?;
+        let (line, place) =
+            fault.at.filter(|_| expectation.is_stable(&launch, &mut initial) && strays(kernel, &dispatch))?;
         let reason = format!("{} ({place}), on a launch that the IR defines", fault.reason);
-        return Some(Judgement { run_options: Some(options(&dispatch, flow)), ..Verdict::Faulty { line, reason }.into() });
+        return Some(Judgement {
+            run_options: Some(options(&dispatch, flow)),
+            ..Verdict::Faulty { line, reason }.into()
+        });
     };
-    let locate = |address: u64| after.iter().find_map(|(index, bytes)| Some((*index, bytes, address.checked_sub(WaveStart::buffer(*index)).filter(|&offset| offset < MAX_BUFFER_BYTES)? as usize)));
+    let locate = |address: u64| {
+        after.iter().find_map(|(index, bytes)| {
+            Some((
+                *index,
+                bytes,
+                address.checked_sub(WaveStart::buffer(*index)).filter(|&offset| offset < MAX_BUFFER_BYTES)? as usize,
+            ))
+        })
+    };
     let actual = |place, width: u32| {
         let Place::Memory((_, address)) = place else { return None };
         let (_, bytes, offset) = locate(address)?;
-        Some(Bv::new(width, bytes.get(offset..offset + width as usize / 8)?.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte))))
+        Some(Bv::new(
+            width,
+            bytes.get(offset..offset + width as usize / 8)?.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte)),
+        ))
     };
-    let cells = after.iter().flat_map(|(index, bytes)| (WaveStart::buffer(*index)..).map(|at| (Region::Global, at)).zip(bytes));
-    let changed = cells.map(|(cell, &new)| (cell, [initial.bytes[&cell], new])).filter(|(_, [old, new])| old != new).collect_vec();
+    let cells =
+        after.iter().flat_map(|(index, bytes)| (WaveStart::buffer(*index)..).map(|at| (Region::Global, at)).zip(bytes));
+    let changed = cells
+        .map(|(cell, &new)| (cell, [initial.bytes[&cell], new]))
+        .filter(|(_, [old, new])| old != new)
+        .collect_vec();
     let difference = expectation.difference(&launch, &mut initial, actual, changed)?;
-    let name = |address: u64| locate(address).map(|(index, _, offset)| format!("byte {offset} of %{}", function.parameters[index].name));
+    let name = |address: u64| {
+        locate(address).map(|(index, _, offset)| format!("byte {offset} of %{}", function.parameters[index].name))
+    };
     let Difference { place: Place::Memory((_, address)), expected, actual, .. } = difference else { return None };
     let (named, sizes) = (name(address)?, [("grid", grid), ("group", group)]);
-    let sizes = sizes.into_iter().flat_map(|(name, sizes)| "xyz".chars().zip(sizes).map(move |(axis, size)| (format!("{name}.{axis}"), Bv::new(32, size.into()))));
-    let loaded = initial.drawn.iter().filter_map(|&((_, address), value)| Some((name(address)?, value))).take(super::call::MAX_LISTED);
+    let sizes = sizes.into_iter().flat_map(|(name, sizes)| {
+        "xyz".chars().zip(sizes).map(move |(axis, size)| (format!("{name}.{axis}"), Bv::new(32, size.into())))
+    });
+    let loaded = initial
+        .drawn
+        .iter()
+        .filter_map(|&((_, address), value)| Some((name(address)?, value)))
+        .take(super::call::MAX_LISTED);
     let inputs = sizes.chain(super::call::named_arguments(function, &values, "")).chain(loaded).collect();
-    let example = Counterexample { inputs, expected: vec![(named.clone(), expected)], actual: vec![(named.clone(), actual)], ..Counterexample::default() };
-    Some(Judgement { parting: Some(difference.parting(&launch, &named)), run_options: Some(options(&dispatch, flow)), ..Verdict::Refuted(example).into() })
+    let example = Counterexample {
+        inputs,
+        expected: vec![(named.clone(), expected)],
+        actual: vec![(named.clone(), actual)],
+        ..Counterexample::default()
+    };
+    Some(Judgement {
+        parting: Some(difference.parting(&launch, &named)),
+        run_options: Some(options(&dispatch, flow)),
+        ..Verdict::Refuted(example).into()
+    })
 }
 
 /// Whether the code faults even if each buffer has a page more.
@@ -145,14 +224,20 @@ fn strays(kernel: &Kernel, dispatch: &Dispatch) -> bool {
             bytes.resize(bytes.len() + 4096, 0);
         }
     }
-    kernel.run(&padded).is_ok_and(|outcome| outcome.buffers.is_none() && outcome.faults.iter().all(|fault| !fault.kind.is_undecided()))
+    kernel
+        .run(&padded)
+        .is_ok_and(|outcome| outcome.buffers.is_none() && outcome.faults.iter().all(|fault| !fault.kind.is_undecided()))
 }
 
 /// The options of `run` for a dispatch.
 fn options(dispatch: &Dispatch, flow: &Flow) -> Vec<String> {
     let listed = |bytes: &[u8], size: usize| {
         let element = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u32::from(byte));
-        bytes.chunks(size).map(element).map(|bits| if bits < 10 { bits.to_string() } else { format!("{bits:#x}") }).join(",")
+        bytes
+            .chunks(size)
+            .map(element)
+            .map(|bits| if bits < 10 { bits.to_string() } else { format!("{bits:#x}") })
+            .join(",")
     };
     let notation = |argument: &Argument| match argument {
         Argument::Local(bytes) => format!("local={bytes}"),
@@ -161,6 +246,15 @@ fn options(dispatch: &Dispatch, flow: &Flow) -> Vec<String> {
         Argument::Value(bytes) if bytes.len() % 4 == 0 => format!("u32={}", listed(bytes, 4)),
         Argument::Value(bytes) => format!("u8={}", listed(bytes, 1)),
     };
-    let launch = [("--function", flow.function.name.clone()), ("--grid", dispatch.grid.iter().join(",")), ("--group", dispatch.group.iter().join(",")),("--hidden-args", "metadata".into())];
-    launch.into_iter().chain(dispatch.arguments.iter().map(|argument| ("--arg", notation(argument)))).flat_map(|(option, value)| [option.into(), value]).collect()
+    let launch = [
+        ("--function", flow.function.name.clone()),
+        ("--grid", dispatch.grid.iter().join(",")),
+        ("--group", dispatch.group.iter().join(",")),
+        ("--hidden-args", "metadata".into()),
+    ];
+    launch
+        .into_iter()
+        .chain(dispatch.arguments.iter().map(|argument| ("--arg", notation(argument))))
+        .flat_map(|(option, value)| [option.into(), value])
+        .collect()
 }

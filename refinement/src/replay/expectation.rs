@@ -17,7 +17,10 @@ const MARGIN: f64 = 8.0;
 pub(super) enum Place {
     Memory(Cell),
     /// A scalar of a work-item's result.
-    Result { item: usize, scalar: usize },
+    Result {
+        item: usize,
+        scalar: usize,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -63,32 +66,49 @@ impl Expectation {
         let (results, mut observations) = (interpreter.run()?, BTreeMap::new());
         for (item, value) in results.into_iter().enumerate() {
             for (scalar, (element, ty)) in value.into_iter().zip(launch.flow.function.result.scalars()).enumerate() {
-                observations.insert(Place::Result { item, scalar }, Observation { bits: certain(element), format: ty.format(), store: None });
+                observations.insert(
+                    Place::Result { item, scalar },
+                    Observation { bits: certain(element), format: ty.format(), store: None },
+                );
             }
         }
         let stored = &interpreter.memory.stored;
-        let mut cells = stored.iter().filter(|((region, _), _)| !matches!(region, Region::Object(..))).sorted_by_key(|(cell, _)| **cell).peekable();
+        let mut cells = stored
+            .iter()
+            .filter(|((region, _), _)| !matches!(region, Region::Object(..)))
+            .sorted_by_key(|(cell, _)| **cell)
+            .peekable();
         while let Some((&cell, first)) = cells.next() {
             let (size, mut value) = (first.format.map_or(32, Format::width), first.byte);
             let follows = |value: Element<_>, (next, byte): &(&Cell, &super::memory::Stored)| {
                 let width = Word::width(value.bits);
-                width < size && **next == (cell.0, cell.1 + u64::from(width / 8)) && byte.time == first.time && byte.format.is_none()
+                width < size
+                    && **next == (cell.0, cell.1 + u64::from(width / 8))
+                    && byte.time == first.time
+                    && byte.format.is_none()
             };
             while let Some((_, next)) = cells.next_if(|next| follows(value, next)) {
                 value = Element { bits: next.byte.bits.concat(value.bits), poison: next.byte.poison | value.poison };
             }
-            let (format, store) = (first.format.filter(|_| value.bits.width() == size), Some((first.time, first.item, first.step)));
+            let (format, store) =
+                (first.format.filter(|_| value.bits.width() == size), Some((first.time, first.item, first.step)));
             observations.insert(Place::Memory(cell), Observation { bits: certain(value), format, store });
         }
-        Some(Self { observations, path: interpreter.path, is_inexact: interpreter.is_inexact, written: stored.keys().copied().collect() })
+        Some(Self {
+            observations,
+            path: interpreter.path,
+            is_inexact: interpreter.is_inexact,
+            written: stored.keys().copied().collect(),
+        })
     }
 
     /// Whether all runs take one path.
-pub fn is_stable(&self, launch: &Launch, initial: &mut Initial) -> bool {
-(1..VARIANTS).all(|variant| Self::of_variant(launch, initial, variant).is_some_and(|other| other.path == self.path))
-}
+    pub fn is_stable(&self, launch: &Launch, initial: &mut Initial) -> bool {
+        (1..VARIANTS)
+            .all(|variant| Self::of_variant(launch, initial, variant).is_some_and(|other| other.path == self.path))
+    }
 
-/// The difference that comes first in the IR. `actual` gives the code's bits at a place, if they are certain, and
+    /// The difference that comes first in the IR. `actual` gives the code's bits at a place, if they are certain, and
     /// `changed` the bytes that it has changed, each with its old and its new value.
     pub fn difference(
         &self,
@@ -97,12 +117,20 @@ pub fn is_stable(&self, launch: &Launch, initial: &mut Initial) -> bool {
         actual: impl Fn(Place, u32) -> Option<Bv>,
         changed: impl IntoIterator<Item = (Cell, [u8; 2])>,
     ) -> Option<Difference> {
-        let differing = self.observations.iter().sorted_by_key(|(_, seen)| seen.store.map_or(usize::MAX, |(time, ..)| time)).filter_map(|(&place, seen)| {
-            let (expected, store) = (seen.bits?, seen.store.map(|(_, item, step)| (item, step)));
-            let difference = Difference { place, expected, actual: actual(place, expected.width())?, store };
-            let is_near = |format: Format| distance(format, expected, difference.actual) <= as_number(format, expected).abs() * f64::from(format.fraction_width() / 2).exp2().recip();
-            (difference.actual != expected && !(self.is_inexact && seen.format.is_some_and(is_near))).then_some(difference)
-        });
+        let differing = self
+            .observations
+            .iter()
+            .sorted_by_key(|(_, seen)| seen.store.map_or(usize::MAX, |(time, ..)| time))
+            .filter_map(|(&place, seen)| {
+                let (expected, store) = (seen.bits?, seen.store.map(|(_, item, step)| (item, step)));
+                let difference = Difference { place, expected, actual: actual(place, expected.width())?, store };
+                let is_near = |format: Format| {
+                    distance(format, expected, difference.actual)
+                        <= as_number(format, expected).abs() * f64::from(format.fraction_width() / 2).exp2().recip()
+                };
+                (difference.actual != expected && !(self.is_inexact && seen.format.is_some_and(is_near)))
+                    .then_some(difference)
+            });
         let stray = changed.into_iter().filter(|(cell, _)| !self.written.contains(cell)).min().map(|(cell, bytes)| {
             let [expected, actual] = bytes.map(|byte| Bv::new(8, byte.into()));
             Difference { place: Place::Memory(cell), expected, actual, store: None }
@@ -114,7 +142,8 @@ pub fn is_stable(&self, launch: &Launch, initial: &mut Initial) -> bool {
             suspects.retain(|&Difference { place, expected, actual, .. }| match other.observations.get(&place) {
                 None => true,
                 Some(&Observation { bits: Some(bits), format: Some(format), .. }) if bits != expected => {
-                    distance(format, expected, actual) > MARGIN * distance(format, expected, bits).max(f64::MIN_POSITIVE)
+                    distance(format, expected, actual)
+                        > MARGIN * distance(format, expected, bits).max(f64::MIN_POSITIVE)
                 }
                 Some(seen) => seen.bits == Some(expected),
             });
@@ -141,7 +170,11 @@ impl Difference {
         match (self.store, self.place) {
             (Some((item, step)), _) => {
                 let block = &flow.blocks[flow.blocks.partition_point(|block| block.steps.end <= step)].name;
-                format!("{} stores {name} on line {} of the IR, in block %{block}", who(item), flow.step(step).place.line)
+                format!(
+                    "{} stores {name} on line {} of the IR, in block %{block}",
+                    who(item),
+                    flow.step(step).place.line
+                )
             }
             (_, Place::Result { item, .. }) => format!("the result of {}", who(item)),
             _ => format!("the code stores to {name}, and the IR does not"),

@@ -2,8 +2,8 @@
 
 use super::interpreter::{Interpreter, certain};
 use lanesmith_bits::{Bv, Format, Term, Word};
-use lanesmith_ir::{Element, Frame, Step, StepKind, intrinsic_stem};
 use lanesmith_ir::program::Flags;
+use lanesmith_ir::{Element, Frame, Step, StepKind, intrinsic_stem};
 
 /// The error in units of the last place, beside what `!fpmath` allows.
 const ULPS: f64 = 16.0;
@@ -24,7 +24,14 @@ fn is_inexact(step: &Step) -> bool {
             None => is_free && ROUNDING.iter().any(|start| name.starts_with(start)),
         },
         StepKind::FloatArithmetic => is_free,
-        _ => is_free && step.operand_types().next().and_then(|ty| ty.format()).is_some_and(|from| Some(from) != step.ty.format()),
+        _ => {
+            is_free
+                && step
+                    .operand_types()
+                    .next()
+                    .and_then(|ty| ty.format())
+                    .is_some_and(|from| Some(from) != step.ty.format())
+        }
     }
 }
 
@@ -35,18 +42,35 @@ impl<'p> Interpreter<'p, '_, '_> {
         let (operands, reach) = (frame.operands(self.step), format.bias() as f64 / 2.0);
         let is_reduction = operands.iter().any(|operand| operand.len() > value.len());
         for (lane, element) in value.iter_mut().enumerate() {
-            let given = operands.iter().zip(step.operand_types()).filter_map(|(operand, ty)| Some((operand, ty.format()?)));
-            let given = given.flat_map(|(operand, format)| operand.iter().enumerate().filter(|(at, _)| is_reduction || *at == lane).map(move |(_, &element)| (element, format)));
-            let numbers: Option<Vec<_>> = [(*element, format)].into_iter().chain(given).map(|(element, format)| Some(as_number(format, certain(element)?))).collect();
+            let given =
+                operands.iter().zip(step.operand_types()).filter_map(|(operand, ty)| Some((operand, ty.format()?)));
+            let given = given.flat_map(|(operand, format)| {
+                operand
+                    .iter()
+                    .enumerate()
+                    .filter(|(at, _)| is_reduction || *at == lane)
+                    .map(move |(_, &element)| (element, format))
+            });
+            let numbers: Option<Vec<_>> = [(*element, format)]
+                .into_iter()
+                .chain(given)
+                .map(|(element, format)| Some(as_number(format, certain(element)?)))
+                .collect();
             // Another order of the steps may overflow or underflow where this one does not.
-            let Some(numbers) = numbers.filter(|all| all.iter().all(|&number| number == 0.0 || number.abs().log2().abs() < reach)) else {
+            let Some(numbers) =
+                numbers.filter(|all| all.iter().all(|&number| number == 0.0 || number.abs().log2().abs() < reach))
+            else {
                 element.bits = self.open(format.width()).bits;
                 continue;
             };
             // A sum is as uncertain as its largest part, which is no smaller than its last.
             let (result, last) = (numbers[0], numbers[numbers.len() - 1]);
             let is_sum = !matches!(step.kind, StepKind::FloatArithmetic) || step.is_sum();
-            let size = if is_reduction { numbers.iter().fold(0.0, |all, part| all + part.abs()) } else { result.abs().max(if is_sum { last.abs() } else { 0.0 }) };
+            let size = if is_reduction {
+                numbers.iter().fold(0.0, |all, part| all + part.abs())
+            } else {
+                result.abs().max(if is_sum { last.abs() } else { 0.0 })
+            };
             let share = match self.variant {
                 0 => 0.0,
                 1 => 1.0,

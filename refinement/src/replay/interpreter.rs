@@ -75,7 +75,21 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
         let machine = Machine::new(pool, &launch.target, lanesmith_isa::Wave::full(pool, &launch.target));
         let (accessor, choices) = (Accessor { item: 0, group: 0, epoch: 0 }, Sampler::new(variant.into()));
         let (memory, objects) = Default::default();
-        Self { pool, launch, initial, memory, machine, choices, variant, is_inexact: false, path: 0, accessor, step: 0, time: 0, objects }
+        Self {
+            pool,
+            launch,
+            initial,
+            memory,
+            machine,
+            choices,
+            variant,
+            is_inexact: false,
+            path: 0,
+            accessor,
+            step: 0,
+            time: 0,
+            objects,
+        }
     }
 
     /// The result of each work-item. `None` if the run is undefined, or not certain, or cannot be followed.
@@ -116,7 +130,13 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
     }
 
     /// The address of the object with this key.
-    pub fn object(&mut self, key: usize, address_space: u32, [size, alignment]: [u64; 2], bytes: Option<&[u8]>) -> Option<Term<'p>> {
+    pub fn object(
+        &mut self,
+        key: usize,
+        address_space: u32,
+        [size, alignment]: [u64; 2],
+        bytes: Option<&[u8]>,
+    ) -> Option<Term<'p>> {
         let width = if matches!(address_space, 3 | 5) { 32 } else { 64 };
         if let Some((_, known)) = self.objects.iter().find(|(other, _)| *other == key) {
             return Some(self.pool.constant(width, known.address.into()));
@@ -146,7 +166,8 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
         let flow = self.launch.flow;
         while thread.result.is_none() {
             self.time += 1;
-            (self.time < MAX_STEPS && (!self.time.is_multiple_of(256) || Instant::now() < self.launch.deadline)).then_some(())?;
+            (self.time < MAX_STEPS && (!self.time.is_multiple_of(256) || Instant::now() < self.launch.deadline))
+                .then_some(())?;
             if thread.next == flow.blocks[thread.block].steps.end {
                 self.leave_block(thread)?;
             } else if self.is_barrier(thread.next) || self.reads_lanes(thread.next) {
@@ -165,7 +186,8 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
         let to = match &blocks[thread.block].exit {
             Exit::Unreachable => return None,
             Exit::Return(operand) => {
-                let (value, undefined) = operand.as_ref().map_or((Vec::new(), self.pool.truth(false)), |operand| frame.returned(operand));
+                let (value, undefined) =
+                    operand.as_ref().map_or((Vec::new(), self.pool.truth(false)), |operand| frame.returned(operand));
                 thread.result = Some(value);
                 return undefined.is_constant(0).then_some(());
             }
@@ -175,7 +197,10 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
                 cases.iter().find(|(case, _)| *case == value).map_or(*default, |(_, block)| *block)
             }
         };
-        let incoming = blocks[to].phis.iter().filter_map(|(phi, values)| Some((*phi, &values.iter().find(|(from, _)| *from == thread.block)?.1)));
+        let incoming = blocks[to]
+            .phis
+            .iter()
+            .filter_map(|(phi, values)| Some((*phi, &values.iter().find(|(from, _)| *from == thread.block)?.1)));
         let values = incoming.map(|(phi, value)| (phi, frame.read(value))).collect_vec();
         values.into_iter().for_each(|(phi, value)| frame.values[phi] = value);
         (thread.block, thread.next, self.path) = (to, blocks[to].steps.start, hash((self.path, to)));
@@ -187,7 +212,9 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
         let outside = match (step.effect, step.kind) {
             (Some(Effect::Atomic(_)), _) => None,
             (Some(effect), _) => Some(self.effect(effect, &frame.operands(index))?),
-            (_, StepKind::Intrinsic(name)) if name.starts_with("amdgcn.") => self.intrinsic(name, &frame.operands(index))?,
+            (_, StepKind::Intrinsic(name)) if name.starts_with("amdgcn.") => {
+                self.intrinsic(name, &frame.operands(index))?
+            }
             _ => None,
         };
         if outside.is_some() {
@@ -209,13 +236,24 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
         if certain(element).is_some() {
             return element;
         }
-        let is_binary = |term: &Term| term.variable().is_some_and(|choice| matches!(&*choice.name, "fuse" | "fuse bfloat" | "flush" | "zero sign" | "signal"));
+        let is_binary = |term: &Term| {
+            term.variable().is_some_and(|choice| {
+                matches!(&*choice.name, "fuse" | "fuse bfloat" | "flush" | "zero sign" | "signal")
+            })
+        };
         let roots = [element.bits, element.poison];
-        let made = Term::variables(&roots).into_iter().filter(is_binary).map(|choice| (choice, choice.of(self.choices.below(2).into()))).collect();
+        let made = Term::variables(&roots)
+            .into_iter()
+            .filter(is_binary)
+            .map(|choice| (choice, choice.of(self.choices.below(2).into())))
+            .collect();
         let [bits, poison] = Term::substitute(&roots, &made)[..] else { return element };
         let (known, mask) = (bits.known(), |bits: u128| element.bits.of(bits as i128));
         let open = self.open(bits.width()).bits & mask(known.unknown) | mask(known.most() & !known.unknown);
-        Element { bits: if bits.value().is_some() { bits } else { open }, poison: if poison.value().is_some() { poison } else { self.open(1).bits } }
+        Element {
+            bits: if bits.value().is_some() { bits } else { open },
+            poison: if poison.value().is_some() { poison } else { self.open(1).bits },
+        }
     }
 
     /// The first byte of an access, once all its bytes have been noted.
@@ -223,8 +261,11 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
         let (address, Accessor { item, group, .. }) = (address.value()?.bits() as u64, self.accessor);
         let slot = (address as u32 >> SLOT_BITS) as usize;
         let first = match address_space {
-            3 if slot == 0 => (!self.launch.is_dispatch && address >= 0x8000 && address + size <= 0x10000).then_some((Region::Shared, address))?,
-            0 | 1 | 4 if address >> 32 != OBJECT_APERTURE => (address.checked_add(size)? >> 47 == 0).then_some((Region::Global, address))?,
+            3 if slot == 0 => (!self.launch.is_dispatch && address >= 0x8000 && address + size <= 0x10000)
+                .then_some((Region::Shared, address))?,
+            0 | 1 | 4 if address >> 32 != OBJECT_APERTURE => {
+                (address.checked_add(size)? >> 47 == 0).then_some((Region::Global, address))?
+            }
             _ => {
                 let (_, object) = self.objects.get(slot.checked_sub(1)?)?;
                 let offset = address.checked_sub(object.address).filter(|offset| offset + size <= object.size)?;
@@ -266,7 +307,10 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
             let format = ty.format().filter(|format| offset % u64::from(format.width() / 8) == 0);
             let is_fixed = self.initial.contended.get(&(region, start + offset)).copied().unwrap_or(true);
             let byte = if is_fixed { byte } else { self.open(8) };
-            self.memory.stored.insert((region, start + offset), Stored { byte, item: self.accessor.item, step: self.step, time: self.time, format });
+            self.memory.stored.insert(
+                (region, start + offset),
+                Stored { byte, item: self.accessor.item, step: self.step, time: self.time, format },
+            );
         }
     }
 
@@ -303,6 +347,8 @@ impl<'p> Host<'p> for Interpreter<'p, '_, '_> {
     }
 
     fn target_intrinsic(&mut self, name: &str, arguments: &[Term<'p>], width: u32) -> Result<Term<'p>, HostError> {
-        self.of_target(name, arguments, width).filter(|value| value.width() == width).ok_or_else(|| HostError::Intrinsic(name.into()))
+        self.of_target(name, arguments, width)
+            .filter(|value| value.width() == width)
+            .ok_or_else(|| HostError::Intrinsic(name.into()))
     }
 }

@@ -9,8 +9,8 @@ use itertools::Itertools;
 use lanesmith_abi::instruction_of;
 use lanesmith_bits::{Term, Word};
 use lanesmith_emulator::Shadowed;
-use lanesmith_ir::{Effect, Element, Scalar, Type, from_bytes, intrinsic_stem, to_bytes};
 use lanesmith_ir::program::Update;
+use lanesmith_ir::{Effect, Element, Scalar, Type, from_bytes, intrinsic_stem, to_bytes};
 use lanesmith_isa::{AtomicOperation, AtomicUpdate, Features, Space, Target, op};
 
 /// The bytes of a buffer whose descriptor was drawn.
@@ -32,7 +32,11 @@ impl<'p> Interpreter<'p, '_, '_> {
                 let is_dynamic = variable.address_space == 3 && variable.size == 0;
                 // A caller may see what a function leaves in a variable.
                 (is_dispatch || variable.address_space != 3).then_some(())?;
-                let (key, size) = if is_dynamic { (usize::MAX, DYNAMIC_LDS_BYTES.into()) } else { (flow.value_count() + position, variable.size) };
+                let (key, size) = if is_dynamic {
+                    (usize::MAX, DYNAMIC_LDS_BYTES.into())
+                } else {
+                    (flow.value_count() + position, variable.size)
+                };
                 self.object(key, variable.address_space, [size, variable.alignment], variable.bytes.as_deref())?
             }
             Effect::Update(update, _) => return self.update(*update, operands),
@@ -55,11 +59,18 @@ impl<'p> Interpreter<'p, '_, '_> {
             let bits = joined(value.iter().map(|element| element.bits));
             if value.iter().all(|element| element.poison.is_constant(0)) { bits } else { self.open(bits.width()).bits }
         };
-        let (old, operand, second, free) = (whole(&bytes), whole(operands.last()?), whole(&operands[1]), self.open(8 * size as u32).bits);
-        let new = AtomicUpdate { operation, operand, second, free, space: Space::Shared, target: self.launch.target }.apply(old);
+        let (old, operand, second, free) =
+            (whole(&bytes), whole(operands.last()?), whole(&operands[1]), self.open(8 * size as u32).bits);
+        let new = AtomicUpdate { operation, operand, second, free, space: Space::Shared, target: self.launch.target }
+            .apply(old);
         // An instruction may flush where the IR would not.
-        let is_tiny = |bits: Term<'p>| ty.format().is_some_and(|format| split(bits, format.width()).any(|part| !format.of(part).is_denormal().is_constant(0)));
-        let new = if operation != AtomicOperation::Swap && [old, operand, new].into_iter().any(is_tiny) { free } else { new };
+        let is_tiny = |bits: Term<'p>| {
+            ty.format().is_some_and(|format| {
+                split(bits, format.width()).any(|part| !format.of(part).is_denormal().is_constant(0))
+            })
+        };
+        let new =
+            if operation != AtomicOperation::Swap && [old, operand, new].into_iter().any(is_tiny) { free } else { new };
         self.write(first, split(new, 8).map(Element::defined).collect(), ty);
         let mut value = from_bytes(&self.observed(first, bytes), ty);
         value.extend(update.is_none().then(|| Element { bits: value[0].bits.equals(second), ..value[0] }));
@@ -71,8 +82,12 @@ impl<'p> Interpreter<'p, '_, '_> {
         let (name, step) = (intrinsic_stem(name).strip_prefix("amdgcn.")?, self.launch.flow.step(self.step));
         let (data, resource, offsets) = match (name.replace(".ptr.", ".").as_str(), operands) {
             _ if HINTS.contains(&name) || name == "wave.barrier" => return Some(Some(Vec::new())),
-            ("s.buffer.load" | "raw.buffer.load", [resource, offsets @ .., flags]) if flags[0].bits.is_constant(0) => (None, resource, offsets),
-            ("raw.buffer.store", [data, resource, offsets @ .., flags]) if flags[0].bits.is_constant(0) => (Some(data), resource, offsets),
+            ("s.buffer.load" | "raw.buffer.load", [resource, offsets @ .., flags]) if flags[0].bits.is_constant(0) => {
+                (None, resource, offsets)
+            }
+            ("raw.buffer.store", [data, resource, offsets @ .., flags]) if flags[0].bits.is_constant(0) => {
+                (Some(data), resource, offsets)
+            }
             _ => return Some(None),
         };
         let (ty, target) = (if data.is_some() { step.operand_types().next()? } else { step.ty }, &self.launch.target);
@@ -80,7 +95,12 @@ impl<'p> Interpreter<'p, '_, '_> {
         let offset: u128 = offsets.iter().map(|offset| Some(certain(offset[0])?.bits())).sum::<Option<_>>()?;
         let (base, size) = (resource & lanesmith_bits::ones(47), ty.store_size());
         (resource == descriptor(base, target) && offset < BUFFER_BYTES / 2 && offset.is_multiple_of(4)).then_some(())?;
-        let first = self.locate(1, self.pool.constant(64, base + offset), size, if data.is_some() { Use::Write } else { Use::Read })?;
+        let first = self.locate(
+            1,
+            self.pool.constant(64, base + offset),
+            size,
+            if data.is_some() { Use::Write } else { Use::Read },
+        )?;
         data.into_iter().for_each(|data| self.write(first, to_bytes(data), ty));
         Some(Some(if data.is_some() { Vec::new() } else { from_bytes(&self.read(first, ty)?, ty) }))
     }
@@ -95,12 +115,19 @@ impl<'p> Interpreter<'p, '_, '_> {
             _ if arguments.is_empty() => launch.pointers.iter().find(|(known, _)| *known == name)?.1,
             _ => {
                 let (form, operands) = instruction_of(&self.machine, name, arguments, width)?;
-                let word = |operand: &Term| Some(Shadowed::new(operand.width().next_multiple_of(32), operand.value()?.bits() as u64, 0));
-                let Some(mut sources) = operands.iter().map(word).collect::<Option<Vec<_>>>() else { return Some(self.open(width).bits) };
-                if let Some(half) = [op::v_mbcnt_lo_u32_b32, op::v_mbcnt_hi_u32_b32].iter().position(|&id| id == form.opcode.id) {
+                let word = |operand: &Term| {
+                    Some(Shadowed::new(operand.width().next_multiple_of(32), operand.value()?.bits() as u64, 0))
+                };
+                let Some(mut sources) = operands.iter().map(word).collect::<Option<Vec<_>>>() else {
+                    return Some(self.open(width).bits);
+                };
+                if let Some(half) =
+                    [op::v_mbcnt_lo_u32_b32, op::v_mbcnt_hi_u32_b32].iter().position(|&id| id == form.opcode.id)
+                {
                     sources[0] = sources[0] & Shadowed::new(32, !(u64::MAX << item.lane) >> (32 * half), 0);
                 }
-                let (sources, zero) = ([0, 1, 2].map(|index| sources[index.min(sources.len() - 1)]), Shadowed::word(0, 0));
+                let (sources, zero) =
+                    ([0, 1, 2].map(|index| sources[index.min(sources.len() - 1)]), Shadowed::word(0, 0));
                 let outputs = super::wave::compute(&form, sources, zero.low(1), zero, &launch.target);
                 let result = if form.opcode.row.result.is_some() { outputs.value.low(width) } else { outputs.flag };
                 if result.undefined != 0 {

@@ -26,7 +26,10 @@ impl<'p, 'f> Interpreter<'p, 'f, '_> {
     /// Runs an instruction in the lanes that wait at it. `first` is the work-item of the first thread.
     pub fn meet(&mut self, step: usize, first: usize, threads: &mut [Thread<'p, 'f>]) -> Option<()> {
         let (launch, count) = (self.launch, threads.len());
-        let waiting = threads.iter_mut().zip(&launch.items[first..]).filter(|(thread, _)| thread.result.is_none() && thread.next == step);
+        let waiting = threads
+            .iter_mut()
+            .zip(&launch.items[first..])
+            .filter(|(thread, _)| thread.result.is_none() && thread.next == step);
         let (mut threads, lanes): (Vec<_>, Vec<_>) = waiting.map(|(thread, item)| (thread, item.lane)).unzip();
         // In a loop, the IR does not say which lanes meet.
         (count == 1 || !launch.flow.has_loops()).then_some(())?;
@@ -40,12 +43,25 @@ impl<'p, 'f> Interpreter<'p, 'f, '_> {
     }
 
     /// The result in the lane at this position, if it is certain.
-    fn across_lanes(&self, step: usize, lanes: &[u32], operands: &[Vec<Value<'p>>], position: usize) -> Option<Value<'p>> {
-        let (ours, width, count) = (&operands[position], self.launch.flow.step(step).ty.element_width(), self.launch.target.wave_size());
-        let of_lane = |lane: u128, operand: usize| Some(operands[lanes.iter().position(|&other| u128::from(other) == lane)?][operand].clone());
+    fn across_lanes(
+        &self,
+        step: usize,
+        lanes: &[u32],
+        operands: &[Vec<Value<'p>>],
+        position: usize,
+    ) -> Option<Value<'p>> {
+        let (ours, width, count) =
+            (&operands[position], self.launch.flow.step(step).ty.element_width(), self.launch.target.wave_size());
+        let of_lane = |lane: u128, operand: usize| {
+            Some(operands[lanes.iter().position(|&other| u128::from(other) == lane)?][operand].clone())
+        };
         match self.intrinsic_at(step)? {
             "ballot" if width >= count => {
-                let bits = lanes.iter().zip(operands).map(|(lane, given)| Some(certain(given[0][0])?.bits() << lane)).sum::<Option<_>>()?;
+                let bits = lanes
+                    .iter()
+                    .zip(operands)
+                    .map(|(lane, given)| Some(certain(given[0][0])?.bits() << lane))
+                    .sum::<Option<_>>()?;
                 Some(vec![Element::defined(self.pool.constant(width, bits))])
             }
             "readfirstlane" => Some(operands[0][0].clone()),
@@ -56,7 +72,9 @@ impl<'p, 'f> Interpreter<'p, 'f, '_> {
                 match dpp.source_lane(lane) {
                     _ if !dpp.enables(lane) => Some(ours[0].clone()),
                     DppSource::Lane(source) => of_lane(source.into(), 1),
-                    DppSource::OutOfRange if dpp.fetch.fills_zero => Some(ours[1].iter().map(|element| Element::defined(element.bits.of(0))).collect()),
+                    DppSource::OutOfRange if dpp.fetch.fills_zero => {
+                        Some(ours[1].iter().map(|element| Element::defined(element.bits.of(0))).collect())
+                    }
                     DppSource::OutOfRange => Some(ours[0].clone()),
                     DppSource::Unconstrained => None,
                 }

@@ -98,7 +98,9 @@ impl Initial {
                 let cells = (at..at + u64::from(scalar.width() / 8)).map(|at| (region, at));
                 if cells.clone().any(|cell| self.is_writable(cell) && !self.bytes.contains_key(&cell)) {
                     let value = self.draw.scalar(scalar, false);
-                    let mut byte = |(cell, byte): (Cell, Bv)| Bv::new(8, (*self.bytes.entry(cell).or_insert(byte.bits() as u8)).into());
+                    let mut byte = |(cell, byte): (Cell, Bv)| {
+                        Bv::new(8, (*self.bytes.entry(cell).or_insert(byte.bits() as u8)).into())
+                    };
                     let value = cells.zip(split(value, 8)).map(&mut byte).reduce(|low, high| high.concat(low));
                     self.drawn.extend(value.map(|value| ((region, at), value)));
                 }
@@ -113,20 +115,28 @@ impl Memory<'_> {
         use AtomicOperation::*;
         initial.touched.insert(cell);
         let history = self.history.entry(cell).or_default();
-        let is_concurrent = |other: &Accessor| other.item != accessor.item && (other.group != accessor.group || other.epoch == accessor.epoch);
+        let is_concurrent = |other: &Accessor| {
+            other.item != accessor.item && (other.group != accessor.group || other.epoch == accessor.epoch)
+        };
         for (earlier, _) in history.iter().filter(|(_, other)| is_concurrent(other)) {
             match (*earlier, kind) {
                 (Use::Read | Use::Atomic(None), Use::Read | Use::Atomic(None)) => {}
                 (Use::Atomic(_), Use::Atomic(operation)) => {
-                    let commutes = matches!(operation, Some(Add | Subtract | And | Or | Xor | SignedMin | SignedMax | UnsignedMin | UnsignedMax));
-                    let is_fixed = commutes && history.iter().all(|(other, _)| *other == kind || matches!(other, Use::Read | Use::Write));
+                    let commutes = matches!(
+                        operation,
+                        Some(Add | Subtract | And | Or | Xor | SignedMin | SignedMax | UnsignedMin | UnsignedMax)
+                    );
+                    let is_fixed = commutes
+                        && history.iter().all(|(other, _)| *other == kind || matches!(other, Use::Read | Use::Write));
                     *initial.contended.entry(cell).or_insert(is_fixed) &= is_fixed;
                 }
                 _ => return None,
             }
         }
         // Two accessors of each group are enough to show any later conflict.
-        history.retain(|(other, by)| *other != kind || by.group != accessor.group || by.epoch == accessor.epoch && by.item != accessor.item);
+        history.retain(|(other, by)| {
+            *other != kind || by.group != accessor.group || by.epoch == accessor.epoch && by.item != accessor.item
+        });
         if history.iter().filter(|(other, by)| *other == kind && by.group == accessor.group).count() < 2 {
             history.push((kind, accessor));
         }

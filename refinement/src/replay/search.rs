@@ -14,7 +14,8 @@ const MAX_ROUNDS: u32 = 400;
 pub(crate) fn refute(subject: Subject, text: &Text, image: Option<&Image>, deadline: Instant) -> Option<Judgement> {
     let mut draws = (0..MAX_ROUNDS).take_while(|_| Instant::now() < deadline).map(Draw::new);
     let name = subject.code().name.as_deref();
-    match image.and_then(|image| Some((image, image.kernels.iter().find(|kernel| Some(kernel.name.as_str()) == name)?))) {
+    match image.and_then(|image| Some((image, image.kernels.iter().find(|kernel| Some(kernel.name.as_str()) == name)?)))
+    {
         Some((image, kernel)) => {
             let kernel = Kernel::new(image, kernel);
             draws.find_map(|draw| dispatch::refute(subject, &kernel, draw, deadline))

@@ -7,7 +7,9 @@ use crate::prover::hash;
 use lanesmith_bits::Word;
 use lanesmith_emulator::{Shadowed, WaveStart};
 use lanesmith_ir::Function;
-use lanesmith_isa::{self as isa, Action, Fault, Form, LaneAccess, Mode, Next, Outputs, Register, Space, Statement, Target, WaveState};
+use lanesmith_isa::{
+    self as isa, Action, Fault, Form, LaneAccess, Mode, Next, Outputs, Register, Space, Statement, Target, WaveState,
+};
 use rustc_hash::FxHashMap;
 use std::time::Instant;
 
@@ -30,10 +32,23 @@ fn hidden(value: Shadowed) -> Shadowed {
 }
 
 /// An approximate instruction may give its nominal value, so the code must be right for that.
-pub(super) fn compute(form: &Form, sources: [Shadowed; 3], flag: Shadowed, old: Shadowed, target: &Target) -> Outputs<Shadowed> {
+pub(super) fn compute(
+    form: &Form,
+    sources: [Shadowed; 3],
+    flag: Shadowed,
+    old: Shadowed,
+    target: &Target,
+) -> Outputs<Shadowed> {
     let mut outputs = Shadowed::compute(form, sources, flag, old, target);
-    let is_nominal = form.opcode.row.is_approximate() && form.assumptions().all(|assumption| assumption == isa::Assumption::NanPropagation);
-    if let Some(format) = form.opcode.row.result.and_then(|ty| ty.format()).filter(|_| is_nominal && sources.iter().all(|word| word.undefined == 0)) {
+    let is_nominal = form.opcode.row.is_approximate()
+        && form.assumptions().all(|assumption| assumption == isa::Assumption::NanPropagation);
+    if let Some(format) = form
+        .opcode
+        .row
+        .result
+        .and_then(|ty| ty.format())
+        .filter(|_| is_nominal && sources.iter().all(|word| word.undefined == 0))
+    {
         let (bits, width) = (outputs.value.exact(), format.width());
         if bits.width() == width && !format.of(bits).is_nan().is_set() {
             outputs.value.undefined = 0;
@@ -43,8 +58,21 @@ pub(super) fn compute(form: &Form, sources: [Shadowed; 3], flag: Shadowed, old: 
 }
 
 impl<'w> Wave<'w> {
-    pub fn new(function: &'w Function, target: Target, initial: &'w mut Initial, entry: &'w mut dyn FnMut(Register, u32) -> Shadowed) -> Self {
-        Self { function, target, initial, entry, registers: FxHashMap::default(), written: FxHashMap::default(), line: 0 }
+    pub fn new(
+        function: &'w Function,
+        target: Target,
+        initial: &'w mut Initial,
+        entry: &'w mut dyn FnMut(Register, u32) -> Shadowed,
+    ) -> Self {
+        Self {
+            function,
+            target,
+            initial,
+            entry,
+            registers: FxHashMap::default(),
+            written: FxHashMap::default(),
+            line: 0,
+        }
     }
 
     pub fn word(&mut self, register: Register, lane: u32) -> Shadowed {
@@ -66,12 +94,13 @@ impl<'w> Wave<'w> {
             match text.statement(node.line).ok()? {
                 Statement::Symbolic(symbolic) => {
                     let Statement::Alu(instruction) = &symbolic.statement else { return None };
-                    let written = instruction.destination.into_iter().chain(instruction.writes_scc().then_some(Register::SCC));
+                    let written =
+                        instruction.destination.into_iter().chain(instruction.writes_scc().then_some(Register::SCC));
                     (!instruction.is_vector()).then(|| self.overwrite(written, u32::MAX))?;
                 }
                 statement if matches!(statement.action(), Some(Action::Call { .. })) => {
                     let (function, target) = (self.function, self.target);
-lanesmith_abi::is_callable(function).then(|| self.overwrite(lost_in_call(function, &target), 0))?;
+                    lanesmith_abi::is_callable(function).then(|| self.overwrite(lost_in_call(function, &target), 0))?;
                 }
                 statement => match isa::step(statement, self).ok()? {
                     Next::Branch(is_taken) if self.known(is_taken)? != 0 => {
@@ -92,16 +121,21 @@ lanesmith_abi::is_callable(function).then(|| self.overwrite(lost_in_call(functio
     fn overwrite(&mut self, registers: impl IntoIterator<Item = Register>, shadow: u32) {
         let exec = self.scalar(Register::EXEC.word(1)).concat(self.scalar(Register::EXEC)).bits();
         for word in registers.into_iter().flat_map(Register::words) {
-            let lanes = (0..self.target.wave_size()).filter(|&lane| if word.is_vector() { exec >> lane & 1 != 0 } else { lane == 0 });
+            let lanes = (0..self.target.wave_size())
+                .filter(|&lane| if word.is_vector() { exec >> lane & 1 != 0 } else { lane == 0 });
             self.registers.extend(lanes.map(|lane| ((word, lane), Shadowed::word(0, shadow))));
         }
     }
 
     /// The bytes of an access. There are none if the lane is off.
     fn cells(&self, access: &LaneAccess<Shadowed>) -> Result<impl Iterator<Item = Cell> + use<>, Fault> {
-        let known = |value| self.known(value).ok_or_else(|| Fault::unsupported(self.line, "an access that is not certain"));
+        let known =
+            |value| self.known(value).ok_or_else(|| Fault::unsupported(self.line, "an access that is not certain"));
         let size = access.size * known(access.enabled)? as u32;
-        let (address, region) = (if size == 0 { 0 } else { known(access.address)? }, if access.space == Space::Shared { Region::Shared } else { Region::Global });
+        let (address, region) = (
+            if size == 0 { 0 } else { known(access.address)? },
+            if access.space == Space::Shared { Region::Shared } else { Region::Global },
+        );
         Ok((0..u64::from(size)).map(move |offset| (region, address.wrapping_add(offset))))
     }
 
@@ -109,7 +143,9 @@ lanesmith_abi::is_callable(function).then(|| self.overwrite(lost_in_call(functio
         match (self.written.get(&cell), self.initial.bytes.get(&cell)) {
             (Some(&byte), _) => byte,
             (_, Some(&byte)) => Shadowed::new(8, byte.into(), 0),
-            _ if self.initial.is_writable(cell) || cell.1 >> 36 == WaveStart::SCRATCH >> 36 => Shadowed::new(8, hash(cell), 0),
+            _ if self.initial.is_writable(cell) || cell.1 >> 36 == WaveStart::SCRATCH >> 36 => {
+                Shadowed::new(8, hash(cell), 0)
+            }
             _ => Shadowed::new(8, 0, 0xff),
         }
     }
@@ -180,7 +216,11 @@ impl WaveState for Wave<'_> {
         Ok(())
     }
 
-    fn update(&mut self, access: LaneAccess<Shadowed>, operation: &dyn Fn(Shadowed) -> Shadowed) -> Result<Shadowed, Fault> {
+    fn update(
+        &mut self,
+        access: LaneAccess<Shadowed>,
+        operation: &dyn Fn(Shadowed) -> Shadowed,
+    ) -> Result<Shadowed, Fault> {
         let mut words = [Shadowed::word(0, 0); 2];
         self.load(access, &mut words)?;
         let old = words[1].concat(words[0]).low(8 * access.size);

@@ -3,8 +3,8 @@
 
 use super::trace::Access;
 use super::tracer::{Tracer, Value};
-use crate::event::{Location, Operation, Piece, Space};
 use super::unmodelled::{from_words, words};
+use crate::event::{Location, Operation, Piece, Space};
 use crate::lanes::immediate;
 use crate::stuck::Stuck;
 use crate::terms::joined;
@@ -68,10 +68,10 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             access.loaded = self.fresh_bytes(&access, ty);
         }
         if matches!(access.operation, Operation::Update(_)) {
-let old = self.atomic(access, None)?;
-return Ok(Some(from_words([old], step.ty)));
-}
-let bytes = access.loaded.iter().copied().map(Element::defined).collect_vec();
+            let old = self.atomic(access, None)?;
+            return Ok(Some(from_words([old], step.ty)));
+        }
+        let bytes = access.loaded.iter().copied().map(Element::defined).collect_vec();
         self.perform(access, None)?;
         Ok(Some(from_bytes(&bytes, step.ty)))
     }
@@ -96,12 +96,14 @@ let bytes = access.loaded.iter().copied().map(Element::defined).collect_vec();
             "buffer.load" | "atomic.buffer.load" => (Operation::Load, None, 0),
             "buffer.store" => (Operation::Store, None, 1),
             "tbuffer.load" | "tbuffer.store" if ty.element_width() == 32 => {
-let (is_store, (format, others)) = (action == "tbuffer.store", operands[..operands.len() - 1].split_last()?);
-let format = Some(BufferFormat::numbered(immediate(format)?, target)).filter(|format| matches!(format, BufferFormat::Words(_)))?;
-operands = [others, &operands[operands.len() - 1..]].concat();
-(if is_store { Operation::Store } else { Operation::Load }, Some(format), is_store.into())
-}
-"buffer.load.format" if ty.element_width() == 32 => (Operation::Load, Some(BufferFormat::OfDescriptor), 0),
+                let (is_store, (format, others)) =
+                    (action == "tbuffer.store", operands[..operands.len() - 1].split_last()?);
+                let format = Some(BufferFormat::numbered(immediate(format)?, target))
+                    .filter(|format| matches!(format, BufferFormat::Words(_)))?;
+                operands = [others, &operands[operands.len() - 1..]].concat();
+                (if is_store { Operation::Store } else { Operation::Load }, Some(format), is_store.into())
+            }
+            "buffer.load.format" if ty.element_width() == 32 => (Operation::Load, Some(BufferFormat::OfDescriptor), 0),
             "buffer.store.format" if ty.element_width() == 32 => {
                 (Operation::Store, Some(BufferFormat::OfDescriptor), 1)
             }

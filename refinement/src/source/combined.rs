@@ -16,7 +16,13 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let (operand, location) = (access.data[0].value.bits, &access.location);
         let is_one_address = location.resource.iter().chain([&location.address]).all(|&part| terms.is_uniform(part));
         let operation = match access.operation {
-            _ if !self.setting.combines_atomics || !is_one_address || access.data.len() > 1 || access.generic.is_some() => None,
+            _ if !self.setting.combines_atomics
+                || !is_one_address
+                || access.data.len() > 1
+                || access.generic.is_some() =>
+            {
+                None
+            }
             Operation::Update(FloatAdd(Format::F32)) if terms.is_uniform(operand) => Some(None),
             _ if operand.width() > 32 && !terms.is_uniform(operand) => None,
             Operation::Update(Add | Subtract) => Some(Some(Binary::Add)),
@@ -35,7 +41,11 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let (total, result) = match operation {
             Some(operation) => {
                 let before = lanes.prefix(operation, operand);
-                let result = if access.operation == Operation::Update(Subtract) { first - before } else { first.binary(operation, before) };
+                let result = if access.operation == Operation::Update(Subtract) {
+                    first - before
+                } else {
+                    first.binary(operation, before)
+                };
                 (lanes.reduction(operation, operand), result)
             }
             None => {
@@ -43,8 +53,13 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
                 self.trace.multiplies_floats = true;
                 let (format, flushes) = (Format::F32, self.start.requested.mode.flush_f32);
                 let times = |count: Term<'p>| format.of(operand).times(format.from_int(count, false));
-                let computed = |value: lanesmith_bits::Float<Term<'p>>| terms.computed(if flushes { value.flushed() } else { value });
-                (computed(times(lanes.population())), is_first.select(first, computed(format.of(first).plus(times(lanes.rank())))))
+                let computed = |value: lanesmith_bits::Float<Term<'p>>| {
+                    terms.computed(if flushes { value.flushed() } else { value })
+                };
+                (
+                    computed(times(lanes.population())),
+                    is_first.select(first, computed(format.of(first).plus(times(lanes.rank())))),
+                )
             }
         };
         self.guard = everyone & terms.condition(is_first);

@@ -21,12 +21,14 @@ fn scaled_reciprocal<W: Word>(divisor: W, reciprocal: Float<W>) -> W {
 /// The quotient and the remainder.
 fn wide<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl Fn(Float<W>) -> Float<W>) -> [W; 2] {
     let [above, below] = [dividend, divisor].map(|value| if is_signed { value.smax(value.negated()) } else { value });
-    let estimate = above.binary(Binary::UMulHigh, scaled_reciprocal(below, reciprocal(Format::F32.from_int(below, false))));
+    let estimate =
+        above.binary(Binary::UMulHigh, scaled_reciprocal(below, reciprocal(Format::F32.from_int(below, false))));
     let [quotient, rest] = (0..2).fold([estimate, above - estimate * below], |[quotient, rest], _| {
         let is_right = rest.ult(below);
         [is_right.select(quotient, quotient + quotient.of(1)), is_right.select(rest, rest - below)]
     });
-    let signed = |value: W, like: W| if is_signed { (value ^ like.sign().sext(32)) - like.sign().sext(32) } else { value };
+    let signed =
+        |value: W, like: W| if is_signed { (value ^ like.sign().sext(32)) - like.sign().sext(32) } else { value };
     [signed(quotient, dividend ^ divisor), signed(rest, dividend)]
 }
 
@@ -42,15 +44,24 @@ fn narrow<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: imp
 impl<'p> Tracer<'p, '_, '_> {
     /// `exact` is the result as a plain operation.
     pub fn expanded_division(&mut self, op: Binary, operands: &[Term<'p>], exact: Term<'p>) -> Option<Term<'p>> {
-        let (Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem, &[dividend, divisor]) = (op, operands) else { return None };
+        let (Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem, &[dividend, divisor]) = (op, operands) else {
+            return None;
+        };
         let (terms, width, is_signed) = (self.terms, divisor.width(), matches!(op, Binary::SDiv | Binary::SRem));
         (width <= 32 && divisor.value().is_none() && exact.value().is_none()).then_some(())?;
         let operands @ [above, below] = [dividend, divisor].map(|operand| operand.extend(32, is_signed));
-        let reciprocal = |value: Float<Term<'p>>| Format::F32.of(terms.apply(Meaning::Reciprocal(Format::F32), vec![value.bits], 32));
+        let reciprocal = |value: Float<Term<'p>>| {
+            Format::F32.of(terms.apply(Meaning::Reciprocal(Format::F32), vec![value.bits], 32))
+        };
         let named = |value| terms.apply(Meaning::Named, vec![value], 32);
-        let spare_bits = |operand: &Term| if is_signed { operand.sign_bits() - 1 } else { operand.known().leading_zeros() };
-        let [quotient, rest] = match self.setting.divides_narrowly && operands.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS) {
-            true => [named(narrow(operands, is_signed, reciprocal))].map(|quotient| [quotient, above - quotient * below])[0],
+        let spare_bits =
+            |operand: &Term| if is_signed { operand.sign_bits() - 1 } else { operand.known().leading_zeros() };
+        let [quotient, rest] = match self.setting.divides_narrowly
+            && operands.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS)
+        {
+            true => {
+                [named(narrow(operands, is_signed, reciprocal))].map(|quotient| [quotient, above - quotient * below])[0]
+            }
             false => wide(operands, is_signed, reciprocal).map(named),
         };
         let is_quotient = matches!(op, Binary::UDiv | Binary::SDiv);
@@ -58,7 +69,10 @@ impl<'p> Tracer<'p, '_, '_> {
         if !is_signed {
             let bounds = if is_quotient { vec![above] } else { vec![above, below] };
             let spare = bounds.iter().map(|bound| bound.known().leading_zeros()).max().unwrap_or(0);
-            (1..=spare).last().into_iter().for_each(|bits| self.undefined_if(!if is_quotient { quotient } else { rest }.high(bits).is_zero()));
+            (1..=spare)
+                .last()
+                .into_iter()
+                .for_each(|bits| self.undefined_if(!if is_quotient { quotient } else { rest }.high(bits).is_zero()));
         }
         Some(if is_quotient { quotient } else { rest }.low(width))
     }
@@ -84,7 +98,9 @@ mod tests {
         let rounded = (1.0 / divisor as f32).to_bits();
         (rounded - 1..=rounded + 1).all(|reciprocal| {
             let estimate = (f32::from_bits(reciprocal) * f32::from_bits(SCALE as u32)) as u32;
-            let scaled = estimate.wrapping_add(((u64::from(estimate) * u64::from(divisor.wrapping_neg().wrapping_mul(estimate))) >> 32) as u32);
+            let scaled = estimate.wrapping_add(
+                ((u64::from(estimate) * u64::from(divisor.wrapping_neg().wrapping_mul(estimate))) >> 32) as u32,
+            );
             (0..=2 * i128::from(divisor)).contains(&((1 << 32) - i128::from(divisor) * i128::from(scaled)))
         })
     }

@@ -2,17 +2,17 @@
 
 use super::trace::{Kind, Opaque};
 use super::tracer::{Tracer, Value};
+use super::unmodelled::{from_words, words};
 use crate::alu::compute;
 use crate::event::Drained;
-use super::unmodelled::{from_words, words};
-use lanesmith_bits::Format;
-use lanesmith_isa::Mode;
-use crate::lanes::{REDUCTIONS, HINTS, Lanes, dpp_of, immediate};
+use crate::lanes::{HINTS, Lanes, REDUCTIONS, dpp_of, immediate};
 use crate::stuck::Stuck;
 use itertools::Itertools;
 use lanesmith_abi::{code_object_version, hidden_bytes, instruction_of, largest_group};
+use lanesmith_bits::Format;
 use lanesmith_bits::{Term, Word};
 use lanesmith_ir::{Access, Convention, Element, Host, HostError, intrinsic_stem};
+use lanesmith_isa::Mode;
 use lanesmith_isa::{Features, op};
 
 impl<'p> Tracer<'p, '_, '_> {
@@ -20,9 +20,9 @@ impl<'p> Tracer<'p, '_, '_> {
     pub fn intrinsic(&mut self, full: &str, operands: &[Value<'p>]) -> Result<Option<Value<'p>>, Stuck> {
         let (target, function) = (*self.start.machine.target(), &self.flow.function);
         let Some(name) = intrinsic_stem(full).strip_prefix("amdgcn.") else {
-let [operand] = operands else { return Ok(None) };
-return Ok(operand.iter().map(|&element| self.elementary(intrinsic_stem(full), element)).collect());
-};
+            let [operand] = operands else { return Ok(None) };
+            return Ok(operand.iter().map(|&element| self.elementary(intrinsic_stem(full), element)).collect());
+        };
         match name {
             _ if HINTS.contains(&name) => {}
             "wave.barrier" => self.emit(Kind::Wait(Drained::default())),
@@ -49,8 +49,16 @@ return Ok(operand.iter().map(|&element| self.elementary(intrinsic_stem(full), el
                 );
             }
             _ if name.contains("buffer") => return self.buffer_intrinsic(name, operands),
-            "addrspacecast.nonnull" => return Ok(operands.first().and_then(|pointers| self.cast_address(&self.flow.step(self.index), pointers, false))),
-_ => return Ok(self.across_lanes(name, operands).or_else(|| self.unmodelled(&full["amdgcn.".len()..], operands))),
+            "addrspacecast.nonnull" => {
+                return Ok(operands
+                    .first()
+                    .and_then(|pointers| self.cast_address(&self.flow.step(self.index), pointers, false)));
+            }
+            _ => {
+                return Ok(self
+                    .across_lanes(name, operands)
+                    .or_else(|| self.unmodelled(&full["amdgcn.".len()..], operands)));
+            }
         }
         Ok(Some(Vec::new()))
     }
@@ -92,19 +100,36 @@ _ => return Ok(self.across_lanes(name, operands).or_else(|| self.unmodelled(&ful
             ("inverse.ballot", [mask]) => vec![mask[0].bits.lshr(lanes.lane.zext(mask[0].bits.width())).bit(0)],
             ("readfirstlane", [value]) => each(value, &|word| lanes.first(word)),
             ("icmp" | "fcmp", [a, b, predicate]) if ty.element_width() >= lanes.count => {
-let holds = compared(immediate(predicate)?, [a[0].bits, b[0].bits], self.flow.step(self.index).operand_types().next()?.format(), self.start.requested.mode)?;
-vec![Lanes { active: self.guard & self.terms.condition(holds), ..lanes }.ballot().zext(ty.element_width())]
-}
-("readlane", [value, lane]) => each(value, &|word| lanes.read(word, lanes.first(lane[0].bits))),
-("writelane", [value, lane, old]) => {
-let bits = lanes.count.ilog2();
-let is_written = lanes.lane.low(bits).equals(lanes.first(lane[0].bits).low(bits));
-each(value, &|word| lanes.first(word)).into_iter().zip(words(old)).map(|(new, old)| is_written.select(new, old)).collect()
-}
-(_, [value, _]) if name.starts_with("wave.reduce.") && ty.element_width() == 32 && ty.format().is_none() => {
-let operation = ["add", "and", "or", "xor", "umin", "umax", "min", "max"].iter().position(|known| name.rsplit('.').next() == Some(known))?;
-vec![lanes.reduction(REDUCTIONS[operation], value[0].bits)]
-}
+                let holds = compared(
+                    immediate(predicate)?,
+                    [a[0].bits, b[0].bits],
+                    self.flow.step(self.index).operand_types().next()?.format(),
+                    self.start.requested.mode,
+                )?;
+                vec![
+                    Lanes { active: self.guard & self.terms.condition(holds), ..lanes }
+                        .ballot()
+                        .zext(ty.element_width()),
+                ]
+            }
+            ("readlane", [value, lane]) => each(value, &|word| lanes.read(word, lanes.first(lane[0].bits))),
+            ("writelane", [value, lane, old]) => {
+                let bits = lanes.count.ilog2();
+                let is_written = lanes.lane.low(bits).equals(lanes.first(lane[0].bits).low(bits));
+                each(value, &|word| lanes.first(word))
+                    .into_iter()
+                    .zip(words(old))
+                    .map(|(new, old)| is_written.select(new, old))
+                    .collect()
+            }
+            (_, [value, _])
+                if name.starts_with("wave.reduce.") && ty.element_width() == 32 && ty.format().is_none() =>
+            {
+                let operation = ["add", "and", "or", "xor", "umin", "umax", "min", "max"]
+                    .iter()
+                    .position(|known| name.rsplit('.').next() == Some(known))?;
+                vec![lanes.reduction(REDUCTIONS[operation], value[0].bits)]
+            }
             ("ds.bpermute" | "ds.permute", [address, value]) => {
                 each(value, &|word| lanes.apply(name.into(), &[address[0].bits, word], 32, false))
             }
@@ -113,8 +138,8 @@ vec![lanes.reduction(REDUCTIONS[operation], value[0].bits)]
                 each(value, &|word| lanes.apply(name.clone(), &[word], 32, false))
             }
             ("update.dpp" | "mov.dpp", [.., value, _, _, _, _]) => {
-let dpp = dpp_of(operands)?;
-let moved = |(word, old): (Term<'p>, Term<'p>)| {
+                let dpp = dpp_of(operands)?;
+                let moved = |(word, old): (Term<'p>, Term<'p>)| {
                     let (fetched, is_written) = lanes.fetch(&dpp, word.zext(32))?;
                     Some(is_written.select(fetched.low(word.width()), old))
                 };
@@ -123,18 +148,22 @@ let moved = |(word, old): (Term<'p>, Term<'p>)| {
             _ => return None,
         };
         Some(from_words(result, ty))
-}
+    }
 }
 
 /// A comparison by the number of its predicate in LLVM's `CmpInst`.
 fn compared<'p>(predicate: u32, [a, b]: [Term<'p>; 2], format: Option<Format>, mode: Mode) -> Option<Term<'p>> {
-if let Some(format) = format.filter(|_| predicate < 16) {
-let [a, b] = [a, b].map(|bits| if mode.flushes_operands(format) { format.of(bits).flushed() } else { format.of(bits) });
-let outcomes = [a.equals(b), b.less(a), a.less(b), a.is_nan() | b.is_nan()];
-return Some((0..).zip(outcomes).fold(a.bits.truth(false), |any, (bit, outcome)| any | outcome & outcome.truth(predicate >> bit & 1 != 0)));
-}
-let all = [a.equals(b), !a.equals(b), b.ult(a), !a.ult(b), a.ult(b), !b.ult(a), b.slt(a), !a.slt(b), a.slt(b), !b.slt(a)];
-all.get(predicate.checked_sub(32)? as usize).copied()
+    if let Some(format) = format.filter(|_| predicate < 16) {
+        let [a, b] =
+            [a, b].map(|bits| if mode.flushes_operands(format) { format.of(bits).flushed() } else { format.of(bits) });
+        let outcomes = [a.equals(b), b.less(a), a.less(b), a.is_nan() | b.is_nan()];
+        return Some((0..).zip(outcomes).fold(a.bits.truth(false), |any, (bit, outcome)| {
+            any | outcome & outcome.truth(predicate >> bit & 1 != 0)
+        }));
+    }
+    let all =
+        [a.equals(b), !a.equals(b), b.ult(a), !a.ult(b), a.ult(b), !b.ult(a), b.slt(a), !a.slt(b), a.slt(b), !b.slt(a)];
+    all.get(predicate.checked_sub(32)? as usize).copied()
 }
 
 impl<'p> Host<'p> for Tracer<'p, '_, '_> {

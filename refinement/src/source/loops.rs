@@ -23,8 +23,8 @@ type Slot = (usize, usize);
 struct Recurrence<'p> {
     /// What each round adds to the bits, or to the low ones, if that is the same in all.
     step: Option<Term<'p>>,
-/// Another slot that this one is a function of in every round: a term, and its variable for that slot.
-leader: Option<(Slot, [Term<'p>; 2])>,
+    /// Another slot that this one is a function of in every round: a term, and its variable for that slot.
+    leader: Option<(Slot, [Term<'p>; 2])>,
     may_be_poison: bool,
     /// Whether the sum is poison once it has wrapped, as an unsigned and as a signed number.
     never_wraps: [bool; 2],
@@ -56,17 +56,17 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let trial = self.run_round(body, arbitrary.clone())?.back;
         (self.trace.events, self.trace.facts) = (Vec::new(), facts);
         self.trace.loops.truncate(loops);
-self.trace.values.retain(|value| value.index() < mark);
+        self.trace.values.retain(|value| value.index() < mark);
         let recurrence = |&slot: &Slot| match &trial {
             Some(next) => (slot, self.recurrence([&state, &arbitrary, next].map(|state| scalar(state, slot)), mark)),
             None => (slot, unknown),
         };
         let mut recurrences = slots.iter().map(recurrence).collect_vec();
-if let Some(next) = trial.as_ref().filter(|_| slots.len() <= MAX_RELATED) {
-self.find_leaders(&mut recurrences, [&state, next], mark);
-}
-let current = self.at_cut(&state, recurrences.into_iter());
-        let Round { back, exits } = self.run_round(body, current.clone())?;
+        if let Some(next) = trial.as_ref().filter(|_| slots.len() <= MAX_RELATED) {
+            self.find_leaders(&mut recurrences, [&state, next], mark);
+        }
+        let current = self.at_cut(&state, recurrences.into_iter());
+        let Round { back, mut exits } = self.run_round(body, current.clone())?;
         let next = back.unwrap_or(State { guard: terms.never(), ..current.clone() });
         let changing = slots.into_iter().filter(|&slot| scalar(&current, slot).bits != scalar(&state, slot).bits);
         let carried = changing.map(|slot| Carried {
@@ -80,43 +80,84 @@ let current = self.at_cut(&state, recurrences.into_iter());
         let kind = Kind::Loop(Loop { number, round, made: mark..terms.mark(), carried, events, back: next.guard });
         self.trace.events.push(Event { line: header.place.line, block: &header.name, guard: state.guard, kind });
         self.trace.loops.push(state.guard);
-next.guard.atoms().into_iter().for_each(|atom| _ = self.note_last_round(atom, round, mark));
+        next.guard.atoms().into_iter().for_each(|atom| _ = self.note_last_round(atom, round, mark));
         self.trace.facts.push(Fact { guard: terms.always(), holds: !next.guard, loops: number + 1 });
+        exits.iter_mut().for_each(|(_, exit)| self.use_bounds(exit, mark));
         terms.diverge(mark);
         Ok(leaving(exits, state.guard, next.guard))
     }
 
+    /// After a loop that ends once a value equals its bound, llc uses the bound.
+    fn use_bounds(&self, exit: &mut State<'p, 'f>, mark: usize) {
+        let equal = exit
+            .guard
+            .forced()
+            .into_iter()
+            .filter(|(_, is_set)| *is_set)
+            .filter_map(|(atom, _)| self.compared.get(&atom));
+        for (value, bound) in equal
+            .flat_map(|&[a, b]| [(a, b), (b, a)])
+            .filter(|&(value, bound)| value.index() > mark && bound.index() < mark)
+        {
+            exit.frame
+                .values
+                .iter_mut()
+                .flatten()
+                .filter(|element| element.bits == value)
+                .for_each(|element| element.bits = bound);
+        }
+    }
+
     /// Solves an equation of an induction variable and a bound for the low bits of the round.
-fn note_last_round(&self, atom: Term<'p>, round: Term<'p>, mark: usize) -> Option<()> {
-let (terms, (left, right)) = (self.terms, atom.as_binary(Binary::Eq).filter(|_| atom.index() > mark)?);
-let at = |count: i128| terms.substitute(left - right, &[(round, round.of(count))].into_iter().collect());
-let (first, width) = (at(0), left.width());
-let values = [first, at(1)].map(|term| Term::evaluate(&[term], |_| 0)[0]);
-let step = Some((values[1] - values[0]).signed()).filter(|step| step.unsigned_abs().is_power_of_two() && width <= 64)?;
-let is_linear = terms.is_invariant(first, mark) && follows_by_algebra([left - right, first + round.low(width) * first.of(step)], &[], Instant::now() + Duration::from_secs(1));
-let solved = if step > 0 { first.negated() } else { first }.high(width - step.trailing_zeros());
-is_linear.then(|| _ = terms.notes.borrow_mut().last_rounds.insert(atom, [round, round.with_field(0, solved)]))
-}
+    fn note_last_round(&self, atom: Term<'p>, round: Term<'p>, mark: usize) -> Option<()> {
+        let (terms, (left, right)) = (self.terms, atom.as_binary(Binary::Eq).filter(|_| atom.index() > mark)?);
+        let at = |count: i128| terms.substitute(left - right, &[(round, round.of(count))].into_iter().collect());
+        let (first, width) = (at(0), left.width());
+        let values = [first, at(1)].map(|term| Term::evaluate(&[term], |_| 0)[0]);
+        let step = Some((values[1] - values[0]).signed())
+            .filter(|step| step.unsigned_abs().is_power_of_two() && width <= 64)?;
+        let is_linear = terms.is_invariant(first, mark)
+            && follows_by_algebra(
+                [left - right, first + round.low(width) * first.of(step)],
+                &[],
+                Instant::now() + Duration::from_secs(1),
+            );
+        let solved = if step > 0 { first.negated() } else { first }.high(width - step.trailing_zeros());
+        is_linear.then(|| _ = terms.notes.borrow_mut().last_rounds.insert(atom, [round, round.with_field(0, solved)]))
+    }
 
-/// Finds the phis that are one function of another phi in the first round and in the next.
-fn find_leaders(&self, recurrences: &mut [(Slot, Recurrence<'p>)], [first, next]: [&State<'p, 'f>; 2], mark: usize) {
-let terms = self.terms;
-let replaced = |root, old, new| terms.substitute(root, &[(old, new)].into_iter().collect());
-let free = recurrences.iter().positions(|(_, recurrence)| recurrence.step.is_none()).sorted_by_key(|&at| scalar(next, recurrences[at].0).bits).collect_vec();
-for [leader, follower] in free.into_iter().array_combinations() {
-let ([ours, theirs], led) = ([follower, leader].map(|at| recurrences[at].0), [follower, leader].map(|at| recurrences[at].1.leader));
-let (given, value) = (scalar(next, theirs).bits, scalar(next, ours).bits);
-if led.iter().all(Option::is_none) && given.value().is_none() && given.width() > 1 {
-let variable = terms.variable("", given.width(), false);
-let function = replaced(value, given, variable);
-if function != value && terms.is_invariant(function, mark) && replaced(function, variable, scalar(first, theirs).bits) == scalar(first, ours).bits {
-recurrences[follower].1.leader = Some((theirs, [function, variable]));
-}
-}
-}
-}
+    /// Finds the phis that are one function of another phi in the first round and in the next.
+    fn find_leaders(
+        &self,
+        recurrences: &mut [(Slot, Recurrence<'p>)],
+        [first, next]: [&State<'p, 'f>; 2],
+        mark: usize,
+    ) {
+        let terms = self.terms;
+        let replaced = |root, old, new| terms.substitute(root, &[(old, new)].into_iter().collect());
+        let free = recurrences
+            .iter()
+            .positions(|(_, recurrence)| recurrence.step.is_none())
+            .sorted_by_key(|&at| scalar(next, recurrences[at].0).bits)
+            .collect_vec();
+        for [leader, follower] in free.into_iter().array_combinations() {
+            let ([ours, theirs], led) =
+                ([follower, leader].map(|at| recurrences[at].0), [follower, leader].map(|at| recurrences[at].1.leader));
+            let (given, value) = (scalar(next, theirs).bits, scalar(next, ours).bits);
+            if led.iter().all(Option::is_none) && given.value().is_none() && given.width() > 1 {
+                let variable = terms.variable("", given.width(), false);
+                let function = replaced(value, given, variable);
+                if function != value
+                    && terms.is_invariant(function, mark)
+                    && replaced(function, variable, scalar(first, theirs).bits) == scalar(first, ours).bits
+                {
+                    recurrences[follower].1.leader = Some((theirs, [function, variable]));
+                }
+            }
+        }
+    }
 
-fn name_of(&self, (value, _): Slot) -> String {
+    fn name_of(&self, (value, _): Slot) -> String {
         match value < self.flow.value_count() {
             true => format!("%{}", self.flow.step(value).name),
             false => "a word of an `alloca`".into(),
@@ -126,17 +167,25 @@ fn name_of(&self, (value, _): Slot) -> String {
     /// The state at the start of the round that `self.round` counts.
     fn at_cut(&mut self, entry: &State<'p, 'f>, slots: impl Iterator<Item = (Slot, Recurrence<'p>)>) -> State<'p, 'f> {
         let (terms, mut state) = (self.terms, entry.clone());
-        for (slot, Recurrence { step, leader, may_be_poison, never_wraps }) in slots.sorted_by_key(|(_, recurrence)| recurrence.leader.is_some()) {
+        for (slot, Recurrence { step, leader, may_be_poison, never_wraps }) in
+            slots.sorted_by_key(|(_, recurrence)| recurrence.leader.is_some())
+        {
             let (first, name) = (scalar(entry, slot), self.name_of(slot));
             let variable =
                 |first: Term<'p>, name| terms.variable_from(Origin::Carried { first }, name, first.width(), false);
             let bits = match (step, leader) {
-(_, Some((leader, [function, variable]))) => terms.substitute(function, &[(variable, scalar(&state, leader).bits)].into_iter().collect()),
-(Some(step), _) if step.width() == first.bits.width() => first.bits + self.round.resize(step.width()) * step,
-(Some(step), _) => variable(first.bits, name.clone()).with_field(0, first.bits.low(32) + self.round.low(32) * step),
-_ => variable(first.bits, name.clone()),
-};
-let poison =
+                (_, Some((leader, [function, variable]))) => {
+                    terms.substitute(function, &[(variable, scalar(&state, leader).bits)].into_iter().collect())
+                }
+                (Some(step), _) if step.width() == first.bits.width() => {
+                    first.bits + self.round.resize(step.width()) * step
+                }
+                (Some(step), _) => {
+                    variable(first.bits, name.clone()).with_field(0, first.bits.low(32) + self.round.low(32) * step)
+                }
+                _ => variable(first.bits, name.clone()),
+            };
+            let poison =
                 if may_be_poison { variable(first.poison, format!("the poison of {name}")) } else { first.poison };
             self.poisons.insert(poison);
             for (signed, step) in [false, true].into_iter().cartesian_product(step) {
@@ -171,8 +220,10 @@ let poison =
             }
         });
         let may_be_poison = !(first.poison.is_constant(0) && is_clean.with_atom(current.poison, false).is_true());
-        let low = (step.width() == 64).then(|| next.bits.low(32) - current.bits.low(32)).filter(|&low| terms.is_invariant(low, mark));
-Recurrence { step: is_affine.then_some(step).or(low), leader: None, may_be_poison, never_wraps }
+        let low = (step.width() == 64)
+            .then(|| next.bits.low(32) - current.bits.low(32))
+            .filter(|&low| terms.is_invariant(low, mark));
+        Recurrence { step: is_affine.then_some(step).or(low), leader: None, may_be_poison, never_wraps }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::trace::{Access, Kind};
 use super::tracer::{Tracer, Value};
-use crate::event::{atomic_operation, Drained, Location, Operation, Piece, Space};
+use crate::event::{Drained, Location, Operation, Piece, Space, atomic_operation};
 use crate::layout::frame_address;
 use crate::stuck::Stuck;
 use crate::terms::{Origin, base_and_offset, joined, split};
@@ -41,7 +41,12 @@ impl<'p, 'f> Access<'p, 'f> {
             policy,
             is_ordered,
             is_indivisible,
-            is_invariant, is_last_use, generic, object, aliasing }
+            is_invariant,
+            is_last_use,
+            generic,
+            object,
+            aliasing,
+        }
     }
 
     /// The value of a byte after the access, unless it may be poison.
@@ -65,17 +70,25 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
 
     pub fn allocate(&mut self, size: u64, alignment: u64, frame: &mut Frame<'p, 'f>) -> Result<Term<'p>, Stuck> {
         let step = self.flow.step(self.index);
-        let offset = frame_address(self.start).zip(self.setting.layout.allocas[self.allocas.len()].as_ref().map(|bytes| bytes.start));
-if size > MAX_ALLOCA_BYTES && offset.is_none() || step.ty.element_width() != 32 {
+        let offset = frame_address(self.start)
+            .zip(self.setting.layout.allocas[self.allocas.len()].as_ref().map(|bytes| bytes.start));
+        if size > MAX_ALLOCA_BYTES && offset.is_none() || step.ty.element_width() != 32 {
             return Err(step
                 .place
                 .unsupported(format!("an `alloca` of more than {MAX_ALLOCA_BYTES} bytes, or outside private memory"))
                 .into());
         }
-        let address = offset.map_or_else(|| self.terms.variable(format!("%{}", step.name), 32, true), |(frame, offset)| frame + frame.of(offset.into()));
-self.allocas.push(offset.is_none().then_some(address));
+        let address = offset.map_or_else(
+            || self.terms.variable(format!("%{}", step.name), 32, true),
+            |(frame, offset)| frame + frame.of(offset.into()),
+        );
+        self.allocas.push(offset.is_none().then_some(address));
         self.undefined_if(!(address & address.of(i128::from(alignment) - 1)).is_zero());
-        frame.values.push((0..if offset.is_none() { size.div_ceil(4) } else { 0 }).map(|_| Element::defined(self.terms.undef(32))).collect());
+        frame.values.push(
+            (0..if offset.is_none() { size.div_ceil(4) } else { 0 })
+                .map(|_| Element::defined(self.terms.undef(32)))
+                .collect(),
+        );
         Ok(address)
     }
 
@@ -109,7 +122,7 @@ self.allocas.push(offset.is_none().then_some(address));
         Ok(Access {
             alignment: access.alignment,
             policy: if is_observed && step.effect.is_none() { policy } else { Policy::empty() },
-is_last_use: step.is_last_use,
+            is_last_use: step.is_last_use,
             is_ordered: access.volatile || step.effect.is_some(),
             is_indivisible: step.effect.is_some(),
             is_invariant: (access.invariant || access.address_space == 4) && operation == Operation::Load,
@@ -127,7 +140,7 @@ is_last_use: step.is_last_use,
             Some(parameter) => Some((object, parameter.attributes.noalias)),
             None => match self.flow.step(object).effect? {
                 Effect::Alloca { .. } => Some((object, true)),
-// The pointers that a kernel is given to LDS are dynamic, and all dynamic variables have one address.
+                // The pointers that a kernel is given to LDS are dynamic, and all dynamic variables have one address.
                 &Effect::Address(variable) => {
                     let variable = &self.flow.variables[variable];
                     let is_static = variable.address_space == 3 && variable.size > 0;

@@ -65,7 +65,12 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
     }
 
     /// A cast between a flat pointer and one of 32 bits, whose null is all ones.
-    pub fn cast_address(&mut self, step: &Step, pointers: &[Element<Term<'p>>], may_be_null: bool) -> Option<Value<'p>> {
+    pub fn cast_address(
+        &mut self,
+        step: &Step,
+        pointers: &[Element<Term<'p>>],
+        may_be_null: bool,
+    ) -> Option<Value<'p>> {
         let (Scalar::Pointer(from), Scalar::Pointer(to)) = (step.operand_types().next()?.scalar()?, step.ty.scalar()?)
         else {
             return None;
@@ -73,8 +78,11 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let aperture = self.aperture(from).filter(|_| to == 0);
         let cast = |pointer: &Element<Term<'p>>| {
             let bits = match (from, to, pointer.bits) {
-                (0, 3 | 5, flat) => (flat.is_zero() & flat.truth(may_be_null)).select(flat.low(32).of(-1), flat.low(32)),
-                (.., offset) => (offset.is(-1) & offset.truth(may_be_null)).select(self.terms.pool.constant(64, 0), aperture?.concat(offset)),
+                (0, 3 | 5, flat) => {
+                    (flat.is_zero() & flat.truth(may_be_null)).select(flat.low(32).of(-1), flat.low(32))
+                }
+                (.., offset) => (offset.is(-1) & offset.truth(may_be_null))
+                    .select(self.terms.pool.constant(64, 0), aperture?.concat(offset)),
             };
             Some(Element { bits, ..*pointer })
         };

@@ -11,14 +11,14 @@ use std::ops::Range;
 pub(crate) struct Trace<'p, 'f> {
     pub events: Vec<Event<'p, 'f>>,
     pub facts: Vec<Fact<'p>>,
-/// The value of each instruction.
-pub values: Vec<Term<'p>>,
+    /// The value of each instruction.
+    pub values: Vec<Term<'p>>,
     /// For each loop, in the order in which they end, where it is entered.
     pub loops: Vec<Condition<'p>>,
     /// Whether some path needs more rounds than were run.
     pub is_cut_short: bool,
-/// Whether the float atomics of several lanes were taken as one product.
-pub multiplies_floats: bool,
+    /// Whether the float atomics of several lanes were taken as one product.
+    pub multiplies_floats: bool,
 }
 
 /// A condition that holds in each run that is defined.
@@ -65,8 +65,8 @@ pub(crate) struct Access<'p, 'f> {
     /// Whether it must be one instruction.
     pub is_indivisible: bool,
     pub is_invariant: bool,
-/// Whether the IR says that nothing reads the bytes again.
-pub is_last_use: bool,
+    /// Whether the IR says that nothing reads the bytes again.
+    pub is_last_use: bool,
     /// For a flat pointer that may point into LDS or scratch, the pointers that lie in the same object.
     pub generic: Option<Vec<Term<'p>>>,
     /// The value that the address is an offset from, and whether no other value's offsets reach that object.

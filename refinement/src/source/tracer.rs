@@ -12,7 +12,7 @@ use lanesmith_abi::{Expected, Start, results_of};
 use lanesmith_bits::{Term, Word};
 use lanesmith_ir::{Element, Exit, Flow, Frame};
 use lanesmith_isa::Assumptions;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
 pub(super) type Value<'p> = Vec<Element<Term<'p>>>;
@@ -20,11 +20,11 @@ pub(super) type Value<'p> = Vec<Element<Term<'p>>>;
 /// What one attempt at a proof has chosen.
 pub(crate) struct Setting<'s> {
     pub layout: &'s Layout,
-/// Whether each atomic on a uniform address is made once for the wave.
-pub combines_atomics: bool,
-/// Whether small integers are divided as floats.
-pub divides_narrowly: bool,
-/// How many rounds of each loop are run. Without a number, one arbitrary round is.
+    /// Whether each atomic on a uniform address is made once for the wave.
+    pub combines_atomics: bool,
+    /// Whether small integers are divided as floats.
+    pub divides_narrowly: bool,
+    /// How many rounds of each loop are run. Without a number, one arbitrary round is.
     pub rounds: Option<u32>,
 }
 
@@ -46,9 +46,11 @@ pub(super) struct Tracer<'p, 'f, 't> {
     /// The round of that loop.
     pub round: Term<'p>,
     /// The address of each `alloca` that is kept as values.
-pub allocas: Vec<Option<Term<'p>>>,
+    pub allocas: Vec<Option<Term<'p>>>,
     /// The poison of the values so far.
     pub poisons: FxHashSet<Term<'p>>,
+    /// The two values of each comparison for equality.
+    pub compared: FxHashMap<Term<'p>, [Term<'p>; 2]>,
     pub assumptions: Assumptions,
     /// The instruction that is being evaluated.
     pub index: usize,
@@ -76,10 +78,18 @@ pub(crate) fn trace<'p, 'f>(
         start,
         surroundings,
         setting,
-        trace: Trace { events: Vec::new(), facts: Vec::new(), values: Vec::new(), loops: Vec::new(), is_cut_short: false, multiplies_floats: false },
+        trace: Trace {
+            events: Vec::new(),
+            facts: Vec::new(),
+            values: Vec::new(),
+            loops: Vec::new(),
+            is_cut_short: false,
+            multiplies_floats: false,
+        },
         round: terms.pool.constant(64, 0),
         allocas: Vec::new(),
         poisons: FxHashSet::default(),
+        compared: FxHashMap::default(),
         assumptions: Assumptions::NONE,
         index: 0,
         private: Vec::new(),
@@ -169,7 +179,7 @@ impl<'p, 'f> Walker for Tracer<'p, 'f, '_> {
             }
             self.line = self.flow.step(index).place.line;
             state.frame.values[index] = self.value_of(index, &mut state.frame)?;
-self.trace.values.extend(state.frame.values[index].iter().map(|element| element.bits));
+            self.trace.values.extend(state.frame.values[index].iter().map(|element| element.bits));
         }
         self.line = block.place.line;
         let (value, cases, default) = match &block.exit {

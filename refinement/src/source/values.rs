@@ -29,7 +29,8 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             None => frame.evaluate(index, self)?,
         };
         self.undefined_if(undefined);
-        let (mut value, all) = (self.resolved(raw.clone()), operands.iter().flatten().map(|element| element.bits).collect_vec());
+        let (mut value, all) =
+            (self.resolved(raw.clone()), operands.iter().flatten().map(|element| element.bits).collect_vec());
         for (lane, (element, raw)) in value.iter_mut().zip(raw).enumerate() {
             let given = operands.iter().filter_map(|value| value.get(lane).or(value.first()));
             let inherited = given.clone().fold(self.terms.pool.truth(false), |any, element| any | element.poison);
@@ -37,6 +38,12 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             if matches!(step.kind, StepKind::Move) {
                 self.poisons.insert(element.poison);
                 continue;
+            }
+            if let (&[a, b], 1) = (&operands[..], element.bits.width())
+                && a.width() == b.width()
+                && [element.bits, !element.bits].contains(&a.equals(b))
+            {
+                self.compared.insert(a.equals(b), [a, b]);
             }
             let broken;
             (element.poison, broken) = self.as_poison(element.poison);
@@ -52,8 +59,14 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             }
             element.bits = match (step.kind, step.ty.format()) {
                 (StepKind::Freeze, _) => self.frozen(element.bits),
-                (StepKind::Integer(op), _) => self.expanded_division(op, &operands, element.bits).unwrap_or(element.bits),
-                (_, Some(format)) if !matches!(self.terms.meaning(without_nan_bits(element.bits)), Some(Meaning::Relaxed(..))) => self.relaxed(&step, format, [raw.bits, element.bits], &all, mark),
+                (StepKind::Integer(op), _) => {
+                    self.expanded_division(op, &operands, element.bits).unwrap_or(element.bits)
+                }
+                (_, Some(format))
+                    if !matches!(self.terms.meaning(without_nan_bits(element.bits)), Some(Meaning::Relaxed(..))) =>
+                {
+                    self.relaxed(&step, format, [raw.bits, element.bits], &all, mark)
+                }
                 _ => element.bits,
             };
         }
@@ -135,8 +148,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let relaxed = terms.apply(Meaning::Relaxed(flags, format), results, format.width());
         format.of(relaxed).with_nan(format.of(bits.operand(1))).bits
     }
-
-    }
+}
 
 /// The equations on 64 bits that hold unless an integer instruction breaks the promise of its flags.
 fn equations<'p>(step: &Step, result: Term<'p>, operands: &[Term<'p>]) -> Vec<[Term<'p>; 2]> {
