@@ -3,6 +3,7 @@
 //! Arguments narrow the parts and the processors. Every result that is not the usual one is listed.
 
 mod command;
+mod kernels;
 mod mutants;
 mod oracle;
 #[path = "../support/mod.rs"]
@@ -11,7 +12,9 @@ mod support;
 use serde_json::Value;
 use support::{PROCESSORS, chosen, libclc, project};
 
-const PARTS: [&str; 3] = ["libclc", "lit", "mutants"];
+const PARTS: [&str; 5] = ["libclc", "lit", "mutants", "kernels", "kernel-mutants"];
+/// The processors of the parts that need the kernel corpus.
+const KERNEL_PROCESSORS: [&str; 2] = ["gfx942", "gfx1100"];
 /// How many mutants each processor gets, of libclc and of the kernels.
 const MUTANTS: [usize; 2] = [1000, 250];
 const OPEN: &str = " that differ only where the model is open";
@@ -23,8 +26,9 @@ fn summarise(title: &str, results: &[Value], usual: Option<&str>) {
         (result["status"] == "proved" || result["status"] == "refuted") && result["seconds"].as_f64() <= Some(10.0)
     };
     println!(
-        "{title}: {}; {:.2}% decided within 10 s, median {:.1} ms",
+        "{title}: {}, of the unknown {} bounded; {:.2}% decided within 10 s, median {:.1} ms",
         support::count_statuses(results),
+        results.iter().filter(|result| result["bounded"].is_number()).count(),
         100.0 * results.iter().filter(is_decided).count() as f64 / results.len() as f64,
         1000.0 * seconds.get(seconds.len() / 2).unwrap_or(&0.0),
     );
@@ -32,7 +36,8 @@ fn summarise(title: &str, results: &[Value], usual: Option<&str>) {
 }
 
 fn runs(part: &str, processor: &str) -> Vec<(String, Vec<Value>)> {
-    let seed = support::position_of(processor);
+    let (seed, target) =
+        (support::position_of(processor), lanesmith_isa::Target::new(processor, "").expect("it is modelled"));
     match part {
         "libclc" => [("SelectionDAG", "-global-isel=0"), ("GlobalISel", "-global-isel")]
             .map(|(name, flag)| {
@@ -42,6 +47,11 @@ fn runs(part: &str, processor: &str) -> Vec<(String, Vec<Value>)> {
                 )
             })
             .into(),
+        "kernels" => vec![(String::new(), kernels::check(&target))],
+        "kernel-mutants" => {
+            let count = std::env::var("MUTANTS").map_or(2500, |count| count.parse().expect("MUTANTS is a number"));
+            vec![(String::new(), kernels::check_mutants(&target, count))]
+        }
         "lit" => {
             let results =
                 support::lit_tests().into_iter().flat_map(|file| command::verify(&file, &["--mcpu", processor]));
@@ -60,14 +70,18 @@ fn main() {
     if !support::is_measuring() {
         return;
     }
-    for part in chosen(&PARTS) {
+    for part in
+        chosen(&PARTS).into_iter().filter(|part| !part.starts_with("kernel") || std::env::var_os("KERNELS").is_some())
+    {
         let (mut all, mut open) = (Vec::new(), Vec::new());
         for processor in chosen(&PROCESSORS)
             .into_iter()
             .filter(|name| part != "lit" || ["gfx803", "gfx900", "gfx1100"].contains(name))
+            .filter(|name| !part.starts_with("kernel") || KERNEL_PROCESSORS.contains(name))
         {
             for (variant, results) in runs(part, processor) {
-                let usual = Some(if part == "mutants" { "refuted" } else { "proved" }).filter(|_| variant != OPEN);
+                let usual =
+                    Some(if part.ends_with("mutants") { "refuted" } else { "proved" }).filter(|_| variant != OPEN);
                 summarise(&format!("{part} {processor}{variant}"), &results, usual);
                 if variant == OPEN { &mut open } else { &mut all }.extend(results);
             }

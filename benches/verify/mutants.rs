@@ -1,7 +1,7 @@
 //! Breaks right assembly in seeded ways, and asks the checker about each mutant that a concrete run shows wrong.
 
 #[path = "../support/mutation.rs"]
-mod mutation;
+pub mod mutation;
 
 use super::command;
 use super::oracle::{Difference, difference};

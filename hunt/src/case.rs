@@ -1,5 +1,7 @@
-//! A function under test: straight-line code that needs nothing from a module, and so can be varied and reduced.
+//! A function under test: one block that needs nothing from a module, and so can be varied and reduced.
 
+use crate::control::Control;
+use lanesmith_ir::Module;
 use lanesmith_ir::program::{Attribute, Instruction, LocalId, Opcode, Operand, Parameter, Value};
 use lanesmith_ir::{Builder, Convention, Definition, Function, Name, Procedure, Program, Type, intrinsic_stem};
 use std::collections::{HashMap, HashSet};
@@ -8,6 +10,7 @@ use std::collections::{HashMap, HashSet};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Case {
     pub procedure: Procedure,
+    pub control: Control,
 }
 
 /// The parameters of a procedure, and then the results of its instructions.
@@ -76,12 +79,14 @@ impl Case {
         let instructions = &mut procedure.blocks[0].instructions;
         instructions.retain(|step| step.ty != Type::Void || matches!(step.opcode, Opcode::Store | Opcode::Ret));
         instructions.iter_mut().for_each(Instruction::detach);
-        let case = Self { procedure }.tidied();
+        let case = Self { procedure, control: Control::default() }.tidied();
         Some(case).filter(|case| (case.result().is_some() || !case.steps().is_empty()) && case.is_valid())
     }
 
     pub fn is_valid(&self) -> bool {
+        let has_flow = |module: Module| module.flows(&[&module.definitions[0]])[0].is_ok();
         Function::of(&self.procedure).is_ok()
+            || self.control != Control::default() && Module::new(self.alone()).is_ok_and(has_flow)
     }
 
     /// The instructions before the `ret`.
@@ -151,11 +156,14 @@ impl Case {
                 (_, result) => copies.extend(result.zip(Some(builder.push(instruction).value))),
             }
         }
-        Self { procedure: Procedure { convention, result_attributes, attributes, ..builder.finish(returned) } }
+        Self {
+            procedure: Procedure { convention, result_attributes, attributes, ..builder.finish(returned) },
+            control: self.control,
+        }
     }
 
     /// The case as a module with the one function `@f`.
     pub fn alone(&self) -> Program {
-        Program::of([self.procedure.clone()])
+        Program::of([self.control.applied_to(&self.procedure)])
     }
 }

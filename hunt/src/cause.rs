@@ -91,7 +91,7 @@ fn gist(message: &str) -> String {
 /// Whether some other part of the result is poison on the failing input.
 fn has_poison_lane(compiled: &Compiled, verdict: &Verdict) -> bool {
     let (pool, Verdict::Refuted(example), Some((_, target))) =
-        (Pool::new(Level::Constant), verdict, compiled.program())
+        (Pool::new(Level::Constant), verdict, compiled.program().filter(|_| compiled.flow.is_none()))
     else {
         return false;
     };
@@ -112,6 +112,8 @@ impl Cause {
         let shapes = [
             (case::values(&case.procedure).any(|value| value.ty.is_vector()), "vector"),
             (case.has_uniform_parameter(), "inreg"),
+            (case.control.branches, "branch"),
+            (case.control.repeats.is_some(), "loop"),
         ];
         let shapes = shapes.into_iter().filter(|(is_present, _)| *is_present).map(|(_, name)| name.to_owned());
         let (operations, symptoms) = match message {
@@ -150,6 +152,14 @@ impl Cause {
             _ => !is_coarse || work(self) == work(other),
         };
         self == other || self.kind != Kind::Missed && is_telling && self.pass == other.pass && self.is_within(other)
+    }
+
+    /// What the function does, for a title.
+    pub fn subject(&self) -> String {
+        match self.operations.is_empty() {
+            true => "a function".into(),
+            false => self.operations.iter().map(String::as_str).collect::<Vec<_>>().join(", "),
+        }
     }
 
     /// The name of the cause's folder.

@@ -8,6 +8,7 @@ use crate::judge::{Compiled, Judge, Kind};
 use crate::replay::{self, Replay};
 use lanesmith_backend::{Platform, Printer};
 use lanesmith_files as files;
+use lanesmith_ir::Program;
 use lanesmith_isa::{Line, Target};
 use lanesmith_proofs::{Verdict, check_body};
 use lanesmith_report::console::quoted;
@@ -84,13 +85,26 @@ impl Finding {
         let code = compiled.program().map_or(String::new(), |(program, target)| {
             format!("\n`{llc} {flags}` gives:\n{}", listing(program, target))
         });
+        let (subject, version) =
+            (cause.subject(), version(judge).map_or(String::new(), |version| format!("\n{version}\n")));
+        let fault = match &verdict {
+            Verdict::Faulty { reason, .. } => format!(": {reason}"),
+            Verdict::Refuted(example) => example
+                .expected
+                .iter()
+                .zip(&example.actual)
+                .take(1)
+                .map(|((name, expected), (_, actual))| format!(": {name} is {actual:?}, not {expected:?}"))
+                .collect(),
+            _ => String::new(),
+        };
         let (mcpu, commands) = (judge.target.name(), commands.join("\n"));
         files.extend(compiled.output.as_ref().ok().map(|assembly| ("case.s", assembly.file.text.clone())));
         files.extend([
             (
                 "report.md",
                 format!(
-                    "# [AMDGPU] {title} for {mcpu}\n{}{code}{text}\nTo repeat it:\n{}",
+                    "# [AMDGPU] {title} for {subject} on {mcpu}{fault}\n{version}{}{code}{text}\nTo repeat it:\n{}",
                     block("llvm", &ir),
                     block("sh", &commands)
                 ),
@@ -118,9 +132,14 @@ impl Finding {
     }
 }
 
+fn version(judge: &Judge) -> Option<String> {
+    let [printed, _] = judge.llc.run(&Program::of([]), 0, &["--version".into()]).ok()?.ok()?;
+    printed.lines().find(|line| line.contains("LLVM version")).map(|line| line.trim().into())
+}
+
 /// The options with which our commands read llc's code.
 fn options(compiled: &Compiled) -> String {
-    let Some((_, target)) = compiled.program() else { return String::new() };
+    let Some(target) = compiled.target() else { return String::new() };
     let attributes = Some(target.attributes()).filter(|list| !list.is_empty());
     format!("-mcpu={}{}", target.name(), attributes.map_or(String::new(), |list| format!(" -mattr={list}")))
 }
@@ -136,7 +155,7 @@ fn wrong(case: &Case, compiled: &Compiled, verdict: &Verdict, report: &mut Repor
         files: vec![("input.txt", summary)],
         ..Evidence::default()
     };
-    let Verdict::Refuted(example) = verdict else { return evidence };
+    let (Verdict::Refuted(example), None) = (verdict, &compiled.flow) else { return evidence };
     let Some(Replay { registers, host }) = replay::of(case, &compiled.function, &judge.target, example) else {
         return evidence;
     };

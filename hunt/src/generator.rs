@@ -75,7 +75,7 @@ impl<'r> Generator<'r> {
             _ => generator.pick(&[Type::float(Format::F16), Type::Vector(2, Scalar::Float(Format::F16))]),
         };
         let result = generator.computed(&ty);
-        Case { procedure: generator.ir.finish(Some(result)) }.tidied()
+        Case { procedure: generator.ir.finish(Some(result)), control: Default::default() }.tidied()
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {

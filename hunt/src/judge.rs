@@ -3,17 +3,19 @@
 use crate::case::Case;
 use crate::error::HuntError;
 use lanesmith_abi::{Environment, default_triple};
-use lanesmith_asm::MachineFunction;
 use lanesmith_backend::Backend;
-use lanesmith_ir::{Definition, Function, Module, Program};
+use lanesmith_ir::{Definition, Flow, Function, Module, Program};
 use lanesmith_isa::{Cost, Encoding, Instruction, Line, Target, Traits, op};
 use lanesmith_llvm::Invocation;
 use lanesmith_llvm::Llc;
 use lanesmith_proofs::{Code, Verdict, check_code};
-use lanesmith_verify::Assembly;
+use lanesmith_verify::{Assembly, Listed};
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+/// How many times the time limit a function with control flow gets.
+const FLOW_SLOWNESS: u32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -31,30 +33,49 @@ pub struct Judge<'a> {
 
 /// A function and what llc made of it.
 pub struct Compiled {
+    /// With a flow, this is only its signature.
     pub function: Function,
+    /// For a function that the checker of straight-line code cannot take.
+    pub flow: Option<Flow>,
     pub triple: String,
     pub output: Result<Arc<Assembly>, String>,
     /// llc's code, with the target in whose syntax it is written.
-    code: Option<(MachineFunction, Target)>,
+    code: Option<(Listed, Target)>,
 }
 
 impl Compiled {
     pub fn program(&self) -> Option<(&[Line], &Target)> {
         let (code, target) = self.code.as_ref()?;
-        Some((code.program.as_ref().ok()?, target))
+        Some((code.code().program.as_ref().ok()?, target))
+    }
+
+    /// The target in whose syntax the code is.
+    pub fn target(&self) -> Option<&Target> {
+        Some(&self.code.as_ref()?.1)
     }
 
     pub fn verdict(&self, timeout: Duration) -> Verdict {
-        let (Some((code, _)), Some((program, target))) = (&self.code, self.program()) else {
+        let Some((listed, target)) = &self.code else {
             return self
                 .output
                 .clone()
                 .map_or_else(Verdict::Unknown, |_| Verdict::Unsupported("its code is not modelled".into()));
         };
         let environment =
-            Environment { triple: Some(&self.triple), code_object_version: None, launch: Some(&code.launch) };
-        check_code(&self.function, target, &Code { program, is_whole: true, environment }, Instant::now() + timeout)
-            .unwrap_or_else(|problem| Verdict::Unsupported(problem.to_string()))
+            Environment { triple: Some(&self.triple), code_object_version: None, launch: Some(&listed.code().launch) };
+        let verdict = match (&self.flow, &listed.code().program) {
+            (Some(flow), _) => listed
+                .check(flow, environment, Instant::now() + timeout * FLOW_SLOWNESS)
+                .map(|judgement| judgement.verdict),
+            (_, Ok(program)) => check_code(
+                &self.function,
+                target,
+                &Code { program, is_whole: true, environment },
+                Instant::now() + timeout,
+            ),
+            (_, Err(error)) => Ok(Verdict::Unsupported(error.to_string())),
+        };
+        verdict.unwrap_or_else(|problem| Verdict::Unsupported(problem.to_string()))
     }
 }
 
@@ -71,10 +92,24 @@ impl Judge<'_> {
         deadline: Option<Instant>,
     ) -> Result<Vec<Option<Compiled>>, HuntError> {
         let name = |index: usize| if cases.len() == 1 { "f".into() } else { format!("f{index}") };
-        let program = Program::of(cases.iter().enumerate().map(|(index, case)| case.procedure.renamed(&name(index))));
+        let program = Program::of(
+            cases
+                .iter()
+                .enumerate()
+                .map(|(index, case)| case.control.applied_to(&case.procedure).renamed(&name(index))),
+        );
         let module = Module::new(program).map_err(HuntError::InvalidFunction)?;
-        let usable: Vec<_> = module.definitions.iter().filter(|definition| definition.function.is_ok()).collect();
-        let first = usable.iter().find_map(|definition| definition.function.as_ref().ok());
+        let all: Vec<_> = module.definitions.iter().collect();
+        let viewed = |(definition, flow): (&&Definition, Result<Flow, _>)| match &definition.function {
+            Ok(function) if !function.intrinsics().any(|name| name.contains("dpp") || name.contains("ballot")) => {
+                Some((function.clone(), None))
+            }
+            _ => flow.ok().map(|flow| (flow.function.clone(), Some(flow))),
+        };
+        let views: Vec<_> = all.iter().zip(module.flows(&all)).map(viewed).collect();
+        let usable: Vec<_> =
+            all.iter().zip(&views).filter_map(|(definition, view)| view.as_ref().map(|_| *definition)).collect();
+        let first = views.iter().flatten().map(|(function, _)| function).next();
         let triple = self.invocation.target.mtriple.as_deref().or(first.map(default_triple)).unwrap_or("amdgcn");
         let (mut outputs, mut flags) = (HashMap::new(), self.invocation.llc_flags(triple));
         flags.extend(flag);
@@ -84,17 +119,18 @@ impl Judge<'_> {
                 .map_err(|complaint| complaint.to_string());
             outputs.extend(batch.into_iter().map(|definition| (&definition.name, output.clone())));
         }
-        let compiled = |definition: &Definition| {
-            let function = self.invocation.interpret(definition.function.as_ref().ok()?).into_owned();
+        let compiled = |(definition, view): (&Definition, Option<(Function, Option<Flow>)>)| {
+            let (function, mut flow) = view?;
+            let function = self.invocation.interpret(&function).into_owned();
+            flow.iter_mut().for_each(|flow| flow.function = function.clone());
             let output = outputs.remove(&definition.name)?;
             let code = output
                 .as_ref()
                 .ok()
-                .and_then(|assembly| assembly.function_in_either_syntax(&definition.name, &module, &self.target))
-                .map(|(listed, target)| (listed.code().clone(), target));
-            Some(Compiled { function, triple: triple.into(), output, code })
+                .and_then(|assembly| assembly.function_in_either_syntax(&definition.name, &module, &self.target));
+            Some(Compiled { function, flow, triple: triple.into(), output, code })
         };
-        Ok(module.definitions.iter().map(compiled).collect())
+        Ok(module.definitions.iter().zip(views.clone()).map(compiled).collect())
     }
 
     pub fn is_wrong(&self, verdict: &Verdict) -> bool {
@@ -104,7 +140,7 @@ impl Judge<'_> {
     /// Our code, not yet proved, if it has fewer instructions than llc's and takes no longer. Copies that the calling
     /// convention causes are no saving, and neither is a function that folds away: neither is a selector's work.
     pub fn shorter(&self, compiled: &Compiled) -> Option<Vec<Line>> {
-        let (theirs, target) = compiled.program()?;
+        let (theirs, target) = compiled.program().filter(|_| compiled.flow.is_none())?;
         let ours = self.backend.compile(&compiled.function, target).ok()?;
         let is_move = |Instruction { form, encoding, .. }: &Instruction| {
             (form.opcode.row.is(Traits::COPIES) || form.opcode.id == op::v_pk_mov_b32) && *encoding != Encoding::Sdwa

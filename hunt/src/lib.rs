@@ -7,6 +7,7 @@ mod blame;
 mod case;
 mod cause;
 mod clock;
+mod control;
 mod error;
 mod finding;
 mod findings;
@@ -18,6 +19,7 @@ mod reduce;
 mod replay;
 mod run;
 mod vary;
+mod whole;
 
 pub use error::HuntError;
 pub use hunt::{Discovery, Hunt, Summary};

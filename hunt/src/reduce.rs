@@ -18,7 +18,9 @@ pub fn size(case: &Case) -> [usize; 4] {
         _ => 4,
     };
     let attributes = procedure.parameters.iter().map(|parameter| parameter.attributes.len()).sum::<usize>()
-        + procedure.attributes.len();
+        + procedure.attributes.len()
+        + usize::from(case.control.branches)
+        + usize::from(case.control.repeats.is_some());
     let flags =
         |step: &Instruction| (step.flags & Flags::FREEDOMS).iter().count() + usize::from(has_poison_argument(step));
     let digits = steps.iter().flat_map(constant_values).map(|(value, _)| value.to_string().len()).sum::<usize>();
@@ -50,6 +52,8 @@ pub fn smaller(case: &Case, goes_on: impl Fn() -> bool) -> Vec<Case> {
         add(&|case| case.procedure.parameters[index].attributes.clear());
     }
     add(&|case| case.procedure.attributes.clear());
+    add(&|case| case.control.branches = false);
+    add(&|case| case.control.repeats = None);
     let (limit, mut seen) = (size(case), HashSet::new());
     all.retain(|candidate| {
         goes_on() && size(candidate) < limit && seen.insert(candidate.clone()) && candidate.is_valid()

@@ -9,6 +9,7 @@ use crate::findings::Findings;
 use crate::generator::Generator;
 use crate::idioms::IDIOMS;
 use crate::judge::{Compiled, Judge, Kind};
+use crate::whole;
 use crate::{reduce, vary};
 use indicatif::ProgressBar;
 use lanesmith_proofs::Verdict;
@@ -25,6 +26,9 @@ const CANDIDATES: usize = 24;
 const FUNCTIONS_PER_MISS: u64 = 1024;
 /// A longer function is tried as it is but not varied: a batch of its variants would take all the time.
 const MAX_VARIED_STEPS: usize = 500;
+
+/// One generated function of this many has control flow. Its check takes longer.
+const WHOLE_EVERY: u64 = 8;
 
 pub type State = Mutex<(Findings, Tally)>;
 
@@ -85,6 +89,9 @@ impl Plan {
         match (self.originals.get(index as usize), original) {
             (Some(given), _) => given.clone(),
             (_, Some(original)) => vary::variant(original, &mut random),
+            _ if index % WHOLE_EVERY == WHOLE_EVERY - 1 => {
+                whole::variant(Generator::function(&mut random, &IDIOMS), &mut random)
+            }
             _ => Generator::function(&mut random, &IDIOMS),
         }
     }

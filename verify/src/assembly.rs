@@ -2,14 +2,16 @@
 
 use crate::VerifyError;
 use crate::footprint::Body;
+use lanesmith_abi::Environment;
 use lanesmith_asm::{AssemblyFile, MachineFunction};
 use lanesmith_files::{Content, TextFile};
-use lanesmith_ir::Module;
+use lanesmith_ir::{Flow, Module, Problem};
 use lanesmith_isa::{Features, Item, Line, Listing, SyntaxError, Target, suggestion};
-use lanesmith_refinement::WholeFile;
+use lanesmith_refinement::{Judgement, Subject, WholeFile};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 self_cell::self_cell!(
     struct Prepared {
@@ -41,8 +43,10 @@ impl Listed {
         &self.file().functions[self.index]
     }
 
-    pub(crate) fn with_whole_file<T>(&self, run: impl for<'f> FnOnce(&'f AssemblyFile, &WholeFile<'f>) -> T) -> T {
-        self.reading.file.with_dependent(|file, whole| run(file, whole))
+    /// Checks the code against a function with all its blocks.
+    pub fn check(&self, flow: &Flow, environment: Environment, deadline: Instant) -> Result<Judgement, Problem> {
+        let subject = Subject { flow, file: self.file(), index: self.index, environment };
+        self.reading.file.with_dependent(|file, whole| lanesmith_refinement::check(subject, (file, whole), deadline))
     }
 
     /// The first line outside inline assembly that is no instruction of the target.

@@ -18,7 +18,7 @@ mod versions;
 mod whole;
 
 pub use against::Comparison;
-pub use assembly::Assembly;
+pub use assembly::{Assembly, Listed};
 pub use edit::{Edit, EditRow};
 pub use error::VerifyError;
 pub use invocations::invocations;

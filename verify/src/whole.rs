@@ -5,7 +5,7 @@ use crate::assembly::Listed;
 use lanesmith_abi::Environment;
 use lanesmith_ir::{Flow, Problem, ProblemKind};
 use lanesmith_proofs::Verdict;
-use lanesmith_refinement::{Judgement, Subject};
+use lanesmith_refinement::Judgement;
 use lanesmith_report::Report;
 use lanesmith_report::console::quoted;
 use std::time::Instant;
@@ -31,11 +31,8 @@ pub(crate) fn decide(
     };
     let mut flow = flow.clone();
     flow.function = task.invocation.interpret(&flow.function).into_owned();
-    let subject = Subject { flow: &flow, file: listed.file(), index: listed.index, environment };
-    match (
-        listed.with_whole_file(|file, whole| lanesmith_refinement::check(subject, (file, whole), deadline)),
-        straight,
-    ) {
+
+    match (listed.check(&flow, environment, deadline), straight) {
         (
             Err(_) | Ok(Judgement { verdict: Verdict::Unknown(_) | Verdict::Unsupported(_), .. }),
             Ok(first @ Verdict::Unknown(_)),
