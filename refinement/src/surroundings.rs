@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+/// Ends the name of a symbol's entry.
+const IN_TABLE: &str = " in the global offset table";
+
 /// Memory that does not change during a dispatch, at constant offsets from one pointer.
 struct Region<'p> {
     name: String,
@@ -56,7 +59,7 @@ impl<'p> Surroundings<'p> {
 
     /// The address of the entry of the global offset table that holds a symbol's address.
     pub fn table_entry(&mut self, name: &str) -> Term<'p> {
-        let (address, pointer) = (self.symbol(name), self.symbol(&format!("{name} in the global offset table")));
+        let (address, pointer) = (self.symbol(name), self.symbol(&format!("{name}{IN_TABLE}")));
         if self.regions.iter().all(|region| region.pointer != pointer) {
             let bytes = (0..).zip(crate::terms::split(address, 8)).collect();
             self.regions.push(Region { name: name.into(), pointer, size: 8, bytes });
@@ -64,7 +67,11 @@ impl<'p> Surroundings<'p> {
         pointer
     }
 
-    /// An address as the pointer plus a constant, if it is that.
+    pub fn is_table_entry(&self, address: Term<'p>) -> bool {
+self.symbols.iter().any(|(name, &entry)| entry == address && name.ends_with(IN_TABLE))
+}
+
+/// An address as the pointer plus a constant, if it is that.
     pub fn simplified(&self, pointer: Term<'p>, address: Term<'p>) -> Option<Term<'p>> {
         Some(pointer + pointer.of(self.offset_from(pointer, address)?))
     }

@@ -125,7 +125,7 @@ impl<'p> Tracer<'p, '_, '_> {
         let is_mask = |register: Register| {
             register.words().any(|word| matches!(state.scalars.get(&Scalar::Register(word)), Some(Shared::Mask(..))))
         };
-        if !instruction.reads().any(is_mask) {
+        if count > self.target.mask_registers() || !instruction.reads().any(is_mask) {
             return Ok(false);
         }
         let is_equality = [Predicate::Equal, Predicate::NotEqual]

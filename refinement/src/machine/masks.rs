@@ -50,10 +50,10 @@ impl<'p> Tracer<'p, '_, '_> {
     }
 
     pub fn lanes(&self, active: Condition<'p>) -> Lanes<'p> {
-        Lanes {
-            terms: self.terms,
-            active,
-            round: self.round,
+        // A proof is about a lane that runs the IR, so it shows nothing of what other lanes contribute.
+let is_within = active.implies(self.confinement & self.terms.condition(self.is_started));
+let round = if is_within { self.round } else { self.round + self.stray_lanes };
+Lanes { terms: self.terms, active, round,
             lane: self.start.machine.wave.lane,
             count: self.target.wave_size(),
         }
@@ -65,7 +65,11 @@ impl<'p> Tracer<'p, '_, '_> {
             Shared::Mask(_, bit) if self.terms.is_uniform(bit.term()) => bit.term().sext(32),
             Shared::Mask(half, bit) => match self.merged_words.get(&(half, bit)) {
                 Some(&(here, bits)) if state.here.implies(here) => bits,
-                _ => self.lanes(state.here & bit).ballot().field(32 * u32::from(half), 32),
+                _ => {
+// That some lane took a branch says nothing of which lanes have the bit.
+let here = state.here.projected(|atom| !matches!(self.terms.meaning(atom), Some(Meaning::Any(_))));
+self.lanes(here & bit).ballot().field(32 * u32::from(half), 32)
+}
             },
         }
     }
@@ -153,7 +157,7 @@ impl<'p> Tracer<'p, '_, '_> {
         written: Condition<'p>,
     ) -> Result<(), Fault> {
         if !(state.here & written).implies(self.confinement) {
-            return Err(Fault::unsupported(self.line, "a write in a loop to a lane that is not in that loop"));
+            self.written_across.insert(slot);
         }
         let old = self.cases(state, slot);
         let kept = within(&old, !written).filter(|(guard, _)| guard.meets(state.here));

@@ -254,7 +254,8 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
         let Location { space, address, size, .. } = location;
         let is_constant = !instruction.store && matches!(space, Space::Global | Space::Flat);
         if let Some(bytes) = is_constant.then(|| self.surroundings.read(address, size, None)).flatten() {
-            let needed = self.target.needed_alignment(instruction.unit, size, false);
+            let is_entry = self.surroundings.is_table_entry(address);
+let needed = if is_entry { 1 } else { self.target.needed_alignment(instruction.unit, size, false) };
             self.demand(state, (address & address.of(i128::from(needed) - 1)).is_zero(), || {
                 format!("the address is a multiple of {needed}")
             })?;

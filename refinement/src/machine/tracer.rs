@@ -50,11 +50,13 @@ pub(super) struct Tracer<'p, 'a, 't> {
     /// The lanes that are in that loop.
     pub confinement: Condition<'p>,
     pub is_started: Term<'p>,
+/// Stands for the lanes that do not run the IR. Nothing defines it.
+pub stray_lanes: Term<'p>,
     pub shapes: FxHashMap<usize, Shape>,
     pub any_lanes: FxHashMap<(Condition<'p>, usize), Condition<'p>>,
     /// The bits of the words that are a mask on one path and a number on another, with where they have those.
     pub merged_words: FxHashMap<(u8, Condition<'p>), (Condition<'p>, Term<'p>)>,
-    /// The registers of which a lane has been written whatever EXEC held.
+    /// The slots that have been written in lanes outside a loop.
     pub written_across: BTreeSet<Slot>,
     /// The words of the frame on entry.
     pub frame: BTreeMap<i64, Term<'p>>,
@@ -99,6 +101,7 @@ pub(crate) fn trace<'p, 'a>(
         shapes,
         any_lanes,
         merged_words: FxHashMap::default(),
+stray_lanes: terms.variable("the other lanes", 64, true),
         written_across,
         frame,
         counter,
@@ -201,9 +204,10 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
                 }
                 Action::Matrix(matrix) => self.product(state, matrix)?,
                 &Action::GetAddress(to) => {
-                    let address = self.arbitrary("the program counter", 64, true);
-                    self.counter = Some((address, 0));
-                    return Ok(self.write(state, to, address)?);
+                    // gfx12 leaves out the extension of the address's sign.
+let (address, is_cut) = (self.arbitrary("the program counter", 64, true), self.target.has(Features::GFX12));
+self.counter = Some((if is_cut { address.low(48).sext(64) } else { address }, 0));
+return Ok(self.write(state, to, if is_cut { address.low(48).zext(64) } else { address })?);
                 }
                 Action::Call { link, callee: isa::Callee::Address(address) } => self.call(state, *link, *address)?,
                 _ => return Err(unsupported().into()),
@@ -211,10 +215,9 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
             Statement::Hint(hint) if hint.kind == HintKind::CodeEnd => return Err(unsupported().into()),
             Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_) | Statement::Return(_) | Statement::End => {}
         }
-        // A wait costs nothing, so its bytes are not known.
-        let bytes = Some(statement.cost(&self.target).bytes).filter(|&bytes| bytes > 0);
-        self.counter = self.counter.zip(bytes).map(|((address, distance), bytes)| (address, distance + bytes));
-        Ok(())
+        // A wait has no cost, and one word.
+self.counter.iter_mut().for_each(|(_, distance)| *distance += statement.cost(&self.target).bytes.max(4));
+Ok(())
     }
 
     /// Whether a message is `MSG_DEALLOC_VGPRS`, right before the end.
@@ -238,7 +241,7 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
 
     pub fn is_nonzero(&mut self, state: &State<'p>, register: Register) -> Result<Condition<'p>, Fault> {
         let words: Vec<_> = register.words().map(|word| self.scalar(state, Scalar::Register(word))).collect();
-        if words.iter().any(|word| matches!(word, Shared::Mask(..))) {
+        if register.count <= self.target.mask_registers() && words.iter().any(|word| matches!(word, Shared::Mask(..))) {
             let bit = self.mask_of(state, Operand::Register(register), register.count)?;
             return Ok(self.any(state, bit));
         }

@@ -68,6 +68,11 @@ fn signless<'p>(polynomial: &Polynomial<'p>) -> Polynomial<'p> {
     )
 }
 
+/// Whether it is one product or a plain sum, whose zero has one sign in any order of the steps.
+fn keeps_zero_sign(polynomial: &Polynomial) -> bool {
+polynomial.len() == 1 || polynomial.iter().all(|(monomial, coefficient)| monomial.is_empty() || monomial.len() == 1 && *coefficient == 1.0)
+}
+
 fn are_close(a: &Polynomial, b: &Polynomial, format: Format) -> bool {
     let error = 2f64.powi(1 - format.fraction_width() as i32);
     a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(x, y)| (x - y).abs() <= error * x.abs())
@@ -171,11 +176,11 @@ impl<'p> Prover<'p> {
             else {
                 return false;
             };
-            its == format
-                && (are_close(known, &polynomial, format)
+            its == format && self.may_choose(relaxed, term) && (flags.contains(Flags::NSZ) || keeps_zero_sign(known)) && (are_close(known, &polynomial, format)
                     || flags.contains(Flags::NSZ) && are_close(&signless(known), &signless(&polynomial), format))
         })?;
-        self.freedoms.insert("reassoc");
+        self.choose(found, term);
+self.freedoms.insert("reassoc");
         Some(self.form(found, context))
     }
 

@@ -5,6 +5,7 @@
 //! comparison mostly finds one term. Start reading in `obligation.rs`, and then in `sweep.rs`.
 
 mod candidates;
+mod choices;
 mod context;
 mod floats;
 mod local;

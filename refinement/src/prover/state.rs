@@ -38,7 +38,11 @@ pub(crate) struct Prover<'p> {
     /// The IR's functions of all lanes, and the one that each of the code's is.
     pub(super) lane_functions: Vec<Term<'p>>,
     pub(super) across: FxHashMap<Term<'p>, Term<'p>>,
-    /// The terms whose recipes are being followed, each with the context.
+    /// For each form, the term of the IR that it was made from.
+pub(super) origins: FxHashMap<Term<'p>, Term<'p>>,
+/// For each relaxed float, the way in which the code computes it.
+pub(super) chosen: FxHashMap<Term<'p>, u64>,
+/// The terms whose recipes are being followed, each with the context.
     pub(super) following: FxHashSet<(Term<'p>, usize)>,
     /// How many proofs are waiting for the one at hand, and so need their contexts kept.
     pub(super) depth: usize,
@@ -75,7 +79,9 @@ impl<'p> Prover<'p> {
             lemmas,
             lane_functions: Vec::new(),
             across: FxHashMap::default(),
-            following: FxHashSet::default(),
+            origins: FxHashMap::default(),
+chosen: FxHashMap::default(),
+following: FxHashSet::default(),
             depth: 0,
             quiets_nans,
             method: Method::Rewrite,

@@ -123,7 +123,8 @@ impl<'p> Prover<'p> {
         let direct = [&self.contexts[context].candidates, &self.candidates]
             .into_iter()
             .find_map(|candidates| candidates.values.get(&term));
-        if let Some(&value) = direct.filter(|_| !is_exact) {
+        if let Some(&value) = direct.filter(|&&value| !is_exact && self.may_choose(value, term)) {
+self.choose(value, term);
             self.note_use(term, value);
             return self.form(value, context);
         } else if self.is_known(term, context) {
@@ -137,7 +138,8 @@ impl<'p> Prover<'p> {
         for (Candidate { form, value }, is_negated) in self.likely(term, context) {
             let form = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };
             let signed = |term: Term<'p>| if is_negated { !term } else { term };
-            if self.is_allowed(signed(form), value, term, context, Effort::Quick) {
+            if self.may_choose(value, term) && self.is_allowed(signed(form), value, term, context, Effort::Quick) {
+self.choose(value, term);
                 self.note_use(form, value);
                 return signed(self.form(value, context));
             }

@@ -8,7 +8,7 @@ use crate::{Judgement, Subject};
 use itertools::{Itertools, iproduct};
 use lanesmith_abi::{Segment, most_items};
 use lanesmith_bits::{Bv, Word};
-use lanesmith_emulator::{Argument, Dispatch, FindingKind, HiddenLayout, Kernel, WaveStart};
+use lanesmith_emulator::{Argument, Dispatch, Finding, FindingKind, HiddenLayout, Kernel, WaveStart};
 use lanesmith_ir::{Element, Flow, Parameter, Scalar, Type, to_bytes};
 use lanesmith_proofs::{Counterexample, Verdict};
 use std::time::Instant;
@@ -152,20 +152,18 @@ pub(super) fn refute(subject: Subject, kernel: &Kernel, mut draw: Draw, deadline
         );
     }
     let outcome = kernel.run(&dispatch).ok()?;
-    let Some(after) = outcome.buffers else {
-        let fault = outcome
-            .faults
-            .into_iter()
-            .find(|fault| matches!(fault.kind, FindingKind::BadAccess | FindingKind::Barrier))?;
-        let (line, place) =
-            fault.at.filter(|_| expectation.is_stable(&launch, &mut initial) && strays(kernel, &dispatch))?;
-        let reason = format!("{} ({place}), on a launch that the IR defines", fault.reason);
-        return Some(Judgement {
-            run_options: Some(options(&dispatch, flow)),
-            ..Verdict::Faulty { line, reason }.into()
-        });
-    };
-    let locate = |address: u64| {
+    let is_decisive = |fault: &&Finding| match fault.kind {
+FindingKind::BadAccess | FindingKind::Barrier => strays(kernel, &dispatch),
+kind => kind == FindingKind::Undefined && expectation.is_certain(),
+};
+if let Some(Finding { reason, at: Some((line, place)), .. }) = outcome.faults.iter().find(is_decisive)
+&& expectation.is_stable(&launch, &mut initial)
+{
+let verdict = Verdict::Faulty { line: *line, reason: format!("{reason} ({place}), on a launch that the IR defines") };
+return Some(Judgement { run_options: Some(options(&dispatch, flow)), ..verdict.into() });
+}
+let after = outcome.buffers?;
+let locate = |address: u64| {
         after.iter().find_map(|(index, bytes)| {
             Some((
                 *index,

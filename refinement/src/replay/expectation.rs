@@ -102,7 +102,12 @@ impl Expectation {
         })
     }
 
-    /// Whether all runs take one path.
+    /// Whether the IR leaves no stored value open.
+pub fn is_certain(&self) -> bool {
+self.observations.values().all(|seen| seen.bits.is_some())
+}
+
+/// Whether all runs take one path.
     pub fn is_stable(&self, launch: &Launch, initial: &mut Initial) -> bool {
         (1..VARIANTS)
             .all(|variant| Self::of_variant(launch, initial, variant).is_some_and(|other| other.path == self.path))

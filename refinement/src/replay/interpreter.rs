@@ -220,7 +220,8 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
         if outside.is_some() {
             return outside;
         }
-        let (value, undefined) = frame.evaluate(index, self).ok()?;
+        let elementary = self.elementary(&step, frame).map(|value| (value, self.pool.truth(false)));
+let (value, undefined) = elementary.or_else(|| frame.evaluate(index, self).ok())?;
         undefined.is_constant(0).then_some(())?;
         let mut value = value.into_iter().map(|element| self.chosen(element)).collect_vec();
         self.blur(&step, frame, &mut value);
