@@ -68,10 +68,10 @@ impl<'p> Surroundings<'p> {
     }
 
     pub fn is_table_entry(&self, address: Term<'p>) -> bool {
-self.symbols.iter().any(|(name, &entry)| entry == address && name.ends_with(IN_TABLE))
-}
+        self.symbols.iter().any(|(name, &entry)| entry == address && name.ends_with(IN_TABLE))
+    }
 
-/// An address as the pointer plus a constant, if it is that.
+    /// An address as the pointer plus a constant, if it is that.
     pub fn simplified(&self, pointer: Term<'p>, address: Term<'p>) -> Option<Term<'p>> {
         Some(pointer + pointer.of(self.offset_from(pointer, address)?))
     }

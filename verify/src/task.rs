@@ -62,8 +62,8 @@ impl Verifier<'_> {
         let (&Task { invocation, definition, .. }, function) = (task, task.function());
         let mut options = invocation.target.clone();
         let features = function.and_then(|function| function.attribute("target-features")).unwrap_or_default();
-options.mattr.extend(features.split(',').filter(|&feature| feature == "+wavefrontsize64").map(str::to_owned));
-let declared = definition.processor.clone().filter(|_| !self.module.is_foreign());
+        options.mattr.extend(features.split(',').filter(|&feature| feature == "+wavefrontsize64").map(str::to_owned));
+        let declared = definition.processor.clone().filter(|_| !self.module.is_foreign());
         // In llc, the function's attribute wins over `-mcpu`.
         options.mcpu = if self.reads_file() { options.mcpu.or(declared) } else { declared.or(options.mcpu) };
         if let CodeSource::File(assembly) = &self.code_source

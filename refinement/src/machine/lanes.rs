@@ -32,6 +32,22 @@ impl<'p> Tracer<'p, '_, '_> {
         Ok(())
     }
 
+    /// Copies one slot to another. With all lanes active, the scalars that were spilled to it come along.
+    pub fn copy(&mut self, state: &mut State<'p>, [from, to]: [Slot; 2]) -> Result<(), Fault> {
+        let (exec, cases) = (self.exec(state), self.cases(state, from));
+        let spilled = state
+            .scalars
+            .range(Scalar::Lane(from, 0)..=Scalar::Lane(from, u8::MAX))
+            .filter(|_| state.here.implies(exec));
+        let moved = |(place, word): (&Scalar, &Shared<'p>)| {
+            if let Scalar::Lane(_, lane) = *place { Some((Scalar::Lane(to, lane), *word)) } else { None }
+        };
+        let spilled: Vec<_> = spilled.filter_map(moved).collect();
+        self.set_cases(state, to, &cases, exec)?;
+        state.scalars.extend(spilled);
+        Ok(())
+    }
+
     pub fn read_lane(
         &mut self,
         state: &mut State<'p>,

@@ -51,12 +51,9 @@ impl<'p> Tracer<'p, '_, '_> {
 
     pub fn lanes(&self, active: Condition<'p>) -> Lanes<'p> {
         // A proof is about a lane that runs the IR, so it shows nothing of what other lanes contribute.
-let is_within = active.implies(self.confinement & self.terms.condition(self.is_started));
-let round = if is_within { self.round } else { self.round + self.stray_lanes };
-Lanes { terms: self.terms, active, round,
-            lane: self.start.machine.wave.lane,
-            count: self.target.wave_size(),
-        }
+        let is_within = active.implies(self.confinement & self.terms.condition(self.is_started));
+        let round = if is_within { self.round } else { self.round + self.stray_lanes };
+        Lanes { terms: self.terms, active, round, lane: self.start.machine.wave.lane, count: self.target.wave_size() }
     }
 
     pub fn bits(&self, state: &State<'p>, word: Shared<'p>) -> Term<'p> {
@@ -66,10 +63,10 @@ Lanes { terms: self.terms, active, round,
             Shared::Mask(half, bit) => match self.merged_words.get(&(half, bit)) {
                 Some(&(here, bits)) if state.here.implies(here) => bits,
                 _ => {
-// That some lane took a branch says nothing of which lanes have the bit.
-let here = state.here.projected(|atom| !matches!(self.terms.meaning(atom), Some(Meaning::Any(_))));
-self.lanes(here & bit).ballot().field(32 * u32::from(half), 32)
-}
+                    // That some lane took a branch says nothing of which lanes have the bit.
+                    let here = state.here.projected(|atom| !matches!(self.terms.meaning(atom), Some(Meaning::Any(_))));
+                    self.lanes(here & bit).ballot().field(32 * u32::from(half), 32)
+                }
             },
         }
     }

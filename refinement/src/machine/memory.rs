@@ -1,6 +1,6 @@
 //! The code's accesses of memory. Those of the frame and of the dispatch's constants are no events.
 
-use super::state::{Scalar, Slot, State, value_given};
+use super::state::{Slot, State, value_given};
 use super::trace::{Access, Kind};
 use super::tracer::Tracer;
 use crate::event::{CacheStep, Location, Operation, Space};
@@ -255,7 +255,7 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
         let is_constant = !instruction.store && matches!(space, Space::Global | Space::Flat);
         if let Some(bytes) = is_constant.then(|| self.surroundings.read(address, size, None)).flatten() {
             let is_entry = self.surroundings.is_table_entry(address);
-let needed = if is_entry { 1 } else { self.target.needed_alignment(instruction.unit, size, false) };
+            let needed = if is_entry { 1 } else { self.target.needed_alignment(instruction.unit, size, false) };
             self.demand(state, (address & address.of(i128::from(needed) - 1)).is_zero(), || {
                 format!("the address is a multiple of {needed}")
             })?;
@@ -322,17 +322,7 @@ let needed = if is_entry { 1 } else { self.target.needed_alignment(instruction.u
             for (register, offset) in data.words().zip((start..).step_by(4)) {
                 let mut slots = [Slot::Frame(offset), Slot::Register(register)];
                 slots.rotate_left(access.store.into());
-                let ([from, to], is_whole) = (slots, state.here.implies(exec));
-                let spilled =
-                    state.scalars.range(Scalar::Lane(from, 0)..=Scalar::Lane(from, u8::MAX)).filter(|_| is_whole);
-                let spilled = spilled
-                    .filter_map(|(place, word)| {
-                        if let Scalar::Lane(_, lane) = *place { Some((Scalar::Lane(to, lane), *word)) } else { None }
-                    })
-                    .collect_vec();
-                let cases = self.cases(state, from);
-                self.set_cases(state, to, &cases, exec)?;
-                state.scalars.extend(spilled);
+                self.copy(state, slots)?;
             }
             return Ok(());
         }

@@ -50,8 +50,8 @@ pub(super) struct Tracer<'p, 'a, 't> {
     /// The lanes that are in that loop.
     pub confinement: Condition<'p>,
     pub is_started: Term<'p>,
-/// Stands for the lanes that do not run the IR. Nothing defines it.
-pub stray_lanes: Term<'p>,
+    /// Stands for the lanes that do not run the IR. Nothing defines it.
+    pub stray_lanes: Term<'p>,
     pub shapes: FxHashMap<usize, Shape>,
     pub any_lanes: FxHashMap<(Condition<'p>, usize), Condition<'p>>,
     /// The bits of the words that are a mask on one path and a number on another, with where they have those.
@@ -101,7 +101,7 @@ pub(crate) fn trace<'p, 'a>(
         shapes,
         any_lanes,
         merged_words: FxHashMap::default(),
-stray_lanes: terms.variable("the other lanes", 64, true),
+        stray_lanes: terms.variable("the other lanes", 64, true),
         written_across,
         frame,
         counter,
@@ -186,6 +186,9 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
                 Action::Branch(_) | Action::Idle(Idle::VectorNop | Idle::Sleep(_) | Idle::WaitForAll) => {}
                 Action::SaveExec(save) => self.save_exec(state, save)?,
                 Action::Alu(alu) => self.alu(state, std::slice::from_ref(&alu.instruction), Some(alu))?,
+                &Action::MoveAccumulator { to, from: Operand::Register(from) } if from.is_vector() => {
+                    self.copy(state, [from, to].map(Slot::Register))?
+                }
                 &Action::MoveAccumulator { to, from } => {
                     let care = self.active(state);
                     let value = self.read(state, from, 1, care)?;
@@ -205,9 +208,10 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
                 Action::Matrix(matrix) => self.product(state, matrix)?,
                 &Action::GetAddress(to) => {
                     // gfx12 leaves out the extension of the address's sign.
-let (address, is_cut) = (self.arbitrary("the program counter", 64, true), self.target.has(Features::GFX12));
-self.counter = Some((if is_cut { address.low(48).sext(64) } else { address }, 0));
-return Ok(self.write(state, to, if is_cut { address.low(48).zext(64) } else { address })?);
+                    let (address, is_cut) =
+                        (self.arbitrary("the program counter", 64, true), self.target.has(Features::GFX12));
+                    self.counter = Some((if is_cut { address.low(48).sext(64) } else { address }, 0));
+                    return Ok(self.write(state, to, if is_cut { address.low(48).zext(64) } else { address })?);
                 }
                 Action::Call { link, callee: isa::Callee::Address(address) } => self.call(state, *link, *address)?,
                 _ => return Err(unsupported().into()),
@@ -216,8 +220,8 @@ return Ok(self.write(state, to, if is_cut { address.low(48).zext(64) } else { ad
             Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_) | Statement::Return(_) | Statement::End => {}
         }
         // A wait has no cost, and one word.
-self.counter.iter_mut().for_each(|(_, distance)| *distance += statement.cost(&self.target).bytes.max(4));
-Ok(())
+        self.counter.iter_mut().for_each(|(_, distance)| *distance += statement.cost(&self.target).bytes.max(4));
+        Ok(())
     }
 
     /// Whether a message is `MSG_DEALLOC_VGPRS`, right before the end.

@@ -145,7 +145,7 @@ impl<'p> Prover<'p> {
             self.terms.notes.borrow_mut().exact.insert(form);
         }
         if form.width() > 1 && !self.is_of_source(form) && self.is_of_source(term) {
-self.origins.entry(form).or_insert(term);
+            self.origins.entry(form).or_insert(term);
             // The pool may have made more than one new term of it.
             let (source, changed) = (&self.source, &self.contexts[context].changed);
             for part in self

@@ -70,7 +70,10 @@ fn signless<'p>(polynomial: &Polynomial<'p>) -> Polynomial<'p> {
 
 /// Whether it is one product or a plain sum, whose zero has one sign in any order of the steps.
 fn keeps_zero_sign(polynomial: &Polynomial) -> bool {
-polynomial.len() == 1 || polynomial.iter().all(|(monomial, coefficient)| monomial.is_empty() || monomial.len() == 1 && *coefficient == 1.0)
+    polynomial.len() == 1
+        || polynomial
+            .iter()
+            .all(|(monomial, coefficient)| monomial.is_empty() || monomial.len() == 1 && *coefficient == 1.0)
 }
 
 fn are_close(a: &Polynomial, b: &Polynomial, format: Format) -> bool {
@@ -176,11 +179,14 @@ impl<'p> Prover<'p> {
             else {
                 return false;
             };
-            its == format && self.may_choose(relaxed, term) && (flags.contains(Flags::NSZ) || keeps_zero_sign(known)) && (are_close(known, &polynomial, format)
+            its == format
+                && self.may_choose(relaxed, term)
+                && (flags.contains(Flags::NSZ) || keeps_zero_sign(known))
+                && (are_close(known, &polynomial, format)
                     || flags.contains(Flags::NSZ) && are_close(&signless(known), &signless(&polynomial), format))
         })?;
         self.choose(found, term);
-self.freedoms.insert("reassoc");
+        self.freedoms.insert("reassoc");
         Some(self.form(found, context))
     }
 

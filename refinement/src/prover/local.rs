@@ -56,7 +56,7 @@ fn is_wiring(term: Term) -> bool {
 impl<'p, 's> Abstraction<'p, 's> {
     fn new(prover: &Prover<'p>, pool: &'s Pool, sides: [Term<'p>; 2], layers: usize, most: usize) -> Self {
         let terms = prover.terms;
-let mut this = Self { pool, copies: FxHashMap::default(), interior: FxHashSet::default(), is_coarse: false };
+        let mut this = Self { pool, copies: FxHashMap::default(), interior: FxHashSet::default(), is_coarse: false };
         let (mut pending, mut order) =
             (BTreeMap::from([(sides[0], (SOURCE, layers)), (sides[1], (MACHINE, layers))]), Vec::new());
         while let Some((term, (reached, left))) = pending.pop_last() {
@@ -64,7 +64,9 @@ let mut this = Self { pool, copies: FxHashMap::default(), interior: FxHashSet::d
             let mut children = term.operands().to_vec();
             // The IR may choose the exact result, unless the code has made another choice.
             let meaning = terms.meaning(term);
-            if reached == SOURCE && matches!(meaning, Some(Meaning::Relaxed(..))) && prover.may_choose(term, terms.children(term)[0])
+            if reached == SOURCE
+                && matches!(meaning, Some(Meaning::Relaxed(..)))
+                && prover.may_choose(term, terms.children(term)[0])
                 || reached != SOURCE | MACHINE && meaning == Some(Meaning::Named)
             {
                 children.push(terms.children(term)[0]);
@@ -222,12 +224,12 @@ impl<'p> Prover<'p> {
             let mut abstraction = Abstraction::new(self, &pool, sides, count, most);
             let goal = sides.map(|side| abstraction.copies[&side]);
             if goal[0] == goal[1] {
-self.choose_exact(&abstraction);
+                self.choose_exact(&abstraction);
                 return Some(Some(Vec::new()));
             } else if abstraction.has_arithmetic() {
                 let (equations, literals) = self.equations(&mut abstraction, context);
                 if follows_by_algebra(goal, &equations, deadline) {
-self.choose_exact(&abstraction);
+                    self.choose_exact(&abstraction);
                     return Some(Some(literals));
                 }
             }
@@ -254,7 +256,7 @@ self.choose_exact(&abstraction);
                 match satisfy(query, deadline) {
                     Answer::Never(method) => {
                         self.method = self.method.max(method);
-self.choose_exact(&abstraction);
+                        self.choose_exact(&abstraction);
                         return Some(literals);
                     }
                     Answer::When(_) => {}
@@ -266,11 +268,11 @@ self.choose_exact(&abstraction);
     }
 
     /// Notes that a proof has taken the relaxed floats that it opened as exact.
-fn choose_exact(&mut self, abstraction: &Abstraction<'p, '_>) {
-abstraction.interior.iter().for_each(|&term| self.choose(term, self.terms.children(term)[0]));
-}
+    fn choose_exact(&mut self, abstraction: &Abstraction<'p, '_>) {
+        abstraction.interior.iter().for_each(|&term| self.choose(term, self.terms.children(term)[0]));
+    }
 
-/// The equations of the promises that hold, for the terms that were opened and the terms that those equations open.
+    /// The equations of the promises that hold, for the terms that were opened and the terms that those equations open.
     fn equations<'s>(
         &mut self,
         abstraction: &mut Abstraction<'p, 's>,

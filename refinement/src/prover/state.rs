@@ -39,10 +39,10 @@ pub(crate) struct Prover<'p> {
     pub(super) lane_functions: Vec<Term<'p>>,
     pub(super) across: FxHashMap<Term<'p>, Term<'p>>,
     /// For each form, the term of the IR that it was made from.
-pub(super) origins: FxHashMap<Term<'p>, Term<'p>>,
-/// For each relaxed float, the way in which the code computes it.
-pub(super) chosen: FxHashMap<Term<'p>, u64>,
-/// The terms whose recipes are being followed, each with the context.
+    pub(super) origins: FxHashMap<Term<'p>, Term<'p>>,
+    /// For each relaxed float, the way in which the code computes it.
+    pub(super) chosen: FxHashMap<Term<'p>, u64>,
+    /// The terms whose recipes are being followed, each with the context.
     pub(super) following: FxHashSet<(Term<'p>, usize)>,
     /// How many proofs are waiting for the one at hand, and so need their contexts kept.
     pub(super) depth: usize,
@@ -80,8 +80,8 @@ impl<'p> Prover<'p> {
             lane_functions: Vec::new(),
             across: FxHashMap::default(),
             origins: FxHashMap::default(),
-chosen: FxHashMap::default(),
-following: FxHashSet::default(),
+            chosen: FxHashMap::default(),
+            following: FxHashSet::default(),
             depth: 0,
             quiets_nans,
             method: Method::Rewrite,

@@ -124,7 +124,7 @@ impl<'p> Prover<'p> {
             .into_iter()
             .find_map(|candidates| candidates.values.get(&term));
         if let Some(&value) = direct.filter(|&&value| !is_exact && self.may_choose(value, term)) {
-self.choose(value, term);
+            self.choose(value, term);
             self.note_use(term, value);
             return self.form(value, context);
         } else if self.is_known(term, context) {
@@ -139,7 +139,7 @@ self.choose(value, term);
             let form = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };
             let signed = |term: Term<'p>| if is_negated { !term } else { term };
             if self.may_choose(value, term) && self.is_allowed(signed(form), value, term, context, Effort::Quick) {
-self.choose(value, term);
+                self.choose(value, term);
                 self.note_use(form, value);
                 return signed(self.form(value, context));
             }

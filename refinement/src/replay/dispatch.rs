@@ -153,17 +153,18 @@ pub(super) fn refute(subject: Subject, kernel: &Kernel, mut draw: Draw, deadline
     }
     let outcome = kernel.run(&dispatch).ok()?;
     let is_decisive = |fault: &&Finding| match fault.kind {
-FindingKind::BadAccess | FindingKind::Barrier => strays(kernel, &dispatch),
-kind => kind == FindingKind::Undefined && expectation.is_certain(),
-};
-if let Some(Finding { reason, at: Some((line, place)), .. }) = outcome.faults.iter().find(is_decisive)
-&& expectation.is_stable(&launch, &mut initial)
-{
-let verdict = Verdict::Faulty { line: *line, reason: format!("{reason} ({place}), on a launch that the IR defines") };
-return Some(Judgement { run_options: Some(options(&dispatch, flow)), ..verdict.into() });
-}
-let after = outcome.buffers?;
-let locate = |address: u64| {
+        FindingKind::BadAccess | FindingKind::Barrier => strays(kernel, &dispatch),
+        kind => kind == FindingKind::Undefined && expectation.is_certain(),
+    };
+    if let Some(Finding { reason, at: Some((line, place)), .. }) = outcome.faults.iter().find(is_decisive)
+        && expectation.is_stable(&launch, &mut initial)
+    {
+        let verdict =
+            Verdict::Faulty { line: *line, reason: format!("{reason} ({place}), on a launch that the IR defines") };
+        return Some(Judgement { run_options: Some(options(&dispatch, flow)), ..verdict.into() });
+    }
+    let after = outcome.buffers?;
+    let locate = |address: u64| {
         after.iter().find_map(|(index, bytes)| {
             Some((
                 *index,

@@ -103,11 +103,11 @@ impl Expectation {
     }
 
     /// Whether the IR leaves no stored value open.
-pub fn is_certain(&self) -> bool {
-self.observations.values().all(|seen| seen.bits.is_some())
-}
+    pub fn is_certain(&self) -> bool {
+        self.observations.values().all(|seen| seen.bits.is_some())
+    }
 
-/// Whether all runs take one path.
+    /// Whether all runs take one path.
     pub fn is_stable(&self, launch: &Launch, initial: &mut Initial) -> bool {
         (1..VARIANTS)
             .all(|variant| Self::of_variant(launch, initial, variant).is_some_and(|other| other.path == self.path))

@@ -10,7 +10,15 @@ const ULPS: f64 = 16.0;
 /// The intrinsics that round. The others give an operand, or a whole number.
 const ROUNDING: [&str; 5] = ["fma", "fmuladd", "sqrt", "ldexp", "vector.reduce"];
 type Function = fn(f64) -> f64;
-const ELEMENTARY: [(&str, Function); 7] = [("exp2", f64::exp2), ("exp", f64::exp), ("log2", f64::log2), ("log", f64::ln), ("log10", f64::log10), ("sin", f64::sin), ("cos", f64::cos)];
+const ELEMENTARY: [(&str, Function); 7] = [
+    ("exp2", f64::exp2),
+    ("exp", f64::exp),
+    ("log2", f64::log2),
+    ("log", f64::ln),
+    ("log10", f64::log10),
+    ("sin", f64::sin),
+    ("cos", f64::cos),
+];
 const APPROXIMATE: [&str; 7] = ["rcp", "rsq", "sqrt", "exp2", "log", "sin", "cos"];
 
 pub(super) fn as_number(format: Format, bits: Bv) -> f64 {
@@ -23,7 +31,10 @@ fn is_inexact(step: &Step) -> bool {
     match step.kind {
         StepKind::Intrinsic(name) => match intrinsic_stem(name).strip_prefix("amdgcn.") {
             Some(name) => is_free || APPROXIMATE.iter().any(|start| name.starts_with(start)),
-            None => is_free && ROUNDING.into_iter().chain(ELEMENTARY.map(|(name, _)| name)).any(|start| name.starts_with(start)),
+            None => {
+                is_free
+                    && ROUNDING.into_iter().chain(ELEMENTARY.map(|(name, _)| name)).any(|start| name.starts_with(start))
+            }
         },
         StepKind::FloatArithmetic => is_free,
         _ => {
@@ -39,20 +50,27 @@ fn is_inexact(step: &Step) -> bool {
 
 impl<'p> Interpreter<'p, '_, '_> {
     /// A function of the C library under `afn`.
-pub fn elementary(&self, step: &Step, frame: &mut Frame<'p, '_>) -> Option<Vec<Element<Term<'p>>>> {
-/// The error of an exponential grows with its operand.
-const MAX_OPERAND: f64 = 16.0;
-let (StepKind::Intrinsic(name), Some(Format::F32)) = (step.kind, step.ty.format()) else { return None };
-let &(name, function) = ELEMENTARY.iter().find(|(known, _)| *known == intrinsic_stem(name) && step.accuracy.flags.contains(Flags::AFN))?;
-let apply = |operand: Element<Term<'p>>| {
-let given = certain(operand).map(|bits| as_number(Format::F32, bits)).filter(|given| name.starts_with("log") || given.abs() < MAX_OPERAND);
-let result = given.map(function).filter(|result| result.is_finite());
-result.map_or_else(|| self.open(32), |result| Element::defined(operand.bits.of(Format::F32.encode(result) as i128)))
-};
-Some(frame.operands(self.step).first()?.iter().copied().map(apply).collect())
-}
+    pub fn elementary(&self, step: &Step, frame: &mut Frame<'p, '_>) -> Option<Vec<Element<Term<'p>>>> {
+        /// The error of an exponential grows with its operand.
+        const MAX_OPERAND: f64 = 16.0;
+        let (StepKind::Intrinsic(name), Some(Format::F32)) = (step.kind, step.ty.format()) else { return None };
+        let &(name, function) = ELEMENTARY
+            .iter()
+            .find(|(known, _)| *known == intrinsic_stem(name) && step.accuracy.flags.contains(Flags::AFN))?;
+        let apply = |operand: Element<Term<'p>>| {
+            let given = certain(operand)
+                .map(|bits| as_number(Format::F32, bits))
+                .filter(|given| name.starts_with("log") || given.abs() < MAX_OPERAND);
+            let result = given.map(function).filter(|result| result.is_finite());
+            result.map_or_else(
+                || self.open(32),
+                |result| Element::defined(operand.bits.of(Format::F32.encode(result) as i128)),
+            )
+        };
+        Some(frame.operands(self.step).first()?.iter().copied().map(apply).collect())
+    }
 
-pub fn blur(&mut self, step: &Step, frame: &mut Frame<'p, '_>, value: &mut [Element<Term<'p>>]) {
+    pub fn blur(&mut self, step: &Step, frame: &mut Frame<'p, '_>, value: &mut [Element<Term<'p>>]) {
         let Some(format) = step.ty.format().filter(|_| is_inexact(step)) else { return };
         self.is_inexact = true;
         let (operands, reach) = (frame.operands(self.step), format.bias() as f64 / 2.0);

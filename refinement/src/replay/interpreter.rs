@@ -221,7 +221,7 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
             return outside;
         }
         let elementary = self.elementary(&step, frame).map(|value| (value, self.pool.truth(false)));
-let (value, undefined) = elementary.or_else(|| frame.evaluate(index, self).ok())?;
+        let (value, undefined) = elementary.or_else(|| frame.evaluate(index, self).ok())?;
         undefined.is_constant(0).then_some(())?;
         let mut value = value.into_iter().map(|element| self.chosen(element)).collect_vec();
         self.blur(&step, frame, &mut value);
