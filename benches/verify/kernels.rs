@@ -29,6 +29,8 @@ fn verify(file: &Path, assembly: &Path, kernel: &str, seconds: &str) -> Vec<Valu
     command::verify(file, &["--asm", &assembly.to_string_lossy(), "--function", kernel, "--timeout", seconds])
 }
 
+type Buffers = Vec<(usize, Vec<u8>)>;
+
 struct Original {
     file: PathBuf,
     name: String,
@@ -77,7 +79,7 @@ fn dispatch(kernel: &ImageKernel, seed: u64) -> Dispatch {
 }
 
 /// The buffers after each of a few launches. One that ends in a fault has none.
-fn outcomes(text: &str, name: &str, target: &Target) -> Option<Vec<Option<Vec<(usize, Vec<u8>)>>>> {
+fn outcomes(text: &str, name: &str, target: &Target) -> Option<Vec<Option<Buffers>>> {
     let image = Image::load(&AssemblyFile::read(text, target)).ok()?;
     let described = image.kernels.iter().find(|kernel| kernel.name == name)?;
     let run = |seed| {

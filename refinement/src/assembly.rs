@@ -15,6 +15,9 @@ enum Constraint {
     Tied(usize),
 }
 
+/// Each with its words.
+type Inputs = Vec<(Operand, u32)>;
+
 pub(crate) struct Template {
     /// It is the same only for the same text, constraints and types.
     pub name: String,
@@ -105,8 +108,8 @@ impl Template {
         self.operands[..self.output_count].iter().map(move |&(constraint, count)| (is_scalar(constraint), count))
     }
 
-    /// The outputs, and the inputs with their words, if the code's text is an instance of the template.
-    pub fn operands_in(&self, code: &str) -> Option<(Vec<Register>, Vec<(Operand, u32)>)> {
+    /// The outputs and the inputs, if the code's text is an instance of the template.
+    pub fn operands_in(&self, code: &str) -> Option<(Vec<Register>, Inputs)> {
         let mut given = vec![None; self.operands.len()];
         for pair in words_in(&self.text).zip_longest(words_in(code)) {
             let (wanted, word) = pair.both()?;

@@ -308,7 +308,7 @@ mod tests {
         let (pool, mut random) = (Pool::new(Level::Algebraic), fastrand::Rng::with_seed(5));
         let conditions = Conditions::new(&pool);
         let atoms = [0; 5].map(|_| pool.variable("", 1, Role::Input));
-        let position = |atom| atoms.iter().position(|&other| other == atom).unwrap();
+        let position = |atom: Term| atoms.iter().position(|other| other.index() == atom.index()).unwrap();
         let table = |condition: Condition| {
             let at = |row: u32| Term::evaluate(&[condition.term()], |atom| (row >> position(atom) & 1).into())[0];
             (0..32).map(|row| (at(row).bits() as u32) << row).sum::<u32>()

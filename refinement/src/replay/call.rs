@@ -101,7 +101,8 @@ fn on_entry<'p>(term: Term<'p>, assignment: &Assignment<'p>, seed: (u32, u32), i
         assignment.contains_key(variable) || takes_garbage && variable.has_role(Role::UndefinedContents)
     };
     let garbage = |variable: Term| {
-        u128::from(hash((variable.index(), seed.0, variable.is_per_lane().then_some(seed.1)))) * u128::from(seed.0 % 2)
+        (u128::from(hash((variable.index(), seed.0, variable.is_per_lane().then_some(seed.1))))
+            * u128::from(seed.0 % 2))
             & lanesmith_bits::ones(variable.width())
     };
     let bits =

@@ -11,11 +11,13 @@ enum Integers {
     Sizes,
     Signed,
     Edges,
+    /// Several operands are at the ends of their ranges at once.
+    Extremes,
     Random,
 }
 
 /// The integers of the arguments and of memory, in the order of the rounds.
-const INTEGERS: [[Integers; 2]; 11] = {
+const INTEGERS: [[Integers; 2]; 13] = {
     use Integers::*;
     [
         [Sizes, Small],
@@ -29,6 +31,8 @@ const INTEGERS: [[Integers; 2]; 11] = {
         [Sizes, Sizes],
         [Random, Random],
         [Edges, Small],
+        [Extremes, Extremes],
+        [Sizes, Extremes],
     ]
 };
 
@@ -55,6 +59,15 @@ impl Draw {
             (_, Integers::Sizes) => (3 + sampler.below(30)).into(),
             (_, Integers::Signed) => ((i128::from(sampler.below(17)) - 8) << (2 * sampler.below(2))) as u128,
             (_, Integers::Edges) => sampler.value(width),
+            (_, Integers::Extremes) => sampler.pick(&[
+                0,
+                1,
+                u128::MAX,
+                u128::MAX,
+                1 << (width - 1),
+                u128::MAX << (width - 1).min(31),
+                ones(width) >> 1,
+            ]),
             (_, Integers::Random) => sampler.uniform(width),
         };
         Bv::new(width, bits & ones(width))

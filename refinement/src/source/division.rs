@@ -48,8 +48,14 @@ impl<'p> Tracer<'p, '_, '_> {
             return None;
         };
         let (terms, width, is_signed) = (self.terms, divisor.width(), matches!(op, Binary::SDiv | Binary::SRem));
-        (width <= 32 && divisor.value().is_none() && exact.value().is_none()).then_some(())?;
-        let operands @ [above, below] = [dividend, divisor].map(|operand| operand.extend(32, is_signed));
+        // A signed quotient needs a bit more than its operands.
+        let fits = |operand: &Term| {
+            if is_signed { operand.sign_bits() > width - 31 } else { operand.known().leading_zeros() >= width - 32 }
+        };
+        ((width <= 32 || [dividend, divisor].iter().all(fits)) && divisor.value().is_none() && exact.value().is_none())
+            .then_some(())?;
+        let operands @ [above, below] =
+            [dividend, divisor].map(|operand| operand.extend(width.max(32), is_signed).low(32));
         let reciprocal = |value: Float<Term<'p>>| {
             Format::F32.of(terms.apply(Meaning::Reciprocal(Format::F32), vec![value.bits], 32))
         };
@@ -74,7 +80,7 @@ impl<'p> Tracer<'p, '_, '_> {
                 .into_iter()
                 .for_each(|bits| self.undefined_if(!if is_quotient { quotient } else { rest }.high(bits).is_zero()));
         }
-        Some(if is_quotient { quotient } else { rest }.low(width))
+        Some(if is_quotient { quotient } else { rest }.extend(width.max(32), is_signed).low(width))
     }
 }
 
