@@ -27,6 +27,9 @@ pub fn check<'f>(
 ) -> Result<Judgement, Problem> {
     let (code, start) = (subject.code(), Instant::now());
     let text = Text::new(subject.file, code);
+    if let Some(error) = text.obstacle(code) {
+        return Ok(Verdict::Unsupported(format!("assembly {error}")).into());
+    }
     let mut attempts = Attempts::new(subject, &text);
     let time = deadline.saturating_duration_since(start);
     let proof = match attempts.prove(None, start + time * 2 / 3) {
@@ -42,7 +45,8 @@ pub fn check<'f>(
     let mut findings = shared.linter.get_or_init(|| Linter::new(file)).check_edited(subject.index, None, Depth::Faults);
     // The proof follows the branches itself, and knows where a shader may end.
     findings.faults.retain(|fault| fault.is_certain || fault.rule != "unresolved-branch" || proof.is_err());
-    let fault = findings.decisive().filter(|_| code.name.is_some());
+    let is_followed = !matches!(proof, Err(Stuck::Machine(Fault { unsupported: true, .. })));
+    let fault = findings.decisive().filter(|fault| code.name.is_some() && (fault.is_certain || is_followed));
     if let Some(entry) = entry.filter(|entry| entry.is_certain || proof.is_err()) {
         return Ok(Verdict::Unknown(entry.reason).into());
     } else if let Some(fault) = fault {

@@ -209,13 +209,15 @@ impl Verifier<'_> {
             code_object_version: self.module.code_object_version,
             launch: Some(&code.launch),
         };
-        let straight = definition.function.as_ref().map_err(Problem::clone).and_then(|function| match &code.program {
-            Ok(program) => {
-                let whole = Code { program, is_whole: code.name.is_some(), environment };
-                check_code(&invocation.interpret(function), &target, &whole, whole::first_deadline(task, deadline))
-            }
-            Err(error) => Ok(Verdict::Unsupported(format!("assembly {error}{}", quoted(error.line)))),
-        });
+        let straight = |deadline| {
+            definition.function.as_ref().map_err(Problem::clone).and_then(|function| match &code.program {
+                Ok(program) => {
+                    let whole = Code { program, is_whole: code.name.is_some(), environment };
+                    check_code(&invocation.interpret(function), &target, &whole, deadline)
+                }
+                Err(error) => Ok(Verdict::Unsupported(format!("assembly {error}{}", quoted(error.line)))),
+            })
+        };
         let mut judgement = match whole::decide(straight, task, &listed, environment, deadline) {
             Ok(judgement) => judgement,
             Err(problem) => return self.refuse(report, &problem),

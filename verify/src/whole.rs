@@ -3,41 +3,50 @@
 use crate::Task;
 use crate::assembly::Listed;
 use lanesmith_abi::Environment;
-use lanesmith_ir::{Flow, Problem, ProblemKind};
+use lanesmith_ir::{Problem, ProblemKind};
 use lanesmith_proofs::Verdict;
 use lanesmith_refinement::Judgement;
 use lanesmith_report::Report;
 use lanesmith_report::console::quoted;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-/// The deadline of the checker of straight-line code, which leaves time for a second try.
-pub(crate) fn first_deadline(task: &Task, deadline: Instant) -> Instant {
-    let has_second_try = task.flow.as_ref().is_ok_and(Flow::has_freedom_or_division);
-    if has_second_try { deadline - deadline.saturating_duration_since(Instant::now()) / 2 } else { deadline }
+/// The first turn of the checker of straight-line code, where the other checker may be far quicker.
+const FIRST_TURN: Duration = Duration::from_secs(2);
+
+fn halfway_to(deadline: Instant) -> Instant {
+    deadline - deadline.saturating_duration_since(Instant::now()) / 2
 }
 
-/// `straight` is the verdict of the checker of straight-line code.
+/// `check_straight` runs the checker of straight-line code until a deadline.
 pub(crate) fn decide(
-    straight: Result<Verdict, Problem>,
+    check_straight: impl Fn(Instant) -> Result<Verdict, Problem>,
     task: &Task,
     listed: &Listed,
     environment: Environment,
     deadline: Instant,
 ) -> Result<Judgement, Problem> {
-    let flow = match (&straight, &task.flow) {
-        (Ok(Verdict::Unsupported(_)) | Err(Problem { kind: ProblemKind::Unsupported, .. }), Ok(flow)) => flow,
-        (Ok(Verdict::Unknown(_)), Ok(flow)) if flow.has_freedom_or_division() => flow,
-        _ => return straight.map(Judgement::from),
+    let Ok(flow) = &task.flow else { return check_straight(deadline).map(Judgement::from) };
+    let check_whole = |deadline| {
+        let mut flow = flow.clone();
+        flow.function = task.invocation.interpret(&flow.function).into_owned();
+        listed.check(&flow, environment, deadline)
     };
-    let mut flow = flow.clone();
-    flow.function = task.invocation.interpret(&flow.function).into_owned();
-
-    match (listed.check(&flow, environment, deadline), straight) {
-        (
-            Err(_) | Ok(Judgement { verdict: Verdict::Unknown(_) | Verdict::Unsupported(_), .. }),
-            Ok(first @ Verdict::Unknown(_)),
-        ) => Ok(first.into()),
-        (second, _) => second,
+    let takes_turns = flow.has_freedom_or_division();
+    let first_deadline = if takes_turns { halfway_to(deadline).min(Instant::now() + FIRST_TURN) } else { deadline };
+    match check_straight(first_deadline) {
+        Ok(Verdict::Unknown(_)) if takes_turns => match check_whole(halfway_to(deadline)) {
+            Err(_) | Ok(Judgement { verdict: Verdict::Unknown(_) | Verdict::Unsupported(_), .. }) => {
+                check_straight(deadline).map(Judgement::from)
+            }
+            decided => decided,
+        },
+        Ok(first @ Verdict::Unsupported(_)) => match check_whole(deadline) {
+            // The IR is straight-line here, so the first reason is about the code too, and quotes it.
+            Ok(Judgement { verdict: Verdict::Unsupported(_), .. }) => Ok(first.into()),
+            second => second,
+        },
+        Err(Problem { kind: ProblemKind::Unsupported, .. }) => check_whole(deadline),
+        first => first.map(Judgement::from),
     }
 }
 

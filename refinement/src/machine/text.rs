@@ -2,12 +2,16 @@
 
 use crate::unmodelled::{Written, written};
 use lanesmith_asm::{AssemblyFile, Graph, MachineFunction};
-use lanesmith_isa::{Fault, Item, Line, MemoryAccess, OpcodeId, Operand, SourceLine, Statement, Unit};
-use rustc_hash::FxHashMap;
+use lanesmith_isa::{
+    Directive, Effect, Fault, Item, Line, MemoryAccess, OpcodeId, Operand, SourceLine, Statement, SyntaxError, Unit,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) struct Text {
     lines: Vec<SourceLine>,
     first_line: u32,
+    /// The lines of inline assembly after each first marker.
+    hidden: FxHashSet<u32>,
     /// The text of each piece of inline assembly, by the line of its first marker.
     pub inline: FxHashMap<u32, String>,
 }
@@ -16,12 +20,14 @@ impl Text {
     pub fn new(file: &AssemblyFile, function: &MachineFunction) -> Self {
         let (first_line, mut inline, mut open) =
             (function.lines.start as u32 + 1, FxHashMap::<_, String>::default(), None);
+        let mut hidden = FxHashSet::default();
         let line = |(source, number): (&SourceLine, u32)| match (source.comment(), open) {
             ("#ASMSTART", None) if source.label.is_none() && source.code().is_empty() => {
                 inline.insert(*open.insert(number), String::new());
                 SourceLine::of_statement(&Statement::Nop(1), &function.target)
             }
             (comment, Some(start)) => {
+                hidden.insert(number);
                 match comment == "#ASMEND" && source.code().is_empty() {
                     true => open = None,
                     false => *inline.entry(start).or_default() += &format!("{source}\n"),
@@ -31,7 +37,44 @@ impl Text {
             _ => source.clone(),
         };
         let lines = file.lines(function).iter().zip(first_line..).map(line).collect();
-        Self { lines, first_line, inline }
+        Self { lines, first_line, hidden, inline }
+    }
+
+    /// The first reason why the instructions may not be what the processor runs.
+    pub fn obstacle(&self, function: &MachineFunction) -> Option<SyntaxError> {
+        let is_followed = |error: &&SyntaxError| match self
+            .lines
+            .get(error.line.wrapping_sub(self.first_line) as usize)
+            .map(|line| &line.item)
+        {
+            Some(Item::Statement(statement)) => statement.beyond_one_lane().as_deref() == Some(&*error.message),
+            Some(Item::Opaque(opaque, _)) => opaque.is_exact(),
+            _ => self.hidden.contains(&error.line),
+        };
+        let (mut pending, mut has_left_section) = (None, false);
+        let among_instructions = self.lines.iter().zip(self.first_line..).find_map(|(line, number)| {
+            match &line.item {
+                Item::Directive(Directive::Section(_)) => has_left_section = true,
+                Item::Directive(directive) if !matches!(directive.effect(), Effect::None | Effect::Pads) => {
+                    pending.get_or_insert(SyntaxError::unsupported(
+                        number,
+                        format!(
+                            "the directive `{}`, which may add or hide code",
+                            line.code().split_whitespace().next().unwrap_or_default()
+                        ),
+                    ));
+                }
+                Item::Opaque(opaque, error) if !opaque.is_exact() => return Some(error.clone()),
+                _ if line.is_instruction() && has_left_section => {
+                    return Some(SyntaxError::unsupported(number, "code after a change of section"));
+                }
+                _ if line.is_instruction() => return pending.take(),
+                _ => {}
+            }
+            None
+        });
+        let first = function.program.as_ref().err().filter(|error| !is_followed(error));
+        first.or(function.launch.error.as_ref()).cloned().or(among_instructions)
     }
 
     pub fn graph(&self) -> Graph<'_> {

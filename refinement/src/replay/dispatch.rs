@@ -15,6 +15,8 @@ use std::time::Instant;
 
 /// A buffer must fit a command line.
 const MAX_BUFFER_BYTES: u64 = 1 << 17;
+/// Fills what the IR does not read. Unlike zero, it shows in most results.
+const UNREAD_WORD: u8 = 3;
 /// The group and the number of groups, in the order of the rounds.
 const SHAPES: [([u32; 3], [u32; 3]); 7] = [
     ([1, 1, 1], [1, 1, 1]),
@@ -148,7 +150,11 @@ pub(super) fn refute(subject: Subject, kernel: &Kernel, mut draw: Draw, deadline
             .next_multiple_of(attributes.alignment.unwrap_or(1).max(64));
         (size <= MAX_BUFFER_BYTES).then_some(())?;
         dispatch.arguments[index] = Argument::Buffer(
-            (start..start + size).map(|at| *initial.bytes.entry((Region::Global, at)).or_default()).collect(),
+            (start..start + size)
+                .map(|at| {
+                    *initial.bytes.entry((Region::Global, at)).or_insert(if at % 4 == 0 { UNREAD_WORD } else { 0 })
+                })
+                .collect(),
         );
     }
     let outcome = kernel.run(&dispatch).ok()?;
@@ -240,7 +246,9 @@ fn options(dispatch: &Dispatch, flow: &Flow) -> Vec<String> {
     };
     let notation = |argument: &Argument| match argument {
         Argument::Local(bytes) => format!("local={bytes}"),
-        Argument::Buffer(bytes) if bytes.iter().all(|&byte| byte == 0) => format!("u32[{}]", bytes.len() / 4),
+        Argument::Buffer(bytes) if bytes.chunks(4).all_equal() => {
+            format!("u32[{}]={}", bytes.len() / 4, listed(&bytes[..4], 4))
+        }
         Argument::Buffer(bytes) => format!("u32[]={}", listed(bytes, 4)),
         Argument::Value(bytes) if bytes.len() % 4 == 0 => format!("u32={}", listed(bytes, 4)),
         Argument::Value(bytes) => format!("u8={}", listed(bytes, 1)),

@@ -4,6 +4,7 @@
 //! approximate instruction is off by one unit in the last place at most, as AMD's manuals say.
 
 use super::tracer::Tracer;
+use super::values::RELAXING;
 use crate::alu::compute;
 use crate::terms::{Meaning, without_nan_bits};
 use lanesmith_bits::{FloatOp, Format, Op, Term, Word};
@@ -108,8 +109,16 @@ impl<'p> Tracer<'p, '_, '_> {
         use std::f32::consts::{FRAC_1_PI, LN_2, LOG2_E, LOG10_2};
         let (step, value) = (self.flow.step(self.index), operand.bits);
         (step.accuracy.flags.contains(Flags::AFN) && step.ty.format() == Some(Format::F32)).then_some(())?;
-        let (times, plus) =
-            (|a, b| self.run(op::v_mul_f32, &[a, self.constant(b)]), |a, b| self.run(op::v_add_f32, &[a, b]));
+        // The steps of an expansion have the flags of the call, so llc may merge them with those that give its operand.
+        let relaxed = |opcode, a, b| {
+            let meaning = Meaning::Relaxed(step.accuracy.flags & RELAXING, Format::F32);
+            self.terms.computed(Format::F32.of(self.terms.apply(
+                meaning,
+                vec![without_nan_bits(self.run(opcode, &[a, b]))],
+                32,
+            )))
+        };
+        let (times, plus) = (|a, b| relaxed(op::v_mul_f32, a, self.constant(b)), |a, b| relaxed(op::v_add_f32, a, b));
         let if_else = |condition: Term<'p>, value: f32| condition.select(self.constant(value), self.constant(0.0));
         let exp2 = |value| self.run(op::v_exp_f32, &[value]);
         let is_tiny = self.is_below(value, f32::MIN_POSITIVE);

@@ -10,7 +10,7 @@ use lanesmith_ir::{Effect, Element, Frame, Step, StepKind, Type};
 use rustc_hash::FxHashMap;
 
 /// The flags that let a result be another than the rounded one.
-const RELAXING: Flags = Flags::INEXACT.union(Flags::CONTRACT).union(Flags::NSZ);
+pub(super) const RELAXING: Flags = Flags::INEXACT.union(Flags::CONTRACT).union(Flags::NSZ);
 
 impl<'p, 'f> Tracer<'p, 'f, '_> {
     pub fn value_of(&mut self, index: usize, frame: &mut Frame<'p, 'f>) -> Result<Value<'p>, Stuck> {
