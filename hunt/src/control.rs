@@ -1,7 +1,7 @@
 //! Branches and a loop around a case. The case itself stays one block, so that it can be varied and reduced.
 
 use itertools::Itertools;
-use lanesmith_ir::program::{BlockId, Instruction, LocalId, Opcode, Operand, Predicate, Value};
+use lanesmith_ir::program::{Attribute, BlockId, Instruction, LocalId, Opcode, Operand, Predicate, Value};
 use lanesmith_ir::{Builder, Procedure, Type};
 use std::collections::HashMap;
 
@@ -86,8 +86,11 @@ impl Control {
         let (word, fed) =
             (Type::int(32), procedure.parameters.iter().find(|parameter| parameter.ty == procedure.result));
         let repeated = self.repeats.zip(fed).map(|(is_uniform, fed)| {
-            let count =
-                copier.ir.parameter("rounds", word.clone(), Vec::from_iter(is_uniform.then(crate::case::inreg)));
+            let count = copier.ir.parameter(
+                "rounds",
+                word.clone(),
+                Vec::from_iter(is_uniform.then(|| Attribute::word("inreg"))),
+            );
             let (count, header) =
                 (copier.ir.apply(Opcode::And, &[&count, &Operand::integer(&word, 7)]), copier.add_block());
             copier.branch(vec![Operand::label(header)], header);

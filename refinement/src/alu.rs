@@ -1,5 +1,6 @@
 //! ALU instructions on terms, for the code and for the intrinsics that stand for them.
 
+use crate::recipe::{Part, Recipe};
 use crate::terms::{Meaning, Terms, without_nan_bits};
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{Assumptions, Form, Outputs, Rest, Signals, Target, Traits, op};
@@ -46,33 +47,6 @@ pub(crate) fn compute<'p>(
     let outputs = form.evaluate(Signals { sources, flag, old, free }, unit);
     let flag = if form.has_open_flag_in(unit) { open("flag", 1) } else { outputs.flag };
     Outputs { value: terms.resolved(outputs.value), flag: terms.resolved(flag) }
-}
-
-/// One run of an instruction. The pool merges a result into the terms that use it, so only this shows where it was.
-pub(crate) struct Recipe<'p> {
-    pub form: Form,
-    /// The sources, the flag and the old destination.
-    pub operands: Vec<Term<'p>>,
-    pub target: Target,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Part {
-    Value,
-    Word(u32),
-    Flag,
-    InverseFlag,
-}
-
-impl Part {
-    pub fn of<'p>(self, Outputs { value, flag }: Outputs<Term<'p>>) -> Term<'p> {
-        match self {
-            Part::Value => value,
-            Part::Word(word) => value.field(32 * word, 32),
-            Part::Flag => flag,
-            Part::InverseFlag => !flag,
-        }
-    }
 }
 
 impl<'p> Recipe<'p> {

@@ -19,6 +19,7 @@ use std::time::{Duration, Instant};
 const ROUNDS: u32 = 2;
 /// The longest search for a counterexample.
 const MAX_SEARCH: Duration = Duration::from_secs(8);
+
 /// Fails only if the function itself cannot be used.
 pub fn check<'f>(
     subject: Subject,

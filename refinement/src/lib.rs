@@ -17,6 +17,7 @@ mod layout;
 mod machine;
 mod pairing;
 mod prover;
+mod recipe;
 mod replay;
 mod source;
 mod stack;

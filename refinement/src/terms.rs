@@ -1,8 +1,8 @@
 //! The terms that both sides share, with variables that stand for more than a pool can say: applications of
 //! uninterpreted functions, loaded values, and the values that a loop carries.
 
-use crate::alu::{Part, Recipe};
 use crate::condition::{Condition, Conditions};
+use crate::recipe::{Part, Recipe};
 use crate::stack::with_enough_stack;
 use lanesmith_bits::{Binary, Float, FloatOp, Format, Op, Pool, Role, Term, Ternary, Variable, Word};
 use lanesmith_ir::program::Flags;

@@ -218,7 +218,12 @@ impl Verifier<'_> {
                 Err(error) => Ok(Verdict::Unsupported(format!("assembly {error}{}", quoted(error.line)))),
             })
         };
-        let mut judgement = match whole::decide(straight, task, &listed, environment, deadline) {
+        let whole = |flow: &Flow, deadline| {
+            let mut flow = flow.clone();
+            flow.function = invocation.interpret(&flow.function).into_owned();
+            listed.check(&flow, environment, deadline)
+        };
+        let mut judgement = match whole::decide(straight, whole, task.flow.as_ref().ok(), deadline) {
             Ok(judgement) => judgement,
             Err(problem) => return self.refuse(report, &problem),
         };

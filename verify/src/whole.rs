@@ -1,9 +1,6 @@
 //! Hands what the checker of straight-line code leaves open to the checker of whole functions.
 
-use crate::Task;
-use crate::assembly::Listed;
-use lanesmith_abi::Environment;
-use lanesmith_ir::{Problem, ProblemKind};
+use lanesmith_ir::{Flow, Problem, ProblemKind};
 use lanesmith_proofs::Verdict;
 use lanesmith_refinement::Judgement;
 use lanesmith_report::Report;
@@ -17,35 +14,29 @@ fn halfway_to(deadline: Instant) -> Instant {
     deadline - deadline.saturating_duration_since(Instant::now()) / 2
 }
 
-/// `check_straight` runs the checker of straight-line code until a deadline.
+/// Each of the two checkers runs until the deadline that it is given.
 pub(crate) fn decide(
     check_straight: impl Fn(Instant) -> Result<Verdict, Problem>,
-    task: &Task,
-    listed: &Listed,
-    environment: Environment,
+    check_whole: impl Fn(&Flow, Instant) -> Result<Judgement, Problem>,
+    flow: Option<&Flow>,
     deadline: Instant,
 ) -> Result<Judgement, Problem> {
-    let Ok(flow) = &task.flow else { return check_straight(deadline).map(Judgement::from) };
-    let check_whole = |deadline| {
-        let mut flow = flow.clone();
-        flow.function = task.invocation.interpret(&flow.function).into_owned();
-        listed.check(&flow, environment, deadline)
-    };
+    let Some(flow) = flow else { return check_straight(deadline).map(Judgement::from) };
     let takes_turns = flow.has_freedom_or_division();
     let first_deadline = if takes_turns { halfway_to(deadline).min(Instant::now() + FIRST_TURN) } else { deadline };
     match check_straight(first_deadline) {
-        Ok(Verdict::Unknown(_)) if takes_turns => match check_whole(halfway_to(deadline)) {
+        Ok(Verdict::Unknown(_)) if takes_turns => match check_whole(flow, halfway_to(deadline)) {
             Err(_) | Ok(Judgement { verdict: Verdict::Unknown(_) | Verdict::Unsupported(_), .. }) => {
                 check_straight(deadline).map(Judgement::from)
             }
             decided => decided,
         },
-        Ok(first @ Verdict::Unsupported(_)) => match check_whole(deadline) {
+        Ok(first @ Verdict::Unsupported(_)) => match check_whole(flow, deadline) {
             // The IR is straight-line here, so the first reason is about the code too, and quotes it.
             Ok(Judgement { verdict: Verdict::Unsupported(_), .. }) => Ok(first.into()),
             second => second,
         },
-        Err(Problem { kind: ProblemKind::Unsupported, .. }) => check_whole(deadline),
+        Err(Problem { kind: ProblemKind::Unsupported, .. }) => check_whole(flow, deadline),
         first => first.map(Judgement::from),
     }
 }

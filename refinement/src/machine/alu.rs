@@ -2,8 +2,8 @@
 
 use super::state::{Scalar, Shared, Slot, State, value_given};
 use super::tracer::Tracer;
-use crate::alu::Recipe;
 use crate::condition::Condition;
+use crate::recipe::Recipe;
 use crate::terms::joined;
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{

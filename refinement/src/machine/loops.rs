@@ -4,6 +4,7 @@
 //! after the loop are those after its last round. The same holds for its bit of a mask, if a round keeps the bits of the
 //! lanes that have left. All other scalars that the loop changes are arbitrary afterwards.
 
+use super::shape::{Content, Held, Shape};
 use super::state::{Scalar, Shared, Slot, State, gathered, value_given, within};
 use super::trace::{Carried, Kind, Loop};
 use super::tracer::Tracer;
@@ -15,41 +16,6 @@ use itertools::Itertools;
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{Fault, Register};
 use std::collections::{BTreeMap, BTreeSet};
-
-/// What a round may assume of a word at its start. Later variants assume less.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Content {
-    /// For a mask, this bit in all lanes of the loop.
-    Constant(bool),
-    Uniform,
-    Varying,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Held {
-    Bits,
-    Mask {
-        half: u8,
-        /// In the lanes of the loop.
-        content: Content,
-        /// Whether the other lanes keep their bits.
-        keeps_others: bool,
-    },
-}
-
-/// What has been assumed of the start of each round. It is weakened until the end of a round shows it again.
-#[derive(Clone, Default, PartialEq)]
-pub(super) struct Shape {
-    cuts: usize,
-    is_divergent: bool,
-    /// The words that change.
-    scalars: BTreeMap<Scalar, Held>,
-    vectors: BTreeMap<Slot, Content>,
-    /// The slots that change in lanes outside the loop too, since scalars are spilled to them.
-    spoiled: BTreeSet<Slot>,
-    /// The high words of masks that do not follow their low words.
-    parted: BTreeSet<Scalar>,
-}
 
 /// The start of an arbitrary round.
 struct Cut<'p> {

@@ -12,6 +12,7 @@ mod masks;
 mod memory;
 mod outside;
 mod scan;
+mod shape;
 mod state;
 mod text;
 mod trace;

@@ -1,7 +1,7 @@
 //! Runs the blocks of the code.
 
 use super::drains::Drains;
-use super::loops::Shape;
+use super::shape::Shape;
 use super::state::{Scalar, Shared, Slot, State};
 use super::text::Text;
 use super::trace::{Event, Kind, Trace};

@@ -4,10 +4,12 @@
 //! replaced by that, after a small proof around the two. So the work grows with the length of the code, and the last
 //! comparison mostly finds one term. Start reading in `obligation.rs`, and then in `sweep.rs`.
 
+mod algebra;
 mod candidates;
 mod choices;
 mod context;
 mod floats;
+mod guards;
 mod local;
 mod obligation;
 mod samples;

@@ -1,8 +1,8 @@
 //! All that the prover knows.
 
+use super::algebra::Algebra;
 use super::candidates::Candidates;
 use super::context::Context;
-use super::floats::Algebra;
 use super::samples::{Sample, Samples};
 use crate::condition::Condition;
 use crate::source::Fact;

@@ -1,7 +1,7 @@
 //! Rebuilds a term of the code from its variables up, and replaces each part that is proved equal to a part of the IR.
 
 use super::candidates::Candidate;
-use super::context::is_atom;
+use super::guards::is_atom;
 use super::local::Effort;
 use super::samples::{COUNT, Sample};
 use super::state::{Prover, ROOT};
