@@ -15,11 +15,12 @@ pub enum Assumption {
     MadFlushesDenormals,
     MultiplyAddClampsOnce,
     MixRoundsTwice,
+    ReciprocalEstimateIsLow,
 }
 
 impl Assumption {
     #[doc(hidden)]
-    pub const ALL: [Assumption; 7] = [
+    pub const ALL: [Assumption; 8] = [
         Assumption::NanPropagation,
         Assumption::ClampAfterWholeSum,
         Assumption::UnsignedPackSaturates,
@@ -27,6 +28,7 @@ impl Assumption {
         Assumption::MadFlushesDenormals,
         Assumption::MultiplyAddClampsOnce,
         Assumption::MixRoundsTwice,
+        Assumption::ReciprocalEstimateIsLow,
     ];
 
     /// The assumption's name in results and tables, and its statement.
@@ -57,6 +59,10 @@ impl Assumption {
                 "mix_rounds_twice",
                 "`v_fma_mixlo_f16` and `v_fma_mixhi_f16` round to f32 and then to f16, as the pseudocode says; AMD's rocjitsu emulator rounds once",
             ),
+            Assumption::ReciprocalEstimateIsLow => (
+                "reciprocal_estimate_is_low",
+                "the product of 2^32 - 512 and `v_rcp_f32` of a converted 32-bit `y`, cut to an integer, is at most 2^32 / `y`",
+            ),
         }
     }
 
@@ -80,6 +86,7 @@ impl Assumption {
             Assumption::MultiplyAddClampsOnce => {
                 "`clamp` in LLVM's AMDGPUModifierSyntax; `vop3_integer_mad` in rocjitsu"
             }
+            Assumption::ReciprocalEstimateIsLow => "`expandDivRem32` in LLVM's AMDGPUCodeGenPrepare",
             Assumption::ClampAfterWholeSum | Assumption::UnsignedPackSaturates | Assumption::MixRoundsTwice => {
                 return None;
             }

@@ -12,6 +12,7 @@ use crate::terms::Terms;
 use lanesmith_abi::{Start, is_callable};
 use lanesmith_asm::Field;
 use lanesmith_bits::{Level, Pool};
+use lanesmith_isa::Assumption;
 use lanesmith_isa::{Assumptions, op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::Instant;
@@ -109,6 +110,8 @@ impl<'a> Attempts<'a> {
             deadline,
         )?;
         outcome.freedoms.extend(source.multiplies_floats.then_some("atomic_product"));
+        let needed = source.has_large_divisor.then_some(Assumption::ReciprocalEstimateIsLow);
+        let assumptions = assumptions | Assumptions::from_iter(needed);
         Ok(Proof { outcome, assumptions: assumptions | machine.assumptions, is_bounded: source.is_cut_short })
     }
 

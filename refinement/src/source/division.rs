@@ -1,7 +1,7 @@
 //! Integer division by a variable, in the steps that llc expands it into, so that the code's terms meet the IR's.
 //!
-//! The steps give the quotient for every value that the approximate reciprocal may have; `docs/kernels.md` has the two
-//! lemmas, and the tests here their cases. Division by zero is undefined in the IR, so the steps may give anything there.
+//! `docs/kernels.md` has the two lemmas by which the steps give the quotient, and the assumption that large divisors need.
+//! Division by zero is undefined in the IR, so the steps may give anything there.
 
 use super::tracer::Tracer;
 use crate::terms::Meaning;
@@ -11,6 +11,8 @@ use lanesmith_bits::{Binary, Float, Format, Rounding, Term, Word};
 const SCALE: u128 = 0x4f7f_fffe;
 /// The most bits of a magnitude for which a quotient of floats is never too large.
 const NARROW_BITS: u32 = 22;
+/// The most bits of a divisor that is exact as a float.
+const EXACT_BITS: u32 = 24;
 
 /// Nearly 2^32 over the divisor, after one round of Newton's method.
 fn scaled_reciprocal<W: Word>(divisor: W, reciprocal: Float<W>) -> W {
@@ -70,6 +72,7 @@ impl<'p> Tracer<'p, '_, '_> {
             }
             false => wide(operands, is_signed, reciprocal).map(named),
         };
+        self.trace.has_large_divisor |= spare_bits(&below) < 32 - EXACT_BITS;
         let is_quotient = matches!(op, Binary::UDiv | Binary::SDiv);
         // The code may rely on the bits that the operation leaves clear.
         if !is_signed {
@@ -89,26 +92,47 @@ mod tests {
     use super::*;
     use lanesmith_bits::{Bv, Sampler};
 
-    /// The rounded reciprocal and its neighbours, which include every value within one unit of the true one.
-    fn reciprocals() -> [impl Fn(Float<Bv>) -> Float<Bv>; 3] {
-        [-1, 0, 1].map(|offset| {
-            move |value: Float<Bv>| {
-                let rounded = value.pattern(Format::F32.power_of_two(0)).over(value).bits;
-                Format::F32.of(rounded + rounded.of(offset))
-            }
-        })
+    /// Every float within one unit in the last place of the reciprocal.
+    fn reciprocals(value: f32) -> impl Iterator<Item = f32> {
+        let rounded = (1.0 / value).to_bits();
+        let unit = f64::from(f32::from_bits(rounded & 0x7f80_0000) * f32::EPSILON * value.abs());
+        let is_near = move |near: &f32| (f64::from(*near) * f64::from(value) - 1.0).abs() <= unit;
+        (rounded - 1..=rounded + 1).map(f32::from_bits).filter(is_near)
+    }
+
+    fn estimate(reciprocal: f32) -> u32 {
+        (reciprocal * f32::from_bits(SCALE as u32)) as u32
+    }
+
+    /// The statement of `reciprocal_estimate_is_low`.
+    fn is_low(divisor: u32, reciprocal: f32) -> bool {
+        u64::from(estimate(reciprocal)) * u64::from(divisor) <= 1 << 32
+    }
+
+    fn allowed_reciprocals(divisor: u32) -> impl Iterator<Item = f32> {
+        reciprocals(divisor as f32).filter(move |&near| divisor <= 1 << EXACT_BITS || is_low(divisor, near))
     }
 
     /// Whether `2^32 - divisor * z` lies between zero and twice the divisor, for the scaled reciprocal `z`.
     fn is_close(divisor: u32) -> bool {
-        let rounded = (1.0 / divisor as f32).to_bits();
-        (rounded - 1..=rounded + 1).all(|reciprocal| {
-            let estimate = (f32::from_bits(reciprocal) * f32::from_bits(SCALE as u32)) as u32;
+        allowed_reciprocals(divisor).map(estimate).all(|estimate| {
             let scaled = estimate.wrapping_add(
                 ((u64::from(estimate) * u64::from(divisor.wrapping_neg().wrapping_mul(estimate))) >> 32) as u32,
             );
             (0..=2 * i128::from(divisor)).contains(&((1 << 32) - i128::from(divisor) * i128::from(scaled)))
         })
+    }
+
+    fn giving(reciprocal: f32) -> impl Fn(Float<Bv>) -> Float<Bv> {
+        move |value| value.pattern(reciprocal.to_bits().into())
+    }
+
+    #[test]
+    fn the_error_bound_alone_allows_a_wrong_quotient() {
+        let divisor = 25_873_297;
+        let high = reciprocals(divisor as f32).find(|&near| !is_low(divisor, near)).expect("one is too high");
+        let operands = [u32::MAX, divisor].map(|value| Bv::new(32, value.into()));
+        assert_ne!(wide(operands, false, giving(high))[0].bits(), (u32::MAX / divisor).into());
     }
 
     #[test]
@@ -120,15 +144,17 @@ mod tests {
     #[test]
     fn the_steps_give_the_quotient_and_the_remainder() {
         let mut sampler = Sampler::new(1);
-        for (round, reciprocal) in (0..6000).zip(reciprocals().iter().cycle()) {
+        for round in 0..4000 {
             let (is_signed, operands @ [a, b]) = (round % 2 == 0, [0; 2].map(|_| Bv::new(32, sampler.value(32))));
             let operations = if is_signed { [Binary::SDiv, Binary::SRem] } else { [Binary::UDiv, Binary::URem] };
-            if b.bits() != 0 {
-                assert_eq!(wide(operands, is_signed, reciprocal), operations.map(|op| a.binary(op, b)), "{operands:?}");
+            let magnitude = if is_signed { (b.bits() as i32).unsigned_abs() } else { b.bits() as u32 };
+            for reciprocal in (magnitude != 0).then(|| allowed_reciprocals(magnitude)).into_iter().flatten() {
+                let expected = operations.map(|op| a.binary(op, b));
+                assert_eq!(wide(operands, is_signed, giving(reciprocal)), expected, "{operands:?}");
             }
             let operands @ [a, b] = operands.map(|operand| operand.low(NARROW_BITS).extend(32, is_signed));
-            if b.bits() != 0 {
-                assert_eq!(narrow(operands, is_signed, reciprocal), a.binary(operations[0], b), "{operands:?}");
+            for reciprocal in (b.bits() != 0).then(|| reciprocals(b.bits() as i32 as f32)).into_iter().flatten() {
+                assert_eq!(narrow(operands, is_signed, giving(reciprocal)), a.binary(operations[0], b), "{operands:?}");
             }
         }
     }

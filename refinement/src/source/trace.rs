@@ -19,6 +19,8 @@ pub(crate) struct Trace<'p, 'f> {
     pub is_cut_short: bool,
     /// Whether the float atomics of several lanes were taken as one product.
     pub multiplies_floats: bool,
+    /// Whether a divisor may be so large that a reciprocal within its error bound could give a wrong quotient.
+    pub has_large_divisor: bool,
 }
 
 /// A condition that holds in each run that is defined.

@@ -85,6 +85,7 @@ pub(crate) fn trace<'p, 'f>(
             loops: Vec::new(),
             is_cut_short: false,
             multiplies_floats: false,
+            has_large_divisor: false,
         },
         round: terms.pool.constant(64, 0),
         allocas: Vec::new(),
