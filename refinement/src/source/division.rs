@@ -64,26 +64,24 @@ impl<'p> Tracer<'p, '_, '_> {
         let named = |value| terms.apply(Meaning::Named, vec![value], 32);
         let spare_bits =
             |operand: &Term| if is_signed { operand.sign_bits() - 1 } else { operand.known().leading_zeros() };
-        let [quotient, rest] = match self.setting.divides_narrowly
-            && operands.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS)
-        {
-            true => {
-                [named(narrow(operands, is_signed, reciprocal))].map(|quotient| [quotient, above - quotient * below])[0]
-            }
-            false => wide(operands, is_signed, reciprocal).map(named),
+        let is_narrow =
+            self.setting.divides_narrowly && operands.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS);
+        let [quotient, rest] = if is_narrow {
+            let quotient = named(narrow(operands, is_signed, reciprocal));
+            [quotient, above - quotient * below]
+        } else {
+            wide(operands, is_signed, reciprocal).map(named)
         };
         self.trace.has_large_divisor |= spare_bits(&below) < 32 - EXACT_BITS;
-        let is_quotient = matches!(op, Binary::UDiv | Binary::SDiv);
+        let (result, clear_bits) = match op {
+            Binary::UDiv | Binary::SDiv => (quotient, spare_bits(&above)),
+            _ => (rest, spare_bits(&above).max(spare_bits(&below))),
+        };
         // The code may rely on the bits that the operation leaves clear.
-        if !is_signed {
-            let bounds = if is_quotient { vec![above] } else { vec![above, below] };
-            let spare = bounds.iter().map(|bound| bound.known().leading_zeros()).max().unwrap_or(0);
-            (1..=spare)
-                .last()
-                .into_iter()
-                .for_each(|bits| self.undefined_if(!if is_quotient { quotient } else { rest }.high(bits).is_zero()));
+        if !is_signed && clear_bits > 0 {
+            self.undefined_if(!result.high(clear_bits).is_zero());
         }
-        Some(if is_quotient { quotient } else { rest }.extend(width.max(32), is_signed).low(width))
+        Some(result.extend(width.max(32), is_signed).low(width))
     }
 }
 
