@@ -17,11 +17,14 @@ mod assembly;
 mod body;
 mod child;
 mod export;
+pub mod import;
 mod input;
 mod invocation;
 pub mod lit;
 mod llc;
 mod programs;
+mod pseudo;
+mod records;
 mod target;
 mod whole_module;
 
@@ -29,9 +32,10 @@ pub use assembly::{
     Assembly, AssemblyError, AssemblyText, Editable, Location, Locations, SourcePlace, Standing, Unchecked,
 };
 pub use body::OptionalLlc;
-pub use export::{Export, ExportStatus, Exporter};
+pub use export::{Export, ExportStatus, Exporter, Reduction, reduce};
 pub use input::traceable;
 pub use invocation::Invocation;
 pub use llc::{Batch, Complaint, Llc, LlcError};
+pub use records::{Records, RecordsError};
 pub use target::{TargetChoice, TargetChoiceError, Unmodelled};
 pub use whole_module::{TwoWaveSizes, WholeModule};

@@ -46,6 +46,9 @@ fn without_some<S: Serializer>(others: &Option<impl Serialize>, serializer: S) -
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Alternative {
+    /// The default is the pattern of the first alternative.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
     /// The default is the widths of the first alternative.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     widths: Vec<u32>,
@@ -126,6 +129,7 @@ impl Alternative {
         (agree && members.iter().map(|(_, width)| width).all_unique()).then_some(())?;
         let hash = members.iter().filter_map(|(record, _)| record.proof.as_ref()).map(|stamp| &stamp.hash).join(" ");
         Some(Self {
+            source: None,
             widths: members.iter().map(|(_, width)| *width).filter(|&width| width > 0).collect(),
             when: lines(|record| &record.when)?,
             result: lines(|record| &record.result)?,
@@ -139,9 +143,10 @@ impl Alternative {
 }
 
 impl Family {
-    /// The rule that these records of one name make up, if they share a pattern.
-    pub fn of(records: &[&Record]) -> Option<Self> {
-        let (source, widths) = shared_pattern(records)?;
+    /// The rule that these records of one name make up.
+    pub fn of(records: &[&Record]) -> Self {
+        let shared = shared_pattern(records).filter(|_| !records[0].origin.is_imported());
+        let (source, widths) = shared.unwrap_or_else(|| (records[0].source.clone(), vec![0; records.len()]));
         let mut groups = Vec::<Vec<(&Record, u32)>>::new();
         for member in records.iter().copied().zip(widths) {
             let fits =
@@ -151,20 +156,44 @@ impl Family {
                 None => groups.push(vec![member]),
             }
         }
-        let mut all = groups.iter().filter_map(|group| Alternative::of(group));
-        let Alternative { widths, when, result, predicates, cost, origin, saves, proof } = all.next()?;
+        let mut all = groups.iter().map(|group| {
+            let (record, width) = group[0];
+            let alternative = Alternative::of(group).expect("a group was formed by this test");
+            Alternative {
+                source: (width == 0 && record.source != source).then(|| record.source.clone()),
+                ..alternative
+            }
+        });
+        let Alternative { widths, when, result, predicates, cost, origin, saves, proof, .. } =
+            all.next().expect("a rule has an instance");
         let others = all.map(|other| Alternative {
             widths: if other.widths == widths { Vec::new() } else { other.widths },
             origin: other.origin.filter(|other| Some(other) != origin.as_ref()),
             ..other
         });
         let (name, or) = (records[0].name.clone(), Some(others.collect_vec()).filter(|others| !others.is_empty()));
-        Some(Self { name, source, widths, when, result, predicates, cost, origin: origin?, saves, proof, or })
+        Self {
+            name,
+            source,
+            widths,
+            when,
+            result,
+            predicates,
+            cost,
+            origin: origin.unwrap_or_default(),
+            saves,
+            proof,
+            or,
+        }
     }
 
-    /// Whether version 1 of the format can hold it.
-    pub fn is_plain(&self) -> bool {
-        self.widths.is_empty() && self.or.is_none() && self.saves.is_none()
+    /// The oldest version of the format that can hold the rule.
+    pub fn version(&self) -> u32 {
+        let is_new = |other: &Alternative| other.source.is_some() || other.origin.iter().any(Origin::is_imported);
+        if self.origin.is_imported() || self.or.iter().flatten().any(is_new) {
+            return 3;
+        }
+        if self.widths.is_empty() && self.or.is_none() && self.saves.is_none() { 1 } else { 2 }
     }
 
     pub fn with_others<Others>(self, write: impl FnOnce(Vec<Alternative>) -> Others) -> Family<Others> {
@@ -175,7 +204,17 @@ impl Family {
     /// A record for each width of each alternative. `None` if a list of widths is not valid.
     pub fn records(self) -> Option<Vec<Record>> {
         let Self { name, source, widths, when, result, predicates, cost, origin, saves, proof, or } = self;
-        let first = Alternative { widths: Vec::new(), when, result, predicates, cost, origin: None, saves, proof };
+        let first = Alternative {
+            source: None,
+            widths: Vec::new(),
+            when,
+            result,
+            predicates,
+            cost,
+            origin: None,
+            saves,
+            proof,
+        };
         let mut records = Vec::new();
         for alternative in [first].into_iter().chain(or.into_iter().flatten()) {
             let widths = if alternative.widths.is_empty() { &widths } else { &alternative.widths };
@@ -189,7 +228,7 @@ impl Family {
                 };
                 records.push(Record {
                     name: name.clone(),
-                    source: at_width(&source, width),
+                    source: at_width(alternative.source.as_ref().unwrap_or(&source), width),
                     when: lines(&alternative.when),
                     result: lines(&alternative.result),
                     predicates: alternative.predicates.clone(),

@@ -15,9 +15,15 @@ pub enum Origin {
     Derived(String),
     /// Found by the search, in this function.
     Discovered(String),
+    /// Translated from one of LLVM's patterns. It has the `file:line` of the pattern, then of each `defm` around it.
+    Imported(Vec<String>),
 }
 
 impl Origin {
+    pub fn is_imported(&self) -> bool {
+        matches!(self, Origin::Imported(_))
+    }
+
     pub fn is_generated(&self) -> bool {
         matches!(self, Origin::Derived(_) | Origin::Discovered(_))
     }

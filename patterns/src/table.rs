@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 /// The newest format version. A table is written in the oldest that can hold it.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 const SHIPPED: [&str; 2] = [include_str!("../tables/base.ron"), include_str!("../tables/discovered.ron")];
 
@@ -123,9 +123,7 @@ impl Table {
     /// The table as RON, with the same bytes for the same rules.
     pub fn write(&self) -> String {
         let families = self.families().map(|instances| instances.iter().map(|rule| &rule.record).collect_vec());
-        let families = families.flat_map(|records| {
-            Family::of(&records).map_or_else(|| records.chunks(1).filter_map(Family::of).collect(), |one| vec![one])
-        });
+        let families = families.map(|records| Family::of(&records)).collect_vec();
         let style = |depth| ron::ser::PrettyConfig::new().depth_limit(depth).indentor("  ").new_line("\n");
         let on_lines = |alternatives: Vec<_>| {
             let line = |alternative| options().to_string_pretty(alternative, style(0)).expect("records are plain data");
@@ -133,8 +131,7 @@ impl Table {
             ron::value::RawValue::from_boxed_ron(format!("[\n{lines}      ]").into())
                 .expect("a list of values is a value")
         };
-        let families = families.collect_vec();
-        let version = if families.iter().all(Family::is_plain) { 1 } else { FORMAT_VERSION };
+        let version = families.iter().map(Family::version).max().unwrap_or(1);
         let stored =
             Stored { version, rules: families.into_iter().map(|family| family.with_others(on_lines)).collect() };
         options().to_string_pretty(&stored, style(3)).expect("records are plain data") + "\n"

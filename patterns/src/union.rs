@@ -21,7 +21,10 @@ impl Union {
     pub fn add(&mut self, instances: &[Rule]) -> String {
         let wanted = &instances[0].record.name;
         let is_open = |name: &String| {
-            shared_pattern(&Vec::from_iter(self.get(name).iter().chain(instances).map(|rule| &rule.record))).is_some()
+            self.get(name).is_empty()
+                || instances.iter().all(|new| self.get(name).iter().any(|known| is_same(&known.record, &new.record)))
+                || shared_pattern(&Vec::from_iter(self.get(name).iter().chain(instances).map(|rule| &rule.record)))
+                    .is_some()
         };
         let numbered = (2..self.rules.len() + 3).map(|number| format!("{wanted}_{number}"));
         let name = [wanted.clone()].into_iter().chain(numbered).find(is_open).unwrap_or_else(|| wanted.clone());

@@ -26,7 +26,16 @@ pub struct Example {
 
 impl Example {
     pub fn new(rule: &Rule, symbol: &str, target: &Target) -> Result<Self, ExportError> {
-        let (lowering, samples) = (rule.lowering(target).ok_or(ExportError::NotOnTarget)?, samples::constants(rule)?);
+        Self::with_samples(rule, symbol, target, samples::constants(rule)?)
+    }
+
+    pub fn with_samples(
+        rule: &Rule,
+        symbol: &str,
+        target: &Target,
+        samples: Vec<Option<Bv>>,
+    ) -> Result<Self, ExportError> {
+        let lowering = rule.lowering(target).ok_or(ExportError::NotOnTarget)?;
         let (shapes, mut placeholders) = (samples::shaped(rule, &samples)?, rule.placeholders.clone());
         let parameters = as_parameters(rule, &mut placeholders);
         let adapted = |dag: &Dag| {

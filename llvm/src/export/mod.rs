@@ -4,6 +4,7 @@
 //! is the rule's instructions for it, and a TableGen pattern goes from llc's DAG for it to those instructions.
 
 mod code;
+mod comparison;
 mod error;
 mod example;
 mod ir;
@@ -13,8 +14,12 @@ mod samples;
 mod spelling;
 mod tablegen;
 
+pub use comparison::{Reduction, reduce};
+
+use code::ExampleCode;
 use error::ExportError;
 use example::Example;
+use itertools::Itertools;
 use lanesmith_backend::Backend;
 use lanesmith_ir::Function;
 use lanesmith_isa::{Line, Mode, Target};
@@ -134,6 +139,26 @@ impl Exporter<'_> {
     fn targets(&self) -> Vec<Target> {
         let usual = USUAL_PROCESSORS.iter().filter_map(|name| Target::new(name, "").ok());
         self.target.map_or_else(|| usual.chain(Target::representatives()).collect(), |target| vec![target])
+    }
+
+    /// The rule's example on each usual processor that has the rule, or else on the first other one.
+    fn examples(
+        &self,
+        rule: &Rule,
+        symbol: &str,
+        targets: &[Target],
+    ) -> Result<Vec<(Example, ExampleCode)>, ExportError> {
+        check_stamp(rule)?;
+        let mut having: Vec<_> =
+            targets.iter().take(USUAL_PROCESSORS.len()).filter_map(|target| in_mode_for(rule, target)).collect();
+        having.extend(targets.iter().find_map(|target| in_mode_for(rule, target)).filter(|_| having.is_empty()));
+        let both = |target: &Target| {
+            let example = Example::new(rule, symbol, target)?;
+            ExampleCode::new(&example, self.backend).map(|code| (example, code))
+        };
+        let (all, reasons): (Vec<_>, Vec<ExportError>) = having.iter().map(both).partition_result();
+        let missing = || reasons.into_iter().next().unwrap_or(ExportError::NoProcessor);
+        if all.is_empty() { Err(missing()) } else { Ok(all) }
     }
 
     /// The rule's example on the first of these targets that has the rule.

@@ -2,6 +2,7 @@
 //! verifier tests what the patterns say.
 
 use crate::export::ExportError;
+use crate::pseudo::{ABS_OR_NEG_HI, NEG, OP_SEL_0, OP_SEL_1, SEXT, has_halves, stem};
 use lanesmith_isa::{Destination, Encoding, Family, Features, Flag, Form, Part, Rest, Row, Target, Traits, Ty, op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,46 +33,9 @@ impl Spelling {
 }
 
 const MODIFIERS: [&str; 3] = ["src0_modifiers", "src1_modifiers", "src2_modifiers"];
-const NEG: u32 = 1;
-const ABS_OR_NEG_HI: u32 = 2;
-const OP_SEL_0: u32 = 4;
-/// In the first source of an instruction that is not packed, it is for the destination.
-const OP_SEL_1: u32 = 8;
-const SEXT: u32 = 16;
 
 fn is_float(ty: &Ty) -> bool {
     ty.format().is_some()
-}
-
-fn has_halves(row: &Row) -> bool {
-    let is_plain = !row.is_scalar() && row.family != Family::Vop3p && !row.is(Traits::SCALAR_RESULT);
-    is_plain && (row.is(Traits::HALF_AMOUNT) || row.sources.iter().chain(&row.result).any(|ty| ty.width() == 16))
-}
-
-fn stem(form: &Form, target: &Target) -> String {
-    let (id, name, row) = (form.opcode.id, form.opcode.name.as_str(), &form.opcode.row);
-    let is_widened = target.has(Features::GFX10_UP) && row.family == Family::Short && row.result == Some(Ty::I16);
-    let is_reworked = matches!(id, op::v_mad_u16 | op::v_mad_i16 | op::v_mad_f16 | op::v_fma_f16 | op::v_div_fixup_f16);
-    let (base, variant) = match id {
-        op::v_addc_co_u32 | op::v_subb_co_u32 | op::v_subbrev_co_u32 => (name.replace("_co_", "_"), ""),
-        op::s_add_nc_u64 | op::s_sub_nc_u64 => (name.replace("_nc_", "_"), ""),
-        op::v_add_u16 | op::v_sub_u16 if is_widened => (name.replace("_u16", "_nc_u16"), ""),
-        op::v_add_f64 | op::v_mul_f64 | op::v_lshlrev_b64 if target.has(Features::GFX12) => (name.into(), "_pseudo"),
-        op::v_mad_u64_u32 | op::v_mad_i64_i32 if target.has(Features::TRANSCENDENTAL_HAZARD) => (name.into(), "_gfx11"),
-        op::v_max_num_f64 | op::v_min_num_f64 => (name.into(), ""),
-        _ if is_reworked => (name.into(), "_gfx9"),
-        _ if name.contains("_legacy_") && name.ends_with("16") => (name.replace("_legacy", ""), ""),
-        _ if target.has(Features::GFX11_UP) => (name.replace("_num_", "_"), ""),
-        _ if row.is(Traits::HALF_AMOUNT) && target.has(Features::GFX9_UP) => (name.into(), "_opsel"),
-        _ if is_widened && row.sources == [Ty::I16; 2] => (name.into(), "_opsel"),
-        _ => (name.into(), ""),
-    };
-    let halves = match has_halves(row) && target.has(Features::GFX11_UP) {
-        true if target.has(Features::TRUE16) => "_t16",
-        true => "_fake16",
-        false => "",
-    };
-    base.to_uppercase() + variant + halves
 }
 
 fn with_modifiers(count: usize, bits: impl Fn(usize) -> Option<u32>) -> Vec<Slot> {
@@ -208,7 +172,7 @@ pub fn spelling(form: &Form, encoding: Encoding, target: &Target) -> Result<Spel
         Encoding::Long => ("_e64", long(form, target, names_halves)),
         Encoding::Sdwa => ("_sdwa", sdwa(form, target)),
     };
-    Ok(Spelling { name: stem(form, target) + suffix, slots, names_halves })
+    Ok(Spelling { name: stem(form.opcode, target) + suffix, slots, names_halves })
 }
 
 /// Patterns select the long encoding, and a later pass shrinks it.

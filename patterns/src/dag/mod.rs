@@ -3,6 +3,7 @@
 //! `$a` is any value and `#n` any constant. Both are `i32` unless their first use says otherwise,
 //! as in `i16:$a`. A number takes the width of its neighbours.
 
+mod aliases;
 mod names;
 mod read;
 mod write;

@@ -1,11 +1,12 @@
 //! Parses dags, and infers the widths of their numbers.
 
+use super::aliases::{self, Usage};
 use super::names::{FLOAT, FORMATS, INTEGER, lookup};
 use super::{Dag, Operator, Placeholder};
 use crate::error::{ParseError, Parsed};
 use crate::scanner::{Scanner, number};
 use itertools::Itertools;
-use lanesmith_bits::{Bv, FloatOp, Format, Op};
+use lanesmith_bits::{Binary, Bv, FloatOp, Format, Op, Unary};
 
 const MAX_NESTING: u32 = 200;
 
@@ -23,9 +24,12 @@ pub(crate) struct DagReader {
 }
 
 /// A number whose width is not yet known, or a finished dag.
+#[derive(Clone)]
 enum Operand {
     Bare(i128),
     Typed(Dag),
+    /// The opposite of this comparison, as `ne` gives it.
+    Opposite(Dag),
 }
 
 impl DagReader {
@@ -39,7 +43,7 @@ impl DagReader {
             return Err(ParseError::TooDeep(MAX_NESTING));
         }
         if scanner.eat("(") {
-            return self.node(scanner, depth).map(Operand::Typed);
+            return self.node(scanner, depth);
         }
         let mut declared = None;
         if !scanner.sees("$") && !scanner.sees("#") {
@@ -72,7 +76,7 @@ impl DagReader {
         Ok(Operand::Typed(Dag::Placeholder(index)))
     }
 
-    fn node(&mut self, scanner: &mut Scanner, depth: u32) -> Parsed<Dag> {
+    fn node(&mut self, scanner: &mut Scanner, depth: u32) -> Parsed<Operand> {
         let (name, mut types, mut operands) = (scanner.word()?, Vec::new(), Vec::new());
         while scanner.eat(":") {
             types.push(scanner.word()?);
@@ -83,8 +87,34 @@ impl DagReader {
             }
             operands.push(self.operand(scanner, depth + 1)?);
         }
-        let typed_width = |operand: &Operand| {
-            if let Operand::Typed(dag) = operand { Some(dag.width(&self.placeholders)) } else { None }
+        let (operation, usage) = aliases::resolve(name);
+        match (usage, operands.as_mut_slice()) {
+            (Usage::Swapped | Usage::SwappedAndNegated, all) => all.reverse(),
+            (Usage::Doubled, [first, ..]) => {
+                let first = first.clone();
+                operands.insert(0, first);
+            }
+            // The word graph has no select on a negation, so a pattern with one would never match.
+            (_, [condition, set, clear]) if name == "select" => {
+                if let Operand::Opposite(comparison) = condition {
+                    *condition = Operand::Typed(comparison.clone());
+                    std::mem::swap(set, clear);
+                }
+            }
+            _ => {}
+        }
+        let mut dag = self.apply(operation, &types, operands)?;
+        if let (Usage::LastNegated, Dag::Node((_, width), operands)) = (usage, &mut dag) {
+            operands[1] = with_sign(Binary::Xor, operands[1].clone(), *width);
+        }
+        let is_opposite = matches!(usage, Usage::Negated | Usage::SwappedAndNegated);
+        Ok(if is_opposite { Operand::Opposite(dag) } else { Operand::Typed(dag) })
+    }
+
+    fn apply(&self, name: &str, types: &[&str], mut operands: Vec<Operand>) -> Parsed<Dag> {
+        let typed_width = |operand: &Operand| match operand {
+            Operand::Typed(dag) | Operand::Opposite(dag) => Some(dag.width(&self.placeholders)),
+            Operand::Bare(_) => None,
         };
         let shared = operands.iter().skip(usize::from(name == "select")).find_map(typed_width).unwrap_or(32);
         let format = |index: usize| {
@@ -100,6 +130,13 @@ impl DagReader {
             }
             ((Op::Float(op, format), op.result_width(format)), widths)
         };
+        if let ("fneg" | "fabs", [operand]) = (name, operands.as_slice()) {
+            let width = if types.is_empty() { shared } else { format(0)?.width() };
+            let value = Some(sized(operand.clone(), width)?).filter(|dag| dag.width(&self.placeholders) == width);
+            let value =
+                value.ok_or_else(|| ParseError::WrongOperands { operation: name.into(), widths: vec![width] })?;
+            return Ok(with_sign(if name == "fneg" { Binary::Xor } else { Binary::And }, value, width));
+        }
         let (operator, widths): (Operator, Vec<u32>) = match (name, lookup(&INTEGER, name), lookup(&FLOAT, name)) {
             (_, Some(op @ Op::Binary(binary)), _) => {
                 ((op, if binary.is_comparison() { 1 } else { shared }), vec![shared; 2])
@@ -133,11 +170,15 @@ impl DagReader {
                 ((Op::Concat, 32), vec![16, 16])
             }
             ("concat", ..) if shared <= 32 => ((Op::Concat, 2 * shared), vec![shared; 2]),
+            ("fneg" | "fabs", ..) => {
+                return Err(ParseError::WrongOperands { operation: name.into(), widths: vec![shared] });
+            }
             ("trunc" | "high" | "sext" | "zext" | "concat", ..) => {
                 return Err(ParseError::InvalidCast { operation: name.into(), width: shared });
             }
             _ => {
-                let known = INTEGER.iter().map(|(name, _)| *name).chain(FLOAT.map(|(name, _)| name));
+                let known =
+                    INTEGER.iter().map(|(name, _)| *name).chain(FLOAT.map(|(name, _)| name)).chain(aliases::all());
                 return Err(ParseError::UnknownOperation {
                     name: name.into(),
                     suggestion: lanesmith_isa::suggestion(name, known),
@@ -156,9 +197,31 @@ impl DagReader {
     }
 }
 
+/// Flips the sign bit with `Xor`, or clears it with `And`.
+fn with_sign(op: Binary, value: Dag, width: u32) -> Dag {
+    let mask = (1 << (width - 1)) - u128::from(op == Binary::And);
+    if let Dag::Number(number) = value {
+        return Dag::Number(Bv::new(
+            width,
+            if op == Binary::And { number.bits() & mask } else { number.bits() ^ mask },
+        ));
+    }
+    Dag::Node((Op::Binary(op), width), vec![value, Dag::Number(Bv::new(width, mask))])
+}
+
+impl Dag {
+    /// Reads a dag over these placeholders, and no others.
+    pub fn read(text: &str, placeholders: Vec<Placeholder>) -> Result<Dag, ParseError> {
+        let mut scanner = Scanner::new(text);
+        let dag = DagReader { placeholders, closed: true }.read(&mut scanner, 32)?;
+        scanner.finish().map(|()| dag)
+    }
+}
+
 fn sized(operand: Operand, width: u32) -> Parsed<Dag> {
     match operand {
         Operand::Typed(dag) => Ok(dag),
+        Operand::Opposite(dag) => Ok(Dag::Node((Op::Unary(Unary::Not), 1), vec![dag])),
         Operand::Bare(value) if value >> width == 0 || value >> (width - 1) == -1 => {
             Ok(Dag::Number(Bv::new(width, value as u128)))
         }

@@ -7,13 +7,20 @@ use lanesmith_discover::{Redundancy, redundancies, weakest_precondition};
 use lanesmith_files as files;
 use lanesmith_files::tables::write_table;
 use lanesmith_isa::Assumptions;
-use lanesmith_patterns::{Rule, Table};
-use lanesmith_proofs::{Verdict, check_rule};
+use lanesmith_isa::Target;
+use lanesmith_llvm::import::{file_and_line, predicates_that_mend};
+use lanesmith_llvm::{Llc, Reduction, reduce};
+use lanesmith_patterns::{Origin, Rule, Table};
+use lanesmith_proofs::{Counterexample, Verdict, check_rule};
 use lanesmith_report::console;
 use lanesmith_report::for_each_in_order;
 use lanesmith_report::{Exit, Report, Status};
 use serde_json::Value;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
+
+/// However slow the other instances of a rule are, each gets this fraction of the rule's time.
+const LEAST_SHARE: u32 = 64;
 
 /// Prove every rule again, on every processor that it reaches, and reject those that add nothing
 #[derive(clap::Args)]
@@ -27,6 +34,9 @@ pub struct Check {
     /// Seconds for each rule
     #[arg(long, value_name = "S", default_value = "60", value_parser = seconds)]
     timeout: Duration,
+    /// The llc that is run on the pattern of each refuted rule from `table import` [default: $LLC, else the newest on the PATH]
+    #[arg(long, value_name = "PROGRAM")]
+    llc: Option<PathBuf>,
 }
 
 impl Check {
@@ -37,11 +47,14 @@ impl Check {
         let mut tables = self.rules.tables()?;
         let listed = self.rules.target.assumptions() | Assumptions::sourced();
         let (chosen, mut results) = (self.rules.chosen_assuming(&tables, listed)?, Vec::new());
-        let check = |&(table, index): &(usize, usize)| self.check(&tables[table].rules[index]);
-        for_each_in_order("proving", &chosen, check, |result| results.push(result));
+        let families = Vec::from_iter(chosen.chunk_by(|&a, &b| is_one_rule(&tables, a, b)));
+        let check = |places: &&[(usize, usize)]| {
+            self.check_all(&Vec::from_iter(places.iter().map(|&(table, index)| &tables[table].rules[index])))
+        };
+        for_each_in_order("proving", &families, check, |checked| results.extend(checked));
         let (rejections, mut exit) = (self.rejections(&tables, &chosen, &results), Exit::Done);
         let mut results = results.into_iter().zip(rejections);
-        for places in Vec::from_iter(chosen.chunk_by(|&a, &b| is_one_rule(&tables, a, b))) {
+        for places in families {
             let mut reports = Vec::new();
             for (&(table, index), ((report, rule), rejection)) in places.iter().zip(&mut results) {
                 tables[table].rules[index] = rule;
@@ -69,7 +82,8 @@ impl Check {
     ) -> Vec<Option<Redundancy>> {
         let (mut rules, mut asked) = (Vec::new(), Vec::new());
         for (table, Table { rules: of_table }) in tables.iter().enumerate() {
-            for (index, rule) in of_table.iter().enumerate() {
+            // LLVM's patterns need not beat ours.
+            for (index, rule) in of_table.iter().enumerate().filter(|(_, rule)| !rule.record.origin.is_imported()) {
                 let status = chosen.binary_search(&(table, index)).ok().map(|place| results[place].0.status);
                 asked.extend((status == Some(Status::Proved)).then_some(rules.len()));
                 rules.extend(status.is_none_or(|status| status == Status::Proved).then_some(rule));
@@ -77,13 +91,41 @@ impl Check {
         }
         let base = if self.rules.files.is_empty() { Table::default() } else { Table::shipped(true) };
         let mut verdicts = redundancies(&rules, &base, &asked).into_iter();
-        results.iter().map(|(report, _)| (report.status == Status::Proved).then(|| verdicts.next()?)?).collect()
+        let is_asked =
+            |(report, rule): &(Report, Rule)| report.status == Status::Proved && !rule.record.origin.is_imported();
+        results.iter().map(|result| is_asked(result).then(|| verdicts.next()?)?).collect()
+    }
+
+    /// The instances share the rule's time, and none but the last may use more than half of what is left. Only the first
+    /// that is refuted is reported, so only that one is explained.
+    fn check_all(&self, instances: &[&Rule]) -> Vec<(Report, Rule)> {
+        let deadline = Instant::now() + self.timeout;
+        instances.iter().fold(Vec::new(), |mut checked, rule| {
+            let left = deadline.saturating_duration_since(Instant::now());
+            let share = if checked.len() + 1 == instances.len() { left } else { left / 2 };
+            let explains = checked.iter().all(|(report, _)| report.status != Status::Refuted);
+            checked.push(self.check(rule, share.max(self.timeout / LEAST_SHARE), explains));
+            checked
+        })
+    }
+
+    /// Where an imported pattern holds, and whether llc shows its fault.
+    fn explain_imported(&self, report: &mut Report, rule: &Rule, target: &Target, failure: &Counterexample) {
+        let deadline = Instant::now() + self.timeout;
+        report.add_field("source", &rule.record.source);
+        report.add_field("predicates", predicates_that_mend(rule, deadline));
+        let llc = Llc::find(self.llc.as_deref(), self.timeout).map_err(|error| Reduction::Undecided(error.to_string()));
+        match llc.map_or_else(|absence| absence, |llc| reduce(rule, target, failure, &llc, deadline)) {
+            Reduction::Miscompiled(test) => report.add_field("miscompiled", test),
+            Reduction::NotSelected => report.add_field("not_reduced", "llc's code for its example is proved"),
+            Reduction::Undecided(reason) => report.add_field("not_reduced", reason),
+        }
     }
 
     /// The report, and the rule with the stamp that it has earned.
-    fn check(&self, rule: &Rule) -> (Report, Rule) {
+    fn check(&self, rule: &Rule, limit: Duration, explains: bool) -> (Report, Rule) {
         let (start, mut stamped) = (Instant::now(), rule.clone());
-        let (verdict, failing) = check_rule(rule, start + self.timeout);
+        let (verdict, failing) = check_rule(rule, start + limit);
         match &verdict {
             Verdict::Proved { assumptions, .. } => stamped.stamp(assumptions.iter().copied()),
             Verdict::Refuted(_) | Verdict::Faulty { .. } => stamped.record.proof = None,
@@ -91,13 +133,22 @@ impl Check {
         }
         let mcpu = failing.map(|target| target.name()).or(self.rules.target.mcpu.as_deref()).unwrap_or("all");
         let allowed = self.rules.target.assumptions();
-        let mut report = Report::of_rule(&rule.record.name, mcpu).with_verdict(verdict.allowing(allowed));
+        let mut report = Report::of_rule(&rule.record.name, mcpu).with_verdict(verdict.clone().allowing(allowed));
+        if let Origin::Imported(places) = &rule.record.origin
+            && let Some((file, line)) = places.first().map(|place| file_and_line(place))
+        {
+            report = report.at_line(line);
+            report.add_field("file", file);
+        }
         let state =
             rule.record.proof.as_ref().map_or("missing", |_| if rule.is_stamped() { "current" } else { "stale" });
         report.extra.insert("stamp".into(), state.into());
-        if let Some(target) = failing.filter(|_| report.status == Status::Refuted) {
+        if let Some(target) = failing.filter(|_| report.status == Status::Refuted && explains) {
             let conditions = weakest_precondition(rule, &target, start + self.timeout);
             report.extra.insert("precondition".into(), conditions.into());
+            if let (Verdict::Refuted(failure), true) = (&verdict, rule.record.origin.is_imported()) {
+                self.explain_imported(&mut report, rule, &target, failure);
+            }
         }
         report.seconds = start.elapsed().as_secs_f64();
         (report, stamped)
@@ -124,6 +175,14 @@ fn remarks(report: &Report) -> String {
         ("rejected", Value::String(why)) => format!("  rejected: {why}\n"),
         ("precondition", Value::Null) => "  no precondition that makes it hold was found\n".into(),
         ("precondition", conditions) => format!("  it is proved with these added to `when`: {conditions}\n"),
+        ("predicates", Value::Array(_)) => format!("  it is proved with these added to `predicates`: {value}\n"),
+        ("source", Value::String(source)) => format!("  the form that fails: {source}\n"),
+        ("not_reduced", Value::String(why)) => format!("  it was not reduced to a miscompile: {why}\n"),
+        ("miscompiled", Value::String(test)) => {
+            test.lines().fold("  llc miscompiles this:\n".into(), |text: String, line| {
+                text + format!("    {line}").trim_end() + "\n"
+            })
+        }
         ("stamp", state) if state == "stale" => "  its stored stamp is stale\n".into(),
         _ => String::new(),
     };

@@ -2,6 +2,7 @@
 
 mod check;
 mod export;
+mod import;
 mod merge;
 mod regen;
 mod rules;
@@ -19,6 +20,7 @@ pub enum TableCommand {
     Regen(regen::Regen),
     Merge(merge::Merge),
     Export(export::Export),
+    Import(import::Import),
 }
 
 impl TableCommand {
@@ -29,6 +31,7 @@ impl TableCommand {
             TableCommand::Regen(command) => command.run(),
             TableCommand::Merge(command) => command.run(),
             TableCommand::Export(command) => command.run(),
+            TableCommand::Import(command) => command.run(),
         }
     }
 }

@@ -28,13 +28,14 @@ impl Show {
     }
 }
 
-/// The kind of origin, and the opcodes or the function that a generated rule came from.
+/// The kind of origin, and the opcodes, the function or the line that the rule came from.
 fn origin(record: &Record) -> (&'static str, Option<&str>) {
     match &record.origin {
         Origin::Base => ("base", None),
         Origin::Written => ("written", None),
         Origin::Derived(opcodes) => ("derived", Some(opcodes)),
         Origin::Discovered(function) => ("discovered", Some(function)),
+        Origin::Imported(places) => ("imported", places.first().map(String::as_str)),
     }
 }
 

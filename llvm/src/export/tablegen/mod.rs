@@ -112,26 +112,6 @@ impl Trial {
 }
 
 impl Exporter<'_> {
-    /// The rule's example on each usual processor that has the rule, or else on the first other one.
-    fn examples(
-        &self,
-        rule: &Rule,
-        symbol: &str,
-        targets: &[Target],
-    ) -> Result<Vec<(Example, ExampleCode)>, ExportError> {
-        check_stamp(rule)?;
-        let mut having: Vec<_> =
-            targets.iter().take(USUAL_PROCESSORS.len()).filter_map(|target| in_mode_for(rule, target)).collect();
-        having.extend(targets.iter().find_map(|target| in_mode_for(rule, target)).filter(|_| having.is_empty()));
-        let both = |target: &Target| {
-            let example = Example::new(rule, symbol, target)?;
-            ExampleCode::new(&example, self.backend).map(|code| (example, code))
-        };
-        let (all, reasons): (Vec<_>, Vec<ExportError>) = having.iter().map(both).partition_result();
-        let missing = || reasons.into_iter().next().unwrap_or(ExportError::NoProcessor);
-        if all.is_empty() { Err(missing()) } else { Ok(all) }
-    }
-
     pub fn tablegen(&self, rules: &[&Rule], llc: &Llc) -> Result<Export, LlcError> {
         let (symbols, targets) = (symbols(rules), self.targets());
         let examples: Vec<_> =

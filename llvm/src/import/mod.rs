@@ -1,0 +1,75 @@
+//! LLVM's selection patterns as rules, so that the checker can prove or refute them.
+//!
+//! `translate.rs` drives one pattern. Its source side is expanded (`expand.rs`), typed (`inference.rs`) and evaluated
+//! (`source.rs`) by the stated meanings in `nodes.rs`, `modifiers.rs` and `cpp/`. Its result side (`result.rs`) becomes
+//! instructions on each processor that its predicates allow. What has no stated meaning is [`Unsupported`].
+
+mod cpp;
+mod dags;
+mod expand;
+mod inference;
+mod instruction;
+mod matched;
+mod modifiers;
+mod nodes;
+mod operations;
+mod pattern;
+mod reach;
+mod refutation;
+mod registers;
+mod result;
+mod source;
+mod translate;
+mod types;
+mod unsupported;
+
+pub use pattern::{PatternKind, file_and_line};
+pub use refutation::predicates_that_mend;
+pub use translate::Translation;
+pub use unsupported::Unsupported;
+
+use crate::records::Records;
+use pattern::{Fingerprints, Pattern};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use translate::Translator;
+
+/// One pattern of a dump that can match.
+pub struct Imported {
+    pub name: String,
+    /// The `file:line` of the pattern, and then of each `defm` around it.
+    pub places: Vec<String>,
+    pub kind: PatternKind,
+    pub outcome: Result<Translation, Unsupported>,
+    fingerprint: u64,
+}
+
+impl Imported {
+    /// All that a patch may have changed. The translation shows what a processor's features do to the pattern.
+    fn identity(&self) -> (u64, Vec<&[String]>) {
+        let instances = self.outcome.iter().flat_map(|translation| &translation.instances);
+        (self.fingerprint, instances.map(|rule| rule.record.predicates.as_slice()).collect())
+    }
+}
+
+pub fn import(records: &Records) -> Vec<Imported> {
+    let (patterns, mut fingerprints) = (Pattern::all(records), Fingerprints::new(records));
+    let translator = Translator::new(records, &patterns);
+    let outcomes: Vec<_> = patterns.par_iter().map(|pattern| translator.translate(pattern)).collect();
+    let imported = patterns.into_iter().zip(outcomes).map(|(Pattern { record, name, kind, .. }, outcome)| Imported {
+        name,
+        places: record.places.clone(),
+        kind,
+        outcome,
+        fingerprint: fingerprints.of(&record.name),
+    });
+    imported
+        .filter(|pattern| !pattern.outcome.as_ref().is_ok_and(|translation| translation.instances.is_empty()))
+        .collect()
+}
+
+/// The patterns of `new` that `old` does not have.
+pub fn changed<'n>(new: &'n [Imported], old: &[Imported]) -> Vec<&'n Imported> {
+    let known: FxHashSet<_> = old.iter().map(Imported::identity).collect();
+    new.iter().filter(|pattern| !known.contains(&pattern.identity())).collect()
+}
