@@ -18,7 +18,7 @@ use lanesmith_report::for_each_in_order;
 use lanesmith_synth::Limits;
 use rayon::prelude::*;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 struct Task {
@@ -66,8 +66,10 @@ pub(super) fn searched(
             texts.iter().map(|text| (&*fragments.merged[text].places[0], &**text, &fragments.merged[text].function));
         tasks.extend(tasks_of(input, &made_up.chain(real).collect_vec(), &backend)?);
     }
-    let mut seen = BTreeSet::new();
-    tasks.retain(|task| seen.insert((task.cone.clone(), task.processor.clone())));
+    // A cone that several inputs have is searched once, under the largest of their budgets.
+    let key = |task: &Task| (task.cone.clone(), task.processor.clone());
+    let mut budgets = tasks.iter().map(|task| (key(task), task.budget)).into_grouping_map().max();
+    tasks.retain_mut(|task| budgets.remove(&key(task)).map(|budget| task.budget = budget).is_some());
     let (tasks, start) = (shard.share(tasks), digest([table.write()]));
     let search = |Task { cone, target, processor, budget, function, ir }: &Task| {
         let mut limits = Limits::for_rules(*budget, proof_timeout);
