@@ -73,7 +73,7 @@ impl Explainer<'_> {
             self.llc.map_or(Ok(()), Llc::protect).map_err(VerifyError::from)?;
             let llc = Llc::find(self.llc, self.timeout).ok().filter(|_| self.shows_llc);
             // Without llc there are no CHECK prefixes either, so the tasks come without assembly.
-            let code_source = llc.map_or(CodeSource::CheckLines, CodeSource::Llc);
+            let code_source = llc.map_or(CodeSource::CheckLines, |llc| CodeSource::Llc(llc.into()));
             let mut verifier = Verifier { source, module: &module, code_source, timeout: self.timeout };
             let tasks = verifier.tasks(&self.invocation, &definitions).or_else(|error| {
                 verifier.code_source = CodeSource::CheckLines;

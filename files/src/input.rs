@@ -51,7 +51,11 @@ impl TextFile {
     /// Reads a file that is about to be replaced, without counting it as an input.
     pub fn read_output(path: &Path) -> Result<Self, FileError> {
         let name = name_of(path);
-        decode::text_of(decode::bytes_of(path, &name)?, &name).map(|text| Self::new(name, text))
+        Self::of_bytes(decode::bytes_of(path, &name)?, &name)
+    }
+
+    pub fn of_bytes(bytes: Vec<u8>, name: &str) -> Result<Self, FileError> {
+        decode::text_of(bytes, name).map(|text| Self::new(name, text))
     }
 
     /// The modules of IR in all these files.

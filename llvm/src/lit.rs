@@ -104,6 +104,25 @@ fn ends_body(line: &SourceLine) -> bool {
     }
 }
 
+/// The function that the pattern of a `-LABEL` names.
+fn labelled(pattern: &str, target: &Target) -> String {
+    let pattern = pattern.trim_start_matches("{{^}}").trim_start_matches('@');
+    let bare = || pattern.split(':').next().unwrap_or_default().trim_matches('"').to_owned();
+    SourceLine::read(pattern, 0, target).label.unwrap_or_else(bare)
+}
+
+/// The directives after each function's label, as their suffixes and patterns.
+pub fn blocks<'t>(text: &'t str, prefixes: &[String]) -> BTreeMap<String, Vec<(&'t str, &'t str)>> {
+    let (target, mut blocks, mut function) = (Target::baseline(), BTreeMap::<_, Vec<_>>::new(), String::new());
+    for (kind, pattern) in text.lines().filter_map(|line| directive(line, prefixes)) {
+        match kind {
+            "-LABEL" => function = labelled(pattern, &target),
+            _ => blocks.entry(function.clone()).or_default().push((kind, pattern)),
+        }
+    }
+    blocks
+}
+
 pub fn checks(text: &str, prefixes: &[String]) -> Checks {
     // The lines that matter here read alike on every processor.
     let target = Target::baseline();
@@ -118,9 +137,7 @@ pub fn checks(text: &str, prefixes: &[String]) -> Checks {
         let read = |pattern: &str| SourceLine::read(pattern, number, &target);
         match (directive(line, prefixes), &function) {
             (Some(("-LABEL", pattern)), _) => {
-                let pattern = pattern.trim_start_matches("{{^}}").trim_start_matches('@');
-                let bare = || pattern.split(':').next().unwrap_or_default().trim_matches('"').to_owned();
-                let name = read(pattern).label.unwrap_or_else(bare);
+                let name = labelled(pattern, &target);
                 assembly += &SourceLine::of_label(&name).to_string();
                 is_complete.entry(name.clone()).or_default();
                 (function, after_label) = (Some(name), true);

@@ -11,17 +11,20 @@ pub fn aligned(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect()
 }
 
-/// A Markdown table whose heading is the first row. Cells are escaped, so that none is read as markup.
-pub fn markdown(rows: &[Vec<String>]) -> String {
-    let escaped = |cell: &String| -> String {
-        let escape = |character: char| match character {
-            _ if character.is_control() => " ".into(),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' | '@' => format!("\\{character}"),
-            _ => character.to_string(),
-        };
-        cell.chars().map(escape).collect()
+/// Text on one line, of which Markdown reads nothing as markup.
+pub fn escaped(text: &str) -> String {
+    let escape = |character: char| match character {
+        _ if character.is_control() => " ".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '~' | '$' | '@' | '#' => format!("\\{character}"),
+        _ => character.to_string(),
     };
-    let line = |row: &Vec<String>| format!("| {} |\n", row.iter().map(escaped).collect::<Vec<_>>().join(" | "));
+    text.chars().map(escape).collect()
+}
+
+/// A Markdown table whose heading is the first row.
+pub fn markdown(rows: &[Vec<String>]) -> String {
+    let line =
+        |row: &Vec<String>| format!("| {} |\n", row.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" | "));
     let Some((heading, body)) = rows.split_first() else { return String::new() };
     format!("{}|{}\n{}", line(heading), "---|".repeat(heading.len()), body.iter().map(line).collect::<String>())
 }

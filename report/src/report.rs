@@ -117,6 +117,10 @@ impl Report {
         self.extra.insert(name.into(), serde_json::json!(value));
     }
 
+    pub fn into_asm(self) -> Vec<String> {
+        self.code.map(|code| code.asm).unwrap_or_default()
+    }
+
     pub fn cost(&self) -> Option<Cost> {
         self.code.as_ref().map(|code| code.cost)
     }

@@ -99,7 +99,7 @@ impl Assembly {
     pub fn function(&self, name: &str, module: &Module, target: &Target) -> Option<Listed> {
         let mut read = self.read.lock().expect("a panic has already ended the run");
         let reading = read.entry(*target).or_insert_with(|| {
-            let (mut file, mut indices) = (self.parsed(module, target), HashMap::new());
+            let (mut file, mut indices) = (parsed(&self.file.text, module, target), HashMap::new());
             for (index, function) in file.functions.iter_mut().enumerate() {
                 if let Some(name) = name_of(function, &file.listing, module) {
                     function.name.clone_from(&name);
@@ -123,22 +123,22 @@ impl Assembly {
     /// The instructions of each function, whether or not they are modelled. Code before any label has the empty name.
     pub(crate) fn bodies(&self, module: &Module) -> HashMap<String, Body> {
         // Any processor will do, because an opaque instruction still has its operands.
-        let file = self.parsed(module, &Target::baseline());
+        let file = parsed(&self.file.text, module, &Target::baseline());
         let body = |function: &MachineFunction| {
             Some((function.name.clone().unwrap_or_default(), Body::of(file.lines(function))?))
         };
         file.functions.iter().filter_map(body).collect()
     }
 
-    /// Code runs on past a label that names no function of the module.
-    fn parsed(&self, module: &Module, target: &Target) -> AssemblyFile {
-        let names: HashSet<_> = module.definitions.iter().map(|definition| definition.name.as_str()).collect();
-        AssemblyFile::new(Listing::read(&self.file.text, target), |label| names.contains(label))
-    }
-
     pub fn line(&self, number: u32) -> Option<&str> {
         self.file.line(number).map(str::trim)
     }
+}
+
+/// Code runs on past a label that names no function of the module.
+pub(crate) fn parsed(text: &str, module: &Module, target: &Target) -> AssemblyFile {
+    let names: HashSet<_> = module.definitions.iter().map(|definition| definition.name.as_str()).collect();
+    AssemblyFile::new(Listing::read(text, target), |label| names.contains(label))
 }
 
 /// A private function has a local label, so its code seems to have none. That code must not stand for another function.

@@ -13,6 +13,10 @@ pub enum VerifyError {
     NoRunLine { file: String, mcpu: String },
     #[error("{0} and {1} hold code for different numbers of processors; choose one with --mcpu")]
     UnequalBundles(String, String),
+    #[error("{0}")]
+    Git(String),
+    #[error("`{base}` is no commit that shares history with HEAD; a shallow clone may lack it. {cause}")]
+    NoBase { base: String, cause: String },
     #[error(transparent)]
     Assembly(#[from] AssemblyError),
     #[error(transparent)]

@@ -1,5 +1,6 @@
 //! The instructions and registers that a function's code takes. Opaque instructions count too.
 
+use itertools::Itertools;
 use lanesmith_isa::{Class, Cost, Flow, HintKind, Item, Register, SourceLine, Statement};
 use serde::Serialize;
 
@@ -19,8 +20,8 @@ pub struct Footprint {
 /// A function's instructions, for comparing two versions of it.
 #[derive(Clone)]
 pub(crate) struct Body {
-    /// The words of each instruction, without the spaces and commas between them.
-    pub words: Vec<Vec<String>>,
+    /// Each instruction and each label among them.
+    pub lines: Vec<String>,
     footprint: Footprint,
 }
 
@@ -45,8 +46,19 @@ fn work(item: &Item) -> (i64, Vec<Register>) {
 impl Body {
     /// `None` if there is no instruction among the lines.
     pub fn of(lines: &[SourceLine]) -> Option<Self> {
-        let (mut words, mut footprint) = (Vec::new(), Footprint::default());
-        for line in lines.iter().filter(|line| line.is_instruction()) {
+        let (mut texts, mut footprint) = (Vec::new(), Footprint::default());
+        for line in lines {
+            // The labels at the ends are the function's, and are numbered by its place in the file.
+            texts.extend(
+                line.label
+                    .iter()
+                    .filter(|label| !texts.is_empty() && !label.starts_with(".Lfunc_end"))
+                    .map(|label| format!("{label}:"))
+                    .collect::<Vec<_>>(),
+            );
+            if !line.is_instruction() {
+                continue;
+            }
             let (count, registers) = work(&line.item);
             footprint.instructions += count;
             for register in registers.into_iter().filter(|register| {
@@ -57,10 +69,21 @@ impl Body {
             }
             let spills_to_lane = matches!(&line.item, Item::Statement(statement) if statement.writes_lane());
             footprint.spills += i64::from(spills_to_lane || line.comment().ends_with("Spill"));
-            words
-                .push(line.code().split([' ', '\t', ',']).filter(|word| !word.is_empty()).map(str::to_owned).collect());
+            texts.push(line.code().split_whitespace().join(" "));
         }
-        (!words.is_empty()).then_some(Self { words, footprint })
+        (!texts.is_empty()).then_some(Self { lines: texts, footprint })
+    }
+
+    /// Whether the lines differ at most in spaces, commas and the function's number in the names of its blocks.
+    pub fn has_same_code(&self, other: &Self) -> bool {
+        fn words(line: &str) -> impl Iterator<Item = &str> {
+            let words = line.split([' ', ',']).filter(|word| !word.is_empty());
+            words.map(|word| {
+                word.strip_prefix(".LBB")
+                    .map_or(word, |rest| rest.trim_start_matches(|letter: char| letter.is_ascii_digit()))
+            })
+        }
+        self.lines.len() == other.lines.len() && self.lines.iter().zip(&other.lines).all(|(a, b)| words(a).eq(words(b)))
     }
 
     /// `cost` is that of the code under the model, if it has one.

@@ -2,26 +2,26 @@
 //!
 //! It takes a module, llc's invocations and a source of assembly, and gives a report for each function. Start reading
 //! in `task.rs`. The rules of a user's table are proved again in `stamps.rs`. `edit.rs` checks one file of assembly
-//! against another.
+//! against another, and `review/` compares two versions of the code.
 
-mod against;
 mod assembly;
 mod edit;
 mod error;
 mod footprint;
 mod invocations;
 mod printed;
+mod review;
 pub mod smt2;
 pub mod stamps;
 mod task;
 mod versions;
 mod whole;
 
-pub use against::Comparison;
 pub use assembly::{Assembly, Listed};
 pub use edit::{Edit, EditRow};
 pub use error::VerifyError;
 pub use invocations::invocations;
 pub use printed::read_back;
+pub use review::{Comparison, OldVersion, ShorterSearch, Subject, review_checkout};
 pub use task::{CodeSource, Task, Verifier};
 pub use versions::open_versions;

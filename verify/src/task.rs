@@ -15,13 +15,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// Where the assembly comes from.
+#[derive(Clone)]
 pub enum CodeSource {
     File(Arc<Assembly>),
-    Llc(Llc),
+    Llc(Arc<Llc>),
     CheckLines,
 }
 
 /// A module, with the source of the assembly that its functions are checked against.
+#[derive(Clone)]
 pub struct Verifier<'a> {
     pub source: &'a TextFile,
     pub module: &'a Module,
@@ -40,7 +42,7 @@ pub struct Task<'a> {
 
 impl Task<'_> {
     /// The signature and the attributes, if either checker can take the function.
-    fn function(&self) -> Option<&Function> {
+    pub(crate) fn function(&self) -> Option<&Function> {
         self.definition.function.as_ref().ok().or(self.flow.as_ref().ok().map(|flow| &flow.function))
     }
 }
@@ -174,10 +176,13 @@ impl Verifier<'_> {
         }
     }
 
+    pub(crate) fn listed(&self, task: &Task) -> Option<(Listed, Target)> {
+        self.read(&task.definition.name, self.target(task).ok()?.ok()?, task.assembly.as_ref().ok()?)
+    }
+
     /// The task's code, with the target in whose syntax it is.
     pub fn code(&self, task: &Task) -> Option<(MachineFunction, Target)> {
-        let name = &task.definition.function.as_ref().ok()?.name;
-        let (listed, target) = self.read(name, self.target(task).ok()?.ok()?, task.assembly.as_ref().ok()?)?;
+        let (listed, target) = self.listed(task).filter(|_| task.definition.function.is_ok())?;
         Some((listed.code().clone(), target))
     }
 
