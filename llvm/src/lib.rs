@@ -32,7 +32,7 @@ pub use assembly::{
     Assembly, AssemblyError, AssemblyText, Editable, Location, Locations, SourcePlace, Standing, Unchecked,
 };
 pub use body::OptionalLlc;
-pub use export::{Export, ExportStatus, Exporter, Reduction, reduce};
+pub use export::{Export, ExportStatus, Exporter, LlvmTree, PatternOptions, Reduction, reduce};
 pub use input::traceable;
 pub use invocation::Invocation;
 pub use llc::{Batch, Complaint, Llc, LlcError};

@@ -33,6 +33,8 @@ pub struct Llc {
 pub enum LlcError {
     #[error("no llc on the PATH: name one with --llc or $LLC, or give the assembly with --asm or --checks")]
     NotFound,
+    #[error("no {tool} beside llc or on the PATH: name one with ${variable}")]
+    NoCompanion { tool: &'static str, variable: String },
     #[error("cannot run {}: {cause}", program.display())]
     CannotRun { program: PathBuf, cause: io::Error },
     /// llc fails on the module even without its functions.
@@ -106,9 +108,35 @@ impl Llc {
 
     /// The `lli` that is installed beside this llc.
     pub fn interpreter(&self) -> Self {
+        self.beside("lli")
+    }
+
+    /// Another of LLVM's programs: the one that is asked for or in the variable, else the one beside this llc, else the
+    /// newest on the PATH.
+    pub(crate) fn companion(&self, tool: &'static str, variable: &str, asked: Option<&Path>) -> Result<Self, LlcError> {
+        let (beside, is_named) =
+            (self.beside(tool), asked.is_some() || std::env::var_os(variable).is_some_and(|it| !it.is_empty()));
+        if !is_named && programs::version_of(&beside.program).is_some() {
+            return Ok(beside);
+        }
+        let program = programs::find(tool, variable, asked)
+            .ok_or_else(|| LlcError::NoCompanion { tool, variable: variable.into() })?;
+        Ok(Self { program, ..beside })
+    }
+
+    pub(crate) fn within(self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self }
+    }
+
+    /// The major version of its LLVM.
+    pub fn release(&self) -> Option<u32> {
+        programs::version_of(&self.program).filter(|major| *major > 0)
+    }
+
+    fn beside(&self, tool: &str) -> Self {
         let name = self.program.file_name().unwrap_or_default().to_string_lossy();
         let version = name.strip_prefix("llc").filter(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '-'));
-        let program = self.program.with_file_name(format!("lli{}", version.unwrap_or_default()));
+        let program = self.program.with_file_name(format!("{tool}{}", version.unwrap_or_default()));
         Self { program, works: false.into(), ..*self }
     }
 

@@ -76,6 +76,22 @@ pub enum ExportError {
     TooManyOrders(usize),
     #[error("the rule lets a signalling NaN give a NaN, as the IR does, but llc's DAG no longer does")]
     StricterOnSignallingNans,
+    #[error("`AMDGPUDAGToDAGISel::Select` takes its `{0}` before any pattern is tried")]
+    SelectedByHand(String),
+    #[error("llc's DAG for it takes a 64-bit operand apart, and in other code has the words in its place")]
+    OperandTakenApart,
+    #[error("InstCombine or llc folds its constants into others, so a pattern would be for one example only")]
+    ConstantsFolded,
+    #[error("it has a condition on a value, which needs C++ that asks for known bits")]
+    NeedsKnownBits,
+    #[error("llc widens a value of {0} bits before selection, so the pattern would be that of one use of it")]
+    IllegalWidth(u32),
+    #[error("llc's DAG for it has {0} operations, too many for a pattern that other code would meet")]
+    TooSpecific(usize),
+    #[error("it only gives source modifiers, which llc folds in C++")]
+    OnlyModifiers,
+    #[error("it computes a constant from several, and a transform is given one")]
+    TransformOfSeveral,
     #[error("it computes {0:?} on its constants, which `APInt` does not")]
     NotInApInt(Op),
 
@@ -97,11 +113,43 @@ pub enum ExportError {
     #[error("`{0}` keeps part of its destination, which is no operand of it")]
     ImplicitOldValue(String),
 
+    #[error("llc could not move `{0}` to the vector unit, as it must when a uniform value lies in a VGPR")]
+    NotMovable(String),
+    #[error("the LLVM tree has no `{0}`")]
+    NotInTree(String),
+    #[error("in the LLVM tree, `{instruction}` differs in its operand `{operand}`")]
+    OtherOperands { instruction: String, operand: String },
+
     // A TableGen pattern as a whole.
+    #[error("llc does not take its instructions: {0}")]
+    MirRefused(String),
+    #[error("opt does not take its example: {0}")]
+    OptRefused(String),
+    #[error("after llc's later passes, its code is no shorter than llc's")]
+    NoShorter,
+    #[error("llvm-tblgen refuses it: {0}")]
+    TableGenRefused(String),
     #[error("as a pattern, its instructions do not compute llc's DAG for its example")]
     PatternRefuted,
     #[error("it was not proved against llc's DAG: {0}")]
     PatternNotProved(String),
     #[error("none of LLVM's predicates stands for the processors that have it")]
     NoSubtargetPredicate,
+}
+
+impl ExportError {
+    /// Whether other instructions for the same pattern might do.
+    pub fn is_about_result(&self) -> bool {
+        use ExportError::*;
+        matches!(
+            self,
+            PassesCarry
+                | PassesScc
+                | ImplicitVcc(_)
+                | ImplicitOldValue(_)
+                | NotInLlvm { .. }
+                | MirRefused(_)
+                | PatternRefuted
+        )
+    }
 }

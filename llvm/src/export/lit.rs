@@ -50,6 +50,6 @@ impl Exporter<'_> {
             omissions(";", &symbols, &statuses),
             functions.join("\n")
         );
-        Export { text, statuses }
+        Export { text, statuses, ..Export::default() }
     }
 }

@@ -180,7 +180,7 @@ impl Exporter<'_> {
             flags(&targets[0]),
             omissions("#", &symbols, &statuses),
         );
-        Export { text, statuses }
+        Export { text, statuses, ..Export::default() }
     }
 }
 

@@ -15,6 +15,7 @@ mod spelling;
 mod tablegen;
 
 pub use comparison::{Reduction, reduce};
+pub use tablegen::{LlvmTree, PatternOptions};
 
 use code::ExampleCode;
 use error::ExportError;
@@ -25,7 +26,7 @@ use lanesmith_ir::Function;
 use lanesmith_isa::{Line, Mode, Target};
 use lanesmith_patterns::Rule;
 use lanesmith_proofs::{Verdict, check_body, check_function};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 /// Writes rules in LLVM's forms. A rule needs a current stamp, and the exported code is proved again.
@@ -42,21 +43,41 @@ pub enum ExportStatus {
     Exported,
     /// llc's code for the example is no longer than the rule's.
     AlreadyInLlc,
+    /// The rule has a pattern, which is not worth writing for this reason.
+    LeftOut(String),
     /// The format cannot express the rule, for this reason.
     Inexpressible(String),
 }
 
 impl ExportStatus {
+    /// Why a rule that llc lacks is not written.
+    pub fn reason(&self) -> Option<&str> {
+        if let Self::LeftOut(reason) | Self::Inexpressible(reason) = self { Some(reason) } else { None }
+    }
+
     fn of<T>(result: &Result<T, ExportError>) -> Self {
         result.as_ref().map_or_else(|error| Self::Inexpressible(error.to_string()), |_| Self::Exported)
     }
 }
 
+/// Where a rule's patterns stand among those that are written.
+pub struct Standing {
+    /// From one.
+    pub rank: usize,
+    /// The instructions that they save on the user's modules, if there are any.
+    pub saves: Option<i64>,
+    /// Why GlobalISel skips them.
+    pub global_isel: Option<String>,
+}
+
 /// A file's text, and the status of each rule.
+#[derive(Default)]
 pub struct Export {
     pub text: String,
     /// The statuses, in the order of the rules.
     pub statuses: Vec<ExportStatus>,
+    /// For each rule that has become a TableGen pattern, by its position.
+    pub standings: HashMap<usize, Standing>,
 }
 
 const PROOF_TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -114,14 +135,17 @@ fn llc_flags(target: &Target) -> Vec<String> {
 /// directive.
 fn symbols(rules: &[&Rule]) -> Vec<String> {
     let mut taken = HashSet::new();
-    let symbol = |rule: &&Rule| {
+    let mut symbol = |rule: &&Rule| {
         let stem = rule.record.name.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let stem =
             if stem.starts_with(|first: char| first.is_ascii_lowercase()) { stem } else { format!("rule_{stem}") };
         let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}_{number}")));
         names.find(|name| taken.insert(name.clone())).unwrap_or_default()
     };
-    rules.iter().map(symbol).collect()
+    // A rule's first instance gets its name before the other instances of any rule get theirs.
+    let is_later = |&index: &usize| index > 0 && rules[index - 1].record.name == rules[index].record.name;
+    let named = (0..rules.len()).sorted_by_key(is_later).map(|index| (index, symbol(&rules[index])));
+    named.sorted().map(|(_, symbol)| symbol).collect()
 }
 
 /// Comment lines for the rules that are missing from a file.

@@ -1,164 +1,294 @@
-//! `GCNPat` records for the rules on whose examples llc is longer.
+//! `GCNPat` records for the rules on whose examples llc is longer, as one file or as a patch for each rule.
 //!
-//! The source of a pattern is not the rule's own spelling but the DAG that llc's selector is given for the example.
-//! The pattern is proved anew from that DAG, with as many of the constants left open as the proof allows.
+//! The source of a pattern is not the rule's own spelling but the DAG that llc's selector is given for the example, after
+//! InstCombine. The pattern is proved anew from that DAG. Start reading in `pattern.rs`.
 
 mod cpp;
+mod definitions;
+mod expr;
+mod family;
+mod machine_code;
+mod obstacles;
+mod opt;
+mod patch;
+mod pattern;
+mod predicates;
 mod prelude;
 mod probe;
 mod proof;
+mod ranking;
 mod result;
+mod sites;
 mod source;
 mod subtarget;
+mod test;
+mod tree;
+mod vocabulary;
 
-use crate::export::code::ExampleCode;
-use crate::export::example::Example;
+pub use tree::{LlvmTree, TreeError};
+
 use crate::export::spelling::selected;
-use crate::export::{
-    Export, ExportError, ExportStatus, Exporter, USUAL_PROCESSORS, check_stamp, flags, in_mode_for, llc_flags,
-    omissions, symbols,
-};
+use crate::export::{Export, ExportError, ExportStatus, Exporter, Standing, llc_flags, symbols};
 use crate::{Llc, LlcError};
+use definitions::Definitions;
+use family::Family;
 use itertools::Itertools;
 use lanesmith_backend::Backend;
-use lanesmith_ir::{Module, Program};
-use lanesmith_isa::{Cost, Features, Line, Listing, Part, Target};
+use lanesmith_ir::Module;
+use lanesmith_isa::{Part, Target};
 use lanesmith_patterns::{Lowering, Rule, Step, Table};
+use opt::Opt;
+use pattern::{Pattern, Tools, Trial};
 use prelude::Prelude;
-use probe::Probe;
-use proof::Proved;
+use ranking::{Case, Corpus};
 use rayon::prelude::*;
+use source::Context;
+use std::cmp::Reverse;
 use std::collections::HashMap;
+use vocabulary::Vocabulary;
 
-/// A rule's example on one target, with the rule's code and llc's.
-struct Trial {
-    rule: usize,
-    example: Example,
-    code: ExampleCode,
-    llc_program: Vec<Line>,
+/// TableGen stops at some errors, so each run may show only one pattern that it refuses.
+const MAX_CHECKS: usize = 8;
+
+pub struct PatternOptions<'o> {
+    pub llc: &'o Llc,
+    pub tree: Option<&'o LlvmTree>,
+    /// The user's modules, by which the patterns are ranked.
+    pub modules: &'o [Module],
+    /// Whether a pattern that makes a function of those longer is written too.
+    pub keeps_longer: bool,
+    /// How many rules are written at most.
+    pub top: Option<usize>,
+    pub as_patches: bool,
 }
 
-/// A `GCNPat` with the records that only it uses.
-struct Pattern {
-    text: String,
-    /// The pattern's source and result without the names of its records, by which duplicates are found.
-    canonical_text: String,
-    prelude: Prelude,
-    /// The feature sets on which its predicates hold.
-    reach: Vec<Features>,
+/// A failure that is the fault of no rule.
+#[derive(Debug, thiserror::Error)]
+pub enum PatternsError {
+    #[error(transparent)]
+    Llc(#[from] LlcError),
+    #[error(transparent)]
+    Tree(#[from] TreeError),
+    #[error("the modules cannot be measured: {0}")]
+    Modules(String),
+    #[error("llvm-tblgen still refuses patterns after {MAX_CHECKS} runs; the last error is: {0}")]
+    KeepsRefusing(String),
 }
 
-/// With more than this, TableGen takes minutes over one pattern.
-const MAX_COMMUTATIVE: usize = 10;
+/// A family with the functions of the user's modules that it changes.
+type Ranked = (Family, Vec<Case>);
 
-/// Leaves out `and`, which mostly has a constant that TableGen keeps on the right.
-fn commutative_operations(pattern: &str) -> usize {
-    const NAMES: [&str; 10] = ["add", "mul", "or", "xor", "umin", "umax", "smin", "smax", "fadd", "fmul"];
-    pattern.split(['(', '<', '>', ' ']).filter(|word| NAMES.contains(word)).count()
-}
-
-fn commented(text: &str) -> String {
-    text.lines().map(|line| format!("//   {line}\n")).collect()
-}
-
-impl Trial {
-    fn is_shorter(&self) -> bool {
-        let [exported, by_llc] =
-            [&self.code.program, &self.llc_program].map(|program| Cost::of(program, &self.example.target));
-        exported.instructions < by_llc.instructions && exported.cycles <= by_llc.cycles
-    }
-
-    /// The trial with the code that `backend` selects instead of the rule's, if that is still shorter than llc's.
-    fn with_other_code(&self, backend: &Backend) -> Option<Self> {
-        let mut example = self.example.clone();
-        example.leave_to_backend();
-        let code = ExampleCode::new(&example, backend).ok()?;
-        Some(Self { example, code, llc_program: self.llc_program.clone(), rule: self.rule }).filter(Self::is_shorter)
-    }
-
-    fn pattern(&self, rule: &Rule, name: &str, llc: &Llc) -> Result<Pattern, ExportError> {
-        let (example, code) = (&self.example, &self.code);
-        let probe = Probe::of(example, &self.llc_program, llc)?;
-        let Proved { mut source, result, mut prelude } = proof::pattern(example, code, &probe, name)?;
-        let orders = commutative_operations(&source.pattern);
-        (orders <= MAX_COMMUTATIVE).then_some(()).ok_or(ExportError::TooManyOrders(orders))?;
-        source.drop_unused_names(&result);
-        let (settings, reach) = subtarget::settings(rule, example, code, source.has_halves(), &mut prelude)?;
-        let listing = |program: &[Line]| {
-            let work = program.iter().filter(|line| line.statement.cost(&example.target).instructions > 0);
-            let count = Cost::of(program, &example.target).instructions;
-            format!("{count}:\n{}", commented(&work.map(|line| line.statement.print(&example.target)).join("\n")))
-        };
-        let mut text = format!("// {name}\n{}", commented(&example.procedure().to_string()));
-        text += &format!(
-            "// llc {} needs {}// where this pattern needs {}",
-            flags(&example.target),
-            listing(&self.llc_program),
-            listing(&code.program)
-        );
-        let fixed = (0..example.samples.len())
-            .filter(|index| example.samples[*index].is_some() && !source.open.contains(index))
-            .count();
-        text.extend((fixed > 0).then(|| format!("// The rule is wider: {fixed} of its constants did not stay open in llc's DAG, and are those of the example.\n")));
-        text.extend(
-            probe
-                .is_selected_by_hand()
-                .then_some("// AMDGPUDAGToDAGISel::Select may take this root before any pattern is tried.\n"),
-        );
-        let record = format!("let {} in\ndef : GCNPat<\n  {},\n  {result}\n>;\n", settings.join(", "), source.pattern);
-        let canonical_text = (source.records.clone() + &record).replace(name, "");
-        Ok(Pattern { text: text + &source.records + &record, canonical_text, prelude, reach })
-    }
+fn set_all(statuses: &mut [ExportStatus], family: &Family, status: &ExportStatus) {
+    family.rules.iter().for_each(|&rule| statuses[rule] = status.clone());
 }
 
 impl Exporter<'_> {
-    pub fn tablegen(&self, rules: &[&Rule], llc: &Llc) -> Result<Export, LlcError> {
+    /// The trials of each rule, in the order of the targets.
+    fn trials(
+        &self,
+        rules: &[&Rule],
+        statuses: &mut Vec<ExportStatus>,
+        tools: &Tools,
+    ) -> Result<Vec<Vec<Trial>>, LlcError> {
         let (symbols, targets) = (symbols(rules), self.targets());
         let examples: Vec<_> =
             rules.par_iter().zip(&symbols).map(|(rule, symbol)| self.examples(rule, symbol, &targets)).collect();
-        let unread = ExportStatus::Inexpressible("llc gives no code for its example that the model can read".into());
-        let mut statuses: Vec<_> = examples
-            .iter()
-            .map(|built| {
-                built.as_ref().map_or_else(|reason| ExportStatus::Inexpressible(reason.to_string()), |_| unread.clone())
-            })
-            .collect();
-        let all = examples
-            .into_iter()
-            .enumerate()
-            .flat_map(|(rule, built)| built.into_iter().flatten().map(move |(example, code)| (rule, example, code)));
-        let groups: Vec<_> = all.into_group_map_by(|(_, example, _)| llc_flags(&example.target)).into_iter().collect();
-        let compiled: Vec<Vec<Trial>> =
-            groups.into_par_iter().map(|(flags, group)| trials(group, &flags, llc)).collect::<Result<_, _>>()?;
-        let mut trials: Vec<_> = compiled.into_iter().flatten().collect();
-        trials.iter().for_each(|trial| statuses[trial.rule] = ExportStatus::AlreadyInLlc);
-        trials.retain(Trial::is_shorter);
-        trials.sort_by_key(|trial| {
-            (trial.rule, targets.iter().position(|target| target.features() == trial.example.target.features()))
-        });
-        let by_rule: Vec<_> = trials.chunk_by(|a, b| a.rule == b.rule).collect();
-        let table = rules_without_sdwa();
-        let fallback = Backend::new(&table, self.backend.model());
-        let patterns: Vec<_> =
-            by_rule.par_iter().map(|trials| patterns(rules[trials[0].rule], trials, &fallback, llc)).collect();
-        let (mut prelude, mut text, mut seen) = (Prelude::default(), String::new(), HashMap::new());
-        for (rule, patterns) in by_rule.iter().map(|trials| trials[0].rule).zip(patterns) {
-            statuses[rule] = ExportStatus::of(&patterns);
-            for pattern in patterns.into_iter().flatten() {
-                text += &match seen.get(&pattern.canonical_text) {
-                    Some(first) => format!("\n// {} is the same pattern as {first} in llc's DAG.\n", symbols[rule]),
-                    None => format!("\n{}", pattern.text),
-                };
-                seen.entry(pattern.canonical_text).or_insert(&symbols[rule]);
-                prelude.absorb(pattern.prelude);
-            }
-        }
-        let count = statuses.iter().filter(|status| **status == ExportStatus::AlreadyInLlc).count();
-        let head = format!(
-            "// Patterns for the AMDGPU backend, from lanesmith. {count} rules that llc already gets are left out.\n"
+        let unread = || "llc gives no code for its example that the model can read".into();
+        statuses.extend(
+            examples.iter().map(|built| {
+                ExportStatus::Inexpressible(built.as_ref().map_or_else(ToString::to_string, |_| unread()))
+            }),
         );
-        Ok(Export { text: head + &omissions("//", &symbols, &statuses) + &prelude.write() + &text, statuses })
+        let all = examples.into_iter().enumerate();
+        let all =
+            all.flat_map(|(rule, built)| built.into_iter().flatten().map(move |(example, code)| (rule, example, code)));
+        let groups = all.into_group_map_by(|(_, example, _)| llc_flags(&example.target)).into_values().collect_vec();
+        let compiled: Vec<_> =
+            groups.into_par_iter().map(|group| pattern::trials(group, tools)).collect::<Result<_, _>>()?;
+        let mut by_rule = rules.iter().map(|_| Vec::new()).collect_vec();
+        let position =
+            |trial: &Trial| targets.iter().position(|target| target.features() == trial.example.target.features());
+        for trial in compiled.into_iter().flatten().sorted_by_key(position) {
+            statuses[trial.rule] = ExportStatus::AlreadyInLlc;
+            by_rule[trial.rule].push(trial);
+        }
+        Ok(by_rule)
     }
+
+    /// One family for each rule that has a pattern, and the stand-ins that they need.
+    fn families(
+        &self,
+        rules: &[&Rule],
+        statuses: &mut Vec<ExportStatus>,
+        tools: &Tools,
+        vocabulary: Vocabulary,
+    ) -> Result<(Vec<Family>, Prelude), LlcError> {
+        let (trials, table, symbols) = (self.trials(rules, statuses, tools)?, rules_without_sdwa(), symbols(rules));
+        let (fallback, positions) = (Backend::new(&table, self.backend.model()), (0..rules.len()).collect_vec());
+        let write = |instances: &[usize]| {
+            let symbol = symbols[instances[0]].clone();
+            let mut context =
+                Context { vocabulary, definitions: Definitions::new(&symbol), prelude: Prelude::default() };
+            let (mut patterns, mut outcomes) = (Vec::new(), Vec::new());
+            for &rule in instances.iter().filter(|&&rule| trials[rule].iter().any(Trial::is_shorter)) {
+                outcomes.push((
+                    rule,
+                    add_patterns(&mut patterns, rules[rule], &trials[rule], &fallback, tools, &mut context),
+                ));
+            }
+            let rules = outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).map(|(rule, _)| *rule).collect();
+            let mut family = Family { symbol, rules, patterns, definitions: context.definitions, global_isel: None };
+            family.global_isel = family.expected_skip();
+            (family, context.prelude, outcomes)
+        };
+        let chunks = positions.chunk_by(|&a, &b| rules[a].record.name == rules[b].record.name).collect_vec();
+        let (mut families, mut prelude, mut seen) = (Vec::new(), Prelude::default(), HashMap::new());
+        for (mut family, stand_ins, outcomes) in chunks.into_par_iter().map(write).collect::<Vec<_>>() {
+            outcomes.iter().for_each(|(rule, outcome)| statuses[*rule] = ExportStatus::of(outcome));
+            let mut twin = None;
+            family.patterns.retain(|pattern| {
+                let source = pattern.source.flat();
+                let key = (family.definitions.used_by(&source) + &source).replace(&family.definitions.family, "");
+                let earlier: &mut Vec<(String, _)> = seen.entry(key).or_default();
+                let covering =
+                    earlier.iter().find(|(_, reach): &&(_, Vec<_>)| reach.contains(&pattern.example.target.features()));
+                let is_new = covering.inspect(|(symbol, _)| twin = Some(symbol.clone())).is_none();
+                earlier.extend(is_new.then(|| (family.symbol.clone(), pattern.reach.clone())));
+                is_new
+            });
+            match twin.filter(|_| family.patterns.is_empty()) {
+                Some(twin) => set_all(
+                    statuses,
+                    &family,
+                    &ExportStatus::LeftOut(format!("in llc's DAG it is the same pattern as {twin}")),
+                ),
+                None => families.extend((!family.patterns.is_empty()).then_some(family)),
+            }
+            prelude.absorb(stand_ins);
+        }
+        Ok((families, prelude))
+    }
+
+    /// The families from the one that saves most: on the modules, and then on the table's corpus, where a small pattern counts
+    /// for more since it is met in more kinds of code.
+    fn ranked(
+        &self,
+        families: Vec<Family>,
+        rules: &[&Rule],
+        options: &PatternOptions,
+        tools: &Tools,
+    ) -> Result<Vec<Ranked>, PatternsError> {
+        let corpus = Corpus::new(options.modules, tools, self.target)
+            .map_err(|error| PatternsError::Modules(error.to_string()))?;
+        let mut ranked: Vec<_> = families
+            .into_par_iter()
+            .map(|family| (corpus.cases(&family), family))
+            .map(|(cases, family)| (family, cases))
+            .collect();
+        ranked.sort_by_cached_key(|(family, cases)| {
+            let name = &rules[family.rules[0]].record.name;
+            let recorded = rules.iter().filter(|rule| rule.record.name == *name).filter_map(|rule| rule.record.saves);
+            let size = family.patterns.iter().map(|pattern| pattern.source.parts().len() as i64).min().unwrap_or(1);
+            let elsewhere = recorded.map(|saving| i64::from(saving.instructions)).sum::<i64>();
+            (Reverse((cases.iter().map(Case::saving).sum::<i64>(), 1000 * elsewhere / size.pow(2))), size)
+        });
+        Ok(ranked)
+    }
+
+    pub fn tablegen(&self, rules: &[&Rule], options: &PatternOptions) -> Result<Export, PatternsError> {
+        let (tools, mut statuses) = (Tools { llc: options.llc, opt: Opt::beside(options.llc)? }, Vec::new());
+        let vocabulary = Vocabulary { records: options.tree.map(|tree| &tree.records) };
+        let (families, prelude) = self.families(rules, &mut statuses, &tools, vocabulary)?;
+        let mut ranked = self.ranked(families, rules, options, &tools)?;
+        ranked.retain(|(family, cases)| {
+            let worst =
+                cases.iter().min_by_key(|case| case.saving()).filter(|case| case.saving() < 0 && !options.keeps_longer);
+            let reason = worst.map(|Case { function, processor, instructions: [before, after] }| {
+                format!("it makes {function} on {processor} longer, from {before} to {after} instructions")
+            });
+            reason.map(|reason| set_all(&mut statuses, family, &ExportStatus::LeftOut(reason))).is_none()
+        });
+        for (family, _) in ranked.drain(options.top.unwrap_or(usize::MAX).min(ranked.len())..) {
+            set_all(&mut statuses, &family, &ExportStatus::LeftOut("it is not among the best".into()));
+        }
+        options.tree.map_or(Ok(()), |tree| keep_accepted(&mut ranked, &mut statuses, tree))?;
+        let release =
+            options.llc.release().map_or("an unknown release of LLVM".into(), |major| format!("LLVM {major}"));
+        let measured = !options.modules.is_empty();
+        let text = if options.as_patches {
+            let write = |(family, cases): &Ranked| {
+                patch::patch(family, measured.then_some(cases), &release, options.tree, &tools)
+            };
+            let patches: Vec<_> = ranked.par_iter().map(write).collect();
+            ranked
+                .iter()
+                .zip(&patches)
+                .for_each(|((family, _), patch)| set_all(&mut statuses, family, &ExportStatus::of(patch)));
+            patches.into_iter().flatten().collect()
+        } else {
+            let patterns = ranked.iter().map(|(family, _)| format!("\n{}", family.text())).join("");
+            let stand_ins = if options.tree.is_some() { String::new() } else { prelude.write(&patterns) };
+            head(rules, &statuses, &release, options.tree.is_some()) + &stand_ins + &patterns
+        };
+        let standing = |((family, cases), rank): (&Ranked, usize)| {
+            let saves = measured.then(|| cases.iter().map(Case::saving).sum());
+            family
+                .rules
+                .iter()
+                .map(move |&rule| (rule, Standing { rank, saves, global_isel: family.global_isel.clone() }))
+                .collect_vec()
+        };
+        Ok(Export { text, statuses, standings: ranked.iter().zip(1..).flat_map(standing).collect() })
+    }
+}
+
+/// The comments at the top of a file, with the rules that are missing from it.
+fn head(rules: &[&Rule], statuses: &[ExportStatus], release: &str, is_checked: bool) -> String {
+    let known = statuses.iter().filter(|status| **status == ExportStatus::AlreadyInLlc).count();
+    let basis =
+        if is_checked { "checked with llvm-tblgen in the LLVM tree" } else { "not checked against an LLVM tree" };
+    let omissions = symbols(rules)
+        .into_iter()
+        .zip(statuses)
+        .filter_map(|(symbol, status)| Some(format!("Not exported, {symbol}: {}", status.reason()?)));
+    let first = format!(
+        "Patterns for the AMDGPU backend, from lanesmith, the best first. They are written for {release}, and {basis}. Rules left out as llc gets them: {known}."
+    );
+    [first].into_iter().chain(omissions).map(|text| expr::comment(&text)).collect()
+}
+
+/// Drops the families that TableGen refuses in the tree, and notes which of the others GlobalISel skips.
+fn keep_accepted(
+    ranked: &mut Vec<Ranked>,
+    statuses: &mut [ExportStatus],
+    tree: &LlvmTree,
+) -> Result<(), PatternsError> {
+    let mut last_error = String::new();
+    for _ in 0..MAX_CHECKS {
+        let texts = ranked.iter().map(|(family, _)| family.records()).collect_vec();
+        let owners = texts.iter().enumerate().flat_map(|(index, text)| text.lines().map(move |_| index)).collect_vec();
+        let outcome = if texts.is_empty() { Ok(Vec::new()) } else { tree.check(&texts.concat())? };
+        let (Ok(remarks) | Err(remarks)) = &outcome;
+        let remark_on = |index| {
+            remarks
+                .iter()
+                .find(|remark| owners.get(remark.line - 1) == Some(&index))
+                .map(|remark| remark.message.clone())
+        };
+        if outcome.is_ok() {
+            ranked.iter_mut().enumerate().for_each(|(index, (family, _))| {
+                family.global_isel = remark_on(index).map(|reason| family.expected_skip().unwrap_or(reason));
+            });
+            return Ok(());
+        }
+        let mut errors = (0..).map(remark_on);
+        ranked.retain(|(family, _)| {
+            let refusal = errors.next().flatten().map(|error| Err::<(), _>(ExportError::TableGenRefused(error)));
+            refusal.map(|refusal| set_all(statuses, family, &ExportStatus::of(&refusal))).is_none()
+        });
+        last_error.clone_from(&remarks[0].message);
+    }
+    Err(PatternsError::KeepsRefusing(last_error))
 }
 
 /// The built-in rules without SDWA, the commonest source of operands that a pattern cannot express.
@@ -175,39 +305,28 @@ fn rules_without_sdwa() -> Table {
     table
 }
 
-/// Compiles the examples of one target with llc.
-fn trials(group: Vec<(usize, Example, ExampleCode)>, flags: &[String], llc: &Llc) -> Result<Vec<Trial>, LlcError> {
-    let program = Program::of(group.iter().map(|(_, example, _)| example.procedure()));
-    let module = Module::new(program).expect("each example has a symbol that no other has");
-    let batches = llc.compile(&module, &module.definitions.iter().collect_vec(), flags)?;
-    let assembly: String = batches.into_iter().filter_map(|(_, output)| output.ok()).collect();
-    let functions = Listing::read(&assembly, &group[0].1.target).functions.into_iter();
-    let mut programs: HashMap<_, _> =
-        functions.filter_map(|function| Some((function.name?, function.program.ok()?))).collect();
-    let trial = |(rule, example, code): (usize, Example, ExampleCode)| {
-        Some(Trial { llc_program: programs.remove(&example.symbol)?, rule, example, code })
-    };
-    Ok(group.into_iter().filter_map(trial).collect())
-}
-
-/// A pattern for each trial whose target no earlier pattern of the rule reaches. Fails only if none can be written.
-fn patterns(rule: &Rule, trials: &[Trial], fallback: &Backend, llc: &Llc) -> Result<Vec<Pattern>, ExportError> {
-    let (mut patterns, mut reason) = (Vec::<Pattern>::new(), None);
-    for trial in trials {
-        let Example { symbol, target, .. } = &trial.example;
-        if !patterns.iter().any(|earlier| earlier.reach.contains(&target.features())) {
-            let name = format!("{symbol}_{}", target.name().replace('-', "_"));
-            let instead = |reason: ExportError| {
-                let other = trial.with_other_code(fallback).and_then(|other| other.pattern(rule, &name, llc).ok());
-                let Some(mut pattern) = other else { return Err(reason) };
-                pattern.text.insert_str(0, &format!("// Not the rule's own instructions, since {reason}.\n"));
-                Ok(pattern)
-            };
-            match trial.pattern(rule, &name, llc).or_else(instead) {
+/// Adds a pattern for each trial whose target no earlier pattern of the instance reaches. Where the rule's own
+/// instructions cannot be one, those of `fallback` are tried. Fails only if none can be written.
+fn add_patterns(
+    patterns: &mut Vec<Pattern>,
+    rule: &Rule,
+    trials: &[Trial],
+    fallback: &Backend,
+    tools: &Tools,
+    context: &mut Context,
+) -> Result<(), ExportError> {
+    let (first, mut reason) = (patterns.len(), None);
+    for trial in trials.iter().filter(|trial| trial.is_shorter()) {
+        if patterns[first..].iter().all(|earlier| !earlier.reach.contains(&trial.example.target.features())) {
+            let outcome = trial.pattern(rule, trials, tools, context).or_else(|reason| {
+                let other = reason.is_about_result().then(|| trial.with_other_code(fallback)).flatten();
+                other.and_then(|other| other.pattern(rule, trials, tools, context).ok()).ok_or(reason)
+            });
+            match outcome {
                 Ok(pattern) => patterns.push(pattern),
                 Err(error) => _ = reason.get_or_insert(error),
             }
         }
     }
-    reason.filter(|_| patterns.is_empty()).map_or(Ok(patterns), Err)
+    reason.filter(|_| patterns.len() == first).map_or(Ok(()), Err)
 }

@@ -1,38 +1,31 @@
 //! Stand-ins for the records of the AMDGPU backend that patterns name, so that TableGen can check a file without
 //! the backend's own sources.
 
+use super::definitions::words;
+use super::expr::{COLUMNS, filled};
+use super::predicates::{condition, names};
+use super::vocabulary::WITH_ONE_USE;
 use crate::export::spelling::{Slot, Spelling};
 use itertools::Itertools;
 use lanesmith_isa::Flag;
 use lanesmith_patterns::Step;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// The definitions that a file needs before its patterns, by name.
 #[derive(Default)]
 pub struct Prelude {
     stand_ins: BTreeMap<String, String>,
-    /// The records that the AMDGPU backend does not have.
-    additions: BTreeMap<String, String>,
+}
+
+fn predicate(name: &str) -> String {
+    let lines =
+        filled(&condition(name), "  \"", "  \"", COLUMNS - 4).lines().map(|line| format!("{line} \"")).join("\n");
+    format!("Predicate<\n{lines}>;")
 }
 
 impl Prelude {
     pub fn absorb(&mut self, other: Prelude) {
         self.stand_ins.extend(other.stand_ins);
-        self.additions.extend(other.additions);
-    }
-
-    pub fn predicate(&mut self, name: &str) {
-        self.stand_ins.insert(name.into(), format!("Predicate<\"{name}\">;"));
-    }
-
-    /// Defines a predicate on the function's float mode, and gives its name.
-    pub fn mode(&mut self, condition: &str) -> String {
-        let words =
-            condition.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !["", "DenormalMode"].contains(word));
-        let name = format!("Mode_{}", words.map(|word| word.trim_start_matches("get")).join("_"));
-        let test = format!("MF->getInfo<SIMachineFunctionInfo>()->getMode().{condition}");
-        self.additions.insert(name.clone(), format!("Predicate<\"{test}\"> {{\n  let RecomputePerFunction = 1;\n}}"));
-        name
     }
 
     pub fn node(&mut self, record: &str, opcode: &str, operands: usize) {
@@ -56,6 +49,7 @@ impl Prelude {
         let result = row.result.map(|ty| format!("{}:$dst", if is_half(ty) { "VGPR_16" } else { class(results, ty) }));
         let names_mask = row.writes == Some(Flag::Mask) && (row.result.is_none() || !spelling.name.ends_with("_sdwa"));
         let results = result.into_iter().chain(names_mask.then(|| "SReg_1:$sdst".into())).join(", ");
+        let implicit = if row.writes == Some(Flag::Scc) { ", [SCC]" } else { "" };
         let operand = |slot: &Slot| match *slot {
             Slot::Source(index) if spelling.reads_half(row, index) => format!("VGPR_16:$src{index}"),
             Slot::Source(index) => format!("{}:$src{index}", class(sources, row.sources[index])),
@@ -63,21 +57,34 @@ impl Prelude {
             Slot::Old => "VGPR_32:$vdst_in".into(),
             Slot::Field(name, _) => format!("{}:${name}", if name == "clamp" { "i1imm" } else { "i32imm" }),
         };
-        let definition =
-            format!("StandInInst<(outs {results}), (ins {})>;", spelling.slots.iter().map(operand).join(", "));
+        let definition = format!(
+            "StandInInst<(outs {results}), (ins {}){implicit}>;",
+            spelling.slots.iter().map(operand).join(", ")
+        );
         self.stand_ins.insert(spelling.name.clone(), definition);
     }
 
-    pub fn write(&self) -> String {
-        let list = |all: &BTreeMap<String, String>| {
-            all.iter().map(|(name, text)| format!("def {name} : {text}\n")).collect::<String>()
+    /// The stand-ins that these patterns name.
+    pub fn write(&self, patterns: &str) -> String {
+        let used: HashSet<_> = words(patterns).collect();
+        let guard = |name| match name {
+            "not" => "HasOneUseUnaryOp",
+            "select" => "HasOneUseTernaryOp",
+            _ => "HasOneUseBinOp",
         };
+        let guards = WITH_ONE_USE.map(|name| (format!("{name}_oneuse"), format!("{}<{name}>;", guard(name))));
+        let definition = |(name, text): (&String, &String)| match text.contains('\n') {
+            true => format!("def {name} : {text}\n"),
+            false => filled(&format!("def {name} : {text}"), "", "  ", COLUMNS),
+        };
+        let predicates: Vec<_> = names().map(|name| (name.to_owned(), predicate(name))).collect();
+        let all: BTreeMap<_, _> =
+            guards.iter().chain(&predicates).map(|(name, text)| (name, text)).chain(&self.stand_ins).collect();
         format!(
-            "\n// Stand-ins for the backend's own records. Inside LLVM, define IN_AMDGPU_BACKEND or cut this part out.\n\
-             #ifndef IN_AMDGPU_BACKEND\n{}{}#endif // IN_AMDGPU_BACKEND\n{}",
+            "\n// Stand-ins for the backend's own records. Inside LLVM, define\n// IN_AMDGPU_BACKEND or cut this part out.\n\
+             #ifndef IN_AMDGPU_BACKEND\n{}{}#endif // IN_AMDGPU_BACKEND\n",
             include_str!("prelude.td"),
-            list(&self.stand_ins),
-            list(&self.additions),
+            all.into_iter().filter(|(name, _)| used.contains(name.as_str())).map(definition).join(""),
         )
     }
 }

@@ -1,13 +1,13 @@
-//! Gets llc's DAG for an example, as it is after legalisation and combining.
+//! Gets llc's DAG for an example, as it is after InstCombine, legalisation and combining.
 //!
 //! A release build of llc prints no dumps, but its `Cannot select` error shows the operands of the node at fault.
 //! `va_end` is such a node on AMDGPU, so the example's result is made its operand.
 
-use super::llc_flags;
+use super::opt::Opt;
 use crate::Llc;
-use crate::export::ExportError;
 use crate::export::example::Example;
 use crate::export::ir::{Writer, format_of};
+use crate::export::{ExportError, llc_flags};
 use itertools::Itertools;
 use lanesmith_ir::program::{self, Assembly, Call, Opcode, Value};
 use lanesmith_ir::{Dump, Node, Output, Program, Scalar, Text, Type};
@@ -77,8 +77,8 @@ fn complete_float(node: &mut Node, llc_program: &[Line]) {
 
 impl Probe {
     /// `llc_program` is llc's code for the example.
-    pub fn of(example: &Example, llc_program: &[Line], llc: &Llc) -> Result<Self, ExportError> {
-        let outcome = llc.run(&program(example), 1, &llc_flags(&example.target))?;
+    pub fn of(example: &Example, llc_program: &[Line], llc: &Llc, opt: &Opt) -> Result<Self, ExportError> {
+        let outcome = llc.run(&opt.combined(&program(example), &example.target)?, 1, &llc_flags(&example.target))?;
         let complaint = outcome.err().map(|complaint| complaint.stderr).unwrap_or_default();
         let mut dump = Dump::read(&complaint)
             .ok()
@@ -134,6 +134,13 @@ impl Probe {
         all
     }
 
+    /// The nodes that have this operand, each as often as it has it.
+    pub fn users(&self, output: Output) -> Vec<Output> {
+        let uses =
+            |user: Output| self.operands(user).into_iter().filter(move |operand| *operand == output).map(move |_| user);
+        self.tree().into_iter().unique().flat_map(uses).collect()
+    }
+
     /// The placeholder that has this constant as its sample, among the `open` placeholders.
     pub fn constant(&self, output: Output, example: &Example, open: &[usize]) -> Option<usize> {
         let node = self.node(output);
@@ -146,12 +153,21 @@ impl Probe {
         open.iter().copied().find(has_sample)
     }
 
+    /// Whether `AMDGPUDAGToDAGISel::Select` takes the root before any pattern is tried.
     pub fn is_selected_by_hand(&self) -> bool {
         let node = self.node(self.root);
-        let has_constants = || node.operands[1..].iter().all(|&operand| self.node(operand).integer().is_some());
+        let has_constants =
+            |node: &Node| node.operands[1..].iter().all(|&operand| self.node(operand).integer().is_some());
+        let is_field_of = |names: &[&str]| {
+            let inner = self.node(node.operands[0]);
+            node.types[0] == "i32" && names.contains(&inner.operation.as_str()) && has_constants(inner)
+        };
         match node.operation.as_str() {
-            "add" | "sub" => node.types[0] == "i64",
-            "BFE_U32" | "BFE_I32" => has_constants(),
+            "BUILD_VECTOR" | "scalar_to_vector" => !node.types[0].ends_with("16"),
+            "BFE_U32" | "BFE_I32" => has_constants(node),
+            "and" => has_constants(node) && is_field_of(&["srl"]),
+            "srl" | "sra" => has_constants(node) && is_field_of(&["and", "shl"]),
+            "sign_extend_inreg" => is_field_of(&["srl"]),
             other => other.starts_with("MAD_") && other.contains("64"),
         }
     }

@@ -1,56 +1,89 @@
 //! Writes both sides of a pattern, and proves that the result as it is written computes llc's DAG. That DAG may differ
 //! from the rule's pattern in ways that hold only for the example's constants, or be wrong.
 
-use super::prelude::Prelude;
+use super::expr::Expr;
+use super::machine_code::MachineCode;
 use super::probe::Probe;
 use super::result::{Tree, Writer};
-use super::source::Source;
+use super::source::{Context, Source};
 use crate::export::code::ExampleCode;
 use crate::export::example::Example;
+use crate::export::spelling::{Slot, selected};
 use crate::export::{ExportError, PROOF_TIME_LIMIT};
 use lanesmith_abi::Contract;
 use lanesmith_bits::{Level, Pool, Role, Word};
 use lanesmith_ir::Function;
-use lanesmith_proofs::{Claim, Decision, Goal};
+use lanesmith_isa::{Assumption, Traits};
+use lanesmith_patterns::{Step, Value};
+use lanesmith_proofs::{Answer, Claim, Decision, Goal, satisfy};
+use std::collections::BTreeSet;
 use std::time::Instant;
 
-pub struct Proved<'a> {
-    pub source: Source<'a>,
-    pub result: String,
-    pub prelude: Prelude,
+pub struct Proved {
+    pub source: Expr,
+    pub result: Expr,
+    pub machine_code: MachineCode,
+    /// The constants that stay symbolic.
+    pub open: Vec<usize>,
+    pub has_halves: bool,
+    pub assumptions: BTreeSet<Assumption>,
 }
 
-/// Writes and proves a pattern, with as many constants left symbolic as the proof allows: all that show in the DAG, or
-/// else one, or else none.
-pub fn pattern<'a>(
-    example: &'a Example,
-    code: &ExampleCode,
-    probe: &'a Probe,
-    name: &'a str,
-) -> Result<Proved<'a>, ExportError> {
-    let tree = probe.tree();
-    if tree.iter().any(|&output| probe.node(output).operation.is_empty()) {
-        return Err(ExportError::DagTruncated);
-    }
-    if tree.iter().any(|&output| probe.node(output).operation.ends_with("num_ieee")) {
-        return Err(ExportError::StricterOnSignallingNans);
-    }
-    let every: Vec<_> = (0..example.samples.len()).collect();
-    let shows = |index: &usize| tree.iter().any(|&output| probe.constant(output, example, &every) == Some(*index));
-    let all: Vec<_> = every.iter().copied().filter(shows).collect();
-    let singles = all.iter().map(|&index| vec![index]).filter(|_| all.len() > 1);
-    let mut tries = [all.clone()].into_iter().chain(singles).filter(|open| !open.is_empty());
-    let attempt = |open: Vec<usize>| prove(example, code, probe, name, &open);
-    tries.find_map(|open| attempt(open).ok()).map_or_else(|| attempt(Vec::new()), Ok)
+/// The constants to which the conditions leave more than one value. Each must show in the DAG, since a pattern for
+/// just the example's value would be of no use.
+fn open_constants(example: &Example, probe: &Probe) -> Result<Vec<usize>, ExportError> {
+    let pool = Pool::new(Level::Algebraic);
+    let variables: Vec<_> =
+        example.placeholders.iter().map(|it| pool.variable(&it.name, it.width, Role::Input)).collect();
+    let holds = example
+        .conditions
+        .iter()
+        .fold(pool.truth(true), |all, condition| all & condition.term(&variables, pool.constant(16, 0)));
+    let is_free = |&index: &usize| {
+        let differs =
+            example.samples[index].map(|sample| !variables[index].equals(pool.constant(sample.width(), sample.bits())));
+        differs.is_some_and(|differs| {
+            !matches!(satisfy(holds & differs, Instant::now() + PROOF_TIME_LIMIT), Answer::Never(_))
+        })
+    };
+    let open: Vec<_> = (0..variables.len()).filter(is_free).collect();
+    let shows =
+        |&index: &usize| probe.tree().iter().any(|&output| probe.constant(output, example, &open) == Some(index));
+    if open.iter().all(shows) { Ok(open) } else { Err(ExportError::ConstantsFolded) }
 }
 
-fn prove<'a>(
-    example: &'a Example,
+/// Whether the code reads a parameter only as a whole float of this type, where it could also take `neg` and `abs`.
+fn takes_modifiers(example: &Example, code: &ExampleCode, placeholder: usize, ty: &str) -> bool {
+    let is_parameter = |value: &Value| matches!(value, Value::Input(word) if code.words.get(*word as usize).is_some_and(|word| word.0 == placeholder));
+    let is_modifiable = |step: &Step, index: usize| {
+        let (row, slots) =
+            (&step.form.opcode.row, selected(&step.form, &example.target).ok().filter(|it| it.name.ends_with("_e64")));
+        format!("{:?}", row.sources[index]).to_lowercase() == ty
+            && step.sources[index][..step.source_words(index)].iter().all(is_parameter)
+            && !row.is(Traits::TIED)
+            && slots.is_some_and(|it| {
+                it.slots.windows(2).any(|pair| matches!(pair, [Slot::Field(_, 0), Slot::Source(at)] if *at == index))
+            })
+    };
+    let only_modifiable = |step: &Step| {
+        let mut reading =
+            (0..step.form.opcode.row.sources.len()).filter(|&index| step.sources[index].iter().any(is_parameter));
+        !is_parameter(&step.old) && reading.all(|index| is_modifiable(step, index))
+    };
+    ty.starts_with('f')
+        && code.sequence.steps.iter().any(|step| step.uses().any(|value| is_parameter(&value)))
+        && code.sequence.steps.iter().all(only_modifiable)
+        && !code.sequence.outputs.iter().any(is_parameter)
+}
+
+/// Writes a pattern, and proves it for all the values of its constants.
+pub fn pattern(
+    example: &Example,
     code: &ExampleCode,
-    probe: &'a Probe,
-    name: &'a str,
-    open: &[usize],
-) -> Result<Proved<'a>, ExportError> {
+    probe: &Probe,
+    context: &mut Context,
+) -> Result<Proved, ExportError> {
+    let open = &open_constants(example, probe)?;
     let mut dump = probe.dump.clone();
     for output in probe.tree().into_iter().filter(|&output| probe.constant(output, example, open).is_some()) {
         dump.nodes[output.node].operation = "Register".into();
@@ -87,11 +120,12 @@ fn prove<'a>(
         }
     }
     let undefined = pool.variable("undefined", 16, Role::UndefinedContents);
-    let mut prelude = Prelude::default();
-    let mut source = Source::new(example, code, probe, open, name, &mut prelude)?;
+    let source = Source::new(example, probe, open, |index, ty| takes_modifiers(example, code, index, ty), context)?;
     let (machine, bindings) = (&mut contract.machine, &bindings[..]);
-    let Tree { text, value } =
-        Writer { example, code, source: &mut source, prelude: &mut prelude, machine, bindings }.write()?;
+    let mut machine_code = MachineCode::new(example.is_scalar, code.words.len());
+    let Tree { expr: result, value, .. } =
+        Writer { example, code, source: &source, context, machine, machine_code: &mut machine_code, bindings }
+            .write()?;
     let value = pool.variable("above the result", 64, Role::UndefinedContents).concat(value);
     let outputs = [0, 32].map(|low| value.field(low, 32));
     let mut claims = Vec::new();
@@ -108,7 +142,14 @@ fn prove<'a>(
     }
     let defined = example.conditions.iter().fold(defined, |all, condition| all & condition.term(bindings, undefined));
     match (Goal { defined, claims }).decide(Instant::now() + PROOF_TIME_LIMIT) {
-        Decision::Holds(_) => Ok(Proved { source, result: text, prelude }),
+        Decision::Holds(_) => Ok(Proved {
+            source: source.without_unused_names(&result, context),
+            result,
+            machine_code,
+            open: open.clone(),
+            has_halves: source.has_halves(),
+            assumptions: contract.machine.assumptions(),
+        }),
         Decision::Fails(_) => Err(ExportError::PatternRefuted),
         Decision::Unknown(reason) => Err(ExportError::PatternNotProved(reason)),
     }

@@ -1,35 +1,32 @@
 //! The source side of a pattern, with the predicates and transforms of its constants.
 
-use super::cpp;
+use super::cpp::{Cpp, bare};
+use super::definitions::{Definitions, statement};
+use super::expr::Expr;
 use super::prelude::Prelude;
 use super::probe::Probe;
+use super::vocabulary::Vocabulary;
 use crate::export::ExportError;
-use crate::export::code::ExampleCode;
 use crate::export::example::Example;
 use crate::export::samples::mentions;
 use itertools::Itertools;
+use lanesmith_bits::{Op, Unary};
 use lanesmith_ir::Output;
 use lanesmith_patterns::Dag;
 use std::collections::BTreeMap;
 
-/// The nodes whose names in TableGen differ from those in a dump.
-#[rustfmt::skip]
-const RENAMED: [(&str, &str); 14] = [
-    ("zero_extend", "zext"), ("sign_extend", "sext"), ("any_extend", "anyext"), ("truncate", "trunc"),
-    ("bitcast", "bitconvert"), ("sign_extend_inreg", "sext_inreg"), ("BUILD_VECTOR", "build_vector"),
-    ("extract_vector_elt", "extractelt"), ("insert_vector_elt", "insertelt"), ("fp_round", "fpround"),
-    ("fp_extend", "fpextend"), ("fp16_to_fp", "f16_to_fp"), ("fp_to_fp16", "fp_to_f16"), ("FP_TO_FP16", "AMDGPUfp_to_f16"),
-];
+/// The nodes whose operands have their own type, so that these need no cast. For a shift, that is the first operand.
+const KEEP_TYPE: &str = "add sub mul mulhu mulhs and or xor smin smax umin umax uaddsat usubsat saddsat ssubsat bswap \
+                         bitreverse fadd fsub fmul fma fmad fneg fabs shl srl sra rotl rotr";
 
-/// A name that a pattern binds.
-struct Binding {
-    name: String,
-    /// The name with its type and predicate.
-    actual: String,
-    /// The text for the same leaf without a name.
-    nameless: String,
-    /// How often the name occurs in the source.
-    places: usize,
+/// The nodes that compute with a float, and so are indifferent to how its sign was changed.
+const ARITHMETIC: &str = "fadd fsub fmul fma fmad fp_extend fp_round fp_to_sint fp_to_uint setcc ffloor fceil ftrunc";
+
+/// What the writers of one family's patterns share.
+pub struct Context<'c> {
+    pub vocabulary: Vocabulary<'c>,
+    pub definitions: Definitions,
+    pub prelude: Prelude,
 }
 
 pub struct Source<'a> {
@@ -37,235 +34,221 @@ pub struct Source<'a> {
     probe: &'a Probe,
     /// The constants that stay symbolic in the pattern.
     pub open: Vec<usize>,
-    name: &'a str,
     /// For each parameter that the DAG reads, the node that the pattern binds.
     leaves: BTreeMap<usize, Output>,
-    /// The names, in the order of their first occurrences.
-    bound: Vec<Binding>,
-    pub records: String,
-    pub pattern: String,
+    /// The parameters that are matched with their `neg` and `abs`.
+    modified: Vec<usize>,
+    /// The leaves that a fragment passes on, by their placeholders, in the order of their first occurrences.
+    bound: Vec<(usize, Expr)>,
+    pub pattern: Expr,
+}
+
+fn is_among(name: &str, names: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
 }
 
 impl<'a> Source<'a> {
+    /// `takes_modifiers` says whether the result reads a parameter only as a float of this type, and could modify it.
     pub fn new(
         example: &'a Example,
-        code: &ExampleCode,
         probe: &'a Probe,
         open: &[usize],
-        name: &'a str,
-        prelude: &mut Prelude,
+        takes_modifiers: impl Fn(usize, &str) -> bool,
+        context: &mut Context,
     ) -> Result<Self, ExportError> {
-        let mut source = Self {
-            example,
-            probe,
-            open: open.to_vec(),
-            name,
-            leaves: leaves(probe),
-            bound: Vec::new(),
-            records: String::new(),
-            pattern: String::new(),
+        let leaves = leaves(probe);
+        let is_modified = |(&index, &leaf): (&usize, &Output)| {
+            let is_arithmetic = |user: &Output| is_among(&probe.node(*user).operation, ARITHMETIC);
+            (probe.users(leaf).iter().all(is_arithmetic) && takes_modifiers(index, &probe.node(leaf).types[0]))
+                .then_some(index)
         };
+        let (modified, pattern) = (leaves.iter().filter_map(is_modified).collect(), Expr::word(""));
+        let mut source = Self { example, probe, open: open.to_vec(), leaves, modified, bound: Vec::new(), pattern };
         if probe.operands(probe.root).is_empty() || source.leaves.values().contains(&probe.root) {
             return Err(ExportError::DagWithoutOperation);
         }
-        let joint: Vec<_> = example.conditions.iter().filter(|condition| source.open_in(condition).len() > 1).collect();
-        let walked: Vec<_> = code
-            .immediates
-            .iter()
-            .map(|immediate| source.open_in(immediate))
-            .filter(|read| read.len() > 1)
-            .flatten()
-            .unique()
-            .collect();
-        let needs_fragment = !joint.is_empty()
-            || !walked.is_empty()
-            || probe.operands(probe.root).len() > 2
-            || probe.node(probe.root).operation == "sign_extend_inreg";
-        let tree = source.node(probe.root, needs_fragment, prelude)?;
-        if !needs_fragment {
-            source.pattern = tree;
-            return Ok(source);
-        }
-        let operand = |index: usize| {
-            source.bound.iter().position(|binding| binding.name == example.placeholders[index].name).unwrap_or(0)
-        };
-        let mut checks = vec![format!("{}N->isDivergent()", if example.is_scalar { "!" } else { "" })];
-        let read = joint.iter().flat_map(|condition| source.open_in(condition)).unique();
-        let values: String = read
-            .map(|index| {
-                format!(
-                    "  const APInt &Imm{index} = cast<ConstantSDNode>(Operands[{}])->getAPIntValue();\n",
-                    operand(index)
-                )
-            })
-            .collect();
-        for condition in joint {
-            checks.push(cpp::condition(condition, &|index| source.spelled(index))?);
-        }
-        // A transform finds its constants by their paths, so the match must not have commuted any operands on them.
-        checks.extend(walked.iter().map(|&index| {
-            format!(
-                "At({{{}}}) == cast<ConstantSDNode>(Operands[{}])",
-                source.path(index).iter().join(", "),
-                operand(index)
-            )
-        }));
-        let walk = "  auto At = [N](ArrayRef<unsigned> Path) {\n    const SDNode *M = N;\n    for (unsigned I : Path)\n      M = M && I < M->getNumOperands() ? M->getOperand(I).getNode() : nullptr;\n    return M;\n  };\n";
-        let (walk, checks) = (if walked.is_empty() { "" } else { walk }, checks.join(" &&\n         "));
-        let uses = if checks.contains("Operands") || !values.is_empty() {
-            " {\n  let PredicateCodeUsesOperands = 1;\n}"
-        } else {
-            ";"
-        };
-        let formal = source.bound.iter().map(|binding| format!("node:${}", binding.name)).join(", ");
-        source.records += &format!(
-            "def {name}_frag : PatFrag<\n  (ops {formal}),\n  {tree}, [{{\n{values}{walk}  return {checks};\n}}]>{uses}\n"
-        );
-        let actual = source.bound.iter().map(|binding| binding.actual.as_str()).join(", ");
-        source.pattern = format!(
-            "({} ({name}_frag{} {actual}))",
-            probe.node(probe.root).types[0],
-            if walked.is_empty() { "" } else { ":$root" }
-        );
+        let joint = example.conditions.iter().filter(|condition| source.open_in(condition).len() > 1).collect_vec();
+        let root = probe.node(probe.root);
+        let needs_fragment =
+            !joint.is_empty() || probe.operands(probe.root).len() > 2 || root.operation == "sign_extend_inreg";
+        let tree = source.node(probe.root, None, needs_fragment, context)?;
+        source.pattern =
+            if needs_fragment { source.fragment(&tree, &joint, context)?.cast(&root.types[0]) } else { tree };
         Ok(source)
+    }
+
+    /// A fragment that checks the root's divergence, and the conditions on several constants.
+    fn fragment(&self, tree: &Expr, joint: &[&Dag], context: &mut Context) -> Result<Expr, ExportError> {
+        let mut code = String::new();
+        for (position, &(index, _)) in self.bound.iter().enumerate() {
+            if joint.iter().any(|condition| self.open_in(condition).contains(&index)) {
+                code += &statement(&format!(
+                    "const APInt &{} = Operands[{position}]->getAsAPIntVal();",
+                    self.spelled(index)
+                ));
+            }
+        }
+        let mut checks = vec![format!("{}N->isDivergent()", if self.example.is_scalar { "!" } else { "" })];
+        for condition in joint {
+            checks.push(Cpp { constant: &|index| self.spelled(index) }.condition(condition, true)?);
+        }
+        code += &statement(&format!("return {};", checks.join(" && ")));
+        let field = match joint.is_empty() {
+            true => {
+                "// The register bank of the result checks the same.\n  let GISelPredicateCode = [{ return true; }]"
+            }
+            false => "let PredicateCodeUsesOperands = 1",
+        };
+        let formals =
+            Expr::node("ops", self.bound.iter().map(|&(index, _)| Expr::Named("node".into(), self.name(index))));
+        let text = format!(
+            "PatFrag<\n  {},\n  {}, [{{\n{code}}}]> {{\n  {field};\n}}",
+            formals.laid_out(2, 1),
+            tree.laid_out(2, 4)
+        );
+        Ok(Expr::node(context.definitions.define("frag", text), self.bound.iter().map(|(_, actual)| actual.clone())))
     }
 
     fn open_in(&self, dag: &Dag) -> Vec<usize> {
         self.open.iter().copied().filter(|&index| mentions(dag, index)).collect()
     }
 
-    /// A constant in C++: a variable if it is open, and else its sample.
+    /// Values and constants are each numbered from zero.
+    pub fn name(&self, index: usize) -> String {
+        match self.open.iter().position(|&open| open == index) {
+            Some(position) => format!("imm{position}"),
+            None => format!("src{}", self.leaves.keys().take_while(|&&other| other < index).count()),
+        }
+    }
+
+    /// A constant in C++: a variable if it is open, and else its one value.
     fn spelled(&self, index: usize) -> String {
         let sample = self.example.samples[index].filter(|_| !self.open.contains(&index));
-        sample.map_or(format!("Imm{index}"), |value| {
-            format!("APInt({}, {:#x})", self.example.placeholders[index].width, value.bits())
-        })
+        let width = self.example.placeholders[index].width;
+        sample.map_or_else(
+            || self.name(index).replace("imm", "Imm"),
+            |value| format!("APInt({width}, {:#x})", value.bits()),
+        )
     }
 
-    /// The operands to follow from the root to a constant.
-    fn path(&self, index: usize) -> Vec<usize> {
-        let mut pending = vec![(self.probe.root, Vec::new())];
-        while let Some((output, path)) = pending.pop() {
-            if self.probe.constant(output, self.example, &self.open) == Some(index) {
-                return path;
-            }
-            let (operands, spelled) =
-                (self.probe.node(output).operands.iter().enumerate(), self.probe.operands(output));
-            pending.extend(
-                operands
-                    .filter(|(_, operand)| spelled.contains(operand))
-                    .map(|(at, &operand)| (operand, [path.clone(), vec![at]].concat())),
-            );
+    fn bind(&mut self, index: usize, actual: Expr, is_in_fragment: bool) -> Expr {
+        if self.bound.iter().all(|(known, _)| *known != index) {
+            self.bound.push((index, actual.clone()));
         }
-        Vec::new()
+        if is_in_fragment { Expr::Named("node".into(), self.name(index)) } else { actual }
     }
 
-    /// Binds a placeholder, and gives its text. A constant always has a predicate, if only `imm`.
-    fn bind(&mut self, index: usize, ty: &str, predicate: Option<String>, is_in_fragment: bool) -> String {
-        let name = &self.example.placeholders[index].name;
-        let actual = predicate.as_ref().map_or(format!("{ty}:${name}"), |leaf| format!("({ty} {leaf}:${name})"));
-        let nameless = format!("({ty} {})", predicate.as_deref().unwrap_or("srcvalue"));
-        match self.bound.iter_mut().find(|binding| binding.name == *name) {
-            Some(binding) => binding.places += 1,
-            None => self.bound.push(Binding { name: name.clone(), actual: actual.clone(), nameless, places: 1 }),
-        }
-        if is_in_fragment { format!("node:${name}") } else { actual }
-    }
-
-    fn immediate(&mut self, index: usize, ty: &str) -> Result<String, ExportError> {
-        let (conditions, record) = (
-            self.example.conditions.iter().filter(|condition| self.open_in(condition) == [index]),
-            format!("{}_imm{index}", self.name),
-        );
-        let constant = |other: usize| if other == index { "Imm".into() } else { self.spelled(other) };
-        let checks: Vec<_> = conditions.map(|condition| cpp::condition(condition, &constant)).try_collect()?;
+    fn immediate(&self, index: usize, ty: &str, context: &mut Context) -> Result<String, ExportError> {
+        let conditions = self.example.conditions.iter().filter(|condition| self.open_in(condition) == [index]);
+        let cpp = Cpp { constant: &|other| if other == index { "Imm".into() } else { self.spelled(other) } };
+        let checks: Vec<_> = conditions.map(|condition| cpp.condition(condition, true)).try_collect()?;
         if checks.is_empty() {
             return Ok("imm".into());
         }
-        if !self.records.contains(&format!("def {record} ")) {
-            self.records +=
-                &format!("def {record} : IntImmLeaf<{ty}, [{{\n  return {};\n}}]>;\n", checks.join(" &&\n         "));
-        }
-        Ok(record)
+        let code = statement(&format!("return {};", bare(&checks.join(" && "))));
+        Ok(context.definitions.define("imm", format!("IntImmLeaf<{ty}, [{{\n{code}}}]>;")))
     }
 
-    fn node(&mut self, output: Output, is_in_fragment: bool, prelude: &mut Prelude) -> Result<String, ExportError> {
-        let (probe, node) = (self.probe, self.probe.node(output));
-        let (ty, name, operands) = (&node.types[0], node.operation.as_str(), probe.operands(output));
+    fn leaf(
+        &mut self,
+        output: Output,
+        is_in_fragment: bool,
+        context: &mut Context,
+    ) -> Result<Option<Expr>, ExportError> {
+        let (node, ty) = (self.probe.node(output), &self.probe.node(output).types[0]);
         if let Some((&index, _)) = self.leaves.iter().find(|(_, leaf)| **leaf == output) {
-            return Ok(self.bind(index, ty, None, is_in_fragment));
+            let mut actual = Expr::Named(ty.clone(), self.name(index));
+            if let Some(modifiers) = self.modifiers(index) {
+                actual = Expr::node(context.vocabulary.record("VOP3Mods")?, [actual, modifiers]).cast(ty);
+            }
+            return Ok(Some(self.bind(index, actual, is_in_fragment)));
         }
-        if let Some(index) = probe.constant(output, self.example, &self.open) {
-            let predicate = self.immediate(index, ty)?;
-            return Ok(self.bind(index, ty, Some(predicate), is_in_fragment));
+        if let Some(index) = self.probe.constant(output, self.example, &self.open) {
+            let actual = Expr::Named(self.immediate(index, ty, context)?, self.name(index)).cast(ty);
+            return Ok(Some(self.bind(index, actual, is_in_fragment)));
         }
         if let Some(bits) = node.float() {
-            let record = format!("{}_{ty}_{bits:x}", self.name);
-            let definition =
-                format!("def {record} : FPImmLeaf<{ty}, [{{ return Imm.bitcastToAPInt() == {bits:#x}; }}]>;\n");
-            self.records.extend((!self.records.contains(&definition)).then_some(definition));
-            return Ok(format!("({ty} {record})"));
+            let code = statement(&format!("return Imm.bitcastToAPInt() == {bits:#x};"));
+            return Ok(Some(
+                Expr::word(context.definitions.define("fpimm", format!("FPImmLeaf<{ty}, [{{\n{code}}}]>;"))).cast(ty),
+            ));
         }
-        match (name, node.integer()) {
-            (_, Some(value)) => return Ok(format!("({ty} {value})")),
-            ("undef" | "poison", _) => return Ok(format!("({ty} undef)")),
-            ("ValueType", _) => return Ok(node.details.clone()),
-            _ if operands.is_empty() && name.starts_with("set") => return Ok(name.to_uppercase()),
-            ("select_cc" | "vector_shuffle" | "build_pair" | "extract_element" | "freeze", _) => {
-                return Err(ExportError::NodeNotMatchable(name.into()));
-            }
-            _ if node.types.len() > 1 || !(1..=3).contains(&operands.len()) && !name.starts_with("llvm.") => {
-                return Err(ExportError::NodeNotSpellable(name.into()));
-            }
-            _ => {}
+        Ok(match (node.operation.as_str(), node.integer()) {
+            (_, Some(value)) if value > 64 => Some(Expr::word(format!("{value:#x}")).cast(ty)),
+            (_, Some(value)) => Some(Expr::word(value).cast(ty)),
+            ("undef" | "poison", _) => Some(Expr::word("undef").cast(ty)),
+            ("ValueType", _) => Some(Expr::word(&node.details)),
+            (name, _) if node.operands.is_empty() && name.starts_with("set") => Some(Expr::word(name.to_uppercase())),
+            _ => None,
+        })
+    }
+
+    /// `implied` is the type that the node's user gives it.
+    fn node(
+        &mut self,
+        output: Output,
+        implied: Option<&str>,
+        is_in_fragment: bool,
+        context: &mut Context,
+    ) -> Result<Expr, ExportError> {
+        if let Some(leaf) = self.leaf(output, is_in_fragment, context)? {
+            return Ok(leaf);
         }
-        let operator = match (RENAMED.iter().find(|(dumped, _)| *dumped == name), name.strip_prefix("llvm.")) {
-            (Some((_, renamed)), _) => (*renamed).to_owned(),
-            (_, Some(intrinsic)) => format!("int_{}", intrinsic.replace('.', "_")),
-            _ if name.starts_with(char::is_uppercase) => format!("AMDGPU{}", name.to_lowercase()),
-            _ => name.into(),
-        };
+        let (probe, node) = (self.probe, self.probe.node(output));
+        let (ty, name, mut operands) = (node.types[0].as_str(), node.operation.as_str(), probe.operands(output));
+        if is_among(name, "select_cc vector_shuffle build_pair extract_element freeze") {
+            return Err(ExportError::NodeNotMatchable(name.into()));
+        } else if node.types.len() > 1 || !(1..=3).contains(&operands.len()) && !name.starts_with("llvm.") {
+            return Err(ExportError::NodeNotSpellable(name.into()));
+        }
+        let mut operator = context.vocabulary.node(name)?;
         if operator.starts_with("AMDGPU") {
-            prelude.node(&operator, name, operands.len());
+            context.prelude.node(&operator, name, operands.len());
         }
-        let users = probe
-            .tree()
-            .into_iter()
-            .unique()
-            .flat_map(|user| probe.operands(user))
-            .filter(|operand| *operand == output)
-            .count();
+        if name == "xor"
+            && probe.node(operands[1]).integer() == Some(-1)
+            && probe.constant(operands[1], self.example, &self.open).is_none()
+        {
+            (operator, operands) = ("not".into(), vec![operands[0]]);
+        }
         let is_constant = operands.iter().all(|&operand| probe.node(operand).id.is_empty());
-        let guard = match (output == probe.root, self.example.is_scalar, operands.len()) {
-            (true, ..) if is_in_fragment => None,
-            (true, true, count) => Some(["UniformUnaryFrag", "UniformBinFrag"][count - 1]),
-            (true, false, count) => Some(["DivergentUnaryFrag", "DivergentBinFrag"][count - 1]),
-            // A node with other users must be computed anyway, and a cast costs nothing, so neither needs a check for
-            // one use.
-            _ if users > 1 || is_constant || matches!(name, "bitcast" | "truncate" | "any_extend") => None,
+        let operator = match (output == probe.root, self.example.is_scalar, operands.len()) {
+            (true, ..) if is_in_fragment => operator,
+            (true, true, count) => format!("{}<{operator}>", ["UniformUnaryFrag", "UniformBinFrag"][count - 1]),
+            (true, false, count) => format!("{}<{operator}>", ["DivergentUnaryFrag", "DivergentBinFrag"][count - 1]),
+            // The pattern itself uses a shared node twice, and a cast costs nothing, so neither is checked for one use.
+            _ if probe.users(output).len() > 1 || is_constant || is_among(name, "bitcast truncate any_extend") => {
+                operator
+            }
             // These nodes have operands that a fragment cannot pass on.
-            _ if name == "sign_extend_inreg" || name.starts_with("llvm.") => None,
-            (.., count) => Some(["HasOneUseUnaryOp", "HasOneUseBinOp", "HasOneUseTernaryOp"][count - 1]),
+            _ if name == "sign_extend_inreg" || name.starts_with("llvm.") => operator,
+            (.., count) => context.vocabulary.with_one_use(&operator, count),
         };
-        let operands: Vec<_> =
-            operands.iter().map(|&operand| self.node(operand, is_in_fragment, prelude)).try_collect()?;
-        Ok(format!(
-            "({ty} ({} {}))",
-            guard.map_or(operator.clone(), |guard| format!("{guard}<{operator}>")),
-            operands.join(", ")
-        ))
+        let is_shift = is_among(name, "shl srl sra rotl rotr");
+        let implies =
+            |index: usize| is_among(name, KEEP_TYPE) && !(is_shift && index == 1) || name == "select" && index > 0;
+        let operand = |(index, &operand): (usize, &Output)| {
+            self.node(operand, implies(index).then_some(ty), is_in_fragment, context)
+        };
+        let whole = Expr::Node(operator, operands.iter().enumerate().map(operand).try_collect()?);
+        Ok(if implied == Some(ty) { whole } else { whole.cast(ty) })
     }
 
     /// TableGen refuses a name that neither the result nor a second place in the source uses.
-    pub fn drop_unused_names(&mut self, result: &str) {
-        let is_read = |name: &str| result.split([' ', ',', ')', ':']).any(|word| word.strip_prefix('$') == Some(name));
-        for Binding { actual, nameless, .. } in
-            self.bound.iter().filter(|binding| binding.places == 1 && !is_read(&binding.name))
-        {
-            for end in [',', ')'] {
-                self.pattern = self.pattern.replace(&format!("{actual}{end}"), &format!("{nameless}{end}"));
-            }
-        }
+    pub fn without_unused_names(&self, result: &Expr, context: &Context) -> Expr {
+        let mut fragments = self.pattern.parts().into_iter().filter_map(|part| match part {
+            Expr::Node(operator, _) => context.definitions.text_of(operator),
+            _ => None,
+        });
+        let fragments = fragments.join("");
+        self.pattern.replacing(&|part| {
+            let Expr::Named(class, name) = part else { return None };
+            // The fragment has a name once among its formal operands.
+            let places =
+                self.pattern.uses_of(name) + fragments.matches(&format!("node:${name}")).count().saturating_sub(2);
+            let nameless = if name.starts_with("imm") { Expr::word(class) } else { Expr::word("srcvalue").cast(class) };
+            (places == 1 && result.uses_of(name) == 0).then_some(nameless)
+        })
     }
 
     pub fn has_halves(&self) -> bool {
@@ -281,59 +264,58 @@ impl<'a> Source<'a> {
         self.probe.is_half(self.probe.root)
     }
 
-    /// How the result names a parameter.
-    pub fn parameter(&self, index: usize) -> Result<String, ExportError> {
+    /// How the result names a parameter, with its type.
+    pub fn parameter(&self, index: usize) -> Result<Expr, ExportError> {
         let leaf = self.leaves.get(&index).ok_or(ExportError::UnboundArgument)?;
-        Ok(format!("{}:${}", self.probe.node(*leaf).types[0], self.example.placeholders[index].name))
+        Ok(Expr::Named(self.probe.node(*leaf).types[0].clone(), self.name(index)))
     }
 
-    /// How the result names a word that is computed from open constants; `None` if it reads none.
-    pub fn transform(&mut self, number: usize, dag: &Dag) -> Result<Option<String>, ExportError> {
-        let (read, record) = (self.open_in(dag), format!("{}_xform{number}", self.name));
-        let (node, argument, values) = match read.as_slice() {
+    /// The name of the modifiers that are matched with a parameter.
+    pub fn modifiers(&self, index: usize) -> Option<Expr> {
+        self.modified.contains(&index).then(|| Expr::Named("i32".into(), format!("{}_mods", self.name(index))))
+    }
+
+    /// How the result names a word that is computed from an open constant; `None` if it reads none.
+    pub fn transform(&self, dag: &Dag, context: &mut Context) -> Result<Option<Expr>, ExportError> {
+        let index = match self.open_in(dag)[..] {
             [] => return Ok(None),
-            [index] => (
-                "imm",
-                self.example.placeholders[*index].name.as_str(),
-                format!("  const APInt &Imm{index} = N->getAPIntValue();\n"),
-            ),
+            [index] => index,
+            _ => return Err(ExportError::TransformOfSeveral),
+        };
+        let (constant, name) = (Dag::Placeholder(index), Expr::Named(String::new(), self.name(index)));
+        let record = match dag {
+            _ if *dag == constant => return Ok(Some(Expr::Named("imm".into(), self.name(index)).cast("i32"))),
+            Dag::Node((Op::Unary(Unary::PopCount), 32), operands) if operands[0] == constant => {
+                context.vocabulary.record("IMMPopCount")?
+            }
             _ => {
-                let walk = |index: &usize| self.path(*index).iter().map(|at| format!("->getOperand({at})")).join("");
-                let value = |index: &usize| {
-                    format!("  const APInt &Imm{index} = cast<ConstantSDNode>(N{})->getAPIntValue();\n", walk(index))
-                };
-                // The operator only gives `N` its C++ class.
-                ("add", "root", read.iter().map(value).collect())
+                let value = Cpp { constant: &|other| if other == index { "Imm".into() } else { self.spelled(other) } }
+                    .value(dag)?;
+                let code = [
+                    "const APInt &Imm = N->getAPIntValue();",
+                    &format!("return CurDAG->getTargetConstant({}, SDLoc(N), MVT::i32);", bare(&value)),
+                ];
+                context
+                    .definitions
+                    .define("xform", format!("SDNodeXForm<imm, [{{\n{}}}]>;", code.map(statement).concat()))
             }
         };
-        let value = cpp::expression(dag, &|index| self.spelled(index))?;
-        let definition = format!(
-            "def {record} : SDNodeXForm<{node}, [{{\n{values}  return CurDAG->getTargetConstant({value}, SDLoc(N), MVT::i32);\n}}]>;\n"
-        );
-        self.records.extend((!self.records.contains(&definition)).then_some(definition));
-        Ok(Some(format!("(i32 ({record} ${argument}))")))
+        Ok(Some(Expr::node(record, [name]).cast("i32")))
     }
 }
 
 /// The node to bind for each parameter. It lies above the truncations and bitcasts that all uses go through, since
 /// those leave the register unchanged.
-fn leaves(probe: &Probe) -> BTreeMap<usize, Output> {
-    let tree: Vec<_> = probe.tree().into_iter().unique().collect();
+pub fn leaves(probe: &Probe) -> BTreeMap<usize, Output> {
     let lifted = |mut leaf: Output| loop {
-        let keeps_register = |user: &&Output| match probe.node(**user).operation.as_str() {
-            "truncate" => probe.node(leaf).types[0] == "i32" && probe.node(**user).types[0] == "i16",
+        let keeps_register = |user: &Output| match probe.node(*user).operation.as_str() {
+            "truncate" => probe.node(leaf).types[0] == "i32" && probe.node(*user).types[0] == "i16",
             other => other == "bitcast",
         };
-        match tree
-            .iter()
-            .filter(|&&user| probe.operands(user).contains(&leaf))
-            .exactly_one()
-            .ok()
-            .filter(keeps_register)
-        {
-            Some(&user) => leaf = user,
+        match probe.users(leaf).into_iter().unique().exactly_one().ok().filter(keeps_register) {
+            Some(user) => leaf = user,
             None => return leaf,
         }
     };
-    tree.iter().filter_map(|&output| Some((probe.parameter(output)?, lifted(output)))).collect()
+    probe.tree().into_iter().unique().filter_map(|output| Some((probe.parameter(output)?, lifted(output)))).collect()
 }
