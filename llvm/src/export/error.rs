@@ -80,6 +80,12 @@ pub enum ExportError {
     SelectedByHand(String),
     #[error("llc's DAG for it takes a 64-bit operand apart, and in other code has the words in its place")]
     OperandTakenApart,
+    #[error("llc's DAG for it ends in a truncation or extends a 16-bit operand, which its test's DAG would fold away")]
+    ChangesWidthAtEdge,
+    #[error("it compares with a 64-bit constant, which llc may have split when the pattern is tried")]
+    ComparesWideConstant,
+    #[error("a condition on several constants needs a fragment, which cannot name an operand twice")]
+    FragmentRepeatsOperand,
     #[error("InstCombine or llc folds its constants into others, so a pattern would be for one example only")]
     ConstantsFolded,
     #[error("it has a condition on a value, which needs C++ that asks for known bits")]
@@ -123,7 +129,7 @@ pub enum ExportError {
     // A TableGen pattern as a whole.
     #[error("llc does not take its instructions: {0}")]
     MirRefused(String),
-    #[error("opt does not take its example: {0}")]
+    #[error("{0}")]
     OptRefused(String),
     #[error("after llc's later passes, its code is no shorter than llc's")]
     NoShorter,

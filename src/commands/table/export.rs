@@ -148,8 +148,10 @@ impl Export {
 
     fn patterns(&self, exporter: &Exporter, rules: &[&Rule]) -> Result<lanesmith_llvm::Export> {
         let llc = &Llc::find(self.llc.as_deref(), LLC_TIME_LIMIT)?;
-        let modules =
-            TextFile::read_modules(&self.module)?.iter().map(TextFile::module).collect::<Result<Vec<_>, _>>()?;
+        let modules = TextFile::read_modules(&self.module)?
+            .iter()
+            .map(|file| Ok((file.name.clone(), file.module()?)))
+            .collect::<Result<Vec<_>>>()?;
         let tree = self
             .llvm_source
             .as_deref()

@@ -53,8 +53,8 @@ const MAX_CHECKS: usize = 8;
 pub struct PatternOptions<'o> {
     pub llc: &'o Llc,
     pub tree: Option<&'o LlvmTree>,
-    /// The user's modules, by which the patterns are ranked.
-    pub modules: &'o [Module],
+    /// The user's modules with their names, by which the patterns are ranked.
+    pub modules: &'o [(String, Module)],
     /// Whether a pattern that makes a function of those longer is written too.
     pub keeps_longer: bool,
     /// How many rules are written at most.
@@ -69,8 +69,8 @@ pub enum PatternsError {
     Llc(#[from] LlcError),
     #[error(transparent)]
     Tree(#[from] TreeError),
-    #[error("the modules cannot be measured: {0}")]
-    Modules(String),
+    #[error("{file} cannot be measured: {cause}")]
+    Module { file: String, cause: String },
     #[error("llvm-tblgen still refuses patterns after {MAX_CHECKS} runs; the last error is: {0}")]
     KeepsRefusing(String),
 }
@@ -136,6 +136,8 @@ impl Exporter<'_> {
                     add_patterns(&mut patterns, rules[rule], &trials[rule], &fallback, tools, &mut context),
                 ));
             }
+            // The first pattern speaks for the family, and vector code is the commoner.
+            patterns.sort_by_key(|pattern| pattern.example.is_scalar);
             let rules = outcomes.iter().filter(|(_, outcome)| outcome.is_ok()).map(|(rule, _)| *rule).collect();
             let mut family = Family { symbol, rules, patterns, definitions: context.definitions, global_isel: None };
             family.global_isel = family.expected_skip();
@@ -171,15 +173,7 @@ impl Exporter<'_> {
 
     /// The families from the one that saves most: on the modules, and then on the table's corpus, where a small pattern counts
     /// for more since it is met in more kinds of code.
-    fn ranked(
-        &self,
-        families: Vec<Family>,
-        rules: &[&Rule],
-        options: &PatternOptions,
-        tools: &Tools,
-    ) -> Result<Vec<Ranked>, PatternsError> {
-        let corpus = Corpus::new(options.modules, tools, self.target)
-            .map_err(|error| PatternsError::Modules(error.to_string()))?;
+    fn ranked(families: Vec<Family>, rules: &[&Rule], corpus: &Corpus) -> Vec<Ranked> {
         let mut ranked: Vec<_> = families
             .into_par_iter()
             .map(|family| (corpus.cases(&family), family))
@@ -192,14 +186,16 @@ impl Exporter<'_> {
             let elsewhere = recorded.map(|saving| i64::from(saving.instructions)).sum::<i64>();
             (Reverse((cases.iter().map(Case::saving).sum::<i64>(), 1000 * elsewhere / size.pow(2))), size)
         });
-        Ok(ranked)
+        ranked
     }
 
     pub fn tablegen(&self, rules: &[&Rule], options: &PatternOptions) -> Result<Export, PatternsError> {
         let (tools, mut statuses) = (Tools { llc: options.llc, opt: Opt::beside(options.llc)? }, Vec::new());
         let vocabulary = Vocabulary { records: options.tree.map(|tree| &tree.records) };
+        let corpus = Corpus::new(options.modules, &tools, self.target);
+        let corpus = corpus.map_err(|(file, error)| PatternsError::Module { file, cause: error.to_string() })?;
         let (families, prelude) = self.families(rules, &mut statuses, &tools, vocabulary)?;
-        let mut ranked = self.ranked(families, rules, options, &tools)?;
+        let mut ranked = Self::ranked(families, rules, &corpus);
         ranked.retain(|(family, cases)| {
             let worst =
                 cases.iter().min_by_key(|case| case.saving()).filter(|case| case.saving() < 0 && !options.keeps_longer);

@@ -53,6 +53,16 @@ pub fn in_dag(probe: &Probe) -> Result<(), ExportError> {
     } else if probe.is_selected_by_hand() {
         return Err(ExportError::SelectedByHand(probe.node(probe.root).operation.clone()));
     }
+    let is = |output, names: &[&str]| names.contains(&probe.node(output).operation.as_str());
+    let is_extended = |leaf| {
+        is(leaf, &["truncate"]) && probe.users(leaf).into_iter().any(|user| is(user, &["zero_extend", "sign_extend"]))
+    };
+    let is_wide_constant = |&output: &_| probe.node(output).integer().is_some() && probe.node(output).types[0] == "i64";
+    if is(probe.root, &["truncate"]) || leaves(probe).into_values().any(is_extended) {
+        return Err(ExportError::ChangesWidthAtEdge);
+    } else if probe.tree().into_iter().any(|it| is(it, &["setcc"]) && probe.operands(it).iter().any(is_wide_constant)) {
+        return Err(ExportError::ComparesWideConstant);
+    }
     // Other code has the words of a 64-bit value in place of the nodes that take it apart.
     let takes_apart =
         |user| ["truncate", "extract_vector_elt", "bitcast"].contains(&probe.node(user).operation.as_str());

@@ -12,6 +12,7 @@ use itertools::Itertools;
 use lanesmith_ir::program::{Assembly, Call, Detail, Instruction, ItemKind, LocalId, Opcode, Operand, Value};
 use lanesmith_ir::{Definition, Module, Procedure, Scalar, Text, Type};
 use lanesmith_isa::{Features, Target};
+use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
@@ -27,12 +28,15 @@ pub struct Case {
     pub instructions: [usize; 2],
 }
 
+/// A function's name, and llc's flags.
+type Compilation = (String, Vec<String>);
+
 /// A module as the selector gets it, with the names of each function's divergent values.
 struct Prepared {
     module: Module,
     divergent: HashMap<String, HashSet<String>>,
-    /// The length of each function without any pattern, by its name and llc's flags.
-    lengths: Mutex<HashMap<(String, Vec<String>), Option<usize>>>,
+    /// The length of each function without any pattern.
+    lengths: Mutex<HashMap<Compilation, Option<usize>>>,
 }
 
 pub struct Corpus<'c> {
@@ -139,7 +143,12 @@ fn rewritten(
 }
 
 impl<'c> Corpus<'c> {
-    pub fn new(modules: &[Module], tools: &'c Tools<'c>, target: Option<Target>) -> Result<Self, ExportError> {
+    /// An error comes with the name of its module.
+    pub fn new(
+        modules: &[(String, Module)],
+        tools: &'c Tools<'c>,
+        target: Option<Target>,
+    ) -> Result<Self, (String, ExportError)> {
         let prepare = |module: &Module| {
             let all = module.definitions.iter().collect_vec();
             let triple = format!(
@@ -153,7 +162,14 @@ impl<'c> Corpus<'c> {
                 lengths: Mutex::default(),
             })
         };
-        Ok(Self { modules: modules.iter().map(prepare).collect::<Result<_, ExportError>>()?, tools, target })
+        Ok(Self {
+            modules: modules
+                .par_iter()
+                .map(|(file, module)| prepare(module).map_err(|error| (file.clone(), error)))
+                .collect::<Result<_, _>>()?,
+            tools,
+            target,
+        })
     }
 
     /// `None` if llc fails on the function.

@@ -79,6 +79,9 @@ impl<'a> Source<'a> {
 
     /// A fragment that checks the root's divergence, and the conditions on several constants.
     fn fragment(&self, tree: &Expr, joint: &[&Dag], context: &mut Context) -> Result<Expr, ExportError> {
+        if !joint.is_empty() && self.bound.iter().any(|&(index, _)| tree.uses_of(&self.name(index)) > 1) {
+            return Err(ExportError::FragmentRepeatsOperand);
+        }
         let mut code = String::new();
         for (position, &(index, _)) in self.bound.iter().enumerate() {
             if joint.iter().any(|condition| self.open_in(condition).contains(&index)) {

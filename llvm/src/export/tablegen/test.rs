@@ -15,9 +15,11 @@ const NOTE: &str =
 fn with_second_uses(matcher: &Matcher, example: &Procedure) -> Vec<Procedure> {
     let variant = |inner: &Instruction| {
         let value = Operand::new(inner.ty.clone(), Value::Local(inner.result?));
+        // Casts and the parts of vectors are no guarded nodes of the DAG.
         (value != *matcher.root
             && inner.ty.element_width() > 1
-            && !matches!(inner.opcode, Opcode::BitCast | Opcode::Trunc))
+            && matches!(inner.ty, Type::Scalar(_))
+            && inner.opcode.is_binary())
         .then_some(())?;
         let mut procedure = example.clone();
         let (local, ty) = (procedure.add_local(Name::new("out")), Type::Scalar(Scalar::Pointer(1)));
