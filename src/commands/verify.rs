@@ -12,7 +12,7 @@ use lanesmith_verify::{
     Assembly, CodeSource, Comparison, Edit, OldVersion, ShorterSearch, Subject, Verifier, VerifyError, open_versions,
     review_checkout,
 };
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Prove or refute that assembly does what LLVM IR says, or what other assembly does
@@ -143,7 +143,7 @@ impl Verify {
         Ok(exit)
     }
 
-    fn check_edit(&self, old: TextFile, path: &PathBuf) -> Result<Exit> {
+    fn check_edit(&self, old: TextFile, path: &Path) -> Result<Exit> {
         let (Some(new), None) = (&self.asm, &self.against) else {
             bail!("{} is assembly, which can only be compared with other assembly: give that with --asm", old.name);
         };

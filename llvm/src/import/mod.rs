@@ -34,7 +34,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use translate::Translator;
 
-/// One pattern of a dump that can match.
+/// One pattern of a dump.
 pub struct Imported {
     pub name: String,
     /// The `file:line` of the pattern, and then of each `defm` around it.
@@ -45,6 +45,11 @@ pub struct Imported {
 }
 
 impl Imported {
+    /// Whether its fragments and predicates leave it any match, as far as they are understood.
+    pub fn can_match(&self) -> bool {
+        !self.outcome.as_ref().is_ok_and(|translation| translation.instances.is_empty())
+    }
+
     /// All that a patch may have changed. The translation shows what a processor's features do to the pattern.
     fn identity(&self) -> (u64, Vec<&[String]>) {
         let instances = self.outcome.iter().flat_map(|translation| &translation.instances);
@@ -56,15 +61,16 @@ pub fn import(records: &Records) -> Vec<Imported> {
     let (patterns, mut fingerprints) = (Pattern::all(records), Fingerprints::new(records));
     let translator = Translator::new(records, &patterns);
     let outcomes: Vec<_> = patterns.par_iter().map(|pattern| translator.translate(pattern)).collect();
-    let imported = patterns.into_iter().zip(outcomes).map(|(Pattern { record, name, kind, .. }, outcome)| Imported {
-        name,
-        places: record.places.clone(),
-        kind,
-        outcome,
-        fingerprint: fingerprints.of(&record.name),
-    });
-    imported
-        .filter(|pattern| !pattern.outcome.as_ref().is_ok_and(|translation| translation.instances.is_empty()))
+    patterns
+        .into_iter()
+        .zip(outcomes)
+        .map(|(Pattern { record, name, kind, .. }, outcome)| Imported {
+            name,
+            places: record.places.clone(),
+            kind,
+            outcome,
+            fingerprint: fingerprints.of(&record.name),
+        })
         .collect()
 }
 

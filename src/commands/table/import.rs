@@ -104,7 +104,11 @@ fn as_json(pattern: &Imported) -> String {
     let mut object = json!({
         "rule": pattern.name, "file": place.map(|(file, _)| file), "line": place.and_then(|(_, line)| line),
         "kind": format!("{:?}", pattern.kind).to_lowercase(),
-        "status": if pattern.outcome.is_ok() { "imported" } else { "unsupported" },
+        "status": match pattern.outcome {
+            Ok(_) if pattern.can_match() => "imported",
+            Ok(_) => "never_matches",
+            Err(_) => "unsupported",
+        },
     });
     match &pattern.outcome {
         Ok(translation) => {
@@ -134,7 +138,9 @@ fn omissions(patterns: &[&Imported]) -> String {
 
 fn totals(patterns: &[&Imported]) -> String {
     let (alu, others): (Vec<&&Imported>, Vec<_>) =
-        patterns.iter().partition(|pattern| pattern.kind == PatternKind::Alu);
+        patterns.iter().filter(|pattern| pattern.can_match()).partition(|pattern| pattern.kind == PatternKind::Alu);
+    let dead = patterns.len() - alu.len() - others.len();
+    let dead = if dead == 0 { String::new() } else { format!(" {dead} more can never match.") };
     let share = |patterns: &[&&Imported], noun| {
         format!(
             "{} of {}",
@@ -142,5 +148,5 @@ fn totals(patterns: &[&Imported]) -> String {
             counted(patterns.len(), noun)
         )
     };
-    format!("Imported {} and {}.", share(&alu, "ALU pattern"), share(&others, "other"))
+    format!("Imported {} and {}.{dead}", share(&alu, "ALU pattern"), share(&others, "other"))
 }

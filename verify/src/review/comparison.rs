@@ -1,6 +1,7 @@
 //! Finds the functions whose code differs between two versions, and checks both sides of each.
 
 use super::change::{Change, Checked};
+use super::edits::Edits;
 use super::old::OldVersion;
 use super::shorter::ShorterSearch;
 use crate::footprint::Body;
@@ -70,14 +71,16 @@ impl Side<'_> {
     }
 
     /// Whether both sides have the same code for the same IR, so that their verdicts are the same.
-    fn is_like(&self, other: &Self) -> bool {
+    fn is_like(&self, other: &Self, edits: &Edits) -> bool {
         let ir = |side: &Self| {
             (
                 side.task.definition.procedure.as_ref().map(ToString::to_string),
                 side.task.function().map(|it| it.attributes.clone()),
             )
         };
-        let is_same_ir = std::ptr::eq(self.task.definition, other.task.definition) || ir(self) == ir(other);
+        let is_edited = || ir(self).0.is_some_and(|text| edits.reach(&text));
+        let is_same_ir =
+            std::ptr::eq(self.task.definition, other.task.definition) || ir(self) == ir(other) && !is_edited();
         let settings = |side: &Self| {
             side.task.invocation.llc_flags(side.verifier.triple(side.task.invocation, None).unwrap_or_default())
         };
@@ -178,9 +181,12 @@ fn pairs<'a>(
         old_sides
             .extend(sides(verifier, run, &definitions)?.into_iter().map(|side| (&side.task.definition.name, side)));
     }
+    let other_module = old.map(|(verifier, _)| verifier.module).filter(|old| !std::ptr::eq(*old, subject.new.module));
+    let edits = other_module.map(|old| Edits::between(old, subject.new.module)).unwrap_or_default();
     let new_sides = sides(&subject.new, invocation, &subject.definitions)?.into_iter();
     let all = new_sides.map(|new| Pair { file: subject.file, old: old_sides.remove(&new.task.definition.name), new });
-    let changed: Vec<_> = all.filter(|pair| pair.old.as_ref().is_none_or(|old| !pair.new.is_like(old))).collect();
+    let changed: Vec<_> =
+        all.filter(|pair| pair.old.as_ref().is_none_or(|old| !pair.new.is_like(old, &edits))).collect();
     let unchanged = subject.definitions.len() - changed.len();
     Ok((changed, unchanged))
 }

@@ -5,6 +5,7 @@
 
 mod change;
 mod comparison;
+mod edits;
 mod git;
 mod old;
 mod shorter;

@@ -102,12 +102,18 @@ impl<'v> Call<'_, 'v> {
 
     fn of_integer(&self) -> Evaluated<Option<Value<'v>>> {
         let (name, dags, rest) = (self.name, self.dags, &self.operands[1..]);
-        let (promoted, kind) = self.operands[0].clone().integer(dags)?;
+        // A template takes its argument's type as it is, without the integer promotions.
+        let (unpromoted, kind) = match &self.operands[0] {
+            Value::Integer(bits, kind) => (bits.clone(), *kind),
+            other => other.clone().integer(dags)?,
+        };
         let at = |width| self.operands[0].clone().at_width(width, dags);
         let bits = match name.rsplit('_').next() {
             Some("32") => at(32)?,
             Some("64") => at(64)?,
-            _ => promoted,
+            // The templates of `bit.h` take only unsigned types, so a signed one here has lost its true width.
+            _ if kind == Kind::Signed && (row(&COUNTS, name).or(row(&TESTS, name))).is_some() => return Ok(None),
+            _ => unpromoted,
         };
         let wide = |bits| Value::Integer(bits, Kind::Wide);
         let size = self
