@@ -1,7 +1,7 @@
 //! The interface through which the backend and the checker see a function's loads, stores and intrinsics.
 
 use lanesmith_bits::Term;
-use lanesmith_ir::{Access, Element, Function, Place};
+use lanesmith_ir::{Access, Element, Expansion, Function, HostError, Place};
 use lanesmith_isa::Form;
 
 /// Why a load or store of the IR cannot be followed.
@@ -33,6 +33,14 @@ pub trait Effects<'p> {
     /// The result of an intrinsic that is one instruction. With `None`, its meaning stands for it.
     fn instruction(&mut self, _form: &Form, _operands: &[Term<'p>], _width: u32) -> Option<Term<'p>> {
         None
+    }
+    /// As [`Host::expansion`](lanesmith_ir::Host::expansion).
+    fn expansion(&mut self, _operation: Expansion, _operands: &[Term<'p>]) -> Result<Option<Term<'p>>, HostError> {
+        Ok(None)
+    }
+    /// As [`Host::bounded`](lanesmith_ir::Host::bounded).
+    fn bounded(&mut self, value: Term<'p>, _bits: u32, _is_signed: bool) -> Term<'p> {
+        value
     }
     /// Called with the value of each instruction of the IR.
     fn computed(&mut self, _place: Place, _value: &[Element<Term<'p>>]) {}

@@ -23,18 +23,21 @@
 //! # Ok::<(), lanesmith_ir::Problem>(())
 //! ```
 //!
-//! Start reading at `Backend::select_as_written` in this file. It runs the stages `record` (loads, stores and
-//! intrinsics), `legalise` (the word graph), `select` (the cover by rules) and `finish` (registers, waits and padding).
+//! Start reading at `Backend::select_as_written` in this file. It runs the stages `record` (loads, stores,
+//! intrinsics and what `expand` makes of divisions), `legalise` (the word graph), `select` (the cover by rules) and `finish` (registers, waits and padding).
 
 mod arithmetic;
+mod calls;
 mod code;
 mod compiled;
 mod error;
+mod expand;
 mod finish;
 mod frame;
 mod header;
 mod kernel;
 mod legalise;
+mod powers;
 mod print;
 mod promises;
 mod record;
@@ -71,6 +74,14 @@ pub struct Backend<'t> {
     model: CostModel,
     indices: Arc<Mutex<FxHashMap<Target, Index<'t>>>>,
     filter: Option<RuleFilter>,
+}
+
+#[derive(Clone, Copy)]
+struct Liberties {
+    /// Whether to fuse each product and sum that may be fused.
+    fuses: bool,
+    /// Whether to use approximate instructions, which the checker of straight-line code cannot follow.
+    expands: bool,
 }
 
 /// A function after instruction selection and before register allocation, for the search to improve.
@@ -115,23 +126,33 @@ impl<'t> Backend<'t> {
 
     /// Compiles a function. An error names the construct that cannot be compiled, and its line.
     pub fn compile_for(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Compiled, Problem> {
-        self.select_whole(function, target, platform)?.into_compiled(function, platform)
+        self.select_best(function, target, platform, true)?.into_compiled(function, platform)
     }
 
-    /// Compiles a function, and keeps its selected code for the search.
+    /// Compiles a function that needs no approximate instruction, and keeps its selected code for the search.
     #[doc(hidden)]
     pub fn select_whole(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Selected, Problem> {
+        self.select_best(function, target, platform, false)
+    }
+
+    fn select_best(
+        &self,
+        function: &Function,
+        target: &Target,
+        platform: &Platform,
+        expands: bool,
+    ) -> Result<Selected, Problem> {
         // No flag may make the code longer, so the function is also compiled as if it had none.
         let mode = target_for(function, target).mode;
         let has_mad = mode.flush_f32 && op::v_mad_f32.opcode().exists_on(target);
         let may_fuse =
             function.may_contract() || has_mad && function.intrinsics().any(|name| name.starts_with("fmuladd"));
         let (plain, promising) = (function.without_freedoms(), function.with_promises());
-        let mut best = self.select_as_written(&plain, target, platform, !may_fuse);
+        let select = |function, fuses| self.select_as_written(function, target, platform, Liberties { fuses, expands });
+        let mut best = select(&plain, !may_fuse);
         let fused = [(Some(&*plain).filter(|_| may_fuse), true), (promising.as_ref(), true)];
         for (function, fuses) in fused.into_iter().chain([(promising.as_ref().filter(|_| may_fuse), false)]) {
-            let Some(Ok(other)) = function.map(|function| self.select_as_written(function, target, platform, fuses))
-            else {
+            let Some(Ok(other)) = function.map(|function| select(function, fuses)) else {
                 continue;
             };
             if best.as_ref().ok().is_none_or(|best| self.is_no_worse(&other.program, &best.program, target)) {
@@ -151,7 +172,7 @@ impl<'t> Backend<'t> {
         function: &Function,
         target: &Target,
         platform: &Platform,
-        fuses: bool,
+        Liberties { fuses, expands }: Liberties,
     ) -> Result<Selected, Problem> {
         let (source, words) = (Pool::new(Level::Canonical), Pool::new(Level::Folded));
         let mut compiled = Compiled::new(function, target, platform, Vec::new());
@@ -162,6 +183,7 @@ impl<'t> Backend<'t> {
             compiled.launch.descriptor = is_hsa.then(|| kernel::entry(function, target));
         }
         let mut record = Record::new(&source, target);
+        record.expands = expands;
         let Entry { contract, item_ids } = Entry::new(&source, function, target, &compiled.environment(), &mut record)?;
         // Only a kernel knows which items its waves hold.
         let sizes = function.required_group_size.filter(|_| function.convention == Convention::Kernel);
@@ -196,6 +218,7 @@ impl<'t> Backend<'t> {
         };
         let assumed = rules.iter().flatten().flat_map(|rule| rule.assumptions().iter());
         compiled.assumptions = assumed.filter(|&assumption| target.assumptions().contains(assumption)).collect();
+        compiled.assumptions = compiled.assumptions | record.assumptions;
         compiled.rules = code.operations.iter().zip(rules).filter_map(fired).collect();
         Ok(Selected { frame, program, code, blank: compiled })
     }

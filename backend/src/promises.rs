@@ -59,12 +59,23 @@ impl<'s> Simplifier<'s> {
         if value.poison.is_constant(1) {
             return value.bits.pool().variable("undef", value.bits.width(), Role::Choice);
         }
+        if let Some(arm) = defined_arm(value) {
+            return self.bits(arm);
+        }
         if self.poison.replace(value.poison) != Some(value.poison) {
             self.causes = disjuncts(value.poison);
             self.causes.retain(|&cause| matches!(cause.op(), Op::Float(FloatOp::IsNan, _)) || is_inexactness(cause));
             self.simplified.clear();
         }
-        if self.causes.is_empty() { value.bits } else { self.simplify(value.bits, MAX_DEPTH) }
+        if self.causes.is_empty() { value.bits } else { self.simplify(self.unextended(value.bits), MAX_DEPTH) }
+    }
+
+    /// An extension of a truncation that loses nothing, without the two. Inside a computation they stay, for their known
+    /// bits.
+    fn unextended(&self, term: Term<'s>) -> Term<'s> {
+        let (whole, 0) = term.pieces()[0].as_field() else { return term };
+        let Some(low) = (whole.width() <= term.width()).then(|| term.low(whole.width())) else { return term };
+        if self.is_false(!low.equals(whole)) { term.with_field(0, whole) } else { term }
     }
 
     fn is_false(&self, condition: Term<'s>) -> bool {
@@ -121,7 +132,14 @@ impl<'s> Simplifier<'s> {
     }
 }
 
-/// Whether a condition says that a division leaves a remainder.
+/// The one arm of a select whose other arm is poison.
+fn defined_arm(Element { bits, poison }: Element<Term>) -> Option<Element<Term>> {
+    let condition = (bits.op() == Op::Ternary(Ternary::Select)).then(|| bits.operand(0))?;
+    let arm = [!condition, condition].into_iter().position(|taken| taken == poison)?;
+    Some(Element::defined(bits.operand(1 + arm)))
+}
+
+/// Whether a condition says that a division leaves a remainder, or that a truncation loses bits.
 fn is_inexactness(condition: Term) -> bool {
     condition.op() == Op::Unary(Unary::Not) && condition.operand(0).as_binary(Binary::Eq).is_some()
 }

@@ -3,11 +3,13 @@
 //! Accesses at constant distances from one base form a group, as long as no store comes between that
 //! may reach them. A group is cut into instructions later, once it is known which bytes are used.
 
+use crate::calls::Calls;
+use crate::expand::Expander;
 use crate::promises::Simplifier;
 use lanesmith_abi::{AccessError, Effects, loaded_parts};
 use lanesmith_bits::{Binary, Op, Pool, Role, Term, Variable, Word};
-use lanesmith_ir::{Access, Convention, Element, Function, Origin, Place};
-use lanesmith_isa::{Form, Target, Traits, op};
+use lanesmith_ir::{Access, Convention, Element, Expansion, Function, HostError, Origin, Place};
+use lanesmith_isa::{Assumptions, Form, Target};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -60,13 +62,6 @@ pub(crate) struct Group<'s> {
     pub overwrites: Option<usize>,
 }
 
-/// An intrinsic that stays the instruction that it names.
-pub(crate) struct Call<'s> {
-    pub form: Form,
-    pub operands: Vec<Term<'s>>,
-    pub result: Term<'s>,
-}
-
 #[derive(Default)]
 struct Region<'s> {
     loads: Option<usize>,
@@ -78,7 +73,13 @@ pub(crate) struct Record<'s> {
     target: Target,
     is_for_search: bool,
     pub groups: Vec<Group<'s>>,
-    pub calls: Vec<Call<'s>>,
+    /// Whether divisions, roots and transcendental functions are expanded.
+    pub expands: bool,
+    /// The assumptions that the expansions rest on.
+    pub assumptions: Assumptions,
+    pub calls: Calls<'s>,
+    /// Each argument or loaded value that has a range, as the extension of its significant bits.
+    pub bounds: FxHashMap<Term<'s>, Term<'s>>,
     regions: FxHashMap<AliasClass, FxHashMap<Base<'s>, Region<'s>>>,
     /// The classes that have been stored to, the latest last.
     written: Vec<AliasClass>,
@@ -115,6 +116,14 @@ impl<'s> Group<'s> {
     pub fn alignment(&self, offset: i64) -> u64 {
         let (at, alignment) = self.aligned;
         alignment.min(1 << (offset - at).trailing_zeros().min(32))
+    }
+
+    /// Whether a load may read this byte. An aligned block never spans two pages, so if the IR reads one of its bytes, all of
+    /// it is dereferenceable.
+    pub fn is_readable(&self, at: i64) -> bool {
+        let starts = |size: i64| (at - size + 1..=at).find(|&start| self.alignment(start) >= size as u64);
+        let block = [64, 32, 16, 8, 4, 1].into_iter().find_map(|size| starts(size).map(|start| start..start + size));
+        block.is_some_and(|block| self.bytes.range(block).next().is_some())
     }
 
     fn note(&mut self, offset: i64, access: &Access<'s, '_>) {
@@ -160,8 +169,22 @@ fn split(address: Term) -> (Base, i64) {
 
 impl<'s> Record<'s> {
     pub fn new(pool: &'s Pool, target: &Target) -> Self {
-        let (groups, calls, regions, written, places, simplifier) = Default::default();
-        Self { pool, target: *target, is_for_search: false, groups, calls, regions, written, places, simplifier }
+        let (groups, calls, regions, written, places, simplifier, bounds) = Default::default();
+        let (target, is_for_search, expands, assumptions) = (*target, false, false, Assumptions::NONE);
+        Self {
+            pool,
+            target,
+            is_for_search,
+            expands,
+            assumptions,
+            groups,
+            calls,
+            bounds,
+            regions,
+            written,
+            places,
+            simplifier,
+        }
     }
 
     /// A record that keeps poison, and whose loaded values are named as in the checker's counterexamples.
@@ -203,6 +226,18 @@ impl<'s> Record<'s> {
 
     fn region(&mut self, class: AliasClass, base: Base<'s>) -> &mut Region<'s> {
         self.regions.entry(class).or_default().entry(base).or_default()
+    }
+
+    /// The bytes of a store, less the words at its ends that were loaded from the same place and are still there.
+    fn changed(&mut self, class: AliasClass, base: Base<'s>, offset: i64, bytes: &[Element<Term<'s>>]) -> Range<usize> {
+        let Some(loads) = self.region(class, base).loads else { return 0..bytes.len() };
+        let (loaded, stored) = (&self.groups[loads].bytes, &self.regions[&class][&base].stored);
+        let is_changed = |&index: &usize| {
+            let at = offset + index as i64;
+            stored.contains_key(&at) || loaded.get(&at) != Some(&bytes[index].bits)
+        };
+        let ends = (0..bytes.len()).find(is_changed).zip((0..bytes.len()).rfind(is_changed));
+        ends.map_or(0..0, |(first, last)| first / 4 * 4..bytes.len().min(last / 4 * 4 + 4))
     }
 
     /// Forgets the regions that a store may clobber, and gives their groups of loads, which must finish first.
@@ -263,6 +298,15 @@ impl<'s> Effects<'s> for Record<'s> {
         bytes: Vec<Element<Term<'s>>>,
     ) -> Result<(), AccessError> {
         let (class, (base, offset)) = (AliasClass::of(function, &access)?, split(access.address));
+        let changed = if access.volatile || self.is_for_search {
+            0..bytes.len()
+        } else {
+            self.changed(class, base, offset, &bytes)
+        };
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let (first, bytes) = (offset + changed.start as i64, &bytes[changed]);
         let continues = |last: &Group| last.store && !last.volatile && !access.volatile && last.base == base;
         let index = match self.groups.last().is_some_and(continues) && self.written.last() == Some(&class) {
             true => self.groups.len() - 1,
@@ -272,15 +316,15 @@ impl<'s> Effects<'s> for Record<'s> {
         self.written.push(class);
         let follows = self.close(class, (!access.volatile).then_some(base));
         if !access.volatile {
-            self.region(class, base).stored.extend((offset..).zip(bytes.iter().copied()));
+            self.region(class, base).stored.extend((first..).zip(bytes.iter().copied()));
         }
         let bits = |&byte: &Element<Term<'s>>| if self.is_for_search { byte.bits } else { self.simplifier.bits(byte) };
         let bits: Vec<_> = bytes.iter().map(bits).collect();
         let (overwrites, group) = (self.region(class, base).loads, &mut self.groups[index]);
         group.note(offset, &access);
-        group.bytes.extend((offset..).zip(bits));
+        group.bytes.extend((first..).zip(bits));
         if self.is_for_search {
-            group.poison.extend((offset..).zip(bytes.iter().map(|byte| byte.poison)));
+            group.poison.extend((first..).zip(bytes.iter().map(|byte| byte.poison)));
         }
         group.follows.extend(follows);
         group.overwrites = overwrites;
@@ -297,36 +341,21 @@ impl<'s> Effects<'s> for Record<'s> {
     }
 
     fn instruction(&mut self, form: &Form, operands: &[Term<'s>], width: u32) -> Option<Term<'s>> {
-        let (row, is_constant) = (&form.opcode.row, |operand: &Term| operand.value().is_some());
-        // An intrinsic that gives a constant, a constant field or a constant shuffle is better left to the rules.
-        let data = match form.opcode.id {
-            op::v_bfe_u32 | op::v_bfe_i32 => 1,
-            op::v_perm_b32 => 2,
-            _ => 0,
-        };
-        let is_class = matches!(form.opcode.id, op::v_cmp_class_f16 | op::v_cmp_class_f32 | op::v_cmp_class_f64);
-        let is_decided =
-            is_class && operands[1].value().is_some_and(|classes| matches!(classes.bits() & 0x3ff, 0 | 0x3ff));
-        let folds = is_decided || operands[data..].iter().all(is_constant);
-        if !form.is_encodable(&self.target) || folds && !form.is_loose() && !row.is(Traits::CROSS_LANE) {
-            return None;
+        self.calls.intrinsic(form, operands, width, &self.target)
+    }
+
+    fn expansion(&mut self, operation: Expansion, operands: &[Term<'s>]) -> Result<Option<Term<'s>>, HostError> {
+        let mut expander =
+            Expander { calls: &mut self.calls, target: &self.target, assumptions: &mut self.assumptions };
+        let expanded = if self.expands { expander.expand(operation, operands) } else { Ok(None) };
+        expanded.map_err(|refusal| HostError::Expansion(refusal.to_string()))
+    }
+
+    fn bounded(&mut self, value: Term<'s>, bits: u32, is_signed: bool) -> Term<'s> {
+        if self.is_for_search || !value.has_role(Role::Input) || self.calls.gives(value) {
+            return value;
         }
-        let reads_lanes = row.is(Traits::CROSS_LANE) || operands.iter().any(|operand| operand.is_per_lane());
-        let mut call = |operands: Vec<Term<'s>>, width| {
-            let per_lane = reads_lanes && !row.is(Traits::SCALAR_RESULT);
-            let result =
-                self.pool.declare(Variable { name: form.opcode.name.clone(), role: Role::Input, per_lane }, width);
-            self.calls.push(Call { form: *form, operands, result });
-            result
-        };
-        match *operands {
-            [value] if row.is(Traits::SCALAR_RESULT) && !value.is_per_lane() => Some(value),
-            [value] if row.is(Traits::SCALAR_RESULT) => {
-                let words = (0..width).step_by(32).map(|low| value.field(low, (width - low).min(32)).zext(32));
-                words.map(|word| call(vec![word], 32)).reduce(|low, high| high.concat(low)).map(|all| all.low(width))
-            }
-            _ => Some(call(operands.to_vec(), width)),
-        }
+        *self.bounds.entry(value).or_insert(value.low(bits).extend(value.width(), is_signed))
     }
 
     fn computed(&mut self, place: Place, value: &[Element<Term<'s>>]) {

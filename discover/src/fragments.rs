@@ -1,7 +1,7 @@
 //! The fragments of real modules, with equal fragments merged.
 
 use crate::error::FragmentError;
-use lanesmith_backend::Backend;
+use lanesmith_backend::{Backend, Platform};
 use lanesmith_files::{FileError, TextFile};
 use lanesmith_ir::program::{Attribute, ItemKind};
 use lanesmith_ir::{Definition, Function, Module, ProblemKind, Procedure, Program, Text};
@@ -119,7 +119,8 @@ impl Fragments {
                 return Err(file.error(problem));
             }
             let is_usable = |alone: &Procedure| {
-                let compile = || Ok(backend.compile(&Function::of(alone)?, target)?);
+                let compile =
+                    || Ok(backend.select_whole(&Function::of(alone)?, target, &Platform::default()).map(drop)?);
                 let obstacle = self.obstacles.entry(alone.clone()).or_insert_with(|| compile().err());
                 obstacle.iter().for_each(|reason| *self.unsupported.entry(reason.to_string()).or_default() += 1);
                 obstacle.is_none()

@@ -52,14 +52,14 @@ pub use types::{FunctionType, Scalar, Type};
 pub use {
     dump::{Dump, Node, Output, Translation},
     function::aliasing::Aliasing,
-    function::attributes::{Attributes, Extension},
-    function::flow::{Accuracy, BasicBlock, Effect, Exit, Flow, GlobalVariable, Step, StepKind, Synchronisation, Use},
+    function::attributes::{Accuracy, Attributes, Extension},
+    function::flow::{BasicBlock, Effect, Exit, Flow, GlobalVariable, Step, StepKind, Synchronisation, Use},
     function::metadata::{Metadata, MetadataNode},
     function::signature::{Convention, Parameter},
     function::symbol::{Binding, Data, Global, Symbol},
     function::value::{Value, ValueKind},
     intrinsic::stem as intrinsic_stem,
-    meaning::{Access, Element, Frame, Host, HostError, Origin, Outcome, from_bytes, to_bytes},
+    meaning::{Access, Element, Expansion, Frame, Host, HostError, Origin, Outcome, from_bytes, to_bytes},
     read::Census,
     triple::Triple,
 };

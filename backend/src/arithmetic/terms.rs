@@ -1,9 +1,10 @@
 //! What the inputs and outputs of the arithmetic hold, as terms of the IR.
 
 use super::{Arithmetic, Operand};
+use crate::calls::Call;
 use crate::code::Shape;
 use crate::legalise::{Address, loaded_word};
-use crate::record::{Call, Group, Record};
+use crate::record::{Group, Record};
 use itertools::Itertools;
 use lanesmith_abi::Entry;
 use lanesmith_bits::{Pool, Term, Word};
@@ -66,7 +67,7 @@ impl Arithmetic {
             outputs: self.operands.iter().map(operand).chain(results).collect::<Option<_>>()?,
             undefined: contract.undefined,
         };
-        terms.substitute(&meanings(&record.calls, &mut contract.machine));
+        terms.substitute(&meanings(&record.calls.all, &mut contract.machine));
         Some(terms)
     }
 }

@@ -24,7 +24,7 @@ fn in_range(x: Float<Term>, signed: bool) -> Term {
     let by_magnitude = signed && x.format == Format::F32;
     let whole = x.round(Rounding::TowardZero);
     let whole = if by_magnitude { whole.abs() } else { whole };
-    let upper = whole.scale(x.bits.constant(32, -32i128 as u128)).round(Rounding::Down);
+    let upper = whole.times(power(-32)).round(Rounding::Down);
     let lower = upper.fma(power(32).negated(), whole);
     let bits = upper.to_int(32, signed && !by_magnitude).concat(lower.to_int(32, false));
     if by_magnitude { (bits ^ x.sign().sext(64)) - x.sign().sext(64) } else { bits }
@@ -48,9 +48,26 @@ pub(super) fn from_two_words(given: Term, signed: bool, format: Format) -> Term 
             let spare = if signed { x.field(31, 32) ^ high.sign().sext(32) } else { high };
             let zeros = spare.unary(Unary::LeadingZeros);
             let normal = x.shl(zeros.zext(64));
-            from(normal.high(32) | normal.low(32).umin(low.of(1)), signed).scale(low.of(32) - zeros).bits
+            let (top, exponent) = (normal.high(32) | normal.low(32).umin(low.of(1)), low.of(32) - zeros);
+            match format {
+                Format::Bf16 => for_bfloat(top, signed).scale(exponent).convert(format).bits,
+                _ => from(top, signed).scale(exponent).bits,
+            }
         }
     }
+}
+
+/// An integer of up to 32 bits as an exact f32 that rounds to the same bf16. Of a long one, the low byte need only show
+/// whether it is zero.
+pub(super) fn for_bfloat(x: Term, signed: bool) -> Float<Term> {
+    const DIGITS: u32 = 24;
+    if x.width() <= DIGITS {
+        return Format::F32.from_int(x, signed);
+    }
+    let x = x.extend(32, signed);
+    let is_exact = (if signed { x + x.of(1 << DIGITS) } else { x }).ult(x.of(1 << (DIGITS + u32::from(signed))));
+    let sticky = (x | ((x & x.of(0xff)) + x.of(0xff))) & x.of(!0xff);
+    Format::F32.from_int(is_exact.select(x, sticky), signed)
 }
 
 /// bf16 arithmetic in a format with over twice its digits, where rounding twice does no harm.
@@ -58,7 +75,9 @@ pub(super) fn in_wider_format<'s>(op: FloatOp, operands: &[Term<'s>]) -> Option<
     let widened = |index: usize, wide| Format::Bf16.of(operands[index]).convert(wide);
     let result = match op {
         FloatOp::Add | FloatOp::Mul => Format::F32.of(widened(0, Format::F32).run(op, widened(1, Format::F32).bits)),
-        FloatOp::Scale => widened(0, Format::F64).scale(operands[1]),
+        FloatOp::Scale => widened(0, Format::F32).scale(operands[1]),
+        FloatOp::IsNan => return Some(Format::F32.of(operands[0].concat(operands[0].of(0))).is_nan()),
+        FloatOp::Less | FloatOp::Equal | FloatOp::Convert(Format::F64) => return on_upper_halves(op, operands, false),
         _ => return None,
     };
     Some(result.convert(Format::Bf16).bits)
@@ -103,13 +122,4 @@ pub(super) fn keeping_denormals<'s>(op: FloatOp, operands: &[Term<'s>]) -> Optio
     let nearest = (magnitude + magnitude.of((1 << (SPARE - 1)) - 1) + magnitude.bit(SPARE).zext(64)).high(64 - SPARE);
     let number = result.sign().concat(nearest.umin(nearest.of(Format::Bf16.infinity() as i128)).low(15));
     Some(result.is_nan().select(number.of(Format::Bf16.nan() as i128), number))
-}
-
-/// The quotient as a product, if the divisor is a constant with a normal and exact reciprocal.
-pub(super) fn by_power_of_two<'s>(dividend: Float<Term<'s>>, divisor: Term<'s>) -> Option<Term<'s>> {
-    let (format, divisor) = (dividend.format, dividend.format.of(divisor.value()?));
-    let exponent = divisor.exponent().bits() as i128 - format.bias();
-    let reciprocal =
-        (divisor.fraction().bits() == 0 && exponent.abs() < format.bias()).then(|| format.power_of_two(-exponent))?;
-    Some(dividend.times(dividend.pattern(reciprocal).with_sign(dividend.bits.truth(divisor.sign().is_set()))).bits)
 }

@@ -42,7 +42,7 @@ impl<'s> Demand<'s> {
                 inputs_of.extend(group.bytes.values().map(|byte| (byte.as_field().0, base.to_vec())));
             }
         }
-        inputs_of.extend(record.calls.iter().map(|call| (call.result, call.operands.clone())));
+        inputs_of.extend(record.calls.all.iter().map(|call| (call.result, call.operands.clone())));
         let mut demand = Self::default();
         let mut pending: Vec<_> = pending.into_iter().map(|term| (term, u128::MAX)).collect();
         while let Some((term, read)) = pending.pop() {

@@ -3,16 +3,13 @@
 
 use super::error::{LegaliseError, Unsupported};
 use super::graph::container;
+use super::scaling::{may_signal, unflushed, without_arithmetic};
 use super::{Legaliser, Source, conversion};
+use crate::powers::exact_reciprocal;
 use crate::promises::{disjuncts, is_choice, is_lenient_extremum};
 use lanesmith_bits::{Binary, FloatOp, Format, Op, Term, Ternary, Word, define, ones};
 use lanesmith_isa::Assumption::NarrowConversionSaturates;
 use rustc_hash::FxHashMap;
-
-/// An operand without a flush that its user does anyway.
-fn unflushed(term: Term, format: Format) -> Term {
-    if term.op() == Op::Float(FloatOp::Flush, format) { term.operand(0) } else { term }
-}
 
 /// The other factor of a product with one, which is how `llvm.canonicalize` is spelled.
 fn canonicalised(term: Term, format: Format) -> Option<Term> {
@@ -63,6 +60,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         let expansion = match op {
             _ if is_long => circuit(),
             FloatOp::Flush => circuit(),
+            FloatOp::WithNan if may_signal(term) && without_arithmetic(a).is_some() => without_arithmetic(a),
             FloatOp::Mul if is_canonicalize && (has_flushing_bfloat || !self.target.quiets_nans()) => {
                 Some(format.of(a).unless(format.of(a).is_nan(), format.of(a).quieted()).bits)
             }
@@ -70,15 +68,13 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             FloatOp::ToInt { signed, width: width @ 33.. } => {
                 Some(conversion::to_two_words(format.of(a), signed, width.into(), self.saturates))
             }
-            // Through an f32 a longer number would be rounded twice.
-            FloatOp::FromInt { .. } if format == Format::Bf16 && a.width() > 24 => circuit(),
-            FloatOp::FromInt { signed } if format == Format::Bf16 => {
-                Some(Format::F32.from_int(a, signed).convert(format).bits)
-            }
             FloatOp::FromInt { signed } if a.width() > 32 => Some(conversion::from_two_words(a, signed, format)),
-            FloatOp::Div => {
-                Some(conversion::by_power_of_two(format.of(a), term.operand(1)).ok_or(Unsupported::InexactDivision)?)
+            FloatOp::FromInt { signed } if format == Format::Bf16 => {
+                Some(conversion::for_bfloat(a, signed).convert(format).bits)
             }
+            FloatOp::Div => Some(
+                format.of(a).times(exact_reciprocal(format, term.operand(1)).ok_or(Unsupported::InexactDivision)?).bits,
+            ),
             FloatOp::Sqrt => {
                 return Err(Unsupported::SquareRoot.into());
             }
@@ -106,7 +102,8 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
 
     /// The operand of an operation that flushes it and quiets its NaN, without an earlier flush or canonicalisation.
     fn float_operand(&mut self, operand: Term<'s>, format: Format) -> Result<Term<'w>, LegaliseError> {
-        let word = self.value(unflushed(operand, format))?;
+        let operand = unflushed(operand, format);
+        let word = self.value(without_arithmetic(operand).filter(|_| format != Format::Bf16).unwrap_or(operand))?;
         Ok(canonicalised(word, format).filter(|_| format != Format::Bf16).unwrap_or(word))
     }
 
@@ -167,7 +164,11 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                     .into_iter()
                     .map(|operand| self.float_operand(operand, format))
                     .collect::<Result<_, LegaliseError>>()?;
-                Term::apply(term.op(), term.width(), &operands)
+                let word = Term::apply(term.op(), term.width(), &operands);
+                if op == FloatOp::Mul {
+                    self.offer_as_scaling(term, word, format)?;
+                }
+                word
             }
         })
     }

@@ -8,6 +8,20 @@ use super::wide::in_halves;
 use super::{Legaliser, division};
 use lanesmith_bits::{Binary, Op, Term, Ternary, Unary, Word, define};
 
+/// A 64-bit shift by a word or more, as a shift of one word.
+fn far_shift(term: Term) -> Option<Term> {
+    let Op::Binary(op @ (Binary::Shl | Binary::Lshr | Binary::Ashr)) = term.op() else { return None };
+    let (value, amount) = (term.operand(0), term.operand(1));
+    (term.width() == 64 && amount.known().ones & 32 != 0).then(|| {
+        let rest = amount.low(5).zext(32);
+        match op {
+            Binary::Shl => value.low(32).shl(rest).concat(rest.of(0)),
+            Binary::Lshr => value.high(32).lshr(rest).zext(64),
+            _ => value.sign().sext(32).concat(value.high(32).ashr(rest)),
+        }
+    })
+}
+
 impl<'s, 'w> Legaliser<'_, 's, 'w> {
     pub(super) fn integer(&mut self, term: Term<'s>) -> Result<Vec<Term<'w>>, LegaliseError> {
         let (op, operands) = (term.op(), term.operands());
@@ -22,7 +36,9 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             let (word, by_product) = (self.binary(Binary::Eq, a, b, term)?, self.condition(test)?);
             return Ok(vec![self.add_spelling(word, by_product)]);
         }
-        if let Some(expansion) = chosen(term, self.fuses).or_else(|| division::by_constant(term)) {
+        if let Some(expansion) =
+            chosen(term, self.fuses).or_else(|| division::by_constant(term)).or_else(|| far_shift(term))
+        {
             return self.limbs(expansion);
         }
         if b.width() > 64 {
@@ -42,6 +58,14 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             }
             Op::Ternary(op) if width == 32 => {
                 self.value(a)?.ternary(op, self.value(operands[1])?, self.wired(b.low(5), 32)?)
+            }
+            Op::Ternary(op) if width == 64 && a == operands[1] => {
+                // A shift takes its amount modulo the width, so the two parts of a rotation by zero are the same.
+                let (value, amount) = (self.value(a)?, self.value(b)?);
+                let amounts = [amount, amount.high(32).concat(amount.low(32).negated())];
+                let left = usize::from(op != Ternary::FunnelLeft);
+                let parts = self.by_words(value.shl(amounts[left]), value.lshr(amounts[1 - left]), |a, b| a | b);
+                self.any_of(vec![value.ternary(op, value, amount), parts])
             }
             Op::Ternary(op) if width == 16 || width == 64 => {
                 self.value(a)?.ternary(op, self.value(operands[1])?, self.value(b)?)
@@ -125,7 +149,16 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 let narrow = (width < 16 && width != 8)
                     .then(|| Ok::<_, LegaliseError>(self.wired(a, 16)? * self.wired(b, 16)?))
                     .transpose()?;
-                narrow.map_or(product, |narrow| self.graph.any_extended(narrow))
+                match narrow {
+                    Some(narrow) => self.graph.any_extended(narrow),
+                    // Likewise with the 24-bit multiplier, where only so many bits are read.
+                    None if size == 32 && self.demand.bits(term) != 0 && self.demand.bits(term) >> 24 == 0 => {
+                        let short = |word: Term<'w>| word & word.of(0xff_ffff);
+                        let by_short = short(self.value(a)?) * short(self.value(b)?);
+                        if by_short == product { product } else { self.any_of(vec![product, by_short]) }
+                    }
+                    None => product,
+                }
             }
             Shl | Lshr | Ashr => {
                 // A larger amount gives poison, so a wider shift will do. The scalar unit has no narrow ones.

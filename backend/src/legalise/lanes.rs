@@ -83,7 +83,10 @@ impl<'w> Legaliser<'_, '_, 'w> {
             let number = *numbers.entry(computation).or_insert(count);
             lanes.insert(node, (number, half));
             twins.resize(numbers.len(), [None; 2]);
-            half.filter(|_| has_packed_form(node.op())).inspect(|&half| _ = twins[number][half].get_or_insert(node));
+            // A change of sign is as cheap on the word, whose halves a select can read.
+            let is_masked = matches!(node.op(), Op::Binary(op) if op.is_bitwise() && node.operand(1).value().is_some());
+            half.filter(|_| has_packed_form(node.op()) || is_masked)
+                .inspect(|&half| _ = twins[number][half].get_or_insert(node));
         }
         // The selector reaches the operands of a packed operation in pairs anyway.
         for &node in nodes.iter().rev() {

@@ -49,15 +49,9 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         pieces
     }
 
-    /// The bytes of the next scalar load. An aligned block never spans two pages, so if the IR reads one of its bytes,
-    /// all of it is dereferenceable.
+    /// The bytes of the next scalar load.
     fn scalar_span(&self, group: &Group, wanted: &[i64]) -> Option<Range<i64>> {
         let start = (wanted[0] - 3..=wanted[0]).find(|&at| group.alignment(at) >= 4)?;
-        let is_readable = |at: i64| {
-            let starts = |size: i64| (at - size + 1..=at).find(|&start| group.alignment(start) >= size as u64);
-            let block = [16, 8, 4].into_iter().find_map(|size| starts(size).map(|start| start..start + size));
-            block.is_some_and(|block| group.bytes.range(block).next().is_some())
-        };
         let used = |words: i64| {
             let inside = wanted.iter().take_while(|&&at| at < start + 4 * words);
             inside.fold(0u32, |used, at| used | 1 << ((at - start) / 4))
@@ -66,21 +60,22 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             let exists = words != 3 || self.target.has(Features::GFX12);
             let smaller = if words == 4 && self.target.has(Features::GFX12) { 3 } else { (words + 1) / 2 };
             let is_dense = 2 * i64::from(used(words).count_ones()) >= words && used(words) >> smaller != 0;
-            exists && is_dense && (0..words).all(|word| is_readable(start + 4 * word))
+            exists && is_dense && (0..words).all(|word| group.is_readable(start + 4 * word))
         };
         Some(start..start + 4 * [16, 8, 4, 3, 2].into_iter().find(is_worthwhile).unwrap_or(1))
     }
 
     /// The bytes of the next vector access. It starts at `done` or later, and has only bytes that the IR accesses, or
-    /// the rest of an aligned word that the IR loads from.
+    /// the rest of an aligned block that the IR loads from.
     fn vector_span(&self, group: &Group, wanted: &[i64], done: i64) -> Range<i64> {
         let fits = |span: &Range<i64>| {
             let size = (span.end - span.start) as u64;
             let needed = self.target.needed_alignment(self.vector_unit(group), size as u32, group.inside.is_some());
-            let is_word_of_load = size == 4 && !group.store && !group.volatile && group.alignment(span.start) >= 4;
+            let may_read_more = size >= 4 && !group.store && !group.volatile && group.alignment(span.start) >= 4;
             span.start >= done
                 && group.alignment(span.start) >= needed.into()
-                && (group.bytes.range(span.clone()).count() as u64 == size || is_word_of_load)
+                && (group.bytes.range(span.clone()).count() as u64 == size
+                    || may_read_more && span.clone().step_by(4).all(|at| group.is_readable(at)))
         };
         // Starting at a word's first byte keeps the elements in their registers.
         let word = (wanted[0] - 3..=wanted[0]).find(|&at| group.alignment(at) >= 4).unwrap_or(wanted[0]);
@@ -112,7 +107,8 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                     Variable { name: name.into(), role: Role::Input, per_lane: piece.unit != Unit::Scalar },
                     8 * size.min(4),
                 );
-                let register = self.pool.stand_in(name, like.extend(32, signed));
+                let bounded = self.bounded(content);
+                let register = self.pool.stand_in(name, with_spare_bits_of(bounded, like.extend(32, signed)));
                 self.graph.sources.insert(register, Source::Loaded(index, word));
                 self.add_homes(content, register);
             }
@@ -174,6 +170,14 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         let (index, base, addend) = (word_of(index)?, word_of(base)?, word_of(addend)?);
         let [base, index] = [base, index].map(|part| part.map(|part| addend.map_or(part, |addend| part + addend)));
         Ok((base, index, immediate))
+    }
+}
+
+/// A word with the leading zeros or the sign bits of `model`.
+fn with_spare_bits_of<'s>(model: Term<'s>, word: Term<'s>) -> Term<'s> {
+    match model.known().leading_zeros().min(31) {
+        0 => word.low(33 - model.sign_bits()).sext(32),
+        zeros => word.low(32 - zeros).zext(32),
     }
 }
 

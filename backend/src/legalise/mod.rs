@@ -16,6 +16,7 @@ mod graph;
 mod integer;
 mod lanes;
 mod memory;
+mod scaling;
 mod spellings;
 mod wide;
 mod wiring;
@@ -63,6 +64,7 @@ struct Legaliser<'a, 's, 'w> {
     done: FxHashMap<Term<'s>, Vec<Term<'w>>>,
     wired: FxHashMap<(Term<'s>, u32), Term<'w>>,
     demand: Demand<'s>,
+    bounds: FxHashMap<Term<'s>, Term<'s>>,
 }
 
 impl<'w> Graph<'w> {
@@ -83,7 +85,7 @@ impl<'w> Graph<'w> {
         legaliser.run(&contract.inputs, record, &results).map_err(|LegaliseError { reason, term }| {
             term.and_then(|term| record.place_of(term)).unwrap_or(function.place).unsupported(reason.to_string())
         })?;
-        contract.results.iter().for_each(|result| legaliser.add_promises(result));
+        contract.results.iter().for_each(|result| legaliser.add_promises(result, contract.undefined));
         Ok(legaliser.graph)
     }
 
@@ -131,6 +133,7 @@ impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
             done: FxHashMap::default(),
             wired: FxHashMap::default(),
             demand: Demand::new(results.iter().flatten().copied(), record, fuses),
+            bounds: record.bounds.clone(),
         }
     }
 
@@ -141,17 +144,20 @@ impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
         results: &[Option<Term<'s>>],
     ) -> Result<(), LegaliseError> {
         for (&(register, content), index) in inputs.iter().zip(0..) {
-            let register = self.pool.stand_in(register.to_string(), content);
+            let register = self.pool.stand_in(register.to_string(), self.bounded(content));
             self.graph.inputs.push(register);
             self.graph.sources.insert(register, Source::Input(index));
             self.add_homes(content, register);
         }
         let planned: Vec<_> =
             record.groups.iter().enumerate().map(|(number, group)| self.plan(number, group)).collect();
-        for call in &record.calls {
+        for call in &record.calls.all {
             if self.demand.bits(call.result) != 0 {
-                let operands =
-                    call.operands.iter().map(|&operand| self.value(operand)).collect::<Result<_, LegaliseError>>()?;
+                let operands = call
+                    .operands
+                    .iter()
+                    .map(|&operand| Ok(self.limbs(operand)?[0]))
+                    .collect::<Result<_, LegaliseError>>()?;
                 let per_lane = !call.form.opcode.row.is(lanesmith_isa::Traits::SCALAR_RESULT);
                 let variable = Variable { name: call.form.opcode.name.clone(), role: Role::Input, per_lane };
                 let result = self.pool.declare(variable, call.result.width());
@@ -175,17 +181,32 @@ impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
         self.shift_pairs(&Vec::from_iter(results.iter().flatten().copied()))
     }
 
-    /// Notes the conditions under which all of a result is poison, where they have a form that preconditions have.
-    fn add_promises(&mut self, result: &Expected<'s>) {
+    /// The contents of a register with what ranges say of them.
+    fn bounded(&self, content: Term<'s>) -> Term<'s> {
+        if self.bounds.is_empty() { content } else { Term::substitute(&[content], &self.bounds)[0] }
+    }
+
+    /// Notes the conditions under which all of a result is poison or the function is `undefined`, where they have a form
+    /// that preconditions have.
+    fn add_promises(&mut self, result: &Expected<'s>, undefined: Term<'s>) {
         let causes = result.fields.iter().map(|field| disjuncts(field.value.poison));
         let common = causes.reduce(|all, more| all.into_iter().filter(|cause| more.contains(cause)).collect());
         let is_simple = |cause: &Term| match cause.op() {
             Op::Binary(Binary::Eq) => cause.operand(1).is_constant(0),
             Op::Binary(Binary::Ult) => cause.operand(0).value().is_none(),
+            // A signed sum overflows by the sign of a conjunction.
+            Op::Extract(_) => cause.operand(0).as_binary(Binary::And).is_some() && *cause == cause.operand(0).sign(),
             op => matches!(op, Op::Float(FloatOp::IsNan, _)),
         };
+        let numbers =
+            disjuncts(undefined).into_iter().filter(|cause| matches!(cause.op(), Op::Float(FloatOp::IsNan, _)));
         let mut promised = 0;
-        for cause in common.into_iter().flatten().filter(|cause| result.register.is_vector() || !cause.is_per_lane()) {
+        for cause in common
+            .into_iter()
+            .flatten()
+            .chain(numbers)
+            .filter(|cause| result.register.is_vector() || !cause.is_per_lane())
+        {
             let Some(Ok(condition)) = is_simple(&cause).then(|| self.condition(cause)) else { continue };
             let promises = &mut self.graph.promises;
             promises.extend((!promises.contains(&condition) && promises.len() < 64).then_some(condition));

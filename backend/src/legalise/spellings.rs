@@ -38,7 +38,7 @@ impl<'w> Graph<'w> {
     /// The given and the derived spellings of a term, without the term itself. `has_one_use` says whether a term has one
     /// user.
     pub(crate) fn spellings(&self, term: Term<'w>, has_one_use: impl Fn(Term<'w>) -> bool) -> SmallVec<[Term<'w>; 4]> {
-        let derived = [merged(term, MAX_LIFTED), chained(term, has_one_use), on_each_arm(term)];
+        let derived = [merged(term, MAX_LIFTED), chained(term, has_one_use), on_each_arm(term), hoisted(term)];
         self.given_spellings(term).iter().copied().chain(derived.into_iter().filter(|&other| other != term)).collect()
     }
 }
@@ -87,6 +87,23 @@ fn on_each_arm(term: Term) -> Term {
     as_select(term, 4).filter(|_| term.width() <= 32).map_or(term, |[condition, a, b]| condition.select(a, b))
 }
 
+/// A select whose arms change the sign alike, as one change of the select's sign.
+fn hoisted(term: Term) -> Term {
+    let (Op::Ternary(Ternary::Select), 16 | 32) = (term.op(), term.width()) else { return term };
+    let (condition, arms) = (term.operand(0), [term.operand(1), term.operand(2)]);
+    let without = |(op, mask): (Binary, Term<'_>)| {
+        let plain = arms.map(|arm| match arm.as_binary(op) {
+            Some((plain, given)) if given.value() == mask.value() => Some((plain, given)),
+            _ => None,
+        });
+        let mask = plain[0].or(plain[1])?.1;
+        let of_constant = |arm: usize| (arms[arm].value().is_some() && op == Binary::Xor).then(|| arms[arm] ^ mask);
+        let [a, b] = [0, 1].map(|arm| plain[arm].map(|(plain, _)| plain).or_else(|| of_constant(arm)));
+        Some(condition.select(a?, b?).binary(op, mask))
+    };
+    [(Binary::Xor, term.signed_min()), (Binary::And, term.signed_max())].into_iter().find_map(without).unwrap_or(term)
+}
+
 fn merged(term: Term, depth: u32) -> Term {
     let is_pair = term.op() == Op::Concat && term.width() <= 32 && 2 * term.operand(0).width() == term.width();
     if is_pair { lifted(term.operand(0), term.operand(1), depth) } else { term }
@@ -94,11 +111,14 @@ fn merged(term: Term, depth: u32) -> Term {
 
 /// Two halves as one word, with the logic that they share done once on the word.
 fn lifted<'w>(high: Term<'w>, low: Term<'w>, depth: u32) -> Term<'w> {
-    let (high, low) = (merged(high, depth), merged(low, depth));
+    let [high, low] = [high, low].map(|half| hoisted(merged(half, depth)));
     let operand = |of_high: usize, of_low: usize| lifted(high.operand(of_high), low.operand(of_low), depth - 1);
     match high.op() {
         op if op != low.op() || depth == 0 => high.concat(low),
         Op::Unary(Unary::Not) => !operand(0, 0),
+        Op::Ternary(Ternary::Select) if high.operand(0) == low.operand(0) => {
+            high.operand(0).select(operand(1, 1), operand(2, 2))
+        }
         Op::Binary(op @ (Binary::And | Binary::Or | Binary::Xor)) => {
             let crossed =
                 usize::from(likeness(high.operand(0), low.operand(1)) > likeness(high.operand(0), low.operand(0)));

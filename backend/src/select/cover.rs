@@ -13,6 +13,8 @@ pub(super) type Alternatives = SmallVec<[Alternative; 1]>;
 /// The most nodes that one trial may touch, so that the time stays linear.
 const MAX_TOUCHED: usize = 96;
 const MAX_ALTERNATIVES: usize = 8;
+/// The most nodes below an alternative that are tried as shared ones.
+const MAX_SHARABLE: usize = 12;
 const ROUNDS: usize = 3;
 /// Costs that differ by less count as equal.
 const NOISE: f32 = 1e-5;
@@ -202,17 +204,16 @@ impl<'a> Cover<'a> {
     /// Each unused step or copy that an alternative of a node in use would read, with that node and alternative.
     fn sharable(&self) -> Vec<(Id, usize, usize)> {
         let mut found = Vec::new();
-        let is_unused = |id: &&Id| self[**id].references == 0 && self[**id].weight > 0.0;
         for (id, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.references > 0) {
             for (alternative, other) in node.alternatives.iter().enumerate().skip(1) {
-                let below = other
-                    .children
-                    .iter()
-                    .filter(|&&child| self[child].references == 0)
-                    .flat_map(|&child| &self[child].alternatives[0].children);
-                found.extend(
-                    other.children.iter().chain(below).filter(is_unused).map(|&shared| (shared, id, alternative)),
-                );
+                let (mut unused, mut next) = (SmallVec::<[Id; 16]>::from_slice(&other.children), 0);
+                while let Some(&child) = unused.get(next).filter(|_| next < MAX_SHARABLE) {
+                    if self[child].references == 0 {
+                        found.extend((self[child].weight > 0.0).then_some((child, id, alternative)));
+                        unused.extend_from_slice(&self[child].alternatives[0].children);
+                    }
+                    next += 1;
+                }
             }
         }
         found.sort_unstable();

@@ -138,13 +138,22 @@ impl<'a, 'w> Selector<'a, 'w> {
     }
 
     /// Adds the alternatives of an intrinsic that is one instruction.
-    pub(super) fn call(&mut self, form: &Form, operands: &[Term<'w>], bank: Bank, alternatives: &mut Alternatives) {
+    pub(super) fn call(
+        &mut self,
+        form: &Form,
+        operands: &[Term<'w>],
+        (result, bank): (Term<'w>, Bank),
+        alternatives: &mut Alternatives,
+    ) {
         let mut step = Step::new(*form, &[]);
         for (operand, index) in operands.iter().zip(0..) {
-            step.sources[index as usize] = words_of(index, *operand);
+            match index as usize {
+                source if source < form.opcode.row.sources.len() => step.sources[source] = words_of(index, *operand),
+                _ => step.flag = words_of(index, *operand)[0],
+            }
         }
         let words = (0..step.result_words()).map(|word| Value::Word(0, word));
-        let outputs = if step.result_words() == 0 { vec![Value::Flag(0)] } else { words.collect() };
+        let outputs = if result.width() == 1 { vec![Value::Flag(0)] } else { words.collect() };
         self.apply(&Sequence { steps: vec![step], outputs }, operands, None, bank, alternatives);
     }
 

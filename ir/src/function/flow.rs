@@ -1,5 +1,6 @@
 //! A function with all its blocks, and the instructions whose meaning lies outside the function's values.
 
+use super::attributes::Accuracy;
 use super::operation::{Arithmetic, Cast, Instruction, Operand, Operation, Source};
 use super::signature::Function;
 use crate::program::{Assembly, Flags, Ordering, Update};
@@ -18,8 +19,6 @@ pub struct Flow {
     pub variables: Vec<GlobalVariable>,
     pub(crate) last_uses: FxHashSet<usize>,
     pub(crate) effects: FxHashMap<usize, Effect>,
-    /// The freedoms of each instruction whose flags in `function` say more than the text does.
-    pub(crate) accuracy: FxHashMap<usize, Accuracy>,
 }
 
 #[derive(Clone, Debug)]
@@ -92,14 +91,6 @@ pub enum Effect {
     /// A call. The function has the callee's name, attributes and signature, and no body.
     Call(Box<Function>),
     Assembly(Box<Assembly>),
-}
-
-/// The freedom that one instruction has in its result.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Accuracy {
-    pub flags: Flags,
-    /// The error that `!fpmath` allows, in units of the last place.
-    pub ulps: f32,
 }
 
 /// What a checker must know of an operation beyond its value.
@@ -227,8 +218,8 @@ impl Flow {
             Intrinsic(name) => StepKind::Intrinsic(name),
             _ => StepKind::Other,
         };
-        let mut accuracy = self.accuracy.get(&index).copied().unwrap_or_default();
-        accuracy.flags |= (instruction.flags - Flags::INEXACT) | self.function.implied_flags();
+        let mut accuracy = instruction.accuracy();
+        accuracy.flags |= self.function.implied_flags();
         let Instruction { name, place, ty, .. } = instruction;
         Step {
             name: name.bare(),

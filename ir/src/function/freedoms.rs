@@ -1,10 +1,12 @@
 //! The flags and attributes that give a function freedom, and the float modes that are not modelled.
 
-use super::operation::{Arithmetic, Instruction, Operand, Operation, Source};
+use super::operation::{Arithmetic, Cast, Instruction, Operand, Operation, Source};
 use super::signature::Function;
+use crate::intrinsic::stem;
 use crate::problem::{Place, Problem};
 use crate::program::Flags;
 use lanesmith_bits::Binary;
+use rustc_hash::FxHashSet;
 use std::borrow::Cow;
 
 /// The attributes that stand for flags on every instruction.
@@ -30,6 +32,9 @@ impl Function {
         IMPLIED.iter().for_each(|(name, _)| _ = copy.attributes.remove(*name));
         for instruction in copy.body.iter_mut().filter(|instruction| !is_address(instruction)) {
             instruction.flags = change(instruction.flags | implied);
+            if implied.contains(Flags::INEXACT) {
+                instruction.attributes.get_or_insert_default().accuracy.flags |= Flags::INEXACT;
+            }
         }
         copy
     }
@@ -46,19 +51,33 @@ impl Function {
     }
 
     /// As [`without_freedoms`](Self::without_freedoms), but with the flags that can make code shorter by promising that
-    /// a value is no NaN, that a sum does not wrap or that a quotient is exact. `None` if it has none of them.
+    /// a value is no NaN, that a sum or a truncation does not wrap, or that a quotient is exact. `None` if it has none of
+    /// them.
     pub fn with_promises(&self) -> Option<Self> {
-        let promises = |instruction: &Instruction| match instruction.operation {
+        // Nearly every sum has `nsw`, which helps only where the sum is then taken as a signed number.
+        let signed_readers = self.body.iter().filter(|reader| reads_as_signed(reader));
+        let signed: FxHashSet<_> =
+            signed_readers.flat_map(|reader| &reader.operands).filter_map(Operand::index).collect();
+        let promises = |position: usize, instruction: &Instruction| match instruction.operation {
+            Operation::Integer(Binary::Add | Binary::Sub) if signed.contains(&(self.parameters.len() + position)) => {
+                Flags::NUW | Flags::NSW
+            }
             Operation::Integer(Binary::Add | Binary::Sub) => Flags::NUW,
             Operation::Integer(Binary::UDiv | Binary::SDiv) => Flags::EXACT,
+            Operation::Cast(Cast::Resize) => Flags::NUW | Flags::NSW,
             _ if instruction.operands.iter().any(|operand| operand.ty.format().is_some()) => Flags::NNAN,
             _ => Flags::empty(),
         };
         let implied = self.implied_flags();
-        self.body.iter().any(|instruction| (instruction.flags | implied).intersects(promises(instruction))).then(|| {
+        let has_promise = |(position, instruction): (_, &Instruction)| {
+            (instruction.flags | implied).intersects(promises(position, instruction))
+        };
+        self.body.iter().enumerate().any(has_promise).then(|| {
             let mut copy = self.with_flags(|flags| flags);
-            let kept = copy.body.iter_mut().filter(|instruction| !is_address(instruction));
-            kept.for_each(|instruction| instruction.flags &= promises(instruction) | Flags::CONTRACT);
+            let kept = copy.body.iter_mut().enumerate().filter(|(_, instruction)| !is_address(instruction));
+            kept.for_each(|(position, instruction)| {
+                instruction.flags &= promises(position, instruction) | Flags::CONTRACT
+            });
             copy
         })
     }
@@ -108,6 +127,14 @@ impl Function {
         let marker = ["denormal_fpenv", "strictfp"].into_iter().find(|name| self.attribute(name).is_some());
         mode.map(|mode| format!("float arithmetic in the denormal mode \"{mode}\""))
             .or_else(|| marker.map(|name| format!("float arithmetic under `{name}`")))
+    }
+}
+
+fn reads_as_signed(instruction: &Instruction) -> bool {
+    match &instruction.operation {
+        Operation::IntegerCompare(comparison) => comparison.op == Binary::Slt,
+        Operation::Intrinsic(name) => matches!(stem(name), "abs" | "smin" | "smax"),
+        operation => matches!(operation, Operation::Integer(Binary::Ashr)),
     }
 }
 

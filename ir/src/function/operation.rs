@@ -1,6 +1,6 @@
 //! The instructions of a straight-line function, with their types resolved and their operands numbered.
 
-use super::attributes::Attributes;
+use super::attributes::{Accuracy, Attributes};
 use crate::name::Name;
 use crate::problem::Place;
 use crate::program::Flags;
@@ -20,10 +20,25 @@ pub(crate) struct Instruction {
     pub attributes: Option<Box<Attributes>>,
 }
 
+impl Instruction {
+    /// Its flags as they are written, with its error bound.
+    pub fn accuracy(&self) -> Accuracy {
+        let written = self.attributes.as_ref().map(|attributes| attributes.accuracy).unwrap_or_default();
+        Accuracy { flags: written.flags | (self.flags - Flags::INEXACT), ..written }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Operand {
     pub ty: Type,
     pub source: Source,
+}
+
+impl Operand {
+    /// The number of the value, unless the operand is a constant.
+    pub fn index(&self) -> Option<usize> {
+        if let Source::Value(index) = self.source { Some(index) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]

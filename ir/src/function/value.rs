@@ -1,6 +1,6 @@
 //! The values of a function as a flat list, for tools that describe the function.
 
-use super::operation::{Operand, Operation, Source};
+use super::operation::{Operand, Operation};
 use super::signature::Function;
 use crate::problem::Place;
 use crate::types::Type;
@@ -28,10 +28,6 @@ pub struct Value<'f> {
     pub operands: Vec<usize>,
 }
 
-fn index(operand: &Operand) -> Option<usize> {
-    if let Source::Value(index) = operand.source { Some(index) } else { None }
-}
-
 #[doc(hidden)]
 impl Function {
     /// The parameters, then the instructions.
@@ -49,17 +45,17 @@ impl Function {
             place: instruction.place,
             kind: match &instruction.operation {
                 Operation::Load { .. } => ValueKind::Load,
-                Operation::Store { .. } => ValueKind::Store(instruction.operands.first().and_then(index)),
+                Operation::Store { .. } => ValueKind::Store(instruction.operands.first().and_then(Operand::index)),
                 Operation::Intrinsic(name) => ValueKind::Intrinsic(name),
                 _ => ValueKind::Other,
             },
-            operands: instruction.operands.iter().filter_map(index).collect(),
+            operands: instruction.operands.iter().filter_map(Operand::index).collect(),
         });
         parameters.chain(instructions).collect()
     }
 
     /// The index of the returned value, unless there is none or it is a constant.
     pub fn returned_value(&self) -> Option<usize> {
-        self.returned.as_ref().and_then(index)
+        self.returned.as_ref().and_then(Operand::index)
     }
 }

@@ -95,6 +95,15 @@ impl<'p, 'f> Evaluator<'p, 'f> {
         Term::substitute(&terms, &fresh).chunks(2).map(|pair| Element { bits: pair[0], poison: pair[1] }).collect()
     }
 
+    /// Lets the host narrow a value to the bits that its ranges need.
+    pub fn bound(&mut self, value: &mut Value<'p>, attributes: &Attributes) {
+        for element in value {
+            if let Some((bits, is_signed)) = attributes.significant_bits(element.bits.width()) {
+                element.bits = self.host.bounded(element.bits, bits, is_signed);
+            }
+        }
+    }
+
     /// Makes a value poison, or the function undefined, where the value breaks the promise of an attribute.
     pub fn constrained(&mut self, mut value: Value<'p>, scalar: Option<Scalar>, attributes: &Attributes) -> Value<'p> {
         for element in &mut value {
@@ -107,8 +116,12 @@ impl<'p, 'f> Evaluator<'p, 'f> {
             }
             match scalar {
                 Some(Scalar::Float(format)) if attributes.excluded_classes != 0 => {
-                    *element =
-                        element.poisoned_if(format.of(bits).is_in_class(bits.of(attributes.excluded_classes.into())));
+                    const NANS: u16 = 3;
+                    // Both kinds of NaN are spelled as `nnan` spells them, so that they make the same promise.
+                    let (number, classes) = (format.of(bits), attributes.excluded_classes);
+                    let nans = if classes & NANS == NANS { NANS } else { 0 };
+                    let is_nan = bits.truth(nans != 0) & number.is_nan();
+                    *element = element.poisoned_if(is_nan | number.is_in_class(bits.of((classes & !nans).into())));
                 }
                 Some(Scalar::Pointer(_)) => {
                     let misaligned = !(bits & bits.of(i128::from(attributes.alignment.unwrap_or(1)) - 1)).is_zero();

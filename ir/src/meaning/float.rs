@@ -127,10 +127,15 @@ impl<'p, 'f> Evaluator<'p, 'f> {
 
     /// The factors of an operand that may be fused into the sum that uses it.
     fn fusable(&self, sum: &Instruction, operand: &Operand, lane: usize) -> Option<[Number<'p>; 2]> {
-        let mut producer = self.definition_of(operand)?;
+        // A frozen product that is not poison is the product, and one that is may be any value.
+        let thawed = |operand| match self.definition_of(operand)? {
+            Instruction { operation: Operation::Freeze, operands, .. } => self.definition_of(&operands[0]),
+            producer => Some(producer),
+        };
+        let mut producer = thawed(operand)?;
         let is_negated = matches!(producer.operation, Operation::Float(Arithmetic::Negate));
         if is_negated {
-            producer = self.definition_of(&producer.operands[0])?;
+            producer = thawed(&producer.operands[0])?;
         }
         let both = self.float_flags(sum) & self.float_flags(producer);
         if !both.contains(Flags::CONTRACT) || !is_product(producer) {
@@ -326,8 +331,10 @@ fn to_int<W: Word>(x: Float<W>, width: u32, signed: bool) -> Element<W> {
     };
     // Out of range the result is poison, so it may have the bits that a conversion to a whole register gives.
     let register = if format == Format::F16 && width <= 16 { 16 } else { width.next_multiple_of(32) };
-    let bits = x.to_int(register, signed).low(width);
-    Element { bits, poison: !(above_least & x.less(number(limit))) }
+    let whole = x.to_int(register, signed);
+    // The second cause follows from the first. It tells a compiler that the register holds the result extended.
+    let is_cut = !whole.low(width).extend(register, signed).equals(whole);
+    Element { bits: whole.low(width), poison: !(above_least & x.less(number(limit))) | is_cut }
 }
 
 fn round_half_away<W: Word>(x: Float<W>) -> Float<W> {

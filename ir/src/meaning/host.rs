@@ -2,9 +2,10 @@
 
 use super::element::Element;
 use crate::function::aliasing::Aliasing;
+use crate::function::attributes::Accuracy;
 use crate::problem::Place;
 use crate::types::Type;
-use lanesmith_bits::Term;
+use lanesmith_bits::{Binary, Format, Term};
 
 /// Supplies memory and the target's intrinsics to a function that is being evaluated.
 pub trait Host<'p> {
@@ -17,6 +18,14 @@ pub trait Host<'p> {
     fn preferred_intrinsic(&mut self, _name: &str, _arguments: &[Term<'p>], _width: u32) -> Option<Term<'p>> {
         None
     }
+    /// One lane of an operation in the host's own steps. With `None`, its meaning stands for it.
+    fn expansion(&mut self, _operation: Expansion, _operands: &[Term<'p>]) -> Result<Option<Term<'p>>, HostError> {
+        Ok(None)
+    }
+    /// What the users of a value get, if a `range` lets them take it to be the extension of its low `bits`.
+    fn bounded(&mut self, value: Term<'p>, _bits: u32, _is_signed: bool) -> Term<'p> {
+        value
+    }
     /// Called with the value of each instruction.
     fn computed(&mut self, _place: Place, _value: &[Element<Term<'p>>]) {}
     /// When the result of a target intrinsic is poison. `poison` says when one of its arguments is poison in this lane.
@@ -25,6 +34,15 @@ pub trait Host<'p> {
     }
     /// Sees each of [`Function::values`](crate::Function::values) in turn, and may change what its users get.
     fn observe(&mut self, _value: &mut [Element<Term<'p>>]) {}
+}
+
+/// An operation that takes several instructions, some of them approximate.
+#[derive(Clone, Copy, Debug)]
+pub enum Expansion<'f> {
+    /// An integer quotient or remainder.
+    Division(Binary),
+    /// `fdiv`, or the stem of an intrinsic such as `sqrt` or `exp2`.
+    Float { name: &'f str, format: Format, accuracy: Accuracy },
 }
 
 /// Why a host cannot run an instruction, which makes the function unsupported.
@@ -38,6 +56,9 @@ pub enum HostError {
     /// Holds the name after `llvm.amdgcn.`.
     #[error("the intrinsic @llvm.amdgcn.{0}")]
     Intrinsic(String),
+    /// The host has no steps for this [`Expansion`].
+    #[error("{0}")]
+    Expansion(String),
     /// The host's model of memory cannot follow this access.
     #[error(transparent)]
     Memory(Box<dyn std::error::Error + Send + Sync>),

@@ -2,6 +2,7 @@
 
 mod element;
 mod evaluator;
+mod expansion;
 mod float;
 mod host;
 mod integer;
@@ -13,7 +14,7 @@ mod steps;
 mod vector;
 
 pub use element::Element;
-pub use host::{Access, Host, HostError, Origin};
+pub use host::{Access, Expansion, Host, HostError, Origin};
 pub use memory::{from_bytes, to_bytes};
 pub use run::Outcome;
 pub use steps::Frame;

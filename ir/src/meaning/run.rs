@@ -30,9 +30,14 @@ impl Function {
     ) -> Result<Outcome<'p>, Problem> {
         let mut evaluator = Evaluator::new(pool, self, host, Vec::new());
         evaluator.from_undef = vec![(false, false); arguments.len()];
+        let has_freeze = self.body.iter().any(|instruction| matches!(instruction.operation, Operation::Freeze));
         for (parameter, scalars) in self.parameters.iter().zip(arguments) {
             let value = scalars.iter().copied().map(Element::defined).collect();
             let mut value = evaluator.constrained(value, parameter.ty.scalar(), &parameter.attributes);
+            // Only `freeze` can show the bits of an argument that is outside its range.
+            if parameter.attributes.noundef || !has_freeze {
+                evaluator.bound(&mut value, &parameter.attributes);
+            }
             evaluator.host.observe(&mut value);
             evaluator.values.push(value);
         }
@@ -65,14 +70,20 @@ impl<'p> Evaluator<'p, '_> {
         {
             return Err(instruction.place.unsupported(reason));
         }
-        Ok(match &instruction.attributes {
-            Some(attributes) => self.constrained(value, instruction.ty.scalar(), attributes),
-            None => value,
-        })
+        let Some(attributes) = &instruction.attributes else { return Ok(value) };
+        let mut value = self.constrained(value, instruction.ty.scalar(), attributes);
+        // Another load of the same bytes may lack the range, so it holds for them only if a breach is undefined.
+        if attributes.noundef {
+            self.bound(&mut value, attributes);
+        }
+        Ok(value)
     }
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<Value<'p>, Problem> {
         let operands: Vec<_> = instruction.operands.iter().map(|operand| self.operand(operand)).collect();
+        if let Some(value) = self.expanded(instruction, &operands)? {
+            return Ok(value);
+        }
         let width = instruction.ty.element_width();
         Ok(match &instruction.operation {
             Operation::Effect => return Err(instruction.place.unsupported("an instruction with an effect")),
@@ -96,7 +107,12 @@ impl<'p> Evaluator<'p, '_> {
     }
 
     /// One lane of an operation that treats its lanes alike.
-    fn lane(&mut self, instruction: &Instruction, lane: usize, operands: &[Element<Term<'p>>]) -> Element<Term<'p>> {
+    pub(super) fn lane(
+        &mut self,
+        instruction: &Instruction,
+        lane: usize,
+        operands: &[Element<Term<'p>>],
+    ) -> Element<Term<'p>> {
         let (flags, a, b) = (instruction.flags, operands[0], operands[operands.len() - 1]);
         let width = instruction.ty.element_width();
         match &instruction.operation {

@@ -3,9 +3,9 @@
 use super::context::{Checked, Context};
 use super::function::Length;
 use super::instruction::{Scope, Step};
-use crate::function::flow::{Accuracy, BasicBlock, Effect, Exit, Flow, Use};
+use crate::function::flow::{BasicBlock, Effect, Exit, Flow, Use};
 use crate::function::operation::{Instruction, Operation};
-use crate::program::{self, BlockId, Detail, Flags, MetadataValue, Opcode, Procedure, Value};
+use crate::program::{self, BlockId, Detail, Flags, Opcode, Procedure, Value};
 use crate::{Name, Type};
 use rustc_hash::FxHashMap;
 
@@ -42,8 +42,8 @@ impl Context<'_> {
             (reverse_postorder(procedure), self.header(procedure)?, Length::default());
         let mut scope = Scope::new(self, &procedure.locals);
         scope.parameters(procedure, &mut function, &mut length)?;
-        let (blocks, variables, last_uses, effects, accuracy) = Default::default();
-        let flow = Flow { function, blocks, variables, last_uses, effects, accuracy };
+        let (blocks, variables, last_uses, effects) = Default::default();
+        let flow = Flow { function, blocks, variables, last_uses, effects };
         let mut builder = FlowBuilder { scope, flow, length, positions: order.iter().copied().zip(0..).collect() };
         let blocks: Vec<_> = order.iter().map(|block| &procedure.blocks[block.index()]).collect();
         let instructions = blocks.iter().flat_map(|block| &block.instructions).filter(|step| !step.is_debug_info());
@@ -115,25 +115,11 @@ impl FlowBuilder<'_, '_> {
             Step::Call(name, _) => return self.call(written, name),
             Step::Inline(callee, call) => self.scope.inlined(&mut self.flow.function, callee, &call)?,
         };
-        let bound = written.attachments.iter().find(|attachment| attachment.kind.bare() == "fpmath");
-        let accuracy = Accuracy {
-            flags: written.flags & Flags::INEXACT,
-            ulps: bound.and_then(|attachment| self.first_float(&attachment.node)).unwrap_or(0.0),
-        };
         let index = self.push(written, instruction)?;
         self.flow.last_uses.extend(
             written.attachments.iter().any(|attachment| attachment.kind.bare() == "amdgpu.last.use").then_some(index),
         );
-        self.flow.accuracy.extend((accuracy != Accuracy::default()).then_some((index, accuracy)));
         Ok(())
-    }
-
-    fn first_float(&self, node: &MetadataValue) -> Option<f32> {
-        let node = if let MetadataValue::Reference(id) = node { self.scope.context.nodes.get(id)?.0 } else { node };
-        let MetadataValue::Tuple(operands) = node else { return None };
-        let MetadataValue::Operand(first) = operands.first()? else { return None };
-        let Value::Float(lanesmith_bits::Format::F32, bits) = first.value else { return None };
-        Some(f32::from_bits(bits as u32))
     }
 
     fn block(&mut self, block: &program::Block) -> Checked<()> {

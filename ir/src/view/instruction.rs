@@ -8,7 +8,7 @@ use crate::function::attributes::Attributes;
 use crate::function::operation::{Instruction, Literal, Operand, Operation, Source};
 use crate::name::Name;
 use crate::problem::{Place, Problem};
-use crate::program::{self, Attachment, Call, Detail, Flags, LocalId, Opcode, Value};
+use crate::program::{self, Attachment, Call, Detail, Flags, LocalId, MetadataValue, Opcode, Value};
 use crate::types::Type;
 use itertools::Itertools;
 
@@ -136,6 +136,7 @@ impl<'c, 'p> Scope<'c, 'p> {
         };
         let (name, flags) = (Name::default(), freedoms(written.flags));
         let mut instruction = Instruction { name, place, operation, flags, operands, ty, attributes: None };
+        attributes.accuracy.flags = written.flags & Flags::INEXACT;
         written.attachments.iter().for_each(|attachment| self.attach(attachment, &mut instruction, &mut attributes));
         attributes.aliasing.take_if(|aliasing| **aliasing == Aliasing::default());
         instruction.attributes = (attributes != Attributes::default()).then(|| attributes.into());
@@ -145,19 +146,30 @@ impl<'c, 'p> Scope<'c, 'p> {
         })
     }
 
+    fn first_float(&self, node: &MetadataValue) -> Option<f32> {
+        let node = if let MetadataValue::Reference(id) = node { self.context.nodes.get(id)?.0 } else { node };
+        let MetadataValue::Tuple(operands) = node else { return None };
+        let MetadataValue::Operand(first) = operands.first()? else { return None };
+        let Value::Float(lanesmith_bits::Format::F32, bits) = first.value else { return None };
+        Some(f32::from_bits(bits as u32))
+    }
+
     fn attach(
         &mut self,
-        Attachment { kind, node }: &Attachment,
+        Attachment { kind, node: written }: &Attachment,
         instruction: &mut Instruction,
         attributes: &mut Attributes,
     ) {
-        let mut node = || self.context.metadata(node);
+        let mut node = || self.context.metadata(written);
         match (kind.bare(), &mut instruction.operation) {
             ("range", _) if attributes.ranges.is_empty() => {
                 attributes.ranges = node().integers().into_iter().tuples().collect()
             }
             ("noundef", _) => attributes.noundef = true,
-            ("fpmath", _) => instruction.flags |= Flags::INEXACT,
+            ("fpmath", _) => {
+                instruction.flags |= Flags::INEXACT;
+                attributes.accuracy.ulps = self.first_float(written).unwrap_or(0.0);
+            }
             ("invariant.load", Operation::Load { invariant, .. }) => *invariant = true,
             ("nonnull", Operation::Load { .. }) => attributes.nonnull = true,
             ("align", Operation::Load { .. }) => {

@@ -1,6 +1,6 @@
 //! The registers of loads and stores.
 
-use super::Allocator;
+use super::{Allocator, Clauses};
 use crate::code::Access;
 use crate::error::CodegenError;
 use crate::finish::transfer;
@@ -18,7 +18,10 @@ impl Allocator<'_> {
         {
             self.copy(Register::M0, Operand::Constant(u32::MAX.into()))?;
         }
-        if self.clause_reads.len() > MAX_CLAUSE_READS {
+        let follows_access = matches!(self.statements.last(), Some((Statement::Transfer(_), false)));
+        if self.clause_reads.len() > MAX_CLAUSE_READS
+            || self.clauses == Clauses::Broken && follows_access && !shape.store
+        {
             self.statements.push((Statement::Nop(1), false));
         }
         if !matches!(self.statements.last(), Some((Statement::Transfer(_), false))) || shape.store {
@@ -41,7 +44,8 @@ impl Allocator<'_> {
         let is_no_access =
             |other: usize| self.code.operations.get(other).is_none_or(|operation| operation.step().is_some());
         if shape.store
-            || (shape.volatile || is_no_access(index + 1))
+            || !target.may_replay()
+            || (shape.volatile || self.clauses == Clauses::Broken || is_no_access(index + 1))
                 && (shape.unit != Unit::Scalar || shape.size == 4)
                 && !matches!(self.statements.last(), Some((Statement::Transfer(_), false)))
         {

@@ -17,7 +17,15 @@ use lanesmith_patterns::{Bank, Step, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+/// Whether neighbouring loads stay one clause. With a no-op between them, each may overwrite its address.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Clauses {
+    Kept,
+    Broken,
+}
+
 struct Allocator<'a> {
+    clauses: Clauses,
     frame: &'a Frame,
     code: &'a Code,
     registers: Registers,
@@ -48,11 +56,12 @@ fn tied(step: &Step) -> Option<[Value; 2]> {
     (words[0] != Value::Undefined).then_some(words)
 }
 
-pub(super) fn allocate(code: &Code, frame: &Frame) -> Result<Vec<(Statement, bool)>, CodegenError> {
+pub(super) fn allocate(code: &Code, frame: &Frame, clauses: Clauses) -> Result<Vec<(Statement, bool)>, CodegenError> {
     let (reads, hints, tuples, reserved, temporaries, clause_reads, scc, has_lds_limit, statements) =
         Default::default();
     let registers = Registers::new(frame);
     let mut allocator = Allocator {
+        clauses,
         frame,
         code,
         registers,

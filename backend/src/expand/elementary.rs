@@ -1,0 +1,116 @@
+//! Exponentials, logarithms, sines and cosines.
+
+use super::steps::{Expander, Number, Refusal, constant, scaled_if};
+use lanesmith_bits::{Format, Rounding, Term};
+use lanesmith_ir::Accuracy;
+use lanesmith_ir::program::Flags;
+use lanesmith_isa::{Features, op};
+use std::f64::consts::{LN_2, LOG2_E, LOG10_2, TAU};
+
+/// A factor as the sum of two floats, and the least and the greatest argument with a finite result above zero.
+struct Base {
+    factor: [u128; 2],
+    domain: [u128; 2],
+}
+
+const E: Base = Base { factor: [0x3fb8_aa3b, 0x32a5_705f], domain: [0xc2ce_8ed0, 0x42b1_7218] };
+const TEN: Base = Base { factor: [0x4054_9a78, 0x3397_9a37], domain: [0xc233_69f4, 0x421a_209b] };
+/// The natural and the decimal logarithm of two, each as the sum of two floats.
+const LN_2_PARTS: [u128; 2] = [0x3f31_7217, 0x3377_d1cf];
+const LOG10_2_PARTS: [u128; 2] = [0x3e9a_209a, 0x3284_fbcf];
+/// Below this, the natural exponential is a denormal.
+const LN_OF_LEAST_NORMAL: u128 = 0xc2ae_ac50;
+
+fn if_else<'s>(condition: Term<'s>, like: Number<'s>, value: f64) -> Number<'s> {
+    constant(like, 0.0).unless(condition, constant(like, value))
+}
+
+/// A product with the sum of two constants, as its rounded value and the rest.
+fn long_product(value: Number, factor: [u128; 2]) -> [Number; 2] {
+    let [high, low] = factor.map(|bits| value.pattern(bits));
+    let rounded = value.times(high);
+    [rounded, value.fma(low, value.fma(high, rounded.negated()))]
+}
+
+impl<'s> Expander<'_, 's> {
+    pub(super) fn elementary(&mut self, name: &str, x: Number<'s>, accuracy: Accuracy) -> Result<Number<'s>, Refusal> {
+        let (is_free, format) = (accuracy.flags.contains(Flags::AFN), x.format);
+        let logarithm_of_two = if name == "log" { LN_2 } else { LOG10_2 };
+        Ok(match (name, format) {
+            (_, Format::F64) | ("exp10", Format::F16) => return Err(Refusal::Format(name.into(), format)),
+            ("sin" | "cos", _) if !is_free => return Err(Refusal::Accuracy(name.into())),
+            ("sin", _) => self.circular(&[op::v_sin_f16, op::v_sin_f32], x),
+            ("cos", _) => self.circular(&[op::v_cos_f16, op::v_cos_f32], x),
+            ("exp2", _) if !self.must_scale(format) => self.exp2(x),
+            ("exp2", _) => {
+                let is_low = x.less(constant(x, -126.0));
+                scaled_if(is_low, self.exp2(x.plus(if_else(is_low, x, 64.0))), -64)
+            }
+            ("exp", _) if is_free => self.quick_exp(x),
+            ("exp", Format::F16) => {
+                let single = x.convert(Format::F32);
+                self.exp2(single.times(constant(single, LOG2_E))).convert(format)
+            }
+            ("exp" | "exp10", _) => self.exp(x, if name == "exp" { E } else { TEN }),
+            (_, _) if (name == "log2" || is_free || format == Format::F16) && !self.must_scale(format) => {
+                let binary = self.log2(x);
+                if name == "log2" { binary } else { binary.times(constant(x, logarithm_of_two)) }
+            }
+            _ => {
+                let is_tiny =
+                    x.less(constant(x, f32::MIN_POSITIVE.into())) & x.bits.pool().truth(self.must_scale(format));
+                let binary = self.log2(if self.must_scale(format) { scaled_if(is_tiny, x, 32) } else { x });
+                let offset = |factor: f64| if_else(is_tiny, x, 32.0 * factor);
+                match name {
+                    "log2" => binary.plus(offset(1.0).negated()),
+                    _ if is_free => binary.fma(constant(x, logarithm_of_two), offset(-logarithm_of_two)),
+                    _ => {
+                        let [rounded, rest] =
+                            long_product(binary, if name == "log" { LN_2_PARTS } else { LOG10_2_PARTS });
+                        let is_finite = binary.abs().less(constant(x, f64::INFINITY));
+                        binary.unless(is_finite, rounded.plus(rest)).plus(offset(logarithm_of_two).negated())
+                    }
+                }
+            }
+        })
+    }
+
+    /// Whether denormals count, which the instructions on `float` flush in every mode.
+    fn must_scale(&self, format: Format) -> bool {
+        format == Format::F32 && !self.flushes(format)
+    }
+
+    fn exp2(&mut self, x: Number<'s>) -> Number<'s> {
+        self.float(&[op::v_exp_f16, op::v_exp_f32], &[x])
+    }
+
+    fn log2(&mut self, x: Number<'s>) -> Number<'s> {
+        self.float(&[op::v_log_f16, op::v_log_f32], &[x])
+    }
+
+    /// The instructions count in turns, and on gfx8 take only a few.
+    fn circular(&mut self, opcodes: &[lanesmith_isa::OpcodeId], x: Number<'s>) -> Number<'s> {
+        let turns = x.times(constant(x, TAU.recip()));
+        let is_limited = self.target.has(Features::GFX8);
+        let turns = if is_limited { self.float(&[op::v_fract_f16, op::v_fract_f32], &[turns]) } else { turns };
+        self.float(opcodes, &[turns])
+    }
+
+    fn quick_exp(&mut self, x: Number<'s>) -> Number<'s> {
+        if !self.must_scale(x.format) {
+            return self.exp2(x.times(constant(x, LOG2_E)));
+        }
+        let is_low = x.less(x.pattern(LN_OF_LEAST_NORMAL));
+        let power = self.exp2(x.unless(is_low, x.plus(constant(x, 64.0))).times(constant(x, LOG2_E)));
+        power.unless(is_low, power.times(constant(x, (-64f64).exp())))
+    }
+
+    /// The instruction gets only the fraction of the binary exponent, which is worked out in two floats.
+    fn exp(&mut self, x: Number<'s>, Base { factor, domain }: Base) -> Number<'s> {
+        let [rounded, rest] = long_product(x, factor);
+        let whole = rounded.round(Rounding::NearestEven);
+        let power = self.exp2(rounded.plus(whole.negated()).plus(rest)).scale(whole.to_int(32, true));
+        let [least, greatest] = domain.map(|bits| x.pattern(bits));
+        power.unless(x.less(least), constant(x, 0.0)).unless(greatest.less(x), constant(x, f64::INFINITY))
+    }
+}

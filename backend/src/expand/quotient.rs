@@ -1,0 +1,93 @@
+//! `fdiv`, as accurate as its flags and `!fpmath` ask.
+
+use super::steps::{Expander, Number, Refusal, constant};
+use lanesmith_bits::{Format, Term, Word};
+use lanesmith_ir::Accuracy;
+use lanesmith_ir::program::Flags;
+use lanesmith_isa::op;
+
+/// The error of a product with the reciprocal, in units of the last place.
+const PRODUCT_ULPS: f32 = 2.5;
+
+impl<'s> Expander<'_, 's> {
+    pub(super) fn quotient(
+        &mut self,
+        dividend: Number<'s>,
+        divisor: Number<'s>,
+        Accuracy { flags, ulps }: Accuracy,
+    ) -> Result<Number<'s>, Refusal> {
+        let format = dividend.format;
+        let is_unit = dividend.abs().bits == constant(dividend, 1.0).bits;
+        let signed_divisor = || divisor.with_sign(divisor.sign() ^ dividend.sign());
+        Ok(match format {
+            Format::F16 | Format::F32 if flags.contains(Flags::AFN) => match is_unit {
+                true => self.reciprocal(signed_divisor()),
+                false => dividend.times(self.reciprocal(divisor)),
+            },
+            Format::F32 if is_unit && ulps >= 1.0 => self.reciprocal_of_any(signed_divisor()),
+            Format::F32 if flags.contains(Flags::ARCP) && ulps >= 1.0 => {
+                dividend.times(self.reciprocal_of_any(divisor))
+            }
+            Format::F32 if ulps >= PRODUCT_ULPS => self.scaled_product(dividend, divisor),
+            Format::F16 => self.through_single(dividend, divisor),
+            _ if self.flushes(format) => return Err(Refusal::Flushing),
+            _ => self.rounded_quotient(dividend, divisor),
+        })
+    }
+
+    fn fraction_and_exponent(&mut self, value: Number<'s>) -> (Number<'s>, Term<'s>) {
+        (self.float(&[op::v_frexp_mant_f32], &[value]), self.run(op::v_frexp_exp_i32_f32, &[value.bits], 32))
+    }
+
+    /// The instruction flushes denormals in every mode, so it gets only the fraction where they count.
+    fn reciprocal_of_any(&mut self, value: Number<'s>) -> Number<'s> {
+        if self.flushes(value.format) {
+            return self.reciprocal(value);
+        }
+        let (fraction, exponent) = self.fraction_and_exponent(value);
+        self.reciprocal(fraction).scale(exponent.negated())
+    }
+
+    fn scaled_product(&mut self, dividend: Number<'s>, divisor: Number<'s>) -> Number<'s> {
+        if self.flushes(divisor.format) {
+            // The reciprocal of a huge divisor would be flushed.
+            let is_huge = constant(divisor, 2f64.powi(96)).less(divisor.abs());
+            let factor = constant(divisor, 1.0).unless(is_huge, constant(divisor, 2f64.powi(-32)));
+            return factor.times(dividend.times(self.reciprocal(divisor.times(factor))));
+        }
+        let [(above, raised), (below, lowered)] = [dividend, divisor].map(|value| self.fraction_and_exponent(value));
+        above.times(self.reciprocal(below)).scale(raised - lowered)
+    }
+
+    /// Newton's method, between the instructions that scale the operands and mend the special cases.
+    fn rounded_quotient(&mut self, dividend: Number<'s>, divisor: Number<'s>) -> Number<'s> {
+        let (format, one) = (dividend.format, constant(dividend, 1.0));
+        let scale = self.opcode_for(&[op::v_div_scale_f32, op::v_div_scale_f64], format);
+        let [above, below] = [dividend, divisor].map(|value| self.float(&[scale], &[value, divisor, dividend]));
+        let is_scaled = self.run(scale, &[dividend.bits, divisor.bits, dividend.bits], 1);
+        let mut inverse = self.reciprocal(below);
+        for _ in 0..format.width() / 32 {
+            inverse = below.negated().fma(inverse, one).fma(inverse, inverse);
+        }
+        let rest = |quotient: Number<'s>| below.negated().fma(quotient, above);
+        let first = above.times(inverse);
+        let near = if format == Format::F32 { rest(first).fma(inverse, first) } else { first };
+        let last_step = self.opcode_for(&[op::v_div_fmas_f32, op::v_div_fmas_f64], format);
+        let rounded = self.run(last_step, &[rest(near).bits, inverse.bits, near.bits, is_scaled], format.width());
+        self.float(&[op::v_div_fixup_f32, op::v_div_fixup_f64], &[format.of(rounded), divisor, dividend])
+    }
+
+    /// A quotient of halves. The power of two in its last correction pushes it off a tie before it is rounded again.
+    fn through_single(&mut self, dividend: Number<'s>, divisor: Number<'s>) -> Number<'s> {
+        let [above, below] = [dividend, divisor].map(|value| value.convert(Format::F32));
+        let (inverse, rest) = (self.reciprocal(below), |quotient: Number<'s>| below.negated().fma(quotient, above));
+        let first = above.times(inverse);
+        let near = rest(first).fma(inverse, first);
+        let correction = rest(near).times(inverse).bits;
+        let pushed = Format::F32.of(correction & correction.of(0xff80_0000)).plus(near);
+        self.float(
+            &[op::v_div_fixup_f16, op::v_div_fixup_legacy_f16],
+            &[pushed.convert(Format::F16), divisor, dividend],
+        )
+    }
+}

@@ -1,0 +1,68 @@
+//! `llvm.sqrt`, as accurate as its flags and `!fpmath` ask.
+
+use super::steps::{Expander, Number, constant, scaled_if};
+use lanesmith_bits::{Format, Term, Word};
+use lanesmith_ir::Accuracy;
+use lanesmith_ir::program::Flags;
+use lanesmith_isa::op;
+
+/// The classes of the zeros and of plus infinity, which are their own roots.
+const FIXED_POINTS: u128 = 0x260;
+
+impl<'s> Expander<'_, 's> {
+    pub(super) fn root(&mut self, value: Number<'s>, Accuracy { flags, ulps }: Accuracy) -> Number<'s> {
+        match value.format {
+            Format::F32 if flags.contains(Flags::AFN) || ulps >= 1.0 && self.flushes(Format::F32) => {
+                self.estimate(value)
+            }
+            // The instruction flushes denormals in every mode.
+            Format::F32 if ulps >= 1.0 => {
+                let is_tiny = value.less(constant(value, f32::MIN_POSITIVE.into()));
+                scaled_if(is_tiny, self.estimate(scaled_if(is_tiny, value, 32)), -16)
+            }
+            Format::F32 => {
+                let is_tiny = value.less(constant(value, 2f64.powi(-96)));
+                let times_if = |value: Number<'s>, exponent| {
+                    value.unless(is_tiny, value.times(constant(value, 2f64.powi(exponent))))
+                };
+                let scaled = times_if(value, 32);
+                let root =
+                    if self.flushes(Format::F32) { self.iterated(scaled) } else { self.nearest_neighbour(scaled) };
+                times_if(root, -16).unless(self.is_fixed_point(scaled), scaled)
+            }
+            Format::F64 => {
+                let is_tiny = value.less(constant(value, 2f64.powi(-767)));
+                let scaled = scaled_if(is_tiny, value, 256);
+                scaled_if(is_tiny, self.iterated(scaled), -128).unless(self.is_fixed_point(scaled), scaled)
+            }
+            _ => self.estimate(value),
+        }
+    }
+
+    fn estimate(&mut self, value: Number<'s>) -> Number<'s> {
+        self.float(&[op::v_sqrt_f16, op::v_sqrt_f32], &[value])
+    }
+
+    fn is_fixed_point(&mut self, value: Number<'s>) -> Term<'s> {
+        let class = self.opcode_for(&[op::v_cmp_class_f32, op::v_cmp_class_f64], value.format);
+        self.run(class, &[value.bits, value.bits.constant(32, FIXED_POINTS)], 1)
+    }
+
+    /// The estimate or a float beside it, by the signs of two residuals.
+    fn nearest_neighbour(&mut self, value: Number<'s>) -> Number<'s> {
+        const AT_MOST: u8 = 3;
+        let (root, zero) = (self.estimate(value), constant(value, 0.0));
+        let [lower, higher] = [-1, 1].map(|step| value.format.of(root.bits + root.bits.of(step)));
+        let residual = |beside: Number<'s>| beside.negated().fma(root, value);
+        root.unless(residual(lower).compare(zero, AT_MOST), lower).unless(zero.less(residual(higher)), higher)
+    }
+
+    /// One round of Goldschmidt's method from the reciprocal root, and one of Newton's for each word.
+    fn iterated(&mut self, value: Number<'s>) -> Number<'s> {
+        let (inverse, half) = (self.float(&[op::v_rsq_f32, op::v_rsq_f64], &[value]), constant(value, 0.5));
+        let (root, slope) = (value.times(inverse), inverse.times(half));
+        let error = slope.negated().fma(root, half);
+        let (root, slope) = (root.fma(error, root), slope.fma(error, slope));
+        (0..value.format.width() / 32).fold(root, |root, _| root.negated().fma(root, value).fma(slope, root))
+    }
+}
