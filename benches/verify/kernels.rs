@@ -4,7 +4,7 @@ use crate::command;
 use crate::mutants::mutation::{mutated, pick};
 use lanesmith_asm::{AssemblyFile, Image, ImageKernel, Key, Value as Listed, ValueKind};
 use lanesmith_bits::Sampler;
-use lanesmith_emulator::{Argument, Dispatch, Kernel};
+use lanesmith_emulator::{Argument, Dispatch, HiddenLayout, Kernel};
 use lanesmith_isa::{Statement, Target};
 use rayon::prelude::*;
 use serde_json::Value;
@@ -74,6 +74,8 @@ fn dispatch(kernel: &ImageKernel, seed: u64) -> Dispatch {
     };
     Dispatch {
         timeout: Duration::from_millis(500),
+        // The corpus is linked with libclc, which a mutant may no longer show.
+        hidden_layout: Some(HiddenLayout::Libclc),
         ..Dispatch::new(&[16, 16], &[8, 8], listed.filter_map(argument).collect())
     }
 }

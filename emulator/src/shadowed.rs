@@ -25,6 +25,17 @@ impl Shadowed {
         self.value.bits()
     }
 
+    /// The same bits, all in the shadow.
+    pub fn hidden(self) -> Self {
+        Self::new(self.width(), self.bits(), u64::MAX)
+    }
+
+    /// The bits, if none is in the shadow.
+    #[inline(always)]
+    pub fn certain(self) -> Option<u64> {
+        (self.undefined == 0).then(|| self.bits())
+    }
+
     pub fn exact(self) -> Bv {
         Bv::new(self.width(), self.bits().into())
     }
@@ -48,6 +59,26 @@ impl Shadowed {
         }
         Self { value, undefined: if undefined == 0 { 0 } else { unknown(on_known_bits) } }
     }
+}
+
+/// The values of a [`WaveState`](lanesmith_isa::WaveState) that keeps in the shadow whatever the model leaves open.
+#[macro_export]
+macro_rules! shadow_open_values {
+    () => {
+        type Word = $crate::Shadowed;
+
+        fn constant(&self, width: u32, bits: u64) -> Self::Word {
+            $crate::Shadowed::new(width, bits, 0)
+        }
+
+        fn known(&self, value: Self::Word) -> Option<u64> {
+            value.certain()
+        }
+
+        fn unconstrained(&mut self, nominal: Self::Word) -> Self::Word {
+            nominal.hidden()
+        }
+    };
 }
 
 impl Word for Shadowed {

@@ -16,11 +16,16 @@ pub enum Assumption {
     MultiplyAddClampsOnce,
     MixRoundsTwice,
     ReciprocalEstimateIsLow,
+    DivisionStepsAreExact,
+    InvalidRootIsNan,
+    DoubleIterationsRoundCorrectly,
+    HalfApproximationsRoundCorrectly,
+    TranscendentalExpansionsSuffice,
 }
 
 impl Assumption {
     #[doc(hidden)]
-    pub const ALL: [Assumption; 8] = [
+    pub const ALL: [Assumption; 13] = [
         Assumption::NanPropagation,
         Assumption::ClampAfterWholeSum,
         Assumption::UnsignedPackSaturates,
@@ -29,6 +34,11 @@ impl Assumption {
         Assumption::MultiplyAddClampsOnce,
         Assumption::MixRoundsTwice,
         Assumption::ReciprocalEstimateIsLow,
+        Assumption::DivisionStepsAreExact,
+        Assumption::InvalidRootIsNan,
+        Assumption::DoubleIterationsRoundCorrectly,
+        Assumption::HalfApproximationsRoundCorrectly,
+        Assumption::TranscendentalExpansionsSuffice,
     ];
 
     /// The assumption's name in results and tables, and its statement.
@@ -61,7 +71,27 @@ impl Assumption {
             ),
             Assumption::ReciprocalEstimateIsLow => (
                 "reciprocal_estimate_is_low",
-                "the product of 2^32 - 512 and `v_rcp_f32` of a converted 32-bit `y`, cut to an integer, is at most 2^32 / `y`",
+                "the product of 2^32 - 512 and `v_rcp_f32` of a converted 32-bit `y`, cut to an integer, is at most 2^32 / `y`; so is the product with 2^64 - 2^42 at most 2^64 / `y` for a 64-bit `y`",
+            ),
+            Assumption::DivisionStepsAreExact => (
+                "division_steps_are_exact",
+                "`v_div_scale`, `v_div_fmas` and `v_div_fixup` extend a division that is right on significands to all operands, and `v_rcp_f32` rounds to nearest for the fractions 0x7ffffd and 0x7fffff",
+            ),
+            Assumption::InvalidRootIsNan => (
+                "invalid_root_is_nan",
+                "`v_sqrt_f32` and `v_rsq_f32` give a NaN for a NaN, for a negative normal number and for minus infinity",
+            ),
+            Assumption::DoubleIterationsRoundCorrectly => (
+                "double_iterations_round_correctly",
+                "llc's iterations on `v_rcp_f64` and `v_rsq_f64` end at the rounded quotient and root",
+            ),
+            Assumption::HalfApproximationsRoundCorrectly => (
+                "half_approximations_round_correctly",
+                "`v_rcp_f16` and `v_sqrt_f16` give the rounded result, as llc takes them to; the manuals allow 0.51 units in the last place",
+            ),
+            Assumption::TranscendentalExpansionsSuffice => (
+                "transcendental_expansions_suffice",
+                "llc's expansions of `exp`, `exp2`, `exp10`, `log`, `log2`, `log10`, `sin` and `cos` are close enough to those functions even without `afn`",
             ),
         }
     }
@@ -86,8 +116,11 @@ impl Assumption {
             Assumption::MultiplyAddClampsOnce => {
                 "`clamp` in LLVM's AMDGPUModifierSyntax; `vop3_integer_mad` in rocjitsu"
             }
-            Assumption::ReciprocalEstimateIsLow => "`expandDivRem32` in LLVM's AMDGPUCodeGenPrepare",
-            Assumption::ClampAfterWholeSum | Assumption::UnsignedPackSaturates | Assumption::MixRoundsTwice => {
+            Assumption::ReciprocalEstimateIsLow => "`expandDivRem32` in LLVM's AMDGPUCodeGenPrepare, and `LowerUDIVREM64` in its AMDGPUISelLowering",
+            Assumption::DivisionStepsAreExact => "`LowerFDIV16` and `LowerFDIV32` in LLVM's SIISelLowering; rocjitsu's `division.h`",
+            Assumption::InvalidRootIsNan => "AMD's pseudocode; `lowerFSQRTF32` in LLVM's SIISelLowering",
+            Assumption::DoubleIterationsRoundCorrectly => "`LowerFDIV64` and `lowerFSQRTF64` in LLVM's SIISelLowering",
+            Assumption::ClampAfterWholeSum | Assumption::UnsignedPackSaturates | Assumption::MixRoundsTwice | Assumption::HalfApproximationsRoundCorrectly | Assumption::TranscendentalExpansionsSuffice => {
                 return None;
             }
         })

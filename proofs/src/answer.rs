@@ -4,7 +4,8 @@ use crate::Method;
 use lanesmith_bits::{Bv, Term};
 use rustc_hash::FxHashMap;
 
-pub(crate) const TIMED_OUT: &str = "the time limit was reached";
+/// The reason of a verdict that more time might have decided.
+pub const TIMED_OUT: &str = "the time limit was reached";
 
 /// The values of variables. A variable that is missing is zero.
 pub type Model<'p> = FxHashMap<Term<'p>, u128>;

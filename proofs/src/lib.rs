@@ -54,7 +54,7 @@ pub use z3::solver_version;
 // Shared between lanesmith's crates, and free to change.
 #[doc(hidden)]
 pub use {
-    answer::{Answer, Model},
+    answer::{Answer, Model, TIMED_OUT},
     claim::Claim,
     function::check_body,
     goal::{Decision, Goal},

@@ -41,6 +41,10 @@ pub(crate) fn compute<'p>(
         let value = terms.computed(format.of(terms.apply(meaning, vec![operand], format.width())));
         return Outputs { value: form.destination.write(value, other), flag };
     }
+    // These matter only within a whole division, which is recognised by its shape.
+    if matches!(form.opcode.id, op::v_div_scale_f32 | op::v_div_scale_f64 | op::v_div_fmas_f32 | op::v_div_fmas_f64) {
+        return Outputs { value: open("result", row.sources[0].width()), flag: open("flag", 1) };
+    }
     let free = if form.is_loose() { open("result", 64) } else { terms.pool.constant(64, 0) };
     let unit = form.opcode.mode(&target);
     let sources = [0, 1, 2].map(|index| sources[index.min(sources.len() - 1)]);
@@ -50,7 +54,28 @@ pub(crate) fn compute<'p>(
 }
 
 impl<'p> Recipe<'p> {
+    /// In a mode that flushes, a quotient that rounds up to the least normal number may also be kept, as in the IR.
+    fn quotient(&self, terms: &Terms<'p>, operands: &[Term<'p>]) -> Outputs<Term<'p>> {
+        let (form, mode, ty) = (&self.form, self.target.mode, self.form.opcode.row.sources[0]);
+        let format = ty.format().expect("a division is of floats");
+        let [divisor, dividend] = [1, 2].map(|index| format.of(form.sources[index].read(operands[index], ty, false)));
+        let mut quotient = format.of(terms.computed(match mode.flushes(format) {
+            true => dividend.flushed().over_flushing(divisor.flushed()),
+            false => dividend.over(divisor),
+        }));
+        if form.clamp {
+            let [zero, one] = [0, format.power_of_two(0)].map(|bits| quotient.pattern(bits));
+            let of_nan = if mode.dx10_clamp { zero } else { quotient };
+            quotient = quotient.max(zero).min(one).unless(quotient.is_nan(), of_nan);
+        }
+        let other = if form.keeps_destination() { operands[4] } else { terms.variable("an upper half", 32, false) };
+        Outputs { value: terms.resolved(form.destination.write(quotient.bits, other)), flag: operands[3] }
+    }
+
     pub fn run_on(&self, terms: &Terms<'p>, operands: &[Term<'p>]) -> Outputs<Term<'p>> {
+        if self.is_division {
+            return self.quotient(terms, operands);
+        }
         let (sources, &others) = operands.split_last_chunk().expect("a recipe has a flag and a destination");
         compute(terms, &self.form, sources, others, &self.target)
     }

@@ -94,5 +94,6 @@ pub fn check<'f>(
 fn proved(proof: &Proof, subject: Subject) -> Judgement {
     let verdict = Verdict::Proved { method: proof.outcome.method, assumptions: proof.assumptions.iter().collect() };
     let freedoms = proof.outcome.freedoms.iter().copied().collect();
-    Judgement { freedoms, ..verdict.allowing(subject.code().target.assumptions()).into() }
+    let verdict = verdict.allowing(subject.code().target.assumptions());
+    Judgement { freedoms, lacks_assumption: matches!(verdict, Verdict::Unknown(_)), ..verdict.into() }
 }

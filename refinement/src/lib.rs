@@ -12,6 +12,7 @@ mod call;
 mod check;
 mod condition;
 mod event;
+mod expansions;
 mod lanes;
 mod layout;
 mod machine;

@@ -9,6 +9,8 @@ pub(crate) struct Recipe<'p> {
     /// The sources, the flag and the old destination.
     pub operands: Vec<Term<'p>>,
     pub target: Target,
+    /// Whether it is the `v_div_fixup` that ends a whole division, and so gives the quotient of its last two sources.
+    pub is_division: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -40,6 +40,8 @@ pub struct Judgement {
     pub verdict: Verdict,
     /// For an `Unknown` verdict: the code is right wherever no loop runs for more rounds than this.
     pub bounded: Option<u32>,
+    /// For an `Unknown` verdict: whether there is a proof under an assumption that is off.
+    pub lacks_assumption: bool,
     /// For a proof: the fast-math flags that it used.
     pub freedoms: Vec<&'static str>,
     /// For a counterexample: the first place where the two sides part.
@@ -50,6 +52,6 @@ pub struct Judgement {
 
 impl From<Verdict> for Judgement {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, bounded: None, freedoms: Vec::new(), parting: None, run_options: None }
+        Self { verdict, bounded: None, lacks_assumption: false, freedoms: Vec::new(), parting: None, run_options: None }
     }
 }

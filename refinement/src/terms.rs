@@ -6,6 +6,7 @@ use crate::recipe::{Part, Recipe};
 use crate::stack::with_enough_stack;
 use lanesmith_bits::{Binary, Float, FloatOp, Format, Op, Pool, Role, Term, Ternary, Variable, Word};
 use lanesmith_ir::program::Flags;
+use lanesmith_isa::Assumption;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 use std::ops::Range;
@@ -15,7 +16,9 @@ use std::rc::Rc;
 pub(crate) enum Meaning {
     /// A float of the IR that may be any of the operands, or what these flags let the first become.
     Relaxed(Flags, Format),
-    /// The operand. The pool cannot merge it into the terms that use it.
+    /// As an operand of `Relaxed`: its own operands, which that float may be for this reason. It has no value itself.
+    Allowed(Licence),
+    /// Any one of the operands, which are equal wherever the IR is defined. The pool cannot merge it into its users.
     Named,
     /// Set where the operand is: where an instruction of the IR breaks a promise. It keeps diagrams small.
     Broken,
@@ -27,6 +30,13 @@ pub(crate) enum Meaning {
     Open(String),
     /// A function of all lanes. The operands are the lanes that take part, the round of the loop, and each lane's values.
     Lanes { name: String, is_uniform: bool },
+}
+
+/// Why the code may compute a float in some way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Licence {
+    Freedom(&'static str),
+    Assumption(Assumption),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +72,8 @@ pub(crate) struct Notes<'p> {
     pub recipes: FxHashMap<Term<'p>, (Rc<Recipe<'p>>, Part)>,
     /// The floats that the IR computes with no freedom.
     pub exact: FxHashSet<Term<'p>>,
+    /// Those by which an expansion has been taken for its result.
+    pub assumptions: FxHashSet<Assumption>,
 }
 
 pub(crate) struct Terms<'p> {
@@ -108,7 +120,7 @@ fn as_operand(term: Term<'_>) -> Term<'_> {
     if is_sum { core.operand(0) } else { term }
 }
 
-pub(crate) fn joined<'p>(parts: impl IntoIterator<Item = Term<'p>>) -> Term<'p> {
+pub(crate) fn joined<W: Word>(parts: impl IntoIterator<Item = W>) -> W {
     parts.into_iter().reduce(|low, high| high.concat(low)).expect("a value has a part")
 }
 
@@ -221,7 +233,7 @@ impl<'p> Terms<'p> {
     /// Like [`Term::substitute`], but also inside applications.
     pub fn substitute(&self, root: Term<'p>, replacements: &FxHashMap<Term<'p>, Term<'p>>) -> Term<'p> {
         let (oldest, mut done) = (replacements.keys().min().copied(), replacements.clone());
-        for term in self.cone(&[root], |term| Some(term) >= oldest && !replacements.contains_key(&term)) {
+        for term in self.cone(&[root], |term| oldest.is_some_and(|oldest| term >= oldest) && !replacements.contains_key(&term)) {
             let operands = self.children(term).into_iter().map(|child| done.get(&child).copied().unwrap_or(child));
             done.insert(term, self.rebuilt(term, operands.collect()));
         }

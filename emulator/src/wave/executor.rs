@@ -129,7 +129,7 @@ impl WaveState for Executor<'_> {
 
     #[inline(always)]
     fn known(&self, value: Shadowed) -> Option<u64> {
-        (value.undefined == 0).then(|| value.bits())
+        value.certain()
     }
 
     fn unconstrained(&mut self, nominal: Shadowed) -> Shadowed {

@@ -39,10 +39,6 @@ struct Wave<'r, 'm> {
     event_count: usize,
 }
 
-fn hidden(value: Shadowed) -> Shadowed {
-    Shadowed::new(value.width(), value.bits(), u64::MAX)
-}
-
 impl<'r> Run<'r> {
     /// The trace ends early where the run meets anything that is not certain or not modelled.
     pub fn trace(self, memory: Memory) -> Trace<'r> {
@@ -80,7 +76,7 @@ impl Wave<'_, '_> {
             let is_excerpt = !function.context.is_kernel && !function.context.is_compiled;
             let is_past_end = previous.line == placed.line && function.graph.nodes.last()?.line == placed.line;
             self.trace.has_returned = is_excerpt && is_past_end;
-            return self.trace.has_returned.then(|| self.announce(Kind::Return, hidden(exec))).and(None);
+            return self.trace.has_returned.then(|| self.announce(Kind::Return, exec.hidden())).and(None);
         };
         let next = step(statement, self).ok()?;
         if self.run.hides_addresses && matches!(source.item, Item::Statement(Statement::Symbolic(_))) {
@@ -117,7 +113,7 @@ impl Wave<'_, '_> {
         for register in statement.writes().into_iter().flat_map(Register::words).chain(scc) {
             for lane in 0..if register.is_vector() { self.target.wave_size() } else { 1 } {
                 let word = self.trace.registers.word(register, lane);
-                *word = hidden(*word);
+                *word = word.hidden();
             }
         }
         statement.instructions().first().map(drop)
@@ -164,7 +160,7 @@ impl Wave<'_, '_> {
         let reader = Reader { is_uniform: access.lane.is_none(), wish: self.wish(access.lane.unwrap_or(SCALAR_UNIT)) };
         let (address, size) = (access.address.bits().wrapping_add(offset.into()), (access.size - offset).min(4));
         let word = self.memory.read(access.space, address, size, reader);
-        if is_certain { word } else { hidden(word.low(8 * size)).zext(32) }
+        if is_certain { word } else { word.low(8 * size).hidden().zext(32) }
     }
 
     fn write(&mut self, access: &LaneAccess<Shadowed>, offset: u32, is_certain: bool, word: Shadowed) {
@@ -179,13 +175,13 @@ impl Wave<'_, '_> {
         let in_callee =
             self.line().wrapping_sub(self.run.function.first_line) as usize >= self.run.function.lines.len();
         let may_be_saved = is_store && in_callee && address.bits() >> 32 == WaveStart::SCRATCH >> 32;
-        let data = if may_be_saved { hidden(word) } else { word };
+        let data = if may_be_saved { word.hidden() } else { word };
         self.record(access.lane.unwrap_or(SCALAR_UNIT), kind, address, data.low(8 * size));
     }
 }
 
 impl WaveState for Wave<'_, '_> {
-    type Word = Shadowed;
+    lanesmith_emulator::shadow_open_values!();
 
     fn target(&self) -> &Target {
         &self.target
@@ -202,18 +198,6 @@ impl WaveState for Wave<'_, '_> {
     fn next_address(&mut self) -> Shadowed {
         let next = self.trace.path.last().and_then(|(index, _)| self.run.image.code.get(index + 1));
         Shadowed::new(64, next.map_or(0, |next| next.address), if self.run.hides_addresses { u64::MAX } else { 0 })
-    }
-
-    fn constant(&self, width: u32, bits: u64) -> Shadowed {
-        Shadowed::new(width, bits, 0)
-    }
-
-    fn known(&self, value: Shadowed) -> Option<u64> {
-        (value.undefined == 0).then(|| value.bits())
-    }
-
-    fn unconstrained(&mut self, nominal: Shadowed) -> Shadowed {
-        hidden(nominal)
     }
 
     fn compute(&mut self, form: &Form, sources: [Shadowed; 3], flag: Shadowed, old: Shadowed) -> Outputs<Shadowed> {

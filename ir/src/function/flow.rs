@@ -156,6 +156,10 @@ impl<'f> Step<'f> {
         matches!(self.instruction.operation, Operation::Float(Arithmetic::Add | Arithmetic::Subtract))
     }
 
+    pub fn is_quotient(&self) -> bool {
+        matches!(self.instruction.operation, Operation::Float(Arithmetic::Divide))
+    }
+
     pub fn aliasing(&self) -> Option<&'f Aliasing> {
         self.instruction.attributes.as_ref()?.aliasing.as_deref()
     }
@@ -173,12 +177,14 @@ impl Flow {
             .any(|(position, block)| block.exit.successors().iter().any(|&next| next <= position))
     }
 
-    /// Whether a float may be another than the rounded one, or an integer is divided by a variable.
+    /// Whether a float may be another than the rounded one, is a quotient or a root, or an integer is divided by a variable.
     pub fn has_freedom_or_division(&self) -> bool {
         (self.function.parameters.len()..self.value_count()).map(|index| self.step(index)).any(|step| match step.kind {
             StepKind::Integer(Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem) => {
                 matches!(step.instruction.operands[1].source, Source::Value(_))
             }
+            StepKind::Intrinsic(name) if name.starts_with("sqrt") => true,
+            _ if step.is_quotient() => true,
             _ => step.accuracy.flags.intersects(Flags::INEXACT | Flags::CONTRACT) || step.accuracy.ulps > 0.0,
         })
     }

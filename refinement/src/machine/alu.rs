@@ -3,16 +3,14 @@
 use super::state::{Scalar, Shared, Slot, State, value_given};
 use super::tracer::Tracer;
 use crate::condition::Condition;
+use crate::expansions::quotient;
 use crate::recipe::Recipe;
 use crate::terms::joined;
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{
-    Domain, Fault, Inputs, Instruction, MaskLogic, Operand, Outputs, Predicate, Register, RelativeMove, SaveExec,
+    Domain, Fault, Inputs, Instruction, MaskLogic, Operand, Outputs, Predicate, Register, SaveExec,
     Statement, Symbolic, Traits, WaveAlu, op,
 };
-
-/// How many registers from its operand up a relative move is followed to.
-const MAX_INDEXED: u16 = 32;
 
 impl<'p> Tracer<'p, '_, '_> {
     /// Runs one instruction, or the two of a VOPD pair, which both read before either writes.
@@ -86,9 +84,10 @@ impl<'p> Tracer<'p, '_, '_> {
                 fetched.ok_or_else(|| Fault::unsupported(line, "DPP that reads inactive or unknown lanes"))?;
         }
         self.assumptions = form.assumptions().fold(self.assumptions, |all, assumption| all | assumption);
+        let operands = [&sources[..], &[flag, old]].concat();
+        let recipe = Recipe { form: *form, operands, target: self.target, is_division: false };
         let Outputs { value, flag } =
-            Recipe { form: *form, operands: [&sources[..], &[flag, old]].concat(), target: self.target }
-                .run(self.terms);
+            quotient::recognised(self.terms, &recipe, &recipe.operands).unwrap_or(recipe).run(self.terms);
         Ok(match is_written.is_constant(1) {
             true => Outputs { value, flag },
             false => Outputs {
@@ -209,34 +208,6 @@ impl<'p> Tracer<'p, '_, '_> {
             let old = self.read(state, Operand::Register(registers[index]), 1, care)?;
             self.write(state, registers[index], old.with_field(span(index).0, parts[1 - index]))
         })
-    }
-
-    /// An index past the registers that are followed reads anything, and must not be written to.
-    pub fn move_relative(&mut self, state: &mut State<'p>, moved: &RelativeMove) -> Result<(), Fault> {
-        let (care, line) = (if moved.to.is_vector() { self.active(state) } else { state.here }, self.line);
-        let m0 = self.read(state, Operand::Register(Register::M0), 1, care)?;
-        let index = |(low, width): (u8, u8)| m0.field(low.into(), width.into());
-        let available = |base: Register| {
-            if base.is_vector() { Register::FIRST_ACCUMULATOR } else { self.target.scalar_registers() }
-        };
-        let reach = |base: Register| {
-            (0..MAX_INDEXED.min(available(base).saturating_sub(base.index)))
-                .map(move |offset| (offset, Register { index: base.index + offset, ..base }))
-        };
-        match (moved.from_index.map(index), moved.to_index.map(index), moved.from) {
-            _ if moved.swaps || moved.to.count != 1 => {
-                Err(Fault::unsupported(line, "this move of registers that M0 selects"))
-            }
-            (Some(index), None, Operand::Register(base)) => {
-                let mut value = self.arbitrary("a register that M0 selects", 32, !base.is_vector());
-                for (offset, register) in reach(base).collect::<Vec<_>>().into_iter().rev() {
-                    value =
-                        index.is(offset.into()).select(self.read(state, Operand::Register(register), 1, care)?, value);
-                }
-                self.write(state, moved.to, value)
-            }
-            _ => Err(Fault::unsupported(line, "a write to a register that M0 selects")),
-        }
     }
 
     /// An instruction whose literal is the distance from it to a symbol, or a word of a symbol's address.

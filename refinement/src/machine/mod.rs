@@ -6,10 +6,12 @@
 
 mod alu;
 mod drains;
+mod indexing;
 mod lanes;
 mod loops;
 mod masks;
 mod memory;
+mod mode;
 mod outside;
 mod scan;
 mod shape;

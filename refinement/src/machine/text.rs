@@ -111,13 +111,12 @@ impl Text {
         self.program().iter().any(|line| line.statement.access().is_some_and(indexes))
     }
 
-    pub fn has(&self, opcode: OpcodeId) -> bool {
-        let mut statements = self
+    pub fn opcodes(&self) -> FxHashSet<OpcodeId> {
+        let statements = self
             .lines
             .iter()
             .filter_map(|line| if let Item::Statement(statement) = &line.item { Some(statement) } else { None });
-        statements
-            .any(|statement| statement.instructions().iter().any(|instruction| instruction.form.opcode.id == opcode))
+        statements.flat_map(Statement::instructions).map(|instruction| instruction.form.opcode.id).collect()
     }
 
     /// The modelled statements, in the order of the file.

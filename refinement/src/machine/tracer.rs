@@ -64,6 +64,8 @@ pub(super) struct Tracer<'p, 'a, 't> {
     pub counter: Option<(Term<'p>, u32)>,
     /// The line of each piece of inline assembly that has been met, with the IR's instruction that it was taken for.
     pub inline: FxHashMap<u32, usize>,
+    /// Whether the index mode is on. It must be turned off within its block.
+    pub is_indexing: bool,
     pub assumptions: Assumptions,
     pub line: u32,
 }
@@ -106,6 +108,7 @@ pub(crate) fn trace<'p, 'a>(
         frame,
         counter,
         inline,
+        is_indexing: false,
         assumptions: Assumptions::NONE,
         line: 0,
     };
@@ -153,7 +156,9 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
     }
 
     fn step(&mut self, node: usize, state: &mut State<'p>) -> Result<(), Stuck> {
-        if self.text.inline.contains_key(&self.line) {
+        if self.is_indexing && (self.text.inline.contains_key(&self.line) || self.text.unmodelled(self.line).is_some()) {
+            return Err(self.still_indexing().into());
+        } else if self.text.inline.contains_key(&self.line) {
             self.counter = None;
             return self.inline_assembly(state);
         }
@@ -162,9 +167,10 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
             return self.unmodelled(state, written);
         }
         let statement = self.text.statement(self.line)?;
-        let unsupported =
-            || Fault::unsupported(self.line, statement.beyond_one_lane().unwrap_or("this instruction".into()));
+        let line = self.line;
+        let unsupported = || Fault::unsupported(line, statement.beyond_one_lane().unwrap_or("this instruction".into()));
         match statement {
+            _ if self.is_indexing && self.indexed(state, statement)? => {}
             Statement::Alu(instruction) => self.alu(state, std::slice::from_ref(instruction), None)?,
             Statement::Dual(pair) => self.alu(state, &pair[..], None)?,
             Statement::Symbolic(symbolic) => self.relocated(state, symbolic)?,
@@ -195,12 +201,15 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
                     self.write(state, to, value)?;
                 }
                 Action::MoveRelative(relative) => self.move_relative(state, relative)?,
+                Action::SetIndexMode(mode) => self.set_index_mode(state, mode)?,
                 &Action::ReadLane { to, from, lane } => self.read_lane(state, to, from, lane)?,
                 &Action::WriteLane { to, from, lane } => self.write_lane(state, to, from, lane)?,
                 Action::Permute(permute) => self.permute(state, permute)?,
                 &Action::Barrier { signals, waits, sets_scc: false } => self.barrier(state, signals, waits)?,
                 &Action::Message { id, halts: false } if !self.frees_registers(node, id) => self.message(state, id)?,
                 Action::Message { halts: false, .. } => {}
+                &Action::SetHardware(field, Operand::Constant(bits)) if self.switches_denormals(field, bits) => {}
+                &Action::SetFloatMode(field, bits) if self.switches_denormals(field, bits.into()) => {}
                 &Action::SetHardware(field, from) => self.set_hardware(state, field, from)?,
                 &Action::SetFloatMode(field, bits) => {
                     self.set_hardware(state, field, Operand::Constant(bits.into()))?
@@ -278,7 +287,12 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
             if is_after_wait || node.statement().is_none_or(|statement| statement.instructions().is_empty()) {
                 self.mark_point(&state, drained.unwrap_or_default())?;
             }
+            self.check_mode(node.statement().filter(|_| !self.text.inline.contains_key(&node.line)))?;
             self.step(index, &mut state)?;
+        }
+        self.check_mode(None)?;
+        if self.is_indexing {
+            return Err(self.still_indexing().into());
         }
         let (last, end) = (graph.nodes[nodes.clone()].last(), graph.blocks.len());
         let target = last.and_then(|last| match last.flow() {

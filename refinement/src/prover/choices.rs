@@ -41,7 +41,10 @@ impl<'p> Prover<'p> {
     }
 
     pub(super) fn choose(&mut self, value: Term<'p>, term: Term<'p>) {
-        if matches!(self.terms.meaning(value), Some(Meaning::Relaxed(..))) {
+        let meaning = self.terms.meaning(value);
+        if matches!(meaning, Some(Meaning::Relaxed(..)))
+            || meaning == Some(Meaning::Named) && self.terms.children(value).len() > 1
+        {
             self.chosen.insert(self.origin(value), self.way(self.origin(term), &mut FxHashMap::default()));
         }
     }

@@ -2,6 +2,7 @@
 
 use super::candidates::Candidate;
 use super::context::Context;
+use super::floats::forms_of;
 use super::state::{Prover, ROOT};
 use crate::condition::Condition;
 use crate::stack::with_enough_stack;
@@ -57,15 +58,14 @@ impl<'p> Prover<'p> {
 
     /// Files a form, under which the code's terms may meet a value of the IR.
     pub(super) fn offer(&mut self, form: Term<'p>, value: Term<'p>, context: usize) {
-        let mut forms = vec![form];
-        if let Some(relaxed) = self
-            .terms
-            .application(form)
-            .filter(|application| matches!(application.meaning, Meaning::Relaxed(..) | Meaning::Named))
-        {
-            self.algebra.add(self.terms, form);
-            forms = relaxed.operands;
-        }
+        let forms = match self.terms.meaning(form) {
+            Some(Meaning::Allowed(_)) => return,
+            Some(Meaning::Relaxed(..) | Meaning::Named) => {
+                self.algebra.add(self.terms, form);
+                forms_of(self.terms, form).into_iter().map(|(form, _)| form).collect()
+            }
+            _ => vec![form],
+        };
         for form in forms.into_iter().filter(|form| form.value().is_none() && (form.width() > 1 || is_atom(*form))) {
             let sample = self.sample(form);
             let candidates =

@@ -64,10 +64,9 @@ impl<'p, 's> Abstraction<'p, 's> {
             let mut children = term.operands().to_vec();
             // The IR may choose the exact result, unless the code has made another choice.
             let meaning = terms.meaning(term);
-            if reached == SOURCE
-                && matches!(meaning, Some(Meaning::Relaxed(..)))
+            if (reached == SOURCE && matches!(meaning, Some(Meaning::Relaxed(..)))
+                || reached != SOURCE | MACHINE && meaning == Some(Meaning::Named))
                 && prover.may_choose(term, terms.children(term)[0])
-                || reached != SOURCE | MACHINE && meaning == Some(Meaning::Named)
             {
                 children.push(terms.children(term)[0]);
             }

@@ -46,14 +46,24 @@ pub(crate) fn arbitrary(variable: Term, format: Option<Format>) -> Sample {
     }))
 }
 
-/// The function that an instruction approximates.
-fn nominal(opcode: &str) -> Option<fn(f32) -> f32> {
-    Some(match opcode {
-        "v_sqrt_f32" => f32::sqrt,
-        "v_exp_f32" => f32::exp2,
-        "v_log_f32" => f32::log2,
+/// The rounded function that an instruction approximates.
+fn nominal(opcode: &str, operand: Bv) -> Option<u128> {
+    let (name, format) = match opcode.strip_prefix("v_")?.split_once('_')? {
+        (name, "f16") => (name, Format::F16),
+        (name, "f32") => (name, Format::F32),
+        (name, "f64") => (name, Format::F64),
         _ => return None,
-    })
+    };
+    let function: fn(f64) -> f64 = match name {
+        "rcp" => f64::recip,
+        "sqrt" => f64::sqrt,
+        "rsq" => |value| value.sqrt().recip(),
+        "exp" => f64::exp2,
+        "log" => f64::log2,
+        _ => return None,
+    };
+    let wide = if format == Format::F64 { operand } else { format.of(operand).convert(Format::F64).bits };
+    Some(format.encode(function(f64::from_bits(wide.bits() as u64))))
 }
 
 impl<'p> Samples<'p> {
@@ -83,7 +93,7 @@ impl<'p> Samples<'p> {
                 Some(Err(sample)) => sample,
                 None => arbitrary(term, self.terms.notes.borrow().floats.get(&term).copied()),
             };
-        } else if matches!(meaning, Some(Meaning::Relaxed(..) | Meaning::Named | Meaning::Broken | Meaning::Any(_))) {
+        } else if matches!(meaning, Some(Meaning::Relaxed(..) | Meaning::Allowed(_) | Meaning::Named | Meaning::Broken | Meaning::Any(_))) {
             return self.of(children[0], given);
         }
         // The lanes that take part are spelled in too many ways to be compared by samples.
@@ -102,11 +112,11 @@ impl<'p> Samples<'p> {
                     let value = format.of(Bv::new(width, operands[0].1[round]));
                     value.pattern(format.power_of_two(0)).over(value).bits.bits()
                 }
-                Some(Meaning::Open(name)) if nominal(name).is_some() => nominal(name)
-                    .map_or(0, |function| function(f32::from_bits(operands[0].1[round] as u32)).to_bits().into()),
                 Some(meaning) => {
-                    u128::from(values.fold(hash((meaning, round)), |all, value| hash((all, value.bits()))))
-                        & ones(width)
+                    let first = values.clone().next();
+                    let known = if let Meaning::Open(name) = meaning { first.and_then(|first| nominal(name, first)) } else { None };
+                    let hashed = || values.fold(hash((meaning, round)), |all, value| hash((all, value.bits()))).into();
+                    known.unwrap_or_else(hashed) & ones(width)
                 }
             }
         }))

@@ -6,6 +6,7 @@ use super::local::Effort;
 use super::samples::{COUNT, Sample};
 use super::state::{Prover, ROOT};
 use crate::condition::Condition;
+use crate::expansions::quotient;
 use crate::stack::with_enough_stack;
 use crate::terms::{Application, Meaning};
 use itertools::Itertools;
@@ -57,7 +58,11 @@ impl<'p> Prover<'p> {
             recipe.filter(|_| !self.source.contains(&term) && self.following.insert((term, context)))
         {
             let operands = recipe.operands.iter().map(|&operand| self.swept(operand, context)).collect_vec();
-            let again = self.swept(part.of(recipe.run_on(terms, &operands)), context);
+            let outputs = match quotient::recognised(terms, &recipe, &operands) {
+                Some(division) => division.run_on(terms, &division.operands),
+                None => recipe.run_on(terms, &operands),
+            };
+            let again = self.swept(part.of(outputs), context);
             self.following.remove(&(term, context));
             return again;
         }
@@ -125,8 +130,7 @@ impl<'p> Prover<'p> {
             .find_map(|candidates| candidates.values.get(&term));
         if let Some(&value) = direct.filter(|&&value| !is_exact && self.may_choose(value, term)) {
             self.choose(value, term);
-            self.note_use(term, value);
-            return self.form(value, context);
+            return self.taken_for(term, value, context);
         } else if self.is_known(term, context) {
             return self.form(term, context);
         } else if self.is_late() || matches!(term.op(), Op::Variable(_)) && self.terms.meaning(term).is_none() {
@@ -136,12 +140,11 @@ impl<'p> Prover<'p> {
             return relaxed;
         }
         for (Candidate { form, value }, is_negated) in self.likely(term, context) {
-            let form = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };
+            let here = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };
             let signed = |term: Term<'p>| if is_negated { !term } else { term };
-            if self.may_choose(value, term) && self.is_allowed(signed(form), value, term, context, Effort::Quick) {
+            if self.may_choose(value, term) && self.is_allowed(signed(here), value, term, context, Effort::Quick) {
                 self.choose(value, term);
-                self.note_use(form, value);
-                return signed(self.form(value, context));
+                return signed(self.taken_for(form, value, context));
             }
         }
         term

@@ -10,7 +10,8 @@ const ULPS: f64 = 16.0;
 /// The intrinsics that round. The others give an operand, or a whole number.
 const ROUNDING: [&str; 5] = ["fma", "fmuladd", "sqrt", "ldexp", "vector.reduce"];
 type Function = fn(f64) -> f64;
-const ELEMENTARY: [(&str, Function); 7] = [
+const ELEMENTARY: [(&str, Function); 8] = [
+    ("exp10", |value| 10f64.powf(value)),
     ("exp2", f64::exp2),
     ("exp", f64::exp),
     ("log2", f64::log2),
@@ -32,8 +33,8 @@ fn is_inexact(step: &Step) -> bool {
         StepKind::Intrinsic(name) => match intrinsic_stem(name).strip_prefix("amdgcn.") {
             Some(name) => is_free || APPROXIMATE.iter().any(|start| name.starts_with(start)),
             None => {
-                is_free
-                    && ROUNDING.into_iter().chain(ELEMENTARY.map(|(name, _)| name)).any(|start| name.starts_with(start))
+                is_free && ROUNDING.into_iter().any(|start| name.starts_with(start))
+                    || ELEMENTARY.iter().any(|(known, _)| *known == intrinsic_stem(name))
             }
         },
         StepKind::FloatArithmetic => is_free,
@@ -49,14 +50,12 @@ fn is_inexact(step: &Step) -> bool {
 }
 
 impl<'p> Interpreter<'p, '_, '_> {
-    /// A function of the C library under `afn`.
+    /// A function of the C library, for which the IR sets no bound on the error.
     pub fn elementary(&self, step: &Step, frame: &mut Frame<'p, '_>) -> Option<Vec<Element<Term<'p>>>> {
         /// The error of an exponential grows with its operand.
         const MAX_OPERAND: f64 = 16.0;
         let (StepKind::Intrinsic(name), Some(Format::F32)) = (step.kind, step.ty.format()) else { return None };
-        let &(name, function) = ELEMENTARY
-            .iter()
-            .find(|(known, _)| *known == intrinsic_stem(name) && step.accuracy.flags.contains(Flags::AFN))?;
+        let &(name, function) = ELEMENTARY.iter().find(|(known, _)| *known == intrinsic_stem(name))?;
         let apply = |operand: Element<Term<'p>>| {
             let given = certain(operand)
                 .map(|bits| as_number(Format::F32, bits))

@@ -27,10 +27,6 @@ pub(super) struct Wave<'w> {
     line: u32,
 }
 
-fn hidden(value: Shadowed) -> Shadowed {
-    Shadowed::new(value.width(), value.bits(), u64::MAX)
-}
-
 /// An approximate instruction may give its nominal value, so the code must be right for that.
 pub(super) fn compute(
     form: &Form,
@@ -152,7 +148,7 @@ impl<'w> Wave<'w> {
 }
 
 impl WaveState for Wave<'_> {
-    type Word = Shadowed;
+    lanesmith_emulator::shadow_open_values!();
 
     fn target(&self) -> &Target {
         &self.target
@@ -167,19 +163,7 @@ impl WaveState for Wave<'_> {
     }
 
     fn next_address(&mut self) -> Shadowed {
-        hidden(self.constant(64, 0))
-    }
-
-    fn constant(&self, width: u32, bits: u64) -> Shadowed {
-        Shadowed::new(width, bits, 0)
-    }
-
-    fn known(&self, value: Shadowed) -> Option<u64> {
-        (value.undefined == 0).then(|| value.bits())
-    }
-
-    fn unconstrained(&mut self, nominal: Shadowed) -> Shadowed {
-        hidden(nominal)
+        self.constant(64, 0).hidden()
     }
 
     fn compute(&mut self, form: &Form, sources: [Shadowed; 3], flag: Shadowed, old: Shadowed) -> Outputs<Shadowed> {

@@ -1,164 +1,156 @@
-//! What `afn` and `!fpmath` let the code compute for a quotient, a root, an exponential or a logarithm.
+//! The expansions that a quotient, a root or a function of the C library may be, each with the reason.
 //!
 //! `afn` allows any approximation, and these are llc's. Under `!fpmath`, each has the error that is given with it, if the
 //! approximate instruction is off by one unit in the last place at most, as AMD's manuals say.
 
-use super::tracer::Tracer;
-use super::values::RELAXING;
-use crate::alu::compute;
-use crate::terms::{Meaning, without_nan_bits};
+use super::tracer::{Tracer, Value};
+use crate::expansions::{Steps, Symbolic, elementary, quotient, root};
+use crate::terms::{Licence, Meaning, without_nan_bits};
+use itertools::Itertools;
 use lanesmith_bits::{FloatOp, Format, Op, Term, Word};
 use lanesmith_ir::program::Flags;
-use lanesmith_ir::{Accuracy, Element};
-use lanesmith_isa::{Features, Form, OpcodeId, op};
+use lanesmith_ir::{Accuracy, Element, Step, StepKind, intrinsic_stem};
+use lanesmith_isa::{Assumption, op};
+
+/// The flags that let a result be another than the rounded one.
+pub(super) const RELAXING: Flags = Flags::INEXACT.union(Flags::CONTRACT).union(Flags::NSZ);
+const AFN: Licence = Licence::Freedom("afn");
+const HALF: Licence = Licence::Assumption(Assumption::HalfApproximationsRoundCorrectly);
+
+type Forms<'p> = Vec<(Licence, Term<'p>)>;
+
+pub(super) fn is_root(step: &Step) -> bool {
+    matches!(step.kind, StepKind::Intrinsic(name) if intrinsic_stem(name) == "sqrt")
+}
+
+/// What allows an error of so many units in the last place.
+fn allowing(Accuracy { flags, ulps }: Accuracy, error: f32) -> Option<Licence> {
+    flags.contains(Flags::AFN).then_some(AFN).or((ulps >= error).then_some(Licence::Freedom("fpmath")))
+}
 
 impl<'p> Tracer<'p, '_, '_> {
-    /// An instruction on 32-bit operands.
-    fn run(&self, opcode: OpcodeId, sources: &[Term<'p>]) -> Term<'p> {
-        let target = &self.start.requested;
-        compute(
-            self.terms,
-            &Form::plain(opcode.opcode(), target),
-            sources,
-            [sources[0].truth(false), sources[0].of(0)],
-            target,
-        )
-        .value
+    fn steps(&self, format: Format) -> Steps<Symbolic<'p, '_>> {
+        Symbolic::steps(self.terms, &self.start.requested, format)
     }
 
-    fn constant(&self, value: f32) -> Term<'p> {
-        self.terms.pool.constant(32, value.to_bits().into())
+    fn allowed(&self, licence: Licence, forms: impl IntoIterator<Item = Term<'p>>) -> Term<'p> {
+        let forms = forms.into_iter().map(without_nan_bits).unique().collect_vec();
+        let width = forms[0].width();
+        self.terms.apply(Meaning::Allowed(licence), forms, width)
     }
 
-    fn is_below(&self, value: Term<'p>, bound: f32) -> Term<'p> {
-        Format::F32.of(value).less(Format::F32.of(self.constant(bound)))
-    }
-
-    fn scaled_if(&self, condition: Term<'p>, value: Term<'p>, exponent: i128) -> Term<'p> {
-        self.run(op::v_ldexp_f32, &[value, condition.select(value.of(exponent), value.of(0))])
-    }
-
-    /// The other results that an instruction's accuracy allows for `core`.
-    pub fn approximations(&self, Accuracy { flags, ulps }: Accuracy, format: Format, core: Term<'p>) -> Vec<Term<'p>> {
-        let is_free = flags.contains(Flags::AFN) && matches!(format, Format::F16 | Format::F32);
-        let apply = |meaning, operand| self.terms.apply(meaning, vec![operand], format.width());
-        let mut found = Vec::from_iter(match core.op() {
-            Op::Float(FloatOp::Div, _) if is_free => Some(
-                format.of(core.operand(0)).times(format.of(apply(Meaning::Reciprocal(format), core.operand(1)))).bits,
-            ),
-            Op::Float(FloatOp::Sqrt, _) if is_free => {
-                Some(apply(Meaning::Open(format!("v_sqrt_f{}", format.width())), core.operand(0)))
+    /// The other results that an instruction may have, whose rounded result is `core`.
+    pub fn approximations(&self, step: &Step, format: Format, operands: &[Term<'p>], core: Term<'p>) -> Vec<Term<'p>> {
+        let forms = match *operands {
+            _ if format == Format::Bf16 => Vec::new(),
+            // The pool has made a product of a division by a power of two.
+            [_, _] if matches!(core.op(), Op::Float(FloatOp::Scale, _)) => Vec::new(),
+            [dividend, divisor] if step.is_quotient() => {
+                let operands = [dividend, divisor];
+                [self.quotients(step.accuracy, format, operands), self.inverse_roots(step.accuracy, format, operands)].concat()
             }
-            _ => None,
-        });
-        let allowed = if format != Format::F32 {
-            0.0
-        } else if is_free {
-            f32::INFINITY
-        } else {
-            ulps
+            [value] if is_root(step) => self.square_roots(step.accuracy, format, value),
+            _ => Vec::new(),
         };
-        match core.op() {
-            Op::Float(FloatOp::Div, _) if allowed >= 1.0 => {
-                let quotients = self.quotients(core.operand(0), core.operand(1), flags.contains(Flags::ARCP));
-                found
-                    .extend(quotients.into_iter().filter(|(error, _)| *error <= allowed).map(|(_, quotient)| quotient));
-            }
-            // Scaling by an even power of two is exact.
-            Op::Float(FloatOp::Sqrt, _) if allowed >= 1.0 => {
-                let (value, is_tiny) = (core.operand(0), self.is_below(core.operand(0), f32::MIN_POSITIVE));
-                found.push(self.scaled_if(
-                    is_tiny,
-                    self.run(op::v_sqrt_f32, &[self.scaled_if(is_tiny, value, 32)]),
-                    -16,
-                ));
-                found.extend(self.start.requested.mode.flush_f32.then(|| self.run(op::v_sqrt_f32, &[value])));
-            }
-            _ => {}
+        let groups = forms.chunk_by(|a, b| a.0 == b.0);
+        groups.map(|group| self.allowed(group[0].0, group.iter().map(|&(_, form)| form))).collect()
+    }
+
+    /// The correctly rounded expansion is not among them, since the code's term for it is the quotient already.
+    fn quotients(&self, accuracy: Accuracy, format: Format, operands @ [dividend, divisor]: [Term<'p>; 2]) -> Forms<'p> {
+        let (steps, may_invert, mut found) = (self.steps(format), accuracy.flags.contains(Flags::ARCP), Vec::new());
+        if accuracy.flags.contains(Flags::AFN) {
+            found.extend(quotient::fast(steps, operands).into_iter().map(|form| (AFN, form)));
+        } else if format == Format::F16 {
+            let inverted = may_invert.then(|| steps.times(dividend, steps.reciprocal(divisor)));
+            let licence = allowing(accuracy, 1.0).unwrap_or(HALF);
+            found.extend(quotient::plain_reciprocal(steps, operands).or(inverted).map(|form| (licence, form)));
         }
-        found.into_iter().map(without_nan_bits).collect()
-    }
-
-    /// Each with its error in units of the last place. That of a reciprocal is at most 2^-23 of it, which is two units of a
-    /// product, and the product's rounding adds a half. Scaling by a power of two adds nothing.
-    fn quotients(&self, dividend: Term<'p>, divisor: Term<'p>, may_invert: bool) -> Vec<(f32, Term<'p>)> {
-        let parts = |value| [op::v_frexp_mant_f32, op::v_frexp_exp_i32_f32].map(|opcode| self.run(opcode, &[value]));
-        let (times, inverse) = (|a, b| self.run(op::v_mul_f32, &[a, b]), |value| self.run(op::v_rcp_f32, &[value]));
-        let flushes = self.start.requested.mode.flush_f32;
-        let reciprocal = |value| {
-            let [fraction, exponent] = parts(value);
-            if flushes { inverse(value) } else { self.run(op::v_ldexp_f32, &[inverse(fraction), exponent.negated()]) }
-        };
-        let ([above, raised], [below, lowered]) = (parts(dividend), parts(divisor));
-        let mut found = vec![(2.5, self.run(op::v_ldexp_f32, &[times(above, inverse(below)), raised - lowered]))];
-        found.extend((dividend == self.constant(1.0)).then(|| (1.0, reciprocal(divisor))));
-        found.extend(
-            (dividend == self.constant(-1.0)).then(|| (1.0, reciprocal(Format::F32.of(divisor).negated().bits))),
-        );
-        found.extend(may_invert.then(|| (1.0, times(dividend, reciprocal(divisor)))));
-        if flushes {
-            let is_huge = Format::F32.of(self.constant(2f32.powi(96))).less(Format::F32.of(divisor).abs());
-            let scale = is_huge.select(self.constant(2f32.powi(-32)), self.constant(1.0));
-            found.push((2.5, times(scale, times(dividend, inverse(times(divisor, scale))))));
+        if format == Format::F32 && allowing(accuracy, 1.0).is_some() {
+            let bounded = quotient::bounded(steps, operands, may_invert).into_iter();
+            found.extend(bounded.filter_map(|(error, form)| Some((allowing(accuracy, error)?, form))));
+        }
+        if may_invert && dividend != steps.number(divisor, 1.0) {
+            let inverse = format.of(steps.number(divisor, 1.0)).over(format.of(divisor));
+            found.push((Licence::Freedom("arcp"), steps.times(dividend, inverse.bits)));
         }
         found
     }
 
-    /// A function of the C library under `afn`. `None` for any other intrinsic.
-    pub fn elementary(&self, name: &str, operand: Element<Term<'p>>) -> Option<Element<Term<'p>>> {
-        use std::f32::consts::{FRAC_1_PI, LN_2, LOG2_E, LOG10_2};
-        let (step, value) = (self.flow.step(self.index), operand.bits);
-        (step.accuracy.flags.contains(Flags::AFN) && step.ty.format() == Some(Format::F32)).then_some(())?;
-        // The steps of an expansion have the flags of the call, so llc may merge them with those that give its operand.
-        let relaxed = |opcode, a, b| {
-            let meaning = Meaning::Relaxed(step.accuracy.flags & RELAXING, Format::F32);
-            self.terms.computed(Format::F32.of(self.terms.apply(
-                meaning,
-                vec![without_nan_bits(self.run(opcode, &[a, b]))],
-                32,
-            )))
+    /// A quotient with a root as its divisor, from one instruction for both.
+    fn inverse_roots(&self, accuracy: Accuracy, format: Format, [dividend, divisor]: [Term<'p>; 2]) -> Forms<'p> {
+        let Some(&(value, of_root)) = self.roots.get(&divisor).filter(|_| format != Format::F64) else { return Vec::new() };
+        let (steps, both) = (self.steps(format), accuracy.flags & of_root.flags);
+        let licence = match allowing(of_root, 1.0).and(allowing(accuracy, 1.0)) {
+            _ if !both.intersects(Flags::CONTRACT | Flags::AFN) => return Vec::new(),
+            Some(licence) => licence,
+            // The error of 0.51 units is less than that of the two roundings.
+            None if format == Format::F16 => Licence::Freedom("contract"),
+            None => return Vec::new(),
         };
-        let (times, plus) = (|a, b| relaxed(op::v_mul_f32, a, self.constant(b)), |a, b| relaxed(op::v_add_f32, a, b));
-        let if_else = |condition: Term<'p>, value: f32| condition.select(self.constant(value), self.constant(0.0));
-        let exp2 = |value| self.run(op::v_exp_f32, &[value]);
-        let is_tiny = self.is_below(value, f32::MIN_POSITIVE);
-        let [plain, scaled] =
-            [value, self.scaled_if(is_tiny, value, 32)].map(|value| self.run(op::v_log_f32, &[value]));
-        // The instructions flush denormals, so llc scales where one may come in or out.
-        let forms = match name {
-            "exp2" => {
-                let is_low = self.is_below(value, -126.0);
-                vec![exp2(value), self.scaled_if(is_low, exp2(plus(value, if_else(is_low, 64.0))), -64)]
-            }
-            "exp" => {
-                let is_low = self.is_below(value, f32::from_bits(0xc2ae_ac50));
-                let raised = exp2(times(is_low.select(plus(value, self.constant(64.0)), value), LOG2_E));
-                vec![
-                    exp2(times(value, LOG2_E)),
-                    self.terms.resolved(is_low.select(times(raised, f32::from_bits(0x114b_4ea4)), raised)),
-                ]
-            }
-            "log2" => vec![plain, self.run(op::v_sub_f32, &[scaled, if_else(is_tiny, 32.0)])],
-            "log" | "log10" => {
-                let factor = if name == "log" { LN_2 } else { LOG10_2 };
-                vec![
-                    times(plain, factor),
-                    self.run(op::v_fma_f32, &[scaled, self.constant(factor), if_else(is_tiny, -32.0 * factor)]),
-                ]
-            }
-            "sin" | "cos" => {
-                let turns = times(value, FRAC_1_PI / 2.0);
-                let reduced =
-                    if self.start.requested.has(Features::GFX8) { self.run(op::v_fract_f32, &[turns]) } else { turns };
-                vec![self.run(if name == "sin" { op::v_sin_f32 } else { op::v_cos_f32 }, &[reduced])]
-            }
-            _ => return None,
+        let (plain, is_free) = (steps.inverse_root(value), both.contains(Flags::AFN));
+        let sign = [1.0, -1.0].into_iter().find(|&one| dividend == steps.number(value, one));
+        let mut forms = Vec::from_iter(match sign {
+            _ if !is_free && format == Format::F32 && !steps.mode.flush_f32 => None,
+            Some(sign) => Some(if sign < 0.0 { steps.negated(plain) } else { plain }),
+            None => (is_free || accuracy.flags.contains(Flags::ARCP)).then(|| steps.times(dividend, plain)),
+        });
+        forms.extend(sign.filter(|_| format == Format::F32).into_iter().flat_map(|sign| root::bounded_inverses(steps, value, sign)));
+        forms.into_iter().map(|form| (licence, form)).collect()
+    }
+
+    fn square_roots(&self, accuracy: Accuracy, format: Format, value: Term<'p>) -> Forms<'p> {
+        let (steps, licence) = (self.steps(format), allowing(accuracy, 1.0));
+        match format {
+            Format::F16 => return vec![(licence.unwrap_or(HALF), steps.root(value))],
+            Format::F32 => {}
+            _ => return Vec::new(),
+        }
+        let is_widened = without_nan_bits(value).op() == Op::Float(FloatOp::Convert(format), Format::F16);
+        let (has_no_denormal, mut found) = (steps.mode.flush_f32 || is_widened, Vec::new());
+        if let Some(licence) = licence {
+            found.extend((licence == AFN || has_no_denormal).then(|| (licence, steps.root(value))));
+            found.push((licence, root::bounded(steps, value)));
+        }
+        if self.setting.opcodes.contains(&op::v_cmp_class_f32) {
+            let rounded = |method| (Licence::Assumption(Assumption::InvalidRootIsNan), root::single(steps, value, method));
+            found.extend((!steps.mode.flush_f32).then(|| rounded(root::among_neighbours)));
+            found.extend(has_no_denormal.then(|| rounded(root::by_iteration)));
+        }
+        found
+    }
+
+    /// The root of an f64 ends in a select of each word, so the IR's gets that select too. It changes no rounded root.
+    /// `named` gives the float that may be the rounded root or the expansion.
+    pub fn double_root(&self, step: &Step, operands: &[Term<'p>], named: impl FnOnce(Term<'p>) -> Term<'p>) -> Option<Term<'p>> {
+        let is_expanded = is_root(step)
+            && step.ty.format() == Some(Format::F64)
+            && self.setting.opcodes.contains(&op::v_rsq_f64)
+            && !self.start.requested.mode.flush_f16_f64;
+        let licence = match step.accuracy.flags.contains(Flags::AFN) {
+            true => AFN,
+            false => Licence::Assumption(Assumption::DoubleIterationsRoundCorrectly),
         };
-        let relaxed = self.terms.apply(
-            Meaning::Relaxed(Flags::AFN, Format::F32),
-            forms.into_iter().map(without_nan_bits).collect(),
-            32,
-        );
-        Some(Element { bits: self.terms.computed(Format::F32.of(relaxed)), ..operand })
+        is_expanded.then(|| root::double(self.steps(Format::F64), operands[0], |root| named(self.allowed(licence, [root]))))
+    }
+
+    /// A function of the C library. `None` for any other intrinsic.
+    pub fn elementary(&self, name: &str, operands: &[Value<'p>]) -> Option<Value<'p>> {
+        let (step, terms) = (self.flow.step(self.index), self.terms);
+        let (format, flags) = (step.ty.format()?, step.accuracy.flags);
+        let lane = |lane: usize| {
+            let given: Vec<_> = operands.iter().map(|operand| operand.get(lane)).collect::<Option<_>>()?;
+            let bits = given.iter().map(|element| element.bits).collect_vec();
+            let forms = elementary::expansions(self.steps(format), name, &bits, flags, RELAXING);
+            let forms = match flags.contains(Flags::AFN) {
+                _ if forms.is_empty() => return None,
+                true => forms.into_iter().map(without_nan_bits).collect(),
+                false => vec![self.allowed(Licence::Assumption(Assumption::TranscendentalExpansionsSuffice), forms)],
+            };
+            let relaxed = terms.apply(Meaning::Relaxed(flags & Flags::AFN, format), forms, format.width());
+            let poison = given.iter().map(|element| element.poison).reduce(|any, next| any | next)?;
+            Some(Element { bits: terms.computed(format.of(relaxed)), poison })
+        };
+        (0..operands.first()?.len()).map(lane).collect()
     }
 }

@@ -1,11 +1,14 @@
 //! Integer division by a variable, in the steps that llc expands it into, so that the code's terms meet the IR's.
 //!
-//! `docs/kernels.md` has the two lemmas by which the steps give the quotient, and the assumption that large divisors need.
+//! `docs/kernels.md` has the lemmas by which the steps give the quotient, and the assumption that large divisors need.
 //! Division by zero is undefined in the IR, so the steps may give anything there.
 
 use super::tracer::Tracer;
-use crate::terms::Meaning;
+use crate::expansions::{Symbolic, long_division};
+use crate::terms::{Meaning, joined, split, without_nan_bits};
+use itertools::Itertools;
 use lanesmith_bits::{Binary, Float, Format, Rounding, Term, Word};
+use lanesmith_isa::op::{v_mad_f32, v_trunc_f32};
 
 /// A little less than 2^32, so that the estimate is never too large.
 const SCALE: u128 = 0x4f7f_fffe;
@@ -50,38 +53,72 @@ impl<'p> Tracer<'p, '_, '_> {
             return None;
         };
         let (terms, width, is_signed) = (self.terms, divisor.width(), matches!(op, Binary::SDiv | Binary::SRem));
+        (divisor.value().is_none() && exact.value().is_none()).then_some(())?;
+        let bounded = [dividend, divisor].map(|operand| terms.substitute(operand, &self.narrowed));
         // A signed quotient needs a bit more than its operands.
         let fits = |operand: &Term| {
             if is_signed { operand.sign_bits() > width - 31 } else { operand.known().leading_zeros() >= width - 32 }
         };
-        ((width <= 32 || [dividend, divisor].iter().all(fits)) && divisor.value().is_none() && exact.value().is_none())
-            .then_some(())?;
-        let operands @ [above, below] =
-            [dividend, divisor].map(|operand| operand.extend(width.max(32), is_signed).low(32));
-        let reciprocal = |value: Float<Term<'p>>| {
-            Format::F32.of(terms.apply(Meaning::Reciprocal(Format::F32), vec![value.bits], 32))
-        };
+        if width > 32 && !bounded.iter().all(fits) {
+            let operands = (width <= 64).then(|| [dividend, divisor].map(|operand| operand.extend(64, is_signed)))?;
+            return Some(self.long_division(op, operands).low(width));
+        }
+        let [operands @ [above, below], bounded] = [[dividend, divisor], bounded]
+            .map(|operands| operands.map(|operand| operand.extend(width.max(32), is_signed).low(32)));
+        let reciprocal = |value| self.reciprocal(value);
         let named = |value| terms.apply(Meaning::Named, vec![value], 32);
         let spare_bits =
             |operand: &Term| if is_signed { operand.sign_bits() - 1 } else { operand.known().leading_zeros() };
         let is_narrow =
-            self.setting.divides_narrowly && operands.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS);
+            self.setting.opcodes.contains(&v_trunc_f32) && bounded.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS);
         let [quotient, rest] = if is_narrow {
             let quotient = named(narrow(operands, is_signed, reciprocal));
             [quotient, above - quotient * below]
         } else {
             wide(operands, is_signed, reciprocal).map(named)
         };
-        self.trace.has_large_divisor |= spare_bits(&below) < 32 - EXACT_BITS;
+        let [spare_above, spare_below] = bounded.each_ref().map(spare_bits);
+        self.trace.has_large_divisor |= spare_below < 32 - EXACT_BITS;
         let (result, clear_bits) = match op {
-            Binary::UDiv | Binary::SDiv => (quotient, spare_bits(&above)),
-            _ => (rest, spare_bits(&above).max(spare_bits(&below))),
+            Binary::UDiv | Binary::SDiv => (quotient, spare_above),
+            _ => (rest, spare_above.max(spare_below)),
         };
         // The code may rely on the bits that the operation leaves clear.
         if !is_signed && clear_bits > 0 {
             self.undefined_if(!result.high(clear_bits).is_zero());
         }
         Some(result.extend(width.max(32), is_signed).low(width))
+    }
+
+    fn reciprocal(&self, value: Float<Term<'p>>) -> Float<Term<'p>> {
+        Format::F32.of(self.terms.apply(Meaning::Reciprocal(Format::F32), vec![value.bits], 32))
+    }
+
+    /// Each word of the result is named with and without llc's branch to a division of 32 bits for small operands.
+    fn long_division(&mut self, op: Binary, operands @ [dividend, divisor]: [Term<'p>; 2]) -> Term<'p> {
+        self.trace.has_large_divisor = true;
+        let (terms, is_signed) = (self.terms, matches!(op, Binary::SDiv | Binary::SRem));
+        let either = |forms: Vec<Term<'p>>| match forms[0].value() {
+            Some(_) => forms[0],
+            None => terms.apply(Meaning::Named, forms.into_iter().unique().collect(), 32),
+        };
+        let named = |value| joined(split(value, 32).map(|word| either(vec![word])));
+        let steps = Symbolic::steps(terms, &self.start.requested, Format::F32);
+        let sum = |[a, b, c]: [Term<'p>; 3]| {
+            let forms = [steps.fma(a, b, c), steps.run(v_mad_f32, &[a, b, c]), steps.plus(steps.times(a, b), c)];
+            if a.is_constant(0) { c } else { terms.computed(Format::F32.of(either(forms.map(without_nan_bits).into()))) }
+        };
+        let sign = |value: Term<'p>| value.sign().sext(64) & value.of(-i128::from(is_signed));
+        let magnitude = |value| if sign(value).is_constant(0) { value } else { named((value + sign(value)) ^ sign(value)) };
+        let [above, below] = operands.map(magnitude);
+        let results = long_division::divided([above, below], long_division::estimate(steps, below, sum), named);
+        let part = usize::from(matches!(op, Binary::URem | Binary::SRem));
+        let flip = if part == 0 { sign(dividend) ^ sign(divisor) } else { sign(dividend) };
+        let long = if flip.is_constant(0) { results[part] } else { named((named(results[part]) ^ flip) - flip) };
+        let short = either(vec![wide(operands.map(|operand| operand.low(32)), false, |value| self.reciprocal(value))[part]]);
+        let is_short = (dividend.high(32) | divisor.high(32)).is_zero();
+        let words = split(long, 32).zip([short, short.of(0)]);
+        joined(words.map(|(long, short)| either(vec![long, is_short.select(short, long)])))
     }
 }
 

@@ -20,8 +20,7 @@ impl<'p> Tracer<'p, '_, '_> {
     pub fn intrinsic(&mut self, full: &str, operands: &[Value<'p>]) -> Result<Option<Value<'p>>, Stuck> {
         let (target, function) = (*self.start.machine.target(), &self.flow.function);
         let Some(name) = intrinsic_stem(full).strip_prefix("amdgcn.") else {
-            let [operand] = operands else { return Ok(None) };
-            return Ok(operand.iter().map(|&element| self.elementary(intrinsic_stem(full), element)).collect());
+            return Ok(self.elementary(intrinsic_stem(full), operands));
         };
         match name {
             _ if HINTS.contains(&name) => {}

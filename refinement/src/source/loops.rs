@@ -10,6 +10,7 @@ use itertools::Itertools;
 use lanesmith_bits::{Binary, Term, Word};
 use lanesmith_ir::Element;
 use lanesmith_proofs::follows_by_algebra;
+use rustc_hash::FxHashMap;
 use std::time::{Duration, Instant};
 
 /// The most slots of a loop among which one is sought as a function of another.
@@ -28,6 +29,8 @@ struct Recurrence<'p> {
     may_be_poison: bool,
     /// Whether the sum is poison once it has wrapped, as an unsigned and as a signed number.
     never_wraps: [bool; 2],
+    /// How many upper bits are clear in every round.
+    clear_bits: u32,
 }
 
 impl<'p, 'f> Tracer<'p, 'f, '_> {
@@ -51,7 +54,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let (facts, loops, mark) = (self.trace.facts.clone(), self.trace.loops.len(), terms.mark());
         self.round =
             terms.variable_from(Origin::Carried { first: terms.pool.constant(64, 0) }, "the round".into(), 64, true);
-        let unknown = Recurrence { step: None, leader: None, may_be_poison: true, never_wraps: [false; 2] };
+        let unknown = Recurrence { step: None, leader: None, may_be_poison: true, never_wraps: [false; 2], clear_bits: 0 };
         let arbitrary = self.at_cut(&state, slots.iter().map(|&slot| (slot, unknown)));
         let trial = self.run_round(body, arbitrary.clone())?.back;
         (self.trace.events, self.trace.facts) = (Vec::new(), facts);
@@ -65,8 +68,13 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         if let Some(next) = trial.as_ref().filter(|_| slots.len() <= MAX_RELATED) {
             self.find_leaders(&mut recurrences, [&state, next], mark);
         }
+        let earlier_facts = self.trace.facts.len();
         let current = self.at_cut(&state, recurrences.into_iter());
         let Round { back, mut exits } = self.run_round(body, current.clone())?;
+        let pairs = slots.iter().map(|&slot| [&current, &state].map(|state| scalar(state, slot)));
+        let firsts = pairs.flat_map(|[now, first]| [(now.bits, first.bits), (now.poison, first.poison)]);
+        let firsts = firsts.filter(|(now, _)| now.variable().is_some() && now.index() > mark);
+        self.keep_first_facts(earlier_facts, loops, &firsts.chain([(self.round, self.round.of(0))]).collect(), mark);
         let next = back.unwrap_or(State { guard: terms.never(), ..current.clone() });
         let changing = slots.into_iter().filter(|&slot| scalar(&current, slot).bits != scalar(&state, slot).bits);
         let carried = changing.map(|slot| Carried {
@@ -85,6 +93,32 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         exits.iter_mut().for_each(|(_, exit)| self.use_bounds(exit, mark));
         terms.diverge(mark);
         Ok(leaving(exits, state.guard, next.guard))
+    }
+
+    /// The promises of the first round hold in all later ones, and llc's strength reduction relies on those that a sum
+    /// does not wrap. The round's facts follow the first `earlier`, and speak of no inner loop if they count `loops`.
+    fn keep_first_facts(&mut self, earlier: usize, loops: usize, firsts: &FxHashMap<Term<'p>, Term<'p>>, mark: usize) {
+        let terms = self.terms;
+        let at_first = |term| terms.substitute(term, firsts);
+        let of_round = self.trace.facts[earlier.saturating_sub(1)..].iter().filter(|fact| fact.loops == loops);
+        let mut found = Vec::new();
+        for fact in of_round {
+            let forced = fact.holds.forced().into_iter().filter(|&(atom, is_set)| !is_set && atom.index() > mark);
+            for (atom, _) in forced {
+                let equations = terms.notes.borrow().equations.get(&atom).cloned().unwrap_or_default();
+                if equations.is_empty() || terms.is_invariant(atom, mark) || terms.meaning(atom).is_none() {
+                    continue;
+                }
+                let (guard, first) = (at_first(fact.guard.term()), at_first(atom));
+                if terms.is_invariant(first, mark) && terms.is_invariant(guard, mark) && terms.condition(guard).atoms().iter().all(|atom| atom.index() < mark) {
+                    let equations = equations.into_iter().map(|(subject, sides)| (at_first(subject), sides.map(at_first)));
+                    let equations = equations.collect_vec();
+                    terms.notes.borrow_mut().equations.entry(first).or_insert(equations);
+                    found.push(Fact { guard: terms.condition(guard), holds: !terms.condition(first), loops });
+                }
+            }
+        }
+        self.trace.facts.extend(found);
     }
 
     /// After a loop that ends once a value equals its bound, llc uses the bound.
@@ -167,7 +201,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
     /// The state at the start of the round that `self.round` counts.
     fn at_cut(&mut self, entry: &State<'p, 'f>, slots: impl Iterator<Item = (Slot, Recurrence<'p>)>) -> State<'p, 'f> {
         let (terms, mut state) = (self.terms, entry.clone());
-        for (slot, Recurrence { step, leader, may_be_poison, never_wraps }) in
+        for (slot, Recurrence { step, leader, may_be_poison, never_wraps, clear_bits }) in
             slots.sorted_by_key(|(_, recurrence)| recurrence.leader.is_some())
         {
             let (first, name) = (scalar(entry, slot), self.name_of(slot));
@@ -188,6 +222,10 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             let poison =
                 if may_be_poison { variable(first.poison, format!("the poison of {name}")) } else { first.poison };
             self.poisons.insert(poison);
+            if clear_bits > 0 && bits.variable().is_some() && leader.is_none() {
+                self.narrowed.insert(bits, bits.low(bits.width() - clear_bits).zext(bits.width()));
+                self.assume(entry.guard, terms.condition(bits.high(clear_bits).is_zero()));
+            }
             for (signed, step) in [false, true].into_iter().cartesian_product(step) {
                 if never_wraps[usize::from(signed)] && may_be_poison {
                     let [now, first, step] = [bits, first.bits, step].map(|part| part.extend(64, signed));
@@ -223,7 +261,24 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let low = (step.width() == 64)
             .then(|| next.bits.low(32) - current.bits.low(32))
             .filter(|&low| terms.is_invariant(low, mark));
-        Recurrence { step: is_affine.then_some(step).or(low), leader: None, may_be_poison, never_wraps }
+        let step = is_affine.then_some(step).or(low);
+        let clear_bits = if step.is_some() || may_be_poison { 0 } else { self.clear_bits([first, current, next].map(|value| value.bits)) };
+        Recurrence { step, leader: None, may_be_poison, never_wraps, clear_bits }
+    }
+
+    /// The upper bits of an integer that are clear at first, and that a round keeps so.
+    fn clear_bits(&self, [first, current, next]: [Term<'p>; 3]) -> u32 {
+        const MAX_TRIES: usize = 3;
+        let (terms, width) = (self.terms, first.width());
+        let mut count = terms.substitute(first, &self.narrowed).known().leading_zeros().min(width - 1);
+        for _ in (0..MAX_TRIES).filter(|_| !terms.notes.borrow().floats.contains_key(&current)) {
+            let narrow = [(current, current.low(width - count).zext(width))].into_iter().collect();
+            match if count == 0 { 0 } else { terms.substitute(next, &narrow).known().leading_zeros() } {
+                kept if kept >= count => return count,
+                kept => count = kept,
+            }
+        }
+        0
     }
 }
 

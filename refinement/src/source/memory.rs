@@ -92,14 +92,18 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         Ok(address)
     }
 
-    /// The `alloca` that the access lies in, and its offset there.
-    fn in_alloca(&self, address: Term<'p>) -> Option<(usize, Term<'p>)> {
+    /// The `alloca` that an access of so many bytes lies in, and its offset there.
+    fn in_alloca(&mut self, address: Term<'p>, size: u64) -> Option<(usize, Term<'p>)> {
         let object = self.flow.object_of(self.index).filter(|&object| object >= self.flow.function.parameters.len())?;
         let is_alloca = |index: &usize| matches!(self.flow.step(*index).effect, Some(Effect::Alloca { .. }));
         let number = Some(object)
             .filter(is_alloca)
             .map(|end| (self.flow.function.parameters.len()..end).filter(is_alloca).count())?;
-        self.allocas[number].filter(|_| address.width() == 32).map(|start| (number, address - start))
+        let offset = address - self.allocas[number].filter(|_| address.width() == 32)?;
+        if let Some(last) = (4 * self.private[number].len() as u64).checked_sub(size).filter(|_| offset.value().is_none()) {
+            self.undefined_if(offset.of(last.into()).ult(offset));
+        }
+        Some((number, offset))
     }
 
     /// The bytes of an `alloca` that one byte of an access may be, each with the condition.
@@ -240,7 +244,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
 
     pub fn load_bytes(&mut self, given: ir::Access<'p, '_>) -> Result<Value<'p>, HostError> {
         let address = self.terms.resolved(given.address);
-        if let Some((alloca, offset)) = self.in_alloca(address) {
+        if let Some((alloca, offset)) = self.in_alloca(address, given.size) {
             let held = |at: usize| self.private[alloca][at / 4].bits.field(8 * (at % 4) as u32, 8);
             let byte = |byte| {
                 let mut cases = self.reached(alloca, offset, byte, given.alignment).into_iter();
@@ -264,7 +268,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
 
     pub fn store_bytes(&mut self, given: ir::Access<'p, '_>, bytes: Value<'p>) -> Result<(), HostError> {
         let bytes = self.resolved(bytes);
-        if let Some((alloca, offset)) = self.in_alloca(self.terms.resolved(given.address)) {
+        if let Some((alloca, offset)) = self.in_alloca(self.terms.resolved(given.address), given.size) {
             for (byte, value) in (0..).zip(bytes) {
                 for (at, is_there) in self.reached(alloca, offset, byte, given.alignment) {
                     let (word, low) = (&mut self.private[alloca][at / 4].bits, 8 * (at % 4) as u32);

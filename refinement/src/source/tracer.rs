@@ -10,8 +10,8 @@ use crate::terms::Terms;
 use crate::walk::{Body, Edges, Walker};
 use lanesmith_abi::{Expected, Start, results_of};
 use lanesmith_bits::{Term, Word};
-use lanesmith_ir::{Element, Exit, Flow, Frame};
-use lanesmith_isa::Assumptions;
+use lanesmith_ir::{Accuracy, Element, Exit, Flow, Frame};
+use lanesmith_isa::{Assumptions, OpcodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -22,8 +22,8 @@ pub(crate) struct Setting<'s> {
     pub layout: &'s Layout,
     /// Whether each atomic on a uniform address is made once for the wave.
     pub combines_atomics: bool,
-    /// Whether small integers are divided as floats.
-    pub divides_narrowly: bool,
+    /// Those of the code, which suggest the expansions that it has.
+    pub opcodes: &'s FxHashSet<OpcodeId>,
     /// How many rounds of each loop are run. Without a number, one arbitrary round is.
     pub rounds: Option<u32>,
 }
@@ -51,6 +51,10 @@ pub(super) struct Tracer<'p, 'f, 't> {
     pub poisons: FxHashSet<Term<'p>>,
     /// The two values of each comparison for equality.
     pub compared: FxHashMap<Term<'p>, [Term<'p>; 2]>,
+    /// The operand and the freedom of each square root.
+    pub roots: FxHashMap<Term<'p>, (Term<'p>, Accuracy)>,
+    /// For some variables of loops, the same without the upper bits that are clear in every round.
+    pub narrowed: FxHashMap<Term<'p>, Term<'p>>,
     pub assumptions: Assumptions,
     /// The instruction that is being evaluated.
     pub index: usize,
@@ -91,6 +95,8 @@ pub(crate) fn trace<'p, 'f>(
         allocas: Vec::new(),
         poisons: FxHashSet::default(),
         compared: FxHashMap::default(),
+        roots: FxHashMap::default(),
+        narrowed: FxHashMap::default(),
         assumptions: Assumptions::NONE,
         index: 0,
         private: Vec::new(),

@@ -1,16 +1,14 @@
 //! The value of each instruction, with its poison in atoms and with its freedom in the result.
 
+use super::approximations::{RELAXING, is_root};
 use super::tracer::{Tracer, Value};
 use crate::stuck::Stuck;
 use crate::terms::{Meaning, without_nan_bits};
 use itertools::Itertools;
 use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Word};
 use lanesmith_ir::program::Flags;
-use lanesmith_ir::{Effect, Element, Frame, Step, StepKind, Type};
+use lanesmith_ir::{Effect, Element, Frame, Step, StepKind, Type, intrinsic_stem};
 use rustc_hash::FxHashMap;
-
-/// The flags that let a result be another than the rounded one.
-pub(super) const RELAXING: Flags = Flags::INEXACT.union(Flags::CONTRACT).union(Flags::NSZ);
 
 impl<'p, 'f> Tracer<'p, 'f, '_> {
     pub fn value_of(&mut self, index: usize, frame: &mut Frame<'p, 'f>) -> Result<Value<'p>, Stuck> {
@@ -45,6 +43,14 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             {
                 self.compared.insert(a.equals(b), [a, b]);
             }
+            // An `undef` may be the NaN or the infinity that the flags forbid.
+            let is_undef = |(operand, ty): (&Term<'p>, &Type)| ty.format().is_some() && self.terms.unspecified(*operand).is_true();
+            if step.accuracy.flags.intersects(Flags::NNAN | Flags::NINF)
+                && (step.kind == StepKind::FloatArithmetic || matches!(step.kind, StepKind::Intrinsic(name) if matches!(intrinsic_stem(name), "fma" | "fmuladd")))
+                && operands.iter().zip(step.operand_types()).any(is_undef)
+            {
+                element.poison = element.poison.truth(true);
+            }
             let broken;
             (element.poison, broken) = self.as_poison(element.poison);
             // The flags' promise is the atom's alone only if no part of it is the poison of an earlier value.
@@ -65,7 +71,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
                 (_, Some(format))
                     if !matches!(self.terms.meaning(without_nan_bits(element.bits)), Some(Meaning::Relaxed(..))) =>
                 {
-                    self.relaxed(&step, format, [raw.bits, element.bits], &all, mark)
+                    self.relaxed(&step, format, [raw.bits, element.bits], [&operands, &all], mark)
                 }
                 _ => element.bits,
             };
@@ -116,17 +122,18 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         if zeros.is_empty() { bits } else { self.terms.substitute(bits, &zeros) }
     }
 
-    /// A float result, which the instruction's flags and fusions may let be another.
+    /// A float result, which the instruction's flags and fusions may let be another. `all` are the operands' elements, and
+    /// `operands` those in its own lane.
     fn relaxed(
-        &self,
+        &mut self,
         step: &Step,
         format: Format,
         [raw, bits]: [Term<'p>; 2],
-        operands: &[Term<'p>],
+        [operands, all]: [&[Term<'p>]; 2],
         mark: usize,
     ) -> Term<'p> {
         let (terms, core, flags) = (self.terms, without_nan_bits(bits), step.accuracy.flags & RELAXING);
-        let is_passed_on = operands.iter().any(|&operand| without_nan_bits(operand) == core);
+        let is_passed_on = all.iter().any(|&operand| without_nan_bits(operand) == core);
         if !matches!(bits.op(), Op::Float(FloatOp::WithNan, _)) || is_passed_on {
             return bits;
         }
@@ -139,14 +146,24 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         };
         let mut results = vec![core];
         results.extend(fusions.iter().map(Some).chain([None]).filter(|_| !fusions.is_empty()).map(fusing));
-        results.extend(self.approximations(step.accuracy, format, core));
+        results.extend(self.approximations(step, format, operands, core));
         let results = results.into_iter().unique().collect_vec();
-        if flags.is_empty() && results.len() == 1 {
-            terms.notes.borrow_mut().exact.insert(core);
-            return bits;
+        let named = |results| {
+            let relaxed = terms.apply(Meaning::Relaxed(flags, format), results, format.width());
+            format.of(relaxed).with_nan(format.of(bits.operand(1))).bits
+        };
+        let value = match self.double_root(step, operands, |expansion| named([&results[..], &[expansion]].concat())) {
+            Some(root) => root,
+            None if flags.is_empty() && results.len() == 1 => {
+                terms.notes.borrow_mut().exact.insert(core);
+                bits
+            }
+            None => named(results),
+        };
+        if is_root(step) {
+            self.roots.insert(value, (operands[0], step.accuracy));
         }
-        let relaxed = terms.apply(Meaning::Relaxed(flags, format), results, format.width());
-        format.of(relaxed).with_nan(format.of(bits.operand(1))).bits
+        value
     }
 }
 
