@@ -360,3 +360,59 @@ define float @float_saturate(float %x) {
   %r = call float @llvm.minnum.f32(float %m, float 1.0)
   ret float %r
 }
+
+define i32 @field_mask(i32 %width, i32 %offset) {
+  %power = shl i32 1, %width
+  %ones = add i32 %power, -1
+  %mask = shl i32 %ones, %offset
+  ret i32 %mask
+}
+
+define i32 @limit_by_sign(i32 %x) {
+  %is_negative = icmp slt i32 %x, 0
+  %limit = select i1 %is_negative, i32 -1001, i32 1000
+  ret i32 %limit
+}
+
+define i32 @limit_unless_negative(i32 %x) {
+  %is_natural = icmp sgt i32 %x, -1
+  %limit = select i1 %is_natural, i32 1000, i32 -1001
+  ret i32 %limit
+}
+
+define i32 @times_successor(i32 %x, i32 %y) {
+  %next = add i32 %y, 1
+  %product = mul i32 %x, %next
+  ret i32 %product
+}
+
+define i64 @product_of_24_bits(i64 %x, i64 %y) {
+  %a = and i64 %x, 16777215
+  %b = and i64 %y, 16777215
+  %product = mul i64 %a, %b
+  ret i64 %product
+}
+
+define i64 @product_of_24_signed_bits(i32 %x, i32 %y) {
+  %x_top = shl i32 %x, 8
+  %y_top = shl i32 %y, 8
+  %x_short = ashr i32 %x_top, 8
+  %y_short = ashr i32 %y_top, 8
+  %a = sext i32 %x_short to i64
+  %b = sext i32 %y_short to i64
+  %product = mul i64 %a, %b
+  ret i64 %product
+}
+
+define <2 x i16> @low_bytes_with_sign(<2 x i16> %x) {
+  %top = shl <2 x i16> %x, splat (i16 8)
+  %extended = ashr <2 x i16> %top, splat (i16 8)
+  ret <2 x i16> %extended
+}
+
+define i32 @excess_over_half(i32 %x) {
+  %mask = ashr i32 %x, 31
+  %rest = xor i32 %x, -2147483648
+  %excess = and i32 %mask, %rest
+  ret i32 %excess
+}

@@ -74,8 +74,9 @@ impl<'s> Simplifier<'s> {
     /// bits.
     fn unextended(&self, term: Term<'s>) -> Term<'s> {
         let (whole, 0) = term.pieces()[0].as_field() else { return term };
-        let Some(low) = (whole.width() <= term.width()).then(|| term.low(whole.width())) else { return term };
-        if self.is_false(!low.equals(whole)) { term.with_field(0, whole) } else { term }
+        let spare = term.width().checked_sub(whole.width());
+        let fills = spare.is_some_and(|spare| spare == 0 || term.high(spare).is_constant(0));
+        if fills && self.is_false(!term.low(whole.width()).equals(whole)) { term.with_field(0, whole) } else { term }
     }
 
     fn is_false(&self, condition: Term<'s>) -> bool {

@@ -65,6 +65,16 @@ impl Operation {
         Self { commutes: self.commutes, ..operation }
     }
 
+    /// The operation, and then one of one operand on its result.
+    fn then(&self, next: &Self) -> Self {
+        let (first, second) = (self.build.clone(), next.build.clone());
+        let both = Self::new(format!("{} of {}", next.name, self.name), &self.inputs, next.output, move |ir, x| {
+            let inner = first(ir, x);
+            second(ir, &[&inner])
+        });
+        Self { is_compound: true, ..both }
+    }
+
     pub fn is_cast(&self) -> bool {
         matches!(self.inputs[..], [input] if input != self.output)
     }
@@ -113,12 +123,17 @@ fn arithmetic(width: u32) -> Vec<Operation> {
     all.extend(["fshl", "fshr"].into_iter().flat_map(|name| [Operation::intrinsic(name, ty, 3), rotation(name)]));
     all.extend((width > 8).then(|| Operation::intrinsic("bswap", ty, 1)));
     all.extend([Add, Sub].map(|op| binary(op).with_flag("nuw", Flags::NUW)));
+    all.extend([Add, Sub].into_iter().filter(|_| width == 32).map(|op| binary(op).with_flag("nsw", Flags::NSW)));
     let half = i128::from(width) / 2;
     let seconds =
         [(Add, 1), (Add, -1), (Mul, 5), (And, 0x3f), (And, 1), (Or, 0x20), (Xor, 1 << top), (UMin, 100), (SMin, 100)];
     let seconds = seconds.into_iter().chain([(SMax, -100), (SMax, 0), (UMax, 5), (Add, 1 << half)]);
     let shifts = iproduct!([Shl, Lshr, Ashr], [3, half]).chain([(Lshr, top), (Ashr, top)]);
     all.extend(seconds.chain(shifts).map(|(op, bits)| binary(op).with_constant(1, bits)));
+    for (raise, lower, low) in [(UMax, UMin, 12), (SMax, SMin, -12)] {
+        let (raise, lower) = (binary(raise).with_constant(1, low), binary(lower).with_constant(1, 50));
+        all.extend([raise.then(&lower), lower.then(&raise)]);
+    }
     all.extend([(Sub, 0), (Shl, 1), (Shl, -1)].map(|(op, bits)| binary(op).with_constant(0, bits)));
     all
 }
@@ -145,6 +160,14 @@ fn comparisons(width: u32) -> Vec<Operation> {
             ir.apply(Opcode::Select, &[&overflows, x[2], &value])
         });
         all.push(Operation { is_compound: true, ..both });
+        for op in [Binary::Add, Binary::Sub].into_iter().filter(|_| !name.ends_with("mul") && width < 64) {
+            let carried = Operation::new(format!("{op:?} of {name} and its overflow"), &[ty; 2], ty, move |ir, x| {
+                let [value, overflows] = overflow(ir, name, x);
+                let carry = ir.cast(Opcode::ZExt, &overflows, &value.ty);
+                ir.word_binary(op, &value, &carry)
+            });
+            all.push(Operation { is_compound: true, ..carried });
+        }
     }
     all
 }
@@ -173,14 +196,8 @@ fn float_arithmetic(format: Format) -> Vec<Operation> {
     let (least, most) = (intrinsic("maxnum", 2), intrinsic("minnum", 2));
     all.extend([&least, &most].map(|extremum| extremum.with_flag("nnan", Flags::NNAN)));
     all.extend([least.with_constant(1, power(1)), most.with_constant(1, power(2))]);
-    let clamp = |name: &str, low: i128, high: i128| {
-        let (least, most) = (least.with_constant(1, low).build, most.with_constant(1, high).build);
-        Operation::new(name, &[ty], ty, move |ir, x| {
-            let raised = least(ir, x);
-            most(ir, &[&raised])
-        })
-    };
-    all.extend([clamp("saturate", 0, power(0)), Operation { is_compound: true, ..clamp("clamp", power(1), power(2)) }]);
+    let clamp = |low, high| least.with_constant(1, low).then(&most.with_constant(1, high));
+    all.extend([Operation { is_compound: false, ..clamp(0, power(0)) }, clamp(power(1), power(2)), clamp(0, power(8))]);
     all
 }
 

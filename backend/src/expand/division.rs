@@ -14,6 +14,11 @@ fn significant_bits(value: Term, is_signed: bool) -> u32 {
     value.width() - if is_signed { value.sign_bits() - 1 } else { value.known().leading_zeros() }
 }
 
+fn magnitude(value: Term) -> Term {
+    let sign = value.sign().sext(value.width());
+    if value.width() == 32 && sign.value().is_none() { value.smax(value.negated()) } else { (value + sign) ^ sign }
+}
+
 impl<'s> Expander<'_, 's> {
     pub(super) fn division(&mut self, op: Binary, given: [Term<'s>; 2]) -> Result<Term<'s>, Refusal> {
         let (width, is_signed) = (given[0].width(), matches!(op, Binary::SDiv | Binary::SRem));
@@ -33,7 +38,7 @@ impl<'s> Expander<'_, 's> {
             let quotient = self.narrow_quotient(operands, is_signed);
             [quotient, dividend - quotient * divisor]
         } else {
-            let magnitudes = operands.map(|value| if is_signed { value.smax(value.negated()) } else { value });
+            let magnitudes = operands.map(|value| if is_signed { magnitude(value) } else { value });
             let [quotient, rest] = self.unsigned_division(magnitudes);
             let signed = |value: Term<'s>, like: Term<'s>| (value ^ like.sign().sext(size)) - like.sign().sext(size);
             if is_signed { [signed(quotient, dividend ^ divisor), signed(rest, dividend)] } else { [quotient, rest] }

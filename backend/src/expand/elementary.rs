@@ -4,7 +4,8 @@ use super::steps::{Expander, Number, Refusal, constant, scaled_if};
 use lanesmith_bits::{Format, Rounding, Term};
 use lanesmith_ir::Accuracy;
 use lanesmith_ir::program::Flags;
-use lanesmith_isa::{Features, op};
+use lanesmith_isa::Assumption::TranscendentalExpansionsSuffice;
+use lanesmith_isa::{Features, OpcodeId, op};
 use std::f64::consts::{LN_2, LOG2_E, LOG10_2, TAU};
 
 /// A factor as the sum of two floats, and the least and the greatest argument with a finite result above zero.
@@ -18,8 +19,10 @@ const TEN: Base = Base { factor: [0x4054_9a78, 0x3397_9a37], domain: [0xc233_69f
 /// The natural and the decimal logarithm of two, each as the sum of two floats.
 const LN_2_PARTS: [u128; 2] = [0x3f31_7217, 0x3377_d1cf];
 const LOG10_2_PARTS: [u128; 2] = [0x3e9a_209a, 0x3284_fbcf];
-/// Below this, the natural exponential is a denormal.
-const LN_OF_LEAST_NORMAL: u128 = 0xc2ae_ac50;
+/// The binary logarithm of ten as the sum of two floats, of which the first has few digits.
+const LOG2_10_PARTS: [u128; 2] = [0x4054_9000, 0x3a27_84bc];
+/// The natural and the decimal logarithm of the least normal float.
+const LOGARITHMS_OF_LEAST: [u128; 2] = [0xc2ae_ac50, 0xc217_b818];
 
 fn if_else<'s>(condition: Term<'s>, like: Number<'s>, value: f64) -> Number<'s> {
     constant(like, 0.0).unless(condition, constant(like, value))
@@ -36,9 +39,13 @@ impl<'s> Expander<'_, 's> {
     pub(super) fn elementary(&mut self, name: &str, x: Number<'s>, accuracy: Accuracy) -> Result<Number<'s>, Refusal> {
         let (is_free, format) = (accuracy.flags.contains(Flags::AFN), x.format);
         let logarithm_of_two = if name == "log" { LN_2 } else { LOG10_2 };
+        if format == Format::F64 || (name, format) == ("exp10", Format::F16) {
+            return Err(Refusal::Format(name.into(), format));
+        }
+        if !is_free {
+            self.assume(TranscendentalExpansionsSuffice)?;
+        }
         Ok(match (name, format) {
-            (_, Format::F64) | ("exp10", Format::F16) => return Err(Refusal::Format(name.into(), format)),
-            ("sin" | "cos", _) if !is_free => return Err(Refusal::Accuracy(name.into())),
             ("sin", _) => self.circular(&[op::v_sin_f16, op::v_sin_f32], x),
             ("cos", _) => self.circular(&[op::v_cos_f16, op::v_cos_f32], x),
             ("exp2", _) if !self.must_scale(format) => self.exp2(x),
@@ -46,7 +53,7 @@ impl<'s> Expander<'_, 's> {
                 let is_low = x.less(constant(x, -126.0));
                 scaled_if(is_low, self.exp2(x.plus(if_else(is_low, x, 64.0))), -64)
             }
-            ("exp", _) if is_free => self.quick_exp(x),
+            ("exp" | "exp10", _) if is_free => self.quick_exp(x, name == "exp10"),
             ("exp", Format::F16) => {
                 let single = x.convert(Format::F32);
                 self.exp2(single.times(constant(single, LOG2_E))).convert(format)
@@ -89,20 +96,28 @@ impl<'s> Expander<'_, 's> {
     }
 
     /// The instructions count in turns, and on gfx8 take only a few.
-    fn circular(&mut self, opcodes: &[lanesmith_isa::OpcodeId], x: Number<'s>) -> Number<'s> {
+    fn circular(&mut self, opcodes: &[OpcodeId], x: Number<'s>) -> Number<'s> {
         let turns = x.times(constant(x, TAU.recip()));
         let is_limited = self.target.has(Features::GFX8);
         let turns = if is_limited { self.float(&[op::v_fract_f16, op::v_fract_f32], &[turns]) } else { turns };
         self.float(opcodes, &[turns])
     }
 
-    fn quick_exp(&mut self, x: Number<'s>) -> Number<'s> {
-        if !self.must_scale(x.format) {
-            return self.exp2(x.times(constant(x, LOG2_E)));
+    fn quick_exp(&mut self, x: Number<'s>, is_decimal: bool) -> Number<'s> {
+        let must_scale = self.must_scale(x.format);
+        let mut power = |x: Number<'s>| match is_decimal {
+            true => {
+                self.exp2(x.times(x.pattern(LOG2_10_PARTS[0]))).times(self.exp2(x.times(x.pattern(LOG2_10_PARTS[1]))))
+            }
+            false => self.exp2(x.times(constant(x, LOG2_E))),
+        };
+        if !must_scale {
+            return power(x);
         }
-        let is_low = x.less(x.pattern(LN_OF_LEAST_NORMAL));
-        let power = self.exp2(x.unless(is_low, x.plus(constant(x, 64.0))).times(constant(x, LOG2_E)));
-        power.unless(is_low, power.times(constant(x, (-64f64).exp())))
+        let is_low = x.less(x.pattern(LOGARITHMS_OF_LEAST[usize::from(is_decimal)]));
+        let (raise, factor) = if is_decimal { (32.0, 1e-32) } else { (64.0, (-64f64).exp()) };
+        let raised = power(x.unless(is_low, x.plus(constant(x, raise))));
+        raised.unless(is_low, raised.times(constant(x, factor)))
     }
 
     /// The instruction gets only the fraction of the binary exponent, which is worked out in two floats.

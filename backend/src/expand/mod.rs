@@ -31,7 +31,7 @@ impl<'s> Expander<'_, 's> {
             Expansion::Float { name: "fdiv", format, accuracy } => {
                 self.quotient(format.of(first), format.of(last), accuracy)
             }
-            Expansion::Float { name: "sqrt", format, accuracy } => Ok(self.root(format.of(first), accuracy)),
+            Expansion::Float { name: "sqrt", format, accuracy } => self.root(format.of(first), accuracy),
             Expansion::Float { name, format, accuracy } => self.elementary(name, format.of(first), accuracy),
         };
         result.map(|number| Some(number.bits))

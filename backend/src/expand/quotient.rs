@@ -4,6 +4,9 @@ use super::steps::{Expander, Number, Refusal, constant};
 use lanesmith_bits::{Format, Term, Word};
 use lanesmith_ir::Accuracy;
 use lanesmith_ir::program::Flags;
+use lanesmith_isa::Assumption::{
+    DivisionStepsAreExact, DoubleIterationsRoundCorrectly, HalfApproximationsRoundCorrectly,
+};
 use lanesmith_isa::op;
 
 /// The error of a product with the reciprocal, in units of the last place.
@@ -29,9 +32,23 @@ impl<'s> Expander<'_, 's> {
                 dividend.times(self.reciprocal_of_any(divisor))
             }
             Format::F32 if ulps >= PRODUCT_ULPS => self.scaled_product(dividend, divisor),
-            Format::F16 => self.through_single(dividend, divisor),
+            Format::F64 if flags.contains(Flags::AFN) => {
+                let [rest, inverse, near] = self.iterated_quotient(dividend, divisor);
+                rest.fma(inverse, near)
+            }
             _ if self.flushes(format) => return Err(Refusal::Flushing),
-            _ => self.rounded_quotient(dividend, divisor),
+            Format::F16 if is_unit && self.tries(HalfApproximationsRoundCorrectly) => self.reciprocal(signed_divisor()),
+            _ => {
+                self.assume(DivisionStepsAreExact)?;
+                if format == Format::F64 {
+                    self.assume(DoubleIterationsRoundCorrectly)?;
+                }
+                if format == Format::F16 {
+                    self.through_single(dividend, divisor)
+                } else {
+                    self.rounded_quotient(dividend, divisor)
+                }
+            }
         })
     }
 
@@ -59,21 +76,26 @@ impl<'s> Expander<'_, 's> {
         above.times(self.reciprocal(below)).scale(raised - lowered)
     }
 
-    /// Newton's method, between the instructions that scale the operands and mend the special cases.
+    /// The operands of the multiply-add with which Newton's method ends.
+    fn iterated_quotient(&mut self, dividend: Number<'s>, divisor: Number<'s>) -> [Number<'s>; 3] {
+        let (format, mut inverse) = (dividend.format, self.reciprocal(divisor));
+        for _ in 0..format.width() / 32 {
+            inverse = divisor.negated().fma(inverse, constant(divisor, 1.0)).fma(inverse, inverse);
+        }
+        let (first, rest) = (dividend.times(inverse), |quotient: Number<'s>| divisor.negated().fma(quotient, dividend));
+        let near = if format == Format::F32 { rest(first).fma(inverse, first) } else { first };
+        [rest(near), inverse, near]
+    }
+
+    /// The iteration, between the instructions that scale the operands and mend the special cases.
     fn rounded_quotient(&mut self, dividend: Number<'s>, divisor: Number<'s>) -> Number<'s> {
-        let (format, one) = (dividend.format, constant(dividend, 1.0));
+        let format = dividend.format;
         let scale = self.opcode_for(&[op::v_div_scale_f32, op::v_div_scale_f64], format);
         let [above, below] = [dividend, divisor].map(|value| self.float(&[scale], &[value, divisor, dividend]));
         let is_scaled = self.run(scale, &[dividend.bits, divisor.bits, dividend.bits], 1);
-        let mut inverse = self.reciprocal(below);
-        for _ in 0..format.width() / 32 {
-            inverse = below.negated().fma(inverse, one).fma(inverse, inverse);
-        }
-        let rest = |quotient: Number<'s>| below.negated().fma(quotient, above);
-        let first = above.times(inverse);
-        let near = if format == Format::F32 { rest(first).fma(inverse, first) } else { first };
+        let [rest, inverse, near] = self.iterated_quotient(above, below).map(|number| number.bits);
         let last_step = self.opcode_for(&[op::v_div_fmas_f32, op::v_div_fmas_f64], format);
-        let rounded = self.run(last_step, &[rest(near).bits, inverse.bits, near.bits, is_scaled], format.width());
+        let rounded = self.run(last_step, &[rest, inverse, near, is_scaled], format.width());
         self.float(&[op::v_div_fixup_f32, op::v_div_fixup_f64], &[format.of(rounded), divisor, dividend])
     }
 

@@ -1,17 +1,22 @@
 //! `llvm.sqrt`, as accurate as its flags and `!fpmath` ask.
 
-use super::steps::{Expander, Number, constant, scaled_if};
+use super::steps::{Expander, Number, Refusal, constant, scaled_if};
 use lanesmith_bits::{Format, Term, Word};
 use lanesmith_ir::Accuracy;
 use lanesmith_ir::program::Flags;
+use lanesmith_isa::Assumption::{DoubleIterationsRoundCorrectly, HalfApproximationsRoundCorrectly, InvalidRootIsNan};
 use lanesmith_isa::op;
 
 /// The classes of the zeros and of plus infinity, which are their own roots.
 const FIXED_POINTS: u128 = 0x260;
 
 impl<'s> Expander<'_, 's> {
-    pub(super) fn root(&mut self, value: Number<'s>, Accuracy { flags, ulps }: Accuracy) -> Number<'s> {
-        match value.format {
+    pub(super) fn root(
+        &mut self,
+        value: Number<'s>,
+        Accuracy { flags, ulps }: Accuracy,
+    ) -> Result<Number<'s>, Refusal> {
+        Ok(match value.format {
             Format::F32 if flags.contains(Flags::AFN) || ulps >= 1.0 && self.flushes(Format::F32) => {
                 self.estimate(value)
             }
@@ -21,6 +26,7 @@ impl<'s> Expander<'_, 's> {
                 scaled_if(is_tiny, self.estimate(scaled_if(is_tiny, value, 32)), -16)
             }
             Format::F32 => {
+                self.assume(InvalidRootIsNan)?;
                 let is_tiny = value.less(constant(value, 2f64.powi(-96)));
                 let times_if = |value: Number<'s>, exponent| {
                     value.unless(is_tiny, value.times(constant(value, 2f64.powi(exponent))))
@@ -31,12 +37,14 @@ impl<'s> Expander<'_, 's> {
                 times_if(root, -16).unless(self.is_fixed_point(scaled), scaled)
             }
             Format::F64 => {
+                self.assume(DoubleIterationsRoundCorrectly)?;
                 let is_tiny = value.less(constant(value, 2f64.powi(-767)));
                 let scaled = scaled_if(is_tiny, value, 256);
                 scaled_if(is_tiny, self.iterated(scaled), -128).unless(self.is_fixed_point(scaled), scaled)
             }
-            _ => self.estimate(value),
-        }
+            _ if flags.contains(Flags::AFN) => self.estimate(value),
+            _ => self.assume(HalfApproximationsRoundCorrectly).map(|()| self.estimate(value))?,
+        })
     }
 
     fn estimate(&mut self, value: Number<'s>) -> Number<'s> {

@@ -12,11 +12,9 @@ pub(crate) enum Refusal {
     LongDivision,
     #[error("`{0}` on {1:?}")]
     Format(String, Format),
-    #[error("`{0}` without `afn`, which no short sequence is accurate enough for")]
-    Accuracy(String),
     #[error("a correctly rounded `fdiv` where denormals are flushed, whose steps need another float mode")]
     Flushing,
-    #[error("an expansion that rests on the assumption `{}`, which is off", .0.name())]
+    #[error("an expansion that needs `--assume {}`", .0.name())]
     Assumption(Assumption),
 }
 
@@ -42,6 +40,11 @@ impl<'s> Expander<'_, 's> {
     pub(super) fn assume(&mut self, assumption: Assumption) -> Result<(), Refusal> {
         *self.assumptions = *self.assumptions | assumption;
         self.target.assumptions().contains(assumption).then_some(()).ok_or(Refusal::Assumption(assumption))
+    }
+
+    /// Takes an assumption that only makes the code shorter, if it is on.
+    pub(super) fn tries(&mut self, assumption: Assumption) -> bool {
+        self.target.assumptions().contains(assumption) && self.assume(assumption).is_ok()
     }
 
     pub(super) fn flushes(&self, format: Format) -> bool {

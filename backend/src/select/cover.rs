@@ -12,7 +12,7 @@ pub(super) type Alternatives = SmallVec<[Alternative; 1]>;
 
 /// The most nodes that one trial may touch, so that the time stays linear.
 const MAX_TOUCHED: usize = 96;
-const MAX_ALTERNATIVES: usize = 8;
+const MAX_ALTERNATIVES: usize = 12;
 /// The most nodes below an alternative that are tried as shared ones.
 const MAX_SHARABLE: usize = 12;
 const ROUNDS: usize = 3;
@@ -190,6 +190,7 @@ impl<'a> Cover<'a> {
             }
         }
         self.try_sharing();
+        self.try_dropping();
     }
 
     /// For each node, the promises that its chosen code relies on.
@@ -240,10 +241,50 @@ impl<'a> Cover<'a> {
                 }
             }
             if change + self.refer(&shared, -1, usize::MAX).unwrap_or(0.0) > -NOISE {
-                changed
-                    .into_iter()
-                    .rev()
-                    .for_each(|(id, alternative)| _ = self.switch(id, alternative, usize::MAX, f32::INFINITY));
+                self.switch_back(&changed);
+            }
+        }
+    }
+
+    fn switch_back(&mut self, changed: &[(usize, usize)]) {
+        changed.iter().rev().for_each(|&(id, alternative)| _ = self.switch(id, alternative, usize::MAX, f32::INFINITY));
+    }
+
+    /// The nodes that an alternative reads, itself or in its last steps.
+    fn operands(&self, alternative: &Alternative) -> SmallVec<[Id; 8]> {
+        let steps = alternative.children.iter().filter(|&&child| matches!(self[child].kind, Kind::Step(..)));
+        let below = steps.flat_map(|&step| &self[step].alternatives[0].children);
+        alternative.children.iter().chain(below).copied().collect()
+    }
+
+    /// Tries to have all the users of a shared value do without it, such as a negation that each has a modifier for.
+    fn try_dropping(&mut self) {
+        /// A user that would take another instruction is not tried.
+        const SLIGHT: f32 = 0.5;
+        let mut uses = Vec::new();
+        for (id, node) in self.nodes.iter().enumerate() {
+            if node.references > 0 && node.alternatives.len() > 1 {
+                let is_shared = |&read: &Id| self[read].references > 1 && matches!(self[read].kind, Kind::Need);
+                uses.extend(self.operands(&node.alternatives[0]).into_iter().filter(is_shared).map(|read| (read, id)));
+            }
+        }
+        uses.sort_unstable();
+        uses.dedup();
+        for users in uses.chunk_by(|a, b| a.0 == b.0).filter(|users| users.len() > 1) {
+            let (shared, mut change, mut changed) = (users[0].0, 0.0, Vec::new());
+            for &(_, id) in users {
+                let others = (1..self.nodes[id].alternatives.len()).filter(|_| self.nodes[id].references > 0);
+                let others: SmallVec<[_; 8]> = others
+                    .filter(|&other| !self.operands(&self.nodes[id].alternatives[other]).contains(&shared))
+                    .collect();
+                let switched =
+                    others.into_iter().find_map(|other| Some((other, self.switch(id, other, MAX_TOUCHED, SLIGHT)?)));
+                let Some((other, added)) = switched else { break };
+                change += added;
+                changed.push((id, other));
+            }
+            if change > -NOISE {
+                self.switch_back(&changed);
             }
         }
     }

@@ -276,7 +276,7 @@ impl<'a, 'w> Selector<'a, 'w> {
     /// Folds a move that writes only part of a register into the instruction before it, which then writes that part
     /// itself.
     fn fuse(&mut self, copy: &Step, variants: &mut Variants) {
-        const MAX_VISITED: usize = 12;
+        const MAX_VISITED: usize = 16;
         let (Destination { part, .. }, [source, _]) = (copy.form.destination, copy.sources[0]);
         let is_move = || matches!(copy.form.opcode.id, op::v_mov_b32 | op::v_mov_b16);
         if part == Part::Whole || !is_move() || copy.form.sources[0] != Modifiers::default() || copy.form.clamp {
@@ -287,7 +287,7 @@ impl<'a, 'w> Selector<'a, 'w> {
             let Some(value) = pending.pop() else { break };
             let (mut step, rule) = match (value, value.step().map(|id| &self.cover[id as Id].kind)) {
                 (Value::Input(word), _) => {
-                    let alternatives = self.cover[word / 2].alternatives.iter().take(4).rev();
+                    let alternatives = self.cover[word / 2].alternatives.iter().take(6).rev();
                     let alternatives = alternatives.filter(|alternative| alternative.promises == 0);
                     pending.extend(alternatives.map(|alternative| alternative.outputs[word as usize % 2]));
                     continue;

@@ -19,6 +19,8 @@ pub(super) enum Subject {
 pub(super) struct Atom {
     pub subject: Subject,
     pub condition: Dag,
+    /// Whether it says that a float constant is normal.
+    pub is_normality: bool,
     /// An equation for one placeholder that makes the condition likely to hold.
     repair: Dag,
 }
@@ -49,7 +51,10 @@ pub(super) fn atoms(rule: &Rule) -> Vec<Atom> {
             words.iter().filter(|placeholder| placeholder.is_constant && placeholder.width == format.width());
         of_floats(&constants.map(|placeholder| name(placeholder)).collect_vec(), format)
     });
-    let when = floats.flatten().chain(alone).chain(pairs).flatten().collect();
+    let (normal, ordered): (Vec<_>, Vec<_>) = floats.unzip();
+    let (normal, ordered) = (normal.concat(), ordered.concat());
+    let normalities = normal.len();
+    let when = normal.into_iter().chain(ordered).chain(alone).chain(pairs).flatten().collect();
     let read = Rule::new(Record { when, ..rule.record.clone() }).map(|rule| rule.conditions).unwrap_or_default();
     let subject = |condition: &Dag| {
         let is_low_mask = |dag: &Dag| matches!(dag, Dag::Number(mask) if mask.signed() > 0);
@@ -61,7 +66,13 @@ pub(super) fn atoms(rule: &Rule) -> Vec<Atom> {
     };
     read.into_iter()
         .tuples()
-        .map(|(condition, repair)| Atom { subject: subject(&condition), condition, repair })
+        .enumerate()
+        .map(|(index, (condition, repair))| Atom {
+            subject: subject(&condition),
+            is_normality: index < normalities,
+            condition,
+            repair,
+        })
         .collect()
 }
 
@@ -117,7 +128,8 @@ fn of_constant(c: &str, width: u32) -> Vec<Texts> {
     texts
 }
 
-fn of_floats(constants: &[String], format: Format) -> Vec<Texts> {
+/// That each constant is normal, and that each is below another.
+fn of_floats(constants: &[String], format: Format) -> (Vec<Texts>, Vec<Texts>) {
     let (ty, least) = (format!("f{}", format.width()), 1u128 << format.fraction_width());
     let magnitude = |c: &String| format!("(and {c}, {:#x})", ones(format.width() - 1));
     let is_normal = |c: &String| format!("(ult (sub {}, {least:#x}), {:#x})", magnitude(c), format.infinity() - least);
@@ -126,7 +138,7 @@ fn of_floats(constants: &[String], format: Format) -> Vec<Texts> {
         let (c, d) = (pair[0], pair[1]);
         repaired(format!("(flt:{ty} {c}, {d})"), c, format!("(fminnum:{ty} {c}, (sub {d}, 1))"))
     });
-    normal.chain(ordered).collect()
+    (normal.collect(), ordered.collect())
 }
 
 fn of_constants(c: &str, d: &str, width: u32) -> Vec<Texts> {

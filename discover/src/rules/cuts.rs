@@ -118,6 +118,11 @@ fn is_relevant(promise: &Dag, source: &Dag) -> bool {
         (Op::Binary(Binary::Ult), [sum @ Dag::Node((Op::Binary(Binary::Add), _), _), _]) => {
             has(sum) && source.size() > 1
         }
+        // A signed sum overflows by the sign of a term that has the sum.
+        (Op::Binary(Binary::Slt), _) => {
+            let is_sum = |dag: &Dag| matches!(dag, Dag::Node((Op::Binary(Binary::Add | Binary::Sub), _), _));
+            promise.contains(&|dag| is_sum(dag) && has(dag)) && source.size() > 1
+        }
         (Op::Binary(Binary::Ult), _) => {
             let is_difference =
                 |dag: &Dag| matches!(dag, Dag::Node((Op::Binary(Binary::Sub), _), parts) if parts == operands);

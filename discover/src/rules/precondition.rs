@@ -61,10 +61,14 @@ pub(super) fn weakest(
         is_seeded: seeds.is_some(),
     };
     (0..POINTS).for_each(|_| learner.draw(seeds));
-    let mut undecided = 0;
+    let (mut undecided, mut required) = (0, Vec::new());
     for _ in 0..MAX_ROUNDS {
         let chosen = learner.conjunction().ok_or(NoRule::NoPrecondition)?;
-        let added = chosen.iter().map(|&atom| learner.atoms[atom].condition.write(&rule.placeholders));
+        let added = chosen
+            .iter()
+            .chain(&required)
+            .unique()
+            .map(|&atom| learner.atoms[atom].condition.write(&rule.placeholders));
         let when = rule.record.when.iter().cloned().chain(added).collect();
         let candidate = read_rule(Record { when, ..rule.record.clone() })?;
         match check(&candidate) {
@@ -72,6 +76,10 @@ pub(super) fn weakest(
             Verdict::Unknown(_) if seeds.is_none() && undecided < MAX_UNDECIDED && !chosen.is_empty() => {
                 undecided += 1;
                 learner.banned.extend(chosen.iter().min_by_key(|&&atom| size(&learner.kept[atom])));
+            }
+            // What the model leaves open is mostly about zeros, denormals and NaNs, which samples seldom meet.
+            Verdict::Unknown(_) if required.is_empty() && learner.atoms.iter().any(|atom| atom.is_normality) => {
+                required = learner.atoms.iter().positions(|atom| atom.is_normality).collect();
             }
             Verdict::Refuted(example) => learner.learn(&example),
             Verdict::Unknown(reason) => return Err(NoRule::Unproved(reason.to_string())),

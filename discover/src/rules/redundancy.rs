@@ -11,10 +11,10 @@ use crate::facts::Facts;
 use crate::pattern::appearances;
 use itertools::{Itertools, iproduct};
 use lanesmith_backend::{Backend, Selection};
-use lanesmith_bits::{Bv, Level, Pool, Role, Sampler, Term, Word, ones};
+use lanesmith_bits::{Bv, Format, Level, Op, Pool, Role, Sampler, Term, Word, ones};
 use lanesmith_ir::{Function, Procedure, Program};
 use lanesmith_isa::{Cost, CostModel, Flag, Target};
-use lanesmith_patterns::{Dag, Index, Origin, Rule, Sequence, Step, Table, Value, as_procedure};
+use lanesmith_patterns::{Dag, Index, Origin, Placeholder, Rule, Sequence, Step, Table, Value, as_procedure};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use std::fmt;
@@ -251,10 +251,20 @@ fn instances(rule: &Rule, index: &Index) -> Option<Vec<Procedure>> {
     let is_constant = |&index: &usize| rule.placeholders[index].is_constant;
     let on_constants =
         rule.conditions.iter().filter(|condition| appearances(condition).iter().all(is_constant)).collect_vec();
-    let draw = |_| {
-        let constant = |placeholder: &lanesmith_patterns::Placeholder| match placeholder.is_constant {
-            true => any_constant(placeholder.width, &mut sampler),
-            false => Bv::new(placeholder.width, 0),
+    let float_of = |width| {
+        let is_used = |format| {
+            rule.source.contains(&|dag| matches!(dag, Dag::Node((Op::Float(_, used), _), _) if *used == format))
+        };
+        [Format::F16, Format::F32, Format::F64].into_iter().find(|&format| format.width() == width && is_used(format))
+    };
+    let draw = |round: u32| {
+        let constant = |placeholder: &Placeholder| match (placeholder.is_constant, float_of(placeholder.width)) {
+            // A rule may pay only where its floats are inline constants.
+            (true, Some(format)) if round.is_multiple_of(2) => {
+                Bv::new(format.width(), format.power_of_two(i128::from(sampler.below(4)) - 1))
+            }
+            (true, _) => any_constant(placeholder.width, &mut sampler),
+            (false, _) => Bv::new(placeholder.width, 0),
         };
         let mut point = rule.placeholders.iter().map(constant).collect_vec();
         nudge(&mut point, &[], rule, &mut sampler);

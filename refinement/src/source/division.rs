@@ -69,8 +69,8 @@ impl<'p> Tracer<'p, '_, '_> {
         let named = |value| terms.apply(Meaning::Named, vec![value], 32);
         let spare_bits =
             |operand: &Term| if is_signed { operand.sign_bits() - 1 } else { operand.known().leading_zeros() };
-        let is_narrow =
-            self.setting.opcodes.contains(&v_trunc_f32) && bounded.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS);
+        let is_narrow = self.setting.opcodes.contains(&v_trunc_f32)
+            && bounded.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS);
         let [quotient, rest] = if is_narrow {
             let quotient = named(narrow(operands, is_signed, reciprocal));
             [quotient, above - quotient * below]
@@ -106,16 +106,22 @@ impl<'p> Tracer<'p, '_, '_> {
         let steps = Symbolic::steps(terms, &self.start.requested, Format::F32);
         let sum = |[a, b, c]: [Term<'p>; 3]| {
             let forms = [steps.fma(a, b, c), steps.run(v_mad_f32, &[a, b, c]), steps.plus(steps.times(a, b), c)];
-            if a.is_constant(0) { c } else { terms.computed(Format::F32.of(either(forms.map(without_nan_bits).into()))) }
+            if a.is_constant(0) {
+                c
+            } else {
+                terms.computed(Format::F32.of(either(forms.map(without_nan_bits).into())))
+            }
         };
         let sign = |value: Term<'p>| value.sign().sext(64) & value.of(-i128::from(is_signed));
-        let magnitude = |value| if sign(value).is_constant(0) { value } else { named((value + sign(value)) ^ sign(value)) };
+        let magnitude =
+            |value| if sign(value).is_constant(0) { value } else { named((value + sign(value)) ^ sign(value)) };
         let [above, below] = operands.map(magnitude);
         let results = long_division::divided([above, below], long_division::estimate(steps, below, sum), named);
         let part = usize::from(matches!(op, Binary::URem | Binary::SRem));
         let flip = if part == 0 { sign(dividend) ^ sign(divisor) } else { sign(dividend) };
         let long = if flip.is_constant(0) { results[part] } else { named((named(results[part]) ^ flip) - flip) };
-        let short = either(vec![wide(operands.map(|operand| operand.low(32)), false, |value| self.reciprocal(value))[part]]);
+        let short =
+            either(vec![wide(operands.map(|operand| operand.low(32)), false, |value| self.reciprocal(value))[part]]);
         let is_short = (dividend.high(32) | divisor.high(32)).is_zero();
         let words = split(long, 32).zip([short, short.of(0)]);
         joined(words.map(|(long, short)| either(vec![long, is_short.select(short, long)])))
