@@ -2,7 +2,7 @@
 
 use crate::recipe::{Part, Recipe};
 use crate::terms::{Meaning, Terms, without_nan_bits};
-use lanesmith_bits::{Term, Word};
+use lanesmith_bits::{FloatOp, Op, Term, Word};
 use lanesmith_isa::{Assumptions, Form, Outputs, Rest, Signals, Target, Traits, op};
 
 /// The outputs of a form on whole registers. What the model leaves open is a function of the operands.
@@ -92,6 +92,19 @@ impl<'p> Recipe<'p> {
         {
             terms.notes.borrow_mut().recipes.entry(result).or_insert((recipe.clone(), part));
         }
+        recipe.note_nan_tests(terms);
         outputs
+    }
+
+    fn note_nan_tests(&self, terms: &Terms<'p>) {
+        let row = &self.form.opcode.row;
+        for (index, &ty) in row.sources.iter().enumerate().filter(|_| row.result.is_none()) {
+            let Some(format) = ty.format() else { continue };
+            let float = format.of(self.form.sources[index].read(self.operands[index], ty, false));
+            let test = float.is_nan();
+            if test.op() == Op::Float(FloatOp::IsNan, format) && test.operand(0) < without_nan_bits(float.bits) {
+                terms.notes.borrow_mut().nan_tests.entry(test).or_insert(float);
+            }
+        }
     }
 }

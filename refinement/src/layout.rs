@@ -49,6 +49,8 @@ fn frames(flow: &Flow, indexes_frame: bool) -> Vec<Vec<Option<Range<u32>>>> {
     /// The stack pointer's alignment, and the bytes that llc may keep for itself at the start of a frame.
     const STACK_ALIGNMENT: u64 = 16;
     const STARTS: [u64; 2] = [0, 4];
+    /// A smaller one is seldom indexed, and is followed as values even where it has a place.
+    const LEAST_ARRAY: u64 = 9;
     let effects = (flow.function.parameters.len()..flow.value_count()).filter_map(|index| flow.step(index).effect);
     let allocas = effects
         .filter_map(
@@ -59,8 +61,10 @@ fn frames(flow: &Flow, indexes_frame: bool) -> Vec<Vec<Option<Range<u32>>>> {
         .iter()
         .positions(|&(size, alignment)| indexes_frame && alignment <= STACK_ALIGNMENT && size < 1 << 20)
         .collect_vec();
-    let orders =
-        (1..=placeable.len()).rev().flat_map(|count| placeable.iter().permutations(count)).take(MAX_LAYOUTS / 2);
+    let (arrays, small): (Vec<_>, Vec<_>) = placeable.iter().partition(|&&position| allocas[position].0 >= LEAST_ARRAY);
+    let others = (1..=placeable.len()).rev().flat_map(|count| placeable.iter().permutations(count));
+    let orders = Some(arrays).filter(|arrays| !arrays.is_empty() && !small.is_empty()).into_iter().chain(others);
+    let orders = orders.take(MAX_LAYOUTS / 2);
     let frame = |(order, mut end): (Vec<&usize>, u64)| {
         let mut frame = vec![None; allocas.len()];
         for &position in order {
@@ -71,7 +75,7 @@ fn frames(flow: &Flow, indexes_frame: bool) -> Vec<Vec<Option<Range<u32>>>> {
         frame
     };
     let mut frames = orders.cartesian_product(STARTS).map(frame).collect_vec();
-    frames.insert(frames.len().min(1), vec![None; allocas.len()]);
+    frames.insert(frames.len().min(STARTS.len()), vec![None; allocas.len()]);
     frames
 }
 

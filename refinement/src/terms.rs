@@ -4,6 +4,7 @@
 use crate::condition::{Condition, Conditions};
 use crate::recipe::{Part, Recipe};
 use crate::stack::with_enough_stack;
+use itertools::Itertools;
 use lanesmith_bits::{Binary, Float, FloatOp, Format, Op, Pool, Role, Term, Ternary, Variable, Word};
 use lanesmith_ir::program::Flags;
 use lanesmith_isa::Assumption;
@@ -70,6 +71,8 @@ pub(crate) struct Notes<'p> {
     pub last_rounds: FxHashMap<Term<'p>, [Term<'p>; 2]>,
     /// How the code came by each result of an ALU instruction.
     pub recipes: FxHashMap<Term<'p>, (Rc<Recipe<'p>>, Part)>,
+    /// For a test for a NaN that the pool has moved inside a float, the float that the code tests.
+    pub nan_tests: FxHashMap<Term<'p>, Float<Term<'p>>>,
     /// The floats that the IR computes with no freedom.
     pub exact: FxHashSet<Term<'p>>,
     /// Those by which an expansion has been taken for its result.
@@ -193,6 +196,12 @@ impl<'p> Terms<'p> {
         notes.applications.insert(variable, key.0.clone());
         notes.interned.insert(key, variable);
         variable
+    }
+
+    /// One value for terms that are equal.
+    pub fn named(&self, forms: Vec<Term<'p>>) -> Term<'p> {
+        let first = forms[0];
+        if first.value().is_some() { first } else { self.apply(Meaning::Named, forms.into_iter().unique().collect(), first.width()) }
     }
 
     pub fn application(&self, term: Term<'p>) -> Option<Application<'p>> {

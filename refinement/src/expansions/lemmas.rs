@@ -40,7 +40,6 @@ fn on_host(opcode: OpcodeId, sources: &[Lane], flag: Lane, mode: Mode) -> Lane {
         op::v_add_f32 => at(0) + at(1),
         op::v_mul_f32 => at(0) * at(1),
         op::v_fma_f32 => at(0).mul_add(at(1), at(2)),
-        op::v_mad_f32 => at(0) * at(1) + at(2),
         op::v_rcp_f32 => at(0).recip(),
         op::v_sqrt_f32 => at(0).sqrt(),
         op::v_rsq_f32 => f64::from(at(0)).sqrt().recip() as f32,
@@ -114,7 +113,7 @@ fn the_iteration_divides_all_significands() {
 #[ignore = "it takes a minute"]
 fn the_iteration_divides_all_halves() {
     let significands = || (1024..2048).map(|whole| whole as f32 / 1024.0);
-    for (error, mad, divisor) in iproduct!(ERRORS, [op::v_fma_f32, op::v_mad_f32], significands()) {
+    for (error, mad, divisor) in iproduct!(ERRORS, [Some(op::v_fma_f32), None], significands()) {
         let steps = steps(None, error, false);
         for dividend in significands() {
             let operands = [bits(dividend), bits(-divisor), steps.reciprocal(bits(divisor))];
@@ -161,7 +160,7 @@ fn sampled_quotients_are_the_rounded_ones() {
         }
         let halves @ [a, b] = [0; 2].map(|_| draw(16));
         let [above, below] = halves.map(|half| steps.widened(half));
-        let single = quotient::of_halves(steps, op::v_fma_f32, [above, steps.negated(below), steps.reciprocal(below)]);
+        let single = quotient::of_halves(steps, Some(op::v_fma_f32), [above, steps.negated(below), steps.reciprocal(below)]);
         let found = steps.run(op::v_div_fixup_f16, &[steps.narrowed(single), b, a]);
         assert!(are_same(Format::F16, found, Format::F16.of(a).over(Format::F16.of(b)).bits), "{a:?} / {b:?} with {error}");
     }

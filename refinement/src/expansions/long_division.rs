@@ -18,17 +18,21 @@ pub(crate) fn estimate<W: Word>(steps: Steps<impl Unit<Word = W>>, divisor: W, s
 }
 
 /// The quotient and the remainder, after two rounds of Newton's method and two corrections. `named` marks each value
-/// that the code holds in registers too.
+/// and each condition that the code holds too.
 pub(crate) fn divided<W: Word>([dividend, divisor]: [W; 2], estimate: W, named: impl Fn(W) -> W) -> [W; 2] {
     let (negated, upper) = (named(divisor.negated()), |a: W, b| a.binary(Binary::UMulHigh, b));
     let reciprocal = (0..2).fold(estimate, |old, _| named(old + upper(old, named(negated * old))));
     let quotient = named(upper(dividend, reciprocal));
     let first = named(dividend - named(quotient * divisor));
     let second = named(first - divisor);
+    let is_short = |rest: W| {
+        let [high, low] = [32, 0].map(|low| !rest.field(low, 32).ult(divisor.field(low, 32)));
+        named(rest.high(32).equals(divisor.high(32)).select(low, high))
+    };
     let corrected = |[none, once, twice]: [W; 3]| {
         let word = |low| {
             let [none, once, twice] = [none, once, twice].map(|value| value.field(low, 32));
-            first.ult(divisor).select(none, second.ult(divisor).select(once, twice))
+            is_short(first).select(is_short(second).select(twice, once), none)
         };
         word(32).concat(word(0))
     };

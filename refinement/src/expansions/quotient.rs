@@ -36,13 +36,15 @@ pub(super) fn scaled<W: Word>(steps: Steps<impl Unit<Word = W>>, [dividend, divi
     steps.unit.outputs(finish, &last, flag, steps.mode).value
 }
 
-/// The quotient of two halves as an f32, from the dividend, the negated divisor and the divisor's reciprocal.
-pub(super) fn of_halves<W: Word>(steps: Steps<impl Unit<Word = W>>, mad: OpcodeId, operands: [W; 3]) -> W {
+/// The quotient of two halves as an f32, from the dividend, the negated divisor and the divisor's reciprocal. Without
+/// an opcode for them, the multiply-adds are two instructions each.
+pub(super) fn of_halves<W: Word>(steps: Steps<impl Unit<Word = W>>, mad: Option<OpcodeId>, operands: [W; 3]) -> W {
     const SIGN_AND_EXPONENT: i128 = 0xff80_0000;
     let ([dividend, negated, reciprocal], steps) = (operands, steps.single());
-    let error = |quotient| steps.run(mad, &[negated, quotient, dividend]);
+    let mad = |a, b, c| mad.map_or_else(|| steps.plus(steps.times(a, b), c), |opcode| steps.run(opcode, &[a, b, c]));
+    let error = |quotient| mad(negated, quotient, dividend);
     let first = steps.times(dividend, reciprocal);
-    let second = steps.run(mad, &[error(first), reciprocal, first]);
+    let second = mad(error(first), reciprocal, first);
     steps.plus(steps.times(error(second), reciprocal) & first.of(SIGN_AND_EXPONENT), second)
 }
 
@@ -124,7 +126,7 @@ pub(crate) fn recognised<'p>(terms: &Terms<'p>, recipe: &Recipe<'p>, operands: &
     let is_whole = if format == Format::F16 {
         let [above, below] = [dividend, divisor].map(|half| steps.widened(half));
         let negations = [steps.widened(steps.negated(divisor)), steps.single().negated(below)];
-        iproduct!([op::v_fma_f32, op::v_mad_f32], negations, reciprocals(steps.single(), below))
+        iproduct!([Some(op::v_fma_f32), Some(op::v_mad_f32), None], negations, reciprocals(steps.single(), below))
             .any(|(mad, negated, reciprocal)| is_given(steps.narrowed(of_halves(steps, mad, [above, negated, reciprocal]))))
     } else {
         is_given(scaled(steps, [dividend, divisor]))

@@ -3,10 +3,11 @@
 use super::state::State;
 use super::tracer::Tracer;
 use lanesmith_bits::{Term, Word};
+use lanesmith_ir::{Effect, Step, Type};
 use lanesmith_isa::{Action, Fault, IndexMode, Operand, Register, RelativeMove, Statement, op};
 
 /// How many registers from its operand up a move is followed to.
-const MAX_INDEXED: u16 = 32;
+const MAX_INDEXED: u64 = 32;
 /// The bits of M0 that hold the index, and those that say which operands it moves: the lowest, and the width.
 const INDEX: (u8, u8) = (0, 8);
 const OPERANDS: (u8, u8) = (12, 4);
@@ -21,7 +22,14 @@ impl<'p> Tracer<'p, '_, '_> {
     /// The registers that an index may select, each with where it does.
     fn reach(&self, base: Register, index: Term<'p>) -> Vec<(Term<'p>, Register)> {
         let available = if base.is_vector() { Register::FIRST_ACCUMULATOR } else { self.target.scalar_registers() };
-        (0..MAX_INDEXED.min(available.saturating_sub(base.index)))
+        // The code indexes only what the IR has as a vector or an `alloca`.
+        let bytes = |step: Step| match step.effect {
+            Some(&Effect::Alloca { size, .. }) => size,
+            _ => step.operand_types().chain([step.ty]).filter(|ty| matches!(ty, Type::Vector(..))).map(Type::store_size).max().unwrap_or(0),
+        };
+        let steps = (self.flow.function.parameters.len()..self.flow.value_count()).map(|index| self.flow.step(index));
+        let words = steps.map(bytes).max().unwrap_or(0).div_ceil(4).clamp(1, MAX_INDEXED) as u16;
+        (0..words.min(available.saturating_sub(base.index)))
             .map(|offset| (index.is(offset.into()), Register { index: base.index + offset, ..base }))
             .filter(|(is_selected, _)| !is_selected.is_constant(0))
             .collect()
@@ -52,7 +60,7 @@ impl<'p> Tracer<'p, '_, '_> {
             self.write(state, register, is_selected.select(value, old))?;
             is_followed = is_followed | is_selected;
         }
-        self.demand(state, is_followed, || format!("M0 selects one of {MAX_INDEXED} registers"))
+        self.demand(state, is_followed, || "M0 selects a register of the vector".into())
     }
 
     pub fn set_index_mode(&mut self, state: &mut State<'p>, mode: &IndexMode) -> Result<(), Fault> {

@@ -306,20 +306,24 @@ impl<'p> Tracer<'p, '_, '_> {
         let as_staying = |condition: Condition<'p>| condition.with_atom(is_staying, true);
         let (care, outside) = (as_staying(last.here & cut.inside & !self.active(back)), last.here & !cut.inside);
         let mut after = entry.clone();
+        let (mut kept, mut changed) = (Vec::new(), Vec::new());
         for place in last.scalars.keys().chain(cut.state.scalars.keys()).copied().unique().collect_vec() {
             let [first, current, next] = [entry, &cut.state, &last].map(|state| self.scalar(state, place));
-            let word = match (current, next) {
-                _ if first == current && current == next => continue,
-                (_, Shared::Mask(half, next)) if self.bit(&cut.state, current, half) & outside == next & outside => {
-                    Shared::Mask(half, entered.select(as_staying(next).given(care), self.bit(entry, first, half)))
+            match next {
+                _ if first == current && current == next => {}
+                Shared::Mask(half, bit) if self.bit(&cut.state, current, half) & outside == bit & outside => {
+                    let bit = entered.select(as_staying(bit).given(care), self.bit(entry, first, half));
+                    after.scalars.insert(place, Shared::Mask(half, bit));
+                    kept.push((next, Shared::Mask(half, bit)));
                 }
-                _ => Shared::Bits(self.arbitrary(
-                    place,
-                    if place == Scalar::Register(Register::SCC) { 1 } else { 32 },
-                    true,
-                )),
-            };
-            after.scalars.insert(place, word);
+                _ => changed.push((place, next)),
+            }
+        }
+        for (place, next) in changed {
+            // A word that ends each round as a copy of such a mask ends the loop so too.
+            let copied = kept.iter().find(|(original, _)| *original == next).map(|&(_, word)| word);
+            let width = if place == Scalar::Register(Register::SCC) { 1 } else { 32 };
+            after.scalars.insert(place, copied.unwrap_or_else(|| Shared::Bits(self.arbitrary(place, width, true))));
         }
         for (&slot, next) in &last.vectors {
             let first = self.cases(entry, slot);

@@ -29,6 +29,7 @@ pub(crate) fn pair<'p>(
     guards.extend(source.facts.iter().map(|fact| fact.guard));
     let mut prover =
         Prover::new(terms, (&values, &guards), (source.facts.clone(), &source.loops), target.quiets_nans(), deadline);
+    source.spellings.iter().for_each(|&[spelling, value]| prover.add_spelling(spelling, value));
     prover.define(machine.is_started, terms.pool.truth(true));
     if prover.care(terms.always()).is_false() {
         return Err((Stuck::Unproved("the function is undefined on every input".into()), Blame::default()));

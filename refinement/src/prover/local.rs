@@ -37,6 +37,7 @@ struct Abstraction<'p, 's> {
     is_coarse: bool,
 }
 
+const QUICK: Duration = Duration::from_millis(250);
 const SOURCE: u8 = 1;
 const MACHINE: u8 = 2;
 /// The most terms that a hypothesis adds.
@@ -191,6 +192,12 @@ impl<'p> Prover<'p> {
         } else if effort == Effort::Quick && !self.contexts[context].unequal.insert(sides) {
             return false;
         }
+        if let Some(is_alike) = self.choose_alike(sides, context).filter(|&is_alike| is_alike || effort == Effort::Quick) {
+            if is_alike {
+                self.contexts[context].unequal.remove(&sides);
+            }
+            return is_alike;
+        }
         let proof = self.is_proved(sides, tolerance, context, effort);
         let is_proved = proof.is_some();
         self.lemmas.extend(proof.flatten().filter(|_| tolerance.is_none()).map(|literals| (sides, literals)));
@@ -208,11 +215,12 @@ impl<'p> Prover<'p> {
         context: usize,
         effort: Effort,
     ) -> Option<Option<Vec<(Term<'p>, bool)>>> {
+        let left = self.deadline.saturating_duration_since(Instant::now());
         let (layers, most, time): (&[usize], _, _) = match effort {
-            Effort::Quick => (&[0, 1, 3], 120, Duration::from_millis(250)),
-            Effort::Full | Effort::Algebra => {
-                (&[0, 1, 2, 4, 8], 4000, self.deadline.saturating_duration_since(Instant::now()) / 8)
-            }
+            // Guards are paired only through their conditions, so those are worth more time.
+            Effort::Quick if sides[0].width() == 1 => (&[0, 1, 3], 120, (left / 32).clamp(QUICK, 4 * QUICK)),
+            Effort::Quick => (&[0, 1, 3], 120, QUICK),
+            Effort::Full | Effort::Algebra => (&[0, 1, 2, 4, 8], 4000, left / 8),
         };
         let (deadline, pool) = (self.deadline.min(Instant::now() + time), Pool::new(Level::Algebraic));
         let mut abstractions = Vec::<Abstraction>::new();
@@ -234,11 +242,12 @@ impl<'p> Prover<'p> {
             }
             abstractions.push(abstraction);
         }
-        // The solver seldom settles a guess about several rounded floats.
+        // The solver seldom settles a guess about several rounded floats, or one around a guess that it has not.
         let is_worth = |abstraction: &Abstraction| {
-            effort == Effort::Full || effort == Effort::Quick && abstraction.roundings() <= 2
+            let is_hard = abstraction.interior.iter().any(|&term| term != sides[1] && self.hard.contains(&term));
+            effort == Effort::Full || effort == Effort::Quick && abstraction.roundings() <= 2 && !is_hard
         };
-        for mut abstraction in abstractions.into_iter().filter(is_worth) {
+        for mut abstraction in abstractions.into_iter().filter(is_worth).collect_vec() {
             let [expected, actual] = sides.map(|side| abstraction.copies[&side]);
             let mut differs = !expected.equals(actual);
             if let Some(Tolerance { format, allows_other_zero }) = tolerance {
@@ -259,7 +268,10 @@ impl<'p> Prover<'p> {
                         return Some(literals);
                     }
                     Answer::When(_) => {}
-                    Answer::Unknown(_) => return None,
+                    Answer::Unknown(_) => {
+                        self.hard.extend((!self.is_of_source(sides[1])).then_some(sides[1]));
+                        return None;
+                    }
                 }
             }
         }
@@ -290,7 +302,10 @@ impl<'p> Prover<'p> {
         for atom in kept {
             let known = terms.notes.borrow().equations.get(&atom).cloned().unwrap_or_default();
             for (subject, sides) in known {
-                if abstraction.copies.contains_key(&self.form(subject, context)) {
+                // The pool may have taken a shifted value apart.
+                let subject = self.form(subject, context);
+                let is_there = |part: &Term<'p>| part.value().is_none() && abstraction.copies.contains_key(part);
+                if is_there(&subject) || subject.pieces().iter().any(is_there) {
                     let sides = sides.map(|side| self.form(side, context));
                     equations.extend(
                         sides

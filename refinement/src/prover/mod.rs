@@ -13,6 +13,7 @@ mod guards;
 mod local;
 mod obligation;
 mod samples;
+mod shapes;
 mod state;
 mod sweep;
 

@@ -2,7 +2,7 @@
 //! which brings the facts of each path.
 
 use super::local::Effort;
-use super::state::Prover;
+use super::state::{Prover, ROOT};
 use crate::condition::Condition;
 use lanesmith_bits::{Op, Term, Ternary, Word};
 use lanesmith_ir::Element;
@@ -48,8 +48,17 @@ impl<'p> Prover<'p> {
         if self.contexts[context].care.is_false() {
             return true;
         }
-        let (expected, actual) = (self.form(goal.expected, context), self.swept(goal.actual, context));
-        if expected == actual {
+        let expected = self.form(goal.expected, context);
+        // An address is mostly a polynomial, whose parts the guesses of a context would only disguise.
+        if !goal.is_result && expected.width() > 1 && context != ROOT {
+            let anywhere = self.swept(goal.actual, ROOT);
+            let here = self.form(anywhere, context);
+            if self.are_equal([expected, here], None, context, Effort::Algebra) {
+                return true;
+            }
+        }
+        let actual = self.swept(goal.actual, context);
+        if expected == actual || self.are_congruent([expected, actual], context) {
             return true;
         }
         let split = self.open_branch([expected, actual], guard, context).filter(|_| *cases > 1);

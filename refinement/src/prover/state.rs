@@ -35,6 +35,8 @@ pub(crate) struct Prover<'p> {
     pub(super) context_of: FxHashMap<Condition<'p>, usize>,
     /// The pairs that were proved equal, each with the literals that the proof was given.
     pub(super) lemmas: FxHashMap<[Term<'p>; 2], Vec<(Term<'p>, bool)>>,
+    /// The terms of the code on which the solver has run out of time.
+    pub(super) hard: FxHashSet<Term<'p>>,
     /// The IR's functions of all lanes, and the one that each of the code's is.
     pub(super) lane_functions: Vec<Term<'p>>,
     pub(super) across: FxHashMap<Term<'p>, Term<'p>>,
@@ -77,6 +79,7 @@ impl<'p> Prover<'p> {
             contexts: vec![Context::new(terms.always())],
             context_of,
             lemmas,
+            hard: FxHashSet::default(),
             lane_functions: Vec::new(),
             across: FxHashMap::default(),
             origins: FxHashMap::default(),
@@ -94,6 +97,13 @@ impl<'p> Prover<'p> {
             prover.lane_functions.extend(matches!(terms.meaning(term), Some(Meaning::Lanes { .. })).then_some(term));
         }
         prover
+    }
+
+    /// Lets the code's terms meet a value of the IR in another spelling, which equals it everywhere.
+    pub fn add_spelling(&mut self, spelling: Term<'p>, value: Term<'p>) {
+        if !self.is_of_source(spelling) {
+            self.offer(spelling, value, ROOT);
+        }
     }
 
     pub fn define(&mut self, variable: Term<'p>, value: Term<'p>) {

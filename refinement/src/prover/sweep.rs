@@ -10,7 +10,7 @@ use crate::expansions::quotient;
 use crate::stack::with_enough_stack;
 use crate::terms::{Application, Meaning};
 use itertools::Itertools;
-use lanesmith_bits::{Op, Term, Ternary, Word};
+use lanesmith_bits::{FloatOp, Op, Term, Ternary, Word};
 use std::cmp::Reverse;
 
 const MAX_TRIES: usize = 3;
@@ -49,6 +49,8 @@ impl<'p> Prover<'p> {
         let terms = self.terms;
         if let Some(&value) = self.definitions.get(&term) {
             return self.swept(value, context);
+        } else if term.width() > 1 && self.source.contains(&term) && terms.meaning(term).is_none() {
+            return self.replaced(term, context);
         } else if term.width() == 1 && !is_atom(term) {
             let condition = terms.condition(term).map(|atom| terms.condition(self.swept(atom, context)));
             return self.contexts[context].simplified(condition).term();
@@ -63,6 +65,13 @@ impl<'p> Prover<'p> {
                 None => recipe.run_on(terms, &operands),
             };
             let again = self.swept(part.of(outputs), context);
+            self.following.remove(&(term, context));
+            return again;
+        }
+        let tested = terms.notes.borrow().nan_tests.get(&term).copied();
+        if let Some(float) = tested.filter(|_| self.following.insert((term, context))) {
+            let operand = self.swept(float.bits, context);
+            let again = self.swept(float.format.of(operand).is_nan(), context);
             self.following.remove(&(term, context));
             return again;
         }
@@ -136,8 +145,19 @@ impl<'p> Prover<'p> {
         } else if self.is_late() || matches!(term.op(), Op::Variable(_)) && self.terms.meaning(term).is_none() {
             return term;
         }
+        // Such a term is the IR's in all but name, and a value that merely equals it would part it from its users.
+        let is_dressed = match term.op() {
+            Op::SignExtend => term.operand(0).width() == 1 && self.is_known(term.operand(0).as_field().0, context) && term.operand(0).as_field().0.width() > 1,
+            Op::Float(FloatOp::WithNan, _) => {
+                let core = term.operand(0);
+                self.is_known(core, context) && !self.terms.children(core).is_empty()
+            }
+            _ => false,
+        };
         if let Some(relaxed) = self.rearranged(term, context) {
             return relaxed;
+        } else if is_dressed {
+            return term;
         }
         for (Candidate { form, value }, is_negated) in self.likely(term, context) {
             let here = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };

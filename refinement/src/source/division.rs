@@ -6,8 +6,7 @@
 use super::tracer::Tracer;
 use crate::expansions::{Symbolic, long_division};
 use crate::terms::{Meaning, joined, split, without_nan_bits};
-use itertools::Itertools;
-use lanesmith_bits::{Binary, Float, Format, Rounding, Term, Word};
+use lanesmith_bits::{Binary, Float, Format, Op, Rounding, Term, Word};
 use lanesmith_isa::op::{v_mad_f32, v_trunc_f32};
 
 /// A little less than 2^32, so that the estimate is never too large.
@@ -38,10 +37,13 @@ fn wide<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl 
 }
 
 /// The quotient of operands whose magnitudes have at most [`NARROW_BITS`].
-fn narrow<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl Fn(Float<W>) -> Float<W>) -> W {
+/// `sum` gives `a * b + c`.
+fn narrow<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl Fn(Float<W>) -> Float<W>, sum: impl Fn([W; 3]) -> W) -> W {
     let [above, below] = [dividend, divisor].map(|value| Format::F32.from_int(value, is_signed));
     let estimate = above.times(reciprocal(below)).round(Rounding::TowardZero);
-    let is_short = !estimate.negated().fma(below, above).abs().less(below.abs());
+    let rest = Format::F32.of(sum([estimate.negated(), below, above].map(|part| part.bits)));
+    let size = if is_signed { below.abs() } else { below };
+    let is_short = size.less(rest.abs()) | size.equals(rest.abs());
     let step = if is_signed { (dividend ^ divisor).sign().sext(32) | divisor.of(1) } else { divisor.of(1) };
     estimate.to_int(32, is_signed) + is_short.select(step, step.of(0))
 }
@@ -53,6 +55,12 @@ impl<'p> Tracer<'p, '_, '_> {
             return None;
         };
         let (terms, width, is_signed) = (self.terms, divisor.width(), matches!(op, Binary::SDiv | Binary::SRem));
+        if exact.op() == Op::Binary(op) && divisor.value().is_some_and(|bits| bits.bits() != 0) && matches!(op, Binary::URem | Binary::SRem) {
+            // llc takes the remainder by a constant from the quotient.
+            let quotient = dividend.binary(if is_signed { Binary::SDiv } else { Binary::UDiv }, divisor);
+            self.trace.values.push(quotient);
+            self.trace.spellings.push([dividend - quotient * divisor, exact]);
+        }
         (divisor.value().is_none() && exact.value().is_none()).then_some(())?;
         let bounded = [dividend, divisor].map(|operand| terms.substitute(operand, &self.narrowed));
         // A signed quotient needs a bit more than its operands.
@@ -72,7 +80,7 @@ impl<'p> Tracer<'p, '_, '_> {
         let is_narrow =
             self.setting.opcodes.contains(&v_trunc_f32) && bounded.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS);
         let [quotient, rest] = if is_narrow {
-            let quotient = named(narrow(operands, is_signed, reciprocal));
+            let quotient = named(narrow(operands, is_signed, reciprocal, |parts| self.exact_sum(parts)));
             [quotient, above - quotient * below]
         } else {
             wide(operands, is_signed, reciprocal).map(named)
@@ -94,27 +102,32 @@ impl<'p> Tracer<'p, '_, '_> {
         Format::F32.of(self.terms.apply(Meaning::Reciprocal(Format::F32), vec![value.bits], 32))
     }
 
+    /// `a * b + c` for a product that is exact, so that the code may fuse it or not.
+    fn exact_sum(&self, [a, b, c]: [Term<'p>; 3]) -> Term<'p> {
+        let (terms, steps) = (self.terms, Symbolic::steps(self.terms, &self.start.requested, Format::F32));
+        let forms = [steps.fma(a, b, c), steps.run(v_mad_f32, &[a, b, c]), steps.plus(steps.times(a, b), c)];
+        if a.is_constant(0) { c } else { terms.computed(Format::F32.of(terms.named(forms.map(without_nan_bits).into()))) }
+    }
+
     /// Each word of the result is named with and without llc's branch to a division of 32 bits for small operands.
     fn long_division(&mut self, op: Binary, operands @ [dividend, divisor]: [Term<'p>; 2]) -> Term<'p> {
         self.trace.has_large_divisor = true;
         let (terms, is_signed) = (self.terms, matches!(op, Binary::SDiv | Binary::SRem));
-        let either = |forms: Vec<Term<'p>>| match forms[0].value() {
-            Some(_) => forms[0],
-            None => terms.apply(Meaning::Named, forms.into_iter().unique().collect(), 32),
+        let either = |forms| terms.named(forms);
+        let named = |value: Term<'p>| match value.width() {
+            1 => terms.condition(value).term(),
+            _ => joined(split(value, 32).map(|word| either(vec![word]))),
         };
-        let named = |value| joined(split(value, 32).map(|word| either(vec![word])));
         let steps = Symbolic::steps(terms, &self.start.requested, Format::F32);
-        let sum = |[a, b, c]: [Term<'p>; 3]| {
-            let forms = [steps.fma(a, b, c), steps.run(v_mad_f32, &[a, b, c]), steps.plus(steps.times(a, b), c)];
-            if a.is_constant(0) { c } else { terms.computed(Format::F32.of(either(forms.map(without_nan_bits).into()))) }
-        };
+        let sum = |operands| self.exact_sum(operands);
         let sign = |value: Term<'p>| value.sign().sext(64) & value.of(-i128::from(is_signed));
         let magnitude = |value| if sign(value).is_constant(0) { value } else { named((value + sign(value)) ^ sign(value)) };
         let [above, below] = operands.map(magnitude);
         let results = long_division::divided([above, below], long_division::estimate(steps, below, sum), named);
         let part = usize::from(matches!(op, Binary::URem | Binary::SRem));
         let flip = if part == 0 { sign(dividend) ^ sign(divisor) } else { sign(dividend) };
-        let long = if flip.is_constant(0) { results[part] } else { named((named(results[part]) ^ flip) - flip) };
+        let unsigned = named(results[part]);
+        let long = if flip.is_constant(0) { unsigned } else { named((unsigned ^ flip) - flip) };
         let short = either(vec![wide(operands.map(|operand| operand.low(32)), false, |value| self.reciprocal(value))[part]]);
         let is_short = (dividend.high(32) | divisor.high(32)).is_zero();
         let words = split(long, 32).zip([short, short.of(0)]);
@@ -189,7 +202,8 @@ mod tests {
             }
             let operands @ [a, b] = operands.map(|operand| operand.low(NARROW_BITS).extend(32, is_signed));
             for reciprocal in (b.bits() != 0).then(|| reciprocals(b.bits() as i32 as f32)).into_iter().flatten() {
-                assert_eq!(narrow(operands, is_signed, giving(reciprocal)), a.binary(operations[0], b), "{operands:?}");
+                let sum = |[a, b, c]: [Bv; 3]| Format::F32.of(a).times(Format::F32.of(b)).plus(Format::F32.of(c)).bits;
+                assert_eq!(narrow(operands, is_signed, giving(reciprocal), sum), a.binary(operations[0], b), "{operands:?}");
             }
         }
     }

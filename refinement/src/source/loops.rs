@@ -6,9 +6,9 @@ use crate::condition::Condition;
 use crate::stuck::Stuck;
 use crate::terms::Origin;
 use crate::walk::{Body, Edges, Round, Walker};
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use lanesmith_bits::{Binary, Term, Word};
-use lanesmith_ir::Element;
+use lanesmith_ir::{Element, StepKind};
 use lanesmith_proofs::follows_by_algebra;
 use rustc_hash::FxHashMap;
 use std::time::{Duration, Instant};
@@ -67,7 +67,9 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let mut recurrences = slots.iter().map(recurrence).collect_vec();
         if let Some(next) = trial.as_ref().filter(|_| slots.len() <= MAX_RELATED) {
             self.find_leaders(&mut recurrences, [&state, next], mark);
+            self.find_resized(&mut recurrences, [&state, next]);
         }
+        let leaders = recurrences.iter().filter_map(|(_, recurrence)| Some(recurrence.leader?.0)).collect_vec();
         let earlier_facts = self.trace.facts.len();
         let current = self.at_cut(&state, recurrences.into_iter());
         let Round { back, mut exits } = self.run_round(body, current.clone())?;
@@ -77,11 +79,12 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         self.keep_first_facts(earlier_facts, loops, &firsts.chain([(self.round, self.round.of(0))]).collect(), mark);
         let next = back.unwrap_or(State { guard: terms.never(), ..current.clone() });
         let changing = slots.into_iter().filter(|&slot| scalar(&current, slot).bits != scalar(&state, slot).bits);
-        let carried = changing.map(|slot| Carried {
-            name: self.name_of(slot),
-            current: scalar(&current, slot).bits,
-            first: scalar(&state, slot),
-            next: scalar(&next, slot),
+        let carried = changing.map(|slot| {
+            let (current, ends) = (scalar(&current, slot).bits, [&state, &next].map(|state| scalar(state, slot)));
+            // Its clear bits and its followers count even where it is poison, so the code must have its very bits.
+            let is_exact = self.narrowed.contains_key(&current) || leaders.contains(&slot);
+            let [first, next] = ends.map(|end| if is_exact { Element::defined(end.bits) } else { end });
+            Carried { name: self.name_of(slot), current, first, next }
         });
         let (carried, events) = (carried.collect(), std::mem::replace(&mut self.trace.events, outer_events));
         let (number, round) = (self.trace.loops.len(), std::mem::replace(&mut self.round, outer_round));
@@ -158,6 +161,22 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             );
         let solved = if step > 0 { first.negated() } else { first }.high(width - step.trailing_zeros());
         is_linear.then(|| _ = terms.notes.borrow_mut().last_rounds.insert(atom, [round, round.with_field(0, solved)]))
+    }
+
+    /// Finds the phis that are a truncation or an extension of another in the first round and in the next.
+    fn find_resized(&self, recurrences: &mut [(Slot, Recurrence<'p>)], ends: [&State<'p, 'f>; 2]) {
+        let bits = |slot| ends.map(|state| scalar(state, slot).bits);
+        for (follower, leader, signed) in iproduct!(0..recurrences.len(), 0..recurrences.len(), [false, true]) {
+            let [(ours, led), (theirs, leading)] = [follower, leader].map(|at| recurrences[at]);
+            let (width, given) = (bits(ours)[0].width(), bits(theirs)[0].width());
+            let resized = |value: Term<'p>| value.extend(width.max(given), signed).low(width);
+            let is_leading = recurrences.iter().any(|(_, other)| other.leader.is_some_and(|(slot, _)| slot == ours));
+            let is_free = led.step.is_none() && led.leader.is_none() && leading.leader.is_none() && !is_leading;
+            if is_free && width != given && width.min(given) >= 8 && bits(theirs).map(resized) == bits(ours) {
+                let variable = self.terms.variable("", given, false);
+                recurrences[follower].1.leader = Some((theirs, [resized(variable), variable]));
+            }
+        }
     }
 
     /// Finds the phis that are one function of another phi in the first round and in the next.
@@ -262,8 +281,13 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             .then(|| next.bits.low(32) - current.bits.low(32))
             .filter(|&low| terms.is_invariant(low, mark));
         let step = is_affine.then_some(step).or(low);
-        let clear_bits = if step.is_some() || may_be_poison { 0 } else { self.clear_bits([first, current, next].map(|value| value.bits)) };
+        let clear_bits = if step.is_some() || first.poison.is_constant(1) || !self.divides() { 0 } else { self.clear_bits([first, current, next].map(|value| value.bits)) };
         Recurrence { step, leader: None, may_be_poison, never_wraps, clear_bits }
+    }
+
+    fn divides(&self) -> bool {
+        let mut steps = (self.flow.function.parameters.len()..self.flow.value_count()).map(|index| self.flow.step(index));
+        steps.any(|step| matches!(step.kind, StepKind::Integer(Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem)))
     }
 
     /// The upper bits of an integer that are clear at first, and that a round keeps so.

@@ -13,6 +13,8 @@ pub(crate) struct Trace<'p, 'f> {
     pub facts: Vec<Fact<'p>>,
     /// The value of each instruction.
     pub values: Vec<Term<'p>>,
+    /// Pairs of a term that the code may compute, and the value that it equals.
+    pub spellings: Vec<[Term<'p>; 2]>,
     /// For each loop, in the order in which they end, where it is entered.
     pub loops: Vec<Condition<'p>>,
     /// Whether some path needs more rounds than were run.

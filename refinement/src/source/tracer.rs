@@ -9,8 +9,8 @@ use crate::surroundings::Surroundings;
 use crate::terms::Terms;
 use crate::walk::{Body, Edges, Walker};
 use lanesmith_abi::{Expected, Start, results_of};
-use lanesmith_bits::{Term, Word};
-use lanesmith_ir::{Accuracy, Element, Exit, Flow, Frame};
+use lanesmith_bits::{Binary, Term, Word};
+use lanesmith_ir::{Accuracy, Element, Exit, Flow, Frame, StepKind};
 use lanesmith_isa::{Assumptions, OpcodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -55,6 +55,8 @@ pub(super) struct Tracer<'p, 'f, 't> {
     pub roots: FxHashMap<Term<'p>, (Term<'p>, Accuracy)>,
     /// For some variables of loops, the same without the upper bits that are clear in every round.
     pub narrowed: FxHashMap<Term<'p>, Term<'p>>,
+    /// How many `xor`s of 64 bits the function has.
+    pub wide_xors: usize,
     pub assumptions: Assumptions,
     /// The instruction that is being evaluated.
     pub index: usize,
@@ -76,6 +78,7 @@ pub(crate) fn trace<'p, 'f>(
 ) -> Result<(Trace<'p, 'f>, Assumptions), Stuck> {
     let (mut frame, undefined) = Frame::new(flow, terms.pool, &start.arguments);
     frame.values.push(Vec::new());
+    let steps = (flow.function.parameters.len()..flow.value_count()).map(|index| flow.step(index));
     let mut tracer = Tracer {
         terms,
         flow,
@@ -86,6 +89,7 @@ pub(crate) fn trace<'p, 'f>(
             events: Vec::new(),
             facts: Vec::new(),
             values: Vec::new(),
+            spellings: Vec::new(),
             loops: Vec::new(),
             is_cut_short: false,
             multiplies_floats: false,
@@ -96,6 +100,7 @@ pub(crate) fn trace<'p, 'f>(
         poisons: FxHashSet::default(),
         compared: FxHashMap::default(),
         roots: FxHashMap::default(),
+        wide_xors: steps.filter(|step| step.kind == StepKind::Integer(Binary::Xor) && step.ty.element_width() == 64).count(),
         narrowed: FxHashMap::default(),
         assumptions: Assumptions::NONE,
         index: 0,

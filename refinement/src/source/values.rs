@@ -3,7 +3,7 @@
 use super::approximations::{RELAXING, is_root};
 use super::tracer::{Tracer, Value};
 use crate::stuck::Stuck;
-use crate::terms::{Meaning, without_nan_bits};
+use crate::terms::{Meaning, joined, split, without_nan_bits};
 use itertools::Itertools;
 use lanesmith_bits::{Binary, FloatOp, Format, Op, Role, Term, Word};
 use lanesmith_ir::program::Flags;
@@ -65,6 +65,9 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             }
             element.bits = match (step.kind, step.ty.format()) {
                 (StepKind::Freeze, _) => self.frozen(element.bits),
+                (StepKind::Integer(Binary::Xor | Binary::Add), _) if self.is_hashed(&step, element.bits) => {
+                    joined(split(element.bits, 32).map(|word| self.terms.named(vec![word])))
+                }
                 (StepKind::Integer(op), _) => {
                     self.expanded_division(op, &operands, element.bits).unwrap_or(element.bits)
                 }
@@ -77,6 +80,14 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             };
         }
         Ok(value)
+    }
+
+    /// Whether a value is a link in a long chain of 64-bit logic. The code computes such a chain word by word, and the
+    /// pool would rewrite the two spellings ever further apart unless each word has a name.
+    fn is_hashed(&self, step: &Step, bits: Term<'p>) -> bool {
+        const LEAST_LINKS: usize = 16;
+        let is_wide = bits.width() == 64 && bits.known().unknown == u64::MAX.into();
+        is_wide && self.wide_xors >= LEAST_LINKS && !step.accuracy.flags.intersects(Flags::NUW | Flags::NSW)
     }
 
     pub fn note_types(&self, value: &[Element<Term<'p>>], ty: &Type) {

@@ -1,0 +1,90 @@
+//! What the shapes of two terms show without a solver: that they choose among the same values, or differ in few parts.
+
+use super::local::Effort;
+use super::state::Prover;
+use crate::condition::Condition;
+use crate::terms::Meaning;
+use itertools::{Itertools, iproduct};
+use lanesmith_bits::{Op, Term, Ternary, Word};
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+
+/// The most arms of nested selects, and the most pairs of terms, that are looked at.
+const MAX_ARMS: usize = 64;
+const MAX_PAIRS: usize = 256;
+/// The most parts in which two terms may differ.
+const MAX_DIFFERENCES: usize = 4;
+
+impl<'p> Prover<'p> {
+    /// The values that nested selects choose among, each with where.
+    fn arms(&self, root: Term<'p>, care: Condition<'p>) -> Option<Vec<(Term<'p>, Condition<'p>)>> {
+        let (mut pending, mut arms) = (BTreeMap::from([(root, care)]), Vec::new());
+        while let Some((term, reached)) = pending.pop_last() {
+            (arms.len() + pending.len() < MAX_ARMS).then_some(())?;
+            if term.op() != Op::Ternary(Ternary::Select) {
+                arms.push((term, reached));
+                continue;
+            }
+            let condition = self.terms.condition(term.operand(0));
+            for (arm, taken) in [(1, reached & condition), (2, reached & !condition)] {
+                if !taken.is_false() {
+                    pending.entry(term.operand(arm)).and_modify(|known| *known = *known | taken).or_insert(taken);
+                }
+            }
+        }
+        Some(arms)
+    }
+
+    /// `true` if two selects choose the same value wherever the context holds. `false` if they choose unlike values by
+    /// the same conditions, which is only a guess that they differ.
+    pub(super) fn choose_alike(&mut self, sides: [Term<'p>; 2], context: usize) -> Option<bool> {
+        (sides[0].width() > 1 && sides.iter().all(|side| side.op() == Op::Ternary(Ternary::Select))).then_some(())?;
+        let [ours, theirs] = [self.arms(sides[0], self.terms.always())?, self.arms(sides[1], self.terms.always())?];
+        let care = self.contexts[context].care;
+        let clashes = iproduct!(&ours, &theirs).filter(|((a, x), (b, y))| a != b && (*x & *y).meets(care));
+        let clashes = clashes.map(|((a, _), (b, _))| [*a, *b]).collect_vec();
+        if clashes.is_empty() {
+            return Some(true);
+        }
+        let atoms = |arms: &[(Term<'p>, Condition<'p>)]| arms.iter().flat_map(|(_, taken)| taken.atoms()).collect_vec();
+        let are_branches = [atoms(&ours), atoms(&theirs)].concat().into_iter().all(|atom| self.is_branch(atom));
+        let mut are_unlike = |[a, b]: [Term<'p>; 2]| self.sample(a).iter().zip(self.sample(b).iter()).all(|(a, b)| a != b);
+        (are_branches && clashes.into_iter().any(&mut are_unlike)).then_some(false)
+    }
+
+    /// The operands in which two runs of one operation differ.
+    fn differing_operands(&self, [a, b]: [Term<'p>; 2]) -> Option<Vec<[Term<'p>; 2]>> {
+        let meaning = self.terms.meaning(a);
+        let is_alike = match meaning {
+            Some(Meaning::Reciprocal(_) | Meaning::Open(_)) => meaning == self.terms.meaning(b),
+            Some(_) => false,
+            None => a.op() == b.op() && !a.operands().is_empty() && a.width() > 1,
+        };
+        let (ours, mut theirs) = (self.terms.children(a), self.terms.children(b));
+        (is_alike && a.width() == b.width() && ours.len() == theirs.len()).then_some(())?;
+        if a.op().is_commutative() && (ours[0] == theirs[1] || ours[1] == theirs[0]) {
+            theirs.swap(0, 1);
+        }
+        let pairs = ours.into_iter().zip(theirs).filter(|(a, b)| a != b).map(|(a, b)| [a, b]).collect_vec();
+        let is_comparable = |[a, b]: &[Term; 2]| a.width() == b.width() && (a.value().is_none() || b.value().is_none());
+        (pairs.len() == 1 && pairs.iter().all(is_comparable) || pairs.iter().all(|pair| is_comparable(pair) && pair[0].op() == pair[1].op()))
+            .then_some(pairs)
+    }
+
+    /// Whether two terms are the same but for a few parts, and those are proved equal. That spares the solver all that
+    /// lies above them, and reaches through approximate instructions.
+    pub(super) fn are_congruent(&mut self, sides: [Term<'p>; 2], context: usize) -> bool {
+        let (mut pending, mut seen, mut parts) = (vec![sides], FxHashSet::default(), Vec::new());
+        while let Some(pair) = pending.pop() {
+            if seen.len() > MAX_PAIRS || parts.len() > MAX_DIFFERENCES {
+                return false;
+            } else if seen.insert(pair) {
+                match self.differing_operands(pair) {
+                    Some(operands) => pending.extend(operands),
+                    None => parts.push(pair),
+                }
+            }
+        }
+        parts != [sides] && parts.into_iter().all(|pair| self.are_equal(pair, None, context, Effort::Quick))
+    }
+}
