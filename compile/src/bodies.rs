@@ -8,7 +8,9 @@ use std::ops::Range;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Body<'f> {
-    file: &'f AssemblyFile,
+    pub file: &'f AssemblyFile,
+    /// Its index among the file's functions. A private function has none.
+    pub index: Option<usize>,
     /// The indices of the lines with its label and its `.size`.
     pub start: usize,
     pub size: usize,
@@ -30,11 +32,12 @@ pub(crate) fn bodies(file: &AssemblyFile) -> FxHashMap<&str, Body<'_>> {
         match (line.directive(), open) {
             (Some(Directive::Type(name, SymbolType::Function)), None) => _ = typed.insert(name.as_str()),
             (Some(Directive::Size(name, _)), Some((start, label))) if name == label => {
-                let around = file.functions.get(file.functions.partition_point(|function| function.lines.end <= start));
+                let position = file.functions.partition_point(|function| function.lines.end <= start);
+                let around = file.functions.get(position);
                 let target = around.map_or(file.listing.target, |function| function.target);
                 let launch = around.filter(|function| function.lines.start == start).map(|function| &function.launch);
                 found.last_mut().into_iter().for_each(|previous| previous.end = start);
-                found.push(Body { file, start, size: index, end: lines.len(), target, launch });
+                found.push(Body { file, index: launch.map(|_| position), start, size: index, end: lines.len(), target, launch });
                 open = None;
             }
             _ => {}

@@ -14,6 +14,7 @@ use lanesmith_isa::{Cost, Features, Target};
 use lanesmith_llvm::{AssemblyText, Unmodelled};
 use lanesmith_proofs::{Code, Verdict};
 use lanesmith_report::{Report, Status, for_each_in_order};
+use lanesmith_verify::{Judgement, ModuleProver, Printed, WholeFile, judged};
 use std::time::{Duration, Instant};
 
 /// A function, with the target that the options and its attributes give it.
@@ -22,6 +23,7 @@ pub(crate) type Subject<'m> = (&'m Definition, Result<Target, Unmodelled>);
 pub(crate) struct Mixer<'a, 't> {
     pub backend: &'a Backend<'t>,
     pub check: Check,
+    pub prover: ModuleProver<'a>,
     pub platform: Platform<'a>,
     /// llc's output after the peephole pass.
     pub assembly: &'a AssemblyText,
@@ -37,12 +39,12 @@ struct Choice<'m> {
     is_by_backend: bool,
     /// Why the other code was not taken.
     because: Option<String>,
-    verdict: Option<Verdict>,
+    verdict: Option<Judgement>,
     time: Duration,
 }
 
-fn is_wrong(verdict: &Option<Verdict>) -> bool {
-    matches!(verdict, Some(Verdict::Refuted(_) | Verdict::Faulty { .. }))
+fn is_wrong(verdict: &Option<Judgement>) -> bool {
+    matches!(verdict, Some(Judgement { verdict: Verdict::Refuted(_) | Verdict::Faulty { .. }, .. }))
 }
 
 impl Mixer<'_, '_> {
@@ -126,10 +128,11 @@ impl Mixer<'_, '_> {
     }
 
     fn check_in(&self, file: &AssemblyFile, mut choices: Vec<&mut Choice>) {
-        let (places, mut results) = (bodies(file), Vec::new());
+        let (places, shared, mut results) = (bodies(file), WholeFile::default(), Vec::new());
         let check = |choice: &&mut Choice| {
             let (start, body) = (Instant::now(), places.get(choice.definition.name.as_str()));
-            (body.filter(|_| self.check != Check::Off).and_then(|body| self.verdict(choice, body)), start.elapsed())
+            let body = body.filter(|_| self.check != Check::Off);
+(body.and_then(|body| self.judgement(choice, body, &shared)), start.elapsed())
         };
         for_each_in_order("checking", &choices, check, |result| results.push(result));
         for (choice, (verdict, time)) in choices.iter_mut().zip(results) {
@@ -137,27 +140,43 @@ impl Mixer<'_, '_> {
         }
     }
 
-    fn verdict(&self, choice: &Choice, body: &Body) -> Option<Verdict> {
+    /// Only a proof also takes the checker of whole functions.
+    fn judgement<'f>(&self, choice: &Choice, body: &Body<'f>, shared: &WholeFile<'f>) -> Option<Judgement> {
+        let Platform { triple, code_object_version, .. } = self.platform;
+        let environment = Environment { triple, code_object_version, launch: body.launch };
+        let straight = |check| Self::straight_verdict(check, choice, body, environment);
+        let mut judgement = match (self.check, body.index) {
+            (Check::Proof(time), Some(index)) => {
+                let until = |deadline: Instant| {
+                    let verdict = straight(Check::Proof(deadline.saturating_duration_since(Instant::now())));
+                    Ok(verdict.expect("a proof has a verdict"))
+                };
+                let printed = Printed { file: body.file, shared, index, environment };
+                let proof = self.prover.prove(&choice.definition.name, printed, until, Instant::now() + time);
+                proof.unwrap_or_else(|problem| Verdict::Unsupported(problem.to_string()).into())
+            }
+            _ => straight(self.check)?.into(),
+        };
+        if let Verdict::Faulty { line, reason } = &mut judgement.verdict {
+            *reason += &format!(" (`{}`)", body.quote(*line));
+        }
+        Some(judgement)
+    }
+
+    fn straight_verdict(check: Check, choice: &Choice, body: &Body, environment: Environment) -> Option<Verdict> {
         let (function, target) = match &choice.view {
             Ok((function, _)) if body.launch.is_none() && !is_callable(function) => {
-                return self.check.unsupported("a private kernel or shader");
+                return check.unsupported("a private kernel or shader");
             }
             Ok(view) => view,
-            Err(reason) => return self.check.unsupported(reason),
+            Err(reason) => return check.unsupported(reason),
         };
         let program = match body.program() {
             Ok(program) => program,
-            Err(error) => return self.check.unsupported(format!("assembly {error} (`{}`)", body.quote(error.line))),
+            Err(error) => return check.unsupported(format!("assembly {error} (`{}`)", body.quote(error.line))),
         };
-        let Platform { triple, code_object_version, .. } = self.platform;
-        let environment = Environment { triple, code_object_version, launch: body.launch };
-        match self.check.verdict(function, target, &Code { program: &program, is_whole: true, environment }) {
-            Ok(Some(Verdict::Faulty { line, reason })) => {
-                Some(Verdict::Faulty { line, reason: format!("{reason} (`{}`)", body.quote(line)) })
-            }
-            Ok(verdict) => verdict,
-            Err(problem) => self.check.unsupported(problem),
-        }
+        let verdict = check.verdict(function, target, &Code { program: &program, is_whole: true, environment });
+        verdict.unwrap_or_else(|problem| check.unsupported(problem))
     }
 }
 
@@ -170,7 +189,7 @@ impl Choice<'_> {
         if let Some(code) = self.code.as_ref().filter(|_| self.is_by_backend) {
             report = report.assuming(code.assumptions.iter());
         }
-        Row::new(self.verdict.into_iter().fold(report, Report::with_verdict), self.is_by_backend, self.because)
+        Row::new(self.verdict.into_iter().fold(report, judged), self.is_by_backend, self.because)
     }
 }
 

@@ -12,6 +12,7 @@ use lanesmith_llvm::{AssemblyError, AssemblyText, Invocation, Llc, TargetChoice,
 use lanesmith_optimize::{Input, Optimized};
 use lanesmith_peephole::Optimizer;
 use lanesmith_report::{Report, Status, console};
+use lanesmith_verify::ModuleProver;
 use std::path::Path;
 use std::time::Duration;
 
@@ -66,7 +67,8 @@ impl WithLlc<'_, '_> {
         };
         let mut platform = Platform::of(module);
         platform.triple = Some(triple);
-        let mixer = Mixer { backend: self.optimizer.backend, check: self.check, platform, assembly: &assembly };
+        let (backend, prover) = (self.optimizer.backend, ModuleProver::new(module));
+ let mixer = Mixer { backend, check: self.check, prover, platform, assembly: &assembly };
         let (text, target, rows) = mixer.run(&subjects);
         let is_complete = rows.iter().all(|row| !row.spoils_file);
         Ok(Mixed { text: is_complete.then(|| format!("{}{text}", assembler_comment(triple, &target))), rows })

@@ -13,10 +13,10 @@ use lanesmith_peephole::Optimizer;
 use lanesmith_proofs::Verdict;
 use lanesmith_report::console;
 use lanesmith_report::{Exit, Report, Status};
-use lanesmith_verify::read_back;
+use lanesmith_verify::{Judgement, ModuleProver, judged, read_back};
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Select instructions from the rule table, without any search
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ pub struct Compile {
 
 impl Compile {
     pub fn run(&self) -> Result<Exit> {
-        let (table, input) = rayon::join(|| self.selection.table(), || self.lowering.read(self.llc.is_some()));
+        let (table, input) = rayon::join(|| self.selection.table(), || self.lowering.read(self.llc.is_some() || self.verify));
         let (table, input) = (table?, input?);
         let base_table = LazyLock::new(|| Table::shipped(true));
         let base = LazyLock::new(|| Backend::new(&base_table, self.selection.model()));
@@ -61,21 +61,29 @@ impl Compile {
             let with_llc = WithLlc { program: program.as_deref(), optimizer, target, functions, check };
             return self.lowering.run_with_llc(&input, &with_llc);
         }
+        let provers = Vec::from_iter(input.iter().map(|(_, module)| ModuleProver::new(module)));
         let lower = |function: &Function, target: &Target, platform: &Platform, report: Report| {
             let mut code = backend.compile_for(function, target, platform)?;
-            let mut verdict = verdict_on(function, target, &code, check)?;
-            if let Some(fault) = verdict.as_ref().filter(|_| !self.verify) {
+            let is_of_module = |prover: &&ModuleProver| platform.module().is_some_and(|it| std::ptr::eq(it, prover.module));
+            let judge = |code: &Compiled| match (check, provers.iter().find(is_of_module)) {
+                (Check::Proof(time), Some(prover)) => {
+                    prover.prove_compiled(function, target, code, Instant::now() + time).map(Some)
+                }
+                _ => verdict_on(function, target, code, check).map(|verdict| verdict.map(Judgement::from)),
+            };
+            let mut judgement = judge(&code)?;
+            if let Some(Judgement { verdict: fault, .. }) = judgement.as_ref().filter(|_| !self.verify) {
                 let refuted = Report::of_function(&function.name, target.name()).with_verdict(fault.clone());
                 console::note(format!("note: falling back on the base rules, after {}", refuted.summary().trim_end()));
                 if let Ok(base_code) = base.compile_for(function, target, platform) {
-                    verdict = verdict_on(function, target, &base_code, check)?;
+                    judgement = judge(&base_code)?;
                     code = base_code;
                 }
             }
             let describe = if self.lowering.results.json { Report::with_code } else { Report::with_cost };
             let mut report = describe(report, &code.program, target).assuming(code.assumptions.iter());
             report.status = Status::Compiled;
-            let report = verdict.into_iter().fold(report, Report::with_verdict);
+            let report = judgement.into_iter().fold(report, judged);
             Ok(Lowered { report, code, notes: Vec::new(), rules: Vec::new() })
         };
         self.lowering.run(&input, "compiling", Completeness::AllOrNothing, None, lower)

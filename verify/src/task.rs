@@ -228,9 +228,8 @@ impl Verifier<'_> {
             flow.function = invocation.interpret(&flow.function).into_owned();
             listed.check(&flow, environment, deadline)
         };
-        let mut instructions = code.program.iter().flatten().flat_map(|line| line.statement.instructions());
-        let approximates = instructions.any(|instruction| instruction.form.opcode.row.is_approximate());
-        let mut judgement = match whole::decide(straight, whole, task.flow.as_ref().ok(), approximates, deadline) {
+        let approximates = whole::approximates(code);
+let mut judgement = match whole::decide(straight, whole, task.flow.as_ref().ok(), approximates, deadline) {
             Ok(judgement) => judgement,
             Err(problem) => return self.refuse(report, &problem),
         };

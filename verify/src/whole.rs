@@ -1,5 +1,6 @@
 //! Hands what the checker of straight-line code leaves open to the checker of whole functions.
 
+use lanesmith_asm::MachineFunction;
 use lanesmith_ir::{Flow, Problem, ProblemKind};
 use lanesmith_proofs::{TIMED_OUT, Verdict};
 use lanesmith_refinement::Judgement;
@@ -14,6 +15,11 @@ const SHORT_TURN: Duration = Duration::from_millis(250);
 
 fn halfway_to(deadline: Instant) -> Instant {
     deadline - deadline.saturating_duration_since(Instant::now()) / 2
+}
+
+pub(crate) fn approximates(code: &MachineFunction) -> bool {
+    let mut instructions = code.program.iter().flatten().flat_map(|line| line.statement.instructions());
+    instructions.any(|instruction| instruction.form.opcode.row.is_approximate())
 }
 
 /// Each of the two checkers runs until the deadline that it is given.

@@ -6,7 +6,7 @@ use lanesmith_ir::Accuracy;
 use lanesmith_ir::program::Flags;
 use lanesmith_isa::Assumption::TranscendentalExpansionsSuffice;
 use lanesmith_isa::{Features, OpcodeId, op};
-use std::f64::consts::{LN_2, LOG2_E, LOG10_2, TAU};
+use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2, TAU};
 
 /// A factor as the sum of two floats, and the least and the greatest argument with a finite result above zero.
 struct Base {
@@ -38,8 +38,8 @@ fn long_product(value: Number, factor: [u128; 2]) -> [Number; 2] {
 impl<'s> Expander<'_, 's> {
     pub(super) fn elementary(&mut self, name: &str, x: Number<'s>, accuracy: Accuracy) -> Result<Number<'s>, Refusal> {
         let (is_free, format) = (accuracy.flags.contains(Flags::AFN), x.format);
-        let logarithm_of_two = if name == "log" { LN_2 } else { LOG10_2 };
-        if format == Format::F64 || (name, format) == ("exp10", Format::F16) {
+        
+        if format == Format::F64 {
             return Err(Refusal::Format(name.into(), format));
         }
         if !is_free {
@@ -53,33 +53,32 @@ impl<'s> Expander<'_, 's> {
                 let is_low = x.less(constant(x, -126.0));
                 scaled_if(is_low, self.exp2(x.plus(if_else(is_low, x, 64.0))), -64)
             }
-            ("exp" | "exp10", _) if is_free => self.quick_exp(x, name == "exp10"),
-            ("exp", Format::F16) => {
-                let single = x.convert(Format::F32);
-                self.exp2(single.times(constant(single, LOG2_E))).convert(format)
+            ("exp", _) | ("exp10", Format::F32) if is_free => self.quick_exp(x, name == "exp10"),
+            ("exp" | "exp10", Format::F16) => {
+                let (single, factor) = (x.convert(Format::F32), if name == "exp" { LOG2_E } else { LOG2_10 });
+                self.exp2(single.times(constant(single, factor))).convert(format)
             }
             ("exp" | "exp10", _) => self.exp(x, if name == "exp" { E } else { TEN }),
-            (_, _) if (name == "log2" || is_free || format == Format::F16) && !self.must_scale(format) => {
-                let binary = self.log2(x);
-                if name == "log2" { binary } else { binary.times(constant(x, logarithm_of_two)) }
-            }
-            _ => {
-                let is_tiny =
-                    x.less(constant(x, f32::MIN_POSITIVE.into())) & x.bits.pool().truth(self.must_scale(format));
-                let binary = self.log2(if self.must_scale(format) { scaled_if(is_tiny, x, 32) } else { x });
-                let offset = |factor: f64| if_else(is_tiny, x, 32.0 * factor);
-                match name {
-                    "log2" => binary.plus(offset(1.0).negated()),
-                    _ if is_free => binary.fma(constant(x, logarithm_of_two), offset(-logarithm_of_two)),
-                    _ => {
-                        let [rounded, rest] =
-                            long_product(binary, if name == "log" { LN_2_PARTS } else { LOG10_2_PARTS });
-                        let is_finite = binary.abs().less(constant(x, f64::INFINITY));
-                        binary.unless(is_finite, rounded.plus(rest)).plus(offset(logarithm_of_two).negated())
-                    }
-                }
-            }
+            _ => self.logarithm(name, x, is_free || format == Format::F16),
         })
+    }
+
+    fn logarithm(&mut self, name: &str, x: Number<'s>, is_quick: bool) -> Number<'s> {
+        const RAISE: i128 = 32;
+        let is_tiny = self.must_scale(x.format).then(|| x.less(constant(x, f32::MIN_POSITIVE.into())));
+        let binary = self.log2(is_tiny.map_or(x, |is_tiny| scaled_if(is_tiny, x, RAISE)));
+        let offset = |factor: f64| is_tiny.map(|is_tiny| if_else(is_tiny, x, RAISE as f64 * factor));
+        let lowered = |value: Number<'s>, factor| offset(factor).map_or(value, |offset| value.plus(offset.negated()));
+        let (factor, parts) = if name == "log" { (LN_2, LN_2_PARTS) } else { (LOG10_2, LOG10_2_PARTS) };
+        match offset(-factor) {
+            _ if name == "log2" => lowered(binary, 1.0),
+            Some(offset) if is_quick => binary.fma(constant(x, factor), offset),
+            None if is_quick => binary.times(constant(x, factor)),
+            _ => {
+                let ([rounded, rest], is_finite) = (long_product(binary, parts), binary.abs().less(constant(x, f64::INFINITY)));
+                lowered(binary.unless(is_finite, rounded.plus(rest)), factor)
+            }
+        }
     }
 
     /// Whether denormals count, which the instructions on `float` flush in every mode.

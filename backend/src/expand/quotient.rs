@@ -1,6 +1,6 @@
 //! `fdiv`, as accurate as its flags and `!fpmath` ask.
 
-use super::steps::{Expander, Number, Refusal, constant};
+use super::steps::{Expander, Number, Refusal, constant, is_normal_constant};
 use lanesmith_bits::{Format, Term, Word};
 use lanesmith_ir::Accuracy;
 use lanesmith_ir::program::Flags;
@@ -21,7 +21,7 @@ impl<'s> Expander<'_, 's> {
     ) -> Result<Number<'s>, Refusal> {
         let format = dividend.format;
         let is_unit = dividend.abs().bits == constant(dividend, 1.0).bits;
-        let signed_divisor = || divisor.with_sign(divisor.sign() ^ dividend.sign());
+        let signed_divisor = || if dividend.sign().is_constant(1) { divisor.negated() } else { divisor };
         Ok(match format {
             Format::F16 | Format::F32 if flags.contains(Flags::AFN) => match is_unit {
                 true => self.reciprocal(signed_divisor()),
@@ -53,6 +53,10 @@ impl<'s> Expander<'_, 's> {
     }
 
     fn fraction_and_exponent(&mut self, value: Number<'s>) -> (Number<'s>, Term<'s>) {
+        if let Some(exponent) = value.exponent().value().filter(|_| is_normal_constant(value)) {
+            let exponent = value.bits.of(exponent.bits() as i128 - value.format.bias() + 1);
+            return (value.scale(exponent.negated()), exponent);
+        }
         (self.float(&[op::v_frexp_mant_f32], &[value]), self.run(op::v_frexp_exp_i32_f32, &[value.bits], 32))
     }
 
@@ -70,7 +74,8 @@ impl<'s> Expander<'_, 's> {
             // The reciprocal of a huge divisor would be flushed.
             let is_huge = constant(divisor, 2f64.powi(96)).less(divisor.abs());
             let factor = constant(divisor, 1.0).unless(is_huge, constant(divisor, 2f64.powi(-32)));
-            return factor.times(dividend.times(self.reciprocal(divisor.times(factor))));
+            let times_factor = |value: Number<'s>| if is_huge.is_constant(0) { value } else { value.times(factor) };
+            return times_factor(dividend.times(self.reciprocal(times_factor(divisor))));
         }
         let [(above, raised), (below, lowered)] = [dividend, divisor].map(|value| self.fraction_and_exponent(value));
         above.times(self.reciprocal(below)).scale(raised - lowered)

@@ -30,6 +30,10 @@ pub(super) fn constant(like: Number, value: f64) -> Number {
     like.pattern(like.format.encode(value))
 }
 
+pub(super) fn is_normal_constant(value: Number) -> bool {
+    value.bits.value().is_some() && (value.exponent().is_zero() | value.exponent().is(-1)).is_constant(0)
+}
+
 /// `value` times two to the `exponent` if the condition holds.
 pub(super) fn scaled_if<'s>(condition: Term<'s>, value: Number<'s>, exponent: i128) -> Number<'s> {
     let zero = condition.constant(32, 0);
@@ -68,6 +72,9 @@ impl<'s> Expander<'_, 's> {
     }
 
     pub(super) fn reciprocal(&mut self, value: Number<'s>) -> Number<'s> {
+        if is_normal_constant(value) && is_normal_constant(constant(value, 1.0).over(value)) {
+            return constant(value, 1.0).over(value);
+        }
         self.float(&[op::v_rcp_f16, op::v_rcp_f32, op::v_rcp_f64], &[value])
     }
 }

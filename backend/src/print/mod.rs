@@ -20,14 +20,11 @@ pub fn assembler_comment(triple: &str, target: &Target) -> SourceLine {
 }
 
 impl Compiled {
-    /// The body, the descriptor and the metadata as they read back from the printed text, which is what a proof must be
-    /// about.
+    /// A file of this one function as it reads back from the printed text, which is what a proof must be about.
     #[doc(hidden)]
-    pub fn reread(&self, target: &Target) -> Result<(Vec<Line>, Launch), SyntaxError> {
+    pub fn reread(&self, target: &Target) -> AssemblyFile {
         let mut printer = Printer::default();
-        let text = printer.function(self) + &printer.end();
-        let function = AssemblyFile::read(&text, target).functions.into_iter().next().expect("a function was printed");
-        Ok((function.program?, function.launch))
+        AssemblyFile::read(&(printer.function(self) + &printer.end()), target)
     }
 }
 

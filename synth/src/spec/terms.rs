@@ -166,10 +166,11 @@ impl<'a> Spec<'a> {
 
 /// Checks a function's printed text, with its descriptor and metadata.
 fn check_printed(function: &Function, target: &Target, code: &Compiled, deadline: Instant) -> Result<Verdict, Problem> {
-    match code.reread(target) {
-        Ok((program, launch)) => {
-            let environment = Environment { launch: Some(&launch), ..code.environment() };
-            check_code(function, target, &Code { program: &program, is_whole: true, environment }, deadline)
+    let printed = &code.reread(target).functions[0];
+    match &printed.program {
+        Ok(program) => {
+            let environment = Environment { launch: Some(&printed.launch), ..code.environment() };
+            check_code(function, target, &Code { program, is_whole: true, environment }, deadline)
         }
         Err(error) => {
             Ok(Verdict::Faulty { line: error.line, reason: format!("its text cannot be read back: {}", error.message) })
