@@ -2,7 +2,7 @@
 
 use crate::recipe::{Part, Recipe};
 use crate::terms::{Meaning, Terms, without_nan_bits};
-use lanesmith_bits::{FloatOp, Op, Term, Word};
+use lanesmith_bits::{FloatOp, Format, Op, Term, Word};
 use lanesmith_isa::{Assumptions, Form, Outputs, Rest, Signals, Target, Traits, op};
 
 /// The outputs of a form on whole registers. What the model leaves open is a function of the operands.
@@ -97,12 +97,17 @@ impl<'p> Recipe<'p> {
     }
 
     fn note_nan_tests(&self, terms: &Terms<'p>) {
-        let row = &self.form.opcode.row;
-        for (index, &ty) in row.sources.iter().enumerate().filter(|_| row.result.is_none()) {
-            let Some(format) = ty.format() else { continue };
-            let float = format.of(self.form.sources[index].read(self.operands[index], ty, false));
+        let (form, row) = (&self.form, &self.form.opcode.row);
+        let compared = row.sources.iter().enumerate().filter(|_| row.result.is_none()).filter_map(|(index, &ty)| {
+            Some(ty.format()?.of(form.sources[index].read(self.operands[index], ty, false)))
+        });
+        let clamped = row.result.and_then(|ty| ty.format()).filter(|&format| form.clamp && format == Format::F32).map(|format| {
+            let unclamped = Recipe { form: Form { clamp: false, ..*form }, operands: Vec::new(), ..*self };
+            format.of(unclamped.run_on(terms, &self.operands).value.low(32))
+        });
+        for float in compared.chain(clamped) {
             let test = float.is_nan();
-            if test.op() == Op::Float(FloatOp::IsNan, format) && test.operand(0) < without_nan_bits(float.bits) {
+            if test.op() == Op::Float(FloatOp::IsNan, float.format) && test.operand(0) < without_nan_bits(float.bits) {
                 terms.notes.borrow_mut().nan_tests.entry(test).or_insert(float);
             }
         }

@@ -191,7 +191,7 @@ impl<'p> Terms<'p> {
             Meaning::Lanes { is_uniform, .. } => *is_uniform,
             _ => !operands.iter().any(|operand| operand.is_per_lane()),
         };
-        let variable = self.variable(format!("{meaning:?}{operands:.1?}"), width, is_uniform);
+        let variable = self.variable(format!("{meaning:?}"), width, is_uniform);
         let mut notes = self.notes.borrow_mut();
         notes.applications.insert(variable, key.0.clone());
         notes.interned.insert(key, variable);

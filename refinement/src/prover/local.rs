@@ -18,6 +18,8 @@ pub(super) enum Effort {
     Full,
     /// Polynomials alone.
     Algebra,
+    /// The same for a guess.
+    QuickAlgebra,
 }
 
 /// In what a term of the code may differ from a float that the IR computes.
@@ -220,6 +222,7 @@ impl<'p> Prover<'p> {
             // Guards are paired only through their conditions, so those are worth more time.
             Effort::Quick if sides[0].width() == 1 => (&[0, 1, 3], 120, (left / 32).clamp(QUICK, 4 * QUICK)),
             Effort::Quick => (&[0, 1, 3], 120, QUICK),
+            Effort::QuickAlgebra => (&[0, 1], 120, QUICK),
             Effort::Full | Effort::Algebra => (&[0, 1, 2, 4, 8], 4000, left / 8),
         };
         let (deadline, pool) = (self.deadline.min(Instant::now() + time), Pool::new(Level::Algebraic));
@@ -319,6 +322,11 @@ impl<'p> Prover<'p> {
             }
         }
         equations.reverse();
+        // Elimination does not look inside a product, so an equation of a factor is multiplied out.
+        let products = equations.iter().filter_map(|[_, exact]| exact.as_binary(Binary::Mul)).flat_map(|(a, b)| [(a, b), (b, a)]);
+        let multiplied = products.cartesian_product(&equations).filter(|((factor, _), sides)| sides[0] == *factor);
+        let multiplied = multiplied.map(|((_, other), sides)| sides.map(|side| side * other)).collect_vec();
+        equations.extend(multiplied);
         (equations, literals)
     }
 

@@ -17,8 +17,8 @@ const MAX_DIFFERENCES: usize = 4;
 
 impl<'p> Prover<'p> {
     /// The values that nested selects choose among, each with where.
-    fn arms(&self, root: Term<'p>, care: Condition<'p>) -> Option<Vec<(Term<'p>, Condition<'p>)>> {
-        let (mut pending, mut arms) = (BTreeMap::from([(root, care)]), Vec::new());
+    fn arms(&self, root: Term<'p>) -> Option<Vec<(Term<'p>, Condition<'p>)>> {
+        let (mut pending, mut arms) = (BTreeMap::from([(root, self.terms.always())]), Vec::new());
         while let Some((term, reached)) = pending.pop_last() {
             (arms.len() + pending.len() < MAX_ARMS).then_some(())?;
             if term.op() != Op::Ternary(Ternary::Select) {
@@ -35,21 +35,22 @@ impl<'p> Prover<'p> {
         Some(arms)
     }
 
+    /// The pairs of other values that two selects may choose where the context holds, and whether they choose only by
+    /// the IR's branches.
+    fn clashes(&self, sides: [Term<'p>; 2], context: usize) -> Option<(Vec<[Term<'p>; 2]>, bool)> {
+        (sides[0].width() > 1 && sides.iter().all(|side| side.op() == Op::Ternary(Ternary::Select))).then_some(())?;
+        let ([ours, theirs], care) = ([self.arms(sides[0])?, self.arms(sides[1])?], self.contexts[context].care);
+        let clashes = iproduct!(&ours, &theirs).filter(|((a, x), (b, y))| a != b && (*x & *y).meets(care));
+        let mut atoms = ours.iter().chain(&theirs).flat_map(|(_, taken)| taken.atoms());
+        Some((clashes.map(|((a, _), (b, _))| [*a, *b]).collect(), atoms.all(|atom| self.is_branch(atom))))
+    }
+
     /// `true` if two selects choose the same value wherever the context holds. `false` if they choose unlike values by
     /// the same conditions, which is only a guess that they differ.
     pub(super) fn choose_alike(&mut self, sides: [Term<'p>; 2], context: usize) -> Option<bool> {
-        (sides[0].width() > 1 && sides.iter().all(|side| side.op() == Op::Ternary(Ternary::Select))).then_some(())?;
-        let [ours, theirs] = [self.arms(sides[0], self.terms.always())?, self.arms(sides[1], self.terms.always())?];
-        let care = self.contexts[context].care;
-        let clashes = iproduct!(&ours, &theirs).filter(|((a, x), (b, y))| a != b && (*x & *y).meets(care));
-        let clashes = clashes.map(|((a, _), (b, _))| [*a, *b]).collect_vec();
-        if clashes.is_empty() {
-            return Some(true);
-        }
-        let atoms = |arms: &[(Term<'p>, Condition<'p>)]| arms.iter().flat_map(|(_, taken)| taken.atoms()).collect_vec();
-        let are_branches = [atoms(&ours), atoms(&theirs)].concat().into_iter().all(|atom| self.is_branch(atom));
-        let mut are_unlike = |[a, b]: [Term<'p>; 2]| self.sample(a).iter().zip(self.sample(b).iter()).all(|(a, b)| a != b);
-        (are_branches && clashes.into_iter().any(&mut are_unlike)).then_some(false)
+        let (clashes, are_branches) = self.clashes(sides, context)?;
+        let are_unlike = |&[a, b]: &[Term<'p>; 2]| self.sample(a).iter().zip(self.sample(b).iter()).all(|(a, b)| a != b);
+        (clashes.is_empty() || are_branches && clashes.iter().any(are_unlike)).then_some(clashes.is_empty())
     }
 
     /// The operands in which two runs of one operation differ.
@@ -79,7 +80,8 @@ impl<'p> Prover<'p> {
             if seen.len() > MAX_PAIRS || parts.len() > MAX_DIFFERENCES {
                 return false;
             } else if seen.insert(pair) {
-                match self.differing_operands(pair) {
+                let clashes = self.clashes(pair, context).filter(|(_, are_branches)| *are_branches);
+                match clashes.map(|(pairs, _)| pairs).or_else(|| self.differing_operands(pair)) {
                     Some(operands) => pending.extend(operands),
                     None => parts.push(pair),
                 }

@@ -7,7 +7,7 @@ use super::samples::{Sample, Samples};
 use crate::condition::Condition;
 use crate::source::Fact;
 use crate::terms::{Meaning, Terms};
-use lanesmith_bits::Term;
+use lanesmith_bits::{Op, Term, Word};
 use lanesmith_proofs::Method;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -48,6 +48,8 @@ pub(crate) struct Prover<'p> {
     pub(super) following: FxHashSet<(Term<'p>, usize)>,
     /// How many proofs are waiting for the one at hand, and so need their contexts kept.
     pub(super) depth: usize,
+    /// Whether the IR has named the words of wide values, so that those of the code are swept one by one.
+    pub(super) names_words: bool,
     /// Whether arithmetic gives only quiet NaNs.
     pub(super) quiets_nans: bool,
     pub method: Method,
@@ -86,6 +88,7 @@ impl<'p> Prover<'p> {
             chosen: FxHashMap::default(),
             following: FxHashSet::default(),
             depth: 0,
+            names_words: false,
             quiets_nans,
             method: Method::Rewrite,
             freedoms: BTreeSet::new(),
@@ -94,6 +97,9 @@ impl<'p> Prover<'p> {
         for term in terms.cone(&roots, |term| term.value().is_none() && terms.meaning(term) != Some(Meaning::Broken)) {
             prover.source.insert(term);
             prover.offer(term, term, ROOT);
+            prover.names_words |= term.width() == 64
+                && term.op() == Op::Concat
+                && term.operands().iter().all(|&word| terms.meaning(word) == Some(Meaning::Named));
             prover.lane_functions.extend(matches!(terms.meaning(term), Some(Meaning::Lanes { .. })).then_some(term));
         }
         prover

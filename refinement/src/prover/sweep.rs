@@ -8,11 +8,13 @@ use super::state::{Prover, ROOT};
 use crate::condition::Condition;
 use crate::expansions::quotient;
 use crate::stack::with_enough_stack;
-use crate::terms::{Application, Meaning};
+use crate::terms::{Application, Meaning, joined, split};
 use itertools::Itertools;
 use lanesmith_bits::{FloatOp, Op, Term, Ternary, Word};
 use std::cmp::Reverse;
 
+/// How many candidates for one term polynomials are tried on, and the solver.
+const MAX_RIVALS: usize = 8;
 const MAX_TRIES: usize = 3;
 
 impl<'p> Prover<'p> {
@@ -59,7 +61,14 @@ impl<'p> Prover<'p> {
         if let Some((recipe, part)) =
             recipe.filter(|_| !self.source.contains(&term) && self.following.insert((term, context)))
         {
-            let operands = recipe.operands.iter().map(|&operand| self.swept(operand, context)).collect_vec();
+            let mut operands = recipe.operands.clone();
+            for (index, operand) in operands.iter_mut().enumerate() {
+                let is_integer = recipe.form.opcode.row.sources.get(index).is_some_and(|ty| ty.format().is_none());
+                if self.names_words && is_integer && operand.width() == 64 {
+                    *operand = joined(split(*operand, 32).map(|word| self.swept(word, context)));
+                }
+                *operand = self.swept(*operand, context);
+            }
             let outputs = match quotient::recognised(terms, &recipe, &operands) {
                 Some(division) => division.run_on(terms, &division.operands),
                 None => recipe.run_on(terms, &operands),
@@ -159,10 +168,14 @@ impl<'p> Prover<'p> {
         } else if is_dressed {
             return term;
         }
-        for (Candidate { form, value }, is_negated) in self.likely(term, context) {
+        // The solver takes long over a wrong guess, so polynomials first pick among rivals.
+        let likely = self.likely(term, context);
+        let by_algebra = likely.iter().filter(|_| likely.len() > 1 && term.width() >= 32).map(|guess| (guess, Effort::QuickAlgebra));
+        let by_solver = likely.iter().take(MAX_TRIES).map(|guess| (guess, Effort::Quick));
+        for (&(Candidate { form, value }, is_negated), effort) in by_algebra.chain(by_solver) {
             let here = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };
             let signed = |term: Term<'p>| if is_negated { !term } else { term };
-            if self.may_choose(value, term) && self.is_allowed(signed(here), value, term, context, Effort::Quick) {
+            if self.may_choose(value, term) && self.is_allowed(signed(here), value, term, context, effort) {
                 self.choose(value, term);
                 return signed(self.taken_for(form, value, context));
             }
@@ -201,6 +214,6 @@ impl<'p> Prover<'p> {
             }
         }
         ranked.sort_by_key(|(rank, ..)| *rank);
-        ranked.into_iter().take(MAX_TRIES).map(|(_, candidate, is_negated)| (candidate, is_negated)).collect()
+        ranked.into_iter().take(MAX_RIVALS).map(|(_, candidate, is_negated)| (candidate, is_negated)).collect()
     }
 }

@@ -6,6 +6,7 @@ mod approximations;
 mod buffers;
 mod combined;
 mod division;
+mod extrema;
 mod intrinsics;
 mod loops;
 mod memory;

@@ -51,6 +51,8 @@ pub(super) struct Tracer<'p, 'f, 't> {
     pub poisons: FxHashSet<Term<'p>>,
     /// The two values of each comparison for equality.
     pub compared: FxHashMap<Term<'p>, [Term<'p>; 2]>,
+    /// For the bits and the poison of a comparison of floats that are no NaNs, the lesser and the greater where it is set.
+    pub orderings: FxHashMap<[Term<'p>; 2], [Term<'p>; 2]>,
     /// The operand and the freedom of each square root.
     pub roots: FxHashMap<Term<'p>, (Term<'p>, Accuracy)>,
     /// For some variables of loops, the same without the upper bits that are clear in every round.
@@ -99,6 +101,7 @@ pub(crate) fn trace<'p, 'f>(
         allocas: Vec::new(),
         poisons: FxHashSet::default(),
         compared: FxHashMap::default(),
+        orderings: FxHashMap::default(),
         roots: FxHashMap::default(),
         wide_xors: steps.filter(|step| step.kind == StepKind::Integer(Binary::Xor) && step.ty.element_width() == 64).count(),
         narrowed: FxHashMap::default(),

@@ -32,8 +32,9 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         for (lane, (element, raw)) in value.iter_mut().zip(raw).enumerate() {
             let given = operands.iter().filter_map(|value| value.get(lane).or(value.first()));
             let inherited = given.clone().fold(self.terms.pool.truth(false), |any, element| any | element.poison);
-            let operands = given.map(|element| element.bits).collect_vec();
+            let operands = given.clone().map(|element| element.bits).collect_vec();
             if matches!(step.kind, StepKind::Move) {
+                element.bits = self.extremum(&step, element.bits, &given.copied().collect_vec()).unwrap_or(element.bits);
                 self.poisons.insert(element.poison);
                 continue;
             }
@@ -53,6 +54,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             }
             let broken;
             (element.poison, broken) = self.as_poison(element.poison);
+            self.note_ordering(&step, *element, &operands);
             // The flags' promise is the atom's alone only if no part of it is the poison of an earlier value.
             let is_alone =
                 |&atom: &Term<'p>| self.terms.condition(element.poison) == self.terms.condition(inherited | atom);
