@@ -71,6 +71,8 @@ pub(crate) struct Notes<'p> {
     pub last_rounds: FxHashMap<Term<'p>, [Term<'p>; 2]>,
     /// How the code came by each result of an ALU instruction.
     pub recipes: FxHashMap<Term<'p>, (Rc<Recipe<'p>>, Part)>,
+    /// The two registers that each 64-bit operand was read from.
+    pub words: FxHashMap<Term<'p>, [Term<'p>; 2]>,
     /// For a test for a NaN that the pool has moved inside a float, the float that the code tests.
     pub nan_tests: FxHashMap<Term<'p>, Float<Term<'p>>>,
     /// The floats that the IR computes with no freedom.

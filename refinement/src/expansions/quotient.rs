@@ -136,7 +136,6 @@ pub(crate) fn recognised<'p>(terms: &Terms<'p>, recipe: &Recipe<'p>, operands: &
     assumptions.insert(Assumption::DivisionStepsAreExact);
     assumptions.extend((format == Format::F64).then_some(Assumption::DoubleIterationsRoundCorrectly));
     // The quotient no longer depends on the steps.
-    let old = if form.keeps_destination() { operands[4] } else { operands[1] };
-    let operands = vec![operands[1], operands[1], operands[2], operands[3], old];
+    let operands = [&operands[1..2], &operands[1..]].concat();
     Some(Recipe { form: *form, operands, target: *target, is_division: true })
 }

@@ -75,7 +75,7 @@ impl<'p> Tracer<'p, '_, '_> {
         let dpp = wave.and_then(|wave| wave.dpp.as_ref());
         let old = match instruction.destination.filter(|_| form.keeps_destination() || dpp.is_some()) {
             Some(register) => self.read(state, Operand::Register(register), register.count, care)?,
-            None => sources[0],
+            None => self.terms.pool.constant(32, 0),
         };
         let mut is_written = self.terms.pool.truth(true);
         if let Some(dpp) = dpp {

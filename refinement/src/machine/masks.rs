@@ -127,7 +127,10 @@ impl<'p> Tracer<'p, '_, '_> {
         count: u8,
         care: Condition<'p>,
     ) -> Result<Term<'p>, Fault> {
-        self.words(state, operand, count, care).map(joined)
+        let words = self.words(state, operand, count, care)?;
+        let whole = joined(words.iter().copied());
+        self.terms.notes.borrow_mut().words.extend(words.try_into().ok().map(|pair| (whole, pair)));
+        Ok(whole)
     }
 
     pub fn set_scalar(&mut self, state: &mut State<'p>, register: Register, word: Shared<'p>) -> Result<(), Fault> {

@@ -92,7 +92,7 @@ impl<'p> Prover<'p> {
         let form = self.terms.rebuilt(atom, operands);
         self.contexts[context].atom_forms.insert(atom, form);
         match form.op() {
-            _ if form == atom => {}
+            _ if form == atom || !self.is_known(atom, context) => {}
             Op::Unary(Unary::Not) => self.offer(form.operand(0), !atom, context),
             _ => self.offer(form, atom, context),
         }
@@ -129,8 +129,12 @@ impl<'p> Prover<'p> {
     fn new_form(&mut self, term: Term<'p>, context: usize) -> Term<'p> {
         if term.width() == 1 {
             let condition = self.contexts[context].simplified(self.terms.condition(term));
-            condition.atoms().into_iter().for_each(|atom| _ = self.atom_form(atom, context));
-            return condition.term();
+            // Only the IR's atoms must stay as they are, since the guards speak of them.
+            let formed = |atom| {
+                let form = self.atom_form(atom, context);
+                self.terms.condition(if self.is_known(atom, context) { atom } else { form })
+            };
+            return condition.map(formed).term();
         } else if matches!(self.terms.meaning(term), Some(Meaning::Lanes { .. })) {
             return term;
         }
@@ -141,6 +145,16 @@ impl<'p> Prover<'p> {
             return self.form(children[if decided.is_set() { 1 } else { 2 }], context);
         }
         let operands: Vec<_> = children.iter().map(|&operand| self.form(operand, context)).collect();
-        if operands == children { term } else { self.terms.rebuilt(term, operands) }
+        self.rebuilt_in(term, operands, context)
+    }
+
+    /// A term on other operands. A bit that is part of a number is no condition there, and follows its word.
+    pub(super) fn rebuilt_in(&mut self, term: Term<'p>, mut operands: Vec<Term<'p>>, context: usize) -> Term<'p> {
+        for operand in operands.iter_mut().filter(|_| matches!(term.op(), Op::Concat | Op::SignExtend)) {
+            if operand.width() == 1 && matches!(operand.op(), Op::Extract(_)) && self.is_of_source(*operand) {
+                *operand = self.atom_form(*operand, context);
+            }
+        }
+        if operands == self.terms.children(term) { term } else { self.terms.rebuilt(term, operands) }
     }
 }

@@ -56,14 +56,20 @@ fn is_wiring(term: Term) -> bool {
     )
 }
 
+fn is_claim([expected, _]: [Term; 2]) -> bool {
+    expected.width() == 1 && expected.value().is_some()
+}
+
 impl<'p, 's> Abstraction<'p, 's> {
-    fn new(prover: &Prover<'p>, pool: &'s Pool, sides: [Term<'p>; 2], layers: usize, most: usize) -> Self {
-        let terms = prover.terms;
+    fn new(prover: &Prover<'p>, pool: &'s Pool, (sides, context): ([Term<'p>; 2], usize), layers: usize, most: usize) -> Self {
+        let (terms, is_claim) = (prover.terms, is_claim(sides));
         let mut this = Self { pool, copies: FxHashMap::default(), interior: FxHashSet::default(), is_coarse: false };
         let (mut pending, mut order) =
             (BTreeMap::from([(sides[0], (SOURCE, layers)), (sides[1], (MACHINE, layers))]), Vec::new());
         while let Some((term, (reached, left))) = pending.pop_last() {
-            let is_shared = reached == SOURCE | MACHINE && !is_wiring(term);
+            // A claim that a condition holds has no other side, so the IR's values stand for that.
+            let is_given = is_claim && term.width() > 1 && prover.is_known(term, context);
+            let is_shared = (reached == SOURCE | MACHINE || is_given) && !is_wiring(term);
             let mut children = term.operands().to_vec();
             // The IR may choose the exact result, unless the code has made another choice.
             let meaning = terms.meaning(term);
@@ -227,11 +233,11 @@ impl<'p> Prover<'p> {
         };
         let (deadline, pool) = (self.deadline.min(Instant::now() + time), Pool::new(Level::Algebraic));
         let mut abstractions = Vec::<Abstraction>::new();
-        for &count in layers {
+        for &count in layers.iter().chain(is_claim(sides).then_some(&most)) {
             if abstractions.last().is_some_and(|last| !last.is_coarse) || Instant::now() > deadline {
                 break;
             }
-            let mut abstraction = Abstraction::new(self, &pool, sides, count, most);
+            let mut abstraction = Abstraction::new(self, &pool, (sides, context), count, most);
             let goal = sides.map(|side| abstraction.copies[&side]);
             if goal[0] == goal[1] {
                 self.choose_exact(&abstraction);

@@ -49,11 +49,11 @@ impl<'p> Prover<'p> {
             return true;
         }
         let expected = self.form(goal.expected, context);
-        // An address is mostly a polynomial, whose parts the guesses of a context would only disguise.
-        if !goal.is_result && expected.width() > 1 && context != ROOT {
+        // The guesses of a context would often only disguise the parts of an address or of a guard.
+        if !goal.is_result && context != ROOT {
             let anywhere = self.swept(goal.actual, ROOT);
-            let here = self.form(anywhere, context);
-            if self.are_equal([expected, here], None, context, Effort::Algebra) {
+            let (here, effort) = (self.form(anywhere, context), if expected.width() > 1 { Effort::Algebra } else { Effort::Quick });
+            if self.are_equal([expected, here], None, context, effort) {
                 return true;
             }
         }

@@ -8,7 +8,7 @@ use super::state::{Prover, ROOT};
 use crate::condition::Condition;
 use crate::expansions::quotient;
 use crate::stack::with_enough_stack;
-use crate::terms::{Application, Meaning, joined, split};
+use crate::terms::{Application, Meaning, joined};
 use itertools::Itertools;
 use lanesmith_bits::{FloatOp, Op, Term, Ternary, Word};
 use std::cmp::Reverse;
@@ -29,7 +29,7 @@ impl<'p> Prover<'p> {
         self.sample(swept)
     }
 
-    fn is_known(&self, term: Term<'p>, context: usize) -> bool {
+    pub(super) fn is_known(&self, term: Term<'p>, context: usize) -> bool {
         self.is_of_source(term) || self.contexts[context].changed.contains(&term)
     }
 
@@ -64,8 +64,9 @@ impl<'p> Prover<'p> {
             let mut operands = recipe.operands.clone();
             for (index, operand) in operands.iter_mut().enumerate() {
                 let is_integer = recipe.form.opcode.row.sources.get(index).is_some_and(|ty| ty.format().is_none());
-                if self.names_words && is_integer && operand.width() == 64 {
-                    *operand = joined(split(*operand, 32).map(|word| self.swept(word, context)));
+                let words = terms.notes.borrow().words.get(operand).copied();
+                if let Some(words) = words.filter(|_| self.names_words && is_integer) {
+                    *operand = joined(words.map(|word| self.swept(word, context)));
                 }
                 *operand = self.swept(*operand, context);
             }
@@ -73,6 +74,7 @@ impl<'p> Prover<'p> {
                 Some(division) => division.run_on(terms, &division.operands),
                 None => recipe.run_on(terms, &operands),
             };
+            recipe.note_nan_tests(terms, &operands);
             let again = self.swept(part.of(outputs), context);
             self.following.remove(&(term, context));
             return again;
@@ -100,7 +102,7 @@ impl<'p> Prover<'p> {
             }
             _ => {
                 let operands = children.iter().map(|&operand| self.swept(operand, context)).collect();
-                terms.rebuilt(term, operands)
+                self.rebuilt_in(term, operands, context)
             }
         };
         if rebuilt.width() > 1 {
