@@ -18,6 +18,8 @@ pub(super) enum Effort {
     Full,
     /// Polynomials alone.
     Algebra,
+    /// The same for a guess.
+    QuickAlgebra,
 }
 
 /// In what a term of the code may differ from a float that the IR computes.
@@ -54,14 +56,20 @@ fn is_wiring(term: Term) -> bool {
     )
 }
 
+fn is_claim([expected, _]: [Term; 2]) -> bool {
+    expected.width() == 1 && expected.value().is_some()
+}
+
 impl<'p, 's> Abstraction<'p, 's> {
-    fn new(prover: &Prover<'p>, pool: &'s Pool, sides: [Term<'p>; 2], layers: usize, most: usize) -> Self {
-        let terms = prover.terms;
+    fn new(prover: &Prover<'p>, pool: &'s Pool, (sides, context): ([Term<'p>; 2], usize), layers: usize, most: usize) -> Self {
+        let (terms, is_claim) = (prover.terms, is_claim(sides));
         let mut this = Self { pool, copies: FxHashMap::default(), interior: FxHashSet::default(), is_coarse: false };
         let (mut pending, mut order) =
             (BTreeMap::from([(sides[0], (SOURCE, layers)), (sides[1], (MACHINE, layers))]), Vec::new());
         while let Some((term, (reached, left))) = pending.pop_last() {
-            let is_shared = reached == SOURCE | MACHINE && !is_wiring(term);
+            // A claim that a condition holds has no other side, so the IR's values stand for that.
+            let is_given = is_claim && term.width() > 1 && prover.is_known(term, context);
+            let is_shared = (reached == SOURCE | MACHINE || is_given) && !is_wiring(term);
             let mut children = term.operands().to_vec();
             // The IR may choose the exact result, unless the code has made another choice.
             let meaning = terms.meaning(term);
@@ -220,15 +228,16 @@ impl<'p> Prover<'p> {
             // Guards are paired only through their conditions, so those are worth more time.
             Effort::Quick if sides[0].width() == 1 => (&[0, 1, 3], 120, (left / 32).clamp(QUICK, 4 * QUICK)),
             Effort::Quick => (&[0, 1, 3], 120, QUICK),
+            Effort::QuickAlgebra => (&[0, 1], 120, QUICK),
             Effort::Full | Effort::Algebra => (&[0, 1, 2, 4, 8], 4000, left / 8),
         };
         let (deadline, pool) = (self.deadline.min(Instant::now() + time), Pool::new(Level::Algebraic));
         let mut abstractions = Vec::<Abstraction>::new();
-        for &count in layers {
+        for &count in layers.iter().chain(is_claim(sides).then_some(&most)) {
             if abstractions.last().is_some_and(|last| !last.is_coarse) || Instant::now() > deadline {
                 break;
             }
-            let mut abstraction = Abstraction::new(self, &pool, sides, count, most);
+            let mut abstraction = Abstraction::new(self, &pool, (sides, context), count, most);
             let goal = sides.map(|side| abstraction.copies[&side]);
             if goal[0] == goal[1] {
                 self.choose_exact(&abstraction);
@@ -319,6 +328,11 @@ impl<'p> Prover<'p> {
             }
         }
         equations.reverse();
+        // Elimination does not look inside a product, so an equation of a factor is multiplied out.
+        let products = equations.iter().filter_map(|[_, exact]| exact.as_binary(Binary::Mul)).flat_map(|(a, b)| [(a, b), (b, a)]);
+        let multiplied = products.cartesian_product(&equations).filter(|((factor, _), sides)| sides[0] == *factor);
+        let multiplied = multiplied.map(|((_, other), sides)| sides.map(|side| side * other)).collect_vec();
+        equations.extend(multiplied);
         (equations, literals)
     }
 
