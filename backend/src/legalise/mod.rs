@@ -80,8 +80,10 @@ impl<'w> Graph<'w> {
         let mut legaliser = Legaliser::new(pool, contract.machine.target(), record, uniformity, &results, fuses);
         legaliser.saturates =
             function.intrinsics().any(|name| name.starts_with("fpto") || name.starts_with("amdgcn.cvt"));
-        legaliser.packs_conversions =
-            op::v_cvt_pk_i16_f32.opcode().exists_on(&legaliser.target) && function.converts_only_to_half_vectors();
+        // An expansion has conversions that the function does not show.
+        legaliser.packs_conversions = op::v_cvt_pk_i16_f32.opcode().exists_on(&legaliser.target)
+            && function.converts_only_to_half_vectors()
+            && record.calls.all.is_empty();
         legaliser.run(&contract.inputs, record, &results).map_err(|LegaliseError { reason, term }| {
             term.and_then(|term| record.place_of(term)).unwrap_or(function.place).unsupported(reason.to_string())
         })?;

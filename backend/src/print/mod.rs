@@ -5,9 +5,9 @@ mod symbols;
 use crate::Compiled;
 use crate::header::Header;
 use itertools::Itertools;
-use lanesmith_asm::{AssemblyFile, KernelMetadata, Launch, Metadata};
+use lanesmith_asm::{AssemblyFile, KernelMetadata, Metadata};
 use lanesmith_ir::{Module, Problem};
-use lanesmith_isa::{Directive, Features, Fill, Line, Section, SourceLine, SymbolType, SyntaxError, Target};
+use lanesmith_isa::{Directive, Features, Fill, Section, SourceLine, SymbolType, Target};
 
 /// The encodings of `s_code_end` and `s_nop 0`.
 const CODE_END: u32 = 0xbf9f_0000;
