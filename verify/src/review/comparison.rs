@@ -1,7 +1,7 @@
 //! Finds the functions whose code differs between two versions, and checks both sides of each.
 
 use super::change::{Change, Checked};
-use super::edits::Edits;
+use super::edits::{SameIr, same_ir};
 use super::old::OldVersion;
 use super::shorter::ShorterSearch;
 use crate::footprint::Body;
@@ -43,6 +43,30 @@ struct Pair<'a> {
     new: Side<'a>,
 }
 
+/// A version of a module under one RUN line.
+type Run<'a> = (&'a Verifier<'a>, &'a Invocation);
+
+fn is_compiled_alike([old, new]: [Run; 2]) -> bool {
+    let settings = |(verifier, run): Run| run.llc_flags(verifier.triple(run, None).unwrap_or_default());
+    old.1.line.is_none() || settings(old) == settings(new)
+}
+
+/// The functions that may have changed. Most of a test's are told from its text alone, without reading their code.
+fn suspects<'a>(subject: &Subject<'a>, runs: [Run; 2], same_ir: &SameIr) -> Vec<&'a Definition> {
+    let is_test = |(verifier, _): &Run| matches!(verifier.code_source, CodeSource::CheckLines);
+    let mut definitions = subject.definitions.clone();
+    if runs.iter().all(is_test) && is_compiled_alike(runs) && runs[0].1.obstacle == runs[1].1.obstacle {
+        let [old, new] = runs.map(|(verifier, run)| lit::blocks(&verifier.source.text, &run.prefixes));
+        let changed: HashSet<_> =
+            old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
+        // The lines under any other label may be part of any function.
+        if changed.iter().all(|name| subject.new.module.definitions.iter().any(|it| it.name == **name)) {
+            definitions.retain(|it| changed.contains(&it.name) || !same_ir.contains(it.name.as_str()));
+        }
+    }
+    definitions
+}
+
 fn sides<'a>(
     verifier: &'a Verifier<'a>,
     invocation: &'a Invocation,
@@ -71,26 +95,16 @@ impl Side<'_> {
     }
 
     /// Whether both sides have the same code for the same IR, so that their verdicts are the same.
-    fn is_like(&self, other: &Self, edits: &Edits) -> bool {
-        let ir = |side: &Self| {
-            (
-                side.task.definition.procedure.as_ref().map(ToString::to_string),
-                side.task.function().map(|it| it.attributes.clone()),
-            )
-        };
-        let is_edited = || ir(self).0.is_some_and(|text| edits.reach(&text));
-        let is_same_ir =
-            std::ptr::eq(self.task.definition, other.task.definition) || ir(self) == ir(other) && !is_edited();
-        let settings = |side: &Self| {
-            side.task.invocation.llc_flags(side.verifier.triple(side.task.invocation, None).unwrap_or_default())
-        };
+    fn is_like(&self, other: &Self, same_ir: &SameIr) -> bool {
+        let attributes = |side: &Self| side.task.function().map(|it| it.attributes.clone());
+        let is_same_ir = same_ir.contains(self.task.definition.name.as_str()) && attributes(self) == attributes(other);
         let is_same_code = match (&self.body, &other.body) {
             (Some(body), Some(other)) => body.has_same_code(other),
             // A function without code in CHECK lines has changed only if those lines have.
             (None, None) => self.directives.is_some() && self.directives == other.directives,
             _ => false,
         };
-        is_same_code && is_same_ir && (other.task.invocation.line.is_none() || settings(self) == settings(other))
+        is_same_code && is_same_ir && is_compiled_alike([other, self].map(|side| (side.verifier, side.task.invocation)))
     }
 }
 
@@ -120,18 +134,22 @@ pub struct Comparison {
 
 impl Comparison {
     /// An error in finding the code ends a comparison of one file, and costs only its file among several.
-    pub fn add(&mut self, subjects: &[Subject], search: Option<&ShorterSearch>) -> Result<(), VerifyError> {
+    pub fn add<'s>(&mut self, subjects: &[Subject<'s>], search: Option<&ShorterSearch>) -> Result<(), VerifyError> {
         let olds: Vec<_> = subjects.iter().map(|subject| subject.old.map(|old| old.verifier(&subject.new))).collect();
-        let runs = subjects.iter().zip(&olds).flat_map(|(subject, verifier)| {
-            subject
-                .invocations
-                .iter()
-                .map(move |new| (subject, new, verifier.as_ref().zip(subject.old.map(|old| old.invocation(new)))))
+        let unedited = |(subject, old): (&Subject<'s>, &Option<Verifier>)| {
+            old.as_ref().map(|old| same_ir(old.module, subject.new.module)).unwrap_or_default()
+        };
+        let unedited: Vec<_> = subjects.par_iter().zip(&olds).map(unedited).collect();
+        let runs = subjects.iter().zip(&olds).zip(&unedited).flat_map(|((subject, verifier), same_ir)| {
+            let old = move |new| verifier.as_ref().zip(subject.old.map(|old| old.invocation(new)));
+            subject.invocations.iter().map(move |new| (subject, new, old(new), same_ir))
         });
         let runs: Vec<_> = runs.collect();
         let paired: Vec<_> = runs
             .par_iter()
-            .map(|(subject, new, old)| pairs(subject, new, old.as_ref().map(|(verifier, run)| (*verifier, run))))
+            .map(|(subject, new, old, same_ir)| {
+                pairs(subject, new, old.as_ref().map(|(verifier, run)| (*verifier, run)), same_ir)
+            })
             .collect();
         let mut all = Vec::new();
         for ((subject, ..), outcome) in runs.iter().zip(paired) {
@@ -172,21 +190,25 @@ impl Comparison {
 fn pairs<'a>(
     subject: &'a Subject,
     invocation: &'a Invocation,
-    old: Option<(&'a Verifier, &'a Invocation)>,
+    old: Option<Run<'a>>,
+    same_ir: &SameIr,
 ) -> Result<(Vec<Pair<'a>>, usize), VerifyError> {
-    let wanted: HashSet<_> = subject.definitions.iter().map(|definition| &definition.name).collect();
+    let suspects = old.map(|old| suspects(subject, [old, (&subject.new, invocation)], same_ir));
+    let suspects = suspects.as_ref().unwrap_or(&subject.definitions);
+    if suspects.is_empty() {
+        return Ok((Vec::new(), subject.definitions.len()));
+    }
+    let wanted: HashSet<_> = suspects.iter().map(|definition| &definition.name).collect();
     let mut old_sides = HashMap::new();
     if let Some((verifier, run)) = old {
         let definitions: Vec<_> = verifier.module.definitions.iter().filter(|old| wanted.contains(&old.name)).collect();
         old_sides
             .extend(sides(verifier, run, &definitions)?.into_iter().map(|side| (&side.task.definition.name, side)));
     }
-    let other_module = old.map(|(verifier, _)| verifier.module).filter(|old| !std::ptr::eq(*old, subject.new.module));
-    let edits = other_module.map(|old| Edits::between(old, subject.new.module)).unwrap_or_default();
-    let new_sides = sides(&subject.new, invocation, &subject.definitions)?.into_iter();
+    let new_sides = sides(&subject.new, invocation, suspects)?.into_iter();
     let all = new_sides.map(|new| Pair { file: subject.file, old: old_sides.remove(&new.task.definition.name), new });
     let changed: Vec<_> =
-        all.filter(|pair| pair.old.as_ref().is_none_or(|old| !pair.new.is_like(old, &edits))).collect();
+        all.filter(|pair| pair.old.as_ref().is_none_or(|old| !pair.new.is_like(old, same_ir))).collect();
     let unchanged = subject.definitions.len() - changed.len();
     Ok((changed, unchanged))
 }

@@ -1,11 +1,15 @@
-//! What has changed in a module outside its functions' bodies: metadata, globals, declarations, types and settings.
+//! The functions whose IR is unchanged, with all that they use: metadata, globals, declarations, types and settings.
 
 use itertools::Itertools;
-use lanesmith_ir::Module;
-use std::collections::HashSet;
+use lanesmith_ir::{Definition, Module};
+use std::collections::{HashMap, HashSet};
 
+/// The names of those functions.
+pub type SameIr<'m> = HashSet<&'m str>;
+
+/// What has changed outside the functions' bodies.
 #[derive(Default)]
-pub struct Edits {
+struct Edits {
     /// The names whose items differ, and those whose items refer to them.
     names: HashSet<String>,
     /// Whether a setting or a module's flag is among them, on which any function may depend.
@@ -31,7 +35,7 @@ fn subject(item: &str) -> Option<&str> {
 }
 
 impl Edits {
-    pub fn between(old: &Module, new: &Module) -> Self {
+    fn between(old: &Module, new: &Module) -> Self {
         let (old, new) = (items(old), items(new));
         let users = new.iter().flat_map(|item| names_in(item).map(|name| (name, subject(item)))).into_group_map();
         let (mut edits, mut pending) =
@@ -45,7 +49,22 @@ impl Edits {
         edits
     }
 
-    pub fn reach(&self, function: &str) -> bool {
+    fn reach(&self, function: &str) -> bool {
         self.reaches_all || names_in(function).any(|name| self.names.contains(name))
     }
+}
+
+pub fn same_ir<'m>(old: &Module, new: &'m Module) -> SameIr<'m> {
+    let name = |definition: &'m Definition| definition.name.as_str();
+    if std::ptr::eq(old, new) {
+        return new.definitions.iter().map(name).collect();
+    }
+    let text = |definition: &Definition| definition.procedure.as_ref().map(ToString::to_string);
+    let (edits, before): (_, HashMap<_, _>) =
+        (Edits::between(old, new), old.definitions.iter().map(|it| (&it.name, text(it))).collect());
+    let is_same = |definition: &&Definition| {
+        let now = text(definition);
+        before.get(&definition.name) == Some(&now) && !now.is_some_and(|text| edits.reach(&text))
+    };
+    new.definitions.iter().filter(is_same).map(name).collect()
 }
