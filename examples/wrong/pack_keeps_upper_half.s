@@ -1,0 +1,4 @@
+f:
+	s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+	v_ashr_pk_u8_i32 v0, v0, v1, v2
+	s_setpc_b64 s[30:31]
