@@ -27,12 +27,13 @@ mod pseudo;
 mod records;
 mod target;
 mod whole_module;
+mod words;
 
 pub use assembly::{
     Assembly, AssemblyError, AssemblyText, Editable, Location, Locations, SourcePlace, Standing, Unchecked,
 };
 pub use body::OptionalLlc;
-pub use export::{Export, ExportStatus, Exporter, LlvmTree, PatternOptions, Reduction, reduce};
+pub use export::{Export, ExportStatus, Exporter, LlvmTree, PatternOptions, suspects};
 pub use input::traceable;
 pub use invocation::Invocation;
 pub use llc::{Batch, Complaint, Llc, LlcError};

@@ -80,8 +80,12 @@ pub enum ExportError {
     SelectedByHand(String),
     #[error("llc's DAG for it takes a 64-bit operand apart, and in other code has the words in its place")]
     OperandTakenApart,
-    #[error("llc's DAG for it ends in a truncation or extends a 16-bit operand, which its test's DAG would fold away")]
-    ChangesWidthAtEdge,
+    #[error("llc's DAG for it ends in a truncation, which the value's user would fold away")]
+    EndsInTruncation,
+    #[error("llc's DAG for it does not show each of its 16-bit operands")]
+    HalfNotShown,
+    #[error("it would not fire on its test, whose arguments and result give llc another DAG")]
+    NotInTest,
     #[error("it compares with a 64-bit constant, which llc may have split when the pattern is tried")]
     ComparesWideConstant,
     #[error("a condition on several constants needs a fragment, which cannot name an operand twice")]

@@ -147,6 +147,14 @@ impl Example {
         dag.term(&bindings, pool.constant(16, 0)).value().expect("constants fold")
     }
 
+    /// Whether the conditions hold for these constants, with the samples for the others.
+    pub fn admits(&self, constant: impl Fn(usize) -> Option<Bv>) -> bool {
+        let value =
+            |index| constant(index).or(self.samples[index]).unwrap_or(Bv::new(self.placeholders[index].width, 0));
+        let values: Vec<_> = (0..self.samples.len()).map(value).collect();
+        self.conditions.iter().all(|condition| condition.value(&values).bits() == 1)
+    }
+
     /// The indices of the placeholders that the function takes.
     pub fn parameters(&self) -> Vec<usize> {
         (0..self.placeholders.len())

@@ -38,6 +38,20 @@ impl<'e> Writer<'e> {
         Self { example, ir, inputs: HashMap::new() }
     }
 
+    /// Begins the example's own function. A rule for the scalar unit is a shader, which takes and returns integers in
+    /// scalar registers.
+    pub fn with_parameters(example: &'e Example) -> Self {
+        let mut writer = Self::new(example, &example.symbol);
+        writer.ir.procedure.convention = example.is_scalar.then(|| "amdgpu_ps".into());
+        for index in example.parameters() {
+            let (placeholder, bank) =
+                (&example.placeholders[index], example.is_scalar.then(|| Attribute::word("inreg")));
+            let parameter = writer.ir.parameter(&placeholder.name, Type::int(placeholder.width), Vec::from_iter(bank));
+            writer.inputs.insert(index, parameter);
+        }
+        writer
+    }
+
     fn width(&self, dag: &Dag) -> u32 {
         dag.width(&self.example.placeholders)
     }
@@ -65,8 +79,8 @@ impl<'e> Writer<'e> {
         match (lanes, self.common(lanes)) {
             ([Dag::Placeholder(index)], _) if self.inputs.contains_key(index) => self.inputs[index].clone(),
             ([Dag::Placeholder(_) | Dag::Undefined], _) => Operand::new(ty, Value::Undef),
-            ([Dag::Node((Op::Extract(0), 16), low), Dag::Node((Op::Extract(16), 16), high)], _)
-                if low == high && self.width(&low[0]) == 32 =>
+            ([Dag::Node((Op::Extract(0), half), low), Dag::Node((Op::Extract(start), _), high)], _)
+                if low == high && u32::from(*start) == *half && *half >= 16 && self.width(&low[0]) == 2 * half =>
             {
                 let whole = self.bits(&[&low[0]]);
                 self.ir.cast(Opcode::BitCast, &whole, &ty)
@@ -186,15 +200,8 @@ impl Example {
         Function::of(&self.returning(results)).map_err(ExportError::InvalidExample)
     }
 
-    /// A rule for the scalar unit is a shader, which takes and returns integers in scalar registers.
     fn returning(&self, results: &[Dag]) -> Procedure {
-        let mut writer = Writer::new(self, &self.symbol);
-        writer.ir.procedure.convention = self.is_scalar.then(|| "amdgpu_ps".into());
-        for index in self.parameters() {
-            let (placeholder, bank) = (&self.placeholders[index], self.is_scalar.then(|| Attribute::word("inreg")));
-            let parameter = writer.ir.parameter(&placeholder.name, Type::int(placeholder.width), Vec::from_iter(bank));
-            writer.inputs.insert(index, parameter);
-        }
+        let mut writer = Writer::with_parameters(self);
         let values: Vec<_> = results.iter().map(|dag| writer.result(dag)).collect();
         let returned = values.iter().exactly_one().cloned().unwrap_or_else(|_| {
             let empty = Operand::poison(&Type::of_fields(values.iter().map(|value| value.ty.clone()).collect_vec()));

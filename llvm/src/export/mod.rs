@@ -12,9 +12,10 @@ mod lit;
 mod mir;
 mod samples;
 mod spelling;
+mod suspects;
 mod tablegen;
 
-pub use comparison::{Reduction, reduce};
+pub use suspects::suspects;
 pub use tablegen::{LlvmTree, PatternOptions};
 
 use code::ExampleCode;

@@ -24,11 +24,13 @@ mod types;
 mod unsupported;
 
 pub use pattern::{PatternKind, file_and_line};
-pub use refutation::predicates_that_mend;
+pub use refutation::{predicates_that_mend, usual_precondition};
 pub use translate::Translation;
 pub use unsupported::Unsupported;
 
 use crate::records::Records;
+use lanesmith_bits::{Level, Pool, Role};
+use lanesmith_patterns::{Dag, Record, Rule};
 use pattern::{Fingerprints, Pattern};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -72,6 +74,16 @@ pub fn import(records: &Records) -> Vec<Imported> {
             fingerprint: fingerprints.of(&record.name),
         })
         .collect()
+}
+
+/// The rule with its source as the backend's graph spells it, if that differs: LLVM has no `not`, for one.
+pub fn respelled(rule: &Rule) -> Option<Rule> {
+    let pool = Pool::new(Level::Canonical);
+    let leaves: Vec<_> = rule.placeholders.iter().map(|it| pool.variable(&it.name, it.width, Role::Input)).collect();
+    let term = rule.source.term(&leaves, pool.variable("undefined", 16, Role::UndefinedContents));
+    let source =
+        Dag::of_term(term, &leaves, &mut (2 * rule.source.size() as u32 + 8)).filter(|it| *it != rule.source)?;
+    Rule::new(Record { source: source.write(&rule.placeholders), ..rule.record.clone() }).ok()
 }
 
 /// The patterns of `new` that `old` does not have.

@@ -3,6 +3,7 @@
 //! A formula is for one lane. `$0` is the first operand, `iW` the result's width and `:T` its float format, and `:F` and
 //! the constants of [`in_format`](super::dags::in_format) are those of the first operand. `AMDGPUISD::` is written `A::`.
 
+use crate::words::is_among;
 use itertools::Itertools;
 use lanesmith_isa::Mode;
 
@@ -73,10 +74,6 @@ const WITH_POISON: [(&str, &str, &str); 4] = [
 pub const MODAL: [&str; 3] = ["FMINNUM_IEEE", "FMAXNUM_IEEE", "A::CLAMP"];
 
 pub const IS_SIGNALLING: &str = "(and (isnan:F $0), (eq (and $0, QUIET), 0))";
-
-pub fn is_among(name: &str, names: &str) -> bool {
-    names.split_whitespace().any(|known| known == name)
-}
 
 /// A minimum or maximum in which an operand stands in for the other where `replaces` holds of it and its rival.
 fn extremum(name: &str, [a, b]: [&str; 2], replaces: impl Fn(&str, &str) -> String) -> String {

@@ -4,9 +4,10 @@
 use super::dags::{Dags, any, constant, format_name, in_format, number};
 use super::expand::{Operator, Tree};
 use super::matched::{Lane, Matched, split};
-use super::nodes::{self, Meaning, NEVER, is_among};
+use super::nodes::{self, Meaning, NEVER};
 use super::types::Type;
 use super::unsupported::Unsupported;
+use crate::words::is_among;
 use itertools::Itertools;
 use lanesmith_isa::Mode;
 use lanesmith_patterns::Dag;

@@ -1,5 +1,6 @@
 //! `lanesmith table check`.
 
+use super::reduction::miscompiled;
 use super::rules::{Rules, is_one_rule};
 use crate::options::seconds;
 use anyhow::Result;
@@ -8,8 +9,8 @@ use lanesmith_files as files;
 use lanesmith_files::tables::write_table;
 use lanesmith_isa::Assumptions;
 use lanesmith_isa::Target;
-use lanesmith_llvm::import::{file_and_line, predicates_that_mend};
-use lanesmith_llvm::{Llc, Reduction, reduce};
+use lanesmith_llvm::Llc;
+use lanesmith_llvm::import::{file_and_line, predicates_that_mend, usual_precondition};
 use lanesmith_patterns::{Origin, Rule, Table};
 use lanesmith_proofs::{Counterexample, Verdict, check_rule};
 use lanesmith_report::console;
@@ -111,14 +112,12 @@ impl Check {
 
     /// Where an imported pattern holds, and whether llc shows its fault.
     fn explain_imported(&self, report: &mut Report, rule: &Rule, target: &Target, failure: &Counterexample) {
-        let deadline = Instant::now() + self.timeout;
         report.add_field("source", &rule.record.source);
-        report.add_field("predicates", predicates_that_mend(rule, deadline));
-        let llc = Llc::find(self.llc.as_deref(), self.timeout).map_err(|error| Reduction::Undecided(error.to_string()));
-        match llc.map_or_else(|absence| absence, |llc| reduce(rule, target, failure, &llc, deadline)) {
-            Reduction::Miscompiled(test) => report.add_field("miscompiled", test),
-            Reduction::NotSelected => report.add_field("not_reduced", "llc's code for its example is proved"),
-            Reduction::Undecided(reason) => report.add_field("not_reduced", reason),
+        report.add_field("predicates", predicates_that_mend(rule, Instant::now() + self.timeout));
+        let reduce = |llc| miscompiled((rule, target, failure), llc, &self.rules.target.choice(), self.timeout);
+        match Llc::find(self.llc.as_deref(), self.timeout).map_err(Into::into).and_then(reduce) {
+            Ok(test) => report.add_field("miscompiled", test),
+            Err(reason) => report.add_field("not_reduced", reason.to_string()),
         }
     }
 
@@ -144,12 +143,17 @@ impl Check {
             rule.record.proof.as_ref().map_or("missing", |_| if rule.is_stamped() { "current" } else { "stale" });
         report.extra.insert("stamp".into(), state.into());
         if let Some(target) = failing.filter(|_| report.status == Status::Refuted && explains) {
-            let conditions = weakest_precondition(rule, &target, start + self.timeout);
+            let imported = match &verdict {
+                Verdict::Refuted(failure) if rule.record.origin.is_imported() => Some(failure),
+                _ => None,
+            };
+            let usual = imported.and_then(|failure| usual_precondition(rule, failure, Instant::now() + self.timeout));
+            let conditions = usual.or_else(|| weakest_precondition(rule, &target, start + self.timeout));
             report.extra.insert("precondition".into(), conditions.into());
-            if let (Verdict::Refuted(failure), true) = (&verdict, rule.record.origin.is_imported()) {
-                self.explain_imported(&mut report, rule, &target, failure);
-            }
+            imported.inspect(|failure| self.explain_imported(&mut report, rule, &target, failure));
         }
+        // A rule's instructions are on no line.
+        report.reason = report.reason.map(|reason| reason.replace(" on line 0", ""));
         report.seconds = start.elapsed().as_secs_f64();
         (report, stamped)
     }

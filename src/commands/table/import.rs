@@ -4,12 +4,14 @@ use anyhow::Result;
 use itertools::Itertools;
 use lanesmith_backend::Backend;
 use lanesmith_files as files;
+use lanesmith_files::tables::read_table;
 use lanesmith_isa::{Assumptions, CostModel};
 use lanesmith_llvm::import::{self, Imported, PatternKind, file_and_line};
 use lanesmith_llvm::{Exporter, Records};
 use lanesmith_patterns::{Origin, Rule, Table};
 use lanesmith_report::Exit;
 use lanesmith_report::console::{self, counted};
+use lanesmith_verify::stamps;
 use serde_json::json;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -30,6 +32,9 @@ pub struct Import {
     /// List the built-in rules that the dump's patterns do not match, in place of the report on each pattern
     #[arg(long, conflicts_with = "against")]
     lacking: bool,
+    /// With --lacking, look for the rules of this table instead of the built-in ones
+    #[arg(long, value_name = "T.ron", requires = "lacking")]
+    table: Option<PathBuf>,
     /// Write the table here instead of to standard output
     #[arg(short, long, value_name = "T.ron")]
     output: Option<PathBuf>,
@@ -56,7 +61,7 @@ impl Import {
             None => console::print(&table.write()),
         }
         if self.lacking {
-            self.list_lacking(table);
+            self.list_lacking(table)?;
             return Ok(Exit::Done);
         }
         let unchanged = old.map(|_| format!(" {} unchanged.", all.len() - taken.len())).unwrap_or_default();
@@ -70,15 +75,22 @@ impl Import {
     }
 
     /// The base rules stand for what LLVM lowers in C++.
-    fn list_lacking(&self, imported: Table) {
-        let (mut table, shipped) = (Table::shipped(true), Table::shipped(false));
+    fn list_lacking(&self, imported: Table) -> Result<()> {
+        let (mut table, mut wanted) =
+            (Table::shipped(true), self.table.as_deref().map_or_else(|| Ok(Table::shipped(false)), read_table)?);
+        for (index, report) in stamps::renew(&mut wanted.rules).failures {
+            let name = &wanted.rules[index].record.name;
+            console::note(format!("rule `{name}` is not looked for: {}", stamps::objection(&report)));
+        }
         let has_instructions = |rule: &Rule| rule.nominal_cost().is_some_and(|cost| cost.instructions > 0);
-        table.rules.extend(imported.rules.into_iter().filter(has_instructions));
+        for rule in imported.rules.into_iter().filter(has_instructions) {
+            table.rules.extend(import::respelled(&rule).into_iter().chain([rule]));
+        }
         let is_candidate = |rule: &&Rule| {
             rule.record.origin != Origin::Base && (rule.assumptions() - Assumptions::sourced()).is_empty()
         };
         let (rules, backend) =
-            (shipped.rules.iter().filter(is_candidate).collect_vec(), Backend::new(&table, CostModel::Instructions));
+            (wanted.rules.iter().filter(is_candidate).collect_vec(), Backend::new(&table, CostModel::Instructions));
         let gains = Exporter { backend: &backend, target: None }.gains(&rules);
         let lacking = rules.iter().zip(gains).filter_map(|(rule, gain)| Some((&rule.record, gain?)));
         let lacking = lacking.unique_by(|(record, _)| &record.name);
@@ -96,6 +108,7 @@ impl Import {
                 }
             });
         }
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@ mod check;
 mod export;
 mod import;
 mod merge;
+mod reduction;
 mod regen;
 mod rules;
 mod show;

@@ -106,3 +106,7 @@ pub fn filled(text: &str, first: &str, rest: &str, columns: usize) -> String {
 pub fn comment(text: &str) -> String {
     filled(&text.replace(char::is_control, " "), "// ", "// ", COLUMNS)
 }
+
+pub fn instructions(count: i64) -> String {
+    format!("{count} instruction{}", if count.abs() == 1 { "" } else { "s" })
+}

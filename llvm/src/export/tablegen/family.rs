@@ -1,10 +1,11 @@
 //! The patterns of one rule as TableGen: one multiclass for those that differ only in types, instructions and numbers.
 
 use super::definitions::{Definitions, words};
-use super::expr::{COLUMNS, Expr, comment, filled};
+use super::expr::{COLUMNS, Expr, comment, filled, instructions};
 use super::pattern::Pattern;
 use super::predicates::generation_predicate;
 use itertools::Itertools;
+use lanesmith_isa::Target;
 
 /// The target's nodes that GlobalISel has an instruction for, and the generic ones that it lacks or that stand for
 /// something else in it.
@@ -90,19 +91,27 @@ fn multiclass(name: &str, entries: &[Entry]) -> String {
 }
 
 impl Family {
+    /// The targets of its tests.
+    pub fn targets(&self) -> Vec<Target> {
+        self.patterns.iter().map(|pattern| pattern.example.target).unique_by(Target::features).collect()
+    }
+
     /// Patterns that differ only in their predicates are one, where one predicate stands for all their processors.
     fn entries(&self) -> Vec<Entry> {
         let sides = |pattern: &Pattern| Expr::node("", [pattern.source.clone(), pattern.result.clone()]);
-        let entries = |wanted: Expr| {
-            let alike = self.patterns.iter().filter(|pattern| sides(pattern) == wanted).collect_vec();
+        let key = |pattern: &Pattern| (sides(pattern), pattern.added_complexity);
+        let entries = |(wanted, added): (Expr, u32)| {
+            let alike = self.patterns.iter().filter(|pattern| key(pattern) == (wanted.clone(), added)).collect_vec();
             let is_plain = alike.iter().flat_map(|pattern| &pattern.settings).all(|field| !field.starts_with("Other"));
             let reach = alike.iter().flat_map(|pattern| pattern.reach.clone()).collect_vec();
-            match generation_predicate(&reach).filter(|_| is_plain && alike.len() > 1) {
-                Some(predicate) => vec![(wanted, vec![format!("SubtargetPredicate = {predicate}")])],
-                None => alike.iter().map(|pattern| (wanted.clone(), pattern.settings.clone())).collect(),
-            }
+            let settings = match generation_predicate(&reach).filter(|_| is_plain && alike.len() > 1) {
+                Some(predicate) => vec![vec![format!("SubtargetPredicate = {predicate}")]],
+                None => alike.iter().map(|pattern| pattern.settings.clone()).collect(),
+            };
+            let added = Vec::from_iter((added > 0).then(|| format!("AddedComplexity = {added}")));
+            settings.into_iter().map(|fields| (wanted.clone(), [fields, added.clone()].concat())).collect_vec()
         };
-        self.patterns.iter().map(sides).unique().flat_map(entries).collect()
+        self.patterns.iter().map(key).unique().flat_map(entries).collect()
     }
 
     /// The entries in groups that are one multiclass each.
@@ -163,9 +172,9 @@ impl Family {
     /// The instructions that the first pattern gives, and how many they replace.
     fn effect(&self) -> String {
         let (first, [before, after]) = (&self.patterns[0], self.patterns[0].lengths());
-        let instructions = first.programs[1].iter().flat_map(|line| line.statement.instructions());
-        let mnemonics = instructions.map(|it| it.form.opcode.spelling(&first.example.target)).unique().join(", ");
-        format!("{after} instruction{} ({mnemonics}) instead of {before}.", if after == 1 { "" } else { "s" })
+        let selected = first.programs[1].iter().flat_map(|line| line.statement.instructions());
+        let mnemonics = selected.map(|it| it.form.opcode.spelling(&first.example.target)).unique().join(", ");
+        format!("{} ({mnemonics}) instead of {before}.", instructions(after.into()))
     }
 
     pub fn text(&self) -> String {

@@ -3,23 +3,28 @@
 //! The source of a pattern is not the rule's own spelling but the DAG that llc's selector is given for the example, after
 //! InstCombine. The pattern is proved anew from that DAG. Start reading in `pattern.rs`.
 
+mod choice;
 mod cpp;
 mod definitions;
 mod expr;
 mod family;
+mod firing;
 mod machine_code;
 mod obstacles;
 mod opt;
 mod patch;
 mod pattern;
+mod precedence;
 mod predicates;
 mod prelude;
 mod probe;
 mod proof;
 mod ranking;
 mod result;
+mod selected;
 mod sites;
 mod source;
+mod splicing;
 mod subtarget;
 mod test;
 mod tree;
@@ -30,6 +35,7 @@ pub use tree::{LlvmTree, TreeError};
 use crate::export::spelling::selected;
 use crate::export::{Export, ExportError, ExportStatus, Exporter, Standing, llc_flags, symbols};
 use crate::{Llc, LlcError};
+use choice::Ranked;
 use definitions::Definitions;
 use family::Family;
 use itertools::Itertools;
@@ -43,6 +49,7 @@ use prelude::Prelude;
 use ranking::{Case, Corpus};
 use rayon::prelude::*;
 use source::Context;
+use splicing::Splicer;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use vocabulary::Vocabulary;
@@ -74,9 +81,6 @@ pub enum PatternsError {
     #[error("llvm-tblgen still refuses patterns after {MAX_CHECKS} runs; the last error is: {0}")]
     KeepsRefusing(String),
 }
-
-/// A family with the functions of the user's modules that it changes.
-type Ranked = (Family, Vec<Case>);
 
 fn set_all(statuses: &mut [ExportStatus], family: &Family, status: &ExportStatus) {
     family.rules.iter().for_each(|&rule| statuses[rule] = status.clone());
@@ -195,25 +199,18 @@ impl Exporter<'_> {
         let corpus = Corpus::new(options.modules, &tools, self.target);
         let corpus = corpus.map_err(|(file, error)| PatternsError::Module { file, cause: error.to_string() })?;
         let (families, prelude) = self.families(rules, &mut statuses, &tools, vocabulary)?;
-        let mut ranked = Self::ranked(families, rules, &corpus);
-        ranked.retain(|(family, cases)| {
-            let worst =
-                cases.iter().min_by_key(|case| case.saving()).filter(|case| case.saving() < 0 && !options.keeps_longer);
-            let reason = worst.map(|Case { function, processor, instructions: [before, after] }| {
-                format!("it makes {function} on {processor} longer, from {before} to {after} instructions")
-            });
-            reason.map(|reason| set_all(&mut statuses, family, &ExportStatus::LeftOut(reason))).is_none()
-        });
-        for (family, _) in ranked.drain(options.top.unwrap_or(usize::MAX).min(ranked.len())..) {
-            set_all(&mut statuses, &family, &ExportStatus::LeftOut("it is not among the best".into()));
-        }
+        let tested = families.iter().flat_map(Family::targets).unique_by(Target::features).collect_vec();
+        let splicer = (!options.keeps_longer).then(|| Splicer::new(options.modules, options.llc, self.target, &tested));
+        let (ranked, top) = (Self::ranked(families, rules, &corpus), options.top.unwrap_or(usize::MAX));
+        let mut ranked = choice::best(ranked, top, &corpus, splicer.as_ref(), &mut statuses);
         options.tree.map_or(Ok(()), |tree| keep_accepted(&mut ranked, &mut statuses, tree))?;
         let release =
             options.llc.release().map_or("an unknown release of LLVM".into(), |major| format!("LLVM {major}"));
         let measured = !options.modules.is_empty();
         let text = if options.as_patches {
+            let all = ranked.iter().flat_map(|(family, _)| &family.patterns).collect_vec();
             let write = |(family, cases): &Ranked| {
-                patch::patch(family, measured.then_some(cases), &release, options.tree, &tools)
+                patch::patch(family, &all, measured.then_some(cases), &release, options.tree, &tools)
             };
             let patches: Vec<_> = ranked.par_iter().map(write).collect();
             ranked

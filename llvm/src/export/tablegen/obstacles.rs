@@ -54,12 +54,9 @@ pub fn in_dag(probe: &Probe) -> Result<(), ExportError> {
         return Err(ExportError::SelectedByHand(probe.node(probe.root).operation.clone()));
     }
     let is = |output, names: &[&str]| names.contains(&probe.node(output).operation.as_str());
-    let is_extended = |leaf| {
-        is(leaf, &["truncate"]) && probe.users(leaf).into_iter().any(|user| is(user, &["zero_extend", "sign_extend"]))
-    };
     let is_wide_constant = |&output: &_| probe.node(output).integer().is_some() && probe.node(output).types[0] == "i64";
-    if is(probe.root, &["truncate"]) || leaves(probe).into_values().any(is_extended) {
-        return Err(ExportError::ChangesWidthAtEdge);
+    if is(probe.root, &["truncate"]) {
+        return Err(ExportError::EndsInTruncation);
     } else if probe.tree().into_iter().any(|it| is(it, &["setcc"]) && probe.operands(it).iter().any(is_wide_constant)) {
         return Err(ExportError::ComparesWideConstant);
     }

@@ -1,8 +1,8 @@
 //! A family as one change to LLVM, in the form that `git am` and `git apply` take.
 
-use super::expr::filled;
+use super::expr::{filled, instructions};
 use super::family::Family;
-use super::pattern::Tools;
+use super::pattern::{Pattern, Tools};
 use super::ranking::Case;
 use super::test::lit_test;
 use super::tree::LlvmTree;
@@ -45,15 +45,20 @@ fn pattern_diff(family: &Family, tree: Option<&LlvmTree>) -> Result<String, Expo
     Ok(format!("diff --git a/{path} b/{path}\n--- a/{path}\n+++ b/{path}\n{hunk}"))
 }
 
-fn test_diffs(family: &Family, tree: Option<&LlvmTree>, tools: &Tools) -> Result<String, ExportError> {
-    let targets =
-        family.patterns.iter().map(|pattern| pattern.example.target).unique_by(Target::features).collect_vec();
+fn test_diffs(
+    family: &Family,
+    all: &[&Pattern],
+    tree: Option<&LlvmTree>,
+    tools: &Tools,
+) -> Result<String, ExportError> {
+    let targets = family.targets();
     let diff = |target: &Target| {
         let stem = family.symbol.replace('_', "-")
             + &if targets.len() > 1 { format!("-{}", target.name()) } else { String::new() };
         let mut names = [format!("{stem}.ll")].into_iter().chain((2..).map(|number| format!("{stem}.{number}.ll")));
         let name = names.find(|name| tree.is_none_or(|tree| !tree.has_test(name))).unwrap_or_default();
-        let (path, text) = (format!("llvm/test/CodeGen/AMDGPU/{name}"), lit_test(&family.patterns, target, tools)?);
+        let (path, text) =
+            (format!("llvm/test/CodeGen/AMDGPU/{name}"), lit_test(&family.patterns, all, target, tools)?);
         let head = format!("diff --git a/{path} b/{path}\nnew file mode 100644\n--- /dev/null\n+++ b/{path}\n");
         Ok(format!("{head}@@ -0,0 +1,{} @@\n{}", text.lines().count(), added(&text)))
     };
@@ -69,7 +74,7 @@ fn message(family: &Family, cases: Option<&[Case]>, release: &str) -> String {
         work.map(|line| format!("  {}\n", line.statement.print(target))).collect()
     };
     let mut parts = vec![
-        paragraph(format!("On {}, {release} needs {before} instructions for the first test:", target.name())),
+        paragraph(format!("On {}, {release} needs {} for the first test:", target.name(), instructions(before.into()))),
         listing(&first.programs[0]),
         paragraph(format!("With this pattern it needs {after}:")),
         listing(&first.programs[1]),
@@ -89,10 +94,13 @@ fn message(family: &Family, cases: Option<&[Case]>, release: &str) -> String {
          cover.{assumed} Nothing was run on a GPU."
     )));
     parts.extend(cases.map(|cases| {
-        let (shorter, longer) = (cases.iter().filter(|case| case.saving() > 0).count(), cases.iter().filter(|case| case.saving() < 0).count());
+        let (shorter, longer) = (
+            cases.iter().filter(|case| case.saving() > 0).count(),
+            cases.iter().filter(|case| case.saving() < 0).count(),
+        );
         paragraph(format!(
-            "Estimated saving on the measured modules: {} instructions; functions shorter: {shorter}, longer: {longer}.",
-            cases.iter().map(Case::saving).sum::<i64>()
+            "Estimated saving on the measured modules: {}; functions shorter: {shorter}, longer: {longer}.",
+            instructions(cases.iter().map(Case::saving).sum())
         ))
     }));
     parts.extend(
@@ -101,19 +109,21 @@ fn message(family: &Family, cases: Option<&[Case]>, release: &str) -> String {
     parts.join("\n")
 }
 
+/// `all` are the patterns of all the patches that are written together.
 pub fn patch(
     family: &Family,
+    all: &[&Pattern],
     cases: Option<&[Case]>,
     release: &str,
     tree: Option<&LlvmTree>,
     tools: &Tools,
 ) -> Result<String, ExportError> {
     let first = &family.patterns[0];
-    let instructions = first.programs[1].iter().flat_map(|line| line.statement.instructions());
-    let last = instructions.last().map_or("no instruction", |it| it.form.opcode.spelling(&first.example.target));
+    let selected = first.programs[1].iter().flat_map(|line| line.statement.instructions());
+    let last = selected.last().map_or("no instruction", |it| it.form.opcode.spelling(&first.example.target));
     let subject = format!("[AMDGPU] Select {last} for {}", family.symbol);
     let (message, diffs) =
-        (message(family, cases, release), pattern_diff(family, tree)? + &test_diffs(family, tree, tools)?);
+        (message(family, cases, release), pattern_diff(family, tree)? + &test_diffs(family, all, tree, tools)?);
     // A mailbox parts its messages by this line. `git am` needs an author, which `git commit --reset-author` replaces.
     let start = format!("From {} Mon Sep 17 00:00:00 2001", "0".repeat(40));
     Ok(format!("{start}\nFrom: lanesmith <lanesmith@invalid>\nSubject: [PATCH] {subject}\n\n{message}---\n{diffs}\n"))

@@ -1,10 +1,13 @@
 //! One `GCNPat`, from a rule's example on one target on which llc's code is longer.
 
 use super::expr::Expr;
+use super::firing::Shape;
+use super::machine_code::MachineCode;
 use super::obstacles;
 use super::opt::Opt;
 use super::probe::Probe;
 use super::proof::{self, Proved};
+use super::selected::Selected;
 use super::source::Context;
 use super::subtarget;
 use crate::export::code::ExampleCode;
@@ -34,8 +37,13 @@ pub struct Trial {
 }
 
 pub struct Pattern {
+    pub rule: usize,
     pub source: Expr,
     pub result: Expr,
+    pub probe: Probe,
+    /// The size that TableGen gives the source, and the `AddedComplexity`.
+    pub complexity: u32,
+    pub added_complexity: u32,
     /// The predicates, as the fields of a `let`.
     pub settings: Vec<String>,
     /// The feature sets on which the predicates hold.
@@ -49,8 +57,9 @@ pub struct Pattern {
     pub programs: [Vec<Line>; 2],
     /// What llc will print for the example.
     pub assembly: String,
-    /// The instructions of the result, without moves of constants.
-    pub operations: usize,
+    /// What llc selects for the example without the pattern, and with it.
+    pub selected: Selected,
+    pub machine_code: MachineCode,
     /// The constants of the result that are no inline constants.
     pub literals: Vec<u32>,
 }
@@ -125,10 +134,11 @@ impl Trial {
         obstacles::in_rule(rule, target)?;
         let probe = Probe::of(example, &self.llc_program, tools.llc, &tools.opt)?;
         obstacles::in_dag(&probe)?;
-        let Proved { source, result, machine_code, open, has_halves, assumptions } =
+        let Proved { source, result, machine_code, open, has_halves, complexity, assumptions } =
             proof::pattern(example, code, &probe, context)?;
         obstacles::in_source(&source, &context.definitions.used_by(&source.flat()))?;
-        let assembly = machine_code.assembly(example, &self.procedure, tools.llc)?;
+        Shape { probe: &probe, example, open: &open }.check_in(&self.procedure, tools.llc)?;
+        let (selected, assembly) = machine_code.compiled(example, &self.procedure, tools.llc)?;
         let program = programs(&assembly, target).remove(&example.symbol).ok_or(ExportError::NoCode)?;
         is_shorter(&program, &self.llc_program, target).then_some(()).ok_or(ExportError::NoShorter)?;
         prove(&Function::of(&self.procedure)?, target, &program, true)?;
@@ -140,8 +150,12 @@ impl Trial {
         };
         let (settings, reach) = subtarget::settings(rule, example, code, has_halves, is_welcome, context)?;
         Ok(Pattern {
+            rule: self.rule,
             source,
             result,
+            probe,
+            complexity,
+            added_complexity: 0,
             settings,
             reach,
             example: example.clone(),
@@ -150,13 +164,29 @@ impl Trial {
             assumptions,
             programs: [self.llc_program.clone(), program],
             assembly,
-            operations: machine_code.operations(),
+            selected,
+            machine_code,
             literals: self.literals(),
         })
     }
 }
 
 impl Pattern {
+    /// Whether it would be tried on the other's example, and would match there.
+    pub fn takes_example_of(&self, other: &Self) -> bool {
+        let shape = Shape { probe: &self.probe, example: &self.example, open: &self.open };
+        let [ours, theirs] = [self, other].map(|pattern| &pattern.probe.node(pattern.probe.root).operation);
+        ours == theirs
+            && self.reaches(other)
+            && self.example.is_scalar == other.example.is_scalar
+            && shape.matches(&other.probe.dump, other.probe.root)
+    }
+
+    /// Whether its predicates hold on the target of the other's example.
+    pub fn reaches(&self, other: &Self) -> bool {
+        self.reach.contains(&other.example.target.features())
+    }
+
     /// The instructions of the example without the pattern, and with it.
     pub fn lengths(&self) -> [u32; 2] {
         self.programs.each_ref().map(|program| Cost::of(program, &self.example.target).instructions)

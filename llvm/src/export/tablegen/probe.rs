@@ -9,9 +9,11 @@ use crate::export::example::Example;
 use crate::export::ir::{Writer, format_of};
 use crate::export::{ExportError, llc_flags};
 use itertools::Itertools;
-use lanesmith_ir::program::{self, Assembly, Call, Opcode, Value};
-use lanesmith_ir::{Dump, Node, Output, Program, Scalar, Text, Type};
-use lanesmith_isa::{Line, Operand};
+use lanesmith_ir::program::{self, Assembly, Attribute, Call, Opcode, Value};
+use lanesmith_ir::{Builder, Dump, Node, Output, Procedure, Program, Scalar, Text, Type};
+use lanesmith_isa::{Line, Operand, Target};
+use std::collections::HashMap;
+use std::fmt::Display;
 
 /// The inputs lie above the registers that a function's implicit arguments take.
 const FIRST_REGISTER: usize = 16;
@@ -19,37 +21,78 @@ const FIRST_REGISTER: usize = 16;
 pub struct Probe {
     pub dump: Dump,
     pub root: Output,
+    /// The placeholder of each 16-bit parameter, by the node that copies it.
+    halves: HashMap<usize, usize>,
 }
 
-/// A function that takes the example's parameters from fixed registers, and gives its result to `va_end`.
-fn program(example: &Example) -> Program {
-    let (mut writer, source, bank) =
-        (Writer::new(example, "probe"), &example.source, if example.is_scalar { 's' } else { 'v' });
-    for index in example.parameters() {
-        let (first, width) = (FIRST_REGISTER + 2 * index, example.placeholders[index].width);
-        let register = if width == 64 { format!("[{first}:{}]", first + 1) } else { first.to_string() };
-        let constraints = Text::new(&format!("={{{bank}{register}}}"));
-        let assembly = Value::Assembly(Assembly { options: Vec::new(), text: Text::default(), constraints }.into());
-        let call = Call::through(program::Operand::new(Type::Scalar(Scalar::Pointer(0)), assembly));
-        let input = writer.ir.call(call, &Type::int(width), &[]);
-        writer.inputs.insert(index, input);
-    }
-    let mut value = match format_of(source).filter(|format| *format != lanesmith_bits::Format::Bf16) {
-        Some(format) => writer.floats(&[source], format),
-        None => writer.result(source),
-    };
+/// Ends a function by giving this value to `va_end`.
+pub fn ended_with(mut ir: Builder, mut value: program::Operand) -> Procedure {
     // An intrinsic that no combine looks through keeps a float or a half from being widened to the address.
-    let (mut ir, word) = (writer.ir, Type::int(32));
+    let word = Type::int(32);
     if value.ty.format().is_some() {
         value = ir.intrinsic("amdgcn.frexp.exp", &[&word, &value.ty], &word, &[&value]);
     } else if value.ty.store_size() == 2 {
-        let [zero, table] = [(&value.ty, 0), (&word, 1)].map(|(ty, number)| program::Operand::integer(ty, number));
-        value = ir.overloaded("amdgcn.bitop3", &[&value, &zero, &zero, &table]);
+        let zero = program::Operand::integer(&value.ty, 0);
+        value = behind_barrier(&mut ir, [&value, &zero]);
     }
     let pointer = Type::Scalar(Scalar::Pointer(if value.ty == Type::int(64) { 1 } else { 3 }));
     let address = ir.cast(Opcode::IntToPtr, &value, &pointer);
     ir.intrinsic("va_end", &[&pointer], &Type::Void, &[&address]);
-    Program::of([ir.finish(None)])
+    ir.finish(None)
+}
+
+/// A value that needs all bits of these two.
+pub fn behind_barrier(ir: &mut Builder, [a, b]: [&program::Operand; 2]) -> program::Operand {
+    let [zero, table] = [(&a.ty, 0), (&Type::int(32), 1)].map(|(ty, number)| program::Operand::integer(ty, number));
+    ir.overloaded("amdgcn.bitop3", &[a, b, &zero, &table])
+}
+
+/// The DAG under the `va_end` of a program.
+pub fn shown(program: &impl Display, target: &Target, llc: &Llc) -> Result<Dump, ExportError> {
+    let complaint = llc.run(program, 1, &llc_flags(target))?.err().map(|complaint| complaint.stderr);
+    let last = Dump::read(&complaint.unwrap_or_default()).ok().and_then(|mut all| all.pop());
+    last.filter(|dump| dump.nodes[0].operation == "vaend").ok_or(ExportError::NoDag)
+}
+
+/// A function that gives the example's result to `va_end`. Its inputs come whole from fixed registers, since llc would
+/// build a wide parameter from words. But it would cut a half from such a register, so that is a parameter.
+fn program(example: &Example) -> Program {
+    let (mut writer, source, bank) =
+        (Writer::new(example, "probe"), &example.source, if example.is_scalar { 's' } else { 'v' });
+    let width = |index: usize| example.placeholders[index].width;
+    let (halves, others): (Vec<_>, Vec<_>) = example.parameters().into_iter().partition(|&index| width(index) == 16);
+    for index in halves {
+        let attributes = Vec::from_iter(example.is_scalar.then(|| Attribute::word("inreg")));
+        let input = writer.ir.parameter(&example.placeholders[index].name, Type::int(16), attributes);
+        writer.inputs.insert(index, input);
+    }
+    for index in others {
+        let first = FIRST_REGISTER + 2 * index;
+        let register = if width(index) == 64 { format!("[{first}:{}]", first + 1) } else { first.to_string() };
+        let constraints = Text::new(&format!("={{{bank}{register}}}"));
+        let assembly = Value::Assembly(Assembly { options: Vec::new(), text: Text::default(), constraints }.into());
+        let call = Call::through(program::Operand::new(Type::Scalar(Scalar::Pointer(0)), assembly));
+        let input = writer.ir.call(call, &Type::int(width(index)), &[]);
+        writer.inputs.insert(index, input);
+    }
+    let value = match format_of(source).filter(|format| *format != lanesmith_bits::Format::Bf16) {
+        Some(format) => writer.floats(&[source], format),
+        None => writer.result(source),
+    };
+    Program::of([ended_with(writer.ir, value)])
+}
+
+/// Parameters get virtual registers in their order, from a number that depends on the implicit arguments.
+fn halves(dump: &Dump, example: &Example) -> Result<HashMap<usize, usize>, ExportError> {
+    let register = |(index, node): (usize, &Node)| {
+        let register = node.operands.get(1).filter(|_| node.operation == "CopyFromReg")?;
+        Some((dump.nodes[register.node].details.strip_prefix('%')?.parse::<u32>().ok()?, index))
+    };
+    let copies = dump.nodes.iter().enumerate().filter_map(register).sorted().map(|(_, node)| node).collect_vec();
+    let mut parameters = example.parameters();
+    parameters.retain(|&index| example.placeholders[index].width == 16);
+    let is_whole = copies.len() == parameters.len();
+    is_whole.then(|| copies.into_iter().zip(parameters).collect()).ok_or(ExportError::HalfNotShown)
 }
 
 /// A dump has seven digits of a float constant, and llc's code has all its bits.
@@ -78,13 +121,7 @@ fn complete_float(node: &mut Node, llc_program: &[Line]) {
 impl Probe {
     /// `llc_program` is llc's code for the example.
     pub fn of(example: &Example, llc_program: &[Line], llc: &Llc, opt: &Opt) -> Result<Self, ExportError> {
-        let outcome = llc.run(&opt.combined(&program(example), &example.target)?, 1, &llc_flags(&example.target))?;
-        let complaint = outcome.err().map(|complaint| complaint.stderr).unwrap_or_default();
-        let mut dump = Dump::read(&complaint)
-            .ok()
-            .and_then(|mut all| all.pop())
-            .filter(|dump| dump.nodes[0].operation == "vaend")
-            .ok_or(ExportError::NoDag)?;
+        let mut dump = shown(&opt.combined(&program(example), &example.target)?, &example.target, llc)?;
         dump.nodes.iter_mut().for_each(|node| complete_float(node, llc_program));
         let is_barrier =
             |node: &&Node| ["llvm.amdgcn.frexp.exp", "llvm.amdgcn.bitop3"].contains(&node.operation.as_str());
@@ -96,7 +133,7 @@ impl Probe {
         {
             root = inner;
         }
-        Ok(Self { dump, root })
+        Ok(Self { halves: halves(&dump, example)?, dump, root })
     }
 
     pub fn node(&self, output: Output) -> &Node {
@@ -109,6 +146,9 @@ impl Probe {
 
     /// The placeholder whose register this value is copied from.
     pub fn parameter(&self, output: Output) -> Option<usize> {
+        if let Some(&index) = self.halves.get(&output.node) {
+            return Some(index);
+        }
         let node = Some(self.node(output)).filter(|node| node.operation == "CopyFromReg")?;
         let number = self.node(*node.operands.get(1)?).details.split_once("gpr")?.1.split('_').next()?;
         Some(number.parse::<usize>().ok()?.checked_sub(FIRST_REGISTER)? / 2)

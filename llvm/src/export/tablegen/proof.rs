@@ -26,6 +26,7 @@ pub struct Proved {
     /// The constants that stay symbolic.
     pub open: Vec<usize>,
     pub has_halves: bool,
+    pub complexity: u32,
     pub assumptions: BTreeSet<Assumption>,
 }
 
@@ -109,8 +110,13 @@ pub fn pattern(
         let index =
             probe.parameter(input).or(probe.constant(input, example, open)).filter(|index| *index < bindings.len());
         let value = scalars.iter().map(|element| element.bits).reduce(|low, high| high.concat(low));
+        // The rest of a half's register stays a free variable.
         let (index, value) = index
             .zip(value)
+            .map(|(index, value)| match (bindings[index].width(), value.width()) {
+                (32, 16) => (index, bindings[index].field(16, 16).concat(value)),
+                _ => (index, value),
+            })
             .filter(|(index, value)| bindings[*index].width() == value.width())
             .ok_or(ExportError::DagHasOtherInputs)?;
         // A pattern that names a constant twice matches only where both are the same.
@@ -148,6 +154,7 @@ pub fn pattern(
             machine_code,
             open: open.clone(),
             has_halves: source.has_halves(),
+            complexity: source.complexity,
             assumptions: contract.machine.assumptions(),
         }),
         Decision::Fails(_) => Err(ExportError::PatternRefuted),

@@ -62,8 +62,18 @@ fn divergent_values(report: &str) -> HashMap<String, HashSet<String>> {
     report.split("UniformityInfo for function '").filter_map(of_function).collect()
 }
 
+pub fn triple_flag(module: &Module) -> String {
+    format!("-mtriple={}", module.triple.as_deref().filter(|_| !module.is_foreign()).unwrap_or("amdgcn-amd-amdhsa"))
+}
+
+/// A function's own processor, else the one that the user has named, else all of these.
+pub fn targets_of(definition: &Definition, named: Option<Target>, others: &[Target]) -> Vec<Target> {
+    let declared = definition.processor.as_ref().and_then(|name| Target::new(name, "").ok());
+    declared.or(named).map_or_else(|| others.into(), |target| vec![target])
+}
+
 /// The instructions that do work. A VOPD pair is two.
-fn length(assembly: &str) -> usize {
+pub fn length(assembly: &str) -> usize {
     const IDLE: [&str; 5] = ["s_wait", "s_nop", "s_delay_alu", "s_clause", "s_code_end"];
     let code = assembly
         .lines()
@@ -89,14 +99,14 @@ fn stand_in(
         pattern.literals.iter().filter(|_| !has_literals).map(|&bits| Operand::integer(&Type::int(32), bits));
     let is_inline = |operand: &&Operand| matches!(operand.value, Value::Integer(value) if has_literals || (-16..=64).contains(&value));
     let operands = literals.chain(site.leaves.values().filter(|leaf| !is_inline(leaf)).cloned()).collect_vec();
-    let mut bus = pattern.operations * if target.has(Features::GFX10_UP) { 2 } else { 1 };
+    let mut bus = pattern.machine_code.operations() * if target.has(Features::GFX10_UP) { 2 } else { 1 };
     let constraint = |operand: &Operand| {
         let is_on_bus = !is_divergent(operand) && bus > 0;
         bus -= usize::from(is_on_bus);
         if is_scalar || is_on_bus { ",s" } else { ",v" }
     };
     let constraints = format!("={}{}", if is_scalar { 's' } else { 'v' }, operands.iter().map(constraint).join(""));
-    let text = Text::new(&vec!["v_nop"; pattern.operations].join("\n\t"));
+    let text = Text::new(&vec!["v_nop"; pattern.machine_code.operations()].join("\n\t"));
     let callee = Value::Assembly(Assembly { options: Vec::new(), text, constraints: Text::new(&constraints) }.into());
     let call = Call::through(Operand::new(Type::Scalar(Scalar::Pointer(0)), callee));
     Instruction {
@@ -151,11 +161,7 @@ impl<'c> Corpus<'c> {
     ) -> Result<Self, (String, ExportError)> {
         let prepare = |module: &Module| {
             let all = module.definitions.iter().collect_vec();
-            let triple = format!(
-                "-mtriple={}",
-                module.triple.as_deref().filter(|_| !module.is_foreign()).unwrap_or("amdgcn-amd-amdhsa")
-            );
-            let [text, report] = tools.opt.run(&keeping(module, &all), all.len(), &[triple], PASSES)?;
+            let [text, report] = tools.opt.run(&keeping(module, &all), all.len(), &[triple_flag(module)], PASSES)?;
             Ok(Prepared {
                 module: Module::read(&text)?,
                 divergent: divergent_values(&report),
@@ -209,13 +215,10 @@ impl<'c> Corpus<'c> {
 
     /// Each function in which a pattern has a place.
     pub fn cases(&self, family: &Family) -> Vec<Case> {
-        let of_patterns =
-            family.patterns.iter().map(|pattern| pattern.example.target).unique_by(Target::features).collect_vec();
-        let mut cases = Vec::new();
+        let (tested, mut cases) = (family.targets(), Vec::new());
         for prepared in &self.modules {
             for definition in &prepared.module.definitions {
-                let declared = definition.processor.as_ref().and_then(|name| Target::new(name, "").ok());
-                let targets = declared.or(self.target).map_or(of_patterns.clone(), |target| vec![target]);
+                let targets = targets_of(definition, self.target, &tested);
                 cases.extend(targets.iter().filter_map(|target| self.case(prepared, definition, family, target)));
             }
         }
@@ -224,6 +227,13 @@ impl<'c> Corpus<'c> {
 }
 
 impl Case {
+    /// What the worst of these cases says against a pattern.
+    pub fn objection(cases: &[Self]) -> Option<String> {
+        let worst = cases.iter().min_by_key(|case| case.saving()).filter(|case| case.saving() < 0)?;
+        let Self { function, processor, instructions: [before, after] } = worst;
+        Some(format!("it makes {function} on {processor} longer, from {before} to {after} instructions"))
+    }
+
     pub fn saving(&self) -> i64 {
         self.instructions[0] as i64 - self.instructions[1] as i64
     }

@@ -82,10 +82,10 @@ impl<'p> Writer<'_, '_, 'p> {
     fn parameter(&mut self, placeholder: usize) -> Result<Tree<'p>, ExportError> {
         let (whole, is_half) =
             (self.bindings[placeholder], self.has_half_registers() && self.source.is_half(placeholder));
-        let words = self.code.words.iter().positions(|word| word.0 == placeholder);
-        let operand = match &words.map(|word| self.machine_code.parameter(word)).collect_vec()[..] {
-            [low, high] => self.machine_code.sequence(64, [(low, "sub0"), (high, "sub1")]),
-            [word] if is_half => self.machine_code.copy(16, &format!("{word}.lo16")),
+        let (words, code) = (self.code.words.iter().positions(|word| word.0 == placeholder), &mut *self.machine_code);
+        let word = |word| if is_half { code.half_parameter(word) } else { code.parameter(word) };
+        let operand = match &words.map(word).collect_vec()[..] {
+            [low, high] => code.sequence(64, [(low, "sub0"), (high, "sub1")]),
             words => words.concat(),
         };
         Ok(Tree::new(self.source.parameter(placeholder)?, if is_half { whole.low(16) } else { whole }, operand))
@@ -278,7 +278,10 @@ impl<'p> Writer<'_, '_, 'p> {
             _ if is_half => {
                 // The instruction is given this half alone.
                 let (part, other) = (step.form.sources[index].part, self.undefined(16));
-                let half = self.half(words[0], part)?;
+                let mut half = self.half(words[0], part)?;
+                if matches!(half.expr, Expr::Named(..)) {
+                    half.operand = self.machine_code.copy(16, &half.operand);
+                }
                 Ok(Tree {
                     value: if part == Part::Half(1) { half.value.concat(other) } else { other.concat(half.value) },
                     ..half

@@ -104,9 +104,9 @@ impl<'p> Matcher<'p> {
         else {
             return Vec::new();
         };
-        let needs_one_use = wanted != self.root
-            && self.example.uses[&local] == 1
-            && !matches!(shape.opcode, Opcode::BitCast | Opcode::Trunc);
+        let is_free = matches!(shape.opcode, Opcode::BitCast | Opcode::Trunc)
+            && self.example.definition(&shape.operands[0]).is_none();
+        let needs_one_use = wanted != self.root && self.example.uses[&local] == 1 && !is_free;
         match site.inner.insert(local, given) {
             Some(earlier) => return Vec::from_iter((earlier == given).then_some(site)),
             None if needs_one_use && code.uses.get(&given) != Some(&1) => return Vec::new(),
@@ -124,13 +124,7 @@ impl<'p> Matcher<'p> {
     /// The match whose root is this instruction, if its constants meet the pattern's conditions.
     pub fn at(&self, instruction: &Instruction, code: &Indexed) -> Option<Site> {
         let (example, result) = (&self.pattern.example, instruction.result?);
-        let holds = |site: &Site| {
-            let value = |index: usize| site.constants.get(&index).copied().or(example.samples[index]);
-            let values = (0..example.samples.len())
-                .map(|index| value(index).unwrap_or(Bv::new(example.placeholders[index].width, 0)))
-                .collect_vec();
-            example.conditions.iter().all(|condition| condition.value(&values).bits() == 1)
-        };
+        let holds = |site: &Site| example.admits(|index| site.constants.get(&index).copied());
         let given = Operand::new(instruction.ty.clone(), Value::Local(result));
         self.example.definition(self.root)?;
         self.matches(self.root, &given, code, code.definitions[&result].0, Site::default()).into_iter().find(holds)

@@ -9,6 +9,7 @@ use super::vocabulary::Vocabulary;
 use crate::export::ExportError;
 use crate::export::example::Example;
 use crate::export::samples::mentions;
+use crate::words::is_among;
 use itertools::Itertools;
 use lanesmith_bits::{Op, Unary};
 use lanesmith_ir::Output;
@@ -21,6 +22,11 @@ const KEEP_TYPE: &str = "add sub mul mulhu mulhs and or xor smin smax umin umax 
 
 /// The nodes that compute with a float, and so are indifferent to how its sign was changed.
 const ARITHMETIC: &str = "fadd fsub fmul fma fmad fp_extend fp_round fp_to_sint fp_to_uint setcc ffloor fceil ftrunc";
+
+/// What TableGen counts for a node, for a number and for `VOP3Mods`. A predicate adds one.
+pub const NODE_SIZE: u32 = 3;
+const NUMBER_SIZE: u32 = 5;
+pub const MODIFIERS_SIZE: u32 = 9;
 
 /// What the writers of one family's patterns share.
 pub struct Context<'c> {
@@ -41,10 +47,8 @@ pub struct Source<'a> {
     /// The leaves that a fragment passes on, by their placeholders, in the order of their first occurrences.
     bound: Vec<(usize, Expr)>,
     pub pattern: Expr,
-}
-
-fn is_among(name: &str, names: &str) -> bool {
-    names.split_whitespace().any(|known| known == name)
+    /// The size by which TableGen orders the patterns for a node.
+    pub complexity: u32,
 }
 
 impl<'a> Source<'a> {
@@ -63,7 +67,8 @@ impl<'a> Source<'a> {
                 .then_some(index)
         };
         let (modified, pattern) = (leaves.iter().filter_map(is_modified).collect(), Expr::word(""));
-        let mut source = Self { example, probe, open: open.to_vec(), leaves, modified, bound: Vec::new(), pattern };
+        let mut source =
+            Self { example, probe, open: open.to_vec(), leaves, modified, bound: Vec::new(), pattern, complexity: 0 };
         if probe.operands(probe.root).is_empty() || source.leaves.values().contains(&probe.root) {
             return Err(ExportError::DagWithoutOperation);
         }
@@ -186,6 +191,18 @@ impl<'a> Source<'a> {
         })
     }
 
+    fn size_of_leaf(&self, output: Output) -> u32 {
+        let (node, constant) = (self.probe.node(output), self.probe.constant(output, self.example, &self.open));
+        let is_tested = |index| self.example.conditions.iter().any(|condition| self.open_in(condition) == [index]);
+        match (self.leaves.iter().find(|(_, leaf)| **leaf == output), constant) {
+            (Some((index, _)), _) => MODIFIERS_SIZE * u32::from(self.modified.contains(index)),
+            (_, Some(index)) => NODE_SIZE + u32::from(is_tested(index)),
+            _ if node.float().is_some() => NODE_SIZE + 1,
+            _ if node.integer().is_some() => NUMBER_SIZE,
+            _ => NODE_SIZE * u32::from(is_among(&node.operation, "undef poison")),
+        }
+    }
+
     /// `implied` is the type that the node's user gives it.
     fn node(
         &mut self,
@@ -195,6 +212,7 @@ impl<'a> Source<'a> {
         context: &mut Context,
     ) -> Result<Expr, ExportError> {
         if let Some(leaf) = self.leaf(output, is_in_fragment, context)? {
+            self.complexity += self.size_of_leaf(output);
             return Ok(leaf);
         }
         let (probe, node) = (self.probe, self.probe.node(output));
@@ -213,18 +231,22 @@ impl<'a> Source<'a> {
             && probe.constant(operands[1], self.example, &self.open).is_none()
         {
             (operator, operands) = ("not".into(), vec![operands[0]]);
+            self.complexity += NUMBER_SIZE;
         }
         let is_constant = operands.iter().all(|&operand| probe.node(operand).id.is_empty());
+        let is_parameter = |operand: &Output| self.leaves.values().contains(operand);
+        let is_free_cast = is_among(name, "bitcast truncate any_extend") && operands.iter().all(is_parameter);
+        // The pattern itself uses a shared node twice, and a cast of a parameter costs nothing.
+        let is_guarded = output == probe.root || probe.users(output).len() == 1 && !is_constant && !is_free_cast;
+        self.complexity += NODE_SIZE + u32::from(is_guarded);
         let operator = match (output == probe.root, self.example.is_scalar, operands.len()) {
             (true, ..) if is_in_fragment => operator,
             (true, true, count) => format!("{}<{operator}>", ["UniformUnaryFrag", "UniformBinFrag"][count - 1]),
             (true, false, count) => format!("{}<{operator}>", ["DivergentUnaryFrag", "DivergentBinFrag"][count - 1]),
-            // The pattern itself uses a shared node twice, and a cast costs nothing, so neither is checked for one use.
-            _ if probe.users(output).len() > 1 || is_constant || is_among(name, "bitcast truncate any_extend") => {
-                operator
+            _ if !is_guarded => operator,
+            _ if name == "sign_extend_inreg" || name.starts_with("llvm.") => {
+                self.with_one_use(operator, &mut operands, context)?
             }
-            // These nodes have operands that a fragment cannot pass on.
-            _ if name == "sign_extend_inreg" || name.starts_with("llvm.") => operator,
             (.., count) => context.vocabulary.with_one_use(&operator, count),
         };
         let is_shift = is_among(name, "shl srl sra rotl rotr");
@@ -237,10 +259,37 @@ impl<'a> Source<'a> {
         Ok(if implied == Some(ty) { whole } else { whole.cast(ty) })
     }
 
+    /// A fragment for a node with one use. It keeps the operands that are no values, which it could not pass on, and
+    /// leaves the others in `operands`.
+    fn with_one_use(
+        &mut self,
+        operator: String,
+        operands: &mut Vec<Output>,
+        context: &mut Context,
+    ) -> Result<String, ExportError> {
+        let (mut formals, mut inner) = (Vec::new(), Vec::new());
+        for operand in std::mem::take(operands) {
+            let is_fixed = ["ValueType", "TargetConstant"].contains(&self.probe.node(operand).operation.as_str())
+                && self.probe.constant(operand, self.example, &self.open).is_none();
+            if is_fixed {
+                inner.extend(self.leaf(operand, true, context)?);
+            } else {
+                formals.push(Expr::Named("node".into(), format!("src{}", formals.len())));
+                inner.extend(formals.last().cloned());
+                operands.push(operand);
+            }
+        }
+        let [formals, tree] = [Expr::node("ops", formals).laid_out(2, 1), Expr::node(operator, inner).laid_out(2, 3)];
+        Ok(context
+            .definitions
+            .define("oneuse", format!("PatFrag<\n  {formals},\n  {tree}> {{\n  let HasOneUse = 1;\n}}")))
+    }
+
     /// TableGen refuses a name that neither the result nor a second place in the source uses.
     pub fn without_unused_names(&self, result: &Expr, context: &Context) -> Expr {
         let mut fragments = self.pattern.parts().into_iter().filter_map(|part| match part {
-            Expr::Node(operator, _) => context.definitions.text_of(operator),
+            // A guard for one use has names of its own.
+            Expr::Node(operator, _) if !operator.contains("_oneuse") => context.definitions.text_of(operator),
             _ => None,
         });
         let fragments = fragments.join("");

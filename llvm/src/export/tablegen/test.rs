@@ -1,7 +1,9 @@
 //! A lit test for a family's patterns on one target, in the form that `update_llc_test_checks.py` writes.
 
 use super::pattern::{Pattern, Tools};
+use super::selected::{Selected, to_selection};
 use super::sites::Matcher;
+use crate::Llc;
 use crate::export::{ExportError, flags, llc_flags};
 use itertools::Itertools;
 use lanesmith_ir::program::{Attribute, Detail, Instruction, Opcode, Operand, Parameter, Value};
@@ -88,16 +90,23 @@ fn checks(assembly: &str, name: &str, prefix: &str) -> Vec<String> {
     [format!("{prefix}-LABEL: {name}:")].into_iter().chain(lines).collect()
 }
 
-/// The cases in which no pattern of the family may fire, each with the end of its name and its purpose.
-fn negative_cases(pattern: &Pattern, family: &[Pattern]) -> Vec<(&'static str, &'static str, Procedure)> {
+/// The cases in which none of these patterns may fire, each with the end of its name and its purpose.
+fn negative_cases(pattern: &Pattern, all: &[&Pattern], llc: &Llc) -> Vec<(&'static str, &'static str, Procedure)> {
     let (example, is_scalar) = (&pattern.procedure, pattern.example.is_scalar);
     let Some(matcher) = Matcher::new(pattern) else { return Vec::new() };
-    let reaching = family.iter().filter(|other| other.reach.contains(&pattern.example.target.features())).collect_vec();
-    let misses = |procedure: &Procedure| {
-        reaching.iter().filter_map(|other| Matcher::new(other)).all(|other| !other.occurs_in(procedure))
+    // Another pattern's shape may show in the IR, or only once llc has widened the types.
+    let misses_in = |is_scalar: bool, procedure: &Procedure| {
+        let tried = all.iter().filter(|other| other.reaches(pattern) && other.example.is_scalar == is_scalar);
+        let misses_after_selection = || {
+            let flags = [llc_flags(&pattern.example.target), to_selection()].concat();
+            let Ok(Ok([mir, _])) = llc.run(&Program::of([procedure.clone()]), 1, &flags) else { return false };
+            Selected::read(&mir).iter().all(|it| tried.clone().all(|other| it.places(&other.selected).is_empty()))
+        };
+        tried.clone().filter_map(|other| Matcher::new(other)).all(|other| !other.occurs_in(procedure))
+            && misses_after_selection()
     };
-    let other_bank =
-        reaching.iter().all(|other| other.example.is_scalar == is_scalar).then(|| in_other_bank(example, is_scalar));
+    let misses = |procedure: &Procedure| misses_in(is_scalar, procedure);
+    let other_bank = Some(in_other_bank(example, is_scalar)).filter(|procedure| misses_in(!is_scalar, procedure));
     let (bank, purpose) =
         if is_scalar { ("divergent", "the operands are divergent") } else { ("uniform", "the operands are uniform") };
     let cases = [
@@ -109,7 +118,7 @@ fn negative_cases(pattern: &Pattern, family: &[Pattern]) -> Vec<(&'static str, &
 }
 
 /// A negative case has the code of today's llc, and an example the code that llc makes of the pattern's instructions.
-pub fn lit_test(family: &[Pattern], target: &Target, tools: &Tools) -> Result<String, ExportError> {
+pub fn lit_test(family: &[Pattern], all: &[&Pattern], target: &Target, tools: &Tools) -> Result<String, ExportError> {
     let generations =
         [("GFX8", Features::GFX8), ("GFX9", Features::GFX9), ("GFX10", Features::GFX10), ("GFX11", Features::GFX11)];
     let prefix = generations.iter().find(|(_, features)| target.has(*features)).map_or("GFX12", |(name, _)| name);
@@ -117,7 +126,7 @@ pub fn lit_test(family: &[Pattern], target: &Target, tools: &Tools) -> Result<St
     for pattern in family.iter().filter(|pattern| pattern.example.target.features() == target.features()) {
         let name = &pattern.example.symbol;
         text += &format!("\n{}", pattern.procedure.with_comments(&checks(&pattern.assembly, name, prefix)));
-        for (suffix, purpose, procedure) in negative_cases(pattern, family) {
+        for (suffix, purpose, procedure) in negative_cases(pattern, all, tools.llc) {
             let name = format!("{name}_{suffix}");
             let procedure = procedure.renamed(&name);
             let outcome = tools.llc.run(&Program::of([procedure.clone()]), 1, &llc_flags(target))?;

@@ -4,7 +4,8 @@ use super::syntax::{is_name, tokens};
 use super::value::{Evaluated, Kind, Truth, Value, compared, formula, shifted};
 use crate::import::dags::{Dags, all, constant, in_format};
 use crate::import::matched::Matched;
-use crate::import::nodes::{IS_SIGNALLING, is_among};
+use crate::import::nodes::IS_SIGNALLING;
+use crate::words::is_among;
 use lanesmith_bits::Format;
 use lanesmith_patterns::Dag;
 
@@ -103,9 +104,11 @@ impl<'v> Call<'_, 'v> {
     fn of_integer(&self) -> Evaluated<Option<Value<'v>>> {
         let (name, dags, rest) = (self.name, self.dags, &self.operands[1..]);
         // A template takes its argument's type as it is, without the integer promotions.
-        let (unpromoted, kind) = match &self.operands[0] {
-            Value::Integer(bits, kind) => (bits.clone(), *kind),
-            other => other.clone().integer(dags)?,
+        let names_type = !self.template.is_empty() && row(&COUNTS, name).or(row(&TESTS, name)).is_some();
+        let argument = self.operands[0].clone();
+        let (unpromoted, kind) = match if names_type { argument.converted(self.template, dags)? } else { argument } {
+            Value::Integer(bits, kind) => (bits, kind),
+            other => other.integer(dags)?,
         };
         let at = |width| self.operands[0].clone().at_width(width, dags);
         let bits = match name.rsplit('_').next() {

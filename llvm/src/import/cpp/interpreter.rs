@@ -5,8 +5,8 @@ use super::syntax::{self, Expression, Statement};
 use super::value::{self, Evaluated, Kind, Truth, Value, formula};
 use crate::import::dags::{Dags, constant, number};
 use crate::import::matched::Matched;
-use crate::import::nodes::is_among;
 use crate::import::types::Type;
+use crate::words::is_among;
 use lanesmith_bits::Format;
 use std::cell::Cell;
 

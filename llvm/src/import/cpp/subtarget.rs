@@ -21,7 +21,7 @@ const GENERATIONS: [(&str, Features); 7] = [
 #[rustfmt::skip]
 const ACCESSORS: [(&str, Features); 13] = [
     ("has16BitInsts hasIntClamp", Features::ANY),
-    ("hasAddNoCarry hasMed3_16 hasMin3Max3_16 supportsMinMaxDenormModes hasVOP3PInsts", Features::GFX9_UP),
+    ("hasGFX9Insts hasAddNoCarry hasMed3_16 hasMin3Max3_16 supportsMinMaxDenormModes hasVOP3PInsts", Features::GFX9_UP),
     ("hasTrue16BitInsts", Features::GFX11_UP), ("hasSDWA", Features::GFX8_TO_10), ("hasGFX1250Insts", Features::empty()),
     ("hasGFX90AInsts", Features::GFX90A), ("hasGFX940Insts", Features::GFX940), ("hasGFX950Insts", Features::GFX950),
     ("hasGFX10_3Insts", Features::GFX10_3.union(Features::GFX11_UP)), ("hasIEEEMinimumMaximumInsts", Features::GFX12),
@@ -43,6 +43,8 @@ pub struct Subtargets<'r> {
     /// The `FieldName` of each feature that is a `bool`.
     fields: FxHashSet<&'r str>,
     by_processor: FxHashMap<&'r str, FxHashSet<&'r str>>,
+    /// The field of each such feature, by the name of its record.
+    by_record: FxHashMap<&'r str, &'r str>,
 }
 
 impl<'r> Subtargets<'r> {
@@ -61,6 +63,7 @@ impl<'r> Subtargets<'r> {
         };
         Self {
             fields: records.instances("SubtargetFeature").filter_map(field).collect(),
+            by_record: records.instances("SubtargetFeature").filter_map(|it| Some((&*it.name, field(it)?))).collect(),
             by_processor: records.instances("Processor").map(features).collect(),
         }
     }
@@ -109,6 +112,22 @@ impl<'r> Subtargets<'r> {
         }
     }
 
+    /// A feature that no processor has is one that the user turns on, so the dump does not tell.
+    fn feature(&self, record: &str, processor: &str, target: &Target) -> Option<bool> {
+        let chosen = [
+            ("FeatureWavefrontSize32", "isWave32"),
+            ("FeatureWavefrontSize64", "isWave64"),
+            ("FeatureRealTrue16Insts", "useRealTrue16Insts"),
+        ];
+        if let Some((_, accessor)) = chosen.iter().find(|(known, _)| *known == record) {
+            return self.accessor(accessor, processor, target);
+        }
+        let is_of_hardware = |field: &&&str| self.by_processor.values().any(|features| features.contains(*field));
+        let field = self.by_record.get(record).filter(is_of_hardware)?;
+        let in_dump = self.by_processor.get(processor).map(|features| features.contains(field));
+        in_dump.or_else(|| self.accessor(&format!("has{}", field.trim_start_matches("Has")), processor, target))
+    }
+
     fn evaluate(&self, expression: &Expression, processor: &str, target: &Target) -> Evaluated<i64> {
         let evaluate = |inner| stacker::maybe_grow(64 << 10, 1 << 20, || self.evaluate(inner, processor, target));
         let (mode, unknown) = (target.mode, |name: &str| format!("`{name}`"));
@@ -128,6 +147,9 @@ impl<'r> Subtargets<'r> {
             Expression::Call(callee, arguments) => match (&**callee, arguments.as_slice()) {
                 (Expression::Name(name, _), []) if name == "getPreserveSign" || name == "getIEEE" => {
                     (name != "getIEEE").into()
+                }
+                (Expression::Member(_, name), [Expression::Name(record, _)]) if name == "hasFeature" => {
+                    self.feature(record, processor, target).ok_or_else(|| unknown(record))?.into()
                 }
                 (Expression::Member(_, name), []) => match name.as_str() {
                     "getGeneration" => {

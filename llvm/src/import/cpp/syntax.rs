@@ -10,8 +10,8 @@ const LEVELS: [&[&str]; 10] = [
 ];
 
 /// The names after which `<` starts template arguments.
-const TEMPLATES: &str =
-    "isInt isUInt isShiftedInt isShiftedUInt cast dyn_cast isa static_cast getInfo min max SignExtend64 SignExtend32";
+const TEMPLATES: &str = "isInt isUInt isShiftedInt isShiftedUInt cast dyn_cast isa static_cast getInfo min max SignExtend64 SignExtend32 \
+     popcount countl_zero countr_zero countl_one countr_one bit_width has_single_bit";
 
 #[derive(Clone, Debug)]
 pub enum Expression {
