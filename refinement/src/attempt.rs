@@ -90,8 +90,8 @@ impl<'a> Attempts<'a> {
             let opcodes = &self.text.opcodes();
             let combines_atomics =
                 opcodes.contains(&op::v_mbcnt_lo_u32_b32) && !flow.function.intrinsics().any(|name| name.contains("mbcnt"));
-            let setting =
-                source::Setting { layout, combines_atomics, opcodes, rounds };
+            let atomics = &self.text.atomics();
+            let setting = source::Setting { layout, combines_atomics, opcodes, atomics, rounds };
             let (source, assumptions) = source::trace(&terms, flow, &mut start, &mut surroundings, setting)?;
             let setting = machine::Setting { cuts: &guesses.cuts, rounds, is_whole: code.name.is_some(), layout };
             let machine = machine::trace(&terms, (flow, self.text), &mut start, &mut surroundings, setting)?;

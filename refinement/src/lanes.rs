@@ -7,9 +7,10 @@ use crate::condition::Condition;
 use crate::terms::split;
 use crate::terms::{Meaning, Terms};
 use crate::unmodelled::Product;
+use lanesmith_abi::largest_group;
 use lanesmith_bits::{Binary, Term, Unary, Word};
-use lanesmith_ir::Element;
-use lanesmith_isa::{Dpp, DppControl, DppSource, Fetch};
+use lanesmith_ir::{Convention, Element, Function};
+use lanesmith_isa::{Dpp, DppControl, DppSource, Fetch, Target};
 
 /// The lanes that run an operation together.
 #[derive(Clone, Copy)]
@@ -107,6 +108,11 @@ impl<'p> Lanes<'p> {
     pub fn below(self, word: u32) -> Term<'p> {
         (!self.lane.constant(64, u128::MAX).shl(self.lane.zext(64))).field(32 * word, 32)
     }
+}
+
+/// Whether each work-group is one wave.
+pub(crate) fn is_one_wave(function: &Function, target: &Target) -> bool {
+    function.convention == Convention::Kernel && largest_group(function) <= target.wave_size()
 }
 
 /// The intrinsics that only guide the scheduler.

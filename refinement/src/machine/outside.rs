@@ -5,6 +5,7 @@ use super::trace::{Kind, Opaque};
 use super::tracer::Tracer;
 use crate::assembly::Template;
 use crate::call::{self, IMPLICIT_INPUTS, RETURN_ADDRESS, STACK_POINTER};
+use crate::lanes::is_one_wave;
 use crate::stuck::Stuck;
 use itertools::Itertools;
 use lanesmith_abi::{is_callable, is_preserved};
@@ -25,6 +26,11 @@ impl<'p> Tracer<'p, '_, '_> {
     }
 
     pub fn barrier(&mut self, state: &State<'p>, signals: bool, waits: bool) -> Result<(), Stuck> {
+        // A group of one wave waits for no other, so the IR's whole barriers are no events either.
+        let function = &self.flow.function;
+        if is_one_wave(function, &self.target) && !function.intrinsics().any(|name| name.contains("s.barrier.")) {
+            return Ok(());
+        }
         let name = match (signals, waits) {
             (true, true) => "the barrier",
             (true, false) => "the barrier's signal",

@@ -60,7 +60,12 @@ impl<'p> Tracer<'p, '_, '_> {
         }
         let ((from, lane), scanned) = (read.into_iter().exactly_one().ok()?, scanned.into_iter().at_most_one().ok()?);
         let is_exec = |word: Register, half: u8| matches!(entry.scalars.get(&Scalar::Register(word)), Some(&Shared::Mask(held, bit)) if held == half && bit & entry.here == active);
-        let masks = written.iter().map(|word| word.spanning(self.target.mask_registers()));
+        let is_updated = |mask: &Register| {
+            steps.iter().flat_map(|step| step.instructions()).any(|instruction| {
+                instruction.destination == Some(*mask) && instruction.reads().any(|read| read.overlaps(*mask))
+            })
+        };
+        let masks = written.iter().map(|word| word.spanning(self.target.mask_registers())).filter(is_updated);
         let mask = masks
             .into_iter()
             .find(|mask| mask.words().zip(0..).all(|(word, half)| written.contains(&word) && is_exec(word, half)))?;

@@ -3,7 +3,7 @@
 use crate::unmodelled::{Written, written};
 use lanesmith_asm::{AssemblyFile, Graph, MachineFunction};
 use lanesmith_isa::{
-    Directive, Effect, Fault, Item, Line, MemoryAccess, OpcodeId, Operand, SourceLine, Statement, SyntaxError, Unit,
+    AtomicOperation, Directive, Effect, Fault, Item, Line, MemoryAccess, OpcodeId, Operand, SourceLine, Statement, SyntaxError, Unit,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -117,6 +117,12 @@ impl Text {
             .iter()
             .filter_map(|line| if let Item::Statement(statement) = &line.item { Some(statement) } else { None });
         statements.flat_map(Statement::instructions).map(|instruction| instruction.form.opcode.id).collect()
+    }
+
+    /// The operation of each atomic, and whether it is on LDS.
+    pub fn atomics(&self) -> Vec<(AtomicOperation, bool)> {
+        let atomic = |access: &MemoryAccess| Some((access.atomic()?.operation, access.unit == Unit::Shared));
+        self.program().iter().filter_map(|line| atomic(line.statement.access()?)).collect()
     }
 
     /// The modelled statements, in the order of the file.

@@ -5,13 +5,13 @@ use super::tracer::{Tracer, Value};
 use super::unmodelled::{from_words, words};
 use crate::alu::compute;
 use crate::event::Drained;
-use crate::lanes::{HINTS, Lanes, REDUCTIONS, dpp_of, immediate};
+use crate::lanes::{HINTS, Lanes, REDUCTIONS, dpp_of, immediate, is_one_wave};
 use crate::stuck::Stuck;
 use itertools::Itertools;
-use lanesmith_abi::{code_object_version, hidden_bytes, instruction_of, largest_group};
+use lanesmith_abi::{code_object_version, hidden_bytes, instruction_of};
 use lanesmith_bits::Format;
 use lanesmith_bits::{Term, Word};
-use lanesmith_ir::{Access, Convention, Element, Host, HostError, intrinsic_stem};
+use lanesmith_ir::{Access, Element, Host, HostError, intrinsic_stem};
 use lanesmith_isa::Mode;
 use lanesmith_isa::{Features, op};
 
@@ -26,11 +26,7 @@ impl<'p> Tracer<'p, '_, '_> {
             _ if HINTS.contains(&name) => {}
             "wave.barrier" => self.emit(Kind::Wait(Drained::default())),
             // The lanes of one wave need no instruction to meet.
-            "s.barrier"
-                if function.convention == Convention::Kernel && largest_group(function) <= target.wave_size() =>
-            {
-                self.emit(Kind::Wait(Drained::default()));
-            }
+            "s.barrier" if is_one_wave(function, &target) => self.emit(Kind::Wait(Drained::default())),
             "s.barrier" if target.has(Features::GFX12) => {
                 ["the barrier's signal", "the barrier's wait"].into_iter().for_each(|name| self.barrier(name))
             }

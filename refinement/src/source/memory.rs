@@ -1,23 +1,22 @@
-//! The loads, stores and atomics of the IR.
+//! The loads and stores of the IR.
 
 use super::trace::{Access, Kind};
 use super::tracer::{Tracer, Value};
-use crate::event::{Drained, Location, Operation, Piece, Space, atomic_operation};
+use crate::event::{Drained, Location, Operation, Piece, Space};
 use crate::layout::frame_address;
 use crate::stuck::Stuck;
 use crate::terms::{Origin, base_and_offset, joined, split};
 use itertools::Itertools;
-use lanesmith_bits::{Format, Term, Word};
-use lanesmith_ir::program::Update;
+use lanesmith_bits::{Term, Word};
 use lanesmith_ir::{self as ir, Effect, Element, Frame, HostError, Scalar, Synchronisation, Type};
-use lanesmith_isa::{AtomicOperation, Features, Policy};
+use lanesmith_isa::{AtomicOperation, Policy};
 
 /// An `alloca` is kept as values, so a larger one is not followed.
 const MAX_ALLOCA_BYTES: u64 = 4096;
 /// How many earlier events an access is compared with for a value that is known already.
 const LOOKBACK: usize = 256;
 
-fn space_of(address_space: u32) -> Option<Space> {
+pub(super) fn space_of(address_space: u32) -> Option<Space> {
     Some(match address_space {
         0 => Space::Flat,
         1 | 4 => Space::Global,
@@ -216,6 +215,19 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         }
     }
 
+    pub fn atomic_access(&self, location: Location<'p>, operation: AtomicOperation, data: Vec<Piece<'p>>, ty: &Type) -> Access<'p, 'f> {
+        let access = Access {
+            data,
+            alignment: location.size.into(),
+            is_ordered: true,
+            is_indivisible: true,
+            generic: (location.space == Space::Flat).then(Vec::new),
+            object: self.object(),
+            ..Access::plain(location, Operation::Update(operation))
+        };
+        Access { loaded: self.fresh_bytes(&access, ty), ..access }
+    }
+
     /// Emits an access with what its ordering asks for around it.
     pub fn perform(&mut self, mut access: Access<'p, 'f>, order: Option<&Synchronisation>) -> Result<(), ir::Problem> {
         let (operation, space) = (access.operation, access.location.space);
@@ -289,70 +301,5 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             self.bury(&access);
         }
         self.perform_plain(access)
-    }
-
-    /// An `atomicrmw` or a `cmpxchg`, which the code must make with one instruction.
-    pub fn update(
-        &mut self,
-        update: Option<Update>,
-        order: &Synchronisation,
-        operands: &[Value<'p>],
-    ) -> Result<Value<'p>, Stuck> {
-        let step = self.flow.step(self.index);
-        let (types, pointer) = (step.operand_types().collect_vec(), operands[0][0]);
-        let space = if let Some(Scalar::Pointer(space)) = types[0].scalar() { space_of(space) } else { None };
-        let (size, name) = (types[1].store_size() as u32, update.map_or("cmpxchg", Update::name));
-        let hardware = atomic_operation(update, types[1]).filter(|_| matches!(size, 4 | 8));
-        let Some((space, operation)) = space.filter(|&space| space != Space::Private).zip(hardware) else {
-            return Err(step
-                .place
-                .unsupported(format!("an atomic `{name}` of {} that no instruction makes", types[1]))
-                .into());
-        };
-        if let Some(reason) = self.why_not_native(operation, space, order) {
-            return Err(step.place.unsupported(format!("an atomic `{name}` {reason}")).into());
-        }
-        self.undefined_if(pointer.poison);
-        let location = Location { space, address: pointer.bits, size, resource: Vec::new(), format: None };
-        let mut access = Access {
-            data: Piece::of(&operands[1..].iter().rev().flatten().copied().collect_vec(), 0),
-            alignment: size.into(),
-            is_ordered: true,
-            is_indivisible: true,
-            generic: (space == Space::Flat).then(Vec::new),
-            object: self.object(),
-            ..Access::plain(location, Operation::Update(operation))
-        };
-        access.loaded = self.fresh_bytes(&access, types[1]);
-        let old = self.atomic(access, Some(order))?;
-        let mut value = split(old, types[1].element_width()).map(Element::defined).collect_vec();
-        value.extend(
-            update.is_none().then(|| Element { bits: old.equals(operands[1][0].bits), poison: operands[1][0].poison }),
-        );
-        Ok(value)
-    }
-
-    /// The conditions are those of `shouldExpandAtomicRMWInIR` in LLVM.
-    fn why_not_native(
-        &self,
-        operation: AtomicOperation,
-        space: Space,
-        order: &Synchronisation,
-    ) -> Option<&'static str> {
-        let (target, is_marked) =
-            (self.start.machine.target(), |mark: &str| order.marks.iter().any(|given| given == mark));
-        let is_local = is_marked("amdgpu.no.fine.grained.memory")
-            || target.has(Features::GFX940 | Features::GFX12)
-                && (!order.scope.trim_end_matches("one-as").is_empty() || is_marked("amdgpu.no.remote.memory"));
-        let flushes =
-            operation == AtomicOperation::FloatAdd(Format::F32) && !target.has(Features::GFX940 | Features::GFX11_UP);
-        match () {
-            _ if space == Space::Shared || !operation.is_float() => None,
-            _ if !is_local => Some("on memory that may be fine-grained, which needs a loop"),
-            _ if flushes && !target.mode.flush_f32 && !is_marked("amdgpu.ignore.denormal.mode") => {
-                Some("that must keep denormals, which needs a loop")
-            }
-            _ => None,
-        }
     }
 }

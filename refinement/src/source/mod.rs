@@ -3,6 +3,7 @@
 //! Start reading in `trace.rs` for the result, and in `tracer.rs` for blocks and instructions.
 
 mod approximations;
+mod atomics;
 mod buffers;
 mod combined;
 mod division;
@@ -12,6 +13,7 @@ mod loops;
 mod memory;
 mod ordering;
 mod outside;
+mod retries;
 mod trace;
 mod tracer;
 mod unmodelled;

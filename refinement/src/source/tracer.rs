@@ -11,7 +11,7 @@ use crate::walk::{Body, Edges, Walker};
 use lanesmith_abi::{Expected, Start, results_of};
 use lanesmith_bits::{Binary, Term, Word};
 use lanesmith_ir::{Accuracy, Element, Exit, Flow, Frame, StepKind};
-use lanesmith_isa::{Assumptions, OpcodeId};
+use lanesmith_isa::{Assumptions, AtomicOperation, OpcodeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
@@ -24,6 +24,8 @@ pub(crate) struct Setting<'s> {
     pub combines_atomics: bool,
     /// Those of the code, which suggest the expansions that it has.
     pub opcodes: &'s FxHashSet<OpcodeId>,
+    /// The same for its atomics, each with whether it is on LDS.
+    pub atomics: &'s [(AtomicOperation, bool)],
     /// How many rounds of each loop are run. Without a number, one arbitrary round is.
     pub rounds: Option<u32>,
 }
