@@ -47,6 +47,8 @@ pub(crate) struct Drained {
     pub shared: bool,
     pub loads: bool,
     pub stores: bool,
+    /// The function's own atomics that give no result. Those that give one count as loads.
+    pub updates: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,10 +59,10 @@ pub(crate) struct CacheStep {
 }
 
 impl Drained {
-    pub const ALL: Self = Self { shared: true, loads: true, stores: true };
+    pub const ALL: Self = Self { shared: true, loads: true, stores: true, updates: true };
 
     pub fn includes(self, other: Self) -> bool {
-        self.shared >= other.shared && self.loads >= other.loads && self.stores >= other.stores
+        self.shared >= other.shared && self.loads >= other.loads && self.stores >= other.stores && self.updates >= other.updates
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) struct Drains {
 impl Drains {
     /// The state before each node. A caller may leave its stores in flight.
     pub fn of(graph: &Graph, target: &Target, is_called: bool) -> Vec<Option<Self>> {
-        let drained = if is_called { Drained::default() } else { Drained::ALL };
+        let drained = if is_called { Drained { updates: true, ..Drained::default() } } else { Drained::ALL };
         let entry = Self { target: *target, drained, scalar_loads: BTreeSet::new(), replayed: BTreeSet::new() };
         let mut before = Vec::new();
         for (block, mut state) in graph.blocks.iter().zip(solve(graph, entry)) {
@@ -42,6 +42,7 @@ impl Dataflow for Drains {
         self.drained.shared &= other.drained.shared;
         self.drained.loads &= other.drained.loads;
         self.drained.stores &= other.drained.stores;
+        self.drained.updates &= other.drained.updates;
         self.scalar_loads.extend(&other.scalar_loads);
         self.replayed.extend(&other.replayed);
         *self != before
@@ -55,12 +56,13 @@ impl Dataflow for Drains {
         }
         match (statement, access) {
             // An image operation counts as a load and as a store.
-            (None, _) => (self.drained.loads, self.drained.stores) = (false, false),
+            (None, _) => self.drained = Drained { shared: self.drained.shared, ..Drained::default() },
             (Some(Statement::Wait(wait)), _) => {
                 let drains = |unit, store| wait.drains(Counter::of(unit, store, target));
                 self.drained.shared |= drains(Unit::Shared, false);
                 self.drained.loads |= drains(Unit::Global, false);
                 self.drained.stores |= drains(Unit::Global, true);
+                self.drained.updates |= drains(Unit::Global, true);
                 self.scalar_loads.retain(|_| !drains(Unit::Scalar, false));
             }
             (_, Some(access)) if access.unit == Unit::Scalar => _ = self.scalar_loads.insert(node.line),
@@ -72,6 +74,7 @@ impl Dataflow for Drains {
                 self.drained.shared &= !matches!(access.unit, Unit::Shared | Unit::Flat);
                 self.drained.loads &= !(is_vector && is_load);
                 self.drained.stores &= !is_vector || is_load;
+                self.drained.updates &= !is_vector || is_load || access.atomic().is_none();
                 let is_replayed = is_vector && !access.store && target.may_replay() && target.has(Features::GFX8_9);
                 self.replayed.extend(is_replayed.then_some(node.line));
             }
@@ -79,7 +82,8 @@ impl Dataflow for Drains {
                 self.drained = Drained::ALL
             }
             _ if *node.flow() == Flow::Call => {
-                self.drained = Drained { stores: !target.has(Features::GFX10_UP), ..Drained::ALL };
+                let stores = !target.has(Features::GFX10_UP);
+                self.drained = Drained { stores, updates: stores || self.drained.updates, ..Drained::ALL };
                 self.scalar_loads.clear();
             }
             _ => {}

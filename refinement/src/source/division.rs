@@ -7,7 +7,7 @@ use super::tracer::Tracer;
 use crate::expansions::{Symbolic, long_division};
 use crate::terms::{Meaning, joined, split, without_nan_bits};
 use lanesmith_bits::{Binary, Float, Format, Op, Rounding, Term, Word};
-use lanesmith_isa::op::{v_mad_f32, v_trunc_f32};
+use lanesmith_isa::op::{v_fma_f32, v_mad_f32, v_trunc_f32};
 
 /// A little less than 2^32, so that the estimate is never too large.
 const SCALE: u128 = 0x4f7f_fffe;
@@ -37,7 +37,7 @@ fn wide<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl 
 }
 
 /// The quotient of operands whose magnitudes have at most [`NARROW_BITS`].
-/// `sum` gives `a * b + c`.
+/// `sum` gives `a * b + c`, whose product is exact.
 fn narrow<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl Fn(Float<W>) -> Float<W>, sum: impl Fn([W; 3]) -> W) -> W {
     let [above, below] = [dividend, divisor].map(|value| Format::F32.from_int(value, is_signed));
     let estimate = above.times(reciprocal(below)).round(Rounding::TowardZero);
@@ -80,7 +80,9 @@ impl<'p> Tracer<'p, '_, '_> {
         let is_narrow =
             self.setting.opcodes.contains(&v_trunc_f32) && bounded.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS);
         let [quotient, rest] = if is_narrow {
-            let quotient = named(narrow(operands, is_signed, reciprocal, |parts| self.exact_sum(parts)));
+            let opcode = if self.setting.opcodes.contains(&v_mad_f32) { v_mad_f32 } else { v_fma_f32 };
+            let steps = Symbolic::steps(terms, &self.start.requested, Format::F32);
+            let quotient = named(narrow(operands, is_signed, reciprocal, |parts| steps.run(opcode, &parts)));
             [quotient, above - quotient * below]
         } else {
             wide(operands, is_signed, reciprocal).map(named)

@@ -237,7 +237,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             self.emit(Kind::Access(access));
             if is_observed {
                 let is_load = operation == Operation::Load;
-                self.emit(Kind::Wait(Drained { shared: false, loads: is_load, stores: !is_load }));
+                self.emit(Kind::Wait(Drained { loads: is_load, stores: !is_load, ..Drained::default() }));
             }
             return Ok(());
         };

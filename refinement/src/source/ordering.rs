@@ -117,7 +117,7 @@ impl Tracer<'_, '_, '_> {
         if operation.is_none() || matches!(ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst) {
             let writes_back = ordering != Ordering::Acquire && operation != Some(Operation::Load);
             model.write_back().filter(|_| writes_back).into_iter().for_each(|step| self.emit(Kind::Cache(step)));
-            self.emit(Kind::Wait(Drained { shared, loads: global, stores: global }));
+            self.emit(Kind::Wait(Drained { shared, loads: global, stores: global, updates: false }));
         }
     }
 
@@ -134,7 +134,8 @@ impl Tracer<'_, '_, '_> {
                 self.emit(Kind::Wait(Drained {
                     shared,
                     loads: global,
-                    stores: global && operation != Operation::Load,
+                    stores: false,
+                    updates: global && operation != Operation::Load,
                 }));
             }
             None => {}
