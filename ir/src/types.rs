@@ -219,8 +219,8 @@ impl Type {
 
     pub fn alignment(&self) -> u64 {
         match self {
+            Type::Scalar(Scalar::Pointer(_)) | Type::Vector(..) => self.store_size().next_power_of_two(),
             Type::Scalar(_) => self.store_size().next_power_of_two().min(8),
-            Type::Vector(..) => self.store_size().next_power_of_two(),
             Type::Array(_, element) => element.alignment(),
             Type::Struct { fields, packed: false } => fields.iter().map(Type::alignment).max().unwrap_or(1),
             _ => 1,

@@ -116,11 +116,19 @@ impl Assumption {
             Assumption::MultiplyAddClampsOnce => {
                 "`clamp` in LLVM's AMDGPUModifierSyntax; `vop3_integer_mad` in rocjitsu"
             }
-            Assumption::ReciprocalEstimateIsLow => "`expandDivRem32` in LLVM's AMDGPUCodeGenPrepare, and `LowerUDIVREM64` in its AMDGPUISelLowering",
-            Assumption::DivisionStepsAreExact => "`LowerFDIV16` and `LowerFDIV32` in LLVM's SIISelLowering; rocjitsu's `division.h`",
+            Assumption::ReciprocalEstimateIsLow => {
+                "`expandDivRem32` in LLVM's AMDGPUCodeGenPrepare, and `LowerUDIVREM64` in its AMDGPUISelLowering"
+            }
+            Assumption::DivisionStepsAreExact => {
+                "`LowerFDIV16` and `LowerFDIV32` in LLVM's SIISelLowering; rocjitsu's `division.h`"
+            }
             Assumption::InvalidRootIsNan => "AMD's pseudocode; `lowerFSQRTF32` in LLVM's SIISelLowering",
             Assumption::DoubleIterationsRoundCorrectly => "`LowerFDIV64` and `lowerFSQRTF64` in LLVM's SIISelLowering",
-            Assumption::ClampAfterWholeSum | Assumption::UnsignedPackSaturates | Assumption::MixRoundsTwice | Assumption::HalfApproximationsRoundCorrectly | Assumption::TranscendentalExpansionsSuffice => {
+            Assumption::ClampAfterWholeSum
+            | Assumption::UnsignedPackSaturates
+            | Assumption::MixRoundsTwice
+            | Assumption::HalfApproximationsRoundCorrectly
+            | Assumption::TranscendentalExpansionsSuffice => {
                 return None;
             }
         })

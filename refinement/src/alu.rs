@@ -98,13 +98,17 @@ impl<'p> Recipe<'p> {
 
     pub fn note_nan_tests(&self, terms: &Terms<'p>, operands: &[Term<'p>]) {
         let (form, row) = (&self.form, &self.form.opcode.row);
-        let compared = row.sources.iter().enumerate().filter(|_| row.result.is_none()).filter_map(|(index, &ty)| {
-            Some(ty.format()?.of(form.sources[index].read(operands[index], ty, false)))
-        });
-        let clamped = row.result.and_then(|ty| ty.format()).filter(|&format| form.clamp && format == Format::F32).map(|format| {
-            let unclamped = Recipe { form: Form { clamp: false, ..*form }, operands: Vec::new(), ..*self };
-            format.of(unclamped.run_on(terms, operands).value.low(32))
-        });
+        let compared = row
+            .sources
+            .iter()
+            .enumerate()
+            .filter(|_| row.result.is_none())
+            .filter_map(|(index, &ty)| Some(ty.format()?.of(form.sources[index].read(operands[index], ty, false))));
+        let clamped =
+            row.result.and_then(|ty| ty.format()).filter(|&format| form.clamp && format == Format::F32).map(|format| {
+                let unclamped = Recipe { form: Form { clamp: false, ..*form }, operands: Vec::new(), ..*self };
+                format.of(unclamped.run_on(terms, operands).value.low(32))
+            });
         for float in compared.chain(clamped) {
             let test = float.is_nan();
             if test.op() == Op::Float(FloatOp::IsNan, float.format) && test.operand(0) < without_nan_bits(float.bits) {

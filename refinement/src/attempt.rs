@@ -88,8 +88,8 @@ impl<'a> Attempts<'a> {
             let mut surroundings = Surroundings::new(&terms, &start, deadline);
             // Only llc's combining of atomics counts lanes where the IR does not.
             let opcodes = &self.text.opcodes();
-            let combines_atomics =
-                opcodes.contains(&op::v_mbcnt_lo_u32_b32) && !flow.function.intrinsics().any(|name| name.contains("mbcnt"));
+            let combines_atomics = opcodes.contains(&op::v_mbcnt_lo_u32_b32)
+                && !flow.function.intrinsics().any(|name| name.contains("mbcnt"));
             let atomics = &self.text.atomics();
             let setting = source::Setting { layout, combines_atomics, opcodes, atomics, rounds };
             let (source, assumptions) = source::trace(&terms, flow, &mut start, &mut surroundings, setting)?;
@@ -112,7 +112,8 @@ impl<'a> Attempts<'a> {
         )?;
         outcome.freedoms.extend(source.multiplies_floats.then_some("atomic_product"));
         let needed = source.has_large_divisor.then_some(Assumption::ReciprocalEstimateIsLow);
-        let assumptions = assumptions | Assumptions::from_iter(terms.notes.borrow().assumptions.iter().copied().chain(needed));
+        let assumptions =
+            assumptions | Assumptions::from_iter(terms.notes.borrow().assumptions.iter().copied().chain(needed));
         Ok(Proof { outcome, assumptions: assumptions | machine.assumptions, is_bounded: source.is_cut_short })
     }
 

@@ -62,7 +62,10 @@ impl Drained {
     pub const ALL: Self = Self { shared: true, loads: true, stores: true, updates: true };
 
     pub fn includes(self, other: Self) -> bool {
-        self.shared >= other.shared && self.loads >= other.loads && self.stores >= other.stores && self.updates >= other.updates
+        self.shared >= other.shared
+            && self.loads >= other.loads
+            && self.stores >= other.stores
+            && self.updates >= other.updates
     }
 }
 

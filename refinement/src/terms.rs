@@ -203,7 +203,11 @@ impl<'p> Terms<'p> {
     /// One value for terms that are equal.
     pub fn named(&self, forms: Vec<Term<'p>>) -> Term<'p> {
         let first = forms[0];
-        if first.value().is_some() { first } else { self.apply(Meaning::Named, forms.into_iter().unique().collect(), first.width()) }
+        if first.value().is_some() {
+            first
+        } else {
+            self.apply(Meaning::Named, forms.into_iter().unique().collect(), first.width())
+        }
     }
 
     pub fn application(&self, term: Term<'p>) -> Option<Application<'p>> {
@@ -244,7 +248,9 @@ impl<'p> Terms<'p> {
     /// Like [`Term::substitute`], but also inside applications.
     pub fn substitute(&self, root: Term<'p>, replacements: &FxHashMap<Term<'p>, Term<'p>>) -> Term<'p> {
         let (oldest, mut done) = (replacements.keys().min().copied(), replacements.clone());
-        for term in self.cone(&[root], |term| oldest.is_some_and(|oldest| term >= oldest) && !replacements.contains_key(&term)) {
+        for term in
+            self.cone(&[root], |term| oldest.is_some_and(|oldest| term >= oldest) && !replacements.contains_key(&term))
+        {
             let operands = self.children(term).into_iter().map(|child| done.get(&child).copied().unwrap_or(child));
             done.insert(term, self.rebuilt(term, operands.collect()));
         }

@@ -35,7 +35,8 @@ pub(crate) fn decide(
             match check_whole(flow, if is_cut_short { halfway_to(deadline) } else { deadline }) {
                 Ok(second) if second.lacks_assumption => Ok(second),
                 Err(_) | Ok(Judgement { verdict: Verdict::Unknown(_) | Verdict::Unsupported(_), .. }) => {
-                    if is_cut_short { check_straight(deadline) } else { Ok(Verdict::Unknown(reason)) }.map(Judgement::from)
+                    if is_cut_short { check_straight(deadline) } else { Ok(Verdict::Unknown(reason)) }
+                        .map(Judgement::from)
                 }
                 decided => decided,
             }

@@ -109,15 +109,22 @@ impl<'p> Call<'p, '_> {
     fn raised_logarithms(self, value: Term<'p>) -> Vec<(Term<'p>, Option<Term<'p>>)> {
         let plain = (self.is_half() || self.may_flush(value)).then(|| (self.log2(value), None));
         let is_tiny = (!self.is_half()).then(|| self.steps.is_tiny(value));
-        plain.into_iter().chain(is_tiny.map(|tiny| (self.log2(self.steps.scaled_if(tiny, value, 32)), is_tiny))).collect()
+        plain
+            .into_iter()
+            .chain(is_tiny.map(|tiny| (self.log2(self.steps.scaled_if(tiny, value, 32)), is_tiny)))
+            .collect()
     }
 
     fn lowered(self, logarithm: Term<'p>, is_raised: Option<Term<'p>>, factor: f64) -> Term<'p> {
-        is_raised.map_or(logarithm, |is_raised| self.steps.minus(logarithm, self.steps.number_if(is_raised, 32.0 * factor)))
+        is_raised
+            .map_or(logarithm, |is_raised| self.steps.minus(logarithm, self.steps.number_if(is_raised, 32.0 * factor)))
     }
 
     fn binary_logarithms(self, value: Term<'p>) -> Vec<Term<'p>> {
-        self.raised_logarithms(value).into_iter().map(|(raised, is_raised)| self.lowered(raised, is_raised, 1.0)).collect()
+        self.raised_logarithms(value)
+            .into_iter()
+            .map(|(raised, is_raised)| self.lowered(raised, is_raised, 1.0))
+            .collect()
     }
 
     /// The product with a factor as a sum of two floats, by a fused multiply-add and by parts of 12 bits.
@@ -141,7 +148,11 @@ impl<'p> Call<'p, '_> {
         if self.is_half() || self.flags.contains(Flags::AFN) {
             let quick = |(logarithm, is_raised): (Term<'p>, Option<Term<'p>>)| match is_raised {
                 None => self.free.by(logarithm, factor.value),
-                Some(is_raised) => steps.fma(logarithm, steps.number(value, factor.value), steps.number_if(is_raised, -32.0 * factor.value)),
+                Some(is_raised) => steps.fma(
+                    logarithm,
+                    steps.number(value, factor.value),
+                    steps.number_if(is_raised, -32.0 * factor.value),
+                ),
             };
             return raised.into_iter().map(quick).collect();
         }
@@ -215,7 +226,8 @@ impl<'p> Call<'p, '_> {
                 self.exp2(steps.narrowed(times(exponent, steps.widened(self.log2(base))))),
             ];
         }
-        let power = |(way, logarithm)| -> Term<'p> { single.powers_of_two(times(exponent, logarithm)).swap_remove(way) };
+        let power =
+            |(way, logarithm)| -> Term<'p> { single.powers_of_two(times(exponent, logarithm)).swap_remove(way) };
         single.binary_logarithms(base).into_iter().enumerate().map(power).collect()
     }
 }

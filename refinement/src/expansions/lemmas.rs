@@ -120,7 +120,11 @@ fn the_iteration_divides_all_halves() {
             let found = f64::from(number(quotient::of_halves(steps, mad, operands)));
             for scale in (-2..=11).map(|kept| 2f64.powi(kept)) {
                 let exact = f64::from(dividend) / f64::from(divisor);
-                assert_eq!((found * scale).round_ties_even(), (exact * scale).round_ties_even(), "{dividend} / {divisor}");
+                assert_eq!(
+                    (found * scale).round_ties_even(),
+                    (exact * scale).round_ties_even(),
+                    "{dividend} / {divisor}"
+                );
             }
         }
     }
@@ -130,7 +134,8 @@ fn the_iteration_divides_all_halves() {
 #[test]
 #[ignore = "it takes minutes"]
 fn both_methods_give_every_root() {
-    let values = || (0..=50).chain([253, 254]).flat_map(|exponent| exponent << 23..(exponent + 1) << 23).map(f32::from_bits);
+    let values =
+        || (0..=50).chain([253, 254]).flat_map(|exponent| exponent << 23..(exponent + 1) << 23).map(f32::from_bits);
     for error in ERRORS {
         let (keeping, flushing) = (steps(None, error, false), steps(None, error, true));
         let is_wrong = |&value: &f32| {
@@ -151,7 +156,8 @@ fn the_error_bound_alone_allows_a_wrong_quotient() {
 fn sampled_quotients_are_the_rounded_ones() {
     let (target, mut sampler) = (target(), Sampler::new(1));
     for (round, error) in iproduct!(0..3000, ERRORS) {
-        let mut draw = |width| Lane::new(width, if round % 2 == 0 { sampler.value(width) } else { sampler.uniform(width) } as u64);
+        let mut draw =
+            |width| Lane::new(width, if round % 2 == 0 { sampler.value(width) } else { sampler.uniform(width) } as u64);
         let (steps, [a, b]) = (steps(Some(&target), error, false), [0; 2].map(|_| draw(32)));
         let (significand, _) = Format::F32.of(b).frexp();
         if error == 0 || !HARD_FRACTIONS.contains(&(significand.fraction().bits() as u32)) {
@@ -160,9 +166,13 @@ fn sampled_quotients_are_the_rounded_ones() {
         }
         let halves @ [a, b] = [0; 2].map(|_| draw(16));
         let [above, below] = halves.map(|half| steps.widened(half));
-        let single = quotient::of_halves(steps, Some(op::v_fma_f32), [above, steps.negated(below), steps.reciprocal(below)]);
+        let single =
+            quotient::of_halves(steps, Some(op::v_fma_f32), [above, steps.negated(below), steps.reciprocal(below)]);
         let found = steps.run(op::v_div_fixup_f16, &[steps.narrowed(single), b, a]);
-        assert!(are_same(Format::F16, found, Format::F16.of(a).over(Format::F16.of(b)).bits), "{a:?} / {b:?} with {error}");
+        assert!(
+            are_same(Format::F16, found, Format::F16.of(a).over(Format::F16.of(b)).bits),
+            "{a:?} / {b:?} with {error}"
+        );
     }
 }
 
@@ -182,7 +192,8 @@ fn sampled_roots_are_the_rounded_ones() {
 fn sampled_long_divisions_are_right_from_a_low_estimate() {
     let (target, mut sampler, mut low_count) = (target(), Sampler::new(3), 0);
     for (round, error) in iproduct!(0..3000, ERRORS) {
-        let mut draw = || if round % 2 == 0 { sampler.value(64) } else { sampler.uniform(64) >> sampler.below(64) } as u64;
+        let mut draw =
+            || if round % 2 == 0 { sampler.value(64) } else { sampler.uniform(64) >> sampler.below(64) } as u64;
         let (steps, operands @ [a, b]) = (steps(Some(&target), error, false), [draw(), draw().max(1)]);
         let estimate = long_division::estimate(steps, Lane::new(64, b), |[a, b, c]| steps.fma(a, b, c)).bits();
         if u128::from(estimate) * u128::from(b) <= 1 << 64 {

@@ -13,7 +13,8 @@ pub(crate) fn estimate<W: Word>(steps: Steps<impl Unit<Word = W>>, divisor: W, s
     let [low, high] = [divisor.low(32), divisor.high(32)].map(|word| steps.run(op::v_cvt_f32_u32, &[word]));
     let scaled = steps.by(steps.reciprocal(sum([high, steps.number(low, WORD), low])), SCALE);
     let upper = steps.run(op::v_trunc_f32, &[steps.by(scaled, WORD.recip())]);
-    let [low, high] = [sum([upper, steps.number(low, -WORD), scaled]), upper].map(|part| steps.run(op::v_cvt_u32_f32, &[part]));
+    let [low, high] =
+        [sum([upper, steps.number(low, -WORD), scaled]), upper].map(|part| steps.run(op::v_cvt_u32_f32, &[part]));
     high.concat(low)
 }
 

@@ -32,7 +32,8 @@ pub(super) fn scaled<W: Word>(steps: Steps<impl Unit<Word = W>>, [dividend, divi
     let scale = |value| steps.unit.outputs(scale, &[value, divisor, dividend], value.truth(false), steps.mode);
     let (below, Outputs { value: above, flag }) = (scale(divisor).value, scale(dividend));
     let keeping = Steps { mode: Mode { flush_f32: false, ..steps.mode }, ..steps };
-    let last = iterated(if steps.format == Format::F32 { keeping } else { steps }, [above, below], steps.reciprocal(below));
+    let last =
+        iterated(if steps.format == Format::F32 { keeping } else { steps }, [above, below], steps.reciprocal(below));
     steps.unit.outputs(finish, &last, flag, steps.mode).value
 }
 
@@ -51,7 +52,9 @@ pub(super) fn of_halves<W: Word>(steps: Steps<impl Unit<Word = W>>, mad: Option<
 /// The instruction's result, and for a constant the rounded reciprocal, to which llc may fold it.
 pub(crate) fn reciprocals<'p>(steps: Steps<Symbolic<'p, '_>>, value: Term<'p>) -> Vec<Term<'p>> {
     let folded = steps.format.of(steps.number(value, 1.0)).over(steps.format.of(value));
-    let is_normal = |bits: Term| (steps.format.of(bits).exponent().is_zero() | steps.format.of(bits).exponent().is(-1)).is_constant(0);
+    let is_normal = |bits: Term| {
+        (steps.format.of(bits).exponent().is_zero() | steps.format.of(bits).exponent().is(-1)).is_constant(0)
+    };
     let is_folded = value.value().is_some() && is_normal(value) && is_normal(folded.bits);
     [steps.reciprocal(value)].into_iter().chain(is_folded.then_some(folded.bits)).collect()
 }
@@ -104,9 +107,15 @@ pub(crate) fn fast<'p>(steps: Steps<Symbolic<'p, '_>>, [dividend, divisor]: [Ter
 }
 
 /// The one instruction for a dividend of 1 or -1.
-pub(crate) fn plain_reciprocal<'p>(steps: Steps<Symbolic<'p, '_>>, [dividend, divisor]: [Term<'p>; 2]) -> Option<Term<'p>> {
+pub(crate) fn plain_reciprocal<'p>(
+    steps: Steps<Symbolic<'p, '_>>,
+    [dividend, divisor]: [Term<'p>; 2],
+) -> Option<Term<'p>> {
     let signed = [(1.0, divisor), (-1.0, steps.negated(divisor))];
-    signed.into_iter().find(|&(one, _)| dividend == steps.number(divisor, one)).map(|(_, value)| steps.reciprocal(value))
+    signed
+        .into_iter()
+        .find(|&(one, _)| dividend == steps.number(divisor, one))
+        .map(|(_, value)| steps.reciprocal(value))
 }
 
 /// The recipe of a whole division, if this one is its last step.
@@ -120,14 +129,16 @@ pub(crate) fn recognised<'p>(terms: &Terms<'p>, recipe: &Recipe<'p>, operands: &
         op::v_div_fixup_f64 => Format::F64,
         _ => return None,
     };
-    let read = |index: usize| terms.resolved(form.sources[index].read(operands[index], form.opcode.row.sources[index], false));
+    let read =
+        |index: usize| terms.resolved(form.sources[index].read(operands[index], form.opcode.row.sources[index], false));
     let ([given, divisor, dividend], steps) = ([0, 1, 2].map(read), Symbolic::steps(terms, target, format));
     let is_given = |quotient| without_nan_bits(quotient) == without_nan_bits(given);
     let is_whole = if format == Format::F16 {
         let [above, below] = [dividend, divisor].map(|half| steps.widened(half));
         let negations = [steps.widened(steps.negated(divisor)), steps.single().negated(below)];
-        iproduct!([Some(op::v_fma_f32), Some(op::v_mad_f32), None], negations, reciprocals(steps.single(), below))
-            .any(|(mad, negated, reciprocal)| is_given(steps.narrowed(of_halves(steps, mad, [above, negated, reciprocal]))))
+        iproduct!([Some(op::v_fma_f32), Some(op::v_mad_f32), None], negations, reciprocals(steps.single(), below)).any(
+            |(mad, negated, reciprocal)| is_given(steps.narrowed(of_halves(steps, mad, [above, negated, reciprocal]))),
+        )
     } else {
         is_given(scaled(steps, [dividend, divisor]))
     };

@@ -8,8 +8,8 @@ use crate::recipe::Recipe;
 use crate::terms::joined;
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{
-    Domain, Fault, Inputs, Instruction, MaskLogic, Operand, Outputs, Predicate, Register, SaveExec,
-    Statement, Symbolic, Traits, WaveAlu, op,
+    Domain, Fault, Inputs, Instruction, MaskLogic, Operand, Outputs, Predicate, Register, SaveExec, Statement,
+    Symbolic, Traits, WaveAlu, op,
 };
 
 impl<'p> Tracer<'p, '_, '_> {

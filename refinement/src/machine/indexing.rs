@@ -25,7 +25,13 @@ impl<'p> Tracer<'p, '_, '_> {
         // The code indexes only what the IR has as a vector or an `alloca`.
         let bytes = |step: Step| match step.effect {
             Some(&Effect::Alloca { size, .. }) => size,
-            _ => step.operand_types().chain([step.ty]).filter(|ty| matches!(ty, Type::Vector(..))).map(Type::store_size).max().unwrap_or(0),
+            _ => step
+                .operand_types()
+                .chain([step.ty])
+                .filter(|ty| matches!(ty, Type::Vector(..)))
+                .map(Type::store_size)
+                .max()
+                .unwrap_or(0),
         };
         let steps = (self.flow.function.parameters.len()..self.flow.value_count()).map(|index| self.flow.step(index));
         let words = steps.map(bytes).max().unwrap_or(0).div_ceil(4).clamp(1, MAX_INDEXED) as u16;

@@ -3,7 +3,8 @@
 use crate::unmodelled::{Written, written};
 use lanesmith_asm::{AssemblyFile, Graph, MachineFunction};
 use lanesmith_isa::{
-    AtomicOperation, Directive, Effect, Fault, Item, Line, MemoryAccess, OpcodeId, Operand, SourceLine, Statement, SyntaxError, Unit,
+    AtomicOperation, Directive, Effect, Fault, Item, Line, MemoryAccess, OpcodeId, Operand, SourceLine, Statement,
+    SyntaxError, Unit,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 

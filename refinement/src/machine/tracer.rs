@@ -156,7 +156,8 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
     }
 
     fn step(&mut self, node: usize, state: &mut State<'p>) -> Result<(), Stuck> {
-        if self.is_indexing && (self.text.inline.contains_key(&self.line) || self.text.unmodelled(self.line).is_some()) {
+        if self.is_indexing && (self.text.inline.contains_key(&self.line) || self.text.unmodelled(self.line).is_some())
+        {
             return Err(self.still_indexing().into());
         } else if self.text.inline.contains_key(&self.line) {
             self.counter = None;

@@ -40,6 +40,13 @@ impl<'p> Prover<'p> {
             .is_none_or(|&way| way == self.way(self.origin(term), &mut FxHashMap::default()))
     }
 
+    /// What a proof may take a value for without a licence: the exact result of a relaxed float, unless the code has made
+    /// another choice, or the first form of a named value that agrees with the choices.
+    pub(super) fn plainest_form(&self, value: Term<'p>) -> Option<Term<'p>> {
+        let count = if self.terms.meaning(value) == Some(Meaning::Named) { usize::MAX } else { 1 };
+        self.terms.children(value).into_iter().take(count).find(|&form| self.may_choose(value, form))
+    }
+
     pub(super) fn choose(&mut self, value: Term<'p>, term: Term<'p>) {
         let meaning = self.terms.meaning(value);
         if matches!(meaning, Some(Meaning::Relaxed(..)))

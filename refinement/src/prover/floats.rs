@@ -9,7 +9,9 @@ use lanesmith_ir::program::Flags;
 /// The terms that a relaxed or named value may be.
 pub(super) fn forms_of<'p>(terms: &Terms<'p>, value: Term<'p>) -> Vec<(Term<'p>, Option<Licence>)> {
     let forms = |operand| match terms.meaning(operand) {
-        Some(Meaning::Allowed(licence)) => terms.children(operand).into_iter().map(|form| (form, Some(licence))).collect(),
+        Some(Meaning::Allowed(licence)) => {
+            terms.children(operand).into_iter().map(|form| (form, Some(licence))).collect()
+        }
         _ => vec![(operand, None)],
     };
     terms.children(value).into_iter().flat_map(forms).collect()
@@ -45,7 +47,9 @@ impl<'p> Prover<'p> {
         let Some(Meaning::Relaxed(flags, format)) = terms.meaning(value) else { return here };
         match forms_of(terms, value).into_iter().find(|(known, _)| *known == form) {
             Some((_, Some(Licence::Freedom(name)))) => _ = self.freedoms.insert(name),
-            Some((_, Some(Licence::Assumption(assumption)))) => _ = terms.notes.borrow_mut().assumptions.insert(assumption),
+            Some((_, Some(Licence::Assumption(assumption)))) => {
+                _ = terms.notes.borrow_mut().assumptions.insert(assumption)
+            }
             Some((_, None)) => self.note_flag(form, value, flags),
             None => return here,
         }

@@ -62,7 +62,9 @@ impl<'p> Prover<'p> {
             Some(Meaning::Allowed(_)) => return,
             Some(Meaning::Relaxed(..) | Meaning::Named) => {
                 self.algebra.add(self.terms, form);
-                forms_of(self.terms, form).into_iter().map(|(form, _)| form).collect()
+                // A form that is named itself is met under that name.
+                let forms = forms_of(self.terms, form).into_iter().map(|(form, _)| form);
+                forms.filter(|&form| self.terms.meaning(form) != Some(Meaning::Named)).collect()
             }
             _ => vec![form],
         };

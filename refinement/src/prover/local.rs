@@ -1,14 +1,14 @@
 //! Proves two terms equal from their tops alone. The parts that both share are taken as arbitrary, a few more layers of
 //! them being opened each time that this is too coarse.
 
+use super::abstraction::{Abstraction, is_claim};
 use super::state::Prover;
 use crate::terms::{Meaning, negation_of, without_nan_bits};
 use itertools::Itertools;
-use lanesmith_bits::{Binary, FloatOp, Format, Level, Op, Pool, Role, Term, Word};
+use lanesmith_bits::{Binary, FloatOp, Format, Level, Op, Pool, Term, Word};
 use lanesmith_ir::program::Flags;
 use lanesmith_proofs::{Answer, follows_by_algebra, satisfy};
-use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
 use std::time::{Duration, Instant};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,125 +29,10 @@ pub(super) struct Tolerance {
     allows_other_zero: bool,
 }
 
-/// The tops of two terms, copied to another pool.
-struct Abstraction<'p, 's> {
-    pool: &'s Pool,
-    copies: FxHashMap<Term<'p>, Term<'s>>,
-    /// The terms that were opened.
-    interior: FxHashSet<Term<'p>>,
-    /// Whether more layers would open more.
-    is_coarse: bool,
-}
-
+/// The time for a guess.
 const QUICK: Duration = Duration::from_millis(250);
-const SOURCE: u8 = 1;
-const MACHINE: u8 = 2;
 /// The most terms that a hypothesis adds.
 const MAX_HYPOTHESIS: usize = 32;
-
-fn is_wiring(term: Term) -> bool {
-    matches!(
-        term.op(),
-        Op::Extract(_)
-            | Op::Concat
-            | Op::SignExtend
-            | Op::Float(FloatOp::WithNan, _)
-            | Op::Unary(lanesmith_bits::Unary::Not)
-    )
-}
-
-fn is_claim([expected, _]: [Term; 2]) -> bool {
-    expected.width() == 1 && expected.value().is_some()
-}
-
-impl<'p, 's> Abstraction<'p, 's> {
-    fn new(prover: &Prover<'p>, pool: &'s Pool, (sides, context): ([Term<'p>; 2], usize), layers: usize, most: usize) -> Self {
-        let (terms, is_claim) = (prover.terms, is_claim(sides));
-        let mut this = Self { pool, copies: FxHashMap::default(), interior: FxHashSet::default(), is_coarse: false };
-        let (mut pending, mut order) =
-            (BTreeMap::from([(sides[0], (SOURCE, layers)), (sides[1], (MACHINE, layers))]), Vec::new());
-        while let Some((term, (reached, left))) = pending.pop_last() {
-            // A claim that a condition holds has no other side, so the IR's values stand for that.
-            let is_given = is_claim && term.width() > 1 && prover.is_known(term, context);
-            let is_shared = (reached == SOURCE | MACHINE || is_given) && !is_wiring(term);
-            let mut children = term.operands().to_vec();
-            // The IR may choose the exact result, unless the code has made another choice.
-            let meaning = terms.meaning(term);
-            if (reached == SOURCE && matches!(meaning, Some(Meaning::Relaxed(..)))
-                || reached != SOURCE | MACHINE && meaning == Some(Meaning::Named))
-                && prover.may_choose(term, terms.children(term)[0])
-            {
-                children.push(terms.children(term)[0]);
-            }
-            let is_opened = !children.is_empty() && (!is_shared || left > 0) && this.interior.len() < most;
-            this.is_coarse |= !is_opened && !children.is_empty() && this.interior.len() < most;
-            for &child in children.iter().filter(|_| is_opened) {
-                let known = pending.entry(child).or_insert((0, 0));
-                *known = (known.0 | reached, known.1.max(left - usize::from(is_shared)));
-            }
-            this.interior.extend(is_opened.then_some(term));
-            order.push((term, if is_opened { children } else { Vec::new() }));
-        }
-        for (term, children) in order.into_iter().rev() {
-            let operands = children.iter().map(|child| this.copies[child]).collect_vec();
-            let copy = match (term.op(), &operands[..]) {
-                (_, []) => this.leaf(term),
-                (Op::Variable(_), &[exact]) => exact,
-                (op, _) => Term::apply(op, term.width(), &operands),
-            };
-            this.copies.insert(term, copy);
-        }
-        this
-    }
-
-    /// A new variable with the known bits of a term.
-    fn leaf(&self, term: Term<'p>) -> Term<'s> {
-        let (known, width) = (term.known(), term.width());
-        if let Some(value) = term.value() {
-            return self.pool.constant(width, value.bits());
-        }
-        let (zeros, signs) = (known.leading_zeros(), term.sign_bits() - 1);
-        let low = known.zeros().trailing_ones().min(width - zeros.max(signs) - 1);
-        let variable = self.pool.variable("", width - zeros.max(signs) - low, Role::Input);
-        let shifted = if low == 0 { variable } else { variable.concat(variable.constant(low, 0)) };
-        shifted.extend(width, signs > zeros)
-    }
-
-    /// A copy of a term over the parts that are there already. With `adds_leaves`, others are arbitrary.
-    fn copy(&mut self, term: Term<'p>, budget: &mut usize, adds_leaves: bool) -> Option<Term<'s>> {
-        if let Some(&known) = self.copies.get(&term) {
-            return Some(known);
-        }
-        let is_sum = matches!(term.op(), Op::Binary(Binary::Add | Binary::Sub | Binary::Mul)) || is_wiring(term);
-        let copy = if term.operands().is_empty() || *budget == 0 || adds_leaves && !is_sum {
-            (adds_leaves || term.value().is_some()).then(|| self.leaf(term))?
-        } else {
-            *budget -= 1;
-            let operands: Vec<_> = term
-                .operands()
-                .into_iter()
-                .map(|operand| self.copy(operand, budget, adds_leaves))
-                .collect::<Option<_>>()?;
-            Term::apply(term.op(), term.width(), &operands)
-        };
-        Some(*self.copies.entry(term).or_insert(copy))
-    }
-
-    fn roundings(&self) -> usize {
-        self.interior
-            .iter()
-            .filter(|term| matches!(term.op(), Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma | FloatOp::Div, _)))
-            .count()
-    }
-
-    fn has_arithmetic(&self) -> bool {
-        let is_float = |term: &Term| matches!(term.op(), Op::Float(..));
-        self.interior
-            .iter()
-            .any(|term| matches!(term.op(), Op::Binary(Binary::Add | Binary::Sub | Binary::Mul) | Op::SignExtend))
-            && !self.interior.iter().any(is_float)
-    }
-}
 
 impl<'p> Prover<'p> {
     /// Whether the IR allows `actual` for a value that is `expected` if it makes no use of its freedom.
@@ -200,7 +85,9 @@ impl<'p> Prover<'p> {
         } else if effort == Effort::Quick && !self.contexts[context].unequal.insert(sides) {
             return false;
         }
-        if let Some(is_alike) = self.choose_alike(sides, context).filter(|&is_alike| is_alike || effort == Effort::Quick) {
+        if let Some(is_alike) =
+            self.choose_alike(sides, context).filter(|&is_alike| is_alike || effort == Effort::Quick)
+        {
             if is_alike {
                 self.contexts[context].unequal.remove(&sides);
             }
@@ -287,9 +174,11 @@ impl<'p> Prover<'p> {
         None
     }
 
-    /// Notes that a proof has taken the relaxed floats that it opened as exact.
+    /// Notes the forms that a proof has taken for the relaxed and named values that it opened.
     fn choose_exact(&mut self, abstraction: &Abstraction<'p, '_>) {
-        abstraction.interior.iter().for_each(|&term| self.choose(term, self.terms.children(term)[0]));
+        for &term in abstraction.interior.iter().filter(|term| term.operands().is_empty()) {
+            self.plainest_form(term).into_iter().for_each(|form| self.choose(term, form));
+        }
     }
 
     /// The equations of the promises that hold, for the terms that were opened and the terms that those equations open.
@@ -329,7 +218,8 @@ impl<'p> Prover<'p> {
         }
         equations.reverse();
         // Elimination does not look inside a product, so an equation of a factor is multiplied out.
-        let products = equations.iter().filter_map(|[_, exact]| exact.as_binary(Binary::Mul)).flat_map(|(a, b)| [(a, b), (b, a)]);
+        let products =
+            equations.iter().filter_map(|[_, exact]| exact.as_binary(Binary::Mul)).flat_map(|(a, b)| [(a, b), (b, a)]);
         let multiplied = products.cartesian_product(&equations).filter(|((factor, _), sides)| sides[0] == *factor);
         let multiplied = multiplied.map(|((_, other), sides)| sides.map(|side| side * other)).collect_vec();
         equations.extend(multiplied);

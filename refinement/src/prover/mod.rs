@@ -4,6 +4,7 @@
 //! replaced by that, after a small proof around the two. So the work grows with the length of the code, and the last
 //! comparison mostly finds one term. Start reading in `obligation.rs`, and then in `sweep.rs`.
 
+mod abstraction;
 mod algebra;
 mod candidates;
 mod choices;

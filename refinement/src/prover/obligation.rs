@@ -52,7 +52,8 @@ impl<'p> Prover<'p> {
         // The guesses of a context would often only disguise the parts of an address or of a guard.
         if !goal.is_result && context != ROOT {
             let anywhere = self.swept(goal.actual, ROOT);
-            let (here, effort) = (self.form(anywhere, context), if expected.width() > 1 { Effort::Algebra } else { Effort::Quick });
+            let (here, effort) =
+                (self.form(anywhere, context), if expected.width() > 1 { Effort::Algebra } else { Effort::Quick });
             if self.are_equal([expected, here], None, context, effort) {
                 return true;
             }

@@ -93,7 +93,10 @@ impl<'p> Samples<'p> {
                 Some(Err(sample)) => sample,
                 None => arbitrary(term, self.terms.notes.borrow().floats.get(&term).copied()),
             };
-        } else if matches!(meaning, Some(Meaning::Relaxed(..) | Meaning::Allowed(_) | Meaning::Named | Meaning::Broken | Meaning::Any(_))) {
+        } else if matches!(
+            meaning,
+            Some(Meaning::Relaxed(..) | Meaning::Allowed(_) | Meaning::Named | Meaning::Broken | Meaning::Any(_))
+        ) {
             return self.of(children[0], given);
         }
         // The lanes that take part are spelled in too many ways to be compared by samples.
@@ -114,7 +117,11 @@ impl<'p> Samples<'p> {
                 }
                 Some(meaning) => {
                     let first = values.clone().next();
-                    let known = if let Meaning::Open(name) = meaning { first.and_then(|first| nominal(name, first)) } else { None };
+                    let known = if let Meaning::Open(name) = meaning {
+                        first.and_then(|first| nominal(name, first))
+                    } else {
+                        None
+                    };
                     let hashed = || values.fold(hash((meaning, round)), |all, value| hash((all, value.bits()))).into();
                     known.unwrap_or_else(hashed) & ones(width)
                 }

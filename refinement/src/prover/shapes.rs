@@ -49,7 +49,8 @@ impl<'p> Prover<'p> {
     /// the same conditions, which is only a guess that they differ.
     pub(super) fn choose_alike(&mut self, sides: [Term<'p>; 2], context: usize) -> Option<bool> {
         let (clashes, are_branches) = self.clashes(sides, context)?;
-        let are_unlike = |&[a, b]: &[Term<'p>; 2]| self.sample(a).iter().zip(self.sample(b).iter()).all(|(a, b)| a != b);
+        let are_unlike =
+            |&[a, b]: &[Term<'p>; 2]| self.sample(a).iter().zip(self.sample(b).iter()).all(|(a, b)| a != b);
         (clashes.is_empty() || are_branches && clashes.iter().any(are_unlike)).then_some(clashes.is_empty())
     }
 
@@ -68,8 +69,9 @@ impl<'p> Prover<'p> {
         }
         let pairs = ours.into_iter().zip(theirs).filter(|(a, b)| a != b).map(|(a, b)| [a, b]).collect_vec();
         let is_comparable = |[a, b]: &[Term; 2]| a.width() == b.width() && (a.value().is_none() || b.value().is_none());
-        (pairs.len() == 1 && pairs.iter().all(is_comparable) || pairs.iter().all(|pair| is_comparable(pair) && pair[0].op() == pair[1].op()))
-            .then_some(pairs)
+        (pairs.len() == 1 && pairs.iter().all(is_comparable)
+            || pairs.iter().all(|pair| is_comparable(pair) && pair[0].op() == pair[1].op()))
+        .then_some(pairs)
     }
 
     /// Whether two terms are the same but for a few parts, and those are proved equal. That spares the solver all that

@@ -8,7 +8,7 @@ use super::state::{Prover, ROOT};
 use crate::condition::Condition;
 use crate::expansions::quotient;
 use crate::stack::with_enough_stack;
-use crate::terms::{Application, Meaning, joined};
+use crate::terms::{Application, Meaning, joined, split};
 use itertools::Itertools;
 use lanesmith_bits::{FloatOp, Op, Term, Ternary, Word};
 use std::cmp::Reverse;
@@ -105,7 +105,15 @@ impl<'p> Prover<'p> {
                 self.rebuilt_in(term, operands, context)
             }
         };
-        if rebuilt.width() > 1 {
+        if self.names_words
+            && rebuilt.width() == 64
+            && rebuilt.op() == Op::Ternary(Ternary::Select)
+            && !self.is_known(rebuilt, context)
+        {
+            // The pool has merged the selects of two words.
+            let words = joined(split(rebuilt, 32).map(|word| self.replaced(word, context)));
+            return self.replaced(if self.is_known(words, context) { words } else { rebuilt }, context);
+        } else if rebuilt.width() > 1 {
             return self.replaced(rebuilt, context);
         }
         let condition = terms.condition(rebuilt).map(|atom| terms.condition(self.replaced(atom, context)));
@@ -158,7 +166,11 @@ impl<'p> Prover<'p> {
         }
         // Such a term is the IR's in all but name, and a value that merely equals it would part it from its users.
         let is_dressed = match term.op() {
-            Op::SignExtend => term.operand(0).width() == 1 && self.is_known(term.operand(0).as_field().0, context) && term.operand(0).as_field().0.width() > 1,
+            Op::SignExtend => {
+                term.operand(0).width() == 1
+                    && self.is_known(term.operand(0).as_field().0, context)
+                    && term.operand(0).as_field().0.width() > 1
+            }
             Op::Float(FloatOp::WithNan, _) => {
                 let core = term.operand(0);
                 self.is_known(core, context) && !self.terms.children(core).is_empty()
@@ -172,7 +184,8 @@ impl<'p> Prover<'p> {
         }
         // The solver takes long over a wrong guess, so polynomials first pick among rivals.
         let likely = self.likely(term, context);
-        let by_algebra = likely.iter().filter(|_| likely.len() > 1 && term.width() >= 32).map(|guess| (guess, Effort::QuickAlgebra));
+        let by_algebra =
+            likely.iter().filter(|_| likely.len() > 1 && term.width() >= 32).map(|guess| (guess, Effort::QuickAlgebra));
         let by_solver = likely.iter().take(MAX_TRIES).map(|guess| (guess, Effort::Quick));
         for (&(Candidate { form, value }, is_negated), effort) in by_algebra.chain(by_solver) {
             let here = if form.width() == 1 { self.atom_form(form, context) } else { self.form(form, context) };

@@ -47,7 +47,8 @@ impl<'p> Tracer<'p, '_, '_> {
             [_, _] if matches!(core.op(), Op::Float(FloatOp::Scale, _)) => Vec::new(),
             [dividend, divisor] if step.is_quotient() => {
                 let operands = [dividend, divisor];
-                [self.quotients(step.accuracy, format, operands), self.inverse_roots(step.accuracy, format, operands)].concat()
+                [self.quotients(step.accuracy, format, operands), self.inverse_roots(step.accuracy, format, operands)]
+                    .concat()
             }
             [value] if is_root(step) => self.square_roots(step.accuracy, format, value),
             _ => Vec::new(),
@@ -57,7 +58,12 @@ impl<'p> Tracer<'p, '_, '_> {
     }
 
     /// The correctly rounded expansion is not among them, since the code's term for it is the quotient already.
-    fn quotients(&self, accuracy: Accuracy, format: Format, operands @ [dividend, divisor]: [Term<'p>; 2]) -> Forms<'p> {
+    fn quotients(
+        &self,
+        accuracy: Accuracy,
+        format: Format,
+        operands @ [dividend, divisor]: [Term<'p>; 2],
+    ) -> Forms<'p> {
         let (steps, may_invert, mut found) = (self.steps(format), accuracy.flags.contains(Flags::ARCP), Vec::new());
         if accuracy.flags.contains(Flags::AFN) {
             found.extend(quotient::fast(steps, operands).into_iter().map(|form| (AFN, form)));
@@ -79,7 +85,9 @@ impl<'p> Tracer<'p, '_, '_> {
 
     /// A quotient with a root as its divisor, from one instruction for both.
     fn inverse_roots(&self, accuracy: Accuracy, format: Format, [dividend, divisor]: [Term<'p>; 2]) -> Forms<'p> {
-        let Some(&(value, of_root)) = self.roots.get(&divisor).filter(|_| format != Format::F64) else { return Vec::new() };
+        let Some(&(value, of_root)) = self.roots.get(&divisor).filter(|_| format != Format::F64) else {
+            return Vec::new();
+        };
         let (steps, both) = (self.steps(format), accuracy.flags & of_root.flags);
         let licence = match allowing(of_root, 1.0).and(allowing(accuracy, 1.0)) {
             _ if !both.intersects(Flags::CONTRACT | Flags::AFN) => return Vec::new(),
@@ -95,7 +103,11 @@ impl<'p> Tracer<'p, '_, '_> {
             Some(sign) => Some(if sign < 0.0 { steps.negated(plain) } else { plain }),
             None => (is_free || accuracy.flags.contains(Flags::ARCP)).then(|| steps.times(dividend, plain)),
         });
-        forms.extend(sign.filter(|_| format == Format::F32).into_iter().flat_map(|sign| root::bounded_inverses(steps, value, sign)));
+        forms.extend(
+            sign.filter(|_| format == Format::F32)
+                .into_iter()
+                .flat_map(|sign| root::bounded_inverses(steps, value, sign)),
+        );
         forms.into_iter().map(|form| (licence, form)).collect()
     }
 
@@ -113,7 +125,8 @@ impl<'p> Tracer<'p, '_, '_> {
             found.push((licence, root::bounded(steps, value)));
         }
         if self.setting.opcodes.contains(&op::v_cmp_class_f32) {
-            let rounded = |method| (Licence::Assumption(Assumption::InvalidRootIsNan), root::single(steps, value, method));
+            let rounded =
+                |method| (Licence::Assumption(Assumption::InvalidRootIsNan), root::single(steps, value, method));
             found.extend((!steps.mode.flush_f32).then(|| rounded(root::among_neighbours)));
             found.extend(has_no_denormal.then(|| rounded(root::by_iteration)));
         }
@@ -122,7 +135,12 @@ impl<'p> Tracer<'p, '_, '_> {
 
     /// The root of an f64 ends in a select of each word, so the IR's gets that select too. It changes no rounded root.
     /// `named` gives the float that may be the rounded root or the expansion.
-    pub fn double_root(&self, step: &Step, operands: &[Term<'p>], named: impl FnOnce(Term<'p>) -> Term<'p>) -> Option<Term<'p>> {
+    pub fn double_root(
+        &self,
+        step: &Step,
+        operands: &[Term<'p>],
+        named: impl FnOnce(Term<'p>) -> Term<'p>,
+    ) -> Option<Term<'p>> {
         let is_expanded = is_root(step)
             && step.ty.format() == Some(Format::F64)
             && self.setting.opcodes.contains(&op::v_rsq_f64)
@@ -131,7 +149,8 @@ impl<'p> Tracer<'p, '_, '_> {
             true => AFN,
             false => Licence::Assumption(Assumption::DoubleIterationsRoundCorrectly),
         };
-        is_expanded.then(|| root::double(self.steps(Format::F64), operands[0], |root| named(self.allowed(licence, [root]))))
+        is_expanded
+            .then(|| root::double(self.steps(Format::F64), operands[0], |root| named(self.allowed(licence, [root]))))
     }
 
     /// A function of the C library. `None` for any other intrinsic.

@@ -26,7 +26,9 @@ impl<'p> Tracer<'p, '_, '_> {
         let (ty, size, name) = (types[1], types[1].store_size() as u32, update.map_or("cmpxchg", Update::name));
         let unsupported = |reason: &str| step.place.unsupported(format!("an atomic `{name}` {reason}"));
         let lacking = format!("of {ty} that no instruction makes");
-        let space = space.filter(|&space| space != Space::Private && matches!(size, 4 | 8)).ok_or_else(|| unsupported(&lacking))?;
+        let space = space
+            .filter(|&space| space != Space::Private && matches!(size, 4 | 8))
+            .ok_or_else(|| unsupported(&lacking))?;
         let native = atomic_operation(update, ty)
             .ok_or(lacking.as_str())
             .and_then(|operation| self.why_not_native(operation, space, order).map_or(Ok(operation), Err));

@@ -22,9 +22,20 @@ fn scaled_reciprocal<W: Word>(divisor: W, reciprocal: Float<W>) -> W {
     estimate + estimate.binary(Binary::UMulHigh, divisor.negated() * estimate)
 }
 
-/// The quotient and the remainder.
-fn wide<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl Fn(Float<W>) -> Float<W>) -> [W; 2] {
-    let [above, below] = [dividend, divisor].map(|value| if is_signed { value.smax(value.negated()) } else { value });
+/// The magnitude of a signed word, as each selector spells it.
+fn magnitudes<W: Word>(value: W) -> [W; 2] {
+    let sign = value.sign().sext(32);
+    [value.smax(value.negated()), (value + sign) ^ sign]
+}
+
+/// The quotient and the remainder. `magnitude` is given for signed operands.
+fn wide<W: Word>(
+    [dividend, divisor]: [W; 2],
+    magnitude: Option<&dyn Fn(W) -> W>,
+    reciprocal: impl Fn(Float<W>) -> Float<W>,
+) -> [W; 2] {
+    let is_signed = magnitude.is_some();
+    let [above, below] = [dividend, divisor].map(|value| magnitude.map_or(value, |magnitude| magnitude(value)));
     let estimate =
         above.binary(Binary::UMulHigh, scaled_reciprocal(below, reciprocal(Format::F32.from_int(below, false))));
     let [quotient, rest] = (0..2).fold([estimate, above - estimate * below], |[quotient, rest], _| {
@@ -38,7 +49,12 @@ fn wide<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl 
 
 /// The quotient of operands whose magnitudes have at most [`NARROW_BITS`].
 /// `sum` gives `a * b + c`, whose product is exact.
-fn narrow<W: Word>([dividend, divisor]: [W; 2], is_signed: bool, reciprocal: impl Fn(Float<W>) -> Float<W>, sum: impl Fn([W; 3]) -> W) -> W {
+fn narrow<W: Word>(
+    [dividend, divisor]: [W; 2],
+    is_signed: bool,
+    reciprocal: impl Fn(Float<W>) -> Float<W>,
+    sum: impl Fn([W; 3]) -> W,
+) -> W {
     let [above, below] = [dividend, divisor].map(|value| Format::F32.from_int(value, is_signed));
     let estimate = above.times(reciprocal(below)).round(Rounding::TowardZero);
     let rest = Format::F32.of(sum([estimate.negated(), below, above].map(|part| part.bits)));
@@ -55,7 +71,10 @@ impl<'p> Tracer<'p, '_, '_> {
             return None;
         };
         let (terms, width, is_signed) = (self.terms, divisor.width(), matches!(op, Binary::SDiv | Binary::SRem));
-        if exact.op() == Op::Binary(op) && divisor.value().is_some_and(|bits| bits.bits() != 0) && matches!(op, Binary::URem | Binary::SRem) {
+        if exact.op() == Op::Binary(op)
+            && divisor.value().is_some_and(|bits| bits.bits() != 0)
+            && matches!(op, Binary::URem | Binary::SRem)
+        {
             // llc takes the remainder by a constant from the quotient.
             let quotient = dividend.binary(if is_signed { Binary::SDiv } else { Binary::UDiv }, divisor);
             self.trace.values.push(quotient);
@@ -77,15 +96,18 @@ impl<'p> Tracer<'p, '_, '_> {
         let named = |value| terms.apply(Meaning::Named, vec![value], 32);
         let spare_bits =
             |operand: &Term| if is_signed { operand.sign_bits() - 1 } else { operand.known().leading_zeros() };
-        let is_narrow =
-            self.setting.opcodes.contains(&v_trunc_f32) && bounded.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS);
+        let is_narrow = self.setting.opcodes.contains(&v_trunc_f32)
+            && bounded.iter().all(|operand| spare_bits(operand) > 32 - NARROW_BITS);
         let [quotient, rest] = if is_narrow {
             let opcode = if self.setting.opcodes.contains(&v_mad_f32) { v_mad_f32 } else { v_fma_f32 };
             let steps = Symbolic::steps(terms, &self.start.requested, Format::F32);
             let quotient = named(narrow(operands, is_signed, reciprocal, |parts| steps.run(opcode, &parts)));
             [quotient, above - quotient * below]
         } else {
-            wide(operands, is_signed, reciprocal).map(named)
+            let magnitude = |value: Term<'p>| {
+                if value.sign().is_constant(0) { value } else { terms.named(magnitudes(value).into()) }
+            };
+            wide(operands, is_signed.then_some(&magnitude), reciprocal).map(named)
         };
         let [spare_above, spare_below] = bounded.each_ref().map(spare_bits);
         self.trace.has_large_divisor |= spare_below < 32 - EXACT_BITS;
@@ -108,7 +130,11 @@ impl<'p> Tracer<'p, '_, '_> {
     fn exact_sum(&self, [a, b, c]: [Term<'p>; 3]) -> Term<'p> {
         let (terms, steps) = (self.terms, Symbolic::steps(self.terms, &self.start.requested, Format::F32));
         let forms = [steps.fma(a, b, c), steps.run(v_mad_f32, &[a, b, c]), steps.plus(steps.times(a, b), c)];
-        if a.is_constant(0) { c } else { terms.computed(Format::F32.of(terms.named(forms.map(without_nan_bits).into()))) }
+        if a.is_constant(0) {
+            c
+        } else {
+            terms.computed(Format::F32.of(terms.named(forms.map(without_nan_bits).into())))
+        }
     }
 
     /// Each word of the result is named with and without llc's branch to a division of 32 bits for small operands.
@@ -123,14 +149,16 @@ impl<'p> Tracer<'p, '_, '_> {
         let steps = Symbolic::steps(terms, &self.start.requested, Format::F32);
         let sum = |operands| self.exact_sum(operands);
         let sign = |value: Term<'p>| value.sign().sext(64) & value.of(-i128::from(is_signed));
-        let magnitude = |value| if sign(value).is_constant(0) { value } else { named((value + sign(value)) ^ sign(value)) };
+        let magnitude =
+            |value| if sign(value).is_constant(0) { value } else { named((value + sign(value)) ^ sign(value)) };
         let [above, below] = operands.map(magnitude);
         let results = long_division::divided([above, below], long_division::estimate(steps, below, sum), named);
         let part = usize::from(matches!(op, Binary::URem | Binary::SRem));
         let flip = if part == 0 { sign(dividend) ^ sign(divisor) } else { sign(dividend) };
         let unsigned = named(results[part]);
         let long = if flip.is_constant(0) { unsigned } else { named((unsigned ^ flip) - flip) };
-        let short = either(vec![wide(operands.map(|operand| operand.low(32)), false, |value| self.reciprocal(value))[part]]);
+        let short =
+            either(vec![wide(operands.map(|operand| operand.low(32)), None, |value| self.reciprocal(value))[part]]);
         let is_short = (dividend.high(32) | divisor.high(32)).is_zero();
         let words = split(long, 32).zip([short, short.of(0)]);
         joined(words.map(|(long, short)| either(vec![long, is_short.select(short, long)])))
@@ -182,7 +210,7 @@ mod tests {
         let divisor = 25_873_297;
         let high = reciprocals(divisor as f32).find(|&near| !is_low(divisor, near)).expect("one is too high");
         let operands = [u32::MAX, divisor].map(|value| Bv::new(32, value.into()));
-        assert_ne!(wide(operands, false, giving(high))[0].bits(), (u32::MAX / divisor).into());
+        assert_ne!(wide(operands, None, giving(high))[0].bits(), (u32::MAX / divisor).into());
     }
 
     #[test]
@@ -200,12 +228,17 @@ mod tests {
             let magnitude = if is_signed { (b.bits() as i32).unsigned_abs() } else { b.bits() as u32 };
             for reciprocal in (magnitude != 0).then(|| allowed_reciprocals(magnitude)).into_iter().flatten() {
                 let expected = operations.map(|op| a.binary(op, b));
-                assert_eq!(wide(operands, is_signed, giving(reciprocal)), expected, "{operands:?}");
+                let spelled = |value| magnitudes(value)[round / 2 % 2];
+                assert_eq!(wide(operands, is_signed.then_some(&spelled), giving(reciprocal)), expected, "{operands:?}");
             }
             let operands @ [a, b] = operands.map(|operand| operand.low(NARROW_BITS).extend(32, is_signed));
             for reciprocal in (b.bits() != 0).then(|| reciprocals(b.bits() as i32 as f32)).into_iter().flatten() {
                 let sum = |[a, b, c]: [Bv; 3]| Format::F32.of(a).times(Format::F32.of(b)).plus(Format::F32.of(c)).bits;
-                assert_eq!(narrow(operands, is_signed, giving(reciprocal), sum), a.binary(operations[0], b), "{operands:?}");
+                assert_eq!(
+                    narrow(operands, is_signed, giving(reciprocal), sum),
+                    a.binary(operations[0], b),
+                    "{operands:?}"
+                );
             }
         }
     }

@@ -15,8 +15,11 @@ impl<'p> Tracer<'p, '_, '_> {
         let format = step.operand_types().next().and_then(|ty| ty.format());
         let (Some(format), &[a, b], 1) = (format, operands, result.bits.width()) else { return };
         if step.accuracy.flags.contains(Flags::NNAN) && a.width() == b.width() && step.effect.is_none() {
-            let orders = |&[low, high]: &[Term<'p>; 2]| LESS.iter().any(|&less| format.of(low).compare(format.of(high), less) == result.bits);
-            self.orderings.extend([[a, b], [b, a]].into_iter().find(orders).map(|pair| ([result.bits, result.poison], pair)));
+            let orders = |&[low, high]: &[Term<'p>; 2]| {
+                LESS.iter().any(|&less| format.of(low).compare(format.of(high), less) == result.bits)
+            };
+            self.orderings
+                .extend([[a, b], [b, a]].into_iter().find(orders).map(|pair| ([result.bits, result.poison], pair)));
         }
     }
 
@@ -31,6 +34,10 @@ impl<'p> Tracer<'p, '_, '_> {
             _ => return None,
         };
         let forms = [extremum.bits, bits].map(without_nan_bits).into();
-        Some(self.terms.computed(format.of(self.terms.apply(Meaning::Relaxed(Flags::NSZ, format), forms, format.width()))))
+        Some(self.terms.computed(format.of(self.terms.apply(
+            Meaning::Relaxed(Flags::NSZ, format),
+            forms,
+            format.width(),
+        ))))
     }
 }

@@ -54,9 +54,12 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let (facts, loops, mark) = (self.trace.facts.clone(), self.trace.loops.len(), terms.mark());
         self.round =
             terms.variable_from(Origin::Carried { first: terms.pool.constant(64, 0) }, "the round".into(), 64, true);
-        let unknown = Recurrence { step: None, leader: None, may_be_poison: true, never_wraps: [false; 2], clear_bits: 0 };
+        let unknown =
+            Recurrence { step: None, leader: None, may_be_poison: true, never_wraps: [false; 2], clear_bits: 0 };
         let arbitrary = self.at_cut(&state, slots.iter().map(|&slot| (slot, unknown)));
+        let has_large_divisor = self.trace.has_large_divisor;
         let trial = self.run_round(body, arbitrary.clone())?.back;
+        self.trace.has_large_divisor = has_large_divisor;
         (self.trace.events, self.trace.facts) = (Vec::new(), facts);
         self.trace.loops.truncate(loops);
         self.trace.values.retain(|value| value.index() < mark);
@@ -113,8 +116,12 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
                     continue;
                 }
                 let (guard, first) = (at_first(fact.guard.term()), at_first(atom));
-                if terms.is_invariant(first, mark) && terms.is_invariant(guard, mark) && terms.condition(guard).atoms().iter().all(|atom| atom.index() < mark) {
-                    let equations = equations.into_iter().map(|(subject, sides)| (at_first(subject), sides.map(at_first)));
+                if terms.is_invariant(first, mark)
+                    && terms.is_invariant(guard, mark)
+                    && terms.condition(guard).atoms().iter().all(|atom| atom.index() < mark)
+                {
+                    let equations =
+                        equations.into_iter().map(|(subject, sides)| (at_first(subject), sides.map(at_first)));
                     let equations = equations.collect_vec();
                     terms.notes.borrow_mut().equations.entry(first).or_insert(equations);
                     found.push(Fact { guard: terms.condition(guard), holds: !terms.condition(first), loops });
@@ -281,13 +288,20 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             .then(|| next.bits.low(32) - current.bits.low(32))
             .filter(|&low| terms.is_invariant(low, mark));
         let step = is_affine.then_some(step).or(low);
-        let clear_bits = if step.is_some() || first.poison.is_constant(1) || !self.divides() { 0 } else { self.clear_bits([first, current, next].map(|value| value.bits)) };
+        let clear_bits = if step.is_some() || first.poison.is_constant(1) || !self.divides() {
+            0
+        } else {
+            self.clear_bits([first, current, next].map(|value| value.bits))
+        };
         Recurrence { step, leader: None, may_be_poison, never_wraps, clear_bits }
     }
 
     fn divides(&self) -> bool {
-        let mut steps = (self.flow.function.parameters.len()..self.flow.value_count()).map(|index| self.flow.step(index));
-        steps.any(|step| matches!(step.kind, StepKind::Integer(Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem)))
+        let mut steps =
+            (self.flow.function.parameters.len()..self.flow.value_count()).map(|index| self.flow.step(index));
+        steps.any(|step| {
+            matches!(step.kind, StepKind::Integer(Binary::UDiv | Binary::URem | Binary::SDiv | Binary::SRem))
+        })
     }
 
     /// The upper bits of an integer that are clear at first, and that a round keeps so.

@@ -99,7 +99,9 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             .filter(is_alloca)
             .map(|end| (self.flow.function.parameters.len()..end).filter(is_alloca).count())?;
         let offset = address - self.allocas[number].filter(|_| address.width() == 32)?;
-        if let Some(last) = (4 * self.private[number].len() as u64).checked_sub(size).filter(|_| offset.value().is_none()) {
+        if let Some(last) =
+            (4 * self.private[number].len() as u64).checked_sub(size).filter(|_| offset.value().is_none())
+        {
             self.undefined_if(offset.of(last.into()).ult(offset));
         }
         Some((number, offset))
@@ -215,7 +217,13 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         }
     }
 
-    pub fn atomic_access(&self, location: Location<'p>, operation: AtomicOperation, data: Vec<Piece<'p>>, ty: &Type) -> Access<'p, 'f> {
+    pub fn atomic_access(
+        &self,
+        location: Location<'p>,
+        operation: AtomicOperation,
+        data: Vec<Piece<'p>>,
+        ty: &Type,
+    ) -> Access<'p, 'f> {
         let access = Access {
             data,
             alignment: location.size.into(),

@@ -23,7 +23,9 @@ pub(super) struct Retried<'p, 'r> {
 /// Whether the new value can be computed here.
 pub(super) fn can_retry(update: Update, ty: &Type) -> bool {
     match ty.format() {
-        Some(format) => format != Format::Bf16 && matches!(update, Update::FAdd | Update::FSub | Update::FMax | Update::FMin),
+        Some(format) => {
+            format != Format::Bf16 && matches!(update, Update::FAdd | Update::FSub | Update::FMax | Update::FMin)
+        }
         None => update == Update::Nand || atomic_operation(Some(update), ty).is_some(),
     }
 }
@@ -34,10 +36,12 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let Some(format) = ty.format() else {
             let Some(operation) = atomic_operation(Some(update), ty) else { return !(old & operand) };
             let free = terms.variable("what an atomic leaves open", old.width(), false);
-            return AtomicUpdate { operation, operand, second: operand, free, space: isa::Space::Global, target }.apply(old);
+            return AtomicUpdate { operation, operand, second: operand, free, space: isa::Space::Global, target }
+                .apply(old);
         };
         let steps = Symbolic::steps(terms, &target, format);
-        let [a, b] = [old, operand].map(|bits| if target.mode.flushes(format) { format.of(bits).flushed() } else { format.of(bits) });
+        let [a, b] = [old, operand]
+            .map(|bits| if target.mode.flushes(format) { format.of(bits).flushed() } else { format.of(bits) });
         match update {
             Update::FAdd => steps.plus(old, operand),
             Update::FSub => steps.plus(old, steps.negated(operand)),
@@ -83,7 +87,8 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             return Ok(old);
         }
         let (outer_events, mark) = (std::mem::take(&mut self.trace.events), terms.mark());
-        let round = terms.variable_from(Origin::Carried { first: terms.pool.constant(64, 0) }, "the round".into(), 64, true);
+        let round =
+            terms.variable_from(Origin::Carried { first: terms.pool.constant(64, 0) }, "the round".into(), 64, true);
         let name = format!("the guess for %{}", self.flow.step(self.index).name);
         let current = terms.variable_from(Origin::Carried { first }, name.clone(), first.width(), false);
         let found = self.offer(retried, current)?;
@@ -91,7 +96,12 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let carried = vec![Carried { name, current, first: Element::defined(first), next: Element::defined(found) }];
         let (events, number) = (std::mem::replace(&mut self.trace.events, outer_events), self.trace.loops.len());
         let kind = Kind::Loop(Loop { number, round, made: mark..terms.mark(), carried, events, back });
-        self.trace.events.push(Event { line: self.line, block: &self.flow.blocks[self.block].name, guard: entered, kind });
+        self.trace.events.push(Event {
+            line: self.line,
+            block: &self.flow.blocks[self.block].name,
+            guard: entered,
+            kind,
+        });
         self.trace.loops.push(entered);
         self.trace.facts.push(Fact { guard: terms.always(), holds: !back, loops: number + 1 });
         terms.diverge(mark);

@@ -105,7 +105,9 @@ pub(crate) fn trace<'p, 'f>(
         compared: FxHashMap::default(),
         orderings: FxHashMap::default(),
         roots: FxHashMap::default(),
-        wide_xors: steps.filter(|step| step.kind == StepKind::Integer(Binary::Xor) && step.ty.element_width() == 64).count(),
+        wide_xors: steps
+            .filter(|step| step.kind == StepKind::Integer(Binary::Xor) && step.ty.element_width() == 64)
+            .count(),
         narrowed: FxHashMap::default(),
         assumptions: Assumptions::NONE,
         index: 0,

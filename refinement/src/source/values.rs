@@ -34,7 +34,8 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             let inherited = given.clone().fold(self.terms.pool.truth(false), |any, element| any | element.poison);
             let operands = given.clone().map(|element| element.bits).collect_vec();
             if matches!(step.kind, StepKind::Move) {
-                element.bits = self.extremum(&step, element.bits, &given.copied().collect_vec()).unwrap_or(element.bits);
+                element.bits =
+                    self.extremum(&step, element.bits, &given.copied().collect_vec()).unwrap_or(element.bits);
                 self.poisons.insert(element.poison);
                 continue;
             }
@@ -45,9 +46,11 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
                 self.compared.insert(a.equals(b), [a, b]);
             }
             // An `undef` may be the NaN or the infinity that the flags forbid.
-            let is_undef = |(operand, ty): (&Term<'p>, &Type)| ty.format().is_some() && self.terms.unspecified(*operand).is_true();
+            let is_undef =
+                |(operand, ty): (&Term<'p>, &Type)| ty.format().is_some() && self.terms.unspecified(*operand).is_true();
             if step.accuracy.flags.intersects(Flags::NNAN | Flags::NINF)
-                && (step.kind == StepKind::FloatArithmetic || matches!(step.kind, StepKind::Intrinsic(name) if matches!(intrinsic_stem(name), "fma" | "fmuladd")))
+                && (step.kind == StepKind::FloatArithmetic
+                    || matches!(step.kind, StepKind::Intrinsic(name) if matches!(intrinsic_stem(name), "fma" | "fmuladd")))
                 && operands.iter().zip(step.operand_types()).any(is_undef)
             {
                 element.poison = element.poison.truth(true);
