@@ -4,7 +4,7 @@ use super::steps::{EQUAL, GREATER, LESS, Steps, Unit};
 use lanesmith_bits::Word;
 
 /// Whether the value is its own root, as both zeros and plus infinity are.
-fn is_own_root<W: Word>(steps: Steps<impl Unit<Word = W>>, value: W) -> W {
+fn is_fixed_point<W: Word>(steps: Steps<impl Unit<Word = W>>, value: W) -> W {
     steps.format.of(value).is_in_class(value.constant(32, 0x260))
 }
 
@@ -30,7 +30,7 @@ pub(crate) fn single<W: Word, U: Unit<Word = W>>(steps: Steps<U>, value: W, meth
     let is_tiny = steps.compare(value, LESS, 2f64.powi(-96));
     let scaled = |value, exponent| steps.select(is_tiny, steps.by(value, 2f64.powi(exponent)), value);
     let raised = scaled(value, 32);
-    steps.select(is_own_root(steps, raised), raised, scaled(method(steps, raised), -16))
+    steps.select(is_fixed_point(steps, raised), raised, scaled(method(steps, raised), -16))
 }
 
 /// The rounded root of an f64. `named` gets the root of a value that is not its own, and gives what stands for that.
@@ -38,7 +38,7 @@ pub(crate) fn double<W: Word>(steps: Steps<impl Unit<Word = W>>, value: W, named
     let is_tiny = steps.compare(value, LESS, 2f64.powi(-767));
     let raised = steps.scaled_if(is_tiny, value, 256);
     let root = steps.scaled_if(is_tiny, by_iteration(steps, raised), -128);
-    steps.select(is_own_root(steps, raised), raised, named(root))
+    steps.select(is_fixed_point(steps, raised), raised, named(root))
 }
 
 /// The root of an f32 within one unit in the last place. Scaling by an even power of two is exact.
