@@ -203,7 +203,11 @@ impl<'p> Terms<'p> {
     /// One value for terms that are equal.
     pub fn named(&self, forms: Vec<Term<'p>>) -> Term<'p> {
         let first = forms[0];
-        if first.value().is_some() { first } else { self.apply(Meaning::Named, forms.into_iter().unique().collect(), first.width()) }
+        if first.value().is_some() {
+            first
+        } else {
+            self.apply(Meaning::Named, forms.into_iter().unique().collect(), first.width())
+        }
     }
 
     pub fn application(&self, term: Term<'p>) -> Option<Application<'p>> {

@@ -166,7 +166,8 @@ fn sampled_quotients_are_the_rounded_ones() {
         }
         let halves @ [a, b] = [0; 2].map(|_| draw(16));
         let [above, below] = halves.map(|half| steps.widened(half));
-        let single = quotient::of_halves(steps, Some(op::v_fma_f32), [above, steps.negated(below), steps.reciprocal(below)]);
+        let single =
+            quotient::of_halves(steps, Some(op::v_fma_f32), [above, steps.negated(below), steps.reciprocal(below)]);
         let found = steps.run(op::v_div_fixup_f16, &[steps.narrowed(single), b, a]);
         assert!(
             are_same(Format::F16, found, Format::F16.of(a).over(Format::F16.of(b)).bits),

@@ -34,7 +34,8 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             let inherited = given.clone().fold(self.terms.pool.truth(false), |any, element| any | element.poison);
             let operands = given.clone().map(|element| element.bits).collect_vec();
             if matches!(step.kind, StepKind::Move) {
-                element.bits = self.extremum(&step, element.bits, &given.copied().collect_vec()).unwrap_or(element.bits);
+                element.bits =
+                    self.extremum(&step, element.bits, &given.copied().collect_vec()).unwrap_or(element.bits);
                 self.poisons.insert(element.poison);
                 continue;
             }
