@@ -37,7 +37,15 @@ pub(crate) fn bodies(file: &AssemblyFile) -> FxHashMap<&str, Body<'_>> {
                 let target = around.map_or(file.listing.target, |function| function.target);
                 let launch = around.filter(|function| function.lines.start == start).map(|function| &function.launch);
                 found.last_mut().into_iter().for_each(|previous| previous.end = start);
-                found.push(Body { file, index: launch.map(|_| position), start, size: index, end: lines.len(), target, launch });
+                found.push(Body {
+                    file,
+                    index: launch.map(|_| position),
+                    start,
+                    size: index,
+                    end: lines.len(),
+                    target,
+                    launch,
+                });
                 open = None;
             }
             _ => {}

@@ -132,7 +132,7 @@ impl Mixer<'_, '_> {
         let check = |choice: &&mut Choice| {
             let (start, body) = (Instant::now(), places.get(choice.definition.name.as_str()));
             let body = body.filter(|_| self.check != Check::Off);
-(body.and_then(|body| self.judgement(choice, body, &shared)), start.elapsed())
+            (body.and_then(|body| self.judgement(choice, body, &shared)), start.elapsed())
         };
         for_each_in_order("checking", &choices, check, |result| results.push(result));
         for (choice, (verdict, time)) in choices.iter_mut().zip(results) {

@@ -68,7 +68,7 @@ impl WithLlc<'_, '_> {
         let mut platform = Platform::of(module);
         platform.triple = Some(triple);
         let (backend, prover) = (self.optimizer.backend, ModuleProver::new(module));
- let mixer = Mixer { backend, check: self.check, prover, platform, assembly: &assembly };
+        let mixer = Mixer { backend, check: self.check, prover, platform, assembly: &assembly };
         let (text, target, rows) = mixer.run(&subjects);
         let is_complete = rows.iter().all(|row| !row.spoils_file);
         Ok(Mixed { text: is_complete.then(|| format!("{}{text}", assembler_comment(triple, &target))), rows })

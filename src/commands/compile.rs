@@ -45,7 +45,8 @@ pub struct Compile {
 
 impl Compile {
     pub fn run(&self) -> Result<Exit> {
-        let (table, input) = rayon::join(|| self.selection.table(), || self.lowering.read(self.llc.is_some() || self.verify));
+        let (table, input) =
+            rayon::join(|| self.selection.table(), || self.lowering.read(self.llc.is_some() || self.verify));
         let (table, input) = (table?, input?);
         let base_table = LazyLock::new(|| Table::shipped(true));
         let base = LazyLock::new(|| Backend::new(&base_table, self.selection.model()));
@@ -64,7 +65,8 @@ impl Compile {
         let provers = Vec::from_iter(input.iter().map(|(_, module)| ModuleProver::new(module)));
         let lower = |function: &Function, target: &Target, platform: &Platform, report: Report| {
             let mut code = backend.compile_for(function, target, platform)?;
-            let is_of_module = |prover: &&ModuleProver| platform.module().is_some_and(|it| std::ptr::eq(it, prover.module));
+            let is_of_module =
+                |prover: &&ModuleProver| platform.module().is_some_and(|it| std::ptr::eq(it, prover.module));
             let judge = |code: &Compiled| match (check, provers.iter().find(is_of_module)) {
                 (Check::Proof(time), Some(prover)) => {
                     prover.prove_compiled(function, target, code, Instant::now() + time).map(Some)

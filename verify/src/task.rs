@@ -229,7 +229,7 @@ impl Verifier<'_> {
             listed.check(&flow, environment, deadline)
         };
         let approximates = whole::approximates(code);
-let mut judgement = match whole::decide(straight, whole, task.flow.as_ref().ok(), approximates, deadline) {
+        let mut judgement = match whole::decide(straight, whole, task.flow.as_ref().ok(), approximates, deadline) {
             Ok(judgement) => judgement,
             Err(problem) => return self.refuse(report, &problem),
         };

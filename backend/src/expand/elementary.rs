@@ -38,7 +38,7 @@ fn long_product(value: Number, factor: [u128; 2]) -> [Number; 2] {
 impl<'s> Expander<'_, 's> {
     pub(super) fn elementary(&mut self, name: &str, x: Number<'s>, accuracy: Accuracy) -> Result<Number<'s>, Refusal> {
         let (is_free, format) = (accuracy.flags.contains(Flags::AFN), x.format);
-        
+
         if format == Format::F64 {
             return Err(Refusal::Format(name.into(), format));
         }
@@ -75,7 +75,8 @@ impl<'s> Expander<'_, 's> {
             Some(offset) if is_quick => binary.fma(constant(x, factor), offset),
             None if is_quick => binary.times(constant(x, factor)),
             _ => {
-                let ([rounded, rest], is_finite) = (long_product(binary, parts), binary.abs().less(constant(x, f64::INFINITY)));
+                let ([rounded, rest], is_finite) =
+                    (long_product(binary, parts), binary.abs().less(constant(x, f64::INFINITY)));
                 lowered(binary.unless(is_finite, rounded.plus(rest)), factor)
             }
         }
