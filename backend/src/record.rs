@@ -352,7 +352,8 @@ impl<'s> Effects<'s> for Record<'s> {
     }
 
     fn bounded(&mut self, value: Term<'s>, bits: u32, is_signed: bool) -> Term<'s> {
-        if self.is_for_search || !value.has_role(Role::Input) || self.calls.gives(value) {
+        // A part of a register needs its mask anyway, and a narrower one would only make the proof harder.
+        if self.is_for_search || value.width() < 32 || !value.has_role(Role::Input) || self.calls.gives(value) {
             return value;
         }
         *self.bounds.entry(value).or_insert(value.low(bits).extend(value.width(), is_signed))

@@ -6,11 +6,11 @@ use lanesmith_bits::Op;
 pub(super) enum Unsupported {
     #[error("the operation {op:?} on {width} bits")]
     Operation { op: Op, width: u32 },
-    #[error("a division by a variable, which the search cannot take")]
+    #[error("a division by a variable")]
     VariableDivisor,
-    #[error("a float division by anything but a constant power of two, which the search cannot take")]
+    #[error("a float division by anything but a constant power of two")]
     InexactDivision,
-    #[error("a square root, which the search cannot take")]
+    #[error("a square root")]
     SquareRoot,
     #[error("a read of {0}, which no register holds")]
     UnheldVariable(String),
