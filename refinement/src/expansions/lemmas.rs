@@ -130,12 +130,18 @@ fn the_iteration_divides_all_halves() {
     }
 }
 
-/// Between these exponents no step meets a denormal or overflows, so a factor of four only doubles the root.
+/// The exponents from 1 to 30 are scaled to higher ones. From 49 to 252 no step meets a denormal or overflows, so a
+/// factor of four only doubles the root.
 #[test]
 #[ignore = "it takes minutes"]
 fn both_methods_give_every_root() {
-    let values =
-        || (0..=50).chain([253, 254]).flat_map(|exponent| exponent << 23..(exponent + 1) << 23).map(f32::from_bits);
+    let values = || {
+        [0, 253, 254]
+            .into_iter()
+            .chain(31..=50)
+            .flat_map(|exponent| exponent << 23..(exponent + 1) << 23)
+            .map(f32::from_bits)
+    };
     for error in ERRORS {
         let (keeping, flushing) = (steps(None, error, false), steps(None, error, true));
         let is_wrong = |&value: &f32| {
