@@ -95,7 +95,7 @@ impl OpcodeId {
     /// The opcode of a row without predicates. For a comparison, use [`comparing`](Self::comparing).
     pub fn opcode(self) -> &'static Opcode {
         let opcodes = BY_ID[&self];
-        debug_assert_eq!(opcodes.len(), 1, "a comparison needs its predicate");
+        assert_eq!(opcodes.len(), 1, "a comparison needs its predicate");
         &opcodes[0]
     }
 

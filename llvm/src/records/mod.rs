@@ -25,7 +25,7 @@ impl Record {
 
     /// A field that the record lacks is unset.
     pub fn get(&self, field: &str) -> &Init {
-        debug_assert!(read::FIELDS.contains(&field), "`{field}` is not read");
+        assert!(read::FIELDS.contains(&field), "`{field}` is not read");
         self.fields.iter().find(|(name, _)| *name == field).map_or(&Init::Unset, |(_, value)| value)
     }
 
