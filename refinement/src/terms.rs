@@ -77,6 +77,8 @@ pub(crate) struct Notes<'p> {
     pub nan_tests: FxHashMap<Term<'p>, Float<Term<'p>>>,
     /// The floats that the IR computes with no freedom.
     pub exact: FxHashSet<Term<'p>>,
+    /// The relaxed floats that pass `llvm.arithmetic.fence`.
+    pub fenced: FxHashSet<Term<'p>>,
     /// Those by which an expansion has been taken for its result.
     pub assumptions: FxHashSet<Assumption>,
 }
@@ -226,7 +228,13 @@ impl<'p> Terms<'p> {
     /// The term on other operands.
     pub fn rebuilt(&self, term: Term<'p>, operands: Vec<Term<'p>>) -> Term<'p> {
         match self.application(term) {
-            Some(application) => self.apply(application.meaning, operands, term.width()),
+            Some(application) => {
+                let rebuilt = self.apply(application.meaning, operands, term.width());
+                if self.notes.borrow().fenced.contains(&term) {
+                    self.notes.borrow_mut().fenced.insert(rebuilt);
+                }
+                rebuilt
+            }
             None if operands.is_empty() => term,
             None => Term::apply(term.op(), term.width(), &operands),
         }

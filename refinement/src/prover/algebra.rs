@@ -1,8 +1,9 @@
 //! Floats under `reassoc`, as polynomials over the real numbers.
 //!
 //! The steps that are allowed are those of a commutative ring, with a division as a product with the reciprocal under
-//! `arcp` or `afn`, and constants that are folded within a few units of the last place. Nothing cancels.
+//! `afn`, or under `arcp` if the divisor is a constant. Nothing cancels, and no step crosses `llvm.arithmetic.fence`.
 
+use super::coefficient::Coefficient;
 use crate::stack::with_enough_stack;
 use crate::terms::{Meaning, Terms, negation_of};
 use lanesmith_bits::{FloatOp, Format, Op, Term};
@@ -22,23 +23,30 @@ pub(super) enum Factor<'p> {
 }
 
 pub(super) type Monomial<'p> = Vec<Factor<'p>>;
-pub(super) type Polynomial<'p> = Rc<BTreeMap<Monomial<'p>, f64>>;
+pub(super) type Polynomial<'p> = Rc<BTreeMap<Monomial<'p>, Coefficient>>;
 
 #[derive(Default)]
 pub(super) struct Algebra<'p> {
-    pub known: FxHashMap<Term<'p>, Polynomial<'p>>,
+    known: FxHashMap<Term<'p>, Polynomial<'p>>,
+    /// Those of the IR's quotients that may be approximate.
     divisors: Vec<Polynomial<'p>>,
     /// The IR's relaxed floats, by their monomials.
-    pub relaxed: FxHashMap<Vec<Monomial<'p>>, Vec<Term<'p>>>,
+    pub relaxed: FxHashMap<Vec<Monomial<'p>>, Vec<(Term<'p>, Polynomial<'p>)>>,
 }
 
 fn single(monomial: Monomial<'_>, coefficient: f64) -> Polynomial<'_> {
-    Rc::new([(monomial, coefficient)].into())
+    Rc::new([(monomial, Coefficient::new(coefficient))].into())
 }
 
-fn summed<'p>(parts: impl Iterator<Item = (Monomial<'p>, f64)>) -> Option<Polynomial<'p>> {
+fn opaque(term: Term<'_>) -> Polynomial<'_> {
+    single(vec![Factor::Value(term)], 1.0)
+}
+
+fn summed<'p>(parts: impl Iterator<Item = (Monomial<'p>, Coefficient)>) -> Option<Polynomial<'p>> {
     let mut sum = BTreeMap::new();
-    parts.for_each(|(monomial, coefficient)| *sum.entry(monomial).or_insert(0.0) += coefficient);
+    for (monomial, part) in parts {
+        sum.entry(monomial).and_modify(|known| *known = *known + part).or_insert(part);
+    }
     (sum.len() <= MAX_MONOMIALS).then(|| sum.into())
 }
 
@@ -52,19 +60,14 @@ fn times<'p>(a: &Polynomial<'p>, b: &Polynomial<'p>) -> Option<Polynomial<'p>> {
     (a.len() * b.len() <= 4 * MAX_MONOMIALS && degree(a) + degree(b) <= MAX_DEGREE).then_some(())?;
     summed(
         itertools::iproduct!(a.iter(), b.iter())
-            .map(|((first, x), (second, y))| (itertools::merge(first, second).copied().collect(), x * y)),
+            .map(|((first, x), (second, y))| (itertools::merge(first, second).copied().collect(), *x * *y)),
     )
 }
 
-/// Without a summand of zero, which only decides the sign of a zero.
-pub(super) fn signless<'p>(polynomial: &Polynomial<'p>) -> Polynomial<'p> {
-    Rc::new(
-        polynomial
-            .iter()
-            .filter(|(monomial, coefficient)| !monomial.is_empty() || **coefficient != 0.0)
-            .map(|(monomial, coefficient)| (monomial.clone(), *coefficient))
-            .collect(),
-    )
+/// Its monomials without a summand of zero, which only decides the sign of a zero.
+pub(super) fn signless<'p>(polynomial: &Polynomial<'p>) -> Vec<Monomial<'p>> {
+    let kept = polynomial.iter().filter(|(monomial, coefficient)| !monomial.is_empty() || coefficient.value != 0.0);
+    kept.map(|(monomial, _)| monomial.clone()).collect()
 }
 
 /// Whether it is one product or a plain sum, whose zero has one sign in any order of the steps.
@@ -72,12 +75,14 @@ pub(super) fn keeps_zero_sign(polynomial: &Polynomial) -> bool {
     polynomial.len() == 1
         || polynomial
             .iter()
-            .all(|(monomial, coefficient)| monomial.is_empty() || monomial.len() == 1 && *coefficient == 1.0)
+            .all(|(monomial, coefficient)| monomial.is_empty() || monomial.len() == 1 && coefficient.value == 1.0)
 }
 
-pub(super) fn are_close(a: &Polynomial, b: &Polynomial, format: Format) -> bool {
-    let error = 2f64.powi(1 - format.fraction_width() as i32);
-    a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(x, y)| (x - y).abs() <= error * x.abs())
+/// Whether the code's polynomial may stand for the IR's, but for a summand of zero.
+pub(super) fn allows<'p>(source: &Polynomial<'p>, code: &Polynomial<'p>, format: Format) -> bool {
+    let expected = |monomial| source.get(monomial).copied().unwrap_or_default();
+    signless(source) == signless(code)
+        && code.iter().all(|(monomial, &actual)| expected(monomial).allows(actual, format))
 }
 
 /// The format of a sum, a product or a reciprocal.
@@ -94,8 +99,8 @@ impl<'p> Algebra<'p> {
         if let Some(Meaning::Relaxed(flags, format)) = terms.meaning(relaxed)
             && flags.contains(Flags::REASSOC)
         {
-            let monomials = signless(&self.of(terms, relaxed, format)).keys().cloned().collect();
-            self.relaxed.entry(monomials).or_default().push(relaxed);
+            let polynomial = self.inside(terms, relaxed, flags, format).unwrap_or_else(|| opaque(relaxed));
+            self.relaxed.entry(signless(&polynomial)).or_default().push((relaxed, polynomial));
         }
     }
 
@@ -103,24 +108,23 @@ impl<'p> Algebra<'p> {
         if let Some(known) = self.known.get(&term) {
             return known.clone();
         }
-        let is_exact = terms.notes.borrow().exact.contains(&term);
+        let is_closed =
+            [&terms.notes.borrow().exact, &terms.notes.borrow().fenced].iter().any(|set| set.contains(&term));
         let opened = with_enough_stack(|| match terms.meaning(term) {
+            _ if is_closed && term.value().is_none() => None,
             Some(Meaning::Relaxed(flags, _)) if flags.contains(Flags::REASSOC) => {
-                self.opened(terms, terms.children(term)[0], format, flags.intersects(Flags::ARCP | Flags::AFN))
+                self.inside(terms, term, flags, format)
             }
-            _ => self.opened(terms, term, format, false).filter(|_| !is_exact),
+            _ => self.opened(terms, term, format, Flags::empty()),
         });
-        let polynomial = opened.unwrap_or_else(|| single(vec![Factor::Value(term)], 1.0));
-        self.known.entry(term).or_insert(polynomial).clone()
+        self.known.entry(term).or_insert(opened.unwrap_or_else(|| opaque(term))).clone()
     }
 
-    fn opened(
-        &mut self,
-        terms: &Terms<'p>,
-        term: Term<'p>,
-        format: Format,
-        may_divide: bool,
-    ) -> Option<Polynomial<'p>> {
+    fn inside(&mut self, terms: &Terms<'p>, relaxed: Term<'p>, flags: Flags, format: Format) -> Option<Polynomial<'p>> {
+        self.opened(terms, terms.children(relaxed)[0], format, flags)
+    }
+
+    fn opened(&mut self, terms: &Terms<'p>, term: Term<'p>, format: Format, flags: Flags) -> Option<Polynomial<'p>> {
         if let Some(bits) = term.value() {
             let wide = if format == Format::F64 { bits } else { format.of(bits).convert(Format::F64).bits };
             return Some(f64::from_bits(wide.bits() as u64))
@@ -141,26 +145,27 @@ impl<'p> Algebra<'p> {
                 &operand(0),
                 &single(Vec::new(), 2f64.powi(children[1].value()?.signed().clamp(-999, 999) as i32)),
             ),
-            Op::Float(FloatOp::Div, _) if may_divide => {
+            Op::Float(FloatOp::Div, _) if flags.intersects(Flags::ARCP | Flags::AFN) => {
                 let (dividend, divisor) = (operand(0), operand(1));
-                times(&dividend, &self.reciprocal(divisor, format))
+                if let Some(constant) = divisor.get(&Vec::new()).filter(|it| divisor.len() == 1 && it.value != 0.0) {
+                    return times(&dividend, &Rc::new([(Vec::new(), constant.inverse())].into()));
+                }
+                flags.contains(Flags::AFN).then_some(())?;
+                if self.reciprocal(&divisor, format).is_none() {
+                    self.divisors.push(divisor.clone());
+                }
+                times(&dividend, &self.reciprocal(&divisor, format)?)
             }
             _ if terms.meaning(term) == Some(Meaning::Reciprocal(format)) => {
                 let divisor = operand(0);
-                Some(self.reciprocal(divisor, format))
+                self.reciprocal(&divisor, format)
             }
             _ => None,
         }
     }
 
-    fn reciprocal(&mut self, divisor: Polynomial<'p>, format: Format) -> Polynomial<'p> {
-        if let Some(&constant) = divisor.get(&Vec::new()).filter(|&&constant| divisor.len() == 1 && constant != 0.0) {
-            return single(Vec::new(), 1.0 / constant);
-        }
-        let number = self.divisors.iter().position(|known| are_close(known, &divisor, format)).unwrap_or_else(|| {
-            self.divisors.push(divisor);
-            self.divisors.len() - 1
-        });
-        single(vec![Factor::Reciprocal(number)], 1.0)
+    fn reciprocal(&self, divisor: &Polynomial<'p>, format: Format) -> Option<Polynomial<'p>> {
+        let is_it = |known: &Polynomial<'p>| known.len() == divisor.len() && allows(known, divisor, format);
+        Some(single(vec![Factor::Reciprocal(self.divisors.iter().position(is_it)?)], 1.0))
     }
 }

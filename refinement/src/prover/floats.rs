@@ -1,6 +1,6 @@
 //! Finds the relaxed float of the IR that a term of the code may stand for.
 
-use super::algebra::{are_close, format_of, keeps_zero_sign, signless};
+use super::algebra::{allows, format_of, keeps_zero_sign, signless};
 use super::state::Prover;
 use crate::terms::{Licence, Meaning, Terms};
 use lanesmith_bits::{FloatOp, Op, Term};
@@ -22,19 +22,14 @@ impl<'p> Prover<'p> {
     pub(super) fn rearranged(&mut self, term: Term<'p>, context: usize) -> Option<Term<'p>> {
         let (terms, format) = (self.terms, format_of(self.terms, term).filter(|_| !self.algebra.relaxed.is_empty())?);
         let polynomial = self.algebra.of(terms, term, format);
-        let alike = self.algebra.relaxed.get(&signless(&polynomial).keys().cloned().collect::<Vec<_>>())?.clone();
+        let alike = self.algebra.relaxed.get(&signless(&polynomial))?;
         let is_current =
             |relaxed: &Term<'p>| self.source.contains(relaxed) || self.contexts[context].changed.contains(relaxed);
-        let found = alike.into_iter().filter(is_current).find(|&relaxed| {
-            let (known, Some(Meaning::Relaxed(flags, its))) = (&self.algebra.known[&relaxed], terms.meaning(relaxed))
-            else {
-                return false;
-            };
-            its == format
-                && self.may_choose(relaxed, term)
-                && (flags.contains(Flags::NSZ) || keeps_zero_sign(known))
-                && (are_close(known, &polynomial, format)
-                    || flags.contains(Flags::NSZ) && are_close(&signless(known), &signless(&polynomial), format))
+        let &(found, _) = alike.iter().filter(|(relaxed, _)| is_current(relaxed)).find(|(relaxed, known)| {
+            matches!(terms.meaning(*relaxed), Some(Meaning::Relaxed(flags, its)) if its == format
+                && (flags.contains(Flags::NSZ) || keeps_zero_sign(known) && known.len() == polynomial.len()))
+                && self.may_choose(*relaxed, term)
+                && allows(known, &polynomial, format)
         })?;
         self.choose(found, term);
         self.freedoms.insert("reassoc");

@@ -8,6 +8,7 @@ mod abstraction;
 mod algebra;
 mod candidates;
 mod choices;
+mod coefficient;
 mod context;
 mod floats;
 mod guards;

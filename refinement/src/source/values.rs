@@ -33,6 +33,9 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             let given = operands.iter().filter_map(|value| value.get(lane).or(value.first()));
             let inherited = given.clone().fold(self.terms.pool.truth(false), |any, element| any | element.poison);
             let operands = given.clone().map(|element| element.bits).collect_vec();
+            if matches!(step.kind, StepKind::Intrinsic(name) if intrinsic_stem(name) == "arithmetic.fence") {
+                self.fence(element.bits);
+            }
             if matches!(step.kind, StepKind::Move) {
                 element.bits =
                     self.extremum(&step, element.bits, &given.copied().collect_vec()).unwrap_or(element.bits);
@@ -85,6 +88,14 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             };
         }
         Ok(value)
+    }
+
+    fn fence(&self, bits: Term<'p>) {
+        self.terms.cone(&[bits], |term| {
+            let is_relaxed = matches!(self.terms.meaning(term), Some(Meaning::Relaxed(..)));
+            self.terms.notes.borrow_mut().fenced.extend(is_relaxed.then_some(term));
+            !is_relaxed
+        });
     }
 
     /// Whether a value is a link in a long chain of 64-bit logic. The code computes such a chain word by word, and the
