@@ -37,6 +37,8 @@ pub enum ParseError {
     UnknownOperation { name: String, suggestion: String },
     #[error("`{0}` needs a float type, as in `:f32`")]
     NoFloatType(String),
+    #[error("`{operation}` cannot have the type {ty} here")]
+    WrongType { operation: String, ty: String },
     #[error("`{0}` needs a result type, as in `:i16`")]
     NoResultType(String),
     #[error("`field` needs a type and a lowest bit that fit its operand, as in `:i16:32`")]

@@ -15,7 +15,7 @@ pub(super) enum Usage {
 
 /// Each row has its aliases, and then the operation.
 #[rustfmt::skip]
-const ALIASES: [(&str, &str, Usage); 34] = {
+const ALIASES: [(&str, &str, Usage); 30] = {
     use Usage::*;
     [
         ("lshr", "srl", Same), ("ashr", "sra", Same), ("rotl", "fshl", Doubled), ("rotr", "fshr", Doubled),
@@ -24,8 +24,6 @@ const ALIASES: [(&str, &str, Usage); 34] = {
         ("uge setuge", "ult", Negated), ("ule setule", "ult", SwappedAndNegated),
         ("setlt", "slt", Same), ("sgt setgt", "slt", Swapped),
         ("sge setge", "slt", Negated), ("sle setle", "slt", SwappedAndNegated),
-        ("oeq setoeq", "feq", Same), ("une setune", "feq", Negated),
-        ("olt setolt", "flt", Same), ("ogt setogt", "flt", Swapped),
         ("truncate", "trunc", Same), ("zero_extend", "zext", Same), ("sign_extend", "sext", Same),
         ("any_extend", "anyext", Same), ("fsub", "fadd", LastNegated),
         ("fpext fpextend fptrunc fpround", "fpcast", Same), ("sitofp", "sint_to_fp", Same), ("uitofp", "uint_to_fp", Same),
@@ -40,6 +38,22 @@ pub(super) fn resolve(name: &str) -> (&str, Usage) {
     row.map_or((name, Usage::Same), |&(_, operation, usage)| (operation, usage))
 }
 
+/// The predicates of `fcmp`, each with its opposite.
+const FLOAT_PREDICATES: [(&str, &str); 7] =
+    [("oeq", "une"), ("olt", "uge"), ("ogt", "ule"), ("ole", "ugt"), ("oge", "ult"), ("one", "ueq"), ("uno", "ord")];
+
+/// The first of a pair in [`FLOAT_PREDICATES`], and whether the name is its opposite.
+pub(super) fn float_predicate(name: &str) -> Option<(&'static str, bool)> {
+    let name = match name.strip_prefix("set") {
+        Some("uo") => "uno",
+        Some("o") => "ord",
+        bare => bare.unwrap_or(name),
+    };
+    let pair = FLOAT_PREDICATES.iter().find(|pair| [pair.0, pair.1].contains(&name))?;
+    Some((pair.0, name == pair.1))
+}
+
 pub(super) fn all() -> impl Iterator<Item = &'static str> {
-    ALIASES.iter().flat_map(|(aliases, ..)| aliases.split(' '))
+    let predicates = FLOAT_PREDICATES.into_iter().flat_map(<[_; 2]>::from);
+    ALIASES.iter().flat_map(|(aliases, ..)| aliases.split(' ')).chain(predicates)
 }

@@ -21,6 +21,8 @@ pub(crate) struct DagReader {
     pub placeholders: Vec<Placeholder>,
     /// Set once the source pattern is read, after which no new placeholder may appear.
     pub closed: bool,
+    /// The placeholders that were given a float type.
+    floats: Vec<usize>,
 }
 
 /// A number whose width is not yet known, or a finished dag.
@@ -33,6 +35,10 @@ enum Operand {
 }
 
 impl DagReader {
+    pub fn over(placeholders: Vec<Placeholder>) -> Self {
+        Self { placeholders, closed: true, floats: Vec::new() }
+    }
+
     /// Reads one dag. A number that stands alone gets `width` bits.
     pub fn read(&mut self, scanner: &mut Scanner, width: u32) -> Parsed<Dag> {
         sized(self.operand(scanner, 0)?, width)
@@ -45,13 +51,13 @@ impl DagReader {
         if scanner.eat("(") {
             return self.node(scanner, depth);
         }
-        let mut declared = None;
+        let (mut declared, mut is_float) = (None, false);
         if !scanner.sees("$") && !scanner.sees("#") {
             let word = scanner.word()?;
             if !scanner.eat(":") {
                 return number(word).map(Operand::Bare).ok_or_else(|| ParseError::NotAnOperand(word.into()));
             }
-            declared = Some(width_of(word)?);
+            (declared, is_float) = (Some(width_of(word)?), lookup(&FORMATS, word).is_some());
         }
         let is_constant = scanner.eat("#");
         if !is_constant && !scanner.eat("$") {
@@ -73,6 +79,7 @@ impl DagReader {
         if known.is_constant != is_constant || declared.is_some_and(|width| width != known.width) {
             return Err(ParseError::ConflictingUse(name.into()));
         }
+        self.floats.extend(is_float.then_some(index));
         Ok(Operand::Typed(Dag::Placeholder(index)))
     }
 
@@ -88,6 +95,16 @@ impl DagReader {
             operands.push(self.operand(scanner, depth + 1)?);
         }
         let (operation, usage) = aliases::resolve(name);
+        let is_integer = lookup(&INTEGER, operation).is_some();
+        let has_float_type = types.first().is_some_and(|ty| lookup(&FORMATS, ty).is_some());
+        if let Some((predicate, is_opposite)) = aliases::float_predicate(name).filter(|_| has_float_type || !is_integer)
+        {
+            let dag = self.compare_floats(name, predicate, &types, &operands)?;
+            return Ok(if is_opposite { Operand::Opposite(dag) } else { Operand::Typed(dag) });
+        } else if is_integer && name.starts_with("set") && operands.iter().any(|operand| self.is_float(operand)) {
+            // SelectionDAG would compare the floats, and not their bits.
+            return Err(ParseError::NoFloatType(name.into()));
+        }
         match (usage, operands.as_mut_slice()) {
             (Usage::Swapped | Usage::SwappedAndNegated, all) => all.reverse(),
             (Usage::Doubled, [first, ..]) => {
@@ -104,11 +121,55 @@ impl DagReader {
             _ => {}
         }
         let mut dag = self.apply(operation, &types, operands)?;
+        if let Some(ty) = types.iter().find(|ty| is_integer && !self.has_type(&dag, operation, ty)) {
+            return Err(ParseError::WrongType { operation: name.into(), ty: (*ty).into() });
+        }
         if let (Usage::LastNegated, Dag::Node((_, width), operands)) = (usage, &mut dag) {
             operands[1] = with_sign(Binary::Xor, operands[1].clone(), *width);
         }
         let is_opposite = matches!(usage, Usage::Negated | Usage::SwappedAndNegated);
         Ok(if is_opposite { Operand::Opposite(dag) } else { Operand::Typed(dag) })
+    }
+
+    fn is_float(&self, operand: &Operand) -> bool {
+        match operand {
+            Operand::Typed(Dag::Placeholder(index)) => self.floats.contains(index),
+            Operand::Typed(Dag::Node((Op::Float(op, _), width), _)) => {
+                *width > 1 && !matches!(op, FloatOp::ToInt { .. })
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether an integer operation may be written with this type, which is that of its result or of its last operand.
+    fn has_type(&self, dag: &Dag, operation: &str, ty: &str) -> bool {
+        let last = if let Dag::Node(_, operands) = dag { operands.last() } else { None };
+        (lookup(&FORMATS, ty).is_none() || ["not", "and", "or", "xor", "select"].contains(&operation))
+            && last
+                .into_iter()
+                .chain([dag])
+                .any(|part| width_of(ty).is_ok_and(|width| width == part.width(&self.placeholders)))
+    }
+
+    /// A predicate of `fcmp`, in the form that the word graph gives it.
+    fn compare_floats(&self, name: &str, predicate: &str, types: &[&str], operands: &[Operand]) -> Parsed<Dag> {
+        let format =
+            types.first().and_then(|ty| lookup(&FORMATS, ty)).ok_or_else(|| ParseError::NoFloatType(name.into()))?;
+        let misfit = || ParseError::WrongOperands { operation: name.into(), widths: vec![format.width(); 2] };
+        let [a, b] = operands else { return Err(misfit()) };
+        let test = |test, given: &[&Operand]| self.apply(test, types, given.iter().copied().cloned().collect());
+        let (equal, less, greater) =
+            (test("feq", &[a, b]).map_err(|_| misfit())?, test("flt", &[a, b])?, test("flt", &[b, a])?);
+        let either = |first, second| Dag::Node((Op::Binary(Binary::Or), 1), vec![first, second]);
+        Ok(match predicate {
+            "oeq" => equal,
+            "olt" => less,
+            "ogt" => greater,
+            "ole" => either(equal, less),
+            "oge" => either(equal, greater),
+            "one" => either(less, greater),
+            _ => either(test("isnan", &[a])?, test("isnan", &[b])?),
+        })
     }
 
     fn apply(&self, name: &str, types: &[&str], mut operands: Vec<Operand>) -> Parsed<Dag> {
@@ -213,7 +274,7 @@ impl Dag {
     /// Reads a dag over these placeholders, and no others.
     pub fn read(text: &str, placeholders: Vec<Placeholder>) -> Result<Dag, ParseError> {
         let mut scanner = Scanner::new(text);
-        let dag = DagReader { placeholders, closed: true }.read(&mut scanner, 32)?;
+        let dag = DagReader::over(placeholders).read(&mut scanner, 32)?;
         scanner.finish().map(|()| dag)
     }
 }
