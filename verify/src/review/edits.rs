@@ -1,13 +1,13 @@
-//! The functions whose IR is unchanged, with all that they use: metadata, globals, declarations, types and settings.
+//! The functions whose IR is unchanged, with all that they use: metadata, globals, callees, types and settings.
 
 use itertools::Itertools;
-use lanesmith_ir::{Definition, Module};
+use lanesmith_ir::{Definition, Module, Program};
 use std::collections::{HashMap, HashSet};
 
 /// The names of those functions.
 pub type SameIr<'m> = HashSet<&'m str>;
 
-/// What has changed outside the functions' bodies.
+/// What has changed in a module.
 #[derive(Default)]
 struct Edits {
     /// The names whose items differ, and those whose items refer to them.
@@ -22,16 +22,19 @@ fn names_in(text: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| word.len() > 1 && word.starts_with(['@', '%', '!', '#']))
 }
 
-/// Each item but the definitions of functions, as it is printed.
+/// Each item as it is printed. A function counts too, since llc inlines it or reads what it needs.
 fn items(module: &Module) -> HashSet<String> {
-    let mut program = module.program.clone();
-    program.items.retain(|item| item.defined_function().is_none());
-    program.to_string().lines().filter(|line| !line.is_empty()).map(str::to_owned).collect()
+    let (functions, others): (Vec<_>, _) =
+        module.program.items.iter().cloned().partition(|item| item.defined_function().is_some());
+    let functions = functions.into_iter().map(|item| Program { items: vec![item] }.to_string().trim().to_owned());
+    let others = Program { items: others }.to_string();
+    others.lines().filter(|line| !line.is_empty()).map(str::to_owned).chain(functions).collect()
 }
 
-/// The name that an item defines. A declaration may have a named type before it.
+/// The name that an item defines. A function may have a named type before it.
 fn subject(item: &str) -> Option<&str> {
-    names_in(item).find(|name| !item.starts_with("declare") || name.starts_with('@'))
+    let is_function = item.starts_with("declare") || item.starts_with("define");
+    names_in(item).find(|name| !is_function || name.starts_with('@'))
 }
 
 impl Edits {
