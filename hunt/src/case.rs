@@ -1,6 +1,7 @@
 //! A function under test: one block that needs nothing from a module, and so can be varied and reduced.
 
 use crate::control::Control;
+use itertools::Itertools;
 use lanesmith_ir::Module;
 use lanesmith_ir::program::{Attribute, Instruction, LocalId, Opcode, Operand, Parameter, Value};
 use lanesmith_ir::{Builder, Convention, Definition, Function, Name, Procedure, Program, Type, intrinsic_stem};
@@ -92,6 +93,14 @@ impl Case {
     /// The instructions before the `ret`.
     pub fn steps(&self) -> &[Instruction] {
         self.procedure.blocks[0].instructions.split_last().map_or(&[], |(_, steps)| steps)
+    }
+
+    /// What the function does, for a title.
+    pub fn subject(&self) -> String {
+        let shapes = [(self.control.branches, "a branch"), (self.control.repeats.is_some(), "a loop")];
+        let shapes = shapes.into_iter().filter(|(is_present, _)| *is_present).map(|(_, name)| name);
+        let parts = self.steps().iter().map(operation).unique().chain(shapes).join(", ");
+        if parts.is_empty() { "ret".into() } else { parts }
     }
 
     /// The instructions, with the `ret`.

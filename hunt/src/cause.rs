@@ -154,14 +154,6 @@ impl Cause {
         self == other || self.kind != Kind::Missed && is_telling && self.pass == other.pass && self.is_within(other)
     }
 
-    /// What the function does, for a title.
-    pub fn subject(&self) -> String {
-        match self.operations.is_empty() {
-            true => "a function".into(),
-            false => self.operations.iter().map(String::as_str).collect::<Vec<_>>().join(", "),
-        }
-    }
-
     /// The name of the cause's folder.
     pub fn slug(&self) -> String {
         let mut parts: Vec<_> =

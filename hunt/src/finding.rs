@@ -86,7 +86,7 @@ impl Finding {
             format!("\n`{llc} {flags}` gives:\n{}", listing(program, target))
         });
         let (subject, version) =
-            (cause.subject(), version(judge).map_or(String::new(), |version| format!("\n{version}\n")));
+            (case.subject(), version(judge).map_or(String::new(), |version| format!("\n{version}\n")));
         let fault = match &verdict {
             Verdict::Faulty { reason, .. } => format!(": {reason}"),
             Verdict::Refuted(example) => example

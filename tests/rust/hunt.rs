@@ -20,5 +20,9 @@ fn real_miscompiles_are_found_and_can_be_repeated() {
     let missed = reports.iter().find(|report| report["kind"] == "missed").unwrap();
     assert!(missed["better"]["instructions"].as_u64() < missed["instructions"].as_u64());
     let case = missed["folder"].as_str().unwrap();
+    let [text, ir] =
+        ["report.md", "case.ll"].map(|file| std::fs::read_to_string(folder.path(case).join(file)).unwrap());
+    let subject = text.split_once(" for ").unwrap().1.split_once(" on gfx803").unwrap().0;
+    assert!(subject.split(", ").all(|operation| ir.contains(operation)), "{text}");
     folder.run(&format!("verify {case}/case.ll --mcpu gfx803 --asm {case}/better.s")).says(0, "proved");
 }
