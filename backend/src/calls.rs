@@ -1,6 +1,7 @@
 //! The instructions that stay as they are named: machine intrinsics, and the approximate steps of expansions.
 
 use lanesmith_bits::{Role, Term, Variable, Word};
+use lanesmith_ir::Accuracy;
 use lanesmith_isa::{Form, OpcodeId, Target, Traits, op};
 use rustc_hash::FxHashMap;
 
@@ -18,6 +19,8 @@ pub(crate) struct Calls<'s> {
     /// The results of the steps, which a quotient and a remainder share.
     steps: FxHashMap<(OpcodeId, Vec<Term<'s>>, u32), Term<'s>>,
     results: rustc_hash::FxHashSet<Term<'s>>,
+    /// The operand and the accuracy of each expanded root.
+    pub roots: FxHashMap<Term<'s>, (Term<'s>, Accuracy)>,
 }
 
 impl<'s> Calls<'s> {
@@ -33,6 +36,12 @@ impl<'s> Calls<'s> {
         self.all.push(Call { form, operands, result });
         self.results.insert(result);
         result
+    }
+
+    /// Roots that share their steps keep only the freedom that all of them have.
+    pub fn note_root(&mut self, root: Term<'s>, value: Term<'s>, accuracy: Accuracy) {
+        let (_, known) = self.roots.entry(root).or_insert((value, accuracy));
+        *known = Accuracy { flags: known.flags & accuracy.flags, ulps: known.ulps.min(accuracy.ulps) };
     }
 
     /// One step of an expansion.

@@ -60,7 +60,7 @@ use lanesmith_abi::{Contract, Entry, largest_group, target_for};
 use lanesmith_bits::{Level, Pool, Term};
 use lanesmith_ir::{Convention, Function, Problem};
 use lanesmith_isa::{Cost, CostModel, Line, Target, op};
-use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Table, Value};
+use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Step, Table, Value};
 use legalise::Context;
 use record::Record;
 use rustc_hash::FxHashMap;
@@ -126,7 +126,10 @@ impl<'t> Backend<'t> {
 
     /// Compiles a function. An error names the construct that cannot be compiled, and its line.
     pub fn compile_for(&self, function: &Function, target: &Target, platform: &Platform) -> Result<Compiled, Problem> {
-        self.select_best(function, target, platform, true)?.into_compiled(function, platform)
+        let as_written = self.select_best(function, target, platform, true)?;
+        let regrouped = function.regrouped().and_then(|other| self.select_best(&other, target, platform, true).ok());
+        let is_cheaper = |other: &Selected| !self.is_no_worse(&as_written.program, &other.program, target);
+        regrouped.filter(is_cheaper).unwrap_or(as_written).into_compiled(function, platform)
     }
 
     /// Compiles a function that needs no approximate instruction, and keeps its selected code for the search.
@@ -191,8 +194,8 @@ impl<'t> Backend<'t> {
         let context = Context { function, record: &record, uniformity: &uniformity, fuses };
         let (graph, frame, index) =
             (Graph::new(&contract, &context, &words)?, Frame::new(function, &contract), self.index(target));
-        let finished = |avoids_ties| {
-            let covered = select::select(&graph, &frame, &index, Tactics { model: self.model, avoids_ties })?;
+        let finished = |avoids_copies| {
+            let covered = select::select(&graph, &frame, &index, Tactics { model: self.model, avoids_copies })?;
             Ok((frame.finish_code(&covered.code, self.model)?, covered))
         };
         let with_limit = |reason: CodegenError| match (largest_group(function), function.convention) {
@@ -206,8 +209,11 @@ impl<'t> Backend<'t> {
         };
         let mut best = finished(false).map_err(|reason| function.place.unsupported(with_limit(reason)))?;
         let (cost, operations) = (Cost::of(&best.0, target), &best.1.code.operations);
-        let has_ties = operations.iter().filter_map(code::Operation::step).any(|step| step.old != Value::Undefined);
-        if has_ties && cost.instructions as usize > operations.len() {
+        let may_copy =
+            |step: &Step| step.old != Value::Undefined || step.sources.iter().any(|words| words[1] != Value::Undefined);
+        if operations.iter().filter_map(code::Operation::step).any(may_copy)
+            && cost.instructions as usize > operations.len()
+        {
             let is_cheaper =
                 |(other, _): &(Vec<Line>, _)| self.model.rank(Cost::of(other, target)) < self.model.rank(cost);
             best = finished(true).ok().filter(is_cheaper).unwrap_or(best);
@@ -236,7 +242,7 @@ impl<'t> Backend<'t> {
             (Frame::new(function, contract), Record::new(contract.undefined.pool(), contract.machine.target()));
         let context = Context { function, record: &record, uniformity: &Uniformity::default(), fuses: true };
         let (graph, index) = (Graph::new(contract, &context, words)?, self.index(&frame.target));
-        let covered = select::select(&graph, &frame, &index, Tactics { model: self.model, avoids_ties: false });
+        let covered = select::select(&graph, &frame, &index, Tactics { model: self.model, avoids_copies: false });
         let mut covered = covered.map_err(|reason| function.place.unsupported(reason.to_string()))?;
         let (examined, (sequence, rules)) = (std::mem::take(&mut covered.examined), as_sequence(covered));
         Ok(Selection { graph, sequence, rules, frame, examined })
@@ -254,7 +260,7 @@ impl<'t> Backend<'t> {
         let (words, index) = (Pool::new(Level::Folded), self.index(&frame.target));
         let inputs: Vec<_> = frame.inputs.iter().copied().zip(inputs.iter().copied()).collect();
         let graph = Graph::of_terms(&inputs, results, &frame.target, &words)?;
-        select::select(&graph, frame, &index, Tactics { model: self.model, avoids_ties: false }).ok().map(as_sequence)
+        select::select(&graph, frame, &index, Tactics { model: self.model, avoids_copies: false }).ok().map(as_sequence)
     }
 
     #[doc(hidden)]

@@ -31,7 +31,9 @@ impl<'s> Expander<'_, 's> {
             Expansion::Float { name: "fdiv", format, accuracy } => {
                 self.quotient(format.of(first), format.of(last), accuracy)
             }
-            Expansion::Float { name: "sqrt", format, accuracy } => self.root(format.of(first), accuracy),
+            Expansion::Float { name: "sqrt", format, accuracy } => {
+                self.root(format.of(first), accuracy).inspect(|root| self.calls.note_root(root.bits, first, accuracy))
+            }
             Expansion::Float { name, format, accuracy } => self.elementary(name, format.of(first), accuracy),
         };
         result.map(|number| Some(number.bits))

@@ -17,8 +17,11 @@ impl<'s> Expander<'_, 's> {
         &mut self,
         dividend: Number<'s>,
         divisor: Number<'s>,
-        Accuracy { flags, ulps }: Accuracy,
+        accuracy @ Accuracy { flags, ulps }: Accuracy,
     ) -> Result<Number<'s>, Refusal> {
+        if let Some(quotient) = self.over_root(dividend, divisor, accuracy) {
+            return Ok(quotient);
+        }
         let format = dividend.format;
         let is_unit = dividend.abs().bits == constant(dividend, 1.0).bits;
         let signed_divisor = || if dividend.sign().is_constant(1) { divisor.negated() } else { divisor };

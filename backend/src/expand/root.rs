@@ -47,6 +47,32 @@ impl<'s> Expander<'_, 's> {
         })
     }
 
+    /// A quotient whose divisor is a root, from one instruction for both, if both allow that.
+    pub(super) fn over_root(
+        &mut self,
+        dividend: Number<'s>,
+        divisor: Number<'s>,
+        accuracy: Accuracy,
+    ) -> Option<Number<'s>> {
+        let (format, &(value, of_root)) = (divisor.format, self.calls.roots.get(&divisor.bits)?);
+        let (value, both) = (format.of(value), accuracy.flags & of_root.flags);
+        let is_loose = |Accuracy { flags, ulps }| flags.contains(Flags::AFN) || ulps >= 1.0;
+        let is_allowed = format == Format::F16 || format == Format::F32 && is_loose(accuracy) && is_loose(of_root);
+        (is_allowed && both.intersects(Flags::CONTRACT | Flags::AFN)).then_some(())?;
+        let is_plain = both.contains(Flags::AFN) || format == Format::F16 || self.flushes(format);
+        let mut inverse_root = |value| self.float(&[op::v_rsq_f16, op::v_rsq_f32], &[value]);
+        if dividend.abs().bits != constant(dividend, 1.0).bits {
+            let may_invert = both.contains(Flags::AFN) || accuracy.flags.contains(Flags::ARCP);
+            return (is_plain && may_invert).then(|| dividend.times(inverse_root(value)));
+        }
+        let signed = |root: Number<'s>| if dividend.sign().is_constant(1) { root.negated() } else { root };
+        if is_plain {
+            return Some(signed(inverse_root(value)));
+        }
+        let is_tiny = value.less(constant(value, f32::MIN_POSITIVE.into()));
+        Some(scaled_if(is_tiny, signed(inverse_root(scaled_if(is_tiny, value, 24))), 12))
+    }
+
     fn estimate(&mut self, value: Number<'s>) -> Number<'s> {
         self.float(&[op::v_sqrt_f16, op::v_sqrt_f32], &[value])
     }

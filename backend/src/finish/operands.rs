@@ -119,7 +119,9 @@ pub(super) fn with_legal_operands(code: &Code, frame: &Frame) -> Result<Code, Co
                 for (index, bank) in
                     planned.moves.into_iter().enumerate().filter_map(|(index, bank)| Some((index, bank?)))
                 {
-                    for word in 0..step.source_words(index) {
+                    let is_open = step.sources[index][1] == Value::Undefined
+                        && !matches!(step.sources[index][0], Value::Constant(_));
+                    for word in 0..if is_open { 1 } else { step.source_words(index) } {
                         step.sources[index][word] = copies.of(step.sources[index][word], bank, &mut legal, target);
                     }
                 }

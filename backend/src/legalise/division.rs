@@ -55,6 +55,11 @@ fn unsigned_quotient(dividend: Term, divisor: u128) -> Term {
     let quotient = match shift - width {
         _ if divisor.is_power_of_two() => x.lshr(x.of(divisor.ilog2().into())),
         rest if !is_long => high.lshr(x.of(rest.into())),
+        // A dividend with a leading zero needs no extra bit.
+        _ if divisor.is_multiple_of(2) => {
+            let zeros = divisor.trailing_zeros();
+            unsigned_quotient(x.lshr(x.of(zeros.into())), divisor >> zeros)
+        }
         // The multiplier's extra bit adds the dividend once more, in a way that cannot overflow.
         rest => ((x - high).lshr(x.of(1)) + high).lshr(x.of((rest - 1).into())),
     };

@@ -3,7 +3,7 @@
 
 use super::error::{LegaliseError, Unsupported};
 use super::graph::container;
-use super::scaling::{may_signal, unflushed, without_arithmetic};
+use super::scaling::{as_read, may_signal, unflushed, without_arithmetic};
 use super::{Legaliser, Source, conversion};
 use crate::powers::exact_reciprocal;
 use crate::promises::{disjuncts, is_choice, is_lenient_extremum};
@@ -15,6 +15,11 @@ use rustc_hash::FxHashMap;
 fn canonicalised(term: Term, format: Format) -> Option<Term> {
     let is_one = |factor: Term| factor.is_constant(format.power_of_two(0) as i128);
     (term.op() == Op::Float(FloatOp::Mul, format) && is_one(term.operand(1))).then(|| term.operand(0))
+}
+
+/// Whether the operation flushes its first operand, for which it is the cheapest way.
+fn reads_flushed(term: Term) -> bool {
+    term.operands().first().is_some_and(|operand| matches!(operand.op(), Op::Float(FloatOp::Flush, _)))
 }
 
 /// The results with no zero changing its sign, so that the choices of `nsz` hide nothing from the rules.
@@ -60,7 +65,9 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
         let expansion = match op {
             _ if is_long => circuit(),
             FloatOp::Flush => circuit(),
-            FloatOp::WithNan if may_signal(term) && without_arithmetic(a).is_some() => without_arithmetic(a),
+            FloatOp::WithNan if may_signal(term) && !reads_flushed(a) && without_arithmetic(a).is_some() => {
+                without_arithmetic(a)
+            }
             FloatOp::Mul if is_canonicalize && (has_flushing_bfloat || !self.target.quiets_nans()) => {
                 Some(format.of(a).unless(format.of(a).is_nan(), format.of(a).quieted()).bits)
             }
@@ -102,8 +109,7 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
 
     /// The operand of an operation that flushes it and quiets its NaN, without an earlier flush or canonicalisation.
     fn float_operand(&mut self, operand: Term<'s>, format: Format) -> Result<Term<'w>, LegaliseError> {
-        let operand = unflushed(operand, format);
-        let word = self.value(without_arithmetic(operand).filter(|_| format != Format::Bf16).unwrap_or(operand))?;
+        let word = self.value(as_read(operand, format))?;
         Ok(canonicalised(word, format).filter(|_| format != Format::Bf16).unwrap_or(word))
     }
 

@@ -142,7 +142,12 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 a.high(32).binary(op, b.high(32)).concat(a.low(32))
             }
             Add | Sub => self.value(a)?.binary(op, self.value(b)?),
-            Mul if size == 64 => self.factor(a)? * self.factor(b)?,
+            Mul if size == 64 => {
+                let (a, b) = (self.factor(a)?, self.factor(b)?);
+                // InstCombine makes such a product of a negated shift.
+                let shift = b.value().map(|factor| factor.negated().bits()).filter(|size| size.is_power_of_two());
+                shift.map_or(a * b, |size| a.shl(a.of(size.ilog2().into())).negated())
+            }
             Mul => {
                 let product = self.value(a)? * self.value(b)?;
                 // A product of up to 16 bits can use the cheaper 16-bit multiplier.

@@ -1,6 +1,6 @@
 //! Spellings that do two lanes at once, where a vector's operations have come apart into scalars.
 
-use super::Legaliser;
+use super::{Graph, Legaliser};
 use itertools::Itertools;
 use lanesmith_bits::{Binary, FloatOp, Format, Op, Term, Word};
 use lanesmith_isa::Features;
@@ -36,6 +36,15 @@ fn has_packed_form(op: Op) -> bool {
 fn as_half(term: Term) -> Option<((Term, u32), usize)> {
     let (whole, low) = term.as_field();
     (term.width() == 16 && whole.width() >= 32 && low % 16 == 0).then_some(((whole, low / 32), low as usize / 16 % 2))
+}
+
+impl<'w> Graph<'w> {
+    /// The two operations that may be taken from this node, if it stands for their packed form.
+    pub(crate) fn lanes_of(&self, both: Term<'w>) -> Option<[Term<'w>; 2]> {
+        let (Op::Variable(_), &[pair]) = (both.op(), self.given_spellings(both)) else { return None };
+        let [high, low] = (pair.op() == Op::Concat).then(|| [0, 1].map(|index| pair.operand(index)))?;
+        self.given_spellings(low).contains(&both.low(low.width())).then_some([low, high])
+    }
 }
 
 impl<'w> Legaliser<'_, '_, 'w> {
@@ -83,10 +92,7 @@ impl<'w> Legaliser<'_, '_, 'w> {
             let number = *numbers.entry(computation).or_insert(count);
             lanes.insert(node, (number, half));
             twins.resize(numbers.len(), [None; 2]);
-            // A change of sign is as cheap on the word, whose halves a select can read.
-            let is_masked = matches!(node.op(), Op::Binary(op) if op.is_bitwise() && node.operand(1).value().is_some());
-            half.filter(|_| has_packed_form(node.op()) || is_masked)
-                .inspect(|&half| _ = twins[number][half].get_or_insert(node));
+            half.filter(|_| is_lanewise).inspect(|&half| _ = twins[number][half].get_or_insert(node));
         }
         // The selector reaches the operands of a packed operation in pairs anyway.
         for &node in nodes.iter().rev() {

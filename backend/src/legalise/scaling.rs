@@ -4,7 +4,7 @@ use super::Legaliser;
 use super::error::LegaliseError;
 use crate::powers::as_power_of_two;
 use crate::promises::is_choice;
-use lanesmith_bits::{FloatOp, Format, Op, Term, Ternary, Word};
+use lanesmith_bits::{FloatOp, Format, Op, Role, Term, Ternary, Word};
 
 /// An operand without a flush that its user does anyway.
 pub(super) fn unflushed(term: Term, format: Format) -> Term {
@@ -14,15 +14,27 @@ pub(super) fn unflushed(term: Term, format: Format) -> Term {
 /// The value of a product with one or minus one, or of a sum with minus zero, but for flushing and the bits of a NaN.
 pub(super) fn without_arithmetic(term: Term) -> Option<Term> {
     let Op::Float(op @ (FloatOp::Add | FloatOp::Mul), format) = term.op() else { return None };
-    let (other, constant) = (format.of(term.operand(0)), term.operand(1));
+    let (other, constant) = (format.of(unflushed(term.operand(0), format)), term.operand(1));
     match op {
-        // The operation is the cheapest way to flush.
-        _ if unflushed(other.bits, format) != other.bits => None,
         FloatOp::Add => (constant == constant.signed_min()).then_some(other.bits),
         _ => match as_power_of_two(format, constant)? {
             (is_negative, 0) => Some(if is_negative { other.negated() } else { other }.bits),
             _ => None,
         },
+    }
+}
+
+/// An operand without the flushing and the quieting that its user does anyway, in the arms of a select too.
+pub(super) fn as_read(term: Term, format: Format) -> Term {
+    let term = unflushed(term, format);
+    match term.op() {
+        _ if format == Format::Bf16 => term,
+        Op::Ternary(Ternary::Select) if !term.operand(0).has_role(Role::Choice) => {
+            let arms = [1, 2].map(|arm| term.operand(arm));
+            let [set, clear] = arms.map(|arm| without_arithmetic(arm).unwrap_or(arm));
+            if [set, clear] == arms { term } else { term.operand(0).select(set, clear) }
+        }
+        _ => without_arithmetic(term).unwrap_or(term),
     }
 }
 

@@ -38,7 +38,13 @@ impl<'w> Graph<'w> {
     /// The given and the derived spellings of a term, without the term itself. `has_one_use` says whether a term has one
     /// user.
     pub(crate) fn spellings(&self, term: Term<'w>, has_one_use: impl Fn(Term<'w>) -> bool) -> SmallVec<[Term<'w>; 4]> {
-        let derived = [merged(term, MAX_LIFTED), chained(term, has_one_use), on_each_arm(term), hoisted(term)];
+        let derived = [
+            merged(term, MAX_LIFTED),
+            chained(term, &has_one_use),
+            on_each_arm(term),
+            hoisted(term),
+            by_low_product(term, has_one_use),
+        ];
         self.given_spellings(term).iter().copied().chain(derived.into_iter().filter(|&other| other != term)).collect()
     }
 }
@@ -65,6 +71,21 @@ fn chained<'w>(root: Term<'w>, has_one_use: impl Fn(Term<'w>) -> bool) -> Term<'
     leaves.into_iter().filter(|_| forks).reduce(|chain, leaf| chain.binary(op, leaf)).unwrap_or(root)
 }
 
+/// A 64-bit product or its sum, from the product of the low words. That takes the summand before the others are added.
+fn by_low_product<'w>(term: Term<'w>, has_one_use: impl Fn(Term<'w>) -> bool) -> Term<'w> {
+    if term.width() != 64 || !term.is_per_lane() {
+        return term;
+    }
+    let (a, b) = term.as_binary(Binary::Add).unwrap_or((term, term.of(0)));
+    let respelled = [(a, b), (b, a)].into_iter().find_map(|(product, summand)| {
+        let (x, y) = product.as_binary(Binary::Mul).filter(|_| product == term || has_one_use(product))?;
+        let crossed = [x.low(32) * y.high(32), x.high(32) * y.low(32)];
+        let low = x.low(32).zext(64) * y.low(32).zext(64) + summand;
+        (low != term).then(|| (low.high(32) + crossed[0] + crossed[1]).concat(low.low(32)))
+    });
+    respelled.unwrap_or(term)
+}
+
 /// An integer operation on constants and on one select between constants, as a select between its results.
 fn on_each_arm(term: Term) -> Term {
     fn as_select(term: Term, depth: u32) -> Option<[Term; 3]> {
@@ -88,20 +109,26 @@ fn on_each_arm(term: Term) -> Term {
 }
 
 /// A select whose arms change the sign alike, as one change of the select's sign.
-fn hoisted(term: Term) -> Term {
+fn hoisted<'w>(term: Term<'w>) -> Term<'w> {
     let (Op::Ternary(Ternary::Select), 16 | 32) = (term.op(), term.width()) else { return term };
     let (condition, arms) = (term.operand(0), [term.operand(1), term.operand(2)]);
-    let without = |(op, mask): (Binary, Term<'_>)| {
+    let without = |arms: [Term<'w>; 2], op: Binary, mask: Term<'w>| {
         let plain = arms.map(|arm| match arm.as_binary(op) {
-            Some((plain, given)) if given.value() == mask.value() => Some((plain, given)),
-            _ => None,
+            Some((plain, given)) if given == mask => Some(plain),
+            _ => arm.value().map(|_| arm.binary(op, mask)).filter(|plain| plain.binary(op, mask) == arm),
         });
-        let mask = plain[0].or(plain[1])?.1;
-        let of_constant = |arm: usize| (arms[arm].value().is_some() && op == Binary::Xor).then(|| arms[arm] ^ mask);
-        let [a, b] = [0, 1].map(|arm| plain[arm].map(|(plain, _)| plain).or_else(|| of_constant(arm)));
-        Some(condition.select(a?, b?).binary(op, mask))
+        arms.iter().any(|arm| arm.value().is_none()).then_some(())?;
+        Some(condition.select(plain[0]?, plain[1]?).binary(op, mask))
     };
-    [(Binary::Xor, term.signed_min()), (Binary::And, term.signed_max())].into_iter().find_map(without).unwrap_or(term)
+    // The magnitude of a half is a mask on its whole register.
+    let of_halves = || {
+        let register = |arm: Term<'w>| if arm.op() == Op::Extract(0) { arm.operand(0) } else { arm.zext(32) };
+        let registers =
+            Some(arms.map(register)).filter(|all| term.width() == 16 && all.iter().all(|it| it.width() == 32))?;
+        Some(without(registers, Binary::And, term.signed_max().zext(32))?.low(16))
+    };
+    let whole = without(arms, Binary::Xor, term.signed_min()).or_else(|| without(arms, Binary::And, term.signed_max()));
+    whole.or_else(of_halves).unwrap_or(term)
 }
 
 fn merged(term: Term, depth: u32) -> Term {

@@ -43,8 +43,9 @@ enum State {
 #[derive(Clone, Copy)]
 pub(crate) struct Tactics {
     pub model: CostModel,
-    /// Whether to expect a copy for each step that overwrites one of its operands.
-    pub avoids_ties: bool,
+    /// Whether to expect a copy for each step that overwrites one of its operands, and for each word that goes from one
+    /// pair into another.
+    pub avoids_copies: bool,
 }
 
 pub(crate) struct Covered<'a, 'w> {
@@ -313,9 +314,14 @@ impl<'a, 'w> Selector<'a, 'w> {
             self.apply(&found.lowering.sequence, &found.operands, Some(found.rule), bank, &mut alternatives);
             alternatives[count..].iter_mut().for_each(|alternative| alternative.promises = found.promises);
         }
+        // A lane that was met on the way to its own pair could not be taken from that pair.
+        let mut lanes = Vec::from_iter(graph.lanes_of(term).into_iter().flatten().map(|lane| (lane, bank)));
+        lanes.retain(|lane| !self.direct.contains_key(lane));
+        self.direct.extend(lanes.iter().map(|&lane| (lane, State::Open(self.depth - 1))));
         for other in self.spellings(term) {
             alternatives.extend(self.direct((other, bank)).map(|id| self.alias(id, term)));
         }
+        lanes.iter().for_each(|lane| _ = self.direct.remove(lane));
         (!alternatives.is_empty()).then(|| self.add_need(need, Kind::Need, alternatives))
     }
 
@@ -342,6 +348,8 @@ impl<'a, 'w> Selector<'a, 'w> {
                     *word = Value::Input(2 * id);
                     children.push(id);
                     children.extend(part.value().map(|value| self.copy(word_of(value, 0), bank)));
+                    let moves = self.tactics.avoids_copies && part.as_field().0.width() == 64;
+                    children.extend(moves.then(|| self.copy(Value::Input(2 * id), bank)));
                 }
                 Some(self.cover.alternative(words, children))
             }

@@ -8,7 +8,7 @@ use lanesmith_isa::{Cost, Destination, Features, Form, Modifiers, Part, Traits, 
 use lanesmith_patterns::{Bank, Lowering, Rule, Sequence, Step, Value, View};
 use smallvec::{SmallVec, smallvec};
 
-/// The cost of each result register and partial write, which only breaks ties.
+/// The cost of each register that is read or written, and of a partial write, which only breaks ties.
 const TIE_BREAK: f32 = 1.0 / 8192.0;
 /// The expected cost of overwriting a value that has other users: it needs a copy unless they all come first.
 const LIKELY_COPY: f32 = 0.6;
@@ -103,7 +103,7 @@ impl<'a, 'w> Selector<'a, 'w> {
         let tied = if row.is(Traits::TIED) { step.sources[row.sources.len() - 1][0] } else { step.old };
         let copies = match node_of(tied) {
             _ if tied == Value::Undefined => 0.0,
-            Some(id) if (self.bank_of(tied) == Bank::Scalar) == row.is_scalar() => match self.tactics.avoids_ties {
+            Some(id) if (self.bank_of(tied) == Bank::Scalar) == row.is_scalar() => match self.tactics.avoids_copies {
                 true => 1.0,
                 false if self.cover[id].share > 1.0 => LIKELY_COPY,
                 false => POSSIBLE_COPY,
@@ -112,7 +112,9 @@ impl<'a, 'w> Selector<'a, 'w> {
         };
         let padding = Cost { instructions: 0, cycles: 1, bytes: 4 };
         let padding = if writes_part && target.has(Features::GFX940) { self.weight(padding) / 2.0 } else { 0.0 };
-        copies + padding + TIE_BREAK * f32::from(step.result_words() + u8::from(writes_part))
+        let reads =
+            step.uses().filter(|&value| node_of(value).is_some_and(|id| self.cover[id].bank == Bank::Vector)).count();
+        copies + padding + TIE_BREAK * (f32::from(step.result_words() + u8::from(writes_part)) + reads as f32 / 4.0)
     }
 
     /// The ways for an instruction to read a term through source modifiers.
@@ -200,29 +202,42 @@ impl<'a, 'w> Selector<'a, 'w> {
         Some(())
     }
 
-    fn variants(&mut self, template: &Step, operands: &[Term<'w>], placed: &[Id], rule: Option<&'a Rule>) -> Variants {
-        let (row, mut variants) = (&template.form.opcode.row, Variants::new());
-        let mut readings: [SmallVec<[Reading; 4]>; 3] = [(); 3].map(|()| smallvec![None]);
-        for (index, &ty) in row.sources.iter().enumerate().filter(|_| !row.is_scalar() && !row.is(Traits::MIXED)) {
-            let Value::Input(word) = template.sources[index][0] else { continue };
-            let term = operands[word as usize / 2];
-            // A rule holds whatever lies above a narrow operand, so a wider source may take a view of it.
-            let is_narrow = (2..ty.width().min(32)).contains(&term.width()) && ty.format().is_none() && !ty.is_packed();
-            if term.width() != ty.width() && !is_narrow
-                || template.form.sources[index] != Modifiers::default()
-                || term.value().is_some()
-            {
-                continue;
+    /// The ways to read one source of a rule's step, of which the first is the rule's own.
+    fn readings(&mut self, template: &Step, index: usize, operands: &[Term<'w>]) -> SmallVec<[Reading<'w>; 4]> {
+        let (row, mut readings) = (&template.form.opcode.row, smallvec![None]);
+        let (Some(&ty), Value::Input(word), false) =
+            (row.sources.get(index), template.sources[index][0], row.is_scalar())
+        else {
+            return readings;
+        };
+        let (term, own @ Modifiers { neg, abs, .. }) = (operands[word as usize / 2], template.form.sources[index]);
+        // A mixed source says by its part that it is a half.
+        let is_mixed = row.is(Traits::MIXED);
+        let (whole, width) =
+            if is_mixed && own.part == Part::Half(0) { (own.part, 16) } else { (Part::Whole, ty.width()) };
+        // A rule holds whatever lies above a narrow operand, so a wider source may take a view of it.
+        let is_narrow = (2..width.min(32)).contains(&term.width()) && ty.format().is_none() && !ty.is_packed();
+        let changes_sign =
+            own == Modifiers { part: whole, neg, abs, ..Modifiers::default() } && !is_narrow && !ty.is_packed();
+        if term.width() != width && !is_narrow || own != Modifiers::default() && !changes_sign || term.value().is_some()
+        {
+            return readings;
+        }
+        for (mut view, inner) in self.views(term, ty.is_packed()) {
+            if view.part == Part::Whole || view.part == Part::Half(0) && width == 16 {
+                (view.part, view.sext) = (whole, false);
             }
-            for (modifiers, inner) in self.views(term, ty.is_packed()) {
-                let is_low_half = modifiers.part == Part::Half(0) && ty.width() == 16;
-                let modifiers =
-                    if is_low_half { Modifiers { part: Part::Whole, sext: false, ..modifiers } } else { modifiers };
-                if !is_narrow || !modifiers.neg && !modifiers.abs {
-                    readings[index].push(Some((modifiers, inner)));
-                }
+            if !(is_narrow && (view.neg || view.abs) || is_mixed && whole == Part::Whole && view.part != whole) {
+                // The rule's own change of sign comes after that of the view.
+                readings.push(Some((Modifiers { neg: neg ^ (view.neg && !abs), abs: abs || view.abs, ..view }, inner)));
             }
         }
+        readings
+    }
+
+    fn variants(&mut self, template: &Step, operands: &[Term<'w>], placed: &[Id], rule: Option<&'a Rule>) -> Variants {
+        let mut variants = Variants::new();
+        let readings = [0, 1, 2].map(|index| self.readings(template, index, operands));
         for (&a, &b, &c) in itertools::iproduct!(&readings[0], &readings[1], &readings[2]) {
             let Some(step) = self.bound(template, [a, b, c], operands, placed) else { continue };
             self.step(step, rule, 0.0).inspect(|&id| variants.push(id));

@@ -1,7 +1,7 @@
 //! How often each term of the graph is used, which says how its cost may be shared.
 
 use crate::legalise::{Graph, Source};
-use lanesmith_bits::{Op, Term};
+use lanesmith_bits::{Binary, Op, Term, Word};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -64,6 +64,8 @@ impl Users {
                 let parts = term.operands().into_iter().filter(|part| part.value().is_none());
                 parts.map(|part| self.expected(part)).min().unwrap_or(1)
             }
+            // Its two words are read apart.
+            0 if term.width() == 64 && matches!(term.op(), Op::Binary(Binary::Mul | Binary::Add)) => 2,
             count => count.max(1),
         }
     }

@@ -6,6 +6,7 @@ pub(crate) mod flow;
 pub(crate) mod freedoms;
 pub(crate) mod metadata;
 pub(crate) mod operation;
+mod regrouping;
 pub(crate) mod signature;
 pub(crate) mod symbol;
 pub(crate) mod value;

@@ -198,7 +198,9 @@ impl<'a> Allocator<'a> {
             None if step.source_words(index) == 1 => Ok(self.place_of(words[0])),
             None => {
                 let is_vector = words.iter().any(|&word| self.place_of(word).is_vector());
-                self.gathered(&words, if is_vector { File::Vector } else { File::Scalar }).map(Operand::Register)
+                let file = if is_vector { File::Vector } else { File::Scalar };
+                if words[1] == Value::Undefined { self.widened(words[0], file) } else { self.gathered(&words, file) }
+                    .map(Operand::Register)
             }
         }
     }

@@ -62,6 +62,25 @@ impl Allocator<'_> {
         Ok(block)
     }
 
+    /// A pair that starts with this word, and whose high word may hold anything.
+    pub(super) fn widened(&mut self, low: Value, file: File) -> Result<Register, CodegenError> {
+        let is_usable = |pair: &Register| {
+            self.registers.is_aligned(*pair)
+                && (self.registers.is_free(pair.word(1)) || self.registers.content(pair.word(1)).is_some())
+        };
+        let in_place =
+            self.registers.home(low).filter(|home| home.file == file).map(|home| home.spanning(2)).filter(is_usable);
+        let pair = in_place.map_or_else(|| self.registers.fresh(file, 2), Ok)?;
+        self.copy(pair.word(0), self.place_of(low))?;
+        for word in pair.words() {
+            if self.registers.is_free(word) {
+                self.registers.occupy(word, Value::Undefined);
+                self.temporaries.push(word);
+            }
+        }
+        Ok(pair)
+    }
+
     /// The best free registers for the result of an operation.
     pub(super) fn destination(&mut self, index: usize, count: u8, file: File) -> Result<Register, CodegenError> {
         let results = || (0..count).map(|word| (usize::from(word), Value::Word(index as u32, word)));
