@@ -198,6 +198,10 @@ fn float_arithmetic(format: Format) -> Vec<Operation> {
     all.extend([least.with_constant(1, power(1)), most.with_constant(1, power(2))]);
     let clamp = |low, high| least.with_constant(1, low).then(&most.with_constant(1, high));
     all.extend([Operation { is_compound: false, ..clamp(0, power(0)) }, clamp(power(1), power(2)), clamp(0, power(8))]);
+    // In this order a NaN ends at the upper bound, so the two differ unless a flag rules it out.
+    let lowered =
+        |low, high| most.with_constant(1, high).with_flag("nnan", Flags::NNAN).then(&least.with_constant(1, low));
+    all.extend([lowered(0, power(0)), lowered(power(1), power(2))]);
     all
 }
 

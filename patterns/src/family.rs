@@ -193,7 +193,8 @@ impl Family {
         if self.origin.is_imported() || self.or.iter().flatten().any(is_new) {
             return 3;
         }
-        if self.widths.is_empty() && self.or.is_none() && self.saves.is_none() { 1 } else { 2 }
+        let has_open_pair = self.result.iter().any(|line| line.contains("undef]"));
+        if self.widths.is_empty() && self.or.is_none() && self.saves.is_none() && !has_open_pair { 1 } else { 2 }
     }
 
     pub fn with_others<Others>(self, write: impl FnOnce(Vec<Alternative>) -> Others) -> Family<Others> {

@@ -5,7 +5,7 @@ use super::draft::{Draft, Seed};
 use super::precondition::weakest;
 use crate::no_rule::{NoRule, read_rule};
 use itertools::Itertools;
-use lanesmith_bits::{FloatOp, Op};
+use lanesmith_bits::{FloatOp, Format, Op};
 use lanesmith_isa::{Features, Target};
 use lanesmith_patterns::{Dag, Record, Rule};
 use lanesmith_proofs::{Verdict, check_rule, check_rule_on};
@@ -68,25 +68,32 @@ fn modes(target: &Target) -> [String; 4] {
     switches.map(|(name, is_on)| format!("{}{name}", if is_on { "" } else { "!" }))
 }
 
+fn is_float(dag: &Dag) -> bool {
+    matches!(dag, Dag::Node((Op::Float(..), _), _))
+}
+
+fn rounds(dag: &Dag) -> bool {
+    use FloatOp::*;
+    matches!(dag, Dag::Node((Op::Float(Add | Mul | Fma | Scale | Convert(_), _), _), _))
+}
+
+fn may_give_single_denormal(dag: &Dag) -> bool {
+    match dag {
+        Dag::Node((Op::Float(FloatOp::FromInt { .. }, _) | Op::Float(_, Format::F16), _), _) => false,
+        _ => is_float(dag),
+    }
+}
+
 /// The rule, proved and stamped. Where it fails, it is tied to the float mode of `target` if that differs, and
 /// otherwise loses that generation.
 pub(super) fn everywhere_it_holds(rule: &Rule, target: &Target, proof_timeout: Duration) -> Result<Record, NoRule> {
     let (mut record, mut generations, mut wanted) =
         (Record { predicates: Vec::new(), ..rule.record.clone() }, Features::ANY, modes(target).to_vec());
     // Where a mode may flush between rounded operations, proofs take long.
-    let rounds = |dag: &Dag| {
-        matches!(
-            dag,
-            Dag::Node(
-                (Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Fma | FloatOp::Scale | FloatOp::Convert(_), _), _),
-                _
-            )
-        )
-    };
-    let is_float = |dag: &Dag| matches!(dag, Dag::Node((Op::Float(..), _), _));
-    if rule.source.contains(&|dag| rounds(dag) && dag.operands().iter().any(|operand| operand.contains(&is_float))) {
-        record.predicates.extend(wanted.drain(..2));
-    }
+    let [halves, singles] = [is_float, may_give_single_denormal].map(|is_inner| {
+        rule.source.contains(&|dag| rounds(dag) && dag.operands().iter().any(|operand| operand.contains(&is_inner)))
+    });
+    record.predicates.extend(wanted.drain(..usize::from(halves) + usize::from(singles)));
     while target.has(generations) {
         let (mut rule, deadline) = (restricted(&record, generations)?, Instant::now() + proof_timeout);
         let failing = match check_rule(&rule, deadline) {
@@ -108,7 +115,19 @@ pub(super) fn everywhere_it_holds(rule: &Rule, target: &Target, proof_timeout: D
                 .all(|other| other == mode || other.trim_start_matches('!') != mode.trim_start_matches('!'))
         };
         match wanted.iter().position(differs) {
-            Some(position) => record.predicates.push(wanted.remove(position)),
+            Some(position) => {
+                // gfx8's minimum and maximum do not flush, which is no reason to deny the others a flushing mode.
+                let on_gfx8 = format!("!gfx8|{}", wanted[position]);
+                if failing.has(Features::GFX8)
+                    && wanted[position].ends_with("denormals")
+                    && !record.predicates.contains(&on_gfx8)
+                {
+                    record.predicates.push(on_gfx8);
+                } else {
+                    record.predicates.retain(|predicate| *predicate != on_gfx8);
+                    record.predicates.push(wanted.remove(position));
+                }
+            }
             None => generations -= failing.features(),
         }
     }

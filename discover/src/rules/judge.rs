@@ -20,6 +20,8 @@ pub(super) struct Judge<'a> {
 pub(super) struct Gain {
     /// The weighted sums, as the cost model ranks them.
     ranked: [i64; 3],
+    /// The weighted sum of the shares by which the functions gain in the first measure, in thousandths.
+    shares: i64,
     /// For each measure, the weight of the functions that gain in it and lose in no earlier one.
     winning: [u32; 3],
     pub winners: Vec<u32>,
@@ -30,6 +32,10 @@ impl Gain {
     /// Whether a rule of so many instructions is worth its place. A sequence has to pay in more than one made-up function,
     /// and bytes alone are reason only for a single instruction.
     pub fn pays(&self, steps: usize) -> bool {
+        // The selector cannot foresee every copy, and its slips in long functions must not outweigh a halved short one.
+        if steps <= 1 && self.shares > 0 {
+            return true;
+        }
         let needed = if steps > 1 { [REAL, REAL, u32::MAX] } else { [1, 2, 2 * REAL] };
         (0..3)
             .find(|&measure| self.ranked[measure] != 0)
@@ -37,7 +43,7 @@ impl Gain {
     }
 
     pub fn loses(&self) -> bool {
-        self.ranked[0] < 0
+        self.ranked[0] < 0 && self.shares <= 0
     }
 
     pub fn rank(&self) -> [i64; 3] {
@@ -91,6 +97,8 @@ impl<'a> Judge<'a> {
             (0..3).for_each(|measure| {
                 gain.ranked[measure] += i64::from(weight) * (i64::from(old[measure]) - i64::from(new[measure]))
             });
+            gain.shares +=
+                1000 * i64::from(weight) * (i64::from(old[0]) - i64::from(new[0])) / i64::from(old[0].max(1));
             if let Some(measure) = (0..3).find(|&measure| old[measure] != new[measure]).filter(|_| new < old) {
                 gain.winning[measure] += weight;
                 gain.winners.insert(if measure == 0 { 0 } else { gain.winners.len() }, witness);

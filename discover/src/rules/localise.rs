@@ -53,9 +53,9 @@ pub(super) fn drafts(discovery: &Discovery, target: &Target) -> Vec<Draft> {
         let outputs = splitter.computing(root)?;
         Some(Piece { root, sequence: Sequence { outputs, ..whole.sequence.clone() }, ..whole.clone() })
     });
-    let mut pieces = vec![whole.clone()];
+    let mut pieces = vec![splitter.without_unread_words(whole.clone())];
     for piece in inner.chain([whole.clone()]).filter(|piece| splitter.holds(piece, &[])) {
-        let cut = splitter.cut(piece);
+        let cut = splitter.without_unread_words(splitter.cut(piece));
         pieces.extend([splitter.without_modifiers(cut.clone()), cut]);
     }
     let pieces = pieces.into_iter().unique_by(|piece| (piece.root, piece.sequence.clone()));
@@ -146,6 +146,22 @@ impl<'p> Splitter<'p> {
             };
             let mut options = twins.into_iter().flatten().filter(|twin| below.contains(twin)).map(with);
             piece = options.find(|cut| self.holds(cut, &[])).unwrap_or(piece);
+        }
+        piece
+    }
+
+    /// Leaves the high word of a pair open where the result does not depend on it. The search puts any register there,
+    /// which would cost a copy.
+    fn without_unread_words(&self, mut piece: Piece<'p>) -> Piece<'p> {
+        for (step, source) in (0..piece.sequence.steps.len()).cartesian_product(0..3) {
+            let [low, high] = piece.sequence.steps[step].sources[source];
+            let mut open = piece.clone();
+            open.sequence.steps[step].sources[source][1] = Value::Undefined;
+            let is_constant =
+                |word| matches!(word, Value::Input(index) if piece.operands[index as usize / 2].value().is_some());
+            if high != Value::Undefined && !is_constant(low) && self.holds(&open, &[]) {
+                piece = open;
+            }
         }
         piece
     }

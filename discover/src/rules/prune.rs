@@ -48,14 +48,18 @@ impl Chooser<'_, '_> {
             let case = self.case(&self.table.rules[position], None)?;
             Some((position, self.witnesses(&self.table.rules[position], &case, winners, 2), case))
         };
-        let cases = (count..).zip(winners).filter_map(with_case).collect_vec();
+        let mut cases = (count..).zip(winners).filter_map(with_case).collect_vec();
         let mut judge = Judge::new(&self.table, self.table.rules.len(), self.terms.model, &self.corpus.functions);
         let best_target = |judge: &Judge, (position, witnesses, case): &(usize, Vec<u32>, Case)| {
             case.targets.iter().copied().find(|target| judge.gain(*position, witnesses, target).pays(case.steps.min(1)))
         };
         let mut targets: Vec<_> = cases.par_iter().map(|case| best_target(&judge, case)).collect();
         // Two rules may each be needless only because of the other.
-        for (case, target) in cases.iter().zip(&mut targets).rev().filter(|(_, target)| target.is_none()) {
+        for (case, target) in cases.iter_mut().zip(&mut targets).rev().filter(|(_, target)| target.is_none()) {
+            // One instruction for one operation matches in thousands of functions, and may pay in few of them.
+            if self.table.rules[case.0].source.size() == 1 && case.2.steps == 1 {
+                case.1 = self.witnesses(&self.table.rules[case.0], &case.2, case.1.clone(), 20);
+            }
             *target = best_target(&judge, case);
             judge.switch(case.0, target.is_some());
         }

@@ -182,9 +182,11 @@ impl Reader<'_> {
             *scanner = ahead;
             words
         } else if scanner.eat("[") {
-            let mut word =
-                |close| self.unmodified_word(scanner).and_then(|value| scanner.expect(close).map(|()| value));
-            ([word(",")?, word("]")?], 64)
+            let low = self.unmodified_word(scanner)?;
+            scanner.expect(",")?;
+            let high = if scanner.eat("undef") { Value::Undefined } else { self.unmodified_word(scanner)? };
+            scanner.expect("]")?;
+            ([low, high], 64)
         } else {
             let dag = self.dags.read(scanner, width)?;
             let (width, operands) = (dag.width(&self.dags.placeholders), &mut self.template.operands);

@@ -68,7 +68,8 @@ pub fn write_result(sequence: &Sequence, inputs: &[String], target: &Target) -> 
         ];
         let source = |index: usize| {
             let [low, high] = step.sources[index];
-            let (low, high) = (word(low), word(high));
+            let is_unread = high == Value::Undefined && !matches!(low, Value::Constant(_));
+            let (low, high) = (word(low), if is_unread { name(high) } else { word(high) });
             let value = match low.strip_suffix(".lo") {
                 _ if step.source_words(index) == 1 => low,
                 Some(whole) if high.strip_suffix(".hi") == Some(whole) => whole.into(),
