@@ -83,9 +83,10 @@ pub(super) fn lifted(draft: &Draft, primitives: &[Primitive]) -> Option<Draft> {
     Trial::new(lifted.equation()).holds(&lifted.seeds).then_some(lifted)
 }
 
-/// Whether a node has a width that the word graph lacks.
+/// Whether the word graph lacks such a node: one of another width, or one that computes with an undefined half.
 fn is_odd(dag: &Dag) -> bool {
-    matches!(dag, Dag::Node((_, width), _) if !matches!(width, 1 | 8 | 16 | 32 | 64))
+    let Dag::Node((op, width), operands) = dag else { return false };
+    !matches!(width, 1 | 8 | 16 | 32 | 64) || operands[usize::from(*op == Op::Concat)..].contains(&Dag::Undefined)
 }
 
 impl<'p> Lifter<'_, 'p> {
@@ -236,4 +237,25 @@ fn narrowed(draft: &Draft, index: usize) -> Option<Draft> {
     };
     (narrow.placeholders[index].width, narrow.seeds[index]) = (width, Seed::Value(Default::default()));
     Trial::new(narrow.equation()).holds(&narrow.seeds).then_some(narrow)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use lanesmith_patterns::Record;
+
+    #[test]
+    fn the_half_above_a_narrow_operand_is_not_computed_with() {
+        let result = [
+            "$above = v_cmp_lt_i16 $a.word1, 0",
+            "$kept = v_cndmask_b32 $c, $b, $above",
+            "$positive = v_cmp_ge_i16 $a, 0",
+            "$r = v_cndmask_b16 $b, $c, $positive dst:word0 preserve:$kept",
+        ];
+        let source = "(select:i16 (slt i16:$a, 0), i16:$b, i16:$c)".into();
+        let rule = Rule::new(Record { source, result: result.map(String::from).into(), ..Record::default() }).unwrap();
+        let draft = Draft::of_rule(&rule, &lanesmith_isa::Target::new("gfx1100", "").unwrap()).unwrap();
+        let lifted = lifted(&draft, &primitives(&Table::shipped(true))).unwrap();
+        assert!(Rule::new(lifted.record()).is_ok(), "{:?}", lifted.record());
+    }
 }
