@@ -24,6 +24,8 @@ pub(super) struct Gain {
     shares: i64,
     /// For each measure, the weight of the functions that gain in it and lose in no earlier one.
     winning: [u32; 3],
+    /// Whether some function falls to a third of its cost or less.
+    pub is_decisive: bool,
     pub winners: Vec<u32>,
     pub saving: Saving,
 }
@@ -97,6 +99,7 @@ impl<'a> Judge<'a> {
             (0..3).for_each(|measure| {
                 gain.ranked[measure] += i64::from(weight) * (i64::from(old[measure]) - i64::from(new[measure]))
             });
+            gain.is_decisive |= new[0] < old[0] && 3 * new[0] <= old[0];
             gain.shares +=
                 1000 * i64::from(weight) * (i64::from(old[0]) - i64::from(new[0])) / i64::from(old[0].max(1));
             if let Some(measure) = (0..3).find(|&measure| old[measure] != new[measure]).filter(|_| new < old) {

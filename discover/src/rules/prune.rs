@@ -2,7 +2,7 @@
 
 use super::choose::{Case, Chooser};
 use super::corpus::{Weighted, sampled};
-use super::judge::Judge;
+use super::judge::{Gain, Judge};
 use super::names::{named, pattern_key};
 use super::redundancy::redundancies;
 use crate::fragments::read_fragment;
@@ -51,7 +51,9 @@ impl Chooser<'_, '_> {
         let mut cases = (count..).zip(winners).filter_map(with_case).collect_vec();
         let mut judge = Judge::new(&self.table, self.table.rules.len(), self.terms.model, &self.corpus.functions);
         let best_target = |judge: &Judge, (position, witnesses, case): &(usize, Vec<u32>, Case)| {
-            case.targets.iter().copied().find(|target| judge.gain(*position, witnesses, target).pays(case.steps.min(1)))
+            // The few functions that are sampled may all be ones in which the selector slips.
+            let is_kept = |gain: Gain| gain.pays(case.steps.min(1)) || case.steps == 1 && gain.is_decisive;
+            case.targets.iter().copied().find(|target| is_kept(judge.gain(*position, witnesses, target)))
         };
         let mut targets: Vec<_> = cases.par_iter().map(|case| best_target(&judge, case)).collect();
         // Two rules may each be needless only because of the other.

@@ -255,7 +255,9 @@ impl<'a> Allocator<'a> {
         for source in 0..named {
             // A pair that is read twice is gathered once, so that it takes the constant bus once.
             let same = (0..source).find(|&earlier| {
-                step.sources[earlier] == step.sources[source] && sources[earlier].register().is_some()
+                step.sources[earlier] == step.sources[source]
+                    && step.source_words(earlier) == step.source_words(source)
+                    && sources[earlier].register().is_some()
             });
             sources.push(same.map_or_else(|| self.source(step, source), |earlier| Ok(sources[earlier]))?);
         }
