@@ -141,7 +141,18 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
                 let (a, b) = (self.value(a)?, self.value(b)?);
                 a.high(32).binary(op, b.high(32)).concat(a.low(32))
             }
-            Add | Sub => self.value(a)?.binary(op, self.value(b)?),
+            Add | Sub => {
+                let (a, b) = (self.value(a)?, self.value(b)?);
+                // A product with a negative power of two has become a negation.
+                let negated = |word: Term<'w>| {
+                    word.as_binary(Sub).filter(|(zero, _)| op == Add && size == 64 && zero.is_constant(0))
+                };
+                match (negated(a), negated(b)) {
+                    (_, Some((_, subtrahend))) => a - subtrahend,
+                    (Some((_, subtrahend)), _) => b - subtrahend,
+                    _ => a.binary(op, b),
+                }
+            }
             Mul if size == 64 => {
                 let (a, b) = (self.factor(a)?, self.factor(b)?);
                 // InstCombine makes such a product of a negated shift.

@@ -112,7 +112,7 @@ fn on_each_arm(term: Term) -> Term {
 fn hoisted<'w>(term: Term<'w>) -> Term<'w> {
     let (Op::Ternary(Ternary::Select), 16 | 32) = (term.op(), term.width()) else { return term };
     let (condition, arms) = (term.operand(0), [term.operand(1), term.operand(2)]);
-    let without = |arms: [Term<'w>; 2], op: Binary, mask: Term<'w>| {
+    let without = |op: Binary, mask: Term<'w>| {
         let plain = arms.map(|arm| match arm.as_binary(op) {
             Some((plain, given)) if given == mask => Some(plain),
             _ => arm.value().map(|_| arm.binary(op, mask)).filter(|plain| plain.binary(op, mask) == arm),
@@ -120,15 +120,7 @@ fn hoisted<'w>(term: Term<'w>) -> Term<'w> {
         arms.iter().any(|arm| arm.value().is_none()).then_some(())?;
         Some(condition.select(plain[0]?, plain[1]?).binary(op, mask))
     };
-    // The magnitude of a half is a mask on its whole register.
-    let of_halves = || {
-        let register = |arm: Term<'w>| if arm.op() == Op::Extract(0) { arm.operand(0) } else { arm.zext(32) };
-        let registers =
-            Some(arms.map(register)).filter(|all| term.width() == 16 && all.iter().all(|it| it.width() == 32))?;
-        Some(without(registers, Binary::And, term.signed_max().zext(32))?.low(16))
-    };
-    let whole = without(arms, Binary::Xor, term.signed_min()).or_else(|| without(arms, Binary::And, term.signed_max()));
-    whole.or_else(of_halves).unwrap_or(term)
+    without(Binary::Xor, term.signed_min()).or_else(|| without(Binary::And, term.signed_max())).unwrap_or(term)
 }
 
 fn merged(term: Term, depth: u32) -> Term {
