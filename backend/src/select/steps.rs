@@ -210,16 +210,18 @@ impl<'a, 'w> Selector<'a, 'w> {
         else {
             return readings;
         };
-        let (term, own @ Modifiers { neg, abs, .. }) = (operands[word as usize / 2], template.form.sources[index]);
+        let (term, stated @ Modifiers { neg, abs, .. }) = (operands[word as usize / 2], template.form.sources[index]);
         // A mixed source says by its part that it is a half.
         let is_mixed = row.is(Traits::MIXED);
         let (whole, width) =
-            if is_mixed && own.part == Part::Half(0) { (own.part, 16) } else { (Part::Whole, ty.width()) };
+            if is_mixed && stated.part == Part::Half(0) { (stated.part, 16) } else { (Part::Whole, ty.width()) };
         // A rule holds whatever lies above a narrow operand, so a wider source may take a view of it.
         let is_narrow = (2..width.min(32)).contains(&term.width()) && ty.format().is_none() && !ty.is_packed();
         let changes_sign =
-            own == Modifiers { part: whole, neg, abs, ..Modifiers::default() } && !is_narrow && !ty.is_packed();
-        if term.width() != width && !is_narrow || own != Modifiers::default() && !changes_sign || term.value().is_some()
+            stated == Modifiers { part: whole, neg, abs, ..Modifiers::default() } && !is_narrow && !ty.is_packed();
+        if term.width() != width && !is_narrow
+            || stated != Modifiers::default() && !changes_sign
+            || term.value().is_some()
         {
             return readings;
         }

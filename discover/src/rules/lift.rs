@@ -256,6 +256,7 @@ mod tests {
         let rule = Rule::new(Record { source, result: result.map(String::from).into(), ..Record::default() }).unwrap();
         let draft = Draft::of_rule(&rule, &lanesmith_isa::Target::new("gfx1100", "").unwrap()).unwrap();
         let lifted = lifted(&draft, &primitives(&Table::shipped(true))).unwrap();
-        assert!(Rule::new(lifted.record()).is_ok(), "{:?}", lifted.record());
+        let computed = lifted.operands.iter().filter(|operand| operand.size() > 0);
+        assert_eq!(computed.map(|dag| dag.write(&lifted.placeholders)).collect_vec(), ["(not (slt i16:$a, 0))"]);
     }
 }
