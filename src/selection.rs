@@ -42,8 +42,8 @@ impl SelectionOptions {
     pub fn table(&self) -> Result<Table> {
         let mut table = Table::shipped(self.base_only);
         for path in &self.table {
-            let rules = read_table(path)?.rules;
-            table.rules.extend(if self.allow_unproved { rules } else { stamps::usable(rules, path)? });
+            let added = read_table(path)?;
+            table.add(if self.allow_unproved { added } else { stamps::usable(added, path)? });
         }
         Ok(table)
     }

@@ -13,6 +13,7 @@ pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];
 const GROUP_IDS: [Field; 3] = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ];
 pub(crate) const STARTED_WRONGLY: &str =
     "this processor starts a kernel wrongly unless it asks for at least 16 user and system SGPRs";
+pub(crate) const FLAT_SCRATCH_BASE: &str = "the flat scratch base";
 const MAX_ITEMS: u32 = 1024;
 
 /// The pointers that follow the scratch descriptor, each with its field and its names in attributes and in intrinsics.
@@ -21,7 +22,7 @@ const USER_POINTERS: [(Field, &str, &str); 5] = [
     (Field::QueuePtr, "queue-ptr", "queue.ptr"),
     (Field::KernargSegmentPtr, "", "kernarg.segment.ptr"),
     (Field::DispatchId, "dispatch-id", "dispatch.id"),
-    (Field::FlatScratchInit, "flat-scratch-init", "the flat scratch base"),
+    (Field::FlatScratchInit, "flat-scratch-init", FLAT_SCRATCH_BASE),
 ];
 
 pub(crate) struct Dispatch<'p> {
@@ -47,6 +48,8 @@ pub(crate) struct Dispatch<'p> {
     pub registers: Vec<(Register, Term<'p>)>,
     /// The address and size of each load of the IR, some of which may read hidden arguments.
     pub loads: Vec<(Term<'p>, u64)>,
+    /// Whether a callee may read any hidden argument.
+    pub passes_hidden: bool,
 }
 
 /// The most work-items that the function's attribute allows in a group.
@@ -67,6 +70,7 @@ impl<'p> Dispatch<'p> {
             enabled_user_sgprs: 0,
             group_ids: [true; 3],
             loads: Vec::new(),
+            passes_hidden: false,
             miscount: None,
             is_started_wrongly: false,
             registers: Vec::new(),
@@ -249,6 +253,7 @@ impl<'p> Dispatch<'p> {
 
     /// The bytes of the argument segment that the IR loads. `None` if the offset of some load is not a constant.
     pub fn loaded_arguments(&self) -> Option<Vec<Range<u64>>> {
+        (!self.passes_hidden).then_some(())?;
         let Some(&segment) = self.values.get("kernarg.segment.ptr") else { return Some(Vec::new()) };
         let bytes = |&(address, size): &(Term<'p>, u64)| {
             let variables = Term::variables(&[address]);

@@ -1,7 +1,7 @@
 //! The interface through which the backend and the checker see a function's loads, stores and intrinsics.
 
 use lanesmith_bits::Term;
-use lanesmith_ir::{Access, Element, Expansion, Function, HostError, Place};
+use lanesmith_ir::{Access, Element, Expandable, Function, Place};
 use lanesmith_isa::Form;
 
 /// Why a load or store of the IR cannot be followed.
@@ -35,8 +35,8 @@ pub trait Effects<'p> {
         None
     }
     /// As [`Host::expansion`](lanesmith_ir::Host::expansion).
-    fn expansion(&mut self, _operation: Expansion, _operands: &[Term<'p>]) -> Result<Option<Term<'p>>, HostError> {
-        Ok(None)
+    fn expansion(&mut self, _operation: Expandable, _operands: &[Term<'p>]) -> Option<Term<'p>> {
+        None
     }
     /// As [`Host::bounded`](lanesmith_ir::Host::bounded).
     fn bounded(&mut self, value: Term<'p>, _bits: u32, _is_signed: bool) -> Term<'p> {

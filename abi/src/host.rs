@@ -4,7 +4,7 @@ use crate::dispatch::Dispatch;
 use crate::effects::Effects;
 use crate::intrinsic;
 use lanesmith_bits::{Term, Word};
-use lanesmith_ir::{Access, Element, Expansion, Function, Host, HostError, Place};
+use lanesmith_ir::{Access, Element, Expandable, Function, Host, HostError, Place};
 use lanesmith_isa::{Form, Machine, op};
 
 pub(crate) struct MachineHost<'m, 'p> {
@@ -61,8 +61,8 @@ impl<'p> Host<'p> for MachineHost<'_, 'p> {
         self.kept(&form, &operands, width)
     }
 
-    fn expansion(&mut self, operation: Expansion, operands: &[Term<'p>]) -> Result<Option<Term<'p>>, HostError> {
-        self.world.as_mut().map_or(Ok(None), |(effects, _)| effects.expansion(operation, operands))
+    fn expansion(&mut self, operation: Expandable, operands: &[Term<'p>]) -> Option<Term<'p>> {
+        self.world.as_mut()?.0.expansion(operation, operands)
     }
 
     fn bounded(&mut self, value: Term<'p>, bits: u32, is_signed: bool) -> Term<'p> {

@@ -34,7 +34,7 @@ pub(crate) fn check_metadata(
         check_explicit(function, &segment, kernel, first_line)?;
         check_bounds(function, &kernel.entries)?;
     }
-    match reads_hidden || has_hidden && calls("amdgcn.kernarg.segment.ptr") {
+    match reads_hidden || has_hidden && (calls("amdgcn.kernarg.segment.ptr") || dispatch.passes_hidden) {
         true => check_hidden(function, target, environment, &segment, dispatch, first_line),
         false => Ok(()),
     }

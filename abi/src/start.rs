@@ -3,14 +3,14 @@
 use crate::contract::{Expected, declare_arguments, expected_in, place_arguments};
 use crate::convention::{argument_registers, check_attributes, implicit_argument, result_registers, target_for};
 use crate::descriptor::as_described;
-use crate::dispatch::Dispatch;
+use crate::dispatch::{Dispatch, FLAT_SCRATCH_BASE};
 use crate::environment::Environment;
 use crate::memory::Scratch;
 use crate::segment::{Arguments, lay_out_arguments};
 use crate::world::{check_launch, scratch_on_entry};
-use lanesmith_bits::{Pool, Term};
+use lanesmith_bits::{Pool, Term, Word};
 use lanesmith_ir::{Convention, Element, Function, Problem};
-use lanesmith_isa::{Fault, Line, Machine, Register, Target, Wave};
+use lanesmith_isa::{Fault, Features, Line, Machine, Register, Target, Wave};
 
 pub struct Start<'p> {
     /// The registers on entry, in the modes that the descriptor sets. Those that hold an id or a pointer of a callable
@@ -57,6 +57,20 @@ impl<'p> Start<'p> {
     /// Notes a load of the IR, which may read a hidden argument that the metadata must list.
     pub fn note_load(&mut self, address: Term<'p>, size: u64) {
         self.dispatch.loads.push((address, size));
+    }
+
+    /// Notes that a callee gets the pointer to the hidden arguments, and so may read any.
+    pub fn pass_hidden_arguments(&mut self) {
+        self.dispatch.passes_hidden = true;
+    }
+
+    /// What a kernel must put in `flat_scratch`. gfx8 has the size there, below the offset in units of 256 bytes.
+    pub fn flat_scratch(&mut self) -> Option<Term<'p>> {
+        let (given, offset) = (self.dispatch.value(FLAT_SCRATCH_BASE, 64), self.dispatch.scratch_offset?);
+        Some(match self.machine.target().has(Features::GFX8) {
+            true => (given.low(32) + offset).lshr(offset.of(8)).concat(given.high(32)),
+            false => given + offset.zext(64),
+        })
     }
 
     /// A condition that holds in every launch.

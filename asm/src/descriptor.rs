@@ -100,6 +100,13 @@ impl Descriptor {
         self.settings.iter().find(|setting| setting.field == field)
     }
 
+    /// Whether some field that bears on results is an expression.
+    pub fn has_expressions(&self) -> bool {
+        self.settings
+            .iter()
+            .any(|it| matches!(it.value, SettingValue::Expression(_)) && it.field != Field::InstPrefSize)
+    }
+
     /// The field's value, if it is given as a plain number.
     pub fn get(&self, field: Field) -> Option<u32> {
         if let SettingValue::Number(number) = self.setting(field)?.value { Some(number) } else { None }

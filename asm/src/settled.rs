@@ -105,6 +105,15 @@ impl AssemblyFile {
         let mut symbols = Symbols::of(&self.listing);
         self.functions.iter().map(|function| settled(function, &mut symbols)).collect()
     }
+
+    /// Gives the number that a symbol stands for at the end of the file.
+    pub fn symbol_values(&self) -> impl FnMut(&str) -> Option<i64> {
+        let (mut symbols, end) = (Symbols::of(&self.listing), self.listing.lines.len());
+        move |name| {
+            let expression = symbols.is_defined(name).then(|| Expression::read(name).ok())??;
+            symbols.value(&expression, end).ok().filter(|value| !value.is_address).map(|value| value.bits)
+        }
+    }
 }
 
 pub(crate) fn settled(function: &MachineFunction, symbols: &mut Symbols) -> Option<Result<Descriptor, SyntaxError>> {

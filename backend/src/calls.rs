@@ -1,12 +1,13 @@
 //! The instructions that stay as they are named: machine intrinsics, and the approximate steps of expansions.
 
 use lanesmith_bits::{Role, Term, Variable, Word};
-use lanesmith_ir::Accuracy;
-use lanesmith_isa::{Form, OpcodeId, Target, Traits, op};
+use lanesmith_isa::{Form, Target, Traits, op};
+use lanesmith_patterns::Step;
 use rustc_hash::FxHashMap;
 
 pub(crate) struct Call<'s> {
-    pub form: Form,
+    /// The instruction, without its operands.
+    pub step: Step,
     /// The sources, and then the mask that the instruction reads.
     pub operands: Vec<Term<'s>>,
     /// A result of one bit is the mask that the instruction writes.
@@ -17,10 +18,8 @@ pub(crate) struct Call<'s> {
 pub(crate) struct Calls<'s> {
     pub all: Vec<Call<'s>>,
     /// The results of the steps, which a quotient and a remainder share.
-    steps: FxHashMap<(OpcodeId, Vec<Term<'s>>, u32), Term<'s>>,
+    steps: FxHashMap<(Step, Vec<Term<'s>>, u32), Term<'s>>,
     results: rustc_hash::FxHashSet<Term<'s>>,
-    /// The operand and the accuracy of each expanded root.
-    pub roots: FxHashMap<Term<'s>, (Term<'s>, Accuracy)>,
 }
 
 impl<'s> Calls<'s> {
@@ -28,26 +27,20 @@ impl<'s> Calls<'s> {
         self.results.contains(&term)
     }
 
-    fn add(&mut self, form: Form, operands: Vec<Term<'s>>, width: u32) -> Term<'s> {
-        let row = &form.opcode.row;
+    fn add(&mut self, step: Step, operands: Vec<Term<'s>>, width: u32) -> Term<'s> {
+        let row = &step.form.opcode.row;
         let reads_lanes = row.is(Traits::CROSS_LANE) || operands.iter().any(|operand| operand.is_per_lane());
-        let (name, per_lane) = (form.opcode.name.clone(), reads_lanes && !row.is(Traits::SCALAR_RESULT));
+        let (name, per_lane) = (step.form.opcode.name.clone(), reads_lanes && !row.is(Traits::SCALAR_RESULT));
         let result = operands[0].pool().declare(Variable { name, role: Role::Input, per_lane }, width);
-        self.all.push(Call { form, operands, result });
+        self.all.push(Call { step, operands, result });
         self.results.insert(result);
         result
     }
 
-    /// Roots that share their steps keep only the freedom that all of them have.
-    pub fn note_root(&mut self, root: Term<'s>, value: Term<'s>, accuracy: Accuracy) {
-        let (_, known) = self.roots.entry(root).or_insert((value, accuracy));
-        *known = Accuracy { flags: known.flags & accuracy.flags, ulps: known.ulps.min(accuracy.ulps) };
-    }
-
     /// One step of an expansion.
-    pub fn step(&mut self, form: Form, operands: &[Term<'s>], width: u32) -> Term<'s> {
-        let key = (form.opcode.id, operands.to_vec(), width);
-        let result = self.steps.get(&key).copied().unwrap_or_else(|| self.add(form, operands.to_vec(), width));
+    pub fn step(&mut self, step: Step, operands: &[Term<'s>], width: u32) -> Term<'s> {
+        let key = (step, operands.to_vec(), width);
+        let result = self.steps.get(&key).copied().unwrap_or_else(|| self.add(step, operands.to_vec(), width));
         *self.steps.entry(key).or_insert(result)
     }
 
@@ -67,14 +60,15 @@ impl<'s> Calls<'s> {
         if !form.is_encodable(target) || folds && !form.is_loose() && !row.is(Traits::CROSS_LANE) {
             return None;
         }
+        let step = Step::new(*form, &[]);
         match *operands {
             [value] if row.is(Traits::SCALAR_RESULT) && !value.is_per_lane() => Some(value),
             [value] if row.is(Traits::SCALAR_RESULT) => {
                 let words = (0..width).step_by(32).map(|low| value.field(low, (width - low).min(32)).zext(32));
-                let whole = words.map(|word| self.add(*form, vec![word], 32)).reduce(|low, high| high.concat(low));
+                let whole = words.map(|word| self.add(step, vec![word], 32)).reduce(|low, high| high.concat(low));
                 whole.map(|all| all.low(width))
             }
-            _ => Some(self.add(*form, operands.to_vec(), width)),
+            _ => Some(self.add(step, operands.to_vec(), width)),
         }
     }
 }

@@ -5,6 +5,7 @@ use lanesmith_abi::{Environment, code_object_version, default_triple, is_callabl
 use lanesmith_asm::Launch;
 use lanesmith_ir::{Function, Module, Symbol};
 use lanesmith_isa::{Assumptions, Line, Opcode, Target};
+use std::collections::BTreeSet;
 
 /// The module-level settings that decide how a kernel is entered. The default is that of a module that sets none.
 #[derive(Clone, Copy, Default)]
@@ -33,6 +34,9 @@ pub struct Compiled {
     /// The opcodes that rules gave, each with the name of its rule.
     #[doc(hidden)]
     pub rules: Vec<(&'static Opcode, String)>,
+    /// The names of the expansions that were applied.
+    #[doc(hidden)]
+    pub expansions: BTreeSet<String>,
     /// The assumptions of the rules that gave the instructions.
     pub assumptions: Assumptions,
     pub(crate) launch: Launch,
@@ -88,6 +92,7 @@ impl Compiled {
             is_entry: !is_callable(function),
             program,
             rules: Vec::new(),
+            expansions: BTreeSet::new(),
             assumptions: Assumptions::NONE,
             launch: Launch::default(),
         }

@@ -56,11 +56,12 @@ pub use {
     print::assembler_comment, selected::Selected,
 };
 
+use expand::Expander;
 use lanesmith_abi::{Contract, Entry, largest_group, target_for};
 use lanesmith_bits::{Level, Pool, Term};
 use lanesmith_ir::{Convention, Function, Problem};
 use lanesmith_isa::{Cost, CostModel, Line, Target, op};
-use lanesmith_patterns::{Index, Rule, RuleFilter, Sequence, Step, Table, Value};
+use lanesmith_patterns::{Expansion, Index, Rule, RuleFilter, Sequence, Step, Table, Value};
 use legalise::Context;
 use record::Record;
 use rustc_hash::FxHashMap;
@@ -74,6 +75,7 @@ pub struct Backend<'t> {
     model: CostModel,
     indices: Arc<Mutex<FxHashMap<Target, Index<'t>>>>,
     filter: Option<RuleFilter>,
+    expansions: &'t [Expansion],
 }
 
 #[derive(Clone, Copy)]
@@ -100,13 +102,19 @@ impl<'t> Backend<'t> {
     /// Makes a compiler. It trusts the rules, so check [`is_stamped`](lanesmith_patterns::Rule::is_stamped) on any that
     /// are not built in.
     pub fn new(table: &'t Table, model: CostModel) -> Self {
-        Self { table, model, indices: Arc::default(), filter: None }
+        Self { table, model, indices: Arc::default(), filter: None, expansions: &table.expansions }
     }
 
     /// A compiler with only the rules that `filter` accepts, which shares this one's indices.
     #[doc(hidden)]
     pub fn filtered(&self, model: CostModel, filter: RuleFilter) -> Self {
         Self { model, indices: self.indices.clone(), filter: Some(filter), ..*self }
+    }
+
+    /// A compiler with these expansions in place of the table's, which shares this one's indices.
+    #[doc(hidden)]
+    pub fn expanding_by(&self, expansions: &'t [Expansion]) -> Self {
+        Self { indices: self.indices.clone(), filter: self.filter.clone(), expansions, ..*self }
     }
 
     #[doc(hidden)]
@@ -186,7 +194,7 @@ impl<'t> Backend<'t> {
             compiled.launch.descriptor = is_hsa.then(|| kernel::entry(function, target));
         }
         let mut record = Record::new(&source, target);
-        record.expands = expands;
+        record.expander = expands.then(|| Expander::new(self.expansions, target));
         let Entry { contract, item_ids } = Entry::new(&source, function, target, &compiled.environment(), &mut record)?;
         // Only a kernel knows which items its waves hold.
         let sizes = function.required_group_size.filter(|_| function.convention == Convention::Kernel);
@@ -224,7 +232,10 @@ impl<'t> Backend<'t> {
         };
         let assumed = rules.iter().flatten().flat_map(|rule| rule.assumptions().iter());
         compiled.assumptions = assumed.filter(|&assumption| target.assumptions().contains(assumption)).collect();
-        compiled.assumptions = compiled.assumptions | record.assumptions;
+        for &expansion in record.expander.iter().flat_map(|expander| &expander.applied) {
+            compiled.assumptions = compiled.assumptions | expansion.assumptions();
+            compiled.expansions.insert(expansion.record.name.clone());
+        }
         compiled.rules = code.operations.iter().zip(rules).filter_map(fired).collect();
         Ok(Selected { frame, program, code, blank: compiled })
     }

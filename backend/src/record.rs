@@ -8,8 +8,8 @@ use crate::expand::Expander;
 use crate::promises::Simplifier;
 use lanesmith_abi::{AccessError, Effects, loaded_parts};
 use lanesmith_bits::{Binary, Op, Pool, Role, Term, Variable, Word};
-use lanesmith_ir::{Access, Convention, Element, Expansion, Function, HostError, Origin, Place};
-use lanesmith_isa::{Assumptions, Form, Target};
+use lanesmith_ir::{Access, Convention, Element, Expandable, Function, Origin, Place};
+use lanesmith_isa::{Form, Target};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -73,10 +73,8 @@ pub(crate) struct Record<'s> {
     target: Target,
     is_for_search: bool,
     pub groups: Vec<Group<'s>>,
-    /// Whether divisions, roots and transcendental functions are expanded.
-    pub expands: bool,
-    /// The assumptions that the expansions rest on.
-    pub assumptions: Assumptions,
+    /// Without one, divisions, roots and transcendental functions are not expanded.
+    pub expander: Option<Expander<'s>>,
     pub calls: Calls<'s>,
     /// Each argument or loaded value that has a range, as the extension of its significant bits.
     pub bounds: FxHashMap<Term<'s>, Term<'s>>,
@@ -170,21 +168,8 @@ fn split(address: Term) -> (Base, i64) {
 impl<'s> Record<'s> {
     pub fn new(pool: &'s Pool, target: &Target) -> Self {
         let (groups, calls, regions, written, places, simplifier, bounds) = Default::default();
-        let (target, is_for_search, expands, assumptions) = (*target, false, false, Assumptions::NONE);
-        Self {
-            pool,
-            target,
-            is_for_search,
-            expands,
-            assumptions,
-            groups,
-            calls,
-            bounds,
-            regions,
-            written,
-            places,
-            simplifier,
-        }
+        let (target, is_for_search, expander) = (*target, false, None);
+        Self { pool, target, is_for_search, expander, groups, calls, bounds, regions, written, places, simplifier }
     }
 
     /// A record that keeps poison, and whose loaded values are named as in the checker's counterexamples.
@@ -344,11 +329,8 @@ impl<'s> Effects<'s> for Record<'s> {
         self.calls.intrinsic(form, operands, width, &self.target)
     }
 
-    fn expansion(&mut self, operation: Expansion, operands: &[Term<'s>]) -> Result<Option<Term<'s>>, HostError> {
-        let mut expander =
-            Expander { calls: &mut self.calls, target: &self.target, assumptions: &mut self.assumptions };
-        let expanded = if self.expands { expander.expand(operation, operands) } else { Ok(None) };
-        expanded.map_err(|refusal| HostError::Expansion(refusal.to_string()))
+    fn expansion(&mut self, operation: Expandable, operands: &[Term<'s>]) -> Option<Term<'s>> {
+        self.expander.as_mut()?.expand(operation, operands, &mut self.calls)
     }
 
     fn bounded(&mut self, value: Term<'s>, bits: u32, is_signed: bool) -> Term<'s> {

@@ -205,7 +205,7 @@ impl Job {
         chooser.resume(self.derived(terms)?);
         chooser.discover(occurrences, is_regenerating);
         note_failures(std::mem::take(&mut chooser.failures));
-        Ok(if is_regenerating { chooser.into_table() } else { Table { rules: chooser.into_rules() } })
+        Ok(if is_regenerating { chooser.into_table() } else { Table::from(chooser.into_rules()) })
     }
 }
 

@@ -9,7 +9,7 @@ use crate::target_name::named_target;
 use itertools::Itertools;
 use lanesmith_files::tables::{table_of, write_table};
 use lanesmith_files::{self as files, Content, TextFile};
-use lanesmith_patterns::{Rule, Table, Union};
+use lanesmith_patterns::{Expansion, Rule, Table, Union};
 use lanesmith_proofs::{Verdict, check_rule};
 use lanesmith_report::{Exit, Report, console, for_each_in_order};
 use std::path::{Path, PathBuf};
@@ -22,6 +22,8 @@ pub struct Merge<'a> {
     pub output: Option<&'a Path>,
     pub cache: Option<&'a Path>,
     pub proof_timeout: Duration,
+    /// Stamps each case of an expansion that it proves, and reports on all.
+    pub prove_expansions: fn(&mut [&mut Expansion], Duration) -> Vec<Report>,
 }
 
 pub struct Merged {
@@ -40,7 +42,11 @@ impl Merge<'_> {
         let _lock = self.output.map(files::Lock::on).transpose()?;
         let (mut job, mut table) = self.read()?;
         let of_job = job.as_mut().map_or(Ok(Exit::Done), |job| self.keep_proved(&mut job.occurrences, show))?;
-        let exit = self.stamp_proved(&mut table.rules, show).max(of_job);
+        let mut cases = table.expansions.iter_mut().collect_vec();
+        cases.iter_mut().for_each(|case| case.record.proof = None);
+        let of_expansions =
+            (self.prove_expansions)(&mut cases, self.proof_timeout).into_iter().map(|report| judged(report, show));
+        let exit = of_expansions.fold(self.stamp_proved(&mut table.rules, show).max(of_job), Exit::max);
         match exit {
             Exit::Done => {}
             Exit::Undecided => console::note("note: undecided finds are left out, and undecided rules get no stamp"),
@@ -50,15 +56,16 @@ impl Merge<'_> {
             }
         }
         let cache = Cache::open(self.cache)?;
-        let (mut union, from_tables) = (Union::default(), table.families().count());
+        let (from_tables, mut union) = (table.families().count(), Union::of(table));
         let of_job = job.map(|job| job.table(&cache)).transpose()?.unwrap_or_default();
-        table.families().chain(of_job.families()).for_each(|rule| _ = union.add(rule));
+        of_job.families().for_each(|rule| _ = union.add(rule));
+        let table = union.into_table();
         // The rules of a job alone keep their order, which they were judged in.
-        let mut rules = without_redundant(union.into_table(), from_tables);
+        let mut rules = without_redundant(&table, from_tables);
         if from_tables > 0 {
             rules.sort_by(|a, b| a.record.name.cmp(&b.record.name));
         }
-        let table = Table { rules };
+        let table = Table { rules, ..table };
         self.output.map_or(Ok(()), |path| write_table(path, &table))?;
         Ok(Merged { table: Some(table), exit })
     }
@@ -73,7 +80,13 @@ impl Merge<'_> {
                     return Err(DiscoverError::OutputIsShard(file.name));
                 }
                 Some(job) => shards.push((file.name, job)),
-                None => table_of(&file)?.families().try_for_each(|rule| add(&mut union, rule, &file.name))?,
+                None => {
+                    let table = table_of(&file)?;
+                    table.families().try_for_each(|rule| add(&mut union, rule, &file.name))?;
+                    if let Some(cases) = table.expansion_families().find(|cases| !union.add_expansion(cases)) {
+                        return Err(DiscoverError::NameClash { file: file.name, name: cases[0].record.name.clone() });
+                    }
+                }
             }
         }
         Ok((joined(shards)?, union.into_table()))
@@ -138,7 +151,7 @@ fn add(union: &mut Union, instances: &[Rule], file: &str) -> Result<(), Discover
 }
 
 /// Leaves out those of the first `count` rules that add nothing. No rule gives way to an undecided one.
-fn without_redundant(table: Table, count: usize) -> Vec<Rule> {
+fn without_redundant(table: &Table, count: usize) -> Vec<Rule> {
     let is_proved = |rule: &&Rule| rule.record.proof.is_some();
     let (proved, judged) = (
         table.rules.iter().filter(is_proved).collect_vec(),

@@ -41,6 +41,16 @@ impl<'i> Kernel<'i> {
     }
 
     pub fn run(&self, dispatch: &Dispatch) -> Result<Outcome, LaunchError> {
+        self.run_with(dispatch, None)
+    }
+
+    /// Draws each result that the model leaves open from those that it allows.
+    #[doc(hidden)]
+    pub fn run_with_open_results(&self, dispatch: &Dispatch, seed: u64) -> Result<Outcome, LaunchError> {
+        self.run_with(dispatch, Some(seed))
+    }
+
+    fn run_with(&self, dispatch: &Dispatch, open_results: Option<u64>) -> Result<Outcome, LaunchError> {
         let (program, deadline) = (&self.program, Instant::now() + dispatch.timeout);
         let (mut launch, mut warnings) = (Launch::new(self.image, self.kernel, dispatch)?, Vec::new());
         let mut warn = |reason: &str| {
@@ -58,7 +68,15 @@ impl<'i> Kernel<'i> {
         if is_uniform && (0..3).any(|axis| launch.grid[axis] % launch.group[axis] != 0) {
             warn("the kernel was compiled for whole groups, but the grid is not a multiple of the group");
         }
-        let mut judge = Judge { launch: &launch, program, simd: dispatch.simd, deadline, faults: Vec::new(), warnings };
+        let mut judge = Judge {
+            launch: &launch,
+            program,
+            simd: dispatch.simd.filter(|_| open_results.is_none()),
+            open_results,
+            deadline,
+            faults: Vec::new(),
+            warnings,
+        };
         let run = judge.judge();
         let buffers = launch.buffers().iter().map(|buffer| (buffer.argument, run.region(buffer.address).bytes()));
         let statements = run.trace.suspicions.approximate.iter().flat_map(|&index| &self.image.code[index].statement);

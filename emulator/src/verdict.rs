@@ -20,6 +20,7 @@ pub(crate) struct Judge<'j> {
     pub launch: &'j Launch<'j>,
     pub program: &'j Program<'j>,
     pub simd: Option<Simd>,
+    pub open_results: Option<u64>,
     pub deadline: Instant,
     pub faults: Vec<Finding>,
     pub warnings: Vec<Finding>,
@@ -81,7 +82,7 @@ impl Judge<'_> {
     fn run(&self, schedule: Schedule, fill: Fill, most_instructions: &AtomicU64) -> Run {
         let Self { launch, program, simd, deadline, .. } = *self;
         let memory = launch.memory(fill, program.global_granule, usize::MAX);
-        let machine = Machine { program, memory: &memory, simd, fill, open_results: None };
+        let machine = Machine { program, memory: &memory, simd, fill, open_results: self.open_results };
         let groups = 0..launch.group_counts().iter().fold(1, |all: u64, &count| all.saturating_mul(count.into()));
         let trace = Grid { launch, machine, schedule, groups, deadline, most_instructions }.run();
         Run { memory, trace, schedule }

@@ -51,7 +51,8 @@ pub fn select(
     let code = backend.compile_for(function, target, platform)?;
     let verdict = read_back(&code, target, |text| check_code(function, target, text, Instant::now() + timeout));
     let verdict = verdict.unwrap_or_else(Ok)?;
-    let mut rules = Vec::<Fired>::new();
+    let mut rules =
+        Vec::from_iter(code.expansions.iter().map(|name| Fired { rule: name.clone(), opcodes: Vec::new() }));
     for (opcode, rule) in &code.rules {
         let known = rules.iter().position(|fired| fired.rule == *rule).unwrap_or(rules.len());
         rules.extend((known == rules.len()).then(|| Fired { rule: rule.clone(), opcodes: Vec::new() }));

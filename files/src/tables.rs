@@ -23,11 +23,10 @@ pub fn reserve_table(path: Option<&PathBuf>) -> Result<(), FileError> {
 
 /// Adds rules to those that the file holds by now. If that fails, the rules are in the error, so that they are not lost.
 pub fn add_to_table(path: &Path, rules: Vec<Rule>) -> Result<(), FileError> {
-    let new = Table { rules };
+    let new = Table::from(rules);
     let add = || {
         let _lock = crate::Lock::on(path)?;
-        let mut union = Union::default();
-        existing_table(path)?.families().for_each(|rule| _ = union.add(rule));
+        let mut union = Union::of(existing_table(path)?);
         for rule in new.rules.chunks(1) {
             let (name, wanted) = (union.add(rule), &rule[0].record.name);
             if name != *wanted {

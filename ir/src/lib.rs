@@ -59,7 +59,7 @@ pub use {
     function::symbol::{Binding, Data, Global, Symbol},
     function::value::{Value, ValueKind},
     intrinsic::stem as intrinsic_stem,
-    meaning::{Access, Element, Expansion, Frame, Host, HostError, Origin, Outcome, from_bytes, to_bytes},
+    meaning::{Access, Element, Expandable, Frame, Host, HostError, Origin, Outcome, from_bytes, to_bytes},
     read::Census,
     triple::Triple,
 };

@@ -105,11 +105,12 @@ impl Module {
             .filter_map(|definition| definition.procedure.as_ref().zip(definition.function.as_ref().ok()));
         let inlinable = views.filter(|(_, function)| function.is_always_inlined());
         context.inlinable.extend(inlinable.map(|(procedure, function)| (procedure.name.clone(), function.clone())));
+        let callees_have_lds = context.has_lds_outside_kernels();
         let flow = |definition: &&Definition| {
             let Some(procedure) = &definition.procedure else {
                 return Err(definition.function.clone().expect_err("a definition that was read has a procedure"));
             };
-            let mut flow = context.flow(procedure)?;
+            let mut flow = crate::Flow { callees_have_lds, ..context.flow(procedure)? };
             flow.function.attributes.retain(|name, _| name != "target-features" || !self.is_foreign());
             Ok(flow)
         };

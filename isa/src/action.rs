@@ -1,8 +1,8 @@
 //! The instructions that only a whole wave can run. The checker follows one lane, and so refuses them.
 
 use crate::{
-    Callee, Class, Condition, Dpp, Elementwise, Flow, HardwareField, Idle, IndexMode, Instruction, Matrix, Operand,
-    Permute, Query, Register, RelativeMove, SaveExec, Unit, Unnamed,
+    Callee, Class, Condition, Dpp, Elementwise, Features, Flow, HardwareField, Idle, IndexMode, Instruction, Matrix,
+    Operand, Permute, Query, Register, RelativeMove, SaveExec, Target, Unit, Unnamed,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,23 @@ impl WaveInstruction {
     /// One word that an analysis puts in the place of an instruction. It has no text.
     pub fn stand_in(action: Action, flow: Flow) -> Self {
         Self { text: String::new(), bytes: 4, flow, action }
+    }
+
+    /// The write to MODE that has `float` denormals flushed or kept, and leaves the rest of the target's mode.
+    pub fn flushing_f32(flushes: bool, target: &Target) -> Self {
+        let (single, others) = (if flushes { 0 } else { 3 }, if target.mode.flush_f16_f64 { 0 } else { 3 << 2 });
+        let (text, bytes, action) = match target.has(Features::GFX10_UP) {
+            true => {
+                let bits = single | others;
+                (format!("s_denorm_mode {bits}"), 4, Action::SetFloatMode(HardwareField::of_mode(4, 4), bits))
+            }
+            false => (
+                format!("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), {single}"),
+                8,
+                Action::SetHardware(HardwareField::of_mode(4, 2), Operand::Constant(single.into())),
+            ),
+        };
+        Self { text, bytes, flow: Flow::Next, action }
     }
 
     /// The target of a branch or of `s_call_b64`: a label, or a 16-bit signed count of words from the next instruction.

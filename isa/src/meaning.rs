@@ -20,7 +20,7 @@ pub struct Inputs<W> {
 }
 
 /// How the float unit of one processor treats one opcode in one mode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FloatUnit {
     /// The mode as far as the opcode obeys it.
     pub mode: Mode,

@@ -80,6 +80,18 @@ pub enum ParseError {
     #[error("a register pair holds two plain words")]
     InvalidPair,
 
+    // Expansions.
+    #[error("`{0}` is not a division, a root or a transcendental function")]
+    NotExpandable(String),
+    #[error("`{0}` is not a bound on a narrower integer, such as `u24` or `s24`")]
+    NotABound(String),
+    #[error("the last step must define `$r` with {0} bits")]
+    NoLastStep(u32),
+    #[error("a step cannot have the undefined bits of `anyext`")]
+    UndefinedInStep,
+    #[error("`{0}` is not a vector instruction with a source")]
+    NotAVectorOpcode(String),
+
     // Predicates.
     #[error("`{0}` is not a feature or a float mode")]
     UnknownPredicate(String),

@@ -36,7 +36,7 @@ pub(crate) struct Family<Others = Vec<Alternative>> {
 }
 
 /// RON writes `Some` around a raw value, although it is implicit elsewhere.
-fn without_some<S: Serializer>(others: &Option<impl Serialize>, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn without_some<S: Serializer>(others: &Option<impl Serialize>, serializer: S) -> Result<S::Ok, S::Error> {
     match others {
         Some(others) => others.serialize(serializer),
         None => serializer.serialize_none(),

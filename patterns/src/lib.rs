@@ -4,6 +4,7 @@
 //! them against terms. It proves nothing: a [`Stamp`] only records a proof from `lanesmith-proofs`.
 //!
 //! Start reading in `rule.rs`. `dag/` has the source patterns, `template/` the results, and `index/` the matcher.
+//! `expansion/` has the rules for divisions, roots and transcendental functions.
 //!
 //! ```
 //! let table = lanesmith_patterns::Table::read(r#"(version: 1, rules: [(
@@ -20,6 +21,7 @@ mod as_ir;
 mod comments;
 mod dag;
 mod error;
+mod expansion;
 mod family;
 mod index;
 mod nan_guard;
@@ -33,6 +35,7 @@ mod table;
 mod template;
 mod union;
 
+pub use expansion::Expansion;
 pub use record::{Origin, Record, Saving, Stamp};
 pub use rule::Rule;
 pub use table::{FORMAT_VERSION, Table, TableError};
@@ -43,6 +46,7 @@ pub use {
     as_ir::as_procedure,
     dag::{Dag, Operator, Placeholder},
     error::{ParseError, RuleError},
+    expansion::{Expanded, ExpansionStep},
     index::{Index, Match, RuleFilter},
     rule::Lowering,
     sequence::{Bank, Sequence, Step, Value},

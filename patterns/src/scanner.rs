@@ -37,6 +37,14 @@ impl<'t> Scanner<'t> {
         if self.at_end() { Ok(()) } else { Err(self.expected("nothing more")) }
     }
 
+    /// Consumes a number such as `2.5`.
+    pub fn decimal(&mut self) -> Parsed<f32> {
+        let end = self.0.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(self.0.len());
+        let value = self.0[..end].parse().map_err(|_| self.expected("a decimal number"))?;
+        *self = Self::new(&self.0[end..]);
+        Ok(value)
+    }
+
     /// Consumes a name or a number.
     pub fn word(&mut self) -> Parsed<&'t str> {
         let end = self.0.find(|c: char| !(c.is_ascii_alphanumeric() || "_-".contains(c))).unwrap_or(self.0.len());

@@ -62,13 +62,22 @@ pub struct Step {
     pub old: Value,
     /// Whether this is scalar logic on lane masks, each of which is one value whatever the wave size.
     pub on_masks: bool,
+    /// Whether the mode is switched for it, in a function that flushes `float` denormals.
+    pub keeps_denormals: bool,
 }
 
 impl Step {
     /// A step whose sources have one word each.
     pub fn new(form: Form, sources: &[Value]) -> Self {
         let source = |index: usize| [sources.get(index).copied().unwrap_or_default(), Value::Undefined];
-        Self { form, sources: [0, 1, 2].map(source), flag: Value::Undefined, old: Value::Undefined, on_masks: false }
+        Self {
+            form,
+            sources: [0, 1, 2].map(source),
+            flag: Value::Undefined,
+            old: Value::Undefined,
+            on_masks: false,
+            keeps_denormals: false,
+        }
     }
 
     pub fn uses(&self) -> impl Iterator<Item = Value> + use<> {

@@ -3,8 +3,8 @@
 
 use crate::{Rule, Stamp};
 use lanesmith_bits::{Level, Pool, Role, Term, Word};
-use lanesmith_isa::{Assumption, Machine, Mode, Wave};
-use sha2::{Digest, Sha256};
+use lanesmith_isa::{Assumption, Machine, Mode, Target, Wave};
+use sha2::{Digest as _, Sha256};
 
 /// Raise this when the checker gives a pattern's float operations another meaning, so that those rules are proved
 /// again.
@@ -20,30 +20,56 @@ fn hashed_name(role: Role) -> &'static str {
     }
 }
 
-/// A mode's text in the hash, which must not change either. Rules apply only in ordinary modes.
-fn hashed_mode(Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64, .. }: Mode) -> String {
-    format!("Mode {{ ieee: {ieee}, dx10_clamp: {dx10_clamp}, flush_f32: {flush_f32}, flush_f16_f64: {flush_f16_f64} }}")
+/// A target's text in the hash, which must not change either. Rules apply only in ordinary modes.
+pub(crate) fn hashed_target(target: &Target) -> String {
+    let (name, attributes, Mode { ieee, dx10_clamp, flush_f32, flush_f16_f64, .. }) =
+        (target.name(), target.attributes(), target.mode);
+    format!(
+        "{name} {attributes} Mode {{ ieee: {ieee}, dx10_clamp: {dx10_clamp}, flush_f32: {flush_f32}, flush_f16_f64: {flush_f16_f64} }}"
+    )
+}
+
+#[derive(Default)]
+pub(crate) struct Digest(Sha256);
+
+impl Digest {
+    pub fn add(&mut self, line: String) {
+        self.0.update(line + "\n");
+    }
+
+    pub fn add_terms<'p>(&mut self, roots: &[Term<'p>], inputs: &[Term<'p>]) {
+        let mut numbers = 0..;
+        let roots = Term::fold(roots, |term, operands: &[u32]| {
+            let identity = term.variable().map_or(format!("{:?}", term.op()), |variable| {
+                format!("{} {:?}", hashed_name(variable.role), inputs.iter().position(|&input| input == term))
+            });
+            self.add(format!("{identity} {} {:?} {operands:?}", term.width(), term.value()));
+            numbers.next().unwrap_or(0)
+        });
+        self.add(format!("{roots:?}"));
+    }
+
+    pub fn finish(self) -> String {
+        self.0.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
 }
 
 impl Rule {
     #[doc(hidden)]
     pub fn stamp_hash(&self) -> String {
-        let mut hasher = Sha256::new();
-        let mut add = |text: String| hasher.update(text + "\n");
+        let mut digest = Digest::default();
         [&self.source]
             .into_iter()
             .chain(&self.conditions)
             .chain(self.operands())
-            .for_each(|dag| add(dag.write(&self.placeholders)));
-        add(self.conditions.len().to_string());
+            .for_each(|dag| digest.add(dag.write(&self.placeholders)));
+        digest.add(self.conditions.len().to_string());
         if self.involves_floats() {
-            add(format!("floats {FLOAT_PATTERN_REVISION}"));
+            digest.add(format!("floats {FLOAT_PATTERN_REVISION}"));
         }
         for (lowering, targets) in self.variants() {
-            targets.iter().for_each(|target| {
-                add(format!("{} {} {}", target.name(), target.attributes(), hashed_mode(target.mode)))
-            });
-            add(format!("{:?}", lowering.view));
+            targets.iter().for_each(|target| digest.add(hashed_target(target)));
+            digest.add(format!("{:?}", lowering.view));
             let pool = Pool::new(Level::Constant);
             let words = self
                 .operands()
@@ -51,19 +77,10 @@ impl Rule {
                 .flat_map(|operand| [if operand.width(&self.placeholders) == 1 { 1 } else { 32 }; 2]);
             let inputs: Vec<_> = words.map(|width| pool.variable("", width, Role::Input)).collect();
             let mut machine = Machine::new(&pool, &targets[0], Wave::full(&pool, &targets[0]));
-            let outputs = lowering.sequence.evaluate(&mut machine, &inputs);
-            let mut numbers = 0..;
-            let roots = Term::fold(&outputs, |term, operands: &[u32]| {
-                let identity = term.variable().map_or(format!("{:?}", term.op()), |variable| {
-                    format!("{} {:?}", hashed_name(variable.role), inputs.iter().position(|&input| input == term))
-                });
-                add(format!("{identity} {} {:?} {operands:?}", term.width(), term.value()));
-                numbers.next().unwrap_or(0)
-            });
-            add(format!("{roots:?}"));
-            machine.assumptions().into_iter().for_each(|assumption| add(assumption.name().into()));
+            digest.add_terms(&lowering.sequence.evaluate(&mut machine, &inputs), &inputs);
+            machine.assumptions().into_iter().for_each(|assumption| digest.add(assumption.name().into()));
         }
-        hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        digest.finish()
     }
 
     /// Whether the rule has a stamp that is not stale.

@@ -1,16 +1,25 @@
 //! A list of rules in its versioned RON form.
 
+use crate::expansion::{StoredExpansion, write_expansions};
 use crate::family::Family;
-use crate::{Origin, Rule};
+use crate::{Expansion, Origin, Rule, RuleError};
 use itertools::Itertools;
 use ron::extensions::Extensions;
+use ron::value::RawValue;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 /// The newest format version. A table is written in the oldest that can hold it.
-pub const FORMAT_VERSION: u32 = 3;
+pub const FORMAT_VERSION: u32 = 4;
 
-const SHIPPED: [&str; 2] = [include_str!("../tables/base.ron"), include_str!("../tables/discovered.ron")];
+const SHIPPED: [&str; 3] = [
+    include_str!("../tables/base.ron"),
+    include_str!("../tables/expansions.ron"),
+    include_str!("../tables/discovered.ron"),
+];
+
+/// How many of those are written out.
+const WRITTEN: usize = 2;
 
 /// Why a text is not a table. Lines and columns count from one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +34,14 @@ pub struct TableError {
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     pub rules: Vec<Rule>,
+    /// Neighbours with one name are the cases of one expansion. The first that applies is taken.
+    pub expansions: Vec<Expansion>,
+}
+
+impl From<Vec<Rule>> for Table {
+    fn from(rules: Vec<Rule>) -> Self {
+        Self { rules, expansions: Vec::new() }
+    }
 }
 
 /// The fields that every version of the format has, so that a newer one can be told from a broken one.
@@ -37,11 +54,27 @@ struct Header {
     shard: Option<serde::de::IgnoredAny>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename = "Table", deny_unknown_fields)]
-struct Stored<Entry = Family> {
+struct Stored {
     version: u32,
-    rules: Vec<Entry>,
+    rules: Vec<Family>,
+    #[serde(default)]
+    expansions: Vec<StoredExpansion>,
+}
+
+/// A table whose lists are laid out already.
+#[derive(Serialize)]
+#[serde(rename = "Table")]
+struct LaidOut {
+    version: u32,
+    rules: Vec<Family<Box<RawValue>>>,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "crate::family::without_some")]
+    expansions: Option<Box<RawValue>>,
+}
+
+fn raw(list: String) -> Box<RawValue> {
+    RawValue::from_boxed_ron(list.into()).expect("a list of values is a value")
 }
 
 fn options() -> ron::Options {
@@ -58,7 +91,8 @@ fn error_at(text: &str, from: usize, needle: &str, message: String) -> TableErro
 impl Table {
     /// The built-in table, or only its rules that lower one primitive operation.
     pub fn shipped(base_only: bool) -> Self {
-        let mut table = Self::of_shipped(if base_only { 1 } else { SHIPPED.len() });
+        let mut table = Self::of_shipped(if base_only { WRITTEN } else { SHIPPED.len() });
+        table.expansions.retain(|case| !base_only || case.record.origin == Origin::Base);
         table.rules.retain(|rule| !base_only || rule.record.origin == Origin::Base);
         table
     }
@@ -66,7 +100,7 @@ impl Table {
     /// The built-in table without the rules that `table regen` makes.
     #[doc(hidden)]
     pub fn written() -> Self {
-        Self::of_shipped(1)
+        Self::of_shipped(WRITTEN)
     }
 
     /// The instances of each rule.
@@ -74,9 +108,23 @@ impl Table {
         self.rules.chunk_by(|a, b| a.record.name == b.record.name)
     }
 
+    /// The cases of each expansion.
+    pub fn expansion_families(&self) -> impl Iterator<Item = &[Expansion]> {
+        self.expansions.chunk_by(|a, b| a.record.name == b.record.name)
+    }
+
+    /// Adds another table's rules. Its expansions go before those that are there.
+    pub fn add(&mut self, other: Table) {
+        self.rules.extend(other.rules);
+        self.expansions.splice(..0, other.expansions);
+    }
+
     fn of_shipped(files: usize) -> Self {
-        let tables = SHIPPED[..files].iter().map(|text| Self::read(text).expect("the tests read the shipped tables"));
-        Self { rules: tables.flat_map(|table| table.rules).collect() }
+        let mut table = Self::default();
+        SHIPPED[..files]
+            .iter()
+            .for_each(|text| table.add(Self::read(text).expect("the tests read the shipped tables")));
+        table
     }
 
     /// Reads RON, and checks the form of each rule but not its stamp.
@@ -99,25 +147,41 @@ impl Table {
             column: error.span.start.col as u32,
             message: error.code.to_string(),
         })?;
-        let (mut rules, mut names, mut from) = (Vec::new(), FxHashSet::default(), 0);
-        for family in stored.rules {
-            let name = family.name.clone();
+        let (mut table, mut names) = (Self::default(), FxHashSet::default());
+        // Gives the position of a name, which is that of its rule's errors.
+        let mut find = |name: &String, from: usize| {
             // A name that is spelled with escapes would be sought to the end of the file.
             let is_plain = name.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
-            from +=
-                is_plain.then(|| text[from..].find(&format!("\"{name}\""))).flatten().map_or(0, |offset| offset + 1);
-            if !names.insert(name.clone()) {
-                return Err(error_at(text, from, &name, format!("there are two rules called `{name}`")));
+            let offset = is_plain.then(|| text[from..].find(&format!("\"{name}\""))).flatten();
+            let from = from + offset.map_or(0, |offset| offset + 1);
+            match names.insert(name.clone()) {
+                true => Ok(from),
+                false => Err(error_at(text, from, name, format!("there are two rules called `{name}`"))),
             }
+        };
+        let error = |name: &str, from, error: RuleError| {
+            error_at(text, from, &error.text, format!("rule `{name}`: {}", error.reason))
+        };
+        let mut from = 0;
+        for family in stored.rules {
+            let name = family.name.clone();
+            from = find(&name, from)?;
             let bad_widths = || format!("rule `{name}`: `widths` may hold each of 8, 16, 32 and 64 once");
             for record in family.records().ok_or_else(|| error_at(text, from, "widths", bad_widths()))? {
-                let error = |error: crate::RuleError| {
-                    error_at(text, from, &error.text, format!("rule `{name}`: {}", error.reason))
-                };
-                rules.push(Rule::new(record).map_err(error)?);
+                table.rules.push(Rule::new(record).map_err(|reason| error(&name, from, reason))?);
             }
         }
-        Ok(Self { rules })
+        from = 0;
+        for expansion in stored.expansions {
+            let name = expansion.name.clone();
+            from = find(&name, from)?;
+            let cases = expansion.cases().map_err(|reason| error(&name, from, reason))?;
+            if cases.is_empty() {
+                return Err(error_at(text, from, "cases", format!("rule `{name}` has no case")));
+            }
+            table.expansions.extend(cases);
+        }
+        Ok(table)
     }
 
     /// The table as RON, with the same bytes for the same rules.
@@ -128,13 +192,13 @@ impl Table {
         let on_lines = |alternatives: Vec<_>| {
             let line = |alternative| options().to_string_pretty(alternative, style(0)).expect("records are plain data");
             let lines = alternatives.iter().map(|alternative| format!("        {},\n", line(alternative))).join("");
-            ron::value::RawValue::from_boxed_ron(format!("[\n{lines}      ]").into())
-                .expect("a list of values is a value")
+            raw(format!("[\n{lines}      ]"))
         };
-        let version = families.iter().map(Family::version).max().unwrap_or(1);
-        let stored =
-            Stored { version, rules: families.into_iter().map(|family| family.with_others(on_lines)).collect() };
-        options().to_string_pretty(&stored, style(3)).expect("records are plain data") + "\n"
+        let expansions = (!self.expansions.is_empty()).then(|| raw(write_expansions(self.expansion_families())));
+        let version = families.iter().map(Family::version).chain(expansions.as_ref().map(|_| 4)).max().unwrap_or(1);
+        let rules = families.into_iter().map(|family| family.with_others(on_lines)).collect();
+        options().to_string_pretty(&LaidOut { version, rules, expansions }, style(3)).expect("records are plain data")
+            + "\n"
     }
 
     /// The table as RON, with the comments of the text `old` that it replaces.

@@ -142,7 +142,7 @@ struct StoredStep {
 }
 
 impl StoredStep {
-    fn of(&Step { form, sources, flag, old, on_masks }: &Step) -> Self {
+    fn of(&Step { form, sources, flag, old, on_masks, .. }: &Step) -> Self {
         let Form { opcode, sources: modifiers, destination: Destination { part, rest }, clamp, scale, table } = form;
         let (sources, modifiers) = (sources.map(|words| words.map(StoredValue)), modifiers.map(StoredModifiers));
         let (opcode, flag, old) = (opcode.name.to_string(), StoredValue(flag), StoredValue(old));
@@ -159,6 +159,7 @@ impl StoredStep {
             flag: flag.0,
             old: old.0,
             on_masks,
+            keeps_denormals: false,
         })
     }
 }

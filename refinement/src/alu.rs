@@ -83,7 +83,9 @@ impl<'p> Recipe<'p> {
     /// Runs it, and notes it for the results that are new.
     pub fn run(self, terms: &Terms<'p>) -> Outputs<Term<'p>> {
         let (outputs, newest) = (self.run_on(terms, &self.operands), self.operands.iter().copied().max());
-        let words = (0..outputs.value.width() / 32).map(Part::Word);
+        let is_half =
+            self.form.opcode.row.is_approximate() && self.form.opcode.row.result.is_some_and(|ty| ty.width() == 16);
+        let words = (0..outputs.value.width() / 32).map(Part::Word).chain(is_half.then_some(Part::Half));
         let (recipe, parts) =
             (std::rc::Rc::new(self), [Part::Value, Part::Flag, Part::InverseFlag].into_iter().chain(words));
         for (part, result) in parts

@@ -1,14 +1,16 @@
 //! One attempt at a proof, and the search over its guesses.
 
+use crate::callees::{Callees, Stack};
 use crate::condition::Conditions;
 use crate::layout::{Layout, layouts};
-use crate::machine::{self, Text};
+use crate::machine;
 use crate::pairing::{Blame, Outcome, pair};
 use crate::source;
 use crate::stuck::Stuck;
 use crate::subject::Subject;
 use crate::surroundings::Surroundings;
 use crate::terms::Terms;
+use crate::text::Text;
 use lanesmith_abi::{Start, is_callable};
 use lanesmith_asm::Field;
 use lanesmith_bits::{Level, Pool};
@@ -26,6 +28,7 @@ pub(crate) struct Guesses {
     layout: usize,
     /// Whether pieces of inline assembly that are alike are taken in the reverse order.
     reverses: bool,
+    unrolling: source::Unrolling,
 }
 
 pub(crate) struct Proof {
@@ -38,19 +41,21 @@ pub(crate) struct Proof {
 pub(crate) struct Attempts<'a> {
     subject: Subject<'a>,
     text: &'a Text,
+    callees: &'a Callees,
     layouts: Vec<Layout>,
     /// Those with which an attempt came furthest.
     best: Guesses,
 }
 
 impl<'a> Attempts<'a> {
-    pub fn new(subject: Subject<'a>, text: &'a Text) -> Self {
-        Self { subject, text, layouts: layouts(subject.flow, text.indexes_frame()), best: Guesses::default() }
+    pub fn new(subject: Subject<'a>, text: &'a Text, callees: &'a Callees) -> Self {
+        Self { subject, text, callees, layouts: layouts(subject.flow, text.indexes_frame()), best: Guesses::default() }
     }
 
     /// Tries for any number of rounds, or for so many. A failure is that of the attempt that came furthest.
     pub fn prove(&mut self, rounds: Option<u32>, deadline: Instant) -> Result<Proof, Stuck> {
-        let mut guesses = Guesses { cuts: self.best.cuts.clone(), refused: FxHashSet::default(), ..self.best };
+        let mut guesses = Guesses { cuts: self.best.cuts.clone(), layout: self.best.layout, ..Guesses::default() };
+        let mut untried = FxHashMap::<usize, Vec<u32>>::default();
         let mut furthest: Option<(usize, Stuck)> = None;
         for _ in 0..MAX_ATTEMPTS {
             let (stuck, blame) = match self.attempt(&guesses, rounds, deadline) {
@@ -63,11 +68,21 @@ impl<'a> Attempts<'a> {
                 (self.best.cuts, self.best.layout) = (guesses.cuts.clone(), guesses.layout);
                 furthest = Some((blame.progress, stuck));
             }
+            let factors = blame.unrolled.map(|(header, likely)| {
+                (header, untried.entry(header).or_insert_with(|| likely.into_iter().rev().collect()))
+            });
             match (blame.invariant, blame.loops.first()) {
                 _ if !may_pass => break,
+                _ if rounds.is_none() && blame.lacks_loops && guesses.unrolling.take_longer_loops() => {
+                    guesses.refused.clear()
+                }
                 (Some(invariant), _) if !guesses.refused.contains(&invariant) => _ = guesses.refused.insert(invariant),
                 (_, Some(&name)) => *guesses.cuts.entry(name).or_default() += 1,
                 _ if blame.has_twins && !guesses.reverses => guesses.reverses = true,
+                _ if factors.as_ref().is_some_and(|(_, left)| !left.is_empty()) => {
+                    guesses.unrolling.factors.extend(factors.and_then(|(header, left)| Some((header, left.pop()?))));
+                    (guesses.cuts, guesses.refused) = Default::default();
+                }
                 _ if guesses.layout + 1 < self.layouts.len() => {
                     guesses = Guesses { layout: guesses.layout + 1, ..Guesses::default() }
                 }
@@ -91,14 +106,17 @@ impl<'a> Attempts<'a> {
             let combines_atomics = opcodes.contains(&op::v_mbcnt_lo_u32_b32)
                 && !flow.function.intrinsics().any(|name| name.contains("mbcnt"));
             let atomics = &self.text.atomics();
-            let setting = source::Setting { layout, combines_atomics, opcodes, atomics, rounds };
+            let setting =
+                source::Setting { layout, combines_atomics, opcodes, atomics, rounds, unrolling: &guesses.unrolling };
             let (source, assumptions) = source::trace(&terms, flow, &mut start, &mut surroundings, setting)?;
-            let setting = machine::Setting { cuts: &guesses.cuts, rounds, is_whole: code.name.is_some(), layout };
+            let (stack, is_hsa) = (self.stack(&start), environment.is_hsa(&flow.function));
+            let (is_whole, callees) = (code.name.is_some(), self.callees);
+            let setting = machine::Setting { cuts: &guesses.cuts, rounds, is_whole, layout, callees, stack, is_hsa };
             let machine = machine::trace(&terms, (flow, self.text), &mut start, &mut surroundings, setting)?;
             if code.name.is_some() {
                 start.check_launch(&flow.function, &environment, &self.text.program())?;
             }
-            self.check_layout(layout, start.scratch.size)?;
+            self.check_layout(layout, stack.map(|stack| stack.size))?;
             Ok((source, machine, assumptions, *start.machine.target()))
         };
         let late = |stuck| if terms.must_stop() && !matches!(stuck, Stuck::Source(_)) { Stuck::Late } else { stuck };
@@ -117,10 +135,22 @@ impl<'a> Attempts<'a> {
         Ok(Proof { outcome, assumptions: assumptions | machine.assumptions, is_bounded: source.is_cut_short })
     }
 
+    fn stack(&self, start: &Start) -> Option<Stack> {
+        let Some(descriptor) = self.subject.environment.launch.and_then(|launch| launch.descriptor.as_ref()) else {
+            return self
+                .callees
+                .stack(self.subject.code().name.as_ref()?)
+                .filter(|_| is_callable(&self.subject.flow.function));
+        };
+        let is_on = |field| descriptor.get(field) == Some(1);
+        let has_scratch = is_on(Field::EnablePrivateSegment) || is_on(Field::PrivateSegmentWavefrontOffset);
+        Some(Stack { size: start.scratch.size?, is_dynamic: has_scratch && is_on(Field::UsesDynamicStack) })
+    }
+
     fn check_layout(&self, layout: &Layout, frame_size: Option<u32>) -> Result<(), Stuck> {
         if let Some(size) = frame_size.filter(|&size| size < layout.allocas_end()) {
             return Err(Stuck::Unproved(format!(
-                "the kernel is given {size} bytes of scratch, and its `alloca`s take {}",
+                "the function is given {size} bytes of scratch, and its `alloca`s take {}",
                 layout.allocas_end()
             )));
         }

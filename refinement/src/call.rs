@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use lanesmith_abi::{arguments_of, implicit_register, is_preserved};
 use lanesmith_bits::{Level, Pool};
-use lanesmith_ir::{Element, Function, Problem, Type};
+use lanesmith_ir::{Effect, Element, Flow, Function, Problem, Type};
 use lanesmith_isa::{Features, Register, Target};
 
 /// The intrinsics whose values a callee gets from its caller.
@@ -19,6 +19,13 @@ pub(crate) const IMPLICIT_INPUTS: [&str; 10] = [
     "workitem.id.y",
     "workitem.id.z",
 ];
+
+pub(crate) fn callees(flow: &Flow) -> impl Iterator<Item = &Function> {
+    (flow.function.parameters.len()..flow.value_count()).filter_map(|index| match flow.step(index).effect {
+        Some(Effect::Call(callee)) => Some(&**callee),
+        _ => None,
+    })
+}
 
 pub(crate) fn name(callee: &Function) -> String {
     format!("the call of @{}", callee.name)

@@ -1,15 +1,16 @@
 //! The order in which a proof, a counterexample and a bounded proof are sought.
 
 use crate::attempt::{Attempts, Proof};
-use crate::machine::Text;
+use crate::callees::Callees;
 use crate::stuck::Stuck;
 use crate::subject::{Judgement, Subject};
-use lanesmith_abi::other_entry;
+use crate::text::Text;
+use lanesmith_abi::{Environment, other_entry};
 use lanesmith_ir::Problem;
 
 use crate::WholeFile;
 use crate::replay::refute;
-use lanesmith_asm::{AssemblyFile, Image};
+use lanesmith_asm::{AssemblyFile, Descriptor, Image, Launch};
 use lanesmith_isa::Fault;
 use lanesmith_lint::{Depth, Linter};
 use lanesmith_proofs::Verdict;
@@ -31,7 +32,10 @@ pub fn check<'f>(
     if let Some(error) = text.obstacle(code) {
         return Ok(Verdict::Unsupported(format!("assembly {error}")).into());
     }
-    let mut attempts = Attempts::new(subject, &text);
+    let launch = with_numbers(subject, shared);
+    let launch = launch.as_ref().or(subject.environment.launch);
+    let subject = Subject { environment: Environment { launch, ..subject.environment }, ..subject };
+    let mut attempts = Attempts::new(subject, &text, shared.callees.get_or_init(|| Callees::of(file)));
     let time = deadline.saturating_duration_since(start);
     let proof = match attempts.prove(None, start + time * 2 / 3) {
         Err(Stuck::Source(problem)) => return Err(problem),
@@ -89,6 +93,16 @@ pub fn check<'f>(
         },
         _ => Verdict::Unknown(reason).into(),
     })
+}
+
+/// The launch of a kernel whose descriptor has expressions, as it does over the resources of callees, with their values.
+fn with_numbers(subject: Subject, shared: &WholeFile) -> Option<Launch> {
+    let launch = subject
+        .environment
+        .launch
+        .filter(|launch| launch.descriptor.as_ref().is_some_and(Descriptor::has_expressions))?;
+    let settled = shared.descriptors.get_or_init(|| subject.file.descriptors())[subject.index].clone()?.ok()?;
+    Some(Launch { descriptor: Some(settled), ..launch.clone() })
 }
 
 fn proved(proof: &Proof, subject: Subject) -> Judgement {

@@ -9,6 +9,7 @@ mod alu;
 mod assembly;
 mod attempt;
 mod call;
+mod callees;
 mod check;
 mod condition;
 mod event;
@@ -26,6 +27,7 @@ mod stuck;
 mod subject;
 mod surroundings;
 mod terms;
+mod text;
 mod unmodelled;
 mod walk;
 

@@ -17,6 +17,8 @@ pub(crate) struct Recipe<'p> {
 pub(crate) enum Part {
     Value,
     Word(u32),
+    /// The low 16 bits, of an approximate instruction that gives no more.
+    Half,
     Flag,
     InverseFlag,
 }
@@ -26,6 +28,7 @@ impl Part {
         match self {
             Part::Value => value,
             Part::Word(word) => value.field(32 * word, 32),
+            Part::Half => value.low(16),
             Part::Flag => flag,
             Part::InverseFlag => !flag,
         }

@@ -1,9 +1,10 @@
 //! A function with its code, and the result of checking them.
 
+use crate::callees::Callees;
 use lanesmith_abi::{Environment, target_for};
-use lanesmith_asm::{AssemblyFile, Image, MachineFunction};
+use lanesmith_asm::{AssemblyFile, Descriptor, Image, MachineFunction};
 use lanesmith_ir::Flow;
-use lanesmith_isa::Target;
+use lanesmith_isa::{SyntaxError, Target};
 use lanesmith_lint::Linter;
 use lanesmith_proofs::Verdict;
 use std::sync::OnceLock;
@@ -33,6 +34,8 @@ impl<'a> Subject<'a> {
 #[derive(Default)]
 pub struct WholeFile<'f> {
     pub(crate) linter: OnceLock<Linter<'f>>,
+    pub(crate) callees: OnceLock<Callees>,
+    pub(crate) descriptors: OnceLock<Vec<Option<Result<Descriptor, SyntaxError>>>>,
     pub(crate) image: OnceLock<Option<Image>>,
 }
 

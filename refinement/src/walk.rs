@@ -56,6 +56,13 @@ pub(crate) trait Walker: Sized {
     }
 }
 
+/// The edges with one state for each block.
+pub(crate) fn merged<W: Walker>(walker: &mut W, edges: Edges<W::State>) -> Edges<W::State> {
+    let mut waiting = BTreeMap::new();
+    deliver(walker, &mut waiting, edges);
+    waiting.into_iter().collect()
+}
+
 fn deliver<W: Walker>(walker: &mut W, waiting: &mut BTreeMap<usize, W::State>, edges: Edges<W::State>) {
     for (block, mut state) in edges {
         if let Some(earlier) = waiting.remove(&block) {

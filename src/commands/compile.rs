@@ -98,5 +98,5 @@ fn verdict_on(function: &Function, target: &Target, code: &Compiled, check: Chec
         return Ok(None);
     }
     read_back(code, target, |text| check.verdict(function, target, text))
-        .unwrap_or_else(|unreadable| Ok(Some(unreadable)))
+        .unwrap_or_else(|verdict| Ok(matches!(verdict, Verdict::Faulty { .. }).then_some(verdict)))
 }

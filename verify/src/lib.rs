@@ -1,12 +1,13 @@
 //! `lanesmith verify`: gets the assembly for each function of a module, and has the checker decide it.
 //!
 //! It takes a module, llc's invocations and a source of assembly, and gives a report for each function. Start reading
-//! in `task.rs`. The rules of a user's table are proved again in `stamps.rs`. `edit.rs` checks one file of assembly
+//! in `task.rs`. The rules of a user's table are proved again in `stamps.rs` and `expansions.rs`. `edit.rs` checks one file of assembly
 //! against another, and `review/` compares two versions of the code.
 
 mod assembly;
 mod edit;
 mod error;
+pub mod expansions;
 mod footprint;
 mod invocations;
 mod printed;

@@ -6,6 +6,7 @@ use lanesmith_asm::AssemblyFile;
 use lanesmith_backend::Compiled;
 use lanesmith_ir::{Flow, Function, Module, Problem};
 use lanesmith_isa::{SyntaxError, Target};
+use lanesmith_lint::{Depth, Linter};
 use lanesmith_proofs::{Code, Verdict, check_code};
 use lanesmith_refinement::{Judgement, Subject, WholeFile};
 use lanesmith_report::Report;
@@ -17,12 +18,25 @@ fn unreadable(error: &SyntaxError) -> Verdict {
     Verdict::Faulty { line: error.line, reason: format!("the printed text cannot be read back: {}", error.message) }
 }
 
-/// Gives `check` the function's text, with its descriptor and metadata. Text that cannot be read is the error.
-pub fn read_back<T>(compiled: &Compiled, target: &Target, check: impl FnOnce(&Code) -> T) -> Result<T, Verdict> {
-    let file = compiled.reread(target);
+/// The straight-line view of a printed function. Code that switches the float mode has none, and only lint looks at it.
+fn straight<'f>(file: &'f AssemblyFile, compiled: &'f Compiled) -> Result<Code<'f>, Verdict> {
     let function = &file.functions[0];
     let environment = Environment { launch: Some(&function.launch), ..compiled.environment() };
-    Ok(check(&Code { program: function.program.as_ref().map_err(unreadable)?, is_whole: true, environment }))
+    match &function.program {
+        Ok(program) => Ok(Code { program, is_whole: true, environment }),
+        Err(error) if compiled.program.iter().any(|line| line.statement.beyond_one_lane().is_some()) => {
+            Err(match Linter::new(file).check_edited(0, None, Depth::Faults).decisive() {
+                Some(fault) => Verdict::Faulty { line: fault.line, reason: fault.message.clone() },
+                None => Verdict::Unsupported(format!("assembly {error}")),
+            })
+        }
+        Err(error) => Err(unreadable(error)),
+    }
+}
+
+/// Gives `check` the function's text, with its descriptor and metadata. Text that it cannot take is the error.
+pub fn read_back<T>(compiled: &Compiled, target: &Target, check: impl FnOnce(&Code) -> T) -> Result<T, Verdict> {
+    straight(&compiled.reread(target), compiled).map(|code| check(&code))
 }
 
 /// A function of a file that a compiler has printed.
@@ -79,12 +93,13 @@ impl<'m> ModuleProver<'m> {
     ) -> Result<Judgement, Problem> {
         let file = compiled.reread(target);
         let environment = Environment { launch: Some(&file.functions[0].launch), ..compiled.environment() };
-        let code = match &file.functions[0].program {
-            Ok(program) => Code { program, is_whole: true, environment },
-            Err(error) => return Ok(unreadable(error).into()),
+        let (code, printed) =
+            (straight(&file, compiled), Printed { file: &file, shared: &WholeFile::default(), index: 0, environment });
+        let check = |deadline| match &code {
+            Ok(code) => check_code(function, target, code, deadline),
+            Err(verdict) => Ok(verdict.clone()),
         };
-        let printed = Printed { file: &file, shared: &WholeFile::default(), index: 0, environment };
-        self.prove(&function.name, printed, |deadline| check_code(function, target, &code, deadline), deadline)
+        self.prove(&function.name, printed, check, deadline)
     }
 }
 

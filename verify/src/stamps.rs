@@ -1,6 +1,6 @@
 //! Proves again the rules whose stamps are missing or stale, as all are after a change to the model.
 
-use lanesmith_patterns::Rule;
+use lanesmith_patterns::{Rule, Table};
 use lanesmith_proofs::{Verdict, check_rule};
 use lanesmith_report::console::{self, counted};
 use lanesmith_report::for_each_in_order;
@@ -65,13 +65,23 @@ pub fn objection(report: &Report) -> String {
 }
 
 /// The proved rules of a user's table. An undecided rule is left out, and a refuted one is an error.
-pub fn usable(mut rules: Vec<Rule>, path: &Path) -> Result<Vec<Rule>, RefutedRules> {
-    let (Renewal { proved, failures }, path) = (renew(&mut rules), path.display());
+pub fn usable(mut table: Table, path: &Path) -> Result<Table, RefutedRules> {
+    let (Renewal { mut proved, failures }, path) = (renew(&mut table.rules), path.display());
+    let mut failures =
+        Vec::from_iter(failures.into_iter().map(|(index, report)| (table.rules[index].record.name.clone(), report)));
+    let mut stale = Vec::from_iter(table.expansions.iter_mut().filter(|case| !case.is_stamped()));
+    stale.iter_mut().for_each(|case| case.record.proof = None);
+    for (report, case) in crate::expansions::prove(&mut stale, TIME_LIMIT).into_iter().zip(stale) {
+        match report.status {
+            Status::Proved => proved += 1,
+            _ => failures.push((case.record.name.clone(), report)),
+        }
+    }
     let mut wrong = Vec::new();
-    for (index, report) in &failures {
-        let (name, objection) = (&rules[*index].record.name, objection(report));
+    for (name, report) in failures {
+        let objection = objection(&report);
         match report.status == Status::Refuted {
-            true => wrong.push((name.clone(), objection)),
+            true => wrong.push((name, objection)),
             false => console::note(format!("warning: {path}: rule `{name}` is left out: {objection}")),
         }
     }
@@ -84,6 +94,7 @@ pub fn usable(mut rules: Vec<Rule>, path: &Path) -> Result<Vec<Rule>, RefutedRul
             "note: {path}: proved {rules} without a current stamp; `lanesmith table check --stamp {path}` stores the proofs"
         ));
     }
-    rules.retain(|rule| rule.record.proof.is_some());
-    Ok(rules)
+    table.rules.retain(|rule| rule.record.proof.is_some());
+    table.expansions.retain(|case| case.record.proof.is_some());
+    Ok(table)
 }

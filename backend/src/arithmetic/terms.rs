@@ -10,7 +10,7 @@ use lanesmith_abi::Entry;
 use lanesmith_bits::{Pool, Term, Word};
 use lanesmith_ir::{Element, Function};
 use lanesmith_isa::{Machine, Target, Traits};
-use lanesmith_patterns::Value;
+use lanesmith_patterns::{Step, Value};
 use rustc_hash::FxHashMap;
 
 /// A run of demanded bits, after the number of its lowest bit.
@@ -102,7 +102,7 @@ fn stored_fields<'p>(group: &Group<'p>, shape: &Shape, word: usize) -> Option<Ve
 /// The value of each intrinsic that was kept as an instruction, in the first active lane.
 fn meanings<'p>(calls: &[Call<'p>], machine: &mut Machine<'p>) -> FxHashMap<Term<'p>, Term<'p>> {
     let mut meanings = FxHashMap::default();
-    for Call { form, operands, result } in calls {
+    for Call { step: Step { form, .. }, operands, result } in calls {
         let (operands, row) = (Term::substitute(operands, &meanings), &form.opcode.row);
         let value = match row.is(Traits::SCALAR_RESULT) && row.is(Traits::CROSS_LANE) {
             true => operands[0],

@@ -1,5 +1,6 @@
 //! The operations that legalisation cannot express.
 
+use crate::expand::Refusal;
 use lanesmith_bits::Op;
 
 #[derive(Debug, thiserror::Error)]
@@ -12,6 +13,8 @@ pub(super) enum Unsupported {
     InexactDivision,
     #[error("a square root")]
     SquareRoot,
+    #[error(transparent)]
+    Unexpanded(Refusal),
     #[error("a read of {0}, which no register holds")]
     UnheldVariable(String),
     #[error("a read of bits that no register holds")]

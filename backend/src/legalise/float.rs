@@ -134,7 +134,9 @@ impl<'s, 'w> Legaliser<'_, 's, 'w> {
             Op::Ternary(Ternary::Select) => below(1) && below(2),
             Op::Binary(Binary::Xor | Binary::Or) => word.operand(1).is_constant(sign) && below(0),
             Op::Binary(Binary::And) => word.operand(1).is_constant(sign - 1) && below(0),
-            _ => matches!(self.graph.sources.get(&word), Some(Source::Call(form, _)) if form.gives_canonical(format)),
+            _ => {
+                matches!(self.graph.sources.get(&word), Some(Source::Call(step, _)) if step.form.gives_canonical(format) && !step.keeps_denormals)
+            }
         }
     }
 

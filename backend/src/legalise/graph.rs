@@ -2,7 +2,7 @@
 
 use crate::code::Shape;
 use lanesmith_bits::{Term, Word};
-use lanesmith_isa::Form;
+use lanesmith_patterns::Step;
 use rustc_hash::FxHashMap;
 
 pub struct Graph<'w> {
@@ -30,7 +30,7 @@ pub(crate) enum Source<'w> {
     Input(u32),
     /// The index of a load among the transfers, and a word of its result.
     Loaded(usize, u8),
-    Call(Form, Vec<Term<'w>>),
+    Call(Step, Vec<Term<'w>>),
 }
 
 /// One load or store instruction.

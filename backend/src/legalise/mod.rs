@@ -151,6 +151,10 @@ impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
             self.graph.sources.insert(register, Source::Input(index));
             self.add_homes(content, register);
         }
+        let mut refused = record.expander.iter().flat_map(|expander| &expander.refused);
+        if let Some(&(term, refusal)) = refused.find(|(term, _)| self.demand.bits(*term) != 0) {
+            return Err(LegaliseError { reason: Unsupported::Unexpanded(refusal), term: Some(term.index()) });
+        }
         let planned: Vec<_> =
             record.groups.iter().enumerate().map(|(number, group)| self.plan(number, group)).collect();
         for call in &record.calls.all {
@@ -160,10 +164,10 @@ impl<'a, 's, 'w> Legaliser<'a, 's, 'w> {
                     .iter()
                     .map(|&operand| Ok(self.limbs(operand)?[0]))
                     .collect::<Result<_, LegaliseError>>()?;
-                let per_lane = !call.form.opcode.row.is(lanesmith_isa::Traits::SCALAR_RESULT);
-                let variable = Variable { name: call.form.opcode.name.clone(), role: Role::Input, per_lane };
+                let per_lane = !call.step.form.opcode.row.is(lanesmith_isa::Traits::SCALAR_RESULT);
+                let variable = Variable { name: call.step.form.opcode.name.clone(), role: Role::Input, per_lane };
                 let result = self.pool.declare(variable, call.result.width());
-                self.graph.sources.insert(result, Source::Call(call.form, operands));
+                self.graph.sources.insert(result, Source::Call(call.step, operands));
                 self.done.insert(call.result, vec![result]);
             }
         }

@@ -303,7 +303,7 @@ impl<'a, 'w> Selector<'a, 'w> {
             Some(&Source::Loaded(index, word)) => {
                 return is_in_bank.then(|| self.add_need(need, Kind::Loaded(index, word), alternatives));
             }
-            Some(Source::Call(form, operands)) => self.call(form, operands, need, &mut alternatives),
+            Some(Source::Call(step, operands)) => self.call(*step, operands, need, &mut alternatives),
             None => alternatives.extend(self.renaming(need)),
         }
         let fits = |lowering: &Lowering| {

@@ -25,7 +25,7 @@ fn node_of(value: Value) -> Option<Id> {
 
 /// A step packed into a few words, since hashing it field by field takes longer than the rest of its costing.
 fn key_of(step: &Step) -> (FormKey, [u64; 4]) {
-    let mut kinds = u64::from(step.on_masks);
+    let mut kinds = u64::from(step.on_masks) << 1 | u64::from(step.keeps_denormals);
     let pairs = [step.sources[0], step.sources[1], step.sources[2], [step.flag, step.old]].map(|pair| {
         pair.into_iter().fold(0, |packed, value| {
             let (kind, number) = match value {
@@ -142,15 +142,16 @@ impl<'a, 'w> Selector<'a, 'w> {
     /// Adds the alternatives of an intrinsic that is one instruction.
     pub(super) fn call(
         &mut self,
-        form: &Form,
+        mut step: Step,
         operands: &[Term<'w>],
         (result, bank): (Term<'w>, Bank),
         alternatives: &mut Alternatives,
     ) {
-        let mut step = Step::new(*form, &[]);
         for (operand, index) in operands.iter().zip(0..) {
             match index as usize {
-                source if source < form.opcode.row.sources.len() => step.sources[source] = words_of(index, *operand),
+                source if source < step.form.opcode.row.sources.len() => {
+                    step.sources[source] = words_of(index, *operand)
+                }
                 _ => step.flag = words_of(index, *operand)[0],
             }
         }

@@ -198,7 +198,7 @@ impl<'w> Corpus<'w> {
 
     /// The functions in which a rule matches on a target that has it, the weightiest first.
     pub fn matching(&self, rule: &Rule, target: &Target) -> Vec<u32> {
-        let (Dag::Node((op, width), _), alone) = (&rule.source, Table { rules: vec![rule.clone()] }) else {
+        let (Dag::Node((op, width), _), alone) = (&rule.source, Table::from(vec![rule.clone()])) else {
             return Vec::new();
         };
         let (index, mut found) = (Index::new(&alone, &target.assuming(Assumptions::ALL)), Vec::new());

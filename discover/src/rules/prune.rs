@@ -74,7 +74,7 @@ impl Chooser<'_, '_> {
             Some(rule)
         };
         let kept: Vec<_> = cases.par_iter().zip(targets).filter_map(with_saving).collect();
-        Table { rules: named(stamped(&kept), &Table::shipped(false)) }
+        Table::from(named(stamped(&kept), &Table::shipped(false)))
     }
 }
 

@@ -51,7 +51,7 @@ pub fn redundancies(rules: &[&Rule], beside: &Table, asked: &[usize]) -> Vec<Opt
     let forms: Vec<_> = rules.par_iter().map(|rule| normal_form(rule)).collect();
     let twins = (0..rules.len()).into_group_map_by(|&index| &forms[index].0);
     // All rules are indexed once, and each judgement hides some of them. This keeps the whole check near linear.
-    let table = Table { rules: beside.rules.iter().chain(rules.iter().copied()).cloned().collect() };
+    let table = Table::from(beside.rules.iter().chain(rules.iter().copied()).cloned().collect_vec());
     let standing = Arc::new(Standing {
         first: beside.rules.len(),
         is_generated: rules.iter().map(|rule| rule.record.origin.is_generated()).collect(),
@@ -166,7 +166,7 @@ fn outdone<'t>(
     let mut targets = targets.iter().filter(|target| target.mode == lanesmith_isa::Mode::COMPUTE).collect_vec();
     // A rule for a source modifier saves something only in the instruction that carries the modifier.
     targets.retain(|target| rule.lowering(target).is_some_and(|lowering| lowering.view.is_none()));
-    let alone = Table { rules: vec![rule.clone()] };
+    let alone = Table::from(vec![rule.clone()]);
     let procedures = instances(rule, &Index::new(&alone, targets.first()?))?;
     let functions: Vec<_> = procedures.iter().map(|procedure| Function::of(procedure).ok()).collect::<Option<_>>()?;
     let (mut example, sequence) = (None, rule.lowering(targets[0])?.sequence);
@@ -237,7 +237,7 @@ fn rival(Selection { graph, .. }: &Selection, index: &Index, others: &Index) -> 
 /// and the first target that has the rule.
 pub(super) fn example(rule: &Rule) -> Option<(String, Target)> {
     let (lowering, targets) = rule.variants().into_iter().next()?;
-    let (alone, target) = (Table { rules: vec![rule.clone()] }, Target::new(targets[0].name(), "").ok()?);
+    let (alone, target) = (Table::from(vec![rule.clone()]), Target::new(targets[0].name(), "").ok()?);
     let is_scalar = lowering.sequence.steps.iter().any(|step| step.form.opcode.row.is_scalar() && !step.on_masks);
     let mut procedures = instances(rule, &Index::new(&alone, &target))?;
     procedures.truncate(4);

@@ -17,6 +17,8 @@ pub struct Flow {
     /// The blocks that can be reached, in reverse postorder.
     pub blocks: Vec<BasicBlock>,
     pub variables: Vec<GlobalVariable>,
+    /// Whether some function of the module that is no kernel names a variable in LDS.
+    pub callees_have_lds: bool,
     pub(crate) last_uses: FxHashSet<usize>,
     pub(crate) effects: FxHashMap<usize, Effect>,
 }

@@ -69,6 +69,12 @@ impl Function {
         self.convention == Convention::Ordinary && self.attribute("alwaysinline").is_some()
     }
 
+    /// Of a callee: whether its module has the only code that a call of it can run.
+    #[doc(hidden)]
+    pub fn is_exact_definition(&self) -> bool {
+        self.attribute("declaration").is_none() && self.symbol.binding != crate::Binding::Weak
+    }
+
     /// Whether denormals of `f32`, or else of the other formats, are flushed to zero.
     #[doc(hidden)]
     pub fn flushes_denormals(&self, single: bool) -> bool {

@@ -1,11 +1,11 @@
 //! The interface to the machine that a function runs on.
 
 use super::element::Element;
+use super::expansion::Expandable;
 use crate::function::aliasing::Aliasing;
-use crate::function::attributes::Accuracy;
 use crate::problem::Place;
 use crate::types::Type;
-use lanesmith_bits::{Binary, Format, Term};
+use lanesmith_bits::Term;
 
 /// Supplies memory and the target's intrinsics to a function that is being evaluated.
 pub trait Host<'p> {
@@ -19,8 +19,8 @@ pub trait Host<'p> {
         None
     }
     /// One lane of an operation in the host's own steps. With `None`, its meaning stands for it.
-    fn expansion(&mut self, _operation: Expansion, _operands: &[Term<'p>]) -> Result<Option<Term<'p>>, HostError> {
-        Ok(None)
+    fn expansion(&mut self, _operation: Expandable, _operands: &[Term<'p>]) -> Option<Term<'p>> {
+        None
     }
     /// What the users of a value get, if a `range` lets them take it to be the extension of its low `bits`.
     fn bounded(&mut self, value: Term<'p>, _bits: u32, _is_signed: bool) -> Term<'p> {
@@ -36,15 +36,6 @@ pub trait Host<'p> {
     fn observe(&mut self, _value: &mut [Element<Term<'p>>]) {}
 }
 
-/// An operation that takes several instructions, some of them approximate.
-#[derive(Clone, Copy, Debug)]
-pub enum Expansion<'f> {
-    /// An integer quotient or remainder.
-    Division(Binary),
-    /// `fdiv`, or the stem of an intrinsic such as `sqrt` or `exp2`.
-    Float { name: &'f str, format: Format, accuracy: Accuracy },
-}
-
 /// Why a host cannot run an instruction, which makes the function unsupported.
 #[derive(Debug, thiserror::Error)]
 pub enum HostError {
@@ -56,9 +47,6 @@ pub enum HostError {
     /// Holds the name after `llvm.amdgcn.`.
     #[error("the intrinsic @llvm.amdgcn.{0}")]
     Intrinsic(String),
-    /// The host has no steps for this [`Expansion`].
-    #[error("{0}")]
-    Expansion(String),
     /// The host's model of memory cannot follow this access.
     #[error(transparent)]
     Memory(Box<dyn std::error::Error + Send + Sync>),

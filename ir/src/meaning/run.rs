@@ -81,7 +81,7 @@ impl<'p> Evaluator<'p, '_> {
 
     fn instruction(&mut self, instruction: &Instruction) -> Result<Value<'p>, Problem> {
         let operands: Vec<_> = instruction.operands.iter().map(|operand| self.operand(operand)).collect();
-        if let Some(value) = self.expanded(instruction, &operands)? {
+        if let Some(value) = self.expanded(instruction, &operands) {
             return Ok(value);
         }
         let width = instruction.ty.element_width();

@@ -1,12 +1,12 @@
 //! Derives the view of a procedure with all its blocks.
 
 use super::context::{Checked, Context};
-use super::function::Length;
+use super::function::{Length, convention};
 use super::instruction::{Scope, Step};
 use crate::function::flow::{BasicBlock, Effect, Exit, Flow, Use};
 use crate::function::operation::{Instruction, Operation};
 use crate::program::{self, BlockId, Detail, Flags, Opcode, Procedure, Value};
-use crate::{Name, Type};
+use crate::{Convention, Name, Scalar, Type};
 use rustc_hash::FxHashMap;
 
 pub(super) struct FlowBuilder<'c, 'p> {
@@ -33,7 +33,23 @@ fn reverse_postorder(procedure: &Procedure) -> Vec<BlockId> {
     order
 }
 
+fn names_lds(operand: &program::Operand) -> bool {
+    match &operand.value {
+        Value::Global(_) => operand.ty.scalar() == Some(Scalar::Pointer(3)),
+        Value::Splat(element) => names_lds(element),
+        Value::Aggregate(_, members) => members.iter().any(names_lds),
+        Value::Expression(expression) => expression.operands.iter().any(names_lds),
+        _ => false,
+    }
+}
+
 impl Context<'_> {
+    pub fn has_lds_outside_kernels(&self) -> bool {
+        let callable =
+            self.procedures.values().filter(|procedure| !matches!(convention(procedure), Ok(Convention::Kernel)));
+        callable.flat_map(|procedure| procedure.instructions()).flat_map(|step| &step.operands).any(names_lds)
+    }
+
     pub fn flow(&mut self, procedure: &Procedure) -> Checked<Flow> {
         if procedure.is_declaration() {
             return Err(procedure.place.invalid("the function has no `ret`"));
@@ -43,7 +59,7 @@ impl Context<'_> {
         let mut scope = Scope::new(self, &procedure.locals);
         scope.parameters(procedure, &mut function, &mut length)?;
         let (blocks, variables, last_uses, effects) = Default::default();
-        let flow = Flow { function, blocks, variables, last_uses, effects };
+        let flow = Flow { function, blocks, variables, callees_have_lds: false, last_uses, effects };
         let mut builder = FlowBuilder { scope, flow, length, positions: order.iter().copied().zip(0..).collect() };
         let blocks: Vec<_> = order.iter().map(|block| &procedure.blocks[block.index()]).collect();
         let instructions = blocks.iter().flat_map(|block| &block.instructions).filter(|step| !step.is_debug_info());

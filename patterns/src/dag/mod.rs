@@ -8,6 +8,7 @@ mod names;
 mod read;
 mod write;
 
+pub(crate) use names::format_named;
 pub(crate) use read::DagReader;
 pub(crate) use write::write_number;
 

@@ -40,6 +40,10 @@ pub(super) fn lookup<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
     table.iter().find(|(entry, _)| *entry == name).map(|(_, item)| *item)
 }
 
+pub(crate) fn format_named(name: &str) -> Option<Format> {
+    lookup(&FORMATS, name)
+}
+
 pub(super) fn name_in<T: PartialEq>(table: &[(&'static str, T)], item: T) -> &'static str {
     table.iter().find(|(_, entry)| *entry == item).map_or("unknown", |(name, _)| name)
 }

@@ -6,6 +6,7 @@
 mod read;
 mod write;
 
+pub(crate) use read::opcode_named;
 pub use write::{write_result, write_view};
 
 use crate::{Dag, Sequence};

@@ -11,6 +11,14 @@ fn part(name: &str) -> Option<Part> {
     PARTS.iter().position(|known| *known == name).map(|index| Part::ALL[index])
 }
 
+pub(crate) fn opcode_named(name: &str) -> Parsed<&'static Opcode> {
+    let opcode = Opcode::named(name).ok_or_else(|| {
+        let suggestion = suggestion(name, Opcode::all().iter().map(|opcode| opcode.name.as_str()));
+        ParseError::UnknownOpcode { name: name.into(), suggestion }
+    })?;
+    if opcode.row.is(Traits::CROSS_LANE) { Err(ParseError::CrossLane(name.into())) } else { Ok(opcode) }
+}
+
 /// The words of a value, and its width.
 type Words = ([Value; 2], u32);
 
@@ -82,14 +90,8 @@ impl Reader<'_> {
 
     fn instruction(&mut self, scanner: &mut Scanner) -> Parsed<Vec<Words>> {
         let name = scanner.word()?;
-        let opcode = Opcode::named(name).ok_or_else(|| {
-            let suggestion = suggestion(name, Opcode::all().iter().map(|opcode| opcode.name.as_str()));
-            ParseError::UnknownOpcode { name: name.into(), suggestion }
-        })?;
+        let opcode = opcode_named(name)?;
         let row = &opcode.row;
-        if row.is(Traits::CROSS_LANE) {
-            return Err(ParseError::CrossLane(name.into()));
-        }
         let form = Form {
             opcode,
             sources: Default::default(),

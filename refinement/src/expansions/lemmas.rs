@@ -205,7 +205,7 @@ fn sampled_long_divisions_are_right_from_a_low_estimate() {
         if u128::from(estimate) * u128::from(b) <= 1 << 64 {
             let wide = |value: u64| Bv::new(64, value.into());
             let found = long_division::divided(operands.map(wide), wide(estimate), |value| value);
-            assert_eq!(found, [a / b, a % b].map(wide), "{a} / {b} with {error}");
+            assert_eq!(found, [a / b, a % b].map(|value| [wide(value); 2]), "{a} / {b} with {error}");
             low_count += 1;
         }
     }

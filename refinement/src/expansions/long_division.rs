@@ -18,11 +18,11 @@ pub(crate) fn estimate<W: Word>(steps: Steps<impl Unit<Word = W>>, divisor: W, s
     high.concat(low)
 }
 
-/// The quotient and the remainder, after two rounds of Newton's method and two corrections. `named` marks each value
-/// and each condition that the code holds too.
-pub(crate) fn divided<W: Word>([dividend, divisor]: [W; 2], estimate: W, named: impl Fn(W) -> W) -> [W; 2] {
+/// The quotient and the remainder, after two rounds of Newton's method and two corrections. Each comes with the
+/// corrections made at once, as llc has them, and in turn. `named` marks each value and each condition that the code holds too.
+pub(crate) fn divided<W: Word>([dividend, divisor]: [W; 2], estimate: W, named: impl Fn(W) -> W) -> [[W; 2]; 2] {
     let (negated, upper) = (named(divisor.negated()), |a: W, b| a.binary(Binary::UMulHigh, b));
-    let reciprocal = (0..2).fold(estimate, |old, _| named(old + upper(old, named(negated * old))));
+    let reciprocal = (0..2).fold(estimate, |old, _| named(old + named(upper(old, named(negated * old)))));
     let quotient = named(upper(dividend, reciprocal));
     let first = named(dividend - named(quotient * divisor));
     let second = named(first - divisor);
@@ -37,5 +37,11 @@ pub(crate) fn divided<W: Word>([dividend, divisor]: [W; 2], estimate: W, named: 
         };
         word(32).concat(word(0))
     };
-    [[0, 1, 2].map(|more| quotient + quotient.of(more)), [first, second, second - divisor]].map(corrected)
+    let once = !first.ult(divisor);
+    let less = once.select(second, first);
+    let twice = !less.ult(divisor);
+    [
+        [corrected([0, 1, 2].map(|more| quotient + quotient.of(more))), quotient + once.zext(64) + twice.zext(64)],
+        [corrected([first, second, second - divisor]), twice.select(less - divisor, less)],
+    ]
 }

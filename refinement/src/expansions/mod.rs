@@ -10,5 +10,6 @@ pub(crate) mod long_division;
 pub(crate) mod quotient;
 pub(crate) mod root;
 mod steps;
+pub(crate) mod word_division;
 
 pub(crate) use steps::{Steps, Symbolic};

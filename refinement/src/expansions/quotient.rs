@@ -86,6 +86,9 @@ pub(crate) fn bounded<'p>(
     if flushes {
         let is_huge = steps.compare(Format::F32.of(divisor).abs().bits, GREATER, 2f64.powi(96));
         let scale = is_huge.select(number(2f64.powi(-32)), number(1.0));
+        if is_huge.is_constant(0) {
+            found.extend(reciprocals(steps, divisor).into_iter().map(|inverse| (2.5, steps.times(dividend, inverse))));
+        }
         let rescaled = |inverse| (2.5, steps.times(scale, steps.times(dividend, inverse)));
         found.extend(reciprocals(steps, steps.times(divisor, scale)).into_iter().map(rescaled));
     }

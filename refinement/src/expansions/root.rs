@@ -4,7 +4,7 @@ use super::steps::{EQUAL, GREATER, LESS, Steps, Unit};
 use lanesmith_bits::Word;
 
 /// Whether the value is its own root, as both zeros and plus infinity are.
-fn is_fixed_point<W: Word>(steps: Steps<impl Unit<Word = W>>, value: W) -> W {
+pub(crate) fn is_fixed_point<W: Word>(steps: Steps<impl Unit<Word = W>>, value: W) -> W {
     steps.format.of(value).is_in_class(value.constant(32, 0x260))
 }
 
@@ -39,6 +39,21 @@ pub(crate) fn double<W: Word>(steps: Steps<impl Unit<Word = W>>, value: W, named
     let raised = steps.scaled_if(is_tiny, value, 256);
     let root = steps.scaled_if(is_tiny, by_iteration(steps, raised), -128);
     steps.select(is_fixed_point(steps, raised), raised, named(root))
+}
+
+/// The reciprocal root of an f64 within one unit in the last place, after a step of third order from the instruction's 22
+/// bits. Where `is_special` is set, the estimate stands in for a value whose product with it would be no number.
+pub(crate) fn double_inverse<W: Word>(
+    steps: Steps<impl Unit<Word = W>>,
+    value: W,
+    is_special: W,
+    is_negated: bool,
+) -> W {
+    let (estimate, number) = (steps.inverse_root(value), |constant| steps.number(value, constant));
+    let root = steps.times(steps.select(is_special, estimate, value), steps.negated(estimate));
+    let (error, signed) =
+        (steps.fma(root, estimate, number(1.0)), if is_negated { steps.negated(estimate) } else { estimate });
+    steps.fma(steps.times(error, signed), steps.fma(error, number(0.375), number(0.5)), signed)
 }
 
 /// The root of an f32 within one unit in the last place. Scaling by an even power of two is exact.

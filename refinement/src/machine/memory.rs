@@ -316,6 +316,8 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
             return Err(Fault::wrong(line, "an access of the frame is not aligned"));
         } else if start < 0 || self.start.scratch.size.is_some_and(|size| end > size.into()) {
             return Err(Fault::wrong(line, "an access lies outside the function's frame"));
+        } else if self.setting.stack.is_some_and(|stack| end > stack.size.into()) {
+            return Err(Fault::unsupported(line, "an access beyond the function's `.private_seg_size`"));
         }
         let (exec, care) = (self.exec(state), self.active(state));
         if start % 4 == 0 && access.size.is_multiple_of(4) {

@@ -5,6 +5,7 @@
 //! that condition holds in any lane. Start reading in `state.rs`, and then in `tracer.rs`.
 
 mod alu;
+mod calls;
 mod drains;
 mod indexing;
 mod lanes;
@@ -16,11 +17,9 @@ mod outside;
 mod scan;
 mod shape;
 mod state;
-mod text;
 mod trace;
 mod tracer;
 mod unmodelled;
 
-pub(crate) use text::Text;
 pub(crate) use trace::{Access, Carried, Event, Kind, Loop, Opaque, Trace};
 pub(crate) use tracer::{Setting, trace};

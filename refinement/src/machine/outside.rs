@@ -1,10 +1,10 @@
-//! The barriers, calls, inline assembly and the end of the code.
+//! The barriers, inline assembly and the end of the code.
 
 use super::state::{Scalar, Shared, Slot, State, value_given};
 use super::trace::{Kind, Opaque};
 use super::tracer::Tracer;
 use crate::assembly::Template;
-use crate::call::{self, IMPLICIT_INPUTS, RETURN_ADDRESS, STACK_POINTER};
+use crate::call;
 use crate::lanes::is_one_wave;
 use crate::stuck::Stuck;
 use itertools::Itertools;
@@ -80,54 +80,6 @@ impl<'p> Tracer<'p, '_, '_> {
         self.clobber(state, template.clobbers)?;
         let results = self.clobber(state, outputs)?;
         self.opaque(state, template.name, operands, results)
-    }
-
-    /// The callee keeps the calling convention: it preserves some registers, the inactive lanes of all, and the frame
-    /// below the stack pointer.
-    pub fn call(&mut self, state: &mut State<'p>, link: Register, address: Register) -> Result<(), Stuck> {
-        let (flow, target, line) = (self.flow, self.target, self.line);
-        let address = self.read(state, Operand::Register(address), 2, state.here)?;
-        let name = self.surroundings.symbol_at(address).filter(|_| link == RETURN_ADDRESS);
-        let callee =
-            (flow.function.parameters.len()..flow.value_count()).find_map(|index| match flow.step(index).effect {
-                Some(Effect::Call(callee)) if Some(callee.name.as_str()) == name => Some(callee),
-                _ => None,
-            });
-        let callee =
-            callee.ok_or_else(|| Fault::unsupported(line, "a call of a function that the IR does not name"))?;
-        let implicit = IMPLICIT_INPUTS.iter().filter_map(|name| Some(call::implicit_input(callee, name, &target)?.0));
-        let registers = call::explicit_registers(callee, &target)?.into_iter().chain(implicit);
-        let operands = self.contents(state, registers.map(|register| (Operand::Register(register), register.count)))?;
-        let pointer = self.read(state, Operand::Register(STACK_POINTER), 1, state.here)?;
-        let depth = self
-            .stack_depth(pointer)
-            .filter(|depth| *depth >= self.setting.layout.allocas_end().into() && depth % 16 == 0);
-        let depth = depth.ok_or_else(|| {
-            Stuck::Unproved(format!("line {line}: the stack pointer is not an aligned offset in the frame"))
-        })?;
-        if !is_callable(&flow.function) {
-            return Err(
-                Fault::unsupported(line, "a call from a kernel, whose stack and registers the callee decides").into()
-            );
-        }
-        for word in Register::scalar(0).spanning(4).words().filter(|_| target.has_scratch_descriptor()) {
-            let holds = self.read(state, Operand::Register(word), 1, state.here)?.equals(self.start.machine.read(word));
-            self.demand(state, holds, || format!("{word} holds the descriptor of scratch"))?;
-        }
-        let results = call::result_registers(callee)?;
-        self.clobber(state, call::lost_in_call(callee, &target))?;
-        let above = state
-            .vectors
-            .keys()
-            .copied()
-            .filter(|slot| matches!(*slot, Slot::Frame(offset) if offset >= depth))
-            .collect_vec();
-        for slot in above {
-            let (value, exec) = (self.arbitrary(slot, 32, false), self.exec(state));
-            self.set_cases(state, slot, &[(self.terms.always(), value)], exec)?;
-        }
-        let results = self.clobber(state, results)?;
-        self.opaque(state, call::name(callee), operands, results)
     }
 
     /// Fails if the function must not end with this statement, or without any.

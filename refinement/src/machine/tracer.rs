@@ -3,21 +3,23 @@
 use super::drains::Drains;
 use super::shape::Shape;
 use super::state::{Scalar, Shared, Slot, State};
-use super::text::Text;
 use super::trace::{Event, Kind, Trace};
+use crate::callees::{Callees, Stack};
 use crate::condition::Condition;
 use crate::event::Drained;
 use crate::layout::Layout;
 use crate::stuck::Stuck;
 use crate::surroundings::Surroundings;
 use crate::terms::Terms;
+use crate::text::Text;
 use crate::walk::{Body, Edges, Walker};
 use lanesmith_abi::{Start, is_callable};
 use lanesmith_asm::{Block, Graph};
 use lanesmith_bits::{Term, Word};
 use lanesmith_ir::Flow;
 use lanesmith_isa::{
-    self as isa, Action, Assumptions, Fault, Features, HintKind, Idle, Movement, Operand, Register, Statement, Target,
+    self as isa, Action, Assumptions, Fault, Features, HardwareField, HardwareRegister, HintKind, Idle, Movement,
+    Operand, Register, Statement, Target,
 };
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,6 +33,10 @@ pub(crate) struct Setting<'s> {
     /// Whether the code must end by itself. A bare sequence need not.
     pub is_whole: bool,
     pub layout: &'s Layout,
+    pub callees: &'s Callees,
+    /// That which the function declares.
+    pub stack: Option<Stack>,
+    pub is_hsa: bool,
 }
 
 pub(super) struct Tracer<'p, 'a, 't> {
@@ -211,6 +217,13 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
                 Action::Message { halts: false, .. } => {}
                 &Action::SetHardware(field, Operand::Constant(bits)) if self.switches_denormals(field, bits) => {}
                 &Action::SetFloatMode(field, bits) if self.switches_denormals(field, bits.into()) => {}
+                &Action::SetHardware(
+                    HardwareField { register: HardwareRegister::FlatScratch(word), low: 0, width: 32, .. },
+                    from,
+                ) if !is_callable(&self.flow.function) => {
+                    let value = self.read(state, from, 1, state.here)?;
+                    self.write(state, Register::FLAT_SCRATCH.word(word), value)?;
+                }
                 &Action::SetHardware(field, from) => self.set_hardware(state, field, from)?,
                 &Action::SetFloatMode(field, bits) => {
                     self.set_hardware(state, field, Operand::Constant(bits.into()))?
@@ -223,7 +236,10 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
                     self.counter = Some((if is_cut { address.low(48).sext(64) } else { address }, 0));
                     return Ok(self.write(state, to, if is_cut { address.low(48).zext(64) } else { address })?);
                 }
-                Action::Call { link, callee: isa::Callee::Address(address) } => self.call(state, *link, *address)?,
+                Action::Call { link, callee: isa::Callee::Address(address) } => {
+                    self.call(state, Some(*link), *address)?
+                }
+                &Action::Jump(address) => self.call(state, None, address)?,
                 _ => return Err(unsupported().into()),
             },
             Statement::Hint(hint) if hint.kind == HintKind::CodeEnd => return Err(unsupported().into()),
@@ -306,6 +322,7 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
         let statement = last.and_then(|last| last.statement());
         let is_taken = match statement.and_then(Statement::action) {
             Some(&Action::Branch(condition)) => self.is_taken(&state, condition)?,
+            Some(Action::Jump(_)) => return Ok(vec![(end, state)]),
             _ if statement.is_some_and(Statement::is_exit) => {
                 self.check_exit(statement)?;
                 return Ok(vec![(end, state)]);

@@ -4,12 +4,37 @@ use super::invariants::Invariant;
 use super::state::{Made, Pairing, Scope};
 use crate::{machine, source};
 
+/// The factors that are tried for a loop whose accesses suggest none.
+const USUAL_FACTORS: [u32; 4] = [2, 4, 8, 3];
+
+pub(super) fn lacks_loops(source: &source::Trace, machine: &machine::Trace) -> bool {
+    fn count(events: &[machine::Event]) -> usize {
+        events
+            .iter()
+            .map(|event| if let machine::Kind::Loop(inner) = &event.kind { 1 + count(&inner.events) } else { 0 })
+            .sum()
+    }
+    count(&machine.events) < source.loops.len()
+}
+
+/// How many rounds of the IR one of the code may stand for, by the bytes that each accesses.
+fn likely_factors(ours: &machine::Loop, theirs: &source::Loop) -> Vec<u32> {
+    let of_code =
+        |event: &machine::Event| if let machine::Kind::Access(access) = &event.kind { access.location.size } else { 0 };
+    let of_source =
+        |event: &source::Event| if let source::Kind::Access(access) = &event.kind { access.location.size } else { 0 };
+    match (ours.events.iter().map(of_code).sum::<u32>(), theirs.events.iter().map(of_source).sum::<u32>()) {
+        (0, 0) => USUAL_FACTORS.into(),
+        (more, fewer) => more.checked_div(fewer).filter(|&factor| factor > 1).into_iter().collect(),
+    }
+}
+
 impl<'p> Pairing<'p, '_> {
-    pub fn pair_loop(
+    pub fn pair_loop<'s>(
         &mut self,
-        scope: &mut Scope<'p, '_>,
+        scope: &mut Scope<'p, 's>,
         event: &machine::Event<'p, '_>,
-        ours: &machine::Loop<'p, '_>,
+        ours: &'s machine::Loop<'p, 's>,
     ) -> Result<(), String> {
         let guard = self.guard_of(event.guard, scope);
         if self.prover.care(guard).is_false() {
@@ -25,6 +50,20 @@ impl<'p> Pairing<'p, '_> {
         let (index, partner, theirs) = found.ok_or("no loop of the IR is proved to be entered where this one is")?;
         self.check_order(scope, index, partner.guard)?;
         scope.record(index, 0..1, Made { guard: partner.guard, time: scope.time });
+        self.pair_rounds(scope, index, ours, theirs).inspect_err(|_| {
+            self.blame.unrolled.get_or_insert_with(|| (theirs.header, likely_factors(ours, theirs)));
+        })
+    }
+
+    /// `index` is that of the IR's loop among the scope's events.
+    fn pair_rounds<'s>(
+        &mut self,
+        scope: &Scope<'p, 's>,
+        index: usize,
+        ours: &'s machine::Loop<'p, 's>,
+        theirs: &'s source::Loop<'p, 's>,
+    ) -> Result<(), String> {
+        let partner = &scope.source[index];
         self.prover.define(ours.round, theirs.round);
         ours.is_staying
             .into_iter()

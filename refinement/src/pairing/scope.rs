@@ -42,7 +42,7 @@ pub(crate) fn pair<'p>(
         refused,
         demanded: super::invariants::demanded(terms, &machine.events),
         guards: FxHashMap::default(),
-        blame: Blame::default(),
+        blame: Blame { lacks_loops: super::loops::lacks_loops(source, machine), ..Blame::default() },
     };
     match pairing.pair_scope(Scope::new(&source.events, &machine.events, Vec::new())) {
         _ if pairing.prover.is_late() => Err((Stuck::Late, pairing.blame)),

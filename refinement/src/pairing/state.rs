@@ -21,6 +21,10 @@ pub(crate) struct Blame {
     pub loops: Vec<usize>,
     /// An invariant that is not inductive.
     pub invariant: Option<String>,
+    /// For the innermost loop of the IR around the failure, its header, and the factors by which the code may have unrolled it.
+    pub unrolled: Option<(usize, Vec<u32>)>,
+    /// Whether the IR has more loops than the code.
+    pub lacks_loops: bool,
     /// How many events were paired before.
     pub progress: usize,
     /// Whether a piece of inline assembly without effects had more than one partner to choose from.

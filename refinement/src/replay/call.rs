@@ -7,12 +7,12 @@ use super::intrinsics::descriptor;
 use super::memory::{Cell, Initial, Region};
 use super::wave::Wave;
 use crate::call::{RETURN_ADDRESS, STACK_POINTER, blank};
-use crate::machine::Text;
 use crate::prover::hash;
 use crate::terms::split;
+use crate::text::Text;
 use crate::{Judgement, Subject};
 use itertools::Itertools;
-use lanesmith_abi::{Start, is_callable, most_items, results_of};
+use lanesmith_abi::{Expected, Start, is_callable, most_items, results_of};
 use lanesmith_bits::{Bv, Level, Pool, Role, Term, Word};
 use lanesmith_emulator::{Shadowed, WaveStart};
 use lanesmith_ir::{Function, Scalar};
@@ -111,6 +111,48 @@ fn on_entry<'p>(term: Term<'p>, assignment: &Assignment<'p>, seed: (u32, u32), i
     Shadowed::new(term.width(), bits as u64, if variables.iter().all(is_known) { 0 } else { u64::MAX })
 }
 
+/// What a run of the code leaves.
+struct Ending {
+    results: FxHashMap<Place, Option<Bv>>,
+    written: FxHashMap<Cell, Shadowed>,
+    hides_lds: bool,
+}
+
+impl Ending {
+    /// The bits at a place, if they are certain.
+    fn at(&self, place: Place, width: u32, before: &FxHashMap<Cell, u8>) -> Option<Bv> {
+        let old = |cell: Cell| Shadowed::new(8, before.get(&cell).map_or(hash(cell), |&byte| byte.into()), 0);
+        match place {
+            Place::Memory((Region::Shared, _)) if self.hides_lds => None,
+            Place::Memory((region, address)) => {
+                let cells = (address..).take(width as usize / 8).map(|at| (region, at));
+                let bytes = cells.map(|cell| self.written.get(&cell).copied().unwrap_or_else(|| old(cell)));
+                bytes.reduce(|low, high| high.concat(low)).filter(|whole| whole.undefined == 0).map(Shadowed::exact)
+            }
+            _ => Some((*self.results.get(&place)?)?.low(width)),
+        }
+    }
+}
+
+fn results(wave: &mut Wave, layout: &[Expected], lanes: &[u32]) -> FxHashMap<Place, Option<Bv>> {
+    let mut results = FxHashMap::<_, Option<Bv>>::default();
+    for ((item, &lane), register) in lanes.iter().enumerate().cartesian_product(layout) {
+        // A scalar result is that of the first lane.
+        let word = (register.register.is_vector() || lanes.len() == 1).then(|| wave.word(register.register, lane));
+        for field in &register.fields {
+            let part = word
+                .map(|word| word.field(field.low, field.value.bits.width()))
+                .filter(|part| part.undefined == 0)
+                .map(Shadowed::exact);
+            results
+                .entry(Place::Result { item, scalar: field.scalar })
+                .and_modify(|low| *low = low.zip(part).map(|(low, high)| high.concat(low)))
+                .or_insert(part);
+        }
+    }
+    results
+}
+
 pub(super) fn refute(subject: Subject, text: &Text, mut draw: Draw, deadline: Instant) -> Option<Judgement> {
     let (Subject { flow, environment, .. }, pool, round) = (subject, Pool::new(Level::Algebraic), draw.round);
     let (function, is_called) = (&flow.function, is_callable(&flow.function));
@@ -169,54 +211,40 @@ pub(super) fn refute(subject: Subject, text: &Text, mut draw: Draw, deadline: In
             None => Shadowed::word(hash((register, lane, round)) as u32, if is_called { 0 } else { u32::MAX }),
         },
     };
-    let mut wave = Wave::new(function, target, &mut initial, &mut entry);
-    wave.run(text, deadline)?;
-    let (layout, mut results) =
-        (results_of(function, &blank(&pool, &function.result)).ok()?, FxHashMap::<_, Option<Bv>>::default());
-    for ((item, &lane), register) in lanes.iter().enumerate().cartesian_product(&layout) {
-        // A scalar result is that of the first lane.
-        let word = (register.register.is_vector() || lanes.len() == 1).then(|| wave.word(register.register, lane));
-        for field in &register.fields {
-            let part = word
-                .map(|word| word.field(field.low, field.value.bits.width()))
-                .filter(|part| part.undefined == 0)
-                .map(Shadowed::exact);
-            results
-                .entry(Place::Result { item, scalar: field.scalar })
-                .and_modify(|low| *low = low.zip(part).map(|(low, high)| high.concat(low)))
-                .or_insert(part);
-        }
-    }
+    let layout = results_of(function, &blank(&pool, &function.result)).ok()?;
+    let mut run = |initial: &mut Initial, error| {
+        let mut wave = Wave::new(flow, target, initial, &mut entry);
+        wave.error = error;
+        wave.run(text, deadline)?;
+        Some(Ending {
+            results: results(&mut wave, &layout, &lanes),
+            written: wave.into_written(),
+            hides_lds: !is_called,
+        })
+    };
+    let ending = run(&mut initial, 0)?;
     let is_seen = |&(region, address): &Cell| {
         if region == Region::Shared { is_called } else { address >> 36 != WaveStart::SCRATCH >> 36 }
     };
-    let (written, hides_lds) = (wave.into_written(), !is_called);
     let mut old = |cell: Cell| *initial.bytes.entry(cell).or_insert(hash(cell) as u8);
-    let changed = written
+    let changed = ending
+        .written
         .iter()
         .filter(|(cell, byte)| is_seen(cell) && byte.undefined == 0)
         .map(|(&cell, byte)| (cell, [old(cell), byte.bits() as u8]));
     let changed = changed.filter(|(_, [old, new])| old != new).collect_vec();
     let before = initial.bytes.clone();
-    let byte = |cell: Cell| {
-        written.get(&cell).copied().or(Some(Shadowed::new(
-            8,
-            before.get(&cell).map_or(hash(cell), |&byte| byte.into()),
-            0,
-        )))
-    };
-    let actual = |place, width: u32| match place {
-        Place::Memory((Region::Shared, _)) if hides_lds => None,
-        Place::Memory((region, address)) => {
-            let whole = (address..)
-                .take(width as usize / 8)
-                .flat_map(|at| byte((region, at)))
-                .reduce(|low, high| high.concat(low))?;
-            (whole.undefined == 0).then(|| whole.exact())
-        }
-        _ => Some((*results.get(&place)?)?.low(width)),
-    };
-    let difference = expectation.difference(&launch, &mut initial, actual, changed)?;
+    let actual = |place, width| ending.at(place, width, &before);
+    let mut suspects = expectation.differences(&launch, &mut initial, actual, changed)?;
+    for error in [-1, 1].into_iter().filter(|_| text.approximates()) {
+        (!suspects.is_empty()).then_some(())?;
+        let other = run(&mut initial, error);
+        (Instant::now() < deadline).then_some(())?;
+        suspects.retain(|suspect| {
+            other.as_ref().is_none_or(|other| suspect.outlasts(|place, width| other.at(place, width, &before)))
+        });
+    }
+    let difference = suspects.into_iter().next()?;
     let memory =
         |(region, address): Cell| format!("{}[{address:#x}]", if region == Region::Shared { "lds" } else { "memory" });
     let (name, blamed) = match difference.place {

@@ -15,6 +15,8 @@ use std::time::Instant;
 
 /// A buffer must fit a command line.
 const MAX_BUFFER_BYTES: u64 = 1 << 17;
+/// The runs with other results of the approximate instructions. Each has a given neighbour of a result one time in four.
+const OTHER_RUNS: u64 = 48;
 /// Fills what the IR does not read. Unlike zero, it shows in most results.
 const UNREAD_WORD: u8 = 3;
 /// The group and the number of groups, in the order of the rounds.
@@ -170,32 +172,24 @@ pub(super) fn refute(subject: Subject, kernel: &Kernel, mut draw: Draw, deadline
         return Some(Judgement { run_options: Some(options(&dispatch, flow)), ..verdict.into() });
     }
     let after = outcome.buffers?;
-    let locate = |address: u64| {
-        after.iter().find_map(|(index, bytes)| {
-            Some((
-                *index,
-                bytes,
-                address.checked_sub(WaveStart::buffer(*index)).filter(|&offset| offset < MAX_BUFFER_BYTES)? as usize,
-            ))
-        })
-    };
-    let actual = |place, width: u32| {
-        let Place::Memory((_, address)) = place else { return None };
-        let (_, bytes, offset) = locate(address)?;
-        Some(Bv::new(
-            width,
-            bytes.get(offset..offset + width as usize / 8)?.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte)),
-        ))
-    };
     let cells =
         after.iter().flat_map(|(index, bytes)| (WaveStart::buffer(*index)..).map(|at| (Region::Global, at)).zip(bytes));
     let changed = cells
         .map(|(cell, &new)| (cell, [initial.bytes[&cell], new]))
         .filter(|(_, [old, new])| old != new)
         .collect_vec();
-    let difference = expectation.difference(&launch, &mut initial, actual, changed)?;
+    let mut suspects =
+        expectation.differences(&launch, &mut initial, |place, width| read(&after, place, width), changed)?;
+    for seed in (0..OTHER_RUNS).filter(|_| !outcome.approximate.is_empty()) {
+        (!suspects.is_empty() && Instant::now() < deadline).then_some(())?;
+        if let Some(other) = kernel.run_with_open_results(&dispatch, seed).ok().and_then(|outcome| outcome.buffers) {
+            suspects.retain(|suspect| suspect.outlasts(|place, width| read(&other, place, width)));
+        }
+    }
+    let difference = suspects.into_iter().next()?;
     let name = |address: u64| {
-        locate(address).map(|(index, _, offset)| format!("byte {offset} of %{}", function.parameters[index].name))
+        locate(&after, address)
+            .map(|(index, _, offset)| format!("byte {offset} of %{}", function.parameters[index].name))
     };
     let Difference { place: Place::Memory((_, address)), expected, actual, .. } = difference else { return None };
     let (named, sizes) = (name(address)?, [("grid", grid), ("group", group)]);
@@ -219,6 +213,21 @@ pub(super) fn refute(subject: Subject, kernel: &Kernel, mut draw: Draw, deadline
         run_options: Some(options(&dispatch, flow)),
         ..Verdict::Refuted(example).into()
     })
+}
+
+/// The index of the buffer that has an address, its bytes, and the offset.
+fn locate(buffers: &[(usize, Vec<u8>)], address: u64) -> Option<(usize, &[u8], usize)> {
+    buffers.iter().find_map(|(index, bytes)| {
+        let offset = address.checked_sub(WaveStart::buffer(*index)).filter(|&offset| offset < MAX_BUFFER_BYTES)?;
+        Some((*index, &bytes[..], offset as usize))
+    })
+}
+
+fn read(buffers: &[(usize, Vec<u8>)], place: Place, width: u32) -> Option<Bv> {
+    let Place::Memory((_, address)) = place else { return None };
+    let (_, bytes, offset) = locate(buffers, address)?;
+    let bytes = bytes.get(offset..offset + width as usize / 8)?;
+    Some(Bv::new(width, bytes.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte))))
 }
 
 /// Whether the code faults even if each buffer has a page more.

@@ -113,15 +113,15 @@ impl Expectation {
             .all(|variant| Self::of_variant(launch, initial, variant).is_some_and(|other| other.path == self.path))
     }
 
-    /// The difference that comes first in the IR. `actual` gives the code's bits at a place, if they are certain, and
+    /// The differences, in the order of the IR. `actual` gives the code's bits at a place, if they are certain, and
     /// `changed` the bytes that it has changed, each with its old and its new value.
-    pub fn difference(
+    pub fn differences(
         &self,
         launch: &Launch,
         initial: &mut Initial,
         actual: impl Fn(Place, u32) -> Option<Bv>,
         changed: impl IntoIterator<Item = (Cell, [u8; 2])>,
-    ) -> Option<Difference> {
+    ) -> Option<Vec<Difference>> {
         let differing = self
             .observations
             .iter()
@@ -153,7 +153,7 @@ impl Expectation {
                 Some(seen) => seen.bits == Some(expected),
             });
         }
-        suspects.into_iter().next()
+        Some(suspects)
     }
 }
 
@@ -163,6 +163,11 @@ fn distance(format: Format, a: Bv, b: Bv) -> f64 {
 }
 
 impl Difference {
+    /// Whether another run of the code, which gives `actual`, does not get this place right either.
+    pub fn outlasts(&self, actual: impl Fn(Place, u32) -> Option<Bv>) -> bool {
+        actual(self.place, self.expected.width()) != Some(self.expected)
+    }
+
     /// The place where the two sides part, with `name` for the differing value.
     pub fn parting(&self, launch: &Launch, name: &str) -> String {
         let (flow, who) = (launch.flow, |item: usize| {

@@ -2,7 +2,7 @@
 
 use super::draw::Draw;
 use super::{call, dispatch};
-use crate::machine::Text;
+use crate::text::Text;
 use crate::{Judgement, Subject};
 use lanesmith_asm::Image;
 use lanesmith_emulator::Kernel;

@@ -2,11 +2,11 @@
 
 use super::memory::{Cell, Initial, Region};
 use crate::call::lost_in_call;
-use crate::machine::Text;
 use crate::prover::hash;
+use crate::text::Text;
 use lanesmith_bits::Word;
 use lanesmith_emulator::{Shadowed, WaveStart};
-use lanesmith_ir::Function;
+use lanesmith_ir::{Flow, Function};
 use lanesmith_isa::{
     self as isa, Action, Fault, Form, LaneAccess, Mode, Next, Outputs, Register, Space, Statement, Target, WaveState,
 };
@@ -19,15 +19,18 @@ pub(super) const CALLER: u64 = 0x7000_0000_1000;
 
 pub(super) struct Wave<'w> {
     function: &'w Function,
+    calls_known_code: bool,
     target: Target,
     initial: &'w mut Initial,
     entry: &'w mut dyn FnMut(Register, u32) -> Shadowed,
     registers: FxHashMap<(Register, u32), Shadowed>,
     written: FxHashMap<Cell, Shadowed>,
     line: u32,
+    /// The units in the last place by which each approximate instruction is off.
+    pub error: i128,
 }
 
-/// An approximate instruction may give its nominal value, so the code must be right for that.
+/// An approximate instruction gives its nominal value.
 pub(super) fn compute(
     form: &Form,
     sources: [Shadowed; 3],
@@ -55,19 +58,21 @@ pub(super) fn compute(
 
 impl<'w> Wave<'w> {
     pub fn new(
-        function: &'w Function,
+        flow: &'w Flow,
         target: Target,
         initial: &'w mut Initial,
         entry: &'w mut dyn FnMut(Register, u32) -> Shadowed,
     ) -> Self {
         Self {
-            function,
+            function: &flow.function,
+            calls_known_code: crate::call::callees(flow).any(Function::is_exact_definition),
             target,
             initial,
             entry,
             registers: FxHashMap::default(),
             written: FxHashMap::default(),
             line: 0,
+            error: 0,
         }
     }
 
@@ -96,7 +101,10 @@ impl<'w> Wave<'w> {
                 }
                 statement if matches!(statement.action(), Some(Action::Call { .. })) => {
                     let (function, target) = (self.function, self.target);
-                    lanesmith_abi::is_callable(function).then(|| self.overwrite(lost_in_call(function, &target), 0))?;
+                    // The code may rely on the registers that a callee of its own module leaves alone.
+                    let shadow = if self.calls_known_code { u32::MAX } else { 0 };
+                    lanesmith_abi::is_callable(function)
+                        .then(|| self.overwrite(lost_in_call(function, &target), shadow))?;
                 }
                 statement => match isa::step(statement, self).ok()? {
                     Next::Branch(is_taken) if self.known(is_taken)? != 0 => {
@@ -167,7 +175,11 @@ impl WaveState for Wave<'_> {
     }
 
     fn compute(&mut self, form: &Form, sources: [Shadowed; 3], flag: Shadowed, old: Shadowed) -> Outputs<Shadowed> {
-        compute(form, sources, flag, old, &self.target)
+        let mut outputs = compute(form, sources, flag, old, &self.target);
+        if self.error != 0 && form.opcode.row.is_approximate() && outputs.value.undefined == 0 {
+            outputs.value = outputs.value + outputs.value.of(self.error);
+        }
+        outputs
     }
 
     fn scalar(&mut self, register: Register) -> Shadowed {

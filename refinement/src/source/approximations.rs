@@ -28,6 +28,22 @@ fn allowing(Accuracy { flags, ulps }: Accuracy, error: f32) -> Option<Licence> {
     flags.contains(Flags::AFN).then_some(AFN).or((ulps >= error).then_some(Licence::Freedom("fpmath")))
 }
 
+/// The tests that find each zero and infinity under a reciprocal root, unless the flags make its result poison.
+fn special_roots<'p>(
+    steps: Steps<Symbolic<'p, '_>>,
+    value: Term<'p>,
+    [of_quotient, of_root]: [Accuracy; 2],
+) -> Vec<Term<'p>> {
+    let [has_no_zero, is_finite] =
+        [of_quotient.flags, of_quotient.flags | of_root.flags].map(|flags| flags.contains(Flags::NINF));
+    let equals = |constant| steps.format.of(value).equals(steps.format.of(steps.number(value, constant)));
+    let narrower = [(is_finite, equals(0.0)), (has_no_zero, equals(f64::INFINITY)), (has_no_zero, value.truth(false))];
+    [root::is_fixed_point(steps, value)]
+        .into_iter()
+        .chain(narrower.into_iter().filter_map(|(does, test)| does.then_some(test)))
+        .collect()
+}
+
 impl<'p> Tracer<'p, '_, '_> {
     fn steps(&self, format: Format) -> Steps<Symbolic<'p, '_>> {
         Symbolic::steps(self.terms, &self.start.requested, format)
@@ -85,10 +101,16 @@ impl<'p> Tracer<'p, '_, '_> {
 
     /// A quotient with a root as its divisor, from one instruction for both.
     fn inverse_roots(&self, accuracy: Accuracy, format: Format, [dividend, divisor]: [Term<'p>; 2]) -> Forms<'p> {
-        let Some(&(value, of_root)) = self.roots.get(&divisor).filter(|_| format != Format::F64) else {
-            return Vec::new();
-        };
+        let Some(&(value, of_root)) = self.roots.get(&divisor) else { return Vec::new() };
         let (steps, both) = (self.steps(format), accuracy.flags & of_root.flags);
+        let sign = [1.0, -1.0].into_iter().find(|&one| dividend == steps.number(value, one));
+        if format == Format::F64 {
+            let sign = sign.filter(|_| both.contains(Flags::CONTRACT) && !steps.mode.flush_f16_f64);
+            let tests = special_roots(steps, value, [accuracy, of_root]).into_iter().cartesian_product(sign);
+            let form =
+                |(test, sign)| (Licence::Freedom("contract"), root::double_inverse(steps, value, test, sign < 0.0));
+            return tests.map(form).collect();
+        }
         let licence = match allowing(of_root, 1.0).and(allowing(accuracy, 1.0)) {
             _ if !both.intersects(Flags::CONTRACT | Flags::AFN) => return Vec::new(),
             Some(licence) => licence,
@@ -97,7 +119,6 @@ impl<'p> Tracer<'p, '_, '_> {
             None => return Vec::new(),
         };
         let (plain, is_free) = (steps.inverse_root(value), both.contains(Flags::AFN));
-        let sign = [1.0, -1.0].into_iter().find(|&one| dividend == steps.number(value, one));
         let mut forms = Vec::from_iter(match sign {
             _ if !is_free && format == Format::F32 && !steps.mode.flush_f32 => None,
             Some(sign) => Some(if sign < 0.0 { steps.negated(plain) } else { plain }),

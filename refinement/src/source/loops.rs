@@ -2,6 +2,7 @@
 
 use super::trace::{Carried, Event, Fact, Kind, Loop};
 use super::tracer::{State, Tracer};
+use super::trip_count::Counter;
 use crate::condition::Condition;
 use crate::stuck::Stuck;
 use crate::terms::Origin;
@@ -45,6 +46,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
 
     pub fn summarised(&mut self, body: &Body, state: State<'p, 'f>) -> Result<Edges<State<'p, 'f>>, Stuck> {
         let (terms, header) = (self.terms, &self.flow.blocks[body.cut]);
+        let factor = self.setting.unrolling.factors.get(&body.cut).copied().unwrap_or(1);
         let values =
             header.phis.iter().map(|(phi, _)| *phi).chain(self.flow.value_count() + 1..state.frame.values.len());
         let slots = values
@@ -58,7 +60,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             Recurrence { step: None, leader: None, may_be_poison: true, never_wraps: [false; 2], clear_bits: 0 };
         let arbitrary = self.at_cut(&state, slots.iter().map(|&slot| (slot, unknown)));
         let has_large_divisor = self.trace.has_large_divisor;
-        let trial = self.run_round(body, arbitrary.clone())?.back;
+        let trial = self.run_rounds(body, arbitrary.clone(), factor)?.back;
         self.trace.has_large_divisor = has_large_divisor;
         (self.trace.events, self.trace.facts) = (Vec::new(), facts);
         self.trace.loops.truncate(loops);
@@ -75,7 +77,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let leaders = recurrences.iter().filter_map(|(_, recurrence)| Some(recurrence.leader?.0)).collect_vec();
         let earlier_facts = self.trace.facts.len();
         let current = self.at_cut(&state, recurrences.into_iter());
-        let Round { back, mut exits } = self.run_round(body, current.clone())?;
+        let Round { back, mut exits } = self.run_rounds(body, current.clone(), factor)?;
         let pairs = slots.iter().map(|&slot| [&current, &state].map(|state| scalar(state, slot)));
         let firsts = pairs.flat_map(|[now, first]| [(now.bits, first.bits), (now.poison, first.poison)]);
         let firsts = firsts.filter(|(now, _)| now.variable().is_some() && now.index() > mark);
@@ -91,10 +93,18 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         });
         let (carried, events) = (carried.collect(), std::mem::replace(&mut self.trace.events, outer_events));
         let (number, round) = (self.trace.loops.len(), std::mem::replace(&mut self.round, outer_round));
-        let kind = Kind::Loop(Loop { number, round, made: mark..terms.mark(), carried, events, back: next.guard });
+        let kind = Kind::Loop(Loop {
+            header: body.cut,
+            number,
+            round,
+            made: mark..terms.mark(),
+            carried,
+            events,
+            back: next.guard,
+        });
         self.trace.events.push(Event { line: header.place.line, block: &header.name, guard: state.guard, kind });
         self.trace.loops.push(state.guard);
-        next.guard.atoms().into_iter().for_each(|atom| _ = self.note_last_round(atom, round, mark));
+        self.bound_rounds([state.guard, next.guard], Counter { round, mark }, loops);
         self.trace.facts.push(Fact { guard: terms.always(), holds: !next.guard, loops: number + 1 });
         exits.iter_mut().for_each(|(_, exit)| self.use_bounds(exit, mark));
         terms.diverge(mark);
@@ -150,24 +160,6 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
                 .filter(|element| element.bits == value)
                 .for_each(|element| element.bits = bound);
         }
-    }
-
-    /// Solves an equation of an induction variable and a bound for the low bits of the round.
-    fn note_last_round(&self, atom: Term<'p>, round: Term<'p>, mark: usize) -> Option<()> {
-        let (terms, (left, right)) = (self.terms, atom.as_binary(Binary::Eq).filter(|_| atom.index() > mark)?);
-        let at = |count: i128| terms.substitute(left - right, &[(round, round.of(count))].into_iter().collect());
-        let (first, width) = (at(0), left.width());
-        let values = [first, at(1)].map(|term| Term::evaluate(&[term], |_| 0)[0]);
-        let step = Some((values[1] - values[0]).signed())
-            .filter(|step| step.unsigned_abs().is_power_of_two() && width <= 64)?;
-        let is_linear = terms.is_invariant(first, mark)
-            && follows_by_algebra(
-                [left - right, first + round.low(width) * first.of(step)],
-                &[],
-                Instant::now() + Duration::from_secs(1),
-            );
-        let solved = if step > 0 { first.negated() } else { first }.high(width - step.trailing_zeros());
-        is_linear.then(|| _ = terms.notes.borrow_mut().last_rounds.insert(atom, [round, round.with_field(0, solved)]))
     }
 
     /// Finds the phis that are a truncation or an extension of another in the first round and in the next.

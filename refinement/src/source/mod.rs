@@ -16,8 +16,11 @@ mod outside;
 mod retries;
 mod trace;
 mod tracer;
+mod trip_count;
 mod unmodelled;
+mod unrolling;
 mod values;
 
 pub(crate) use trace::{Access, Carried, Event, Fact, Kind, Loop, Trace, gather};
 pub(crate) use tracer::{Setting, trace};
+pub(crate) use unrolling::Unrolling;

@@ -112,12 +112,18 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         {
             return Err(unsupported("with another convention or float mode").into());
         }
+        if caller.convention == Convention::Kernel && self.flow.callees_have_lds {
+            return Err(unsupported("from a kernel, in a module whose other functions have variables in LDS").into());
+        }
         let mut pieces = words_of(&arguments_of(callee, &target, operands)?);
         let mut word = call::explicit_registers(callee, &target)?.len() as u32;
         let lacking = unsupported("that needs an input which its caller lacks");
         for name in IMPLICIT_INPUTS {
             let Some((register, low)) = call::implicit_input(callee, name, &target) else { continue };
             let value = self.start.intrinsic(name, caller).ok_or_else(|| lacking.clone())?;
+            if name == "implicitarg.ptr" {
+                self.start.pass_hidden_arguments();
+            }
             let bits = if register.is_vector() { value.low(10) } else { value };
             pieces.push(Piece { low: 32 * word + low, value: Element::defined(bits) });
             word += u32::from(register.count);

@@ -95,7 +95,8 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         let back = entered & !terms.condition(found.equals(current));
         let carried = vec![Carried { name, current, first: Element::defined(first), next: Element::defined(found) }];
         let (events, number) = (std::mem::replace(&mut self.trace.events, outer_events), self.trace.loops.len());
-        let kind = Kind::Loop(Loop { number, round, made: mark..terms.mark(), carried, events, back });
+        let kind =
+            Kind::Loop(Loop { header: self.block, number, round, made: mark..terms.mark(), carried, events, back });
         self.trace.events.push(Event {
             line: self.line,
             block: &self.flow.blocks[self.block].name,

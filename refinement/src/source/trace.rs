@@ -90,6 +90,8 @@ pub(crate) struct Opaque<'p> {
 
 /// One arbitrary round of a loop. After the loop, its variables stand for the last round.
 pub(crate) struct Loop<'p, 'f> {
+    /// The position of its first block.
+    pub header: usize,
     /// Its position in [`Trace::loops`].
     pub number: usize,
     /// Counts the rounds from zero.

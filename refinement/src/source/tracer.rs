@@ -1,6 +1,7 @@
 //! Runs the blocks of the IR.
 
 use super::trace::{Event, Fact, Kind, Opaque, Trace};
+use super::unrolling::Unrolling;
 use crate::condition::Condition;
 use crate::event::Piece;
 use crate::layout::Layout;
@@ -28,6 +29,7 @@ pub(crate) struct Setting<'s> {
     pub atomics: &'s [(AtomicOperation, bool)],
     /// How many rounds of each loop are run. Without a number, one arbitrary round is.
     pub rounds: Option<u32>,
+    pub unrolling: &'s Unrolling,
 }
 
 #[derive(Clone)]
@@ -61,6 +63,8 @@ pub(super) struct Tracer<'p, 'f, 't> {
     pub narrowed: FxHashMap<Term<'p>, Term<'p>>,
     /// How many `xor`s of 64 bits the function has.
     pub wide_xors: usize,
+    /// How many branches constants have decided.
+    pub decided: usize,
     pub assumptions: Assumptions,
     /// The instruction that is being evaluated.
     pub index: usize,
@@ -109,6 +113,7 @@ pub(crate) fn trace<'p, 'f>(
             .filter(|step| step.kind == StepKind::Integer(Binary::Xor) && step.ty.element_width() == 64)
             .count(),
         narrowed: FxHashMap::default(),
+        decided: 0,
         assumptions: Assumptions::NONE,
         index: 0,
         private: Vec::new(),
@@ -225,6 +230,7 @@ impl<'p, 'f> Walker for Tracer<'p, 'f, '_> {
             }
         }
         guards.entry(default).and_modify(|guard| *guard = *guard | rest).or_insert(rest);
+        self.decided += usize::from(guards.values().any(|guard| guard.is_false()));
         let taken = guards.into_iter().filter(|(_, guard)| !guard.is_false());
         Ok(taken.map(|(to, guard)| (to, self.along(State { guard, frame: state.frame.clone() }, to))).collect())
     }
@@ -257,7 +263,7 @@ impl<'p, 'f> Walker for Tracer<'p, 'f, '_> {
     fn run_loop(&mut self, body: &Body, state: Self::State) -> Result<Edges<Self::State>, Stuck> {
         match self.setting.rounds {
             Some(count) => self.unrolled(body, state, count),
-            None => self.summarised(body, state),
+            None => self.wholly_unrolled(body, &state)?.map_or_else(|| self.summarised(body, state), Ok),
         }
     }
 }

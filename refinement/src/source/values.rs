@@ -188,7 +188,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             None => named(results),
         };
         if is_root(step) {
-            self.roots.insert(value, (operands[0], step.accuracy));
+            self.roots.insert(terms.resolved(value), (operands[0], step.accuracy));
         }
         value
     }

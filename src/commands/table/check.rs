@@ -11,11 +11,12 @@ use lanesmith_isa::Assumptions;
 use lanesmith_isa::Target;
 use lanesmith_llvm::Llc;
 use lanesmith_llvm::import::{file_and_line, predicates_that_mend, usual_precondition};
-use lanesmith_patterns::{Origin, Rule, Table};
-use lanesmith_proofs::{Counterexample, Verdict, check_rule};
+use lanesmith_patterns::{Expansion, Origin, Record, Rule, Table};
+use lanesmith_proofs::{Counterexample, Method, Verdict, check_rule};
 use lanesmith_report::console;
 use lanesmith_report::for_each_in_order;
 use lanesmith_report::{Exit, Report, Status};
+use lanesmith_verify::expansions;
 use serde_json::Value;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -61,16 +62,50 @@ impl Check {
                 tables[table].rules[index] = rule;
                 reports.push((report, rejection));
             }
-            let instances: Vec<_> = places.iter().map(|&(table, index)| tables[table].rules[index].clone()).collect();
-            let (mut report, rejection) = of_all_instances(reports, &instances);
+            let assumed =
+                places.iter().flat_map(|&(table, index)| tables[table].rules[index].assumptions().iter()).collect();
+            let (mut report, rejection) = of_all_instances(reports, assumed);
             exit = exit.max(if rejection.is_some() { Exit::Refuted } else { report.status.exit() });
             report.extra.extend(rejection.map(|why| ("rejected".into(), why.to_string().into())));
-            report.print(self.rules.json);
-            if !self.rules.json {
-                console::show(&remarks(&report));
-            }
+            self.print(&report);
+        }
+        for table in &mut tables {
+            exit = exit.max(self.check_expansions(table, listed)?);
         }
         stamped.iter().zip(&tables).try_for_each(|(path, table)| write_table(path, table))?;
+        Ok(exit)
+    }
+
+    fn print(&self, report: &Report) {
+        report.print(self.rules.json);
+        if !self.rules.json {
+            console::show(&remarks(report));
+        }
+    }
+
+    fn check_expansions(&self, table: &mut Table, listed: Assumptions) -> Result<Exit> {
+        let (is_wanted, allowed) = (self.rules.expansion_filter(listed)?, self.rules.target.assumptions());
+        let mut cases = Vec::from_iter(table.expansions.iter_mut().filter(|case| is_wanted(case)));
+        let states = Vec::from_iter(cases.iter().map(|case| stamp_state(&case.record, || case.is_stamped())));
+        let (mut reports, mut exit) = (expansions::prove(&mut cases, self.timeout).into_iter().zip(states), Exit::Done);
+        for family in cases.chunk_by(|a, b| a.record.name == b.record.name) {
+            let of_case = |(case, (mut report, state)): (&&mut Expansion, (Report, _))| {
+                let missing = case.assumptions() - allowed;
+                if report.status == Status::Proved && !missing.is_empty() {
+                    let (method, assumptions) = (Method::Rewrite, case.assumptions().iter().collect());
+                    report = report.with_verdict(Verdict::Proved { method, assumptions }.allowing(allowed));
+                }
+                if report.status != Status::Proved {
+                    report.add_field("source", &case.record.source);
+                }
+                report.add_field("stamp", state);
+                (report, None)
+            };
+            let assumed = family.iter().flat_map(|case| case.assumptions().iter()).collect();
+            let (report, _) = of_all_instances(family.iter().zip(&mut reports).map(of_case).collect(), assumed);
+            exit = exit.max(report.status.exit());
+            self.print(&report);
+        }
         Ok(exit)
     }
 
@@ -82,7 +117,7 @@ impl Check {
         results: &[(Report, Rule)],
     ) -> Vec<Option<Redundancy>> {
         let (mut rules, mut asked) = (Vec::new(), Vec::new());
-        for (table, Table { rules: of_table }) in tables.iter().enumerate() {
+        for (table, Table { rules: of_table, .. }) in tables.iter().enumerate() {
             // LLVM's patterns need not beat ours.
             for (index, rule) in of_table.iter().enumerate().filter(|(_, rule)| !rule.record.origin.is_imported()) {
                 let status = chosen.binary_search(&(table, index)).ok().map(|place| results[place].0.status);
@@ -139,9 +174,7 @@ impl Check {
             report = report.at_line(line);
             report.add_field("file", file);
         }
-        let state =
-            rule.record.proof.as_ref().map_or("missing", |_| if rule.is_stamped() { "current" } else { "stale" });
-        report.extra.insert("stamp".into(), state.into());
+        report.add_field("stamp", stamp_state(&rule.record, || rule.is_stamped()));
         if let Some(target) = failing.filter(|_| report.status == Status::Refuted && explains) {
             let imported = match &verdict {
                 Verdict::Refuted(failure) if rule.record.origin.is_imported() => Some(failure),
@@ -159,9 +192,13 @@ impl Check {
     }
 }
 
+fn stamp_state(record: &Record, is_current: impl Fn() -> bool) -> &'static str {
+    record.proof.as_ref().map_or("missing", |_| if is_current() { "current" } else { "stale" })
+}
+
 /// The report on a rule's worst instance, with the time and the assumptions of all. A rule is rejected only if each of
 /// its instances is.
-fn of_all_instances(reports: Vec<(Report, Option<Redundancy>)>, instances: &[Rule]) -> (Report, Option<Redundancy>) {
+fn of_all_instances(reports: Vec<(Report, Option<Redundancy>)>, assumed: Assumptions) -> (Report, Option<Redundancy>) {
     let gravity = |report: &Report| (report.status.exit(), report.extra["stamp"] != "current");
     let joined = reports.into_iter().reduce(|(a, a_rejection), (b, b_rejection)| {
         let (mut worse, other) = if gravity(&b) > gravity(&a) { (b, a) } else { (a, b) };
@@ -169,12 +206,17 @@ fn of_all_instances(reports: Vec<(Report, Option<Redundancy>)>, instances: &[Rul
         (worse, b_rejection.and(a_rejection))
     });
     let (report, rejection) = joined.expect("a rule has an instance");
-    let assumed: Assumptions = instances.iter().flat_map(|rule| rule.assumptions().iter()).collect();
     (if report.status == Status::Proved { report.assuming(assumed.iter()) } else { report }, rejection)
 }
 
 /// The fields of a report beyond its verdict, as lines for people.
 fn remarks(report: &Report) -> String {
+    let quoted = |title: &str, module: &str| {
+        module
+            .trim_end()
+            .lines()
+            .fold(format!("  {title}:\n"), |text, line| text + format!("    {line}").trim_end() + "\n")
+    };
     let line = |(name, value): (&String, &Value)| match (name.as_str(), value) {
         ("rejected", Value::String(why)) => format!("  rejected: {why}\n"),
         ("precondition", Value::Null) => "  no precondition that makes it hold was found\n".into(),
@@ -182,11 +224,8 @@ fn remarks(report: &Report) -> String {
         ("predicates", Value::Array(_)) => format!("  it is proved with these added to `predicates`: {value}\n"),
         ("source", Value::String(source)) => format!("  the form that fails: {source}\n"),
         ("not_reduced", Value::String(why)) => format!("  it was not reduced to a miscompile: {why}\n"),
-        ("miscompiled", Value::String(test)) => {
-            test.lines().fold("  llc miscompiles this:\n".into(), |text: String, line| {
-                text + format!("    {line}").trim_end() + "\n"
-            })
-        }
+        ("miscompiled", Value::String(test)) => quoted("llc miscompiles this", test),
+        ("module", Value::String(module)) => quoted("it was tried on this", module),
         ("stamp", state) if state == "stale" => "  its stored stamp is stale\n".into(),
         _ => String::new(),
     };

@@ -87,6 +87,12 @@ impl Export {
         let tables = self.rules.tables()?;
         let mut rules: Vec<_> =
             self.rules.chosen(&tables)?.into_iter().map(|(table, index)| tables[table].rules[index].clone()).collect();
+        let is_wanted = self.rules.expansion_filter(self.rules.target.assumptions())?;
+        for cases in tables.iter().flat_map(Table::expansion_families).filter(|_| !self.rules.is_whole_built_in()) {
+            if cases.iter().any(&is_wanted) {
+                console::note(format!("rule `{}` is not exported: it is an expansion", cases[0].record.name));
+            }
+        }
         let failures = if self.allow_unproved { Vec::new() } else { self.unproved(&mut rules) };
         let rules: Vec<_> = rules.iter().collect();
         let mut export = self.export(&rules, &tables)?;

@@ -54,7 +54,7 @@ impl Import {
         let (all, old) = (patterns_in(&self.records)?, self.against.as_deref().map(patterns_in).transpose()?);
         let taken = import::changed(&all, old.as_deref().unwrap_or_default());
         let translations = taken.iter().filter_map(|pattern| pattern.outcome.as_ref().ok());
-        let table = Table { rules: translations.flat_map(|translation| translation.instances.clone()).collect() };
+        let table = Table::from(translations.flat_map(|translation| translation.instances.clone()).collect_vec());
         match output {
             Some(path) => files::write_atomically(path, &table.write())?,
             None if self.json || self.lacking => {}

@@ -35,6 +35,7 @@ impl Merge {
             output: self.output.as_deref(),
             cache: self.cache.as_deref(),
             proof_timeout: self.timeout,
+            prove_expansions: lanesmith_verify::expansions::prove,
         };
         let print = |report: Report| match report.status.exit() {
             // Standard output is about to take the table.

@@ -3,8 +3,8 @@
 use crate::options::TargetOptions;
 use anyhow::{Result, anyhow};
 use lanesmith_files::tables::read_table;
-use lanesmith_isa::Assumptions;
-use lanesmith_patterns::{Rule, Table};
+use lanesmith_isa::{Assumptions, Target};
+use lanesmith_patterns::{Expansion, Rule, Table};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -45,22 +45,43 @@ impl Rules {
         self.chosen_assuming(tables, self.target.assumptions())
     }
 
-    /// A built-in rule that rests on more than is `allowed` is left out, unless it is asked for by name.
+    /// Whether a case of an expansion is asked for.
+    pub fn expansion_filter(&self, allowed: Assumptions) -> Result<impl Fn(&Expansion) -> bool> {
+        let target = self.target()?;
+        Ok(move |case: &Expansion| {
+            self.is_asked_for(&case.record.name, case.assumptions() - allowed)
+                && target.is_none_or(|target| case.applies_on(&target))
+        })
+    }
+
+    pub fn is_whole_built_in(&self) -> bool {
+        self.files.is_empty() && self.rule.is_empty()
+    }
+
+    fn target(&self) -> Result<Option<Target>> {
+        self.target.mcpu.as_ref().map(|_| Ok(self.target.choice().resolve(None)??)).transpose()
+    }
+
+    /// A built-in rule with an assumption that is `missing` is left out, unless it is asked for by name.
+    fn is_asked_for(&self, name: &String, missing: Assumptions) -> bool {
+        self.rule.is_empty() && (!self.files.is_empty() || missing.is_empty()) || self.rule.contains(name)
+    }
+
     pub fn chosen_assuming(&self, tables: &[Table], allowed: Assumptions) -> Result<Vec<(usize, usize)>> {
         let all = || {
-            tables.iter().enumerate().flat_map(|(table, Table { rules })| {
+            tables.iter().enumerate().flat_map(|(table, Table { rules, .. })| {
                 rules.iter().enumerate().map(move |(index, rule)| ((table, index), rule))
             })
         };
-        let names = || all().map(|(_, rule)| rule.record.name.as_str());
+        let expansions = || tables.iter().flat_map(|table| &table.expansions).map(|case| &case.record);
+        let names = || all().map(|(_, rule)| &rule.record).chain(expansions()).map(|record| record.name.as_str());
         if let Some(missing) = self.rule.iter().find(|name| !names().any(|known| known == *name)) {
             let hint = lanesmith_isa::suggestion(missing, names());
             return Err(anyhow!("there is no rule `{missing}`{hint}"));
         }
-        let target = self.target.mcpu.as_ref().map(|_| anyhow::Ok(self.target.choice().resolve(None)??)).transpose()?;
+        let target = self.target()?;
         let wanted = |rule: &Rule| {
-            let is_on = !self.files.is_empty() || (rule.assumptions() - allowed).is_empty();
-            (self.rule.is_empty() && is_on || self.rule.contains(&rule.record.name))
+            self.is_asked_for(&rule.record.name, rule.assumptions() - allowed)
                 && target.is_none_or(|target| rule.lowering(&target).is_some())
         };
         Ok(all().filter(|(_, rule)| wanted(rule)).map(|(place, _)| place).collect())

@@ -3,7 +3,7 @@
 use super::rules::{Rules, is_one_rule};
 use anyhow::Result;
 use itertools::Itertools;
-use lanesmith_patterns::{Origin, Record, Saving};
+use lanesmith_patterns::{Origin, Record, Saving, Table};
 use lanesmith_report::Exit;
 use lanesmith_report::console;
 use serde_json::json;
@@ -20,8 +20,14 @@ impl Show {
     pub fn run(&self) -> Result<Exit> {
         let tables = self.rules.tables()?;
         let chosen = self.rules.chosen(&tables)?;
-        for places in chosen.chunk_by(|&a, &b| is_one_rule(&tables, a, b)) {
-            let records = places.iter().map(|&(table, index)| &tables[table].rules[index].record).collect_vec();
+        let rules = chosen.chunk_by(|&a, &b| is_one_rule(&tables, a, b));
+        let rules =
+            rules.map(|places| places.iter().map(|&(table, index)| &tables[table].rules[index].record).collect_vec());
+        let is_wanted = self.rules.expansion_filter(self.rules.target.assumptions())?;
+        let expansions = tables.iter().flat_map(Table::expansion_families);
+        let expansions =
+            expansions.map(|cases| cases.iter().filter(|case| is_wanted(case)).map(|case| &case.record).collect());
+        for records in rules.chain(expansions).filter(|records| !records.is_empty()) {
             if self.rules.json { console::print(&as_json(&records)) } else { console::show(&as_text(&records)) }
         }
         Ok(Exit::Done)

@@ -12,7 +12,9 @@ use super::registers::Registers;
 use crate::Frame;
 use crate::code::{Code, Operation, Tuple};
 use crate::error::CodegenError;
-use lanesmith_isa::{Encoding, Features, File, Flag, Form, Instruction, Operand, Register, Statement, Traits, op};
+use lanesmith_isa::{
+    Encoding, Features, File, Flag, Form, Instruction, Operand, Register, Statement, Traits, WaveInstruction, op,
+};
 use lanesmith_patterns::{Bank, Step, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -45,6 +47,8 @@ struct Allocator<'a> {
     scc: Value,
     /// Whether M0 has been set, which bounds LDS addresses on gfx8.
     has_lds_limit: bool,
+    /// Whether the mode is switched to keep `float` denormals.
+    keeps_denormals: bool,
     /// The program so far, each statement with whether it is volatile.
     statements: Vec<(Statement, bool)>,
 }
@@ -73,6 +77,7 @@ pub(super) fn allocate(code: &Code, frame: &Frame, clauses: Clauses) -> Result<V
         clause_reads,
         scc,
         has_lds_limit,
+        keeps_denormals: false,
         statements,
     };
     let mut is_read = vec![false; code.operations.len()];
@@ -100,6 +105,7 @@ pub(super) fn allocate(code: &Code, frame: &Frame, clauses: Clauses) -> Result<V
         }
         allocator.unblocked(&mut waiting)?;
     }
+    allocator.keep_denormals(false);
     allocator.outputs()?;
     Ok(allocator.statements)
 }
@@ -243,6 +249,13 @@ impl<'a> Allocator<'a> {
         Ok(register)
     }
 
+    fn keep_denormals(&mut self, is_wanted: bool) {
+        let target = &self.frame.target;
+        if target.mode.flush_f32 && std::mem::replace(&mut self.keeps_denormals, is_wanted) != is_wanted {
+            self.statements.push((Statement::Wave(Box::new(WaveInstruction::flushing_f32(!is_wanted, target))), false));
+        }
+    }
+
     fn step(&mut self, index: usize) -> Result<(), CodegenError> {
         let step = self.step_at(index);
         let (row, target) = (&step.form.opcode.row, &self.frame.target);
@@ -250,6 +263,9 @@ impl<'a> Allocator<'a> {
             return Err(CodegenError::SccClobbered { opcode: &step.form.opcode.name });
         }
         self.end_clause();
+        if row.involves_floats() || step.form.is_loose() {
+            self.keep_denormals(step.keeps_denormals);
+        }
         let named = row.sources.len() - usize::from(row.is(Traits::TIED));
         let mut sources = SmallVec::<[Operand; 3]>::new();
         for source in 0..named {

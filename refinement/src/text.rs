@@ -3,8 +3,8 @@
 use crate::unmodelled::{Written, written};
 use lanesmith_asm::{AssemblyFile, Graph, MachineFunction};
 use lanesmith_isa::{
-    AtomicOperation, Directive, Effect, Fault, Item, Line, MemoryAccess, OpcodeId, Operand, SourceLine, Statement,
-    SyntaxError, Unit,
+    AtomicOperation, Directive, Effect, Fault, Instruction, Item, Line, MemoryAccess, OpcodeId, Operand, SourceLine,
+    Statement, SyntaxError, Unit,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -113,11 +113,19 @@ impl Text {
     }
 
     pub fn opcodes(&self) -> FxHashSet<OpcodeId> {
+        self.instructions().map(|instruction| instruction.form.opcode.id).collect()
+    }
+
+    pub fn approximates(&self) -> bool {
+        self.instructions().any(|instruction| instruction.form.opcode.row.is_approximate())
+    }
+
+    fn instructions(&self) -> impl Iterator<Item = &Instruction> {
         let statements = self
             .lines
             .iter()
             .filter_map(|line| if let Item::Statement(statement) = &line.item { Some(statement) } else { None });
-        statements.flat_map(Statement::instructions).map(|instruction| instruction.form.opcode.id).collect()
+        statements.flat_map(Statement::instructions)
     }
 
     /// The operation of each atomic, and whether it is on LDS.
