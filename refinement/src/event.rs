@@ -5,6 +5,9 @@ use lanesmith_ir::program::Update;
 use lanesmith_ir::{Element, Type};
 use lanesmith_isa::{AtomicOperation, BufferFormat, CacheControl, Policy};
 
+/// The name of the event with which a dispatch is aborted.
+pub(crate) const TRAP: &str = "the trap";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Space {
     Global,

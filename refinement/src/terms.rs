@@ -69,6 +69,8 @@ pub(crate) struct Notes<'p> {
     pub equations: FxHashMap<Term<'p>, Vec<(Term<'p>, [Term<'p>; 2])>>,
     /// For an atom that ends a loop, the loop's round and its value where the atom is set.
     pub last_rounds: FxHashMap<Term<'p>, [Term<'p>; 2]>,
+    /// For an atom that is set past the last round that a loop can have, the loop's round and that bound.
+    pub round_bounds: FxHashMap<Term<'p>, [Term<'p>; 2]>,
     /// How the code came by each result of an ALU instruction.
     pub recipes: FxHashMap<Term<'p>, (Rc<Recipe<'p>>, Part)>,
     /// The two registers that each 64-bit operand was read from.

@@ -74,6 +74,8 @@ pub struct Synchronisation {
     pub memories: Vec<String>,
     /// The names of the attached metadata.
     pub marks: Vec<String>,
+    /// That of an access, if it is given.
+    pub alignment: Option<u64>,
 }
 
 #[derive(Clone, Debug)]

@@ -121,6 +121,7 @@ impl FlowBuilder<'_, '_> {
             scope: memory.scope.iter().map(|scope| scope.unescaped()).collect(),
             memories: relaxations.flat_map(|tags| tagged_memories(&self.scope.context.metadata(&tags.node))).collect(),
             marks: marks.collect(),
+            alignment: memory.alignment,
         }
     }
 

@@ -13,7 +13,7 @@ use crate::stuck::Stuck;
 use crate::terms::Origin;
 use crate::walk::{Body, Edges, Round, Walker, components};
 use itertools::Itertools;
-use lanesmith_bits::{Term, Word};
+use lanesmith_bits::{Op, Term, Ternary, Word};
 use lanesmith_isa::{Fault, Register};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -280,7 +280,7 @@ impl<'p> Tracer<'p, '_, '_> {
         for (&place, &[variable, first]) in &cut.scalars {
             let next = match (cut.state.scalars[&place], self.scalar(back, place)) {
                 (Shared::Mask(half, _), next) => self.bit(back, next, half).canonical_given(continues).term(),
-                (_, next) => self.bits(back, next),
+                (_, next) => self.decided(self.bits(back, next), variable, continues),
             };
             carried.push(Carried { name: place.to_string(), variable, first, next });
         }
@@ -293,6 +293,20 @@ impl<'p> Tracer<'p, '_, '_> {
             });
         }
         carried
+    }
+
+    /// A scalar without the selects that are decided where this lane goes on, as are those of the blocks that it has run.
+    /// Nothing older than the round's `variable` is looked at.
+    fn decided(&self, value: Term<'p>, variable: Term<'p>, continues: Condition<'p>) -> Term<'p> {
+        let terms = self.terms;
+        let selects = terms.cone(&[value], |term| term > variable && term.width() > 1).into_iter();
+        let tests = selects.filter(|term| term.op() == Op::Ternary(Ternary::Select)).map(|select| select.operand(0));
+        let outcome = |test: Term<'p>| {
+            let condition = self.in_lane(terms.condition(test));
+            (continues.implies(condition) || continues.implies(!condition))
+                .then(|| (test, test.truth(continues.implies(condition))))
+        };
+        terms.substitute(value, &tests.filter_map(outcome).collect())
     }
 
     fn after_last_round(

@@ -1,17 +1,19 @@
-//! The barriers, inline assembly and the end of the code.
+//! The barriers, traps, inline assembly and the end of the code.
 
 use super::state::{Scalar, Shared, Slot, State, value_given};
 use super::trace::{Kind, Opaque};
 use super::tracer::Tracer;
 use crate::assembly::Template;
 use crate::call;
+use crate::event::TRAP;
 use crate::lanes::is_one_wave;
 use crate::stuck::Stuck;
+use crate::terms::Meaning;
 use itertools::Itertools;
 use lanesmith_abi::{is_callable, is_preserved};
 use lanesmith_bits::{Term, Word};
 use lanesmith_ir::{Convention, Effect, Type};
-use lanesmith_isa::{Fault, Operand, Register, Statement};
+use lanesmith_isa::{Fault, Features, Operand, Register, Statement};
 
 impl<'p> Tracer<'p, '_, '_> {
     pub fn opaque(
@@ -37,6 +39,25 @@ impl<'p> Tracer<'p, '_, '_> {
             _ => "the barrier's wait",
         };
         self.opaque(state, name.into(), Vec::new(), Vec::new())
+    }
+
+    /// The handler of gfx8 needs the queue as an argument.
+    pub fn trap(&mut self, state: &State<'p>) -> Result<(), Stuck> {
+        if !self.setting.is_hsa || self.target.has(Features::GFX8) {
+            return Err(Fault::unsupported(self.line, "a trap on gfx8 or outside HSA").into());
+        }
+        let (terms, active) = (self.terms, self.active(state));
+        for atom in state.wave.atoms() {
+            let Some(any) = terms.application(atom).filter(|any| matches!(any.meaning, Meaning::Any(_))) else {
+                continue;
+            };
+            let arrives = state.wave.with_atom(atom, true);
+            let lane = terms.condition(any.operands[0]) & terms.condition(self.is_started) & self.in_lane(arrives);
+            if lane.implies(active) && arrives.atoms().iter().all(|&other| other < atom) {
+                self.traps.push([atom, self.arbitrary("whether another lane has it", 1, true) & !arrives.term()]);
+            }
+        }
+        self.opaque(state, TRAP.into(), Vec::new(), Vec::new())
     }
 
     pub fn contents(

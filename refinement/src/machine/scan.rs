@@ -31,16 +31,22 @@ impl<'p> Tracer<'p, '_, '_> {
             && nodes.iter().all(|node| !self.text.inline.contains_key(&node.line))
             && self.has_active_lane(entry))
         .then_some(())?;
-        let written = steps
-            .iter()
-            .flat_map(|step| step.writes())
-            .flat_map(Register::words)
-            .filter(|word| !word.is_vector() && *word != Register::SCC)
-            .unique()
-            .collect_vec();
+        let is_scanning = |step: &Statement| matches!(step.action(), Some(Action::WriteLane { .. }));
+        let (mut written, mut carried) = (Vec::new(), Vec::new());
+        for step in steps {
+            carried.extend(step.reads().into_iter().flat_map(Register::words).filter(|word| !written.contains(word)));
+            written.extend(step.writes().into_iter().flat_map(Register::words).filter(|_| !is_scanning(step)));
+        }
+        let written = written.into_iter().filter(|word| *word != Register::SCC).unique().collect_vec();
+        carried.retain(|word| written.contains(word));
         written.iter().all(|word| !word.overlaps(Register::EXEC.spanning(2))).then_some(())?;
+        // GlobalISel keeps the mask and the sum in vector registers, alike in all lanes.
         let mut after = entry.clone();
-        self.clobber(&mut after, written.iter().copied().chain([Register::SCC])).ok()?;
+        for &word in &written {
+            let content = self.arbitrary(word, 32, true);
+            self.write(&mut after, word, content).ok()?;
+        }
+        self.clobber(&mut after, [Register::SCC]).ok()?;
         let (mut round, fetched, mut read, mut scanned) =
             (after.clone(), self.arbitrary("a lane", 32, true), Vec::new(), Vec::new());
         for step in steps {
@@ -51,24 +57,35 @@ impl<'p> Tracer<'p, '_, '_> {
                     self.write(&mut round, to, fetched).ok()?;
                 }
                 (_, Some(&Action::WriteLane { to, from, lane })) => scanned.push((to, word(from)?, word(lane)?)),
-                (Statement::Alu(instruction), _) if !instruction.is_vector() => {
-                    self.alu(&mut round, std::slice::from_ref(instruction), None).ok()?
-                }
+                (Statement::Alu(_) | Statement::Dual(_), _) => self.alu(&mut round, step.instructions(), None).ok()?,
                 (Statement::Wait(_) | Statement::Nop(_) | Statement::Hint(_), _) => {}
                 _ => return None,
             }
         }
         let ((from, lane), scanned) = (read.into_iter().exactly_one().ok()?, scanned.into_iter().at_most_one().ok()?);
-        let is_exec = |word: Register, half: u8| matches!(entry.scalars.get(&Scalar::Register(word)), Some(&Shared::Mask(held, bit)) if held == half && bit & entry.here == active);
-        let is_updated = |mask: &Register| {
-            steps.iter().flat_map(|step| step.instructions()).any(|instruction| {
-                instruction.destination == Some(*mask) && instruction.reads().any(|read| read.overlaps(*mask))
-            })
+        let vectors = written.iter().filter(|word| word.is_vector()).map(|word| (&round, word));
+        for (state, &word) in vectors.chain(carried.iter().filter(|word| word.is_vector()).map(|word| (entry, word))) {
+            let content = self.read(state, Operand::Register(word), 1, active).ok()?;
+            self.terms.is_uniform(content).then_some(())?;
+        }
+        let is_apart = |register| {
+            !written.contains(register)
+                && !steps
+                    .iter()
+                    .any(|step| !is_scanning(step) && step.reads().iter().any(|read| read.overlaps(*register)))
         };
-        let masks = written.iter().map(|word| word.spanning(self.target.mask_registers())).filter(is_updated);
+        (!written.contains(&from) && scanned.iter().all(|(to, ..)| is_apart(to))).then_some(())?;
+        let count = self.target.mask_registers();
+        let mut is_exec = |word: Register, half: u8| match entry.scalars.get(&Scalar::Register(word)) {
+            Some(&Shared::Mask(held, bit)) => held == half && bit & entry.here == active,
+            _ => [word, Register::EXEC.word(half)]
+                .map(|word| self.read(entry, Operand::Register(word), 1, active).ok())
+                .iter()
+                .all_equal(),
+        };
+        let mut masks = carried.iter().map(|word| word.spanning(count));
         let mask = masks
-            .into_iter()
-            .find(|mask| mask.words().zip(0..).all(|(word, half)| written.contains(&word) && is_exec(word, half)))?;
+            .find(|mask| mask.words().zip(0..).all(|(word, half)| carried.contains(&word) && is_exec(word, half)))?;
         let goes_on = self.is_taken(&round, condition).ok()?.term();
         let mut value = |state: &State<'p>, register: Register| {
             self.words(state, Operand::Register(register), register.count, active).ok().map(joined)
@@ -80,7 +97,7 @@ impl<'p> Tracer<'p, '_, '_> {
         let mut value = |state: &State<'p>, register: Register| {
             self.words(state, Operand::Register(register), 1, active).ok().map(joined)
         };
-        let (sum, operation) = written.iter().copied().cartesian_product(REDUCTIONS).find(|&(sum, operation)| {
+        let (sum, operation) = carried.iter().copied().cartesian_product(REDUCTIONS).find(|&(sum, operation)| {
             value(&round, sum) == value(&after, sum).map(|old| old.binary(operation, fetched))
                 && value(entry, sum) == Some(identity(operation, fetched))
         })?;

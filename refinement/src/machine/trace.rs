@@ -10,6 +10,9 @@ pub(crate) struct Trace<'p, 'a> {
     pub events: Vec<Event<'p, 'a>>,
     /// Set in the lanes that start the function.
     pub is_started: Term<'p>,
+    /// Atoms that ask for some lane, each with its value in the runs in which no other lane traps. Nothing is asked of
+    /// this lane in the rest, since they are aborted.
+    pub traps: Vec<[Term<'p>; 2]>,
     pub assumptions: Assumptions,
 }
 

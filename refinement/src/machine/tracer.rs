@@ -24,6 +24,9 @@ use lanesmith_isa::{
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// The number of the trap that `llvm.trap` becomes under HSA.
+const ABORT: u16 = 2;
+
 /// What one attempt at a proof has chosen.
 pub(crate) struct Setting<'s> {
     /// For some loops, by their names, how many of the likely cut points are passed over.
@@ -72,6 +75,8 @@ pub(super) struct Tracer<'p, 'a, 't> {
     pub inline: FxHashMap<u32, usize>,
     /// Whether the index mode is on. It must be turned off within its block.
     pub is_indexing: bool,
+    /// As in the [`Trace`].
+    pub traps: Vec<[Term<'p>; 2]>,
     pub assumptions: Assumptions,
     pub line: u32,
 }
@@ -115,13 +120,14 @@ pub(crate) fn trace<'p, 'a>(
         counter,
         inline,
         is_indexing: false,
+        traps: Vec::new(),
         assumptions: Assumptions::NONE,
         line: 0,
     };
     if let Some(end) = tracer.run_function(graph.blocks.len(), state)? {
         tracer.finish(&end)?;
     }
-    Ok(Trace { events: tracer.events, is_started, assumptions: tracer.assumptions })
+    Ok(Trace { events: tracer.events, is_started, traps: tracer.traps, assumptions: tracer.assumptions })
 }
 
 impl<'p, 'a> Tracer<'p, 'a, '_> {
@@ -305,6 +311,9 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
                 self.mark_point(&state, drained.unwrap_or_default())?;
             }
             self.check_mode(node.statement().filter(|_| !self.text.inline.contains_key(&node.line)))?;
+            if node.statement().and_then(Statement::action) == Some(&Action::Trap(ABORT)) {
+                return self.trap(&state).map(|()| Vec::new());
+            }
             self.step(index, &mut state)?;
         }
         self.check_mode(None)?;

@@ -140,6 +140,10 @@ impl<'p> Pairing<'p, '_> {
                 {
                     continue;
                 }
+                if carried.next.field(low, width) == field {
+                    (value, unknown) = (value.with_field(low, carried.first.field(low, width)), unknown & !bits);
+                    continue;
+                }
                 let score = |candidate: &Candidate<'p>| {
                     let pairs = history[&field]
                         .iter()

@@ -31,6 +31,7 @@ pub(crate) fn pair<'p>(
         Prover::new(terms, (&values, &guards), (source.facts.clone(), &source.loops), target.quiets_nans(), deadline);
     source.spellings.iter().for_each(|&[spelling, value]| prover.add_spelling(spelling, value));
     prover.define(machine.is_started, terms.pool.truth(true));
+    machine.traps.iter().for_each(|&[any, value]| prover.define(any, value));
     if prover.care(terms.always()).is_false() {
         return Err((Stuck::Unproved("the function is undefined on every input".into()), Blame::default()));
     }

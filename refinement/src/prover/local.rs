@@ -241,6 +241,13 @@ impl<'p> Prover<'p> {
                 part.width() > 32 && part.as_binary(Binary::Mul).is_some_and(|(_, factor)| factor.value().is_none())
             })
         };
+        // The bound of a round matters to it, and so does what the context says of that bound's variables.
+        let bounds = care.atoms().into_iter().filter_map(|atom| terms.notes.borrow().round_bounds.get(&atom).copied());
+        for [_, last] in
+            bounds.filter(|[round, _]| effort == Effort::Full && abstraction.copies.contains_key(round)).collect_vec()
+        {
+            Term::variables(&[last]).into_iter().for_each(|variable| _ = abstraction.copy(variable, &mut 0, true));
+        }
         for atom in care.atoms() {
             let value = self.contexts[context].forced.get(&atom).copied();
             let direct = abstraction.copies.get(&atom).copied().filter(|_| !abstraction.interior.contains(&atom));

@@ -5,6 +5,7 @@ use super::tracer::{Tracer, Value};
 use super::unmodelled::{from_words, words};
 use crate::alu::compute;
 use crate::event::Drained;
+use crate::event::TRAP;
 use crate::lanes::{HINTS, Lanes, REDUCTIONS, dpp_of, immediate, is_one_wave};
 use crate::stuck::Stuck;
 use itertools::Itertools;
@@ -19,6 +20,11 @@ impl<'p> Tracer<'p, '_, '_> {
     /// The value of an intrinsic that the evaluator of one block does not take.
     pub fn intrinsic(&mut self, full: &str, operands: &[Value<'p>]) -> Result<Option<Value<'p>>, Stuck> {
         let (target, function) = (*self.start.machine.target(), &self.flow.function);
+        if full == "trap" {
+            self.barrier(TRAP);
+            self.has_trapped = true;
+            return Ok(Some(Vec::new()));
+        }
         let Some(name) = intrinsic_stem(full).strip_prefix("amdgcn.") else {
             return Ok(self.elementary(intrinsic_stem(full), operands));
         };

@@ -1,5 +1,6 @@
 //! The loops of the IR, as one arbitrary round or as their first rounds.
 
+use super::growth::Growth;
 use super::trace::{Carried, Event, Fact, Kind, Loop};
 use super::tracer::{State, Tracer};
 use super::trip_count::Counter;
@@ -58,7 +59,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             terms.variable_from(Origin::Carried { first: terms.pool.constant(64, 0) }, "the round".into(), 64, true);
         let unknown =
             Recurrence { step: None, leader: None, may_be_poison: true, never_wraps: [false; 2], clear_bits: 0 };
-        let arbitrary = self.at_cut(&state, slots.iter().map(|&slot| (slot, unknown)));
+        let arbitrary = self.at_cut(&state, mark, slots.iter().map(|&slot| (slot, unknown)));
         let has_large_divisor = self.trace.has_large_divisor;
         let trial = self.run_rounds(body, arbitrary.clone(), factor)?.back;
         self.trace.has_large_divisor = has_large_divisor;
@@ -76,7 +77,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
         }
         let leaders = recurrences.iter().filter_map(|(_, recurrence)| Some(recurrence.leader?.0)).collect_vec();
         let earlier_facts = self.trace.facts.len();
-        let current = self.at_cut(&state, recurrences.into_iter());
+        let current = self.at_cut(&state, mark, recurrences.into_iter());
         let Round { back, mut exits } = self.run_rounds(body, current.clone(), factor)?;
         let pairs = slots.iter().map(|&slot| [&current, &state].map(|state| scalar(state, slot)));
         let firsts = pairs.flat_map(|[now, first]| [(now.bits, first.bits), (now.poison, first.poison)]);
@@ -217,7 +218,12 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
     }
 
     /// The state at the start of the round that `self.round` counts.
-    fn at_cut(&mut self, entry: &State<'p, 'f>, slots: impl Iterator<Item = (Slot, Recurrence<'p>)>) -> State<'p, 'f> {
+    fn at_cut(
+        &mut self,
+        entry: &State<'p, 'f>,
+        mark: usize,
+        slots: impl Iterator<Item = (Slot, Recurrence<'p>)>,
+    ) -> State<'p, 'f> {
         let (terms, mut state) = (self.terms, entry.clone());
         for (slot, Recurrence { step, leader, may_be_poison, never_wraps, clear_bits }) in
             slots.sorted_by_key(|(_, recurrence)| recurrence.leader.is_some())
@@ -250,6 +256,17 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
                     let equation = (bits, [now, first + self.round * step]);
                     terms.notes.borrow_mut().equations.entry(poison).or_default().push(equation);
                 }
+            }
+            if let Some(step) = step.filter(|step| may_be_poison && step.width() == 32 && bits.width() == 32) {
+                let is_positive = never_wraps[1] && (first.bits | step).sign().is_constant(0);
+                let growth = Growth {
+                    counter: Counter { round: self.round, mark },
+                    first: first.bits,
+                    step,
+                    poison,
+                    is_positive,
+                };
+                self.growths.extend((is_positive || never_wraps[0]).then_some((bits, growth)));
             }
             state.frame.values[slot.0][slot.1] = Element { bits, poison };
             if slot.0 < self.flow.value_count() {

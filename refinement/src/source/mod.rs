@@ -8,6 +8,7 @@ mod buffers;
 mod combined;
 mod division;
 mod extrema;
+mod growth;
 mod intrinsics;
 mod loops;
 mod memory;

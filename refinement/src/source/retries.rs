@@ -5,19 +5,31 @@ use super::tracer::Tracer;
 use crate::event::{Location, Operation, Piece, Space, atomic_operation};
 use crate::expansions::Symbolic;
 use crate::terms::{Origin, joined, split};
-use itertools::Itertools;
 use lanesmith_bits::{Format, Term, Word};
 use lanesmith_ir::program::Update;
 use lanesmith_ir::{Element, Problem, Synchronisation, Type};
 use lanesmith_isa::{self as isa, AtomicOperation, AtomicUpdate};
 
-/// An `atomicrmw` of four or eight bytes.
+/// An `atomicrmw` on four or eight bytes.
 pub(super) struct Retried<'p, 'r> {
     pub update: Update,
     pub order: &'r Synchronisation,
     pub ty: &'r Type,
     pub location: Location<'p>,
     pub operand: &'r [Element<Term<'p>>],
+    /// For a value of less than a word, its lowest bit in the word.
+    pub shift: Option<Term<'p>>,
+}
+
+impl Retried<'_, '_> {
+    /// The type of all the bytes that are exchanged.
+    fn word_type(&self) -> Type {
+        if self.shift.is_some() { Type::int(32) } else { self.ty.clone() }
+    }
+}
+
+pub(super) fn in_word<'p>(part: Term<'p>, shift: Term<'p>) -> Term<'p> {
+    part.zext(32).shl(shift)
 }
 
 /// Whether the new value can be computed here.
@@ -52,10 +64,24 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
 
     /// One round, which gives what memory had.
     fn offer(&mut self, retried: &Retried<'p, '_>, old: Term<'p>) -> Result<Term<'p>, Problem> {
-        let parts = split(old, retried.ty.element_width()).zip(retried.operand);
-        let new = parts.map(|(old, operand)| Element { bits: self.updated(retried, old, operand.bits), ..*operand });
-        let data = Piece::of(&new.chain([Element::defined(old)]).collect_vec(), 0);
-        let access = self.atomic_access(retried.location.clone(), AtomicOperation::CompareSwap, data, retried.ty);
+        let width = retried.ty.element_width();
+        let new = match retried.shift {
+            Some(shift) => {
+                let parts =
+                    split(old.lshr(shift).low(width * retried.operand.len() as u32), width).zip(retried.operand);
+                let part = joined(parts.map(|(old, operand)| self.updated(retried, old, operand.bits)));
+                vec![Element::defined(old & !in_word(part.of(-1), shift) | in_word(part, shift))]
+            }
+            None => {
+                let parts = split(old, width).zip(retried.operand);
+                parts
+                    .map(|(old, operand)| Element { bits: self.updated(retried, old, operand.bits), ..*operand })
+                    .collect()
+            }
+        };
+        let data = Piece::of(&[&new[..], &[Element::defined(old)]].concat(), 0);
+        let access =
+            self.atomic_access(retried.location.clone(), AtomicOperation::CompareSwap, data, &retried.word_type());
         let found = joined(access.loaded.iter().copied());
         self.perform(access, Some(retried.order)).map(|()| found)
     }
@@ -70,7 +96,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
             generic: (location.space == Space::Flat).then(Vec::new),
             ..Access::plain(location, Operation::Load)
         };
-        load.loaded = self.fresh_bytes(&load, retried.ty);
+        load.loaded = self.fresh_bytes(&load, &retried.word_type());
         let first = joined(load.loaded.iter().copied());
         self.perform(load, None)?;
         if let Some(count) = self.setting.rounds {

@@ -1,5 +1,6 @@
 //! Runs the blocks of the IR.
 
+use super::growth::Growth;
 use super::trace::{Event, Fact, Kind, Opaque, Trace};
 use super::unrolling::Unrolling;
 use crate::condition::Condition;
@@ -63,6 +64,9 @@ pub(super) struct Tracer<'p, 'f, 't> {
     pub narrowed: FxHashMap<Term<'p>, Term<'p>>,
     /// How many `xor`s of 64 bits the function has.
     pub wide_xors: usize,
+    pub growths: FxHashMap<Term<'p>, Growth<'p>>,
+    /// Whether the instruction that was just evaluated ends the work-item.
+    pub has_trapped: bool,
     /// How many branches constants have decided.
     pub decided: usize,
     pub assumptions: Assumptions,
@@ -113,6 +117,8 @@ pub(crate) fn trace<'p, 'f>(
             .filter(|step| step.kind == StepKind::Integer(Binary::Xor) && step.ty.element_width() == 64)
             .count(),
         narrowed: FxHashMap::default(),
+        growths: FxHashMap::default(),
+        has_trapped: false,
         decided: 0,
         assumptions: Assumptions::NONE,
         index: 0,
@@ -203,6 +209,9 @@ impl<'p, 'f> Walker for Tracer<'p, 'f, '_> {
             }
             self.line = self.flow.step(index).place.line;
             state.frame.values[index] = self.value_of(index, &mut state.frame)?;
+            if std::mem::take(&mut self.has_trapped) {
+                return Ok(Vec::new());
+            }
             self.trace.values.extend(state.frame.values[index].iter().map(|element| element.bits));
         }
         self.line = block.place.line;

@@ -30,10 +30,14 @@ impl<'p> Tracer<'p, '_, '_> {
     /// The low bits of the rounds in which an equation holds, and whether it holds in all those.
     fn solved(&self, atom: Term<'p>, counter: Counter<'p>) -> Option<(Term<'p>, bool)> {
         let (left, right) = atom.as_binary(Binary::Eq)?;
-        let (first, step) =
-            self.linear(left - right, counter).filter(|(_, step)| step.unsigned_abs().is_power_of_two())?;
-        let rounds = if step > 0 { first.negated() } else { first }.high(first.width() - step.trailing_zeros());
-        Some((rounds, first.known().zeros().trailing_ones() >= step.trailing_zeros()))
+        let (first, step) = self.linear(left - right, counter)?;
+        let (zeros, size) = (step.trailing_zeros(), step.unsigned_abs());
+        let distance = if step > 0 { first.negated() } else { first };
+        let rounds = match distance.value().filter(|distance| distance.bits() % size == 0) {
+            Some(distance) => first.constant(first.width() - zeros, distance.bits() / size),
+            None => size.is_power_of_two().then(|| distance.high(first.width() - zeros))?,
+        };
+        Some((rounds, first.known().zeros().trailing_ones() >= zeros))
     }
 
     /// The first round in which a comparison with a bound fails, if the variable cannot wrap before that.
@@ -76,6 +80,7 @@ impl<'p> Tracer<'p, '_, '_> {
             if last.known().leading_zeros() >= 32 {
                 terms.notes.borrow_mut().equations.insert(is_past, vec![(round, [round.low(32).zext(64), round])]);
             }
+            terms.notes.borrow_mut().round_bounds.insert(is_past, [round, last]);
             self.trace.facts.push(Fact { guard: entered, holds: !terms.condition(is_past), loops });
         }
     }

@@ -71,6 +71,7 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
                 let known = notes.equations.entry(atom).or_default();
                 *known = known.iter().copied().chain(equations).unique().collect();
             }
+            self.follow_growth(&step, *element, &operands);
             element.bits = match (step.kind, step.ty.format()) {
                 (StepKind::Freeze, _) => self.frozen(element.bits),
                 (StepKind::Integer(Binary::Xor | Binary::Add), _) if self.is_hashed(&step, element.bits) => {
