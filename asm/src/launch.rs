@@ -20,7 +20,7 @@ pub struct Launch {
     pub is_disassembled: bool,
     /// Why the runtime cannot launch the kernel as the file has it, whatever its code is.
     pub fault: Option<Fault>,
-    /// Why the descriptor or the metadata was not read in full.
+    /// Why the descriptor or the metadata was not read in full, or why a function without them cannot run.
     pub error: Option<SyntaxError>,
 }
 
@@ -112,7 +112,7 @@ impl<'l> Kernels<'l> {
         kernels.versions.sort_unstable();
         kernels.versions.dedup_by_key(|(version, _)| (*version).min(8));
         kernels.versions.sort_unstable_by_key(|(_, line)| *line);
-        if !kernels.descriptors.is_empty() {
+        if kernels.has_target || !kernels.descriptors.is_empty() {
             kernels.placements = placements(listing, text);
         }
         kernels
@@ -165,6 +165,7 @@ impl<'l> Kernels<'l> {
             (Some(_), None, Some(line)) => Some(Fault::wrong(line, format!("the metadata has no kernel `{name}.kd`"))),
             _ => self.misplaced(function.lines.start, descriptor?),
         });
+        let error = descriptor.and(self.unreadable_metadata.as_ref()).or(self.errors.get(name)).cloned();
         Launch {
             descriptor: descriptor.cloned(),
             metadata: metadata.cloned(),
@@ -173,8 +174,16 @@ impl<'l> Kernels<'l> {
             comments: EntryComments::read(&listing.lines[function.lines.clone()]),
             is_disassembled: listing.is_disassembly,
             fault,
-            error: descriptor.and(self.unreadable_metadata.as_ref()).or(self.errors.get(name)).cloned(),
+            error: error.or_else(|| self.in_data(function, listing).filter(|_| descriptor.is_none())),
         }
+    }
+
+    /// A function that is no kernel, in a section that cannot run.
+    fn in_data(&self, function: &ListingFunction, listing: &Listing) -> Option<SyntaxError> {
+        let section = self.placements.get(&function.lines.start)?.section.filter(|section| !section.is_executable())?;
+        let reason = format!("the function lies in `{}`, which is not executable", section.name);
+        let has_code = || listing.lines[function.lines.clone()].iter().any(SourceLine::is_instruction);
+        (self.has_target && has_code()).then(|| SyntaxError::invalid(function.lines.start as u32 + 1, reason))
     }
 
     /// A descriptor must lie at a multiple of 64 bytes, and gives its kernel's entry in units of 256. An excerpt leaves

@@ -68,7 +68,7 @@ impl<'a> Attempts<'a> {
                 (self.best.cuts, self.best.layout) = (guesses.cuts.clone(), guesses.layout);
                 furthest = Some((blame.progress, stuck));
             }
-            let factors = blame.unrolled.map(|(header, likely)| {
+            let factors = blame.unrolled.map(|unrolled| *unrolled).map(|(header, likely)| {
                 (header, untried.entry(header).or_insert_with(|| likely.into_iter().rev().collect()))
             });
             match (blame.invariant, blame.loops.first()) {

@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use lanesmith_abi::Start;
 use lanesmith_bits::{Term, Word};
-use lanesmith_ir::{Effect, Flow, GlobalVariable};
+use lanesmith_ir::{Effect, Flow, GlobalVariable, Step, StepKind};
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -51,15 +51,19 @@ fn frames(flow: &Flow, indexes_frame: bool) -> Vec<Vec<Option<Range<u32>>>> {
     const STARTS: [u64; 2] = [0, 4];
     /// A smaller one is seldom indexed, and is followed as values even where it has a place.
     const LEAST_ARRAY: u64 = 9;
-    let effects = (flow.function.parameters.len()..flow.value_count()).filter_map(|index| flow.step(index).effect);
-    let allocas = effects
+    let steps = (flow.function.parameters.len()..flow.value_count()).map(|index| flow.step(index));
+    let may_escape =
+        |step: Step| matches!(step.effect, Some(Effect::Call(_))) || matches!(step.kind, StepKind::AddressSpaceCast);
+    let needs_places = indexes_frame || steps.clone().any(may_escape);
+    let allocas = steps
+        .filter_map(|step| step.effect)
         .filter_map(
             |effect| if let &Effect::Alloca { size, alignment } = effect { Some((size, alignment)) } else { None },
         )
         .collect_vec();
     let placeable = allocas
         .iter()
-        .positions(|&(size, alignment)| indexes_frame && alignment <= STACK_ALIGNMENT && size < 1 << 20)
+        .positions(|&(size, alignment)| needs_places && alignment <= STACK_ALIGNMENT && size < 1 << 20)
         .collect_vec();
     let (arrays, small): (Vec<_>, Vec<_>) = placeable.iter().partition(|&&position| allocas[position].0 >= LEAST_ARRAY);
     let others = (1..=placeable.len()).rev().flat_map(|count| placeable.iter().permutations(count));
@@ -75,7 +79,7 @@ fn frames(flow: &Flow, indexes_frame: bool) -> Vec<Vec<Option<Range<u32>>>> {
         frame
     };
     let mut frames = orders.cartesian_product(STARTS).map(frame).collect_vec();
-    frames.insert(frames.len().min(STARTS.len()), vec![None; allocas.len()]);
+    frames.insert(if indexes_frame { frames.len().min(STARTS.len()) } else { 0 }, vec![None; allocas.len()]);
     frames
 }
 

@@ -29,10 +29,10 @@ fn event_of(statement: &Statement) -> Event<'_> {
 }
 
 impl Hazards {
-    /// The state on entry to code that the model of one lane can run, without the rules about other instructions. A
-    /// function that is called cannot know which registers its caller has read.
+    /// The state on entry to code that the model of one lane can run, or that sets the float mode, without the rules
+    /// about other instructions. A function that is called cannot know which registers its caller has read.
     pub fn new(target: &Target, is_called: bool) -> Self {
-        Self::with_rules_for(Is::ONE_LANE, target, is_called)
+        Self::with_rules_for(Is::ONE_LANE | Is::SET_HARDWARE, target, is_called)
     }
 
     /// The state on entry to this function, whatever instructions it has.

@@ -6,6 +6,7 @@ mod encodings;
 mod half_loads;
 mod in_place;
 mod interleave;
+mod mode_switches;
 mod operands;
 mod padding;
 mod pair;
@@ -63,6 +64,8 @@ impl Frame {
     }
 
     fn program(&self, code: &Code, clauses: Clauses) -> Result<Vec<Line>, CodegenError> {
+        let grouped = mode_switches::grouped(code);
+        let code = grouped.as_ref().unwrap_or(code);
         let body = pair::paired(waits::with_waits(allocate::allocate(code, self, clauses)?, self), &self.target);
         let statements = self.prologue.iter().cloned().chain(body).chain(self.end.clone());
         Ok(padding::padded(statements, Hazards::new(&self.target, self.callable)))

@@ -38,9 +38,9 @@ impl ExpansionStep {
             }
         };
         while let Some(dag) = pending.pop() {
-            match dag {
-                &Dag::Node((Op::Float(FloatOp::Convert(to), from), _), _) => formats.extend([from, to]),
-                &Dag::Node((Op::Float(_, format), _), _) => formats.push(format),
+            match *dag {
+                Dag::Node((Op::Float(FloatOp::Convert(to), from), _), _) => formats.extend([from, to]),
+                Dag::Node((Op::Float(_, format), _), _) => formats.push(format),
                 _ => {}
             }
             pending.extend(dag.operands());

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use lanesmith_abi::is_callable;
 use lanesmith_bits::Word;
 use lanesmith_ir::Function;
-use lanesmith_isa::{Fault, Operand, Register};
+use lanesmith_isa::{Fault, Operand, Register, Target};
 
 impl<'p> Tracer<'p, '_, '_> {
     /// Without a `link` it is a tail call, whose callee returns to this function's caller.
@@ -24,8 +24,12 @@ impl<'p> Tracer<'p, '_, '_> {
         let implicit = IMPLICIT_INPUTS.iter().filter_map(|name| Some(call::implicit_input(callee, name, &target)?.0));
         let registers = call::explicit_registers(callee, &target)?.into_iter().chain(implicit);
         let operands = self.contents(state, registers.map(|register| (Operand::Register(register), register.count)))?;
+        self.check_modes()?;
         let depth = self.check_stack(state, callee)?;
-        self.check_scratch(state, callee)?;
+        // A function without a stack may still pass on a pointer into its caller's.
+        if is_callable(&flow.function) || self.setting.stack.is_none_or(|stack| stack.is_dynamic || stack.size > 0) {
+            self.check_scratch(state, callee)?;
+        }
         let writes = self.setting.callees.writes(&callee.name).filter(|_| callee.is_exact_definition());
         let is_lost = |register: &Register| match &writes {
             _ if register.overlaps(RETURN_ADDRESS) => link.is_some(),
@@ -35,13 +39,25 @@ impl<'p> Tracer<'p, '_, '_> {
             _ => true,
         };
         self.clobber(state, call::lost_in_call(callee, &target).filter(is_lost))?;
-        let is_above = |slot: &Slot| matches!(*slot, Slot::Frame(offset) if offset >= depth);
-        for slot in state.vectors.keys().copied().filter(is_above).collect_vec() {
-            let (value, exec) = (self.arbitrary(slot, 32, false), self.exec(state));
-            self.set_cases(state, slot, &[(self.terms.always(), value)], exec)?;
+        // A callee saves registers on its stack in all lanes.
+        let (always, is_above) =
+            (self.terms.always(), |slot: &Slot| matches!(*slot, Slot::Frame(offset) if offset >= depth));
+        let seen = state.vectors.keys().copied().chain(self.frame.keys().copied().map(Slot::Frame));
+        for slot in seen.filter(is_above).unique().collect_vec() {
+            self.set_cases(state, slot, &[(always, self.arbitrary(slot, 32, false))], always)?;
         }
         let results = self.clobber(state, call::result_registers(callee)?)?;
         self.opaque(state, call::name(callee), operands, results)
+    }
+
+    /// The callee's code relies on the modes that the IR asks for, even where the caller's does not.
+    fn check_modes(&self) -> Result<(), Stuck> {
+        let modes = |target: &Target| (target.mode, target.is_in_cu_mode(), target.splits_groups());
+        let reason = "the callee is entered in another float mode or group mode than the IR asks for";
+        match modes(&self.target) == modes(&self.start.requested) {
+            true => Ok(()),
+            false => Err(Stuck::Unproved(format!("line {}: {reason}", self.line))),
+        }
     }
 
     /// Gives the offset in the frame at which the callee's stack starts.

@@ -51,7 +51,7 @@ impl<'p> Pairing<'p, '_> {
         self.check_order(scope, index, partner.guard)?;
         scope.record(index, 0..1, Made { guard: partner.guard, time: scope.time });
         self.pair_rounds(scope, index, ours, theirs).inspect_err(|_| {
-            self.blame.unrolled.get_or_insert_with(|| (theirs.header, likely_factors(ours, theirs)));
+            self.blame.unrolled.get_or_insert_with(|| Box::new((theirs.header, likely_factors(ours, theirs))));
         })
     }
 

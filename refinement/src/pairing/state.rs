@@ -22,7 +22,7 @@ pub(crate) struct Blame {
     /// An invariant that is not inductive.
     pub invariant: Option<String>,
     /// For the innermost loop of the IR around the failure, its header, and the factors by which the code may have unrolled it.
-    pub unrolled: Option<(usize, Vec<u32>)>,
+    pub unrolled: Option<Box<(usize, Vec<u32>)>>,
     /// Whether the IR has more loops than the code.
     pub lacks_loops: bool,
     /// How many events were paired before.

@@ -197,7 +197,11 @@ impl<'p> Prover<'p> {
             .rev()
             .collect_vec();
         let (mut equations, mut literals) = (Vec::new(), Vec::new());
-        for atom in kept {
+        // The promises of a loop's first round are younger than the equations that open their terms.
+        for &atom in kept.iter().chain(&kept) {
+            if literals.contains(&(atom, false)) {
+                continue;
+            }
             let known = terms.notes.borrow().equations.get(&atom).cloned().unwrap_or_default();
             for (subject, sides) in known {
                 // The pool may have taken a shifted value apart.

@@ -27,6 +27,12 @@ pub(super) fn as_number(format: Format, bits: Bv) -> f64 {
     f64::from_bits(wide.bits() as u64)
 }
 
+/// `None` if the IR leaves more open than the sign of a zero.
+fn number_in(format: Format, element: Element<Term>) -> Option<f64> {
+    let is_zero = element.bits.known().most() & !(1 << (format.width() - 1)) == 0 && element.poison.is_constant(0);
+    certain(element).map(|bits| as_number(format, bits)).or(is_zero.then_some(0.0))
+}
+
 fn is_inexact(step: &Step) -> bool {
     let is_free = step.accuracy.flags.intersects(Flags::INEXACT | Flags::CONTRACT) || step.accuracy.ulps > 0.0;
     match step.kind {
@@ -87,7 +93,7 @@ impl<'p> Interpreter<'p, '_, '_> {
             let numbers: Option<Vec<_>> = [(*element, format)]
                 .into_iter()
                 .chain(given)
-                .map(|(element, format)| Some(as_number(format, certain(element)?)))
+                .map(|(element, format)| number_in(format, element))
                 .collect();
             // Another order of the steps may overflow or underflow where this one does not.
             let Some(numbers) =

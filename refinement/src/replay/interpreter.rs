@@ -3,7 +3,7 @@
 use super::memory::{Accessor, Cell, Initial, Memory, Object, Region, Stored, Use};
 use crate::prover::hash;
 use itertools::Itertools;
-use lanesmith_bits::{Bv, Pool, Role, Sampler, Term, Word};
+use lanesmith_bits::{Bv, Pool, Sampler, Term, Word};
 use lanesmith_ir::{Access, Effect, Element, Exit, Flow, Frame, Host, HostError, Scalar, StepKind, Type};
 use lanesmith_isa::Machine;
 use std::time::Instant;
@@ -226,35 +226,6 @@ impl<'p, 'f, 'i> Interpreter<'p, 'f, 'i> {
         let mut value = value.into_iter().map(|element| self.chosen(element)).collect_vec();
         self.blur(&step, frame, &mut value);
         Some(value)
-    }
-
-    pub fn open(&self, width: u32) -> Element<Term<'p>> {
-        Element::defined(self.pool.variable("", width, Role::Choice))
-    }
-
-    /// The element with its choices between two results made, and with one variable for all else that is open.
-    fn chosen(&mut self, element: Element<Term<'p>>) -> Element<Term<'p>> {
-        if certain(element).is_some() {
-            return element;
-        }
-        let is_binary = |term: &Term| {
-            term.variable().is_some_and(|choice| {
-                matches!(&*choice.name, "fuse" | "fuse bfloat" | "flush" | "zero sign" | "signal")
-            })
-        };
-        let roots = [element.bits, element.poison];
-        let made = Term::variables(&roots)
-            .into_iter()
-            .filter(is_binary)
-            .map(|choice| (choice, choice.of(self.choices.below(2).into())))
-            .collect();
-        let [bits, poison] = Term::substitute(&roots, &made)[..] else { return element };
-        let (known, mask) = (bits.known(), |bits: u128| element.bits.of(bits as i128));
-        let open = self.open(bits.width()).bits & mask(known.unknown) | mask(known.most() & !known.unknown);
-        Element {
-            bits: if bits.value().is_some() { bits } else { open },
-            poison: if poison.value().is_some() { poison } else { self.open(1).bits },
-        }
     }
 
     /// The first byte of an access, once all its bytes have been noted.

@@ -5,6 +5,7 @@
 //! `search.rs`.
 
 mod call;
+mod choices;
 mod dispatch;
 mod draw;
 mod expectation;

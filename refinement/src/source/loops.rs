@@ -250,6 +250,10 @@ impl<'p, 'f> Tracer<'p, 'f, '_> {
                 self.narrowed.insert(bits, bits.low(bits.width() - clear_bits).zext(bits.width()));
                 self.assume(entry.guard, terms.condition(bits.high(clear_bits).is_zero()));
             }
+            // Such a counter stays poison once it is.
+            if may_be_poison && never_wraps.contains(&true) {
+                self.assume(entry.guard, terms.condition(poison) | !terms.condition(first.poison));
+            }
             for (signed, step) in [false, true].into_iter().cartesian_product(step) {
                 if never_wraps[usize::from(signed)] && may_be_poison {
                     let [now, first, step] = [bits, first.bits, step].map(|part| part.extend(64, signed));
