@@ -2,6 +2,7 @@
 
 pub(crate) mod aliasing;
 pub(crate) mod attributes;
+pub(crate) mod expandable;
 pub(crate) mod flow;
 pub(crate) mod freedoms;
 pub(crate) mod metadata;

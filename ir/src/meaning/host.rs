@@ -1,8 +1,8 @@
 //! The interface to the machine that a function runs on.
 
 use super::element::Element;
-use super::expansion::Expandable;
 use crate::function::aliasing::Aliasing;
+use crate::function::expandable::Expandable;
 use crate::problem::Place;
 use crate::types::Type;
 use lanesmith_bits::Term;

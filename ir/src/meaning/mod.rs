@@ -14,7 +14,6 @@ mod steps;
 mod vector;
 
 pub use element::Element;
-pub use expansion::Expandable;
 pub use host::{Access, Host, HostError, Origin};
 pub use memory::{from_bytes, to_bytes};
 pub use run::Outcome;

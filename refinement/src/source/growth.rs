@@ -1,24 +1,12 @@
 //! Follows the integers that grow by one step in each round and never wrap. llc's strength reduction extends the first
 //! value and the step of such an integer, in place of each of its values.
 
+use super::counter::Growth;
 use super::tracer::Tracer;
-use super::trip_count::Counter;
 use crate::terms::Meaning;
 use lanesmith_bits::{Binary, Term, Word};
 use lanesmith_ir::program::Flags;
 use lanesmith_ir::{Element, Step, StepKind};
-
-/// A word that is `first + round * step` in natural numbers, unless `poison` is set. So the first value fits a word, and
-/// after the first round the step does too.
-#[derive(Clone, Copy)]
-pub(super) struct Growth<'p> {
-    pub counter: Counter<'p>,
-    pub first: Term<'p>,
-    pub step: Term<'p>,
-    pub poison: Term<'p>,
-    /// Whether it is below 2^31.
-    pub is_positive: bool,
-}
 
 impl<'p> Tracer<'p, '_, '_> {
     /// Notes the growth of an instruction's result, or what follows from that of the operand that it extends.

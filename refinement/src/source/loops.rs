@@ -1,9 +1,8 @@
 //! The loops of the IR, as one arbitrary round or as their first rounds.
 
-use super::growth::Growth;
+use super::counter::{Counter, Growth};
 use super::trace::{Carried, Event, Fact, Kind, Loop};
 use super::tracer::{State, Tracer};
-use super::trip_count::Counter;
 use crate::condition::Condition;
 use crate::stuck::Stuck;
 use crate::terms::Origin;

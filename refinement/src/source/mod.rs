@@ -6,6 +6,7 @@ mod approximations;
 mod atomics;
 mod buffers;
 mod combined;
+mod counter;
 mod division;
 mod extrema;
 mod growth;
@@ -19,6 +20,7 @@ mod trace;
 mod tracer;
 mod trip_count;
 mod unmodelled;
+mod unrolled;
 mod unrolling;
 mod values;
 

@@ -1,6 +1,6 @@
 //! Runs the blocks of the IR.
 
-use super::growth::Growth;
+use super::counter::Growth;
 use super::trace::{Event, Fact, Kind, Opaque, Trace};
 use super::unrolling::Unrolling;
 use crate::condition::Condition;

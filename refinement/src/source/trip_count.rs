@@ -1,6 +1,7 @@
 //! Bounds the rounds of a loop by the tests of its induction variables. llc's strength reduction relies on that bound when
 //! it tests or extends another variable in their place.
 
+use super::counter::Counter;
 use super::trace::Fact;
 use super::tracer::Tracer;
 use crate::condition::Condition;
@@ -8,13 +9,6 @@ use crate::terms::Meaning;
 use lanesmith_bits::{Binary, Op, Term, Word};
 use lanesmith_proofs::follows_by_algebra;
 use std::time::{Duration, Instant};
-
-/// A loop's round, and an index above the terms that were made before the loop.
-#[derive(Clone, Copy)]
-pub(super) struct Counter<'p> {
-    pub round: Term<'p>,
-    pub mark: usize,
-}
 
 impl<'p> Tracer<'p, '_, '_> {
     /// The value in the first round and the step of a term that grows by a constant.
