@@ -3,6 +3,7 @@
 //! Arguments narrow the parts and the processors. Every result that is not the usual one is listed.
 
 mod command;
+mod growth;
 mod kernels;
 mod mutants;
 mod oracle;
@@ -12,7 +13,7 @@ mod support;
 use serde_json::Value;
 use support::{PROCESSORS, chosen, libclc, project};
 
-const PARTS: [&str; 5] = ["libclc", "lit", "mutants", "kernels", "kernel-mutants"];
+const PARTS: [&str; 6] = ["libclc", "lit", "mutants", "growth", "kernels", "kernel-mutants"];
 /// The processors of the parts that need the kernel corpus.
 const KERNEL_PROCESSORS: [&str; 2] = ["gfx942", "gfx1100"];
 /// How many mutants each processor gets, of libclc and of the kernels.
@@ -73,6 +74,10 @@ fn main() {
     for part in
         chosen(&PARTS).into_iter().filter(|part| !part.starts_with("kernel") || std::env::var_os("KERNELS").is_some())
     {
+        if part == "growth" {
+            chosen(&KERNEL_PROCESSORS).into_iter().for_each(growth::measure);
+            continue;
+        }
         let (mut all, mut open) = (Vec::new(), Vec::new());
         for processor in chosen(&PROCESSORS)
             .into_iter()

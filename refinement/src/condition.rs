@@ -196,6 +196,10 @@ impl<'p> Condition<'p> {
         nodes
     }
 
+    pub fn size(self) -> usize {
+        self.nodes().len()
+    }
+
     /// The oldest is first.
     pub fn atoms(self) -> Vec<Term<'p>> {
         let mut atoms: Vec<_> = self.nodes().into_iter().map(|(_, node)| node.atom).collect();

@@ -9,6 +9,8 @@ use crate::terms::{Meaning, Origin, joined, split};
 use lanesmith_bits::{Term, Word};
 use lanesmith_isa::{Fault, Operand, Register};
 
+const MAX_MASK_NODES: usize = 512;
+
 impl<'p> Tracer<'p, '_, '_> {
     /// A value of which nothing is known.
     pub fn arbitrary(&self, name: impl std::fmt::Display, width: u32, is_uniform: bool) -> Term<'p> {
@@ -250,7 +252,9 @@ impl<'p> Tracer<'p, '_, '_> {
                         [a, b].into_iter().zip([second, first]).find(|(_, other)| a & other.here == b & other.here);
                     let bit = bit.map_or_else(|| first.here.select(a, b).given(here), |(bit, _)| bit);
                     self.merged_words.extend(bits.map(|bits| ((half, bit), (here, bits))));
-                    Shared::Mask(half, bit)
+                    // The carries that a row of branches leaves in a dead register double its diagram with each.
+                    let is_garbage = bit.size() > MAX_MASK_NODES + 4 * first.here.size();
+                    if is_garbage { Shared::Bits(self.arbitrary(place, 32, true)) } else { Shared::Mask(half, bit) }
                 }
             };
             merged.scalars.insert(place, word);

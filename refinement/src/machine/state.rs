@@ -75,6 +75,20 @@ pub(super) fn gathered<'p>(cases: impl IntoIterator<Item = (Condition<'p>, Term<
     found.into()
 }
 
+impl<'p> State<'p> {
+    /// Makes one value of the active lanes' cases where they are many. A register that a long row of branches updates
+    /// would otherwise gain a case with each.
+    pub fn bound_cases(&mut self, exec: Condition<'p>) {
+        const MAX_CASES: usize = 8;
+        let active = exec & self.here;
+        for cases in self.vectors.values_mut().filter(|cases| cases.len() > MAX_CASES) {
+            if cases.iter().filter(|(guard, _)| guard.meets(active)).count() > MAX_CASES {
+                *cases = gathered([(exec, value_given(cases, active))].into_iter().chain(within(cases, !exec)));
+            }
+        }
+    }
+}
+
 /// The cases within a guard.
 pub(super) fn within<'p>(
     cases: &[(Condition<'p>, Term<'p>)],

@@ -314,7 +314,9 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
             if node.statement().and_then(Statement::action) == Some(&Action::Trap(ABORT)) {
                 return self.trap(&state).map(|()| Vec::new());
             }
+            let exec = self.exec(&state);
             self.step(index, &mut state)?;
+            Some(self.exec(&state)).filter(|&now| now != exec).inspect(|&now| state.bound_cases(now));
         }
         self.check_mode(None)?;
         if self.is_indexing {
@@ -348,7 +350,9 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
     }
 
     fn merge(&mut self, first: State<'p>, second: State<'p>) -> State<'p> {
-        self.either(&first, &second)
+        let mut merged = self.either(&first, &second);
+        merged.bound_cases(self.exec(&merged));
+        merged
     }
 
     fn cut(&mut self, blocks: &BTreeSet<usize>, entries: &[usize]) -> usize {

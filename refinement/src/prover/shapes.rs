@@ -10,25 +10,34 @@ use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 /// The most arms of nested selects, and the most pairs of terms, that are looked at.
-const MAX_ARMS: usize = 64;
+const MAX_ARMS: usize = 128;
 const MAX_PAIRS: usize = 256;
 /// The most parts in which two terms may differ.
 const MAX_DIFFERENCES: usize = 4;
 
 impl<'p> Prover<'p> {
-    /// The values that nested selects choose among, each with where.
-    fn arms(&self, root: Term<'p>) -> Option<Vec<(Term<'p>, Condition<'p>)>> {
-        let (mut pending, mut arms) = (BTreeMap::from([(root, self.terms.always())]), Vec::new());
-        while let Some((term, reached)) = pending.pop_last() {
-            (arms.len() + pending.len() < MAX_ARMS).then_some(())?;
-            if term.op() != Op::Ternary(Ternary::Select) {
-                arms.push((term, reached));
-                continue;
+    /// For both sides, the values that their nested selects choose among, each with where. A select that both take in the
+    /// same places counts as a value.
+    fn arms(&self, sides: [Term<'p>; 2], care: Condition<'p>) -> Option<[Vec<(Term<'p>, Condition<'p>)>; 2]> {
+        let (mut pending, mut arms, never) = (BTreeMap::new(), [Vec::new(), Vec::new()], self.terms.never());
+        let reach = |pending: &mut BTreeMap<_, [Condition<'p>; 2]>, term, side: usize, taken: Condition<'p>| {
+            if !taken.is_false() {
+                let known = &mut pending.entry(term).or_insert([never; 2])[side];
+                *known = *known | taken;
             }
-            let condition = self.terms.condition(term.operand(0));
-            for (arm, taken) in [(1, reached & condition), (2, reached & !condition)] {
-                if !taken.is_false() {
-                    pending.entry(term.operand(arm)).and_modify(|known| *known = *known | taken).or_insert(taken);
+        };
+        (0..2).for_each(|side| reach(&mut pending, sides[side], side, self.terms.always()));
+        while let Some((term, reached)) = pending.pop_last() {
+            (arms[0].len() + arms[1].len() + pending.len() < MAX_ARMS).then_some(())?;
+            let is_shared = || reached.iter().all(|taken| !taken.is_false()) && reached[0] & care == reached[1] & care;
+            let is_value = term.op() != Op::Ternary(Ternary::Select) || is_shared();
+            for (side, reached) in reached.into_iter().enumerate().filter(|(_, taken)| !taken.is_false()) {
+                if is_value {
+                    arms[side].push((term, reached));
+                } else {
+                    let condition = self.terms.condition(term.operand(0));
+                    reach(&mut pending, term.operand(1), side, reached & condition);
+                    reach(&mut pending, term.operand(2), side, reached & !condition);
                 }
             }
         }
@@ -39,7 +48,8 @@ impl<'p> Prover<'p> {
     /// the IR's branches.
     fn clashes(&self, sides: [Term<'p>; 2], context: usize) -> Option<(Vec<[Term<'p>; 2]>, bool)> {
         (sides[0].width() > 1 && sides.iter().all(|side| side.op() == Op::Ternary(Ternary::Select))).then_some(())?;
-        let ([ours, theirs], care) = ([self.arms(sides[0])?, self.arms(sides[1])?], self.contexts[context].care);
+        let care = self.contexts[context].care;
+        let [ours, theirs] = self.arms(sides, care)?;
         let clashes = iproduct!(&ours, &theirs).filter(|((a, x), (b, y))| a != b && (*x & *y).meets(care));
         let mut atoms = ours.iter().chain(&theirs).flat_map(|(_, taken)| taken.atoms());
         Some((clashes.map(|((a, _), (b, _))| [*a, *b]).collect(), atoms.all(|atom| self.is_branch(atom))))
