@@ -147,6 +147,16 @@ impl<'a> Attempts<'a> {
         Some(Stack { size: start.scratch.size?, is_dynamic: has_scratch && is_on(Field::UsesDynamicStack) })
     }
 
+    fn given_lds(&self) -> Option<u64> {
+        let descriptor = self.subject.code().launch.descriptor.as_ref()?;
+        Some(descriptor.get(Field::GroupSegmentFixedSize).unwrap_or(0).into())
+    }
+
+    /// Whether the IR has variables in LDS, and the kernel is given enough for them.
+    pub fn has_room_in_lds(&self) -> bool {
+        self.layouts.iter().any(|layout| layout.size > 0 && Some(layout.size) <= self.given_lds())
+    }
+
     fn check_layout(&self, layout: &Layout, frame_size: Option<u32>) -> Result<(), Stuck> {
         if let Some(size) = frame_size.filter(|&size| size < layout.allocas_end()) {
             return Err(Stuck::Unproved(format!(
@@ -154,17 +164,7 @@ impl<'a> Attempts<'a> {
                 layout.allocas_end()
             )));
         }
-        let given = self
-            .subject
-            .code()
-            .launch
-            .descriptor
-            .as_ref()
-            .map(|descriptor| descriptor.get(Field::GroupSegmentFixedSize).unwrap_or(0));
-        match given
-            .map(u64::from)
-            .filter(|&given| given < layout.size || layout.has_dynamic_part && given != layout.size)
-        {
+        match self.given_lds().filter(|&given| given < layout.size || layout.has_dynamic_part && given != layout.size) {
             Some(given) => Err(Stuck::Unproved(format!(
                 "the kernel is given {given} bytes of LDS, and its variables take {}",
                 layout.size

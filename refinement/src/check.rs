@@ -10,7 +10,7 @@ use lanesmith_ir::Problem;
 
 use crate::WholeFile;
 use crate::replay::refute;
-use lanesmith_asm::{AssemblyFile, Descriptor, Image, Launch};
+use lanesmith_asm::{AssemblyFile, Descriptor, Field, Image, Launch};
 use lanesmith_isa::Fault;
 use lanesmith_lint::{Depth, Linter};
 use lanesmith_proofs::Verdict;
@@ -50,6 +50,11 @@ pub fn check<'f>(
     let mut findings = shared.linter.get_or_init(|| Linter::new(file)).check_edited(subject.index, None, Depth::Faults);
     // The proof follows the branches itself, and knows where a shader may end.
     findings.faults.retain(|fault| fault.is_certain || fault.rule != "unresolved-branch" || proof.is_err());
+    // With room for all variables, an access beyond them may be in the IR too, on a path that no launch takes.
+    if let Some(descriptor) = code.launch.descriptor.as_ref().filter(|_| attempts.has_room_in_lds()) {
+        let size_line = descriptor.line_of(Field::GroupSegmentFixedSize);
+        findings.faults.retain(|fault| fault.rule != "lds-size" || fault.earlier != Some(size_line));
+    }
     let is_followed = !matches!(proof, Err(Stuck::Machine(Fault { unsupported: true, .. })));
     let fault = findings.decisive().filter(|fault| code.name.is_some() && (fault.is_certain || is_followed));
     if let Some(entry) = entry.filter(|entry| entry.is_certain || proof.is_err()) {

@@ -219,14 +219,14 @@ impl<'p> Tracer<'p, '_, '_> {
     /// Whether some lane is sure to be active.
     pub fn has_active_lane(&mut self, state: &State<'p>) -> bool {
         let (exec, terms) = (self.exec(state), self.terms);
-        let is_witness = |atom: &Term<'p>| {
-            let any = terms.application(*atom).filter(|application| matches!(application.meaning, Meaning::Any(_)));
-            any.is_some_and(|any| {
-                (terms.condition(any.operands[0]) & state.wave & terms.condition(*atom)).implies(exec)
-            })
+        let (atoms, inactive) = (state.wave.atoms(), state.wave & state.here & !exec);
+        // Where a lane has the bit that a branch tested, and every lane with that bit is active.
+        let witness = |&atom: &Term<'p>| {
+            let any = terms.application(atom).filter(|application| matches!(application.meaning, Meaning::Any(_)))?;
+            let misses = terms.condition(any.operands[0]) & inactive;
+            Some(terms.condition(atom) & !misses.projected(|other| atoms.binary_search(&other).is_ok()))
         };
-        let witnesses = state.wave.atoms().into_iter().filter(is_witness);
-        let shown = witnesses.fold(terms.never(), |any, atom| any | terms.condition(atom));
+        let shown = atoms.iter().filter_map(witness).fold(terms.never(), |any, witness| any | witness);
         state.wave.implies(shown) || state.wave.implies(shown | self.any(state, exec))
     }
 

@@ -130,7 +130,7 @@ impl<'p> Prover<'p> {
                 self.choose_exact(&abstraction);
                 return Some(Some(Vec::new()));
             } else if abstraction.has_arithmetic() {
-                let (equations, literals) = self.equations(&mut abstraction, context);
+                let (equations, literals) = self.equations(&mut abstraction, goal, context);
                 if follows_by_algebra(goal, &equations, deadline) {
                     self.choose_exact(&abstraction);
                     return Some(Some(literals));
@@ -185,6 +185,7 @@ impl<'p> Prover<'p> {
     fn equations<'s>(
         &mut self,
         abstraction: &mut Abstraction<'p, 's>,
+        goal: [Term<'s>; 2],
         context: usize,
     ) -> (Vec<[Term<'s>; 2]>, Vec<(Term<'p>, bool)>) {
         let terms = self.terms;
@@ -222,8 +223,8 @@ impl<'p> Prover<'p> {
         }
         equations.reverse();
         // Elimination does not look inside a product, so an equation of a factor is multiplied out.
-        let products =
-            equations.iter().filter_map(|[_, exact]| exact.as_binary(Binary::Mul)).flat_map(|(a, b)| [(a, b), (b, a)]);
+        let parts = equations.iter().map(|&[_, exact]| exact).chain(Term::reachable(&goal)).unique();
+        let products = parts.filter_map(|part| part.as_binary(Binary::Mul)).flat_map(|(a, b)| [(a, b), (b, a)]);
         let multiplied = products.cartesian_product(&equations).filter(|((factor, _), sides)| sides[0] == *factor);
         let multiplied = multiplied.map(|((_, other), sides)| sides.map(|side| side * other)).collect_vec();
         equations.extend(multiplied);
