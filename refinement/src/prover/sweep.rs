@@ -114,10 +114,29 @@ impl<'p> Prover<'p> {
             let words = joined(split(rebuilt, 32).map(|word| self.replaced(word, context)));
             return self.replaced(if self.is_known(words, context) { words } else { rebuilt }, context);
         } else if rebuilt.width() > 1 {
+            let rebuilt = self.with_sign_outside(rebuilt, context).unwrap_or(rebuilt);
             return self.replaced(rebuilt, context);
         }
         let condition = terms.condition(rebuilt).map(|atom| terms.condition(self.replaced(atom, context)));
         self.contexts[context].simplified(condition).term()
+    }
+
+    /// The IR's product or quotient that this one is the negation of, unless it is a NaN. llc moves a negation into a factor.
+    fn opposite(&self, term: Term<'p>, context: usize) -> Option<Term<'p>> {
+        let Op::Float(FloatOp::Mul | FloatOp::Div, format) = term.op() else { return None };
+        let flipped = |index: usize| {
+            let mut operands = term.operands().to_vec();
+            operands[index] = format.of(operands[index]).negated().bits;
+            self.terms.rebuilt(term, operands)
+        };
+        (!self.is_known(term, context)).then_some(())?;
+        (0..2).map(flipped).find(|&other| self.is_known(other, context))
+    }
+
+    fn with_sign_outside(&mut self, term: Term<'p>, context: usize) -> Option<Term<'p>> {
+        let Op::Float(FloatOp::WithNan, format) = term.op() else { return None };
+        let opposite = self.opposite(term.operand(0), context)?;
+        Some(format.of(self.replaced(opposite, context)).negated().with_nan(format.of(term.operand(1))).bits)
     }
 
     /// A function of all lanes is the IR's if its operands are equal in every lane that takes part. So only the facts of
@@ -175,7 +194,7 @@ impl<'p> Prover<'p> {
                 let core = term.operand(0);
                 self.is_known(core, context) && !self.terms.children(core).is_empty()
             }
-            _ => false,
+            _ => self.opposite(term, context).is_some(),
         };
         if let Some(relaxed) = self.rearranged(term, context) {
             return relaxed;
