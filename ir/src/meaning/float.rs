@@ -183,7 +183,9 @@ impl<'p, 'f> Evaluator<'p, 'f> {
             let a = operands[0];
             let negative = instruction.flags.guard(Flags::NNEG, a.bits, || a.bits.sign());
             self.has_read_mode = true;
-            return Element { bits: to.from_int(a.bits, signed).bits, poison: a.poison | negative };
+            // A conversion takes no `nsz`, but has that of the function's attribute.
+            let number = self.with_any_zero(to.from_int(a.bits, signed), self.float_flags(instruction));
+            return Element { bits: number.bits, poison: a.poison | negative };
         }
         let absorbs = match instruction.operation {
             Operation::Float(arithmetic) => arithmetic != Arithmetic::Negate,
