@@ -119,15 +119,21 @@ impl<'a> Attempts<'a> {
             self.check_layout(layout, stack.map(|stack| stack.size))?;
             Ok((source, machine, assumptions, *start.machine.target()))
         };
-        let late = |stuck| if terms.must_stop() && !matches!(stuck, Stuck::Source(_)) { Stuck::Late } else { stuck };
-        let (source, machine, assumptions, target) = traced().map_err(|stuck| (late(stuck), Blame::default()))?;
+        let cause = |stuck| match stuck {
+            Stuck::Source(_) => stuck,
+            _ if terms.is_outgrown() => Stuck::Outgrown,
+            _ if terms.must_stop() => Stuck::Late,
+            _ => stuck,
+        };
+        let (source, machine, assumptions, target) = traced().map_err(|stuck| (cause(stuck), Blame::default()))?;
         let mut outcome = pair(
             &terms,
             (&source, &machine),
             (&target, is_callable(&flow.function)),
             (&guesses.refused, guesses.reverses),
             deadline,
-        )?;
+        )
+        .map_err(|(stuck, blame)| (cause(stuck), blame))?;
         outcome.freedoms.extend(source.multiplies_floats.then_some("atomic_product"));
         let needed = source.has_large_divisor.then_some(Assumption::ReciprocalEstimateIsLow);
         let assumptions =

@@ -75,6 +75,7 @@ pub fn check<'f>(
         }
         Err(Stuck::Machine(Fault { line, reason, .. })) => (format!("assembly line {line}: {reason}"), true),
         Err(Stuck::Unproved(reason)) => (reason, false),
+        Err(Stuck::Outgrown) => ("the conditions of its branches outgrow the limit of the proof".into(), false),
         Err(_) => ("the time limit was reached".into(), false),
     };
     let has_loops = subject.flow.has_loops() && !is_unsupported;

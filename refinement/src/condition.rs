@@ -2,15 +2,18 @@
 //! which the logic of EXEC cancels.
 
 use crate::stack::with_enough_stack;
+use itertools::Itertools;
 use lanesmith_bits::{Binary, Op, Pool, Term, Ternary, Unary, Word};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
+use std::collections::BinaryHeap;
 use std::ops::{BitAnd, BitOr, Not};
 
 const FALSE: u32 = 0;
 const TRUE: u32 = 1;
 /// The most remembered operations, which bounds the nodes too.
 const MAX_OPERATIONS: usize = 1 << 23;
+const MAX_SHORT_PATH: usize = 6;
 
 /// The newest atom is at the top, so that a guard grows by one node with each branch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -51,6 +54,10 @@ impl<'p> Conditions<'p> {
     /// Whether the diagrams outgrew their limit or the pool's deadline. No later result means anything.
     pub fn is_exhausted(&self) -> bool {
         self.is_exhausted.get()
+    }
+
+    pub fn is_past_limit(&self) -> bool {
+        self.tables.borrow().selected.len() > MAX_OPERATIONS
     }
 
     pub fn constant(&'p self, value: bool) -> Condition<'p> {
@@ -95,7 +102,10 @@ impl<'p> Conditions<'p> {
         self.top(id).filter(|top| top.atom == atom).map_or([id; 2], |top| top.arms)
     }
 
-    fn select(&self, key @ [condition, if_set, if_clear]: [u32; 3]) -> u32 {
+    fn select(&self, [condition, if_set, if_clear]: [u32; 3]) -> u32 {
+        let if_set = if if_set == condition { TRUE } else { if_set };
+        let if_clear = if if_clear == condition { FALSE } else { if_clear };
+        let key = [condition, if_set, if_clear];
         match key {
             [TRUE, ..] => return if_set,
             [FALSE, ..] => return if_clear,
@@ -114,6 +124,19 @@ impl<'p> Conditions<'p> {
         let is_late = selected.len().is_multiple_of(1 << 16) && self.pool.must_stop();
         self.is_exhausted.update(|was| was || is_late || selected.len() > MAX_OPERATIONS);
         result
+    }
+
+    /// Whether a few steps without going back find values for which the first diagram holds, and the second is not `avoided`.
+    /// That settles most questions about unrelated guards, and leaves no nodes behind.
+    fn has_short_path(&self, start: [u32; 2], avoided: u32) -> bool {
+        let is_open = |&[first, second]: &[u32; 2]| first != FALSE && second != avoided;
+        let step = |ids: &[u32; 2]| {
+            let atom = self.top(ids[0])?.atom.max(self.top(ids[1])?.atom);
+            let arms = ids.map(|id| self.arms(id, atom));
+            [0, 1].map(|arm| arms.map(|arms| arms[arm])).into_iter().find(is_open)
+        };
+        let path = std::iter::successors(Some(start).filter(is_open), step);
+        path.take(MAX_SHORT_PATH).any(|ids| ids.iter().any(|&id| id <= TRUE))
     }
 
     /// The `restrict` of Coudert and Madre.
@@ -151,11 +174,12 @@ impl<'p> Condition<'p> {
     }
 
     pub fn implies(self, other: Self) -> bool {
-        self.select(other, self.with(TRUE)).is_true()
+        self == other
+            || !self.all.has_short_path([self.id, other.id], TRUE) && self.select(other, self.with(TRUE)).is_true()
     }
 
     pub fn meets(self, other: Self) -> bool {
-        !(self & other).is_false()
+        self.all.has_short_path([self.id, other.id], FALSE) || !(self & other).is_false()
     }
 
     /// A condition that equals this one wherever `care` holds, and has no other atoms.
@@ -183,16 +207,18 @@ impl<'p> Condition<'p> {
         term
     }
 
-    /// Its nodes, each after its arms.
+    /// Its nodes in the order of their atoms, and so each after its arms.
     fn nodes(self) -> Vec<(u32, Node<'p>)> {
-        let (mut pending, mut seen, mut nodes) = (vec![self.id], FxHashSet::default(), Vec::new());
-        while let Some(id) = pending.pop() {
-            if let Some(node) = self.all.top(id).filter(|_| seen.insert(id)) {
-                pending.extend(node.arms);
-                nodes.push((id, node));
+        let (all, mut nodes) = (&self.all.tables.borrow().nodes, Vec::<(u32, Node)>::new());
+        let entry = |id: u32| (id > TRUE).then(|| (all[id as usize].atom, id));
+        let mut pending = BinaryHeap::from_iter(entry(self.id));
+        while let Some((_, id)) = pending.pop() {
+            if nodes.last().is_none_or(|&(last, _)| last != id) {
+                pending.extend(all[id as usize].arms.into_iter().filter_map(entry));
+                nodes.push((id, all[id as usize]));
             }
         }
-        nodes.sort_unstable_by_key(|&(id, _)| id);
+        nodes.reverse();
         nodes
     }
 
@@ -202,10 +228,7 @@ impl<'p> Condition<'p> {
 
     /// The oldest is first.
     pub fn atoms(self) -> Vec<Term<'p>> {
-        let mut atoms: Vec<_> = self.nodes().into_iter().map(|(_, node)| node.atom).collect();
-        atoms.sort_unstable();
-        atoms.dedup();
-        atoms
+        self.nodes().into_iter().map(|(_, node)| node.atom).dedup().collect()
     }
 
     /// The condition with each atom replaced.
@@ -243,23 +266,22 @@ impl<'p> Condition<'p> {
 
     /// The atoms that have one value wherever the condition holds, with that value.
     pub fn forced(self) -> Vec<(Term<'p>, bool)> {
-        let (nodes, atoms) = (self.nodes(), self.atoms());
-        let level = |id: u32| self.all.top(id).map_or(0, |node| 1 + atoms.partition_point(|&atom| atom < node.atom));
-        // An atom is free if some edge skips it, or if both its arms are taken.
-        let (mut skips, mut taken) = (vec![0i32; atoms.len() + 2], vec![[false; 2]; atoms.len() + 1]);
-        for (id, Node { arms, .. }) in nodes {
-            for (value, arm) in arms.into_iter().enumerate().filter(|&(_, arm)| arm != FALSE) {
-                taken[level(id)][value] = true;
-                skips[level(arm) + 1] += 1;
-                skips[level(id)] -= 1;
+        let (nodes, mut forced) = (self.nodes(), Vec::new());
+        let atom_of = |id: u32| self.all.top(id).map(|node| node.atom);
+        // An atom is free if an edge from above leads past it, or if both its arms are taken.
+        let mut lowest = atom_of(self.id);
+        for level in nodes.chunk_by(|(_, a), (_, b)| a.atom == b.atom).rev() {
+            let (atom, is_skipped, mut taken) = (level[0].1.atom, lowest < Some(level[0].1.atom), [false; 2]);
+            for (value, arm) in level.iter().flat_map(|(_, node)| node.arms.into_iter().enumerate()) {
+                if arm != FALSE {
+                    taken[value] = true;
+                    lowest = lowest.min(atom_of(arm));
+                }
             }
+            forced.extend((!is_skipped && taken != [true; 2]).then_some((atom, taken[1])));
         }
-        let mut skipping = 0;
-        let forced = |(level, atom): (usize, &Term<'p>)| {
-            skipping += skips[level];
-            (skipping == 0 && taken[level] != [true; 2]).then_some((*atom, taken[level][1]))
-        };
-        (1..).zip(&atoms).filter_map(forced).collect()
+        forced.reverse();
+        forced
     }
 }
 
@@ -323,6 +345,7 @@ mod tests {
             let (x, y) = (table(a), table(b));
             assert_eq!([table(a & !b), table(a | b)], [x & !y, x | y]);
             assert_eq!([table(a.given(b)) & y, table(a.canonical_given(b)) & y], [x & y; 2]);
+            assert_eq!([a.meets(b), a.implies(b)], [x & y != 0, x & !y == 0]);
             assert!(conditions.of(a.term()) == a);
             let literals = itertools::iproduct!(atoms, [false, true])
                 .filter(|&(atom, value)| x != 0 && x & table(conditions.of(if value { !atom } else { atom })) == 0);

@@ -12,6 +12,8 @@ pub(crate) enum Stuck {
     /// An obligation is not proved.
     Unproved(String),
     Late,
+    /// The decision diagrams of the guards are too large.
+    Outgrown,
 }
 
 impl From<Problem> for Stuck {

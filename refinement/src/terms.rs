@@ -161,6 +161,10 @@ impl<'p> Terms<'p> {
         self.conditions.constant(false)
     }
 
+    pub fn is_outgrown(&self) -> bool {
+        self.conditions.is_past_limit()
+    }
+
     pub fn must_stop(&self) -> bool {
         self.conditions.is_exhausted() || self.pool.must_stop()
     }

@@ -263,6 +263,15 @@ impl<'p, 'a> Tracer<'p, 'a, '_> {
             && self.graph.nodes.get(node + 1).and_then(|next| next.statement()) == Some(&Statement::End)
     }
 
+    /// Whether a block ends the wave without reading a vector register.
+    fn only_ends(&self, block: usize) -> bool {
+        let nodes = self.graph.blocks.get(block).map_or(&[][..], |block| &self.graph.nodes[block.nodes.clone()]);
+        let mut statements =
+            nodes.iter().map(|node| node.statement().filter(|_| !self.text.inline.contains_key(&node.line)));
+        let reads_none = |given: &Statement| given.is_idle() || matches!(given.action(), Some(Action::Message { .. }));
+        statements.find(|statement| !statement.is_some_and(reads_none)) == Some(Some(&Statement::End))
+    }
+
     /// Where a branch is taken.
     pub fn is_taken(&mut self, state: &State<'p>, condition: isa::Condition) -> Result<Condition<'p>, Fault> {
         let (register, is_zero) = match condition {
@@ -316,7 +325,7 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
             }
             let exec = self.exec(&state);
             self.step(index, &mut state)?;
-            Some(self.exec(&state)).filter(|&now| now != exec).inspect(|&now| state.bound_cases(now));
+            Some(self.exec(&state)).filter(|&now| now != exec).inspect(|&now| state.bound_cases(now, self.entered()));
         }
         self.check_mode(None)?;
         if self.is_indexing {
@@ -344,14 +353,16 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
         let edges = edges
             .map(|(to, condition)| (to, self.narrowed(&state, condition)))
             .filter(|(_, state)| !state.wave.is_false());
-        let edges: Vec<_> = edges.collect();
+        let mut edges: Vec<_> = edges.collect();
+        // A row of early exits would otherwise merge all its registers once for each.
+        edges.iter_mut().filter(|(to, _)| self.only_ends(*to)).for_each(|(_, state)| state.vectors.clear());
         edges.iter().filter(|(to, _)| *to == end).try_for_each(|_| self.check_exit(None))?;
         Ok(edges)
     }
 
     fn merge(&mut self, first: State<'p>, second: State<'p>) -> State<'p> {
         let mut merged = self.either(&first, &second);
-        merged.bound_cases(self.exec(&merged));
+        merged.bound_cases(self.exec(&merged), self.entered());
         merged
     }
 

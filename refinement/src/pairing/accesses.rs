@@ -53,7 +53,7 @@ impl<'p> Pairing<'p, '_> {
         let sample = self.prover.sample_of_code(address);
         for (index, event) in scope.source.iter().enumerate() {
             let source::Kind::Access(theirs) = &event.kind else { continue };
-            if !may_serve(ours, theirs) || !event.guard.meets(guard) {
+            if !may_serve(ours, theirs) {
                 continue;
             }
             let (given, reach) = (
@@ -67,11 +67,8 @@ impl<'p> Pairing<'p, '_> {
                 .counts()
                 .into_iter()
                 .max_by_key(|&(distance, votes)| (votes, Reverse(distance.abs()), distance));
-            found.extend(best.filter(|&(_, votes)| votes >= COUNT / 6).map(|(distance, votes)| Overlap {
-                index,
-                distance: distance as i64,
-                votes,
-            }));
+            let best = best.filter(|&(_, votes)| votes >= COUNT / 6 && event.guard.meets(guard));
+            found.extend(best.map(|(distance, votes)| Overlap { index, distance: distance as i64, votes }));
         }
         let is_made =
             |overlap: &Overlap| scope.progress[overlap.index].covered.iter().all(|&covered| guard.implies(covered));

@@ -79,7 +79,7 @@ impl<'p> Pairing<'p, '_> {
             let late = scope.progress[position]
                 .made
                 .iter()
-                .find(|made| made.guard.meets(guard) && ours.overtakes.contains(&scope.machine[made.time].line));
+                .find(|made| ours.overtakes.contains(&scope.machine[made.time].line) && made.guard.meets(guard));
             if let Some(made) = late.filter(|_| !self.are_apart(load, theirs, guard)) {
                 return Err(format!("the load on line {} may see this later store", scope.machine[made.time].line));
             }

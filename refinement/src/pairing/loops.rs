@@ -37,7 +37,7 @@ impl<'p> Pairing<'p, '_> {
         ours: &'s machine::Loop<'p, 's>,
     ) -> Result<(), String> {
         let guard = self.guard_of(event.guard, scope);
-        if self.prover.care(guard).is_false() {
+        if self.prover.is_excluded(guard) {
             return Ok(());
         }
         let unpaired = scope.source.iter().enumerate().filter(|(index, _)| scope.progress[*index].made.is_empty());

@@ -80,9 +80,7 @@ impl<'p> Pairing<'p, '_> {
         if !matches!(&event.kind, Kind::Access(access) if access.is_invariant) {
             self.place_points(scope, index, guard);
         }
-        for (position, other) in
-            scope.source.iter().enumerate().filter(|&(position, other)| position != index && other.guard.meets(guard))
-        {
+        for (position, other) in scope.source.iter().enumerate().filter(|&(position, _)| position != index) {
             let crossed = match position < index {
                 true => {
                     self.missing(scope, position).into_iter().map(|(_, missing)| missing).reduce(|any, next| any | next)
@@ -98,7 +96,7 @@ impl<'p> Pairing<'p, '_> {
                 continue;
             };
             if !self.are_independent(event, other, crossed)
-                && !self.prover.care(crossed).is_false()
+                && !self.prover.is_excluded(crossed)
                 && !self.is_impossible(crossed)
             {
                 let place = if position < index { "before" } else { "after" };

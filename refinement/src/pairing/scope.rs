@@ -28,11 +28,11 @@ pub(crate) fn pair<'p>(
     source::gather(&source.events, &mut values, &mut guards);
     guards.extend(source.facts.iter().map(|fact| fact.guard));
     let mut prover =
-        Prover::new(terms, (&values, &guards), (source.facts.clone(), &source.loops), target.quiets_nans(), deadline);
+        Prover::new(terms, (&values, &guards), (&source.facts, &source.loops), target.quiets_nans(), deadline);
     source.spellings.iter().for_each(|&[spelling, value]| prover.add_spelling(spelling, value));
     prover.define(machine.is_started, terms.pool.truth(true));
     machine.traps.iter().for_each(|&[any, value]| prover.define(any, value));
-    if prover.care(terms.always()).is_false() {
+    if prover.is_excluded(terms.always()) {
         return Err((Stuck::Unproved("the function is undefined on every input".into()), Blame::default()));
     }
     let mut pairing = Pairing {
@@ -103,9 +103,9 @@ impl<'p> Pairing<'p, '_> {
         if let Some(&known) = self.guards.get(&guard) {
             return known;
         }
-        let (translated, care) = (self.prover.translated(guard), self.prover.care(self.prover.terms.always()));
-        let all = || scope.source.iter().map(|event| event.guard).unique();
-        let mut found = all().find(|&given| given & care == translated & care);
+        let (translated, all) = (self.prover.translated(guard), || scope.source.iter().map(|event| event.guard));
+        let mut found =
+            all().find(|&given| given == translated).or_else(|| self.prover.equal_guard(translated, all().unique()));
         if found.is_none() && !translated.atoms().into_iter().all(|atom| self.prover.is_branch(atom)) {
             let sample = self.prover.sample(translated.term());
             let is_due = |(event, progress): (&source::Event<'p, '_>, &super::state::Progress<'p>)| {
@@ -212,7 +212,7 @@ impl<'p> Pairing<'p, '_> {
         let event = &scope.source[index];
         self.place_points(scope, index + 1, event.guard);
         let missing = self.missing(scope, index).into_iter().map(|(_, missing)| missing).unique().collect_vec();
-        match missing.into_iter().all(|missing| self.prover.care(missing).is_false() || self.is_impossible(missing)) {
+        match missing.into_iter().all(|missing| self.prover.is_excluded(missing) || self.is_impossible(missing)) {
             true => Ok(()),
             false => Err(format!("the code is not proved to make {}", event.describe())),
         }

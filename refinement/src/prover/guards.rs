@@ -23,13 +23,21 @@ pub(super) fn is_atom(term: Term) -> bool {
 }
 
 impl<'p> Prover<'p> {
-    /// The guard with the facts that may be used under it. A fact that follows a loop speaks of its last round, so the
-    /// loop must have ended, unless the guard keeps the lane out of it.
-    pub fn care(&self, guard: Condition<'p>) -> Condition<'p> {
-        let ended =
-            self.open_loops.iter().take_while(|entered| entered.is_none_or(|entered| !entered.meets(guard))).count();
-        let usable = self.facts.iter().filter(|fact| fact.loops <= ended);
-        usable.fold(guard, |care, fact| if care.implies(fact.guard) { care & fact.holds } else { care })
+    /// Whether the facts show that a guard never holds.
+    pub fn is_excluded(&self, guard: Condition<'p>) -> bool {
+        self.facts.under(guard).0.is_false()
+    }
+
+    /// The first of some guards that equals this one, given the facts that hold everywhere.
+    pub fn equal_guard(
+        &self,
+        guard: Condition<'p>,
+        mut others: impl Iterator<Item = Condition<'p>>,
+    ) -> Option<Condition<'p>> {
+        let (care, ended) = self.facts.under(self.terms.always());
+        let settled = |guard: Condition<'p>| guard.given(self.facts.about(guard, ended)) & care;
+        let wanted = settled(guard);
+        others.find(|&other| settled(other) == wanted)
     }
 
     pub(super) fn context(&mut self, guard: Condition<'p>) -> usize {
@@ -40,11 +48,11 @@ impl<'p> Prover<'p> {
             self.context_of.clear();
         }
         let context = self.contexts.len();
-        self.contexts.push(Context::new(self.care(guard)));
+        self.contexts.push(Context::new(self.facts.under(guard)));
         self.context_of.insert(guard, context);
-        let ended = self.contexts[context].forced.iter().filter(|(_, is_set)| **is_set);
+        let ended = self.known_atoms(context).filter(|&(_, value)| value == Some(true));
         for [round, last] in ended
-            .filter_map(|(atom, _)| self.terms.notes.borrow().last_rounds.get(atom).copied())
+            .filter_map(|(atom, _)| self.terms.notes.borrow().last_rounds.get(&atom).copied())
             .sorted()
             .collect_vec()
         {
@@ -103,7 +111,7 @@ impl<'p> Prover<'p> {
 
     /// A term of the IR without the selects that the context decides.
     pub(super) fn form(&mut self, term: Term<'p>, context: usize) -> Term<'p> {
-        if context == ROOT || term.value().is_some() {
+        if context == ROOT || term.value().is_some() || self.is_untouched(term, context) {
             return term;
         } else if let Some(&known) = self.contexts[context].forms.get(&term) {
             return known;
@@ -130,7 +138,7 @@ impl<'p> Prover<'p> {
 
     fn new_form(&mut self, term: Term<'p>, context: usize) -> Term<'p> {
         if term.width() == 1 {
-            let condition = self.contexts[context].simplified(self.terms.condition(term));
+            let condition = self.simplified(self.terms.condition(term), context);
             // Only the IR's atoms must stay as they are, since the guards speak of them.
             let formed = |atom| {
                 let form = self.atom_form(atom, context);

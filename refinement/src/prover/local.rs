@@ -77,9 +77,9 @@ impl<'p> Prover<'p> {
         context: usize,
         effort: Effort,
     ) -> bool {
-        let forced = &self.contexts[context].forced;
-        let is_given =
-            |literals: &Vec<(Term<'p>, bool)>| literals.iter().all(|(atom, value)| forced.get(atom) == Some(value));
+        let is_given = |literals: &Vec<(Term<'p>, bool)>| {
+            literals.iter().all(|&(atom, value)| self.forced(atom, context) == Some(value))
+        };
         if sides[0] == sides[1] || self.lemmas.get(&sides).is_some_and(is_given) {
             return true;
         } else if effort == Effort::Quick && !self.contexts[context].unequal.insert(sides) {
@@ -189,17 +189,11 @@ impl<'p> Prover<'p> {
         context: usize,
     ) -> (Vec<[Term<'s>; 2]>, Vec<(Term<'p>, bool)>) {
         let terms = self.terms;
-        let kept = self.contexts[context]
-            .forced
-            .iter()
-            .filter(|(_, is_broken)| !**is_broken)
-            .map(|(atom, _)| *atom)
-            .sorted()
-            .rev()
-            .collect_vec();
+        let kept = self.known_atoms(context).filter(|&(_, is_broken)| is_broken == Some(false));
+        let kept = kept.map(|(atom, _)| atom).collect_vec();
         let (mut equations, mut literals) = (Vec::new(), Vec::new());
         // The promises of a loop's first round are younger than the equations that open their terms.
-        for &atom in kept.iter().chain(&kept) {
+        for &atom in kept.iter().chain(&kept).rev() {
             if literals.contains(&(atom, false)) {
                 continue;
             }
@@ -247,14 +241,14 @@ impl<'p> Prover<'p> {
             })
         };
         // The bound of a round matters to it, and so does what the context says of that bound's variables.
-        let bounds = care.atoms().into_iter().filter_map(|atom| terms.notes.borrow().round_bounds.get(&atom).copied());
+        let atoms = self.known_atoms(context).collect_vec();
+        let bounds = atoms.iter().filter_map(|(atom, _)| terms.notes.borrow().round_bounds.get(atom).copied());
         for [_, last] in
             bounds.filter(|[round, _]| effort == Effort::Full && abstraction.copies.contains_key(round)).collect_vec()
         {
             Term::variables(&[last]).into_iter().for_each(|variable| _ = abstraction.copy(variable, &mut 0, true));
         }
-        for atom in care.atoms() {
-            let value = self.contexts[context].forced.get(&atom).copied();
+        for (atom, value) in atoms {
             let direct = abstraction.copies.get(&atom).copied().filter(|_| !abstraction.interior.contains(&atom));
             let mut parts = vec![match terms.meaning(atom) {
                 _ if direct.is_some() => atom,

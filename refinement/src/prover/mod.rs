@@ -10,6 +10,7 @@ mod candidates;
 mod choices;
 mod coefficient;
 mod context;
+mod facts;
 mod floats;
 mod guards;
 mod local;

@@ -90,7 +90,7 @@ impl<'p> Prover<'p> {
         let conditions = conditions
             .chain(Some(actual).filter(|actual| actual.width() == 1))
             .map(|condition| terms.condition(condition));
-        let is_open = |atom: &Term<'p>| !known.forced.contains_key(atom) && self.branches.contains(atom);
+        let is_open = |atom: &Term<'p>| self.forced(*atom, context).is_none() && self.branches.contains(atom);
         conditions.chain([guard]).flat_map(|condition| condition.atoms()).filter(is_open).min()
     }
 }

@@ -7,18 +7,20 @@ use crate::terms::Meaning;
 use itertools::{Itertools, iproduct};
 use lanesmith_bits::{Op, Term, Ternary, Word};
 use rustc_hash::FxHashSet;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The most arms of nested selects, and the most pairs of terms, that are looked at.
 const MAX_ARMS: usize = 128;
 const MAX_PAIRS: usize = 256;
+/// How many selects of one value are compared with one of the code.
+const MAX_SELECTS: usize = 4;
 /// The most parts in which two terms may differ.
 const MAX_DIFFERENCES: usize = 4;
 
 impl<'p> Prover<'p> {
     /// For both sides, the values that their nested selects choose among, each with where. A select that both take in the
     /// same places counts as a value.
-    fn arms(&self, sides: [Term<'p>; 2], care: Condition<'p>) -> Option<[Vec<(Term<'p>, Condition<'p>)>; 2]> {
+    fn arms(&self, sides: [Term<'p>; 2], context: usize) -> Option<[Vec<(Term<'p>, Condition<'p>)>; 2]> {
         let (mut pending, mut arms, never) = (BTreeMap::new(), [Vec::new(), Vec::new()], self.terms.never());
         let reach = |pending: &mut BTreeMap<_, [Condition<'p>; 2]>, term, side: usize, taken: Condition<'p>| {
             if !taken.is_false() {
@@ -29,7 +31,10 @@ impl<'p> Prover<'p> {
         (0..2).for_each(|side| reach(&mut pending, sides[side], side, self.terms.always()));
         while let Some((term, reached)) = pending.pop_last() {
             (arms[0].len() + arms[1].len() + pending.len() < MAX_ARMS).then_some(())?;
-            let is_shared = || reached.iter().all(|taken| !taken.is_false()) && reached[0] & care == reached[1] & care;
+            let is_shared = || {
+                let differs = reached[0].select(!reached[1], reached[1]);
+                reached.iter().all(|taken| !taken.is_false()) && !self.is_possible(differs, context)
+            };
             let is_value = term.op() != Op::Ternary(Ternary::Select) || is_shared();
             for (side, reached) in reached.into_iter().enumerate().filter(|(_, taken)| !taken.is_false()) {
                 if is_value {
@@ -48,9 +53,8 @@ impl<'p> Prover<'p> {
     /// the IR's branches.
     fn clashes(&self, sides: [Term<'p>; 2], context: usize) -> Option<(Vec<[Term<'p>; 2]>, bool)> {
         (sides[0].width() > 1 && sides.iter().all(|side| side.op() == Op::Ternary(Ternary::Select))).then_some(())?;
-        let care = self.contexts[context].care;
-        let [ours, theirs] = self.arms(sides, care)?;
-        let clashes = iproduct!(&ours, &theirs).filter(|((a, x), (b, y))| a != b && (*x & *y).meets(care));
+        let [ours, theirs] = self.arms(sides, context)?;
+        let clashes = iproduct!(&ours, &theirs).filter(|((a, x), (b, y))| a != b && self.is_possible(*x & *y, context));
         let mut atoms = ours.iter().chain(&theirs).flat_map(|(_, taken)| taken.atoms());
         Some((clashes.map(|((a, _), (b, _))| [*a, *b]).collect(), atoms.all(|atom| self.is_branch(atom))))
     }
@@ -62,6 +66,20 @@ impl<'p> Prover<'p> {
         let are_unlike =
             |&[a, b]: &[Term<'p>; 2]| self.sample(a).iter().zip(self.sample(b).iter()).all(|(a, b)| a != b);
         (clashes.is_empty() || are_branches && clashes.iter().any(are_unlike)).then_some(clashes.is_empty())
+    }
+
+    /// The IR's select that chooses just as the code's does. It is looked up by its newest value, since a long computation
+    /// may wear all samples down to one number.
+    pub(super) fn alike_select(&self, term: Term<'p>, context: usize) -> Option<Term<'p>> {
+        let (mut pending, mut newest) = (BTreeSet::from([term]), term);
+        while newest.op() == Op::Ternary(Ternary::Select) && !self.is_of_source(newest) && pending.len() < MAX_ARMS {
+            pending.remove(&newest);
+            pending.extend([newest.operand(1), newest.operand(2)]);
+            newest = *pending.last()?;
+        }
+        let is_alike =
+            |&other: &Term<'p>| self.clashes([other, term], context).is_some_and(|(pairs, _)| pairs.is_empty());
+        self.selects.get(&newest)?.iter().copied().take(MAX_SELECTS).find(is_alike)
     }
 
     /// The operands in which two runs of one operation differ.

@@ -3,11 +3,12 @@
 use super::algebra::Algebra;
 use super::candidates::Candidates;
 use super::context::Context;
+use super::facts::Facts;
 use super::samples::{Sample, Samples};
 use crate::condition::Condition;
 use crate::source::Fact;
 use crate::terms::{Meaning, Terms};
-use lanesmith_bits::{Op, Term, Word};
+use lanesmith_bits::{Op, Term, Ternary, Word};
 use lanesmith_proofs::Method;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -19,17 +20,19 @@ pub(super) const ROOT: usize = 0;
 pub(crate) struct Prover<'p> {
     pub terms: &'p Terms<'p>,
     pub(super) deadline: Instant,
-    pub(super) facts: Vec<Fact<'p>>,
-    /// For each loop of the IR that has not ended yet, where it is entered.
-    pub(super) open_loops: Vec<Option<Condition<'p>>>,
+    pub(super) facts: Facts<'p>,
     /// The value of each variable of the code that has been paired with the IR.
     pub(super) definitions: FxHashMap<Term<'p>, Term<'p>>,
     pub(super) samples: Samples<'p>,
     /// The terms of the IR.
     pub(super) source: FxHashSet<Term<'p>>,
+    /// Those of them in which no literal of the facts and no last round of a loop has a part.
+    pub(super) plain: FxHashSet<Term<'p>>,
     /// The atoms that the IR's paths depend on.
     pub(super) branches: FxHashSet<Term<'p>>,
     pub(super) candidates: Candidates<'p>,
+    /// For each value of the IR, the selects that may choose it.
+    pub(super) selects: FxHashMap<Term<'p>, Vec<Term<'p>>>,
     pub(super) algebra: Algebra<'p>,
     pub(super) contexts: Vec<Context<'p>>,
     pub(super) context_of: FxHashMap<Condition<'p>, usize>,
@@ -62,7 +65,7 @@ impl<'p> Prover<'p> {
     pub fn new(
         terms: &'p Terms<'p>,
         (values, guards): (&[Term<'p>], &[Condition<'p>]),
-        (facts, loops): (Vec<Fact<'p>>, &[Condition<'p>]),
+        (facts, loops): (&[Fact<'p>], &[Condition<'p>]),
         quiets_nans: bool,
         deadline: Instant,
     ) -> Self {
@@ -70,15 +73,16 @@ impl<'p> Prover<'p> {
         let mut prover = Self {
             terms,
             deadline,
-            facts,
-            open_loops: loops.iter().copied().map(Some).collect(),
+            facts: Facts::new(terms, facts, loops),
             definitions,
             samples: Samples::new(terms),
             source,
+            plain: FxHashSet::default(),
             branches: guards.iter().flat_map(|guard| guard.atoms()).collect(),
             candidates,
+            selects: FxHashMap::default(),
             algebra,
-            contexts: vec![Context::new(terms.always())],
+            contexts: vec![Context::new((terms.always(), None))],
             context_of,
             lemmas,
             hard: FxHashSet::default(),
@@ -94,9 +98,18 @@ impl<'p> Prover<'p> {
             freedoms: BTreeSet::new(),
         };
         let roots: Vec<_> = values.iter().chain(&prover.branches).copied().collect();
+        let rounds: FxHashSet<_> = terms.notes.borrow().last_rounds.values().map(|&[round, _]| round).collect();
         for term in terms.cone(&roots, |term| term.value().is_none() && terms.meaning(term) != Some(Meaning::Broken)) {
             prover.source.insert(term);
             prover.offer(term, term, ROOT);
+            let is_plain = |part: &Term<'p>| part.value().is_some() || prover.plain.contains(part);
+            let is_settled = rounds.contains(&term) || prover.facts.literal(term, Some(usize::MAX)).is_some();
+            if !is_settled && terms.children(term).iter().all(is_plain) {
+                prover.plain.insert(term);
+            }
+            if term.op() == Op::Ternary(Ternary::Select) && term.width() > 1 {
+                [1, 2].into_iter().for_each(|arm| prover.selects.entry(term.operand(arm)).or_default().push(term));
+            }
             prover.names_words |= term.width() == 64
                 && term.op() == Op::Concat
                 && term.operands().iter().all(|&word| terms.meaning(word) == Some(Meaning::Named));
@@ -126,7 +139,7 @@ impl<'p> Prover<'p> {
 
     /// From now on, the facts that follow this loop may be used.
     pub fn end_loop(&mut self, number: usize) {
-        self.open_loops[number] = None;
+        self.facts.end_loop(number);
         self.contexts.truncate(ROOT + 1);
         self.context_of.clear();
     }

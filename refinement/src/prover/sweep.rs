@@ -16,6 +16,8 @@ use std::cmp::Reverse;
 /// How many candidates for one term polynomials are tried on, and the solver.
 const MAX_RIVALS: usize = 8;
 const MAX_TRIES: usize = 3;
+/// The most selects of one nest.
+const MAX_NEST: usize = 32;
 
 impl<'p> Prover<'p> {
     /// A condition of the code in the IR's atoms, as far as that needs no facts.
@@ -55,7 +57,7 @@ impl<'p> Prover<'p> {
             return self.replaced(term, context);
         } else if term.width() == 1 && !is_atom(term) {
             let condition = terms.condition(term).map(|atom| terms.condition(self.swept(atom, context)));
-            return self.contexts[context].simplified(condition).term();
+            return self.simplified(condition, context).term();
         }
         let recipe = terms.notes.borrow().recipes.get(&term).cloned();
         if let Some((recipe, part)) =
@@ -93,7 +95,7 @@ impl<'p> Prover<'p> {
             }
             Some(Application { meaning: Meaning::Any(_), operands }) => {
                 let in_lane = self.swept(operands[0], context);
-                return self.contexts[context].simplified(terms.condition(in_lane | term)).term();
+                return self.simplified(terms.condition(in_lane | term), context).term();
             }
             Some(Application { meaning: Meaning::Lanes { .. }, .. }) => self.across_lanes(term),
             _ if term.op() == Op::Ternary(Ternary::Select) && self.swept(children[0], context).value().is_some() => {
@@ -101,6 +103,9 @@ impl<'p> Prover<'p> {
                 return self.swept(children[arm], context);
             }
             _ => {
+                if let Some(alike) = self.as_whole_select(term, context) {
+                    return self.replaced(alike, context);
+                }
                 let operands = children.iter().map(|&operand| self.swept(operand, context)).collect();
                 self.rebuilt_in(term, operands, context)
             }
@@ -118,7 +123,31 @@ impl<'p> Prover<'p> {
             return self.replaced(rebuilt, context);
         }
         let condition = terms.condition(rebuilt).map(|atom| terms.condition(self.replaced(atom, context)));
-        self.contexts[context].simplified(condition).term()
+        self.simplified(condition, context).term()
+    }
+
+    /// The IR's select for a nest of the code's. The inner ones of a nest seldom have partners, so none is sought for them.
+    fn as_whole_select(&mut self, term: Term<'p>, context: usize) -> Option<Term<'p>> {
+        (term.op() == Op::Ternary(Ternary::Select) && term.width() > 1).then_some(())?;
+        let nest = self.nest(term, context, &mut { MAX_NEST });
+        self.alike_select(nest, context)
+    }
+
+    fn nest(&mut self, select: Term<'p>, context: usize, budget: &mut usize) -> Term<'p> {
+        *budget -= 1;
+        let condition = self.swept(select.operand(0), context);
+        let mut arm = |index| {
+            let arm = select.operand(index);
+            let is_new = !self.source.contains(&arm) && !self.contexts[context].swept.contains_key(&arm);
+            match arm.op() == Op::Ternary(Ternary::Select) && is_new && *budget > 0 {
+                true => self.nest(arm, context, budget),
+                false => self.swept(arm, context),
+            }
+        };
+        match condition.value() {
+            Some(decided) => arm(if decided.is_set() { 1 } else { 2 }),
+            None => condition.select(arm(1), arm(2)),
+        }
     }
 
     /// The IR's product or quotient that this one is the negation of, unless it is a NaN. llc moves a negation into a factor.
