@@ -1,7 +1,8 @@
 //! The functions of the C library. The instructions flush denormals, so llc scales where one may come in or out.
 
 use super::steps::{GREATER, LESS, Steps, Symbolic};
-use lanesmith_bits::{Format, Term, Word};
+use crate::terms::{Meaning, without_nan_bits};
+use lanesmith_bits::{FloatOp, Format, Op, Term, Word};
 use lanesmith_ir::program::Flags;
 use lanesmith_isa::{Features, op};
 use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_10, LOG2_E, LOG10_2};
@@ -91,6 +92,26 @@ impl<'p> Call<'p, '_> {
         self.steps.run(if self.is_half() { op::v_log_f16 } else { op::v_log_f32 }, &[value])
     }
 
+    /// The form whose negation is `opposite`. llc moves the negation of a result into its expansion.
+    fn mirrored(self, opposite: Term<'p>) -> Term<'p> {
+        self.steps.negated(without_nan_bits(opposite))
+    }
+
+    /// A sum with 1 or -1, times 2^32 where it is tiny, as one fused multiply-add.
+    fn raised_sum(self, value: Term<'p>, is_tiny: Term<'p>) -> Option<Term<'p>> {
+        let (steps, terms, core) = (self.steps, self.steps.unit.terms, without_nan_bits(value));
+        let sum = matches!(terms.meaning(core), Some(Meaning::Relaxed(..))).then(|| terms.children(core)[0])?;
+        (sum.op() == Op::Float(FloatOp::Add, Format::F32) && self.flags.contains(Flags::AFN)).then_some(())?;
+        let scale = is_tiny.select(steps.number(value, 2f64.powi(32)), steps.number(value, 1.0));
+        let ([a, b], mut addends) =
+            ([0, 1].map(|index| sum.operand(index)), [(1.0, scale), (-1.0, steps.negated(scale))].into_iter());
+        addends.find_map(|(one, addend)| {
+            let (other, _) =
+                [(a, b), (b, a)].into_iter().find(|&(_, constant)| constant == steps.number(value, one))?;
+            Some(steps.fma(other, scale, addend))
+        })
+    }
+
     /// Whether the steps for denormals may be left out.
     fn may_flush(self, value: Term<'p>) -> bool {
         self.flags.contains(Flags::AFN) || self.steps.mode.flush_f32 || Format::F32.of(value).flushed().bits == value
@@ -109,10 +130,10 @@ impl<'p> Call<'p, '_> {
     fn raised_logarithms(self, value: Term<'p>) -> Vec<(Term<'p>, Option<Term<'p>>)> {
         let plain = (self.is_half() || self.may_flush(value)).then(|| (self.log2(value), None));
         let is_tiny = (!self.is_half()).then(|| self.steps.is_tiny(value));
-        plain
+        let raised = is_tiny
             .into_iter()
-            .chain(is_tiny.map(|tiny| (self.log2(self.steps.scaled_if(tiny, value, 32)), is_tiny)))
-            .collect()
+            .flat_map(|tiny| [Some(self.steps.scaled_if(tiny, value, 32)), self.raised_sum(value, tiny)]);
+        plain.into_iter().chain(raised.flatten().map(|raised| (self.log2(raised), is_tiny))).collect()
     }
 
     fn lowered(self, logarithm: Term<'p>, is_raised: Option<Term<'p>>, factor: f64) -> Term<'p> {
@@ -121,10 +142,12 @@ impl<'p> Call<'p, '_> {
     }
 
     fn binary_logarithms(self, value: Term<'p>) -> Vec<Term<'p>> {
-        self.raised_logarithms(value)
-            .into_iter()
-            .map(|(raised, is_raised)| self.lowered(raised, is_raised, 1.0))
-            .collect()
+        let (steps, raised) = (self.steps, self.raised_logarithms(value));
+        let mirrored =
+            raised.iter().filter(|_| self.flags.contains(Flags::AFN)).filter_map(|&(logarithm, is_raised)| {
+                Some(self.mirrored(steps.minus(steps.number_if(is_raised?, 32.0), logarithm)))
+            });
+        raised.iter().map(|&(logarithm, is_raised)| self.lowered(logarithm, is_raised, 1.0)).chain(mirrored).collect()
     }
 
     /// The product with a factor as a sum of two floats, by a fused multiply-add and by parts of 12 bits.
@@ -147,14 +170,15 @@ impl<'p> Call<'p, '_> {
         let (steps, raised) = (self.steps, self.raised_logarithms(value));
         if self.is_half() || self.flags.contains(Flags::AFN) {
             let quick = |(logarithm, is_raised): (Term<'p>, Option<Term<'p>>)| match is_raised {
-                None => self.free.by(logarithm, factor.value),
-                Some(is_raised) => steps.fma(
-                    logarithm,
-                    steps.number(value, factor.value),
-                    steps.number_if(is_raised, -32.0 * factor.value),
-                ),
+                None => vec![self.free.by(logarithm, factor.value)],
+                Some(is_raised) => {
+                    let (factor, offset) =
+                        (steps.number(value, factor.value), steps.number_if(is_raised, -32.0 * factor.value));
+                    let opposite = steps.fma(logarithm, steps.negated(factor), steps.negated(offset));
+                    vec![steps.fma(logarithm, factor, offset), self.mirrored(opposite)]
+                }
             };
-            return raised.into_iter().map(quick).collect();
+            return raised.into_iter().flat_map(quick).collect();
         }
         let mut found = Vec::new();
         for (logarithm, is_raised) in raised {
@@ -198,12 +222,16 @@ impl<'p> Call<'p, '_> {
                 steps.times(high, low)
             }
         };
-        let scaled = || {
-            let is_low = steps.compare(value, LESS, float(least));
-            let raised = power(is_low.select(free.plus(value, steps.number(value, shift)), value));
-            steps.select(is_low, free.by(raised, float(undoing)), raised)
-        };
-        [power(value)].into_iter().chain((!self.is_half()).then(scaled)).collect()
+        if self.is_half() {
+            return vec![power(value)];
+        }
+        let is_low = steps.compare(value, LESS, float(least));
+        let shifted = |value, shift| is_low.select(free.plus(value, steps.number(value, shift)), value);
+        let lowered = |raised| steps.select(is_low, free.by(raised, float(undoing)), raised);
+        // llc moves the negation of the operand into the factor.
+        let mirrored = (base.factor.value == LOG2_E && self.flags.contains(Flags::NSZ))
+            .then(|| self.exp2(free.by(shifted(steps.negated(value), -shift), -LOG2_E)));
+        [power(value), lowered(power(shifted(value, shift)))].into_iter().chain(mirrored.map(lowered)).collect()
     }
 
     fn periodic(self, is_sine: bool, value: Term<'p>) -> Term<'p> {
@@ -226,8 +254,7 @@ impl<'p> Call<'p, '_> {
                 self.exp2(steps.narrowed(times(exponent, steps.widened(self.log2(base))))),
             ];
         }
-        let power =
-            |(way, logarithm)| -> Term<'p> { single.powers_of_two(times(exponent, logarithm)).swap_remove(way) };
-        single.binary_logarithms(base).into_iter().enumerate().map(power).collect()
+        let power = |(way, logarithm)| single.powers_of_two(times(exponent, logarithm)).into_iter().nth(way);
+        single.binary_logarithms(base).into_iter().enumerate().filter_map(power).collect()
     }
 }

@@ -164,7 +164,10 @@ impl<'p> Prover<'p> {
 
     fn with_sign_outside(&mut self, term: Term<'p>, context: usize) -> Option<Term<'p>> {
         let Op::Float(FloatOp::WithNan, format) = term.op() else { return None };
-        let opposite = self.opposite(term.operand(0), context)?;
+        let negated = format.of(term.operand(0)).negated().bits;
+        let is_form =
+            self.value_of_form(negated, context).is_some() && self.value_of_form(term.operand(0), context).is_none();
+        let opposite = if is_form { negated } else { self.opposite(term.operand(0), context)? };
         Some(format.of(self.replaced(opposite, context)).negated().with_nan(format.of(term.operand(1))).bits)
     }
 
@@ -198,13 +201,18 @@ impl<'p> Prover<'p> {
         *self.across.entry(term).or_insert(found.unwrap_or(term))
     }
 
+    fn value_of_form(&self, form: Term<'p>, context: usize) -> Option<Term<'p>> {
+        [&self.contexts[context].candidates, &self.candidates]
+            .into_iter()
+            .find_map(|known| known.values.get(&form).copied())
+    }
+
     /// A term of the IR that is proved to equal this one, or else the term itself.
     fn replaced(&mut self, term: Term<'p>, context: usize) -> Term<'p> {
         let is_exact = self.terms.notes.borrow().exact.contains(&term);
-        let direct = [&self.contexts[context].candidates, &self.candidates]
-            .into_iter()
-            .find_map(|candidates| candidates.values.get(&term));
-        if let Some(&value) = direct.filter(|&&value| !is_exact && self.may_choose(value, term)) {
+        if let Some(value) =
+            self.value_of_form(term, context).filter(|&value| !is_exact && self.may_choose(value, term))
+        {
             self.choose(value, term);
             return self.taken_for(term, value, context);
         } else if self.is_known(term, context) {
