@@ -7,6 +7,7 @@ use crate::function::flow::{BasicBlock, Effect, Exit, Flow, Use};
 use crate::function::operation::{Instruction, Operation};
 use crate::program::{self, BlockId, Detail, Flags, Opcode, Procedure, Value};
 use crate::{Convention, Name, Scalar, Type};
+use lanesmith_bits::ones;
 use rustc_hash::FxHashMap;
 
 pub(super) struct FlowBuilder<'c, 'p> {
@@ -182,7 +183,7 @@ impl FlowBuilder<'_, '_> {
         };
         for pair in last.operands.chunks_exact(2).skip(1).filter(|_| last.opcode == Opcode::Switch) {
             let Value::Integer(case) = pair[0].value else { return Err(pair[0].place.invalid("expected an integer")) };
-            cases.push((case as u128, block(&pair[1])?));
+            cases.push((case as u128 & ones(pair[0].ty.element_width()), block(&pair[1])?));
         }
         let value = value.map(|value| self.scope.operand(value)).transpose()?.map(Use);
         Ok(Some(Exit::Branch { value, cases, default }))

@@ -51,14 +51,9 @@ impl<'p> Tracer<'p, '_, '_> {
         })
     }
 
-    /// Where the lane has entered the function, and the loop that is being run.
-    pub fn entered(&self) -> Condition<'p> {
-        self.confinement & self.terms.condition(self.is_started)
-    }
-
     pub fn lanes(&self, active: Condition<'p>) -> Lanes<'p> {
         // A proof is about a lane that runs the IR, so it shows nothing of what other lanes contribute.
-        let is_within = active.implies(self.entered());
+        let is_within = active.implies(self.confinement & self.terms.condition(self.is_started));
         let round = if is_within { self.round } else { self.round + self.stray_lanes };
         Lanes { terms: self.terms, active, round, lane: self.start.machine.wave.lane, count: self.target.wave_size() }
     }

@@ -7,10 +7,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::Rc;
 
-const MAX_ACTIVE_CASES: usize = 8;
-/// Inactive lanes have a case for each branch that they have left.
-const MAX_INACTIVE_CASES: usize = 32;
-
 /// A word that each lane has for itself.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Slot {
@@ -80,20 +76,16 @@ pub(super) fn gathered<'p>(cases: impl IntoIterator<Item = (Condition<'p>, Term<
 }
 
 impl<'p> State<'p> {
-    /// A register that a long row of branches updates would otherwise gain a case with each. The lanes outside
-    /// `entered` keep their cases, by which they are shown to keep their registers.
-    pub fn bound_cases(&mut self, exec: Condition<'p>, entered: Condition<'p>) {
-        for cases in self.vectors.values_mut() {
-            bound(cases, [exec, self.here], MAX_ACTIVE_CASES);
-            bound(cases, [entered & !exec, self.here], MAX_INACTIVE_CASES);
+    /// Makes one value of the active lanes' cases where they are many. A register that a long row of branches updates
+    /// would otherwise gain a case with each.
+    pub fn bound_cases(&mut self, exec: Condition<'p>) {
+        const MAX_CASES: usize = 8;
+        let active = exec & self.here;
+        for cases in self.vectors.values_mut().filter(|cases| cases.len() > MAX_CASES) {
+            if cases.iter().filter(|(guard, _)| guard.meets(active)).count() > MAX_CASES {
+                *cases = gathered([(exec, value_given(cases, active))].into_iter().chain(within(cases, !exec)));
+            }
         }
-    }
-}
-
-/// Makes one value of the cases of some lanes, if they are more than `most`.
-fn bound<'p>(cases: &mut Cases<'p>, [lanes, here]: [Condition<'p>; 2], most: usize) {
-    if cases.len() > most && cases.iter().filter(|(guard, _)| guard.meets(lanes & here)).count() > most {
-        *cases = gathered([(lanes, value_given(cases, lanes & here))].into_iter().chain(within(cases, !lanes)));
     }
 }
 

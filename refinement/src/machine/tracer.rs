@@ -325,7 +325,7 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
             }
             let exec = self.exec(&state);
             self.step(index, &mut state)?;
-            Some(self.exec(&state)).filter(|&now| now != exec).inspect(|&now| state.bound_cases(now, self.entered()));
+            Some(self.exec(&state)).filter(|&now| now != exec).inspect(|&now| state.bound_cases(now));
         }
         self.check_mode(None)?;
         if self.is_indexing {
@@ -362,7 +362,7 @@ impl<'p> Walker for Tracer<'p, '_, '_> {
 
     fn merge(&mut self, first: State<'p>, second: State<'p>) -> State<'p> {
         let mut merged = self.either(&first, &second);
-        merged.bound_cases(self.exec(&merged), self.entered());
+        merged.bound_cases(self.exec(&merged));
         merged
     }
 
