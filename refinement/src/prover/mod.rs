@@ -13,6 +13,7 @@ mod context;
 mod facts;
 mod floats;
 mod guards;
+mod knowledge;
 mod local;
 mod obligation;
 mod samples;
