@@ -56,7 +56,7 @@ impl<'p> Conditions<'p> {
         self.is_exhausted.get()
     }
 
-    pub fn is_past_limit(&self) -> bool {
+    pub fn is_outgrown(&self) -> bool {
         self.tables.borrow().selected.len() > MAX_OPERATIONS
     }
 
@@ -119,10 +119,9 @@ impl<'p> Conditions<'p> {
         let atom = key.iter().filter_map(|&id| Some(self.top(id)?.atom)).max().expect("the condition is no constant");
         let arms = key.map(|id| self.arms(id, atom));
         let result = self.node(atom, with_enough_stack(|| [0, 1].map(|arm| self.select(arms.map(|arms| arms[arm])))));
-        let selected = &mut self.tables.borrow_mut().selected;
-        selected.insert(key, result);
-        let is_late = selected.len().is_multiple_of(1 << 16) && self.pool.must_stop();
-        self.is_exhausted.update(|was| was || is_late || selected.len() > MAX_OPERATIONS);
+        self.tables.borrow_mut().selected.insert(key, result);
+        let is_late = self.tables.borrow().selected.len().is_multiple_of(1 << 16) && self.pool.must_stop();
+        self.is_exhausted.update(|was| was || is_late || self.is_outgrown());
         result
     }
 

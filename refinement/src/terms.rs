@@ -162,7 +162,7 @@ impl<'p> Terms<'p> {
     }
 
     pub fn is_outgrown(&self) -> bool {
-        self.conditions.is_past_limit()
+        self.conditions.is_outgrown()
     }
 
     pub fn must_stop(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::steps::{GREATER, LESS, Steps, Symbolic};
 use crate::terms::{Meaning, without_nan_bits};
+use itertools::Itertools;
 use lanesmith_bits::{FloatOp, Format, Op, Term, Word};
 use lanesmith_ir::program::Flags;
 use lanesmith_isa::{Features, op};
@@ -254,7 +255,11 @@ impl<'p> Call<'p, '_> {
                 self.exp2(steps.narrowed(times(exponent, steps.widened(self.log2(base))))),
             ];
         }
-        let power = |(way, logarithm)| single.powers_of_two(times(exponent, logarithm)).into_iter().nth(way);
-        single.binary_logarithms(base).into_iter().enumerate().filter_map(power).collect()
+        let power = |(logarithm, is_raised): (Term<'p>, Option<Term<'p>>)| {
+            let product = times(exponent, single.lowered(logarithm, is_raised, 1.0));
+            single.powers_of_two(product).swap_remove(is_raised.is_some().into())
+        };
+        // Both steps are plain, or both are scaled.
+        single.raised_logarithms(base).into_iter().dedup_by(|a, b| a.1 == b.1).map(power).collect()
     }
 }

@@ -32,8 +32,8 @@ impl<'p> Prover<'p> {
         while let Some((term, reached)) = pending.pop_last() {
             (arms[0].len() + arms[1].len() + pending.len() < MAX_ARMS).then_some(())?;
             let is_shared = || {
-                let differs = reached[0].select(!reached[1], reached[1]);
-                reached.iter().all(|taken| !taken.is_false()) && !self.is_possible(differs, context)
+                reached.iter().all(|taken| !taken.is_false())
+                    && !self.is_possible(reached[0].select(!reached[1], reached[1]), context)
             };
             let is_value = term.op() != Op::Ternary(Ternary::Select) || is_shared();
             for (side, reached) in reached.into_iter().enumerate().filter(|(_, taken)| !taken.is_false()) {
